@@ -1,0 +1,1 @@
+//! Jet's pure parts: requests, prompts, the planner and scoring.

@@ -1,0 +1,1 @@
+//! Typed decisions from a local chat model, without generating text.

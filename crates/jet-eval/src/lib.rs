@@ -1,0 +1,1 @@
+//! Jet's metrics, profile fitting and reports.

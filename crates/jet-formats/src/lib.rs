@@ -1,0 +1,1 @@
+//! The files that Jet reads and writes.

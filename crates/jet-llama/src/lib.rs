@@ -1,0 +1,1 @@
+//! Jet's runtime on llama.cpp.

@@ -1,0 +1,1 @@
+//! Jet's model catalogue, downloads, cache and safetensors importer.

@@ -1,0 +1,1 @@
+//! Tiny generated models and other support for Jet's tests.
