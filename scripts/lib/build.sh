@@ -98,6 +98,17 @@ ensure_build_tools() {
   [[ ${#missing[@]} == 0 ]] || install_tools "${missing[@]}"
 }
 
+# Cargo does not notice a change of CUDA architectures, and would keep the old kernels.
+forget_other_cuda_architectures() {
+  local record=$CARGO_TARGET_DIR/cuda-architectures wanted=${CMAKE_CUDA_ARCHITECTURES:-default}
+  if [[ -f $record && $(cat "$record") != "$wanted" ]]; then
+    note "The CUDA architectures are now $wanted: rebuilding llama.cpp."
+    cargo clean --release --package llama-cpp-sys-2
+  fi
+  mkdir -p "$CARGO_TARGET_DIR"
+  echo "$wanted" >"$record"
+}
+
 # workspace_cargo SUBCOMMAND ARGS...: every profile and feature set has its own build of llama.cpp,
 # so all scripts go through here and share one.
 workspace_cargo() {
@@ -110,7 +121,17 @@ workspace_cargo() {
       *) fail "JET_FEATURES has '$feature'; it takes cpu, cuda, metal and vulkan, separated by commas" ;;
     esac
   done
-  (cd "$JET_ROOT" && cargo "$subcommand" --release --workspace --locked ${flags[@]+"${flags[@]}"} "$@")
+  (
+    cd "$JET_ROOT" || exit
+    [[ $features != *cuda* ]] || forget_other_cuda_architectures
+    cargo "$subcommand" --release --workspace --locked ${flags[@]+"${flags[@]}"} "$@"
+  )
+}
+
+# Builds $CARGO_TARGET_DIR/release/jet. Asking for the examples makes cargo choose the features that
+# it chooses for the tests, so the two builds share every dependency.
+build_jet() {
+  workspace_cargo build --bin jet --examples </dev/null >&2
 }
 
 # The scripts change folder, so a relative target folder is fixed first.
