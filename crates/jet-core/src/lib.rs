@@ -1,1 +1,19 @@
 //! Jet's pure parts: requests, prompts, the planner and scoring.
+//!
+//! This crate is internal. Programs use `jet-engine`, which re-exports what is stable.
+
+mod error;
+mod named;
+pub mod prompt;
+mod request;
+mod response;
+pub mod scoring;
+pub mod wire;
+
+pub use error::{Error, ErrorCode};
+pub use prompt::Templates;
+pub use request::{Question, QuestionKind, Request};
+pub use response::{
+    Answer, Explanation, Provenance, Response, ScoredCandidate, Thought, ThoughtEnd, Usage,
+};
+pub use scoring::Scoring;

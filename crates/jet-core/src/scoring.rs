@@ -1,0 +1,72 @@
+//! From log-probabilities to weights, and from weights to answers.
+
+use serde_json::Value;
+
+use crate::{Answer, Explanation, Question};
+
+crate::named_enum! {
+    /// How a candidate's token log-probabilities become its score.
+    Scoring {
+        /// Their mean.
+        Mean = "mean",
+        /// Their sum.
+        Sum = "sum",
+        /// Their sum, renormalised at each fork over the tokens that some candidate continues with.
+        Constrained = "constrained",
+    }
+}
+
+/// A candidate's score. Under `Constrained` the log-probabilities are the renormalised ones.
+pub fn score(rule: Scoring, logprobs: &[f64]) -> f64 {
+    let sum: f64 = logprobs.iter().sum();
+    match rule {
+        Scoring::Mean => sum / logprobs.len().max(1) as f64,
+        Scoring::Sum | Scoring::Constrained => sum,
+    }
+}
+
+/// The logarithm of the sum of the exponentials, without overflow.
+pub fn log_sum_exp(values: &[f64]) -> f64 {
+    let top = values.iter().copied().fold(f64::MIN, f64::max);
+    top + values.iter().map(|value| (value - top).exp()).sum::<f64>().ln()
+}
+
+/// Weights that sum to one, from finite scores.
+pub fn softmax(scores: &[f64]) -> Vec<f64> {
+    let top = scores.iter().copied().fold(f64::MIN, f64::max);
+    let total: f64 = scores.iter().map(|score| (score - top).exp()).sum();
+    scores.iter().map(|score| (score - top).exp() / total).collect()
+}
+
+/// The index of the first largest weight.
+pub fn first_mode(weights: &[f64]) -> usize {
+    (0..weights.len()).fold(0, |best, i| if weights[i] > weights[best] { i } else { best })
+}
+
+/// The answer that `weights`, in the order of the question's keys, amount to.
+pub fn answer(question: &Question, weights: &[f64], explain: Option<Explanation>) -> Answer {
+    let keys = question.keys();
+    let mode = first_mode(weights);
+    let count = weights.len() as f64;
+    let probabilities = keys.iter().cloned().zip(weights.iter().copied()).collect();
+    match question {
+        Question::Noul { .. } => Answer::Noul { noul: weights[0], explain },
+        Question::Choice { .. } => {
+            let confidence = match weights {
+                [_] => 1.0,
+                _ => ((weights[mode] - 1.0 / count) / (1.0 - 1.0 / count)).clamp(0.0, 1.0),
+            };
+            Answer::Choice { choice: keys[mode].clone(), probabilities, confidence, explain }
+        }
+        Question::Score { levels, .. } => {
+            let levelled = || weights.iter().enumerate().map(|(i, weight)| (i as f64, weight));
+            let score = levelled().map(|(i, weight)| i * weight).sum::<f64>().min(count - 1.0);
+            let spread: f64 = levelled().map(|(i, weight)| weight * (i - mode as f64).abs()).sum();
+            let even_spread =
+                levelled().map(|(i, _)| (i - (count - 1.0) / 2.0).abs()).sum::<f64>() / count;
+            let legend = keys.into_iter().zip(levels.iter().map(Value::clone)).collect();
+            let confidence = (1.0 - spread / even_spread).max(0.0);
+            Answer::Score { score, legend, probabilities, confidence, explain }
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! From the JSON form of questions to typed ones.
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
+
+use super::{field_path, invalid, mismatch, question_path};
+use crate::{Error, Question};
+
+const TYPES: &str = r#""noul", "choice" or "score""#;
+
+pub(super) fn read_all(questions: Value) -> Result<IndexMap<String, Question>, Error> {
+    let Value::Object(questions) = questions else {
+        return Err(mismatch("questions", "an object from id to question", &questions));
+    };
+    questions
+        .into_iter()
+        .map(|(id, question)| read(&question_path(&id), question).map(|question| (id, question)))
+        .collect()
+}
+
+fn read(path: &str, question: Value) -> Result<Question, Error> {
+    let wanted = "an object with `type`, `instructions` and `criteria`";
+    let [kind, instructions, criteria] =
+        only_fields(path, question, ["type", "instructions", "criteria"], wanted)?;
+    let criteria_path = field_path(path, "criteria");
+    match (kind.as_str().map(str::to_ascii_lowercase).as_deref(), criteria) {
+        (Some("noul"), Value::Null) => Ok(Question::noul(instructions)),
+        (Some("noul"), criteria) => {
+            let wanted = "an object with `true`, `false` or both";
+            let [yes, no] = only_fields(&criteria_path, criteria, ["true", "false"], wanted)?;
+            Ok(Question::noul_with_criteria(instructions, yes, no))
+        }
+        (Some("choice"), Value::Object(options)) => Ok(Question::choice(instructions, options)),
+        (Some("choice"), other) => {
+            let wanted = r#"an object from key to description, such as {"ops": null}"#;
+            Err(mismatch(&criteria_path, wanted, &other))
+        }
+        (Some("score"), Value::Array(levels)) => Ok(Question::score(instructions, levels)),
+        (Some("score"), other) => {
+            Err(mismatch(&criteria_path, "an array of levels, lowest first", &other))
+        }
+        _ => Err(mismatch(&field_path(path, "type"), TYPES, &kind)),
+    }
+}
+
+/// Takes the named fields of an object, null where absent, and refuses any other.
+fn only_fields<const N: usize>(
+    path: &str,
+    value: Value,
+    names: [&str; N],
+    wanted: &str,
+) -> Result<[Value; N], Error> {
+    let mut fields: Map<String, Value> = match value {
+        Value::Object(fields) => fields,
+        other => return Err(mismatch(path, wanted, &other)),
+    };
+    let values = names.map(|name| fields.shift_remove(name).unwrap_or_default());
+    match fields.keys().next() {
+        None => Ok(values),
+        Some(unknown) => Err(invalid(
+            &field_path(path, unknown),
+            format_args!("unknown field; expected one of {}", names.join(", ")),
+        )),
+    }
+}
