@@ -4,6 +4,7 @@
 
 mod error;
 mod named;
+pub mod plan;
 pub mod prompt;
 mod request;
 mod response;
@@ -17,3 +18,10 @@ pub use response::{
     Answer, Explanation, Provenance, Response, ScoredCandidate, Thought, ThoughtEnd, Usage,
 };
 pub use scoring::Scoring;
+
+/// Property tests run the same cases every time.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -1,0 +1,80 @@
+//! Turns a tree of tokens into the steps that evaluate each node once.
+//!
+//! The planner is pure. It keeps a model of the runtime's cache, and emits steps as data within
+//! the runtime's limits. Attention models, hybrid models and a shortage of sequences or context
+//! differ only in those limits.
+
+mod builder;
+mod cache;
+#[cfg(test)]
+pub(crate) mod fake;
+mod recurrent;
+mod runtime;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use builder::Builder;
+use cache::Cache;
+use recurrent::Checkpoints;
+pub use runtime::{Entry, Limits, Read, Reading, Runtime, Sequence, Step};
+use tree::Leaf;
+pub use tree::{ImagePart, NodeId, Symbol, Token, Tree};
+
+/// Plans one tree after another, and remembers what each leaves in the cache.
+#[derive(Debug)]
+pub struct Planner {
+    limits: Limits,
+    cache: Cache,
+}
+
+impl Planner {
+    /// A planner for a runtime whose cache is empty.
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, cache: Cache::new(limits.sequences) }
+    }
+
+    /// The limits that plans keep to.
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// The steps that give every reading the tree asks for. They must all be run before the next
+    /// plan. Each path from the root must fit in `limits.cells`.
+    pub fn plan(&mut self, tree: &Tree) -> Vec<Step> {
+        let mut builder = Builder::new(self.limits, &mut self.cache);
+        let mut checkpoints = Checkpoints::default();
+        let mut previous = None;
+        tree.for_each_leaf(|leaf| {
+            previous = Some(if self.limits.can_roll_back {
+                follow(&mut builder, leaf, previous)
+            } else {
+                checkpoints.follow(&mut builder, leaf, previous)
+            });
+        });
+        checkpoints.unwind(&mut builder, 0);
+        builder.finish()
+    }
+}
+
+/// Evaluates a leaf's path where any prefix of a sequence can be shared.
+fn follow(builder: &mut Builder, leaf: &Leaf, previous: Option<Sequence>) -> Sequence {
+    let reusable = leaf.first_new(|node| node.read.is_some());
+    let source = builder
+        .cache
+        .common_prefixes(leaf, leaf.shared, reusable)
+        .max_by_key(|&(sequence, length)| (length, builder.cache.len(sequence) == length))
+        .or(previous.map(|sequence| (sequence, leaf.shared)))
+        .filter(|&(_, length)| length > 0);
+    let start = source.map_or(0, |(_, length)| length);
+    builder.make_room(leaf.cells_from(start), source);
+    let sequence = match source {
+        Some((source, length)) if builder.cache.len(source) == length => source,
+        _ => builder.branch(source),
+    };
+    builder.cache.touch(sequence);
+    for depth in start..leaf.len() {
+        builder.append(sequence, leaf, depth);
+    }
+    sequence
+}

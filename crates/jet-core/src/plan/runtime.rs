@@ -1,0 +1,73 @@
+//! The seam between plans and whatever runs them.
+
+use super::{ImagePart, NodeId, Token};
+use crate::Error;
+
+/// The index of one of the runtime's sequences.
+pub type Sequence = usize;
+
+/// What a runtime can hold and do at once. Every count is at least one, and `sequences` two.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limits {
+    /// Cells in the cache, shared by all sequences.
+    pub cells: usize,
+    pub sequences: usize,
+    /// Tokens in one decode.
+    pub batch_tokens: usize,
+    /// Tokens with a reading in one decode.
+    pub output_rows: usize,
+    /// False for recurrent and hybrid models, whose state exists only at a sequence's end.
+    pub can_roll_back: bool,
+}
+
+/// What to read from the distribution after a token.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Read {
+    /// These tokens, in this order.
+    Tokens(Vec<Token>),
+    /// So many of the likeliest tokens, likeliest first.
+    Likeliest(usize),
+}
+
+/// Tokens with their log-probabilities over the whole vocabulary.
+pub type Reading = Vec<(Token, f32)>;
+
+/// One token of a decode.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    pub node: NodeId,
+    pub token: Token,
+    pub position: usize,
+    /// Every sequence that the token belongs to. Parents come before their children in a decode.
+    pub sequences: Vec<Sequence>,
+    pub read: Option<Read>,
+}
+
+/// One thing for a runtime to do.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Step {
+    /// Evaluate tokens in one batch.
+    Decode(Vec<Entry>),
+    /// Evaluate image embeddings at the end of a sequence.
+    Image { sequence: Sequence, position: usize, part: ImagePart },
+    /// Let the empty sequence `to` share the positions of `from` before `end`.
+    Fork { from: Sequence, to: Sequence, end: usize },
+    /// Drop a sequence's positions from `end` on; zero empties it.
+    Truncate { sequence: Sequence, end: usize },
+    /// Push a copy of a sequence's recurrent state on a stack in host memory.
+    Save { sequence: Sequence },
+    /// Take a sequence back to the top of that stack, which was saved at position `end`.
+    Restore { sequence: Sequence, end: usize },
+    /// Pop that stack.
+    Discard,
+}
+
+/// A model that can run plans.
+pub trait Runtime {
+    /// Empties the cache and gives it room for at least `cells`. Returns the limits now in force.
+    fn reset(&mut self, cells: usize) -> Result<Limits, Error>;
+
+    /// Runs a step. A decode returns one reading for each entry that asks for one, in order.
+    /// After an error only `reset` may follow.
+    fn run(&mut self, step: &Step) -> Result<Vec<Reading>, Error>;
+}

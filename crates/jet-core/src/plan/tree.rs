@@ -1,0 +1,162 @@
+//! The tree of everything that a batch of requests sends through the model.
+
+use super::Read;
+
+/// An id in the model's vocabulary.
+pub type Token = i32;
+
+/// Image embeddings that are evaluated as one piece: an image, or one tile of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ImagePart {
+    /// A hash of the image's bytes.
+    pub image: [u8; 16],
+    /// Which of the image's parts this is.
+    pub part: u32,
+    /// The cache cells that it fills.
+    pub cells: u32,
+    /// The positions that it advances; fewer than its cells under M-RoPE.
+    pub positions: u32,
+}
+
+/// One element of a prompt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    Token(Token),
+    Image(ImagePart),
+}
+
+impl Symbol {
+    /// The cache cells that it fills, which is also its count in `usage`.
+    pub fn cells(self) -> usize {
+        match self {
+            Self::Token(_) => 1,
+            Self::Image(part) => part.cells as usize,
+        }
+    }
+
+    pub(super) fn positions(self) -> usize {
+        match self {
+            Self::Token(_) => 1,
+            Self::Image(part) => part.positions as usize,
+        }
+    }
+}
+
+/// A place in a [`Tree`]: the path from the root to it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct NodeId(usize);
+
+#[derive(Debug)]
+pub(super) struct Node {
+    pub symbol: Symbol,
+    pub read: Option<Read>,
+    pub keep: bool,
+    children: Vec<NodeId>,
+}
+
+impl Node {
+    fn new(symbol: Symbol) -> Self {
+        Self { symbol, read: None, keep: false, children: Vec::new() }
+    }
+
+    pub fn is_branch(&self) -> bool {
+        self.children.len() > 1
+    }
+}
+
+/// Paths with their common prefixes merged. Every node in it gets evaluated or is found cached.
+#[derive(Debug)]
+pub struct Tree {
+    nodes: Vec<Node>,
+}
+
+impl Default for Tree {
+    fn default() -> Self {
+        // The root stands for the empty path; its symbol is never looked at.
+        Self { nodes: vec![Node::new(Symbol::Token(-1))] }
+    }
+}
+
+impl Tree {
+    /// The empty path.
+    pub const ROOT: NodeId = NodeId(0);
+
+    /// The node that `symbols` lead to from `from`, added where it is missing.
+    pub fn extend(&mut self, from: NodeId, symbols: impl IntoIterator<Item = Symbol>) -> NodeId {
+        symbols.into_iter().fold(from, |parent, symbol| {
+            let children = &self.nodes[parent.0].children;
+            let known = children.iter().find(|child| self.nodes[child.0].symbol == symbol);
+            known.copied().unwrap_or_else(|| {
+                let child = NodeId(self.nodes.len());
+                self.nodes.push(Node::new(symbol));
+                self.nodes[parent.0].children.push(child);
+                child
+            })
+        })
+    }
+
+    /// Asks for the log-probability that `token` follows `node`, which must be a token.
+    pub fn ask(&mut self, node: NodeId, token: Token) {
+        match &mut self.nodes[node.0].read {
+            Some(Read::Tokens(tokens)) if tokens.contains(&token) => {}
+            Some(Read::Tokens(tokens)) => tokens.push(token),
+            read => *read = Some(Read::Tokens(vec![token])),
+        }
+    }
+
+    /// Asks for the `count` likeliest tokens after `node`, in place of any named ones.
+    pub fn ask_likeliest(&mut self, node: NodeId, count: usize) {
+        self.nodes[node.0].read = Some(Read::Likeliest(count));
+    }
+
+    /// Says that later trees will branch at `node`, for models that cannot go back to it.
+    pub fn keep(&mut self, node: NodeId) {
+        self.nodes[node.0].keep = true;
+    }
+
+    /// Visits the leaves depth first, so that each shares as much as it can with the one before.
+    pub(super) fn for_each_leaf(&self, mut visit: impl FnMut(&Leaf)) {
+        let below = |node: NodeId, depth| {
+            self.nodes[node.0].children.iter().rev().map(move |&child| (child, depth))
+        };
+        let mut leaf = Leaf { tree: self, path: Vec::new(), shared: 0 };
+        let mut waiting: Vec<(NodeId, usize)> = below(Self::ROOT, 0).collect();
+        while let Some((node, depth)) = waiting.pop() {
+            leaf.shared = leaf.shared.min(depth);
+            leaf.path.truncate(depth);
+            leaf.path.push(node);
+            waiting.extend(below(node, depth + 1));
+            if self.nodes[node.0].children.is_empty() {
+                visit(&leaf);
+                leaf.shared = leaf.path.len();
+            }
+        }
+    }
+}
+
+/// The path from the root to one leaf.
+pub(super) struct Leaf<'a> {
+    tree: &'a Tree,
+    pub path: Vec<NodeId>,
+    /// How many nodes it has in common with the leaf before it. The rest are new.
+    pub shared: usize,
+}
+
+impl Leaf<'_> {
+    pub fn len(&self) -> usize {
+        self.path.len()
+    }
+
+    pub fn node(&self, depth: usize) -> &Node {
+        &self.tree.nodes[self.path[depth].0]
+    }
+
+    /// The depth of the first new node that matches, or the path's length.
+    pub fn first_new(&self, matches: impl Fn(&Node) -> bool) -> usize {
+        (self.shared..self.len()).find(|&depth| matches(self.node(depth))).unwrap_or(self.len())
+    }
+
+    pub fn cells_from(&self, start: usize) -> usize {
+        (start..self.len()).map(|depth| self.node(depth).symbol.cells()).sum()
+    }
+}

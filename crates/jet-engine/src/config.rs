@@ -1,0 +1,212 @@
+//! The settings of an engine.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jet_core::{Error, ErrorCode, Scoring, named_enum};
+
+use crate::Progress;
+
+named_enum! {
+    /// Where the model runs.
+    Backend {
+        /// The first usable of CUDA, Metal, Vulkan and the CPU.
+        Auto = "auto",
+        /// The CPU alone.
+        Cpu = "cpu",
+        /// An NVIDIA GPU; needs the `cuda` feature.
+        Cuda = "cuda",
+        /// An Apple GPU; needs the `metal` feature.
+        Metal = "metal",
+        /// A Vulkan device; needs the `vulkan` feature.
+        Vulkan = "vulkan",
+    }
+}
+
+named_enum! {
+    /// The number format of the attention cache.
+    KvCacheType {
+        /// 16-bit floats.
+        F16 = "f16",
+        /// 8-bit blocks, at about half the memory.
+        Q8_0 = "q8_0",
+    }
+}
+
+named_enum! {
+    /// How candidates are sent through the model.
+    Execution {
+        /// As one tree, with shared prefixes evaluated once.
+        Batched = "batched",
+        /// Each alone from an empty cache: slow, and the ground truth.
+        Reference = "reference",
+    }
+}
+
+named_enum! {
+    /// Whether the model reasons before its candidates are scored.
+    Thinking {
+        /// Score directly.
+        Disabled = "disabled",
+        /// Think if the model's chat template has a reasoning block, else score directly.
+        Auto = "auto",
+        /// Think, and refuse a model that cannot.
+        Required = "required",
+    }
+}
+
+/// A function that hears of downloads and conversions.
+#[derive(Clone)]
+pub(crate) struct ProgressListener(pub Arc<dyn Fn(Progress) + Send + Sync>);
+
+impl std::fmt::Debug for ProgressListener {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("ProgressListener")
+    }
+}
+
+/// Declares each setting once: its field, its default and a builder method of the same name.
+macro_rules! settings {
+    ($($(#[$doc:meta])* $name:ident: $type:ty = $default:expr, from $argument:ty $(=> $wrap:path)?;)*) => {
+        /// The settings of an [`Engine`](crate::Engine). Start from a constructor, then set fields
+        /// or chain the methods of the same names. `Engine::load` checks the values.
+        #[derive(Debug, Clone)]
+        #[non_exhaustive]
+        pub struct EngineConfig {
+            $($(#[$doc])* pub $name: $type,)*
+            pub(crate) progress: Option<ProgressListener>,
+        }
+
+        impl Default for EngineConfig {
+            fn default() -> Self {
+                Self { $($name: $default,)* progress: None }
+            }
+        }
+
+        impl EngineConfig {$(
+            $(#[$doc])*
+            #[must_use]
+            pub fn $name(mut self, value: $argument) -> Self {
+                self.$name = $($wrap)?(value.into());
+                self
+            }
+        )*}
+    };
+}
+
+settings! {
+    /// A known name such as `smollm2-360m:f16`, `OWNER/REPO[:QUANT]` on the hub, or a GGUF's path.
+    model: String = "smollm2-1.7b".into(), from impl Into<String>;
+    /// A GGUF file to use in place of `model`.
+    model_path: Option<PathBuf> = None, from impl Into<PathBuf> => Some;
+    /// The image projector's GGUF file. Setting it turns `vision` on.
+    mmproj_path: Option<PathBuf> = None, from impl Into<PathBuf> => Some;
+    /// The `model` of responses; by default the model's name.
+    model_id: Option<String> = None, from impl Into<String> => Some;
+    /// Where the model runs.
+    backend: Backend = Backend::Auto, from Backend;
+    /// How many layers go to the GPU; by default all.
+    gpu_layers: Option<u32> = None, from u32 => Some;
+    /// How many layers, from the first, keep their experts' weights on the CPU.
+    cpu_moe_layers: u32 = 0, from u32;
+    /// CPU threads; by default one for each available core.
+    threads: Option<usize> = None, from usize => Some;
+    /// Whether the weights may be mapped from their file instead of read into memory.
+    use_mmap: bool = true, from bool;
+    /// The number format of the attention cache.
+    kv_cache_type: KvCacheType = KvCacheType::F16, from KvCacheType;
+    /// The most tokens that the cache grows to; by default the model's trained context.
+    context_size: Option<usize> = None, from usize => Some;
+    /// How many branches of the token tree are open at once, from 2 to 256.
+    max_sequences: Option<usize> = None, from usize => Some;
+    /// The most tokens in one pass through the model.
+    micro_batch: Option<usize> = None, from usize => Some;
+    /// The most scored tokens in one pass; each takes a row of vocabulary size.
+    max_output_rows: Option<usize> = None, from usize => Some;
+    /// How candidates are sent through the model.
+    execution: Execution = Execution::Batched, from Execution;
+    /// The scoring rule; by default the profile's, or else the mean.
+    scoring: Option<Scoring> = None, from Scoring => Some;
+    /// A built-in template's name or a template folder; by default the profile's, or `default`.
+    template: Option<String> = None, from impl Into<String> => Some;
+    /// A profile written by `jet calibrate`.
+    calibration: Option<PathBuf> = None, from impl Into<PathBuf> => Some;
+    /// Whether answers carry their prompts and token scores.
+    explain: bool = false, from bool;
+    /// Whether the model reasons before its candidates are scored.
+    thinking: Thinking = Thinking::Disabled, from Thinking;
+    /// The most reasoning tokens for each question.
+    thinking_tokens: usize = 256, from usize;
+    /// The seed from which reasoning is sampled.
+    seed: u64 = 0, from u64;
+    /// Whether to load the model's image projector; needs the `vision` feature.
+    vision: bool = false, from bool;
+    /// The most images in one request.
+    max_images: usize = 8, from usize;
+    /// The most bytes in one image file.
+    max_image_bytes: u64 = 20 << 20, from u64;
+    /// The most pixels in one image.
+    max_image_pixels: u64 = 50_000_000, from u64;
+    /// The most embeddings that one image may become; by default 1,024.
+    image_max_tokens: Option<usize> = None, from usize => Some;
+}
+
+impl EngineConfig {
+    /// The default model on the first usable of CUDA, Metal, Vulkan and the CPU.
+    pub fn auto() -> Self {
+        Self::default()
+    }
+
+    /// The default model on the CPU.
+    pub fn cpu() -> Self {
+        Self::default().backend(Backend::Cpu)
+    }
+
+    /// The default model on an NVIDIA GPU.
+    pub fn cuda() -> Self {
+        Self::default().backend(Backend::Cuda)
+    }
+
+    /// The default model on an Apple GPU.
+    pub fn metal() -> Self {
+        Self::default().backend(Backend::Metal)
+    }
+
+    /// The default model on a Vulkan device.
+    pub fn vulkan() -> Self {
+        Self::default().backend(Backend::Vulkan)
+    }
+
+    /// Calls `listener` while a model is downloaded or converted.
+    #[must_use]
+    pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.progress = Some(ProgressListener(Arc::new(listener)));
+        self
+    }
+
+    pub(crate) fn wants_images(&self) -> bool {
+        self.vision || self.mmproj_path.is_some()
+    }
+
+    /// Refuses the values that llama.cpp would abort on, or that can only be mistakes.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        let ranges = [
+            ("threads", self.threads, 1..=512),
+            ("context-size", self.context_size, 1..=1 << 24),
+            ("max-sequences", self.max_sequences, 2..=256),
+            ("micro-batch", self.micro_batch, 1..=1 << 16),
+            ("max-output-rows", self.max_output_rows, 1..=1 << 16),
+            ("thinking-tokens", Some(self.thinking_tokens), 0..=1 << 24),
+            ("cpu-moe-layers", Some(self.cpu_moe_layers as usize), 0..=1 << 16),
+            ("image-max-tokens", self.image_max_tokens, 1..=1 << 16),
+        ];
+        for (flag, value, range) in ranges {
+            if let Some(value) = value.filter(|value| !range.contains(value)) {
+                let (least, most) = range.into_inner();
+                let message = format!("--{flag} is {value}; it must be from {least} to {most}");
+                return Err(Error::new(ErrorCode::InvalidConfig, message));
+            }
+        }
+        Ok(())
+    }
+}
