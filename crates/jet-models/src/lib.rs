@@ -1,1 +1,38 @@
 //! Jet's model catalogue, downloads, cache and safetensors importer.
+//!
+//! [`ModelSpec::parse`] reads what a user typed, and [`Store::resolve`] turns it into GGUF files.
+
+mod catalogue;
+mod digest;
+mod error;
+mod hub;
+pub mod import;
+mod inventory;
+mod local;
+mod recipe;
+mod selection;
+mod snapshot;
+mod spec;
+mod store;
+
+pub use catalogue::DEFAULT_MODEL;
+pub use error::ModelError;
+pub use inventory::{CachedFile, ListedModel};
+pub use spec::ModelSpec;
+pub use store::{ModelFiles, Store};
+
+/// How far a download, a check or a conversion has come, in bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Such as "Downloading model.safetensors". A new text means a new task.
+    pub task: String,
+    pub done: u64,
+    pub total: Option<u64>,
+}
+
+impl Progress {
+    fn new(verb: &str, subject: &str, done: u64, total: u64) -> Self {
+        Self { task: format!("{verb} {subject}"), done, total: Some(total) }
+    }
+}

@@ -1,0 +1,193 @@
+//! The models that have a name, each pinned to a revision and to the hash of every file.
+
+use crate::digest::Digest;
+use crate::hub::{Listing, RemoteFile};
+
+/// The model that Jet uses when none is given.
+pub const DEFAULT_MODEL: &str = "smollm2-1.7b";
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Entry {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub repository: &'static str,
+    revision: &'static str,
+    /// The one quantisation of a ready-made GGUF. Safetensors convert to any.
+    pub fixed_quant: Option<&'static str>,
+    files: &'static [Pin],
+}
+
+/// Path, size in bytes and SHA-256.
+type Pin = (&'static str, u64, &'static str);
+
+impl Entry {
+    pub fn listing(&self) -> Listing {
+        let files = self.files.iter().map(|&(path, bytes, sha256)| RemoteFile {
+            path: path.into(),
+            bytes,
+            digest: Digest::Sha256(sha256.into()),
+        });
+        Listing::new(self.repository, self.revision, files.collect())
+    }
+}
+
+const SMOLLM2_TOKENIZER: Pin = (
+    "tokenizer.json",
+    2_104_556,
+    "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c",
+);
+const SMOLLM2_TOKENIZER_CONFIG: Pin = (
+    "tokenizer_config.json",
+    3764,
+    "4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df",
+);
+
+pub(crate) const CATALOGUE: &[Entry] = &[
+    Entry {
+        name: DEFAULT_MODEL,
+        about: "the default",
+        repository: "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        revision: "31b70e2e869a7173562077fd711b654946d38674",
+        fixed_quant: None,
+        files: &[
+            (
+                "config.json",
+                908,
+                "994f50b16abb4ae00880baefe03c10260b5bd608d2bf586f7056ca05a534feea",
+            ),
+            SMOLLM2_TOKENIZER,
+            SMOLLM2_TOKENIZER_CONFIG,
+            (
+                "model.safetensors",
+                3_422_777_952,
+                "f55217be716b6a997b97b9d8d7eb6fad02e00858f5010ec24f64603c3a98a0e8",
+            ),
+        ],
+    },
+    Entry {
+        name: "smollm2-360m",
+        about: "faster, less accurate",
+        repository: "HuggingFaceTB/SmolLM2-360M-Instruct",
+        revision: "a10cc1512eabd3dde888204e902eca88bddb4951",
+        fixed_quant: None,
+        files: &[
+            (
+                "config.json",
+                846,
+                "224f72354f10d617a359cc82ad15a3c96e866b9b2ffadb81997eeea9e88e22ee",
+            ),
+            SMOLLM2_TOKENIZER,
+            SMOLLM2_TOKENIZER_CONFIG,
+            (
+                "model.safetensors",
+                723_674_912,
+                "e6bffe7435d7ddc10fd3b9a9efd429dafbacb1cb17015fb5562664e7532bf86e",
+            ),
+        ],
+    },
+    Entry {
+        name: "smollm2-135m",
+        about: "for tests, not for answers",
+        repository: "HuggingFaceTB/SmolLM2-135M-Instruct",
+        revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+        fixed_quant: None,
+        files: &[
+            (
+                "config.json",
+                861,
+                "8eb740e8bbe4cff95ea7b4588d17a2432deb16e8075bc5828ff7ba9be94d982a",
+            ),
+            SMOLLM2_TOKENIZER,
+            SMOLLM2_TOKENIZER_CONFIG,
+            (
+                "model.safetensors",
+                269_060_552,
+                "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c",
+            ),
+        ],
+    },
+    Entry {
+        name: "smolvlm-256m",
+        about: "reads images",
+        repository: "HuggingFaceTB/SmolVLM-256M-Instruct",
+        revision: "d039ab0d4b9311b617e8ffec1d06c8464364aeb3",
+        fixed_quant: None,
+        files: &[
+            (
+                "config.json",
+                7353,
+                "b70fb4bfde88df9eeebc9d8ff523733b8bf70d6c9b06c610325960e06ae9db52",
+            ),
+            (
+                "tokenizer.json",
+                3_548_256,
+                "5ece781dc8d2b2f3e2f289ca0ae50b17cfc27dd27bfe7971bb8241e0b964331a",
+            ),
+            (
+                "tokenizer_config.json",
+                28336,
+                "8a68fb58021bc3df79d70f3d5fa79d2e709083872be1f6965cc9bcd12f3ba66a",
+            ),
+            (
+                "preprocessor_config.json",
+                486,
+                "6cb6e36d6fcb88ca1502c4a26750715dc3e7dedddc9a8f17b27d8d167d1457e7",
+            ),
+            (
+                "model.safetensors",
+                513_028_808,
+                "74dea5904032e5ae99a2e0eef5179e6ac0f1dedc3ab0c7c2a5d4d387c843203e",
+            ),
+        ],
+    },
+    Entry {
+        name: "qwen3-0.6b",
+        about: "can think; not yet run with Jet",
+        repository: "Qwen/Qwen3-0.6B-GGUF",
+        revision: "23749fefcc72300e3a2ad315e1317431b06b590a",
+        fixed_quant: Some("q8_0"),
+        files: &[(
+            "Qwen3-0.6B-Q8_0.gguf",
+            639_446_688,
+            "9465e63a22add5354d9bb4b99e90117043c7124007664907259bd16d043bb031",
+        )],
+    },
+    Entry {
+        name: "qwen3.5-4b",
+        about: "hybrid, reads images; not yet run with Jet",
+        repository: "unsloth/Qwen3.5-4B-GGUF",
+        revision: "e87f176479d0855a907a41277aca2f8ee7a09523",
+        fixed_quant: Some("q4_k_m"),
+        files: &[
+            (
+                "Qwen3.5-4B-Q4_K_M.gguf",
+                2_740_937_888,
+                "00fe7986ff5f6b463e62455821146049db6f9313603938a70800d1fb69ef11a4",
+            ),
+            (
+                "mmproj-F16.gguf",
+                672_423_616,
+                "cd88edcf8d031894960bb0c9c5b9b7e1fea6ebee02b9f7ce925a00d12891f864",
+            ),
+        ],
+    },
+    Entry {
+        name: "qwen3.6-35b-a3b",
+        about: "mixture of experts, reads images; not yet run with Jet",
+        repository: "ggml-org/Qwen3.6-35B-A3B-GGUF",
+        revision: "baec3ebee244827cda0f4557eafa8b28f7545fa6",
+        fixed_quant: Some("q4_k_m"),
+        files: &[
+            (
+                "Qwen3.6-35B-A3B-Q4_K_M.gguf",
+                20_419_565_568,
+                "671e47e0ec53c665d048b98c3ecbfd5236b5ca9c3e02ed19fc8f81f7b85140c7",
+            ),
+            (
+                "mmproj-Qwen3.6-35B-A3B-Q8_0.gguf",
+                614_194_304,
+                "904cbf8c8e876220066ab3bf676c7efa40f3da372276fdaf8b01d2fb2a37a51d",
+            ),
+        ],
+    },
+];

@@ -1,0 +1,70 @@
+//! File hashes.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use ring::digest::{Context, SHA1_FOR_LEGACY_USE_ONLY, SHA256};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{ModelError, Result};
+
+/// What a file must hash to, in lower-case hex.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Digest {
+    Sha256(String),
+    /// Git's object id, the only hash that the hub lists for small files.
+    GitBlob(String),
+}
+
+impl Digest {
+    /// `progress` receives the bytes read and the file's size.
+    pub fn matches(&self, path: &Path, progress: &dyn Fn(u64, u64)) -> Result<bool> {
+        match self {
+            Self::Sha256(expected) => Ok(sha256_file(path, progress)? == *expected),
+            Self::GitBlob(expected) => {
+                let start = |size| {
+                    let mut context = Context::new(&SHA1_FOR_LEGACY_USE_ONLY);
+                    context.update(format!("blob {size}\0").as_bytes());
+                    context
+                };
+                let actual = hash(path, start, progress).map_err(ModelError::io("read", path))?;
+                Ok(actual == *expected)
+            }
+        }
+    }
+}
+
+pub(crate) fn sha256_file(path: &Path, progress: &dyn Fn(u64, u64)) -> Result<String> {
+    hash(path, |_| Context::new(&SHA256), progress).map_err(ModelError::io("read", path))
+}
+
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    hex::encode(ring::digest::digest(&SHA256, bytes))
+}
+
+pub(crate) fn is_hex(text: &str, length: usize) -> bool {
+    text.len() == length && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+fn hash(
+    path: &Path,
+    start: impl Fn(u64) -> Context,
+    progress: &dyn Fn(u64, u64),
+) -> io::Result<String> {
+    let mut file = File::open(path)?;
+    let size = file.metadata()?.len();
+    let mut context = start(size);
+    let mut buffer = vec![0; 1 << 20];
+    let mut done = 0;
+    loop {
+        let count = file.read(&mut buffer)?;
+        if count == 0 {
+            return Ok(hex::encode(context.finish()));
+        }
+        context.update(&buffer[..count]);
+        done += count as u64;
+        progress(done, size);
+    }
+}

@@ -1,0 +1,179 @@
+//! HTTP requests to a Hugging Face hub: the token, redirects and retries.
+
+mod download;
+mod listing;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use ureq::http::{Response, Uri};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, Body};
+
+use crate::error::{ModelError, Result};
+pub(crate) use listing::{Listing, RemoteFile};
+
+const MAX_REDIRECTS: usize = 10;
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+const BUSY_RETRIES: u32 = 5;
+/// Fewer, so that a user who is offline hears of it soon.
+const CONNECTION_RETRIES: u32 = 2;
+
+pub(crate) struct Hub {
+    endpoint: String,
+    token: Option<String>,
+    /// Made on first use: most runs find their model in the cache.
+    agent: OnceLock<Agent>,
+}
+
+/// Why one attempt failed.
+enum Failure {
+    /// A 429 or 5xx, with the pause that the server asked for.
+    Busy(String, Option<Duration>),
+    Connection(String),
+    /// The connection broke, but the download got further than ever before.
+    Interrupted(String),
+    Final(ModelError),
+}
+
+impl From<ModelError> for Failure {
+    fn from(error: ModelError) -> Self {
+        Self::Final(error)
+    }
+}
+
+type Attempt<T> = std::result::Result<T, Failure>;
+
+impl Hub {
+    pub const DEFAULT_ENDPOINT: &str = "https://huggingface.co";
+
+    pub fn new(endpoint: &str, token: Option<&str>) -> Self {
+        Self {
+            endpoint: endpoint.trim().trim_end_matches('/').into(),
+            token: token.map(|token| token.trim().into()),
+            agent: OnceLock::new(),
+        }
+    }
+
+    /// Gets `url` from byte `offset` on. Redirects are followed here and not by ureq, whose idea
+    /// of the same host is looser than ours.
+    fn get(&self, url: &str, offset: u64) -> Attempt<Response<Body>> {
+        let home = origin(&self.endpoint).ok_or_else(|| {
+            let endpoint = &self.endpoint;
+            ModelError::InvalidSpec(format!("HF_ENDPOINT {endpoint:?} is not an http or https URL"))
+        })?;
+        let mut current = url.to_owned();
+        for _ in 0..=MAX_REDIRECTS {
+            let place = origin(&current)
+                .filter(|place| place.starts_with("https:") || home.starts_with("http:"))
+                .ok_or_else(|| refused(url, "it leads to an invalid or insecure address"))?;
+            let mut request = self.agent.get_or_init(new_agent).get(&current);
+            if let Some(token) = self.token.as_ref().filter(|_| place == home) {
+                request = request.header("Authorization", format!("Bearer {token}"));
+            }
+            if offset > 0 {
+                request = request.header("Range", format!("bytes={offset}-"));
+            }
+            let response = request.call().map_err(|error| match error {
+                ureq::Error::Http(_) => refused(url, "HF_TOKEN is not a valid token").into(),
+                error => Failure::Connection(format!("cannot reach {place}: {error}")),
+            })?;
+            match header(&response, "location").filter(|_| response.status().is_redirection()) {
+                Some(location) => current = join(&current, &place, location),
+                None => return self.check_status(url, response),
+            }
+        }
+        Err(refused(url, "it redirects too often").into())
+    }
+
+    fn check_status(&self, url: &str, response: Response<Body>) -> Attempt<Response<Body>> {
+        let status = response.status();
+        let advice = match status.as_u16() {
+            200 | 206 => return Ok(response),
+            408 | 429 | 500.. => {
+                let pause = header(&response, "retry-after").and_then(|value| value.parse().ok());
+                let reason = format!("the server answered {status}");
+                return Err(Failure::Busy(reason, pause.map(Duration::from_secs)));
+            }
+            401 | 403 if self.token.is_some() => {
+                ". Check the name, and that HF_TOKEN is valid and may read this repository"
+            }
+            401 | 403 => ". Check the name; a private or gated repository needs HF_TOKEN",
+            404 => ". Check the name, and HF_ENDPOINT if it is set",
+            _ => "",
+        };
+        Err(refused(url, &format!("the server answered {status}{advice}")).into())
+    }
+}
+
+fn with_retries<T>(url: &str, mut attempt: impl FnMut() -> Attempt<T>) -> Result<T> {
+    let mut retries = 0;
+    loop {
+        let (reason, allowed, asked_pause) = match attempt() {
+            Ok(value) => return Ok(value),
+            Err(Failure::Final(error)) => return Err(error),
+            Err(Failure::Busy(reason, pause)) => (reason, BUSY_RETRIES, pause),
+            Err(Failure::Connection(reason)) => (reason, CONNECTION_RETRIES, None),
+            Err(Failure::Interrupted(reason)) => {
+                tracing::warn!("{reason}; resuming");
+                retries = 0;
+                continue;
+            }
+        };
+        if retries >= allowed {
+            let advice = "Check the network and HF_ENDPOINT, then run again to resume";
+            return Err(refused(url, &format!("{reason}. {advice}")));
+        }
+        let pause = asked_pause.unwrap_or(FIRST_PAUSE * (1 << retries)).min(LONGEST_PAUSE);
+        tracing::warn!("{reason}; trying again in {pause:?}");
+        std::thread::sleep(pause);
+        retries += 1;
+    }
+}
+
+fn new_agent() -> Agent {
+    // The platform's roots, because a company proxy's certificate is in no bundled list.
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .build();
+    Agent::config_builder()
+        .tls_config(tls)
+        .user_agent(concat!("jet/", env!("CARGO_PKG_VERSION")))
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .timeout_connect(Some(Duration::from_secs(20)))
+        // Long, because a caching mirror may fetch a whole file before it answers.
+        .timeout_per_read(Some(Duration::from_secs(120)))
+        .build()
+        .into()
+}
+
+/// The scheme, host and port of an HTTP URL.
+fn origin(url: &str) -> Option<String> {
+    let uri: Uri = url.parse().ok()?;
+    let scheme = uri.scheme_str().filter(|scheme| matches!(*scheme, "http" | "https"))?;
+    Some(format!("{scheme}://{}", uri.authority()?).to_lowercase())
+}
+
+fn join(url: &str, origin: &str, location: &str) -> String {
+    let before_query = |url: &'_ str| url.split('?').next().unwrap_or_default().to_owned();
+    if location.starts_with("//") {
+        format!("{}:{location}", origin.split(':').next().unwrap_or_default())
+    } else if location.starts_with('/') {
+        format!("{origin}{location}")
+    } else if before_query(location).contains("://") {
+        location.into()
+    } else {
+        format!("{}{location}", before_query(url).trim_end_matches(|c| c != '/'))
+    }
+}
+
+fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+fn refused(url: &str, reason: &str) -> ModelError {
+    ModelError::Download(format!("cannot download {url}: {reason}"))
+}

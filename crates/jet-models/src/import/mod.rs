@@ -1,0 +1,174 @@
+//! Converts safetensors checkpoints to GGUF: Llama text models with a byte-level BPE vocabulary,
+//! and SmolVLM (Idefics3) with its projector.
+//!
+//! The output depends on the input alone, because calibration profiles name its hash.
+
+mod llama;
+mod quant;
+mod siglip;
+mod tensors;
+mod vocabulary;
+mod weights;
+
+use std::io::{Cursor, Read, Seek, Write};
+
+use jet_llama::GgufValue;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::error::{ModelError, Result};
+use llama::Llama;
+pub use quant::Quant;
+use siglip::Siglip;
+use vocabulary::Vocabulary;
+pub use weights::Weights;
+
+type Metadata = Vec<(&'static str, GgufValue)>;
+
+/// The contents of the small files beside the weights.
+#[derive(Clone, Debug, Default)]
+pub struct Documents {
+    pub config: Vec<u8>,
+    pub tokenizer: Vec<u8>,
+    pub tokenizer_config: Option<Vec<u8>>,
+    pub chat_template: Option<Vec<u8>>,
+    pub preprocessor_config: Option<Vec<u8>>,
+}
+
+impl Documents {
+    pub(crate) const PREPROCESSOR_CONFIG: &str = "preprocessor_config.json";
+
+    /// `read` gives a file's contents by name, or `None` if the checkpoint has no such file.
+    pub(crate) fn gather(read: impl Fn(&str) -> Result<Option<Vec<u8>>>) -> Result<Self> {
+        let require =
+            |name| read(name)?.ok_or_else(|| ModelError::Unsupported(format!("it has no {name}")));
+        Ok(Self {
+            config: require("config.json")?,
+            tokenizer: require("tokenizer.json")?,
+            tokenizer_config: read("tokenizer_config.json")?,
+            chat_template: read("chat_template.jinja")?,
+            preprocessor_config: read(Self::PREPROCESSOR_CONFIG)?,
+        })
+    }
+}
+
+/// A checkpoint whose small files have been read and found convertible.
+pub struct Importer {
+    name: String,
+    text: Llama,
+    vision: Option<Siglip>,
+    vocabulary: Vocabulary,
+}
+
+impl Importer {
+    pub fn new(name: &str, documents: &Documents) -> Result<Self> {
+        let config: Value = parse("config.json", &documents.config)?;
+        let (text, vision) = match config["model_type"].as_str() {
+            Some("llama") => (Llama::new(&config, "model")?, None),
+            Some("idefics3" | "smolvlm") if config["text_config"]["model_type"] == "llama" => {
+                let text = Llama::new(&config["text_config"], "model.text_model")?;
+                let preprocessor = documents.preprocessor_config.as_deref();
+                let vision = Siglip::new(&config, preprocessor, text.width())?;
+                (text, Some(vision))
+            }
+            _ => {
+                let reason = format!("its model_type is {}", config["model_type"]);
+                return Err(ModelError::Unsupported(reason));
+            }
+        };
+        let vocabulary = Vocabulary::new(documents, &config, text.vocabulary_size())?;
+        Ok(Self { name: name.into(), text, vision, vocabulary })
+    }
+
+    pub fn has_projector(&self) -> bool {
+        self.vision.is_some()
+    }
+
+    /// Writes the text model. `progress` receives the source bytes read and their total.
+    pub fn write_model(
+        &self,
+        weights: &mut Weights<impl Read + Seek>,
+        quant: Quant,
+        out: impl Write,
+        progress: &dyn Fn(u64, u64),
+    ) -> Result<()> {
+        let tensors = self.text.tensors();
+        // First, so that a made-up vocabulary size fails before it is padded to.
+        tensors::check(&tensors, weights)?;
+        let metadata = [self.general(quant), self.text.metadata(), self.vocabulary.metadata()];
+        tensors::write(metadata.concat(), &tensors, weights, quant, out, progress)
+    }
+
+    /// Writes the image encoder and projector, as `write_model` does the text model.
+    pub fn write_projector(
+        &self,
+        weights: &mut Weights<impl Read + Seek>,
+        quant: Quant,
+        out: impl Write,
+        progress: &dyn Fn(u64, u64),
+    ) -> Result<()> {
+        let vision = self.vision.as_ref();
+        let vision = vision.ok_or_else(|| ModelError::Unsupported("it has no projector".into()))?;
+        let tensors = vision.tensors();
+        tensors::check(&tensors, weights)?;
+        let metadata = [self.general(quant), vision.metadata()];
+        tensors::write(metadata.concat(), &tensors, weights, quant, out, progress)
+    }
+
+    fn general(&self, quant: Quant) -> Metadata {
+        vec![
+            ("general.name", self.name.as_str().into()),
+            ("general.file_type", quant.file_type().into()),
+            ("general.quantization_version", 2u32.into()),
+        ]
+    }
+}
+
+/// Converts a text model held in memory, from its `config.json`, `tokenizer.json` and weights.
+///
+/// Any bytes give a GGUF file or an error, never a panic.
+pub fn from_bytes(
+    config: &[u8],
+    tokenizer: &[u8],
+    safetensors: &[u8],
+    quant: Quant,
+) -> Result<Vec<u8>> {
+    let documents =
+        Documents { config: config.into(), tokenizer: tokenizer.into(), ..Documents::default() };
+    let importer = Importer::new("model", &documents)?;
+    let mut weights = Weights::open(vec![Cursor::new(safetensors)])?;
+    let mut gguf = Vec::new();
+    importer.write_model(&mut weights, quant, &mut gguf, &|_, _| ())?;
+    Ok(gguf)
+}
+
+fn parse<T: DeserializeOwned>(file: &str, bytes: &[u8]) -> Result<T> {
+    serde_json::from_slice(bytes).map_err(|error| invalid(file, error))
+}
+
+fn from_config<'a, T: Deserialize<'a>>(section: &'a Value) -> Result<T> {
+    T::deserialize(section).map_err(|error| invalid("config.json", error))
+}
+
+fn invalid(file: &str, problem: impl std::fmt::Display) -> ModelError {
+    ModelError::Corrupt(format!("the model's {file} is invalid: {problem}"))
+}
+
+/// Takes each setting with its limit. The limits keep products of two or three from overflowing.
+fn check_sizes(sizes: &[(&str, u32, u32)]) -> Result<()> {
+    match sizes.iter().find(|(_, size, limit)| !(1..=*limit).contains(size)) {
+        Some((name, size, limit)) => {
+            Err(invalid("config.json", format!("{name} is {size}, outside 1 to {limit}")))
+        }
+        None => Ok(()),
+    }
+}
+
+fn require(holds: bool, rule: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(invalid("config.json", rule)) }
+}
+
+fn is_positive(value: f32) -> bool {
+    value.is_finite() && value > 0.0
+}

@@ -1,0 +1,165 @@
+//! SmolVLM's image encoder and projector, under mtmd's names.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::tensors::{Role, Tensor};
+use super::{Documents, Metadata, check_sizes, from_config, invalid, is_positive, parse, require};
+use crate::error::{ModelError, Result};
+
+/// The larger checkpoints leave out settings that have transformers' default value.
+#[derive(Deserialize)]
+#[serde(default)]
+struct Config {
+    hidden_size: u32,
+    intermediate_size: u32,
+    num_hidden_layers: u32,
+    num_attention_heads: u32,
+    image_size: u32,
+    patch_size: u32,
+    layer_norm_eps: f32,
+    hidden_act: String,
+}
+
+const ACTIVATION: &str = "gelu_pytorch_tanh";
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            hidden_size: 1152,
+            intermediate_size: 3072,
+            num_hidden_layers: 12,
+            num_attention_heads: 16,
+            image_size: 224,
+            patch_size: 32,
+            layer_norm_eps: 1e-6,
+            hidden_act: ACTIVATION.into(),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Preprocessor {
+    image_mean: [f32; 3],
+    image_std: [f32; 3],
+    size: Size,
+}
+
+#[derive(Deserialize)]
+struct Size {
+    longest_edge: u32,
+}
+
+pub(super) struct Siglip {
+    config: Config,
+    preprocessor: Preprocessor,
+    /// The side of the square of patches that becomes one token.
+    scale_factor: u32,
+    text_width: u32,
+}
+
+impl Siglip {
+    pub fn new(json: &Value, preprocessor: Option<&[u8]>, text_width: u32) -> Result<Self> {
+        let file = Documents::PREPROCESSOR_CONFIG;
+        let preprocessor: Preprocessor =
+            parse(file, preprocessor.ok_or_else(|| invalid(file, "it is missing"))?)?;
+        let config: Config = from_config(&json["vision_config"])?;
+        let scale_factor = from_config::<Option<u32>>(&json["scale_factor"])?.unwrap_or(2);
+        if config.hidden_act != ACTIVATION {
+            let reason = format!("its image encoder uses {}", config.hidden_act);
+            return Err(ModelError::Unsupported(reason));
+        }
+        check_sizes(&[
+            ("hidden_size", config.hidden_size, 1 << 16),
+            ("intermediate_size", config.intermediate_size, 1 << 20),
+            ("num_hidden_layers", config.num_hidden_layers, 256),
+            ("num_attention_heads", config.num_attention_heads, 1024),
+            ("image_size", config.image_size, 8192),
+            ("patch_size", config.patch_size, config.image_size),
+            ("scale_factor", scale_factor, 16),
+            ("longest_edge", preprocessor.size.longest_edge, 1 << 14),
+        ])?;
+        let heads_fit = config.hidden_size.is_multiple_of(config.num_attention_heads);
+        require(heads_fit, "the image encoder's heads do not divide its width")?;
+        let patches_fit = config.image_size.is_multiple_of(config.patch_size * scale_factor);
+        require(patches_fit, "the patches do not divide the image")?;
+        require(is_positive(config.layer_norm_eps), "layer_norm_eps is not positive")?;
+        if !preprocessor.image_std.into_iter().all(is_positive) {
+            return Err(invalid(file, "image_std is not positive"));
+        }
+        Ok(Self { config, preprocessor, scale_factor, text_width })
+    }
+
+    pub fn metadata(&self) -> Metadata {
+        let Self { config, preprocessor, .. } = self;
+        vec![
+            ("general.architecture", "clip".into()),
+            ("general.type", "mmproj".into()),
+            ("clip.projector_type", "idefics3".into()),
+            ("clip.has_vision_encoder", true.into()),
+            ("clip.use_gelu", true.into()),
+            ("clip.vision.embedding_length", config.hidden_size.into()),
+            ("clip.vision.feed_forward_length", config.intermediate_size.into()),
+            ("clip.vision.block_count", config.num_hidden_layers.into()),
+            ("clip.vision.attention.head_count", config.num_attention_heads.into()),
+            ("clip.vision.attention.layer_norm_epsilon", config.layer_norm_eps.into()),
+            ("clip.vision.projection_dim", self.text_width.into()),
+            ("clip.vision.projector.scale_factor", self.scale_factor.into()),
+            ("clip.vision.image_size", config.image_size.into()),
+            ("clip.vision.patch_size", config.patch_size.into()),
+            ("clip.vision.preproc_image_size", preprocessor.size.longest_edge.into()),
+            ("clip.vision.image_mean", preprocessor.image_mean.to_vec().into()),
+            ("clip.vision.image_std", preprocessor.image_std.to_vec().into()),
+        ]
+    }
+
+    pub fn tensors(&self) -> Vec<Tensor> {
+        let Config { hidden_size: width, intermediate_size: inner, patch_size: patch, .. } =
+            self.config;
+        let with_bias = |source: &str, name: &str, shape: &[u32]| {
+            let source = format!("model.vision_model.{source}");
+            let role = if shape.len() == 2 { Role::Matrix } else { Role::Exact };
+            [("weight", shape, role), ("bias", &shape[..1], Role::Exact)].map(
+                |(end, shape, role)| {
+                    Tensor::copy(format!("{source}.{end}"), format!("v.{name}.{end}"), shape, role)
+                },
+            )
+        };
+        let layer_parts: [(_, _, &[u32]); 8] = [
+            ("layer_norm1", "ln1", &[width]),
+            ("self_attn.q_proj", "attn_q", &[width, width]),
+            ("self_attn.k_proj", "attn_k", &[width, width]),
+            ("self_attn.v_proj", "attn_v", &[width, width]),
+            ("self_attn.out_proj", "attn_out", &[width, width]),
+            ("layer_norm2", "ln2", &[width]),
+            ("mlp.fc1", "ffn_up", &[inner, width]),
+            ("mlp.fc2", "ffn_down", &[width, inner]),
+        ];
+
+        let mut tensors = vec![Tensor::copy(
+            "model.vision_model.embeddings.position_embedding.weight".into(),
+            "v.position_embd.weight".into(),
+            &[(self.config.image_size / patch).pow(2), width],
+            Role::Exact,
+        )];
+        tensors.extend(with_bias(
+            "embeddings.patch_embedding",
+            "patch_embd",
+            &[width, 3, patch, patch],
+        ));
+        for layer in 0..self.config.num_hidden_layers {
+            for (source, name, shape) in layer_parts {
+                let source = format!("encoder.layers.{layer}.{source}");
+                tensors.extend(with_bias(&source, &format!("blk.{layer}.{name}"), shape));
+            }
+        }
+        tensors.extend(with_bias("post_layernorm", "post_ln", &[width]));
+        tensors.push(Tensor::copy(
+            "model.connector.modality_projection.proj.weight".into(),
+            "mm.model.fc.weight".into(),
+            &[self.text_width, width * self.scale_factor.pow(2)],
+            Role::Matrix,
+        ));
+        tensors
+    }
+}

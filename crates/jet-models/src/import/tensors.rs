@@ -1,0 +1,139 @@
+//! Copies tensors from a checkpoint into a GGUF file.
+
+use std::io::{self, Read, Seek, Write};
+
+use jet_llama::{GgufWriter, TensorLayout, TensorType};
+
+use super::{Metadata, Quant, Weights};
+use crate::error::{ModelError, Result};
+
+const VALUES_PER_READ: usize = 1 << 18;
+
+/// One tensor of the output.
+pub(super) struct Tensor {
+    name: String,
+    /// In PyTorch's order: the length of a row comes last.
+    shape: Vec<usize>,
+    role: Role,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    /// Stays F32: norms, biases and whatever else is not multiplied as a matrix.
+    Exact,
+    Matrix,
+    Embedding,
+    /// A query or key matrix, whose rows are reordered within each head of this size.
+    Rotary(u32),
+}
+
+enum Origin {
+    Stored(String),
+    Computed(Vec<f32>),
+}
+
+impl Tensor {
+    pub fn copy(source: String, name: String, shape: &[u32], role: Role) -> Self {
+        let shape = shape.iter().map(|&size| size as usize).collect();
+        Self { name, shape, role, origin: Origin::Stored(source) }
+    }
+
+    pub fn computed(name: &str, values: Vec<f32>) -> Self {
+        let shape = vec![values.len()];
+        Self { name: name.into(), shape, role: Role::Exact, origin: Origin::Computed(values) }
+    }
+
+    fn row_length(&self) -> usize {
+        self.shape[self.shape.len() - 1]
+    }
+
+    fn values(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    fn source(&self) -> Option<&str> {
+        match &self.origin {
+            Origin::Stored(source) => Some(source),
+            Origin::Computed(_) => None,
+        }
+    }
+
+    fn layout(&self, quant: Quant) -> TensorLayout {
+        let kind = match self.role {
+            Role::Exact => TensorType::F32,
+            Role::Embedding => quant.at_least_8_bits().tensor_type(self.row_length()),
+            Role::Matrix | Role::Rotary(_) => quant.tensor_type(self.row_length()),
+        };
+        let shape = self.shape.iter().rev().copied().collect();
+        TensorLayout { name: self.name.clone(), shape, kind }
+    }
+
+    fn values_per_read(&self) -> usize {
+        let rows = match self.role {
+            Role::Rotary(head_size) => head_size as usize,
+            _ => (VALUES_PER_READ / self.row_length()).max(1),
+        };
+        rows * self.row_length()
+    }
+}
+
+pub(super) fn check(tensors: &[Tensor], weights: &Weights<impl Read + Seek>) -> Result<()> {
+    tensors.iter().try_for_each(|tensor| {
+        tensor.source().map_or(Ok(()), |source| weights.check(source, &tensor.shape))
+    })
+}
+
+/// The tensors must have passed [`check`].
+pub(super) fn write(
+    metadata: Metadata,
+    tensors: &[Tensor],
+    weights: &mut Weights<impl Read + Seek>,
+    quant: Quant,
+    out: impl Write,
+    progress: &dyn Fn(u64, u64),
+) -> Result<()> {
+    let metadata: Vec<_> = metadata.into_iter().map(|(key, value)| (key.into(), value)).collect();
+    let layouts = tensors.iter().map(|tensor| tensor.layout(quant));
+    let mut writer = GgufWriter::new(out, &metadata, layouts).map_err(write_failed)?;
+    let sizes =
+        tensors.iter().filter_map(|t| Some(t.values() * weights.bytes_per_value(t.source()?)));
+    let total = sizes.sum::<usize>() as u64;
+    let mut done = 0;
+    for tensor in tensors {
+        let source = match &tensor.origin {
+            Origin::Stored(source) => source,
+            Origin::Computed(values) => {
+                writer.write_rows(values).map_err(write_failed)?;
+                continue;
+            }
+        };
+        let step = tensor.values_per_read();
+        for first in (0..tensor.values()).step_by(step) {
+            let mut values = weights.read(source, first, step.min(tensor.values() - first))?;
+            if let Role::Rotary(_) = tensor.role {
+                values = interleave_halves(&values, tensor.row_length());
+            }
+            writer.write_rows(&values).map_err(write_failed)?;
+            done += (values.len() * weights.bytes_per_value(source)) as u64;
+            progress(done, total);
+        }
+    }
+    writer.finish().map(drop).map_err(write_failed)
+}
+
+/// transformers rotates row `i` of a head with row `i + half`; llama.cpp rotates neighbours.
+fn interleave_halves(head: &[f32], row_length: usize) -> Vec<f32> {
+    let (first, second) = head.split_at(head.len() / 2);
+    let pairs = first.chunks(row_length).zip(second.chunks(row_length));
+    pairs.flat_map(|(a, b)| [a, b]).collect::<Vec<_>>().concat()
+}
+
+fn write_failed(cause: io::Error) -> ModelError {
+    match cause.kind() {
+        io::ErrorKind::InvalidInput => {
+            ModelError::Corrupt(format!("the model is invalid: {cause}"))
+        }
+        _ => ModelError::Io { action: "write the converted model".into(), cause },
+    }
+}

@@ -1,0 +1,79 @@
+//! Files on this machine: checking a user's GGUF, and writing and hashing with care.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use crate::digest;
+use crate::error::{ModelError, Result};
+
+pub(crate) fn check_gguf(path: &Path) -> Result<()> {
+    let failed = ModelError::io("read the model", path);
+    let mut magic = Vec::new();
+    // Opening a pipe would block, so look at the kind first.
+    if fs::metadata(path).map_err(&failed)?.is_file() {
+        File::open(path).and_then(|file| file.take(4).read_to_end(&mut magic)).map_err(&failed)?;
+    }
+    if magic != b"GGUF" {
+        let what = if path.is_dir() { "a folder, not" } else { "not" };
+        return Err(ModelError::InvalidSpec(format!(
+            "{} is {what} a GGUF file: give a .gguf file, or a name from `jet models`",
+            path.display()
+        )));
+    }
+    Ok(())
+}
+
+/// The SHA-256 of a file, noted in `notes` under its path, size and modification time.
+pub(crate) fn remembered_sha256(path: &Path, notes: &Path) -> Result<String> {
+    let identify = || -> io::Result<String> {
+        let about = fs::metadata(path)?;
+        let (path, size, time) = (fs::canonicalize(path)?, about.len(), about.modified()?);
+        let nanos = time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos();
+        Ok(format!("{size} {nanos} {}", path.display()))
+    };
+    let identity = identify().map_err(ModelError::io("read", path))?;
+    let note = notes.join(digest::sha256(identity.as_bytes()));
+    if let Some(hash) = read_hash(&note) {
+        return Ok(hash);
+    }
+    let hash = digest::sha256_file(path, &|_, _| ())?;
+    // A read-only cache costs time, not the answer.
+    if let Err(error) = write_atomically(&note, hash.as_bytes()) {
+        tracing::debug!("{error}");
+    }
+    Ok(hash)
+}
+
+pub(crate) fn read_hash(path: &Path) -> Option<String> {
+    fs::read_to_string(path).ok().filter(|hash| digest::is_hex(hash, 64))
+}
+
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let folder = create_parent(path)?;
+        // Made like any other file, so that whoever can read the cache can read this too.
+        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().map_err(ModelError::io("write", path))
+}
+
+pub(crate) fn create_parent(path: &Path) -> io::Result<&Path> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    Ok(folder)
+}
+
+pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+pub(crate) fn size_of_file(path: &Path) -> Option<u64> {
+    fs::metadata(path).ok().filter(|about| about.is_file()).map(|about| about.len())
+}

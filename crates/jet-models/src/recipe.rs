@@ -1,0 +1,39 @@
+//! Decides which files of a repository make the model that was asked for.
+
+use crate::error::{ModelError, Result};
+use crate::hub::{Listing, RemoteFile};
+use crate::import::Quant;
+use crate::selection;
+
+pub(crate) enum Recipe {
+    Download { parts: Vec<RemoteFile>, projector: Option<RemoteFile> },
+    Convert { weights: Vec<RemoteFile>, quant: Quant },
+}
+
+impl Recipe {
+    pub fn new(listing: &Listing, quant: Option<&str>) -> Result<Self> {
+        let models = selection::models(listing);
+        if !models.is_empty() {
+            let parts = selection::pick_model(&listing.repository, &models, quant)?;
+            return Ok(Self::Download { parts, projector: selection::pick_projector(listing) });
+        }
+        let is_shard = |file: &&RemoteFile| {
+            file.path.starts_with("model-") && file.path.ends_with(".safetensors")
+        };
+        let weights: Vec<_> = match listing.file("model.safetensors") {
+            Some(whole) => vec![whole.clone()],
+            None => listing.files.iter().filter(is_shard).cloned().collect(),
+        };
+        if weights.is_empty() {
+            let reason = format!("{} has neither GGUF nor safetensors weights", listing.repository);
+            return Err(ModelError::Unsupported(reason));
+        }
+        Ok(Self::Convert { weights, quant: quant.map_or(Ok(Quant::default()), str::parse)? })
+    }
+
+    /// The bytes to fetch for the model, without small files and a ready-made projector.
+    pub fn download_bytes(&self) -> u64 {
+        let (Self::Download { parts: files, .. } | Self::Convert { weights: files, .. }) = self;
+        files.iter().fold(0, |sum, file| sum.saturating_add(file.bytes))
+    }
+}

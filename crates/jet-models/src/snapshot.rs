@@ -1,0 +1,207 @@
+//! The cache folder of one revision of one repository.
+//!
+//! A file gets its final name only when it is whole and checked, so readers need no lock. Writers
+//! hold the folder's lock, and look again once they have it.
+
+use std::fs::{self, File, TryLockError};
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
+
+use crate::Progress;
+use crate::digest::{self, Digest};
+use crate::error::{ModelError, Result};
+use crate::hub::{Hub, Listing, RemoteFile};
+use crate::import::{Documents, Importer, Quant, Weights};
+use crate::local::{self, size_of_file, with_suffix};
+use crate::recipe::Recipe;
+
+pub(crate) struct Snapshot<'a> {
+    pub folder: PathBuf,
+    pub listing: &'a Listing,
+    pub hub: &'a Hub,
+    pub progress: &'a dyn Fn(Progress),
+}
+
+/// A GGUF file that a recipe yields.
+struct Product<'a> {
+    path: PathBuf,
+    /// `None` for a converted file.
+    remote: Option<&'a RemoteFile>,
+}
+
+impl Product<'_> {
+    fn is_present(&self) -> bool {
+        size_of_file(&self.path).is_some_and(|size| self.remote.is_none_or(|r| r.bytes == size))
+    }
+}
+
+impl Snapshot<'_> {
+    /// The paths of the model's parts and of its projector, whether they exist yet or not.
+    pub fn paths(&self, recipe: &Recipe) -> (Vec<PathBuf>, Option<PathBuf>) {
+        let (parts, projector) = self.products(recipe);
+        (parts.into_iter().map(|part| part.path).collect(), projector.map(|file| file.path))
+    }
+
+    /// Fetches or converts whatever is missing.
+    pub fn complete(&self, recipe: &Recipe, with_projector: bool) -> Result<()> {
+        let (mut wanted, projector) = self.products(recipe);
+        wanted.extend(projector.filter(|_| with_projector));
+        let is_complete = || wanted.iter().all(Product::is_present);
+        if is_complete() {
+            return Ok(());
+        }
+        let _lock = self.lock()?;
+        match recipe {
+            _ if is_complete() => Ok(()),
+            Recipe::Convert { weights, quant } => self.convert(weights, *quant),
+            Recipe::Download { .. } => wanted
+                .iter()
+                .filter_map(|file| file.remote)
+                .try_for_each(|file| self.fetch(file).map(drop)),
+        }
+    }
+
+    /// Reads the cached files in full and removes those that have changed.
+    pub fn remove_damaged(&self, recipe: &Recipe, with_projector: bool) -> Result<()> {
+        let (parts, projector) = self.products(recipe);
+        let files = parts.into_iter().chain(projector.filter(|_| with_projector));
+        for Product { path, remote } in files.filter(Product::is_present) {
+            let expected = match remote {
+                Some(remote) => Some(remote.digest.clone()),
+                None => local::read_hash(&with_suffix(&path, ".sha256")).map(Digest::Sha256),
+            };
+            let is_sound = || match &expected {
+                Some(expected) => expected.matches(&path, &self.reporter("Verifying", &path)),
+                None => Ok(false),
+            };
+            if !is_sound()? {
+                let _lock = self.lock()?;
+                // Another process may have dealt with it meanwhile.
+                if path.exists() && !is_sound()? {
+                    tracing::warn!("{} is damaged: replacing it", path.display());
+                    fs::remove_file(&path).map_err(ModelError::io("remove", &path))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn products<'r>(&self, recipe: &'r Recipe) -> (Vec<Product<'r>>, Option<Product<'r>>) {
+        let fetched = |file: &'r RemoteFile| Product {
+            path: self.folder.join(&file.path),
+            remote: Some(file),
+        };
+        let converted = |path| Product { path, remote: None };
+        match recipe {
+            Recipe::Download { parts, projector } => {
+                (parts.iter().map(fetched).collect(), projector.as_ref().map(fetched))
+            }
+            Recipe::Convert { quant, .. } => {
+                let has_projector = self.listing.file(Documents::PREPROCESSOR_CONFIG).is_some();
+                let projector = has_projector.then(|| converted(self.projector_path(*quant)));
+                (vec![converted(self.model_path(*quant))], projector)
+            }
+        }
+    }
+
+    fn model_path(&self, quant: Quant) -> PathBuf {
+        self.folder.join(format!("{}-{quant}.gguf", self.listing.name()))
+    }
+
+    fn projector_path(&self, quant: Quant) -> PathBuf {
+        self.folder.join(format!("mmproj-{}-{}.gguf", self.listing.name(), quant.at_least_8_bits()))
+    }
+
+    /// The system releases the lock when the file closes or the process dies.
+    fn lock(&self) -> Result<File> {
+        let path = self.folder.join(".lock");
+        let lock = || {
+            local::create_parent(&path)?;
+            let file = File::create(&path)?;
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock) => {
+                    tracing::info!("waiting for another download of {}", self.listing.repository);
+                    file.lock()?;
+                }
+                other => other?,
+            }
+            Ok(file)
+        };
+        lock().map_err(ModelError::io(
+            "write to the model cache (JET_HOME moves it) at",
+            &self.folder,
+        ))
+    }
+
+    fn fetch(&self, file: &RemoteFile) -> Result<PathBuf> {
+        let path = self.folder.join(&file.path);
+        if size_of_file(&path) != Some(file.bytes) {
+            self.hub.download(self.listing, file, &path, self.progress)?;
+        }
+        Ok(path)
+    }
+
+    /// Like `fetch`, but does not trust a source file left by an earlier run.
+    fn fetch_source(&self, file: &RemoteFile) -> Result<PathBuf> {
+        let path = self.folder.join(&file.path);
+        if path.is_file() && !file.digest.matches(&path, &self.reporter("Verifying", &path))? {
+            fs::remove_file(&path).map_err(ModelError::io("remove", &path))?;
+        }
+        self.fetch(file)
+    }
+
+    fn convert(&self, sources: &[RemoteFile], quant: Quant) -> Result<()> {
+        // The small files show whether the model converts, before gigabytes are fetched.
+        let documents = Documents::gather(|name| {
+            let Some(file) = self.listing.file(name) else { return Ok(None) };
+            let path = self.fetch_source(file)?;
+            fs::read(&path).map(Some).map_err(ModelError::io("read", &path))
+        })?;
+        let importer = Importer::new(self.listing.name(), &documents)?;
+        let paths =
+            sources.iter().map(|file| self.fetch_source(file)).collect::<Result<Vec<_>>>()?;
+        let files = paths.iter().map(|path| File::open(path).map_err(ModelError::io("read", path)));
+        let mut weights = Weights::open(files.collect::<Result<_>>()?)?;
+
+        self.produce(&self.model_path(quant), |out, progress| {
+            importer.write_model(&mut weights, quant, out, progress)
+        })?;
+        // Made now even if nobody asked, because the weights are about to go.
+        if importer.has_projector() {
+            self.produce(&self.projector_path(quant), |out, progress| {
+                importer.write_projector(&mut weights, quant.at_least_8_bits(), out, progress)
+            })?;
+        }
+        drop(weights);
+        paths
+            .iter()
+            .try_for_each(|path| fs::remove_file(path).map_err(ModelError::io("remove", path)))
+    }
+
+    fn produce(
+        &self,
+        path: &Path,
+        write: impl FnOnce(BufWriter<&File>, &dyn Fn(u64, u64)) -> Result<()>,
+    ) -> Result<()> {
+        if path.is_file() {
+            return Ok(());
+        }
+        let partial = with_suffix(path, ".part");
+        let failed = ModelError::io("write", &partial);
+        let attempt = || {
+            let file = File::create(&partial).map_err(&failed)?;
+            write(BufWriter::new(&file), &self.reporter("Converting to", path))?;
+            file.sync_all().map_err(&failed)?;
+            let hash = digest::sha256_file(&partial, &self.reporter("Hashing", path))?;
+            local::write_atomically(&with_suffix(path, ".sha256"), hash.as_bytes())?;
+            fs::rename(&partial, path).map_err(&failed)
+        };
+        // Half a conversion cannot be resumed, and may be what filled the disk.
+        attempt().inspect_err(|_| drop(fs::remove_file(&partial)))
+    }
+
+    fn reporter(&self, verb: &'static str, path: &Path) -> impl Fn(u64, u64) {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        move |done, total| (self.progress)(Progress::new(verb, &name, done, total))
+    }
+}

@@ -1,0 +1,96 @@
+//! What a user may type for a model.
+
+use std::path::{Path, PathBuf};
+
+use crate::catalogue::{CATALOGUE, Entry};
+use crate::error::{ModelError, Result};
+use crate::import::Quant;
+
+/// A catalogue name, a hub repository or a local file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ModelSpec {
+    pub(crate) source: Source,
+    /// In lower case.
+    pub(crate) quant: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Source {
+    Named(&'static Entry),
+    Repository(String),
+    File(PathBuf),
+}
+
+impl ModelSpec {
+    /// Reads `NAME[:QUANT]`, `OWNER/REPO[:QUANT]` or a path.
+    ///
+    /// A catalogue name always wins. After that, a text that names an existing file, ends in
+    /// `.gguf` or cannot be a repository is a path.
+    pub fn parse(text: &str) -> Result<Self> {
+        let (name, quant) = match text.split_once(':') {
+            Some((name, quant)) => (name, Some(quant.to_lowercase())),
+            None => (text, None),
+        };
+        if let Some(entry) = CATALOGUE.iter().find(|entry| entry.name.eq_ignore_ascii_case(name)) {
+            check_quant(entry, quant.as_deref())?;
+            return Ok(Self { source: Source::Named(entry), quant });
+        }
+        if text.contains("://") {
+            return Err(ModelError::InvalidSpec(format!(
+                "{text} is a URL: name a hub repository as OWNER/REPO[:QUANT]"
+            )));
+        }
+        let path = Path::new(text);
+        let is_gguf = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gguf"));
+        if is_repository(name) && !path.is_file() && (quant.is_some() || !is_gguf) {
+            return Ok(Self { source: Source::Repository(name.into()), quant });
+        }
+        if is_gguf || path.exists() || text.contains(std::path::is_separator) {
+            return Ok(Self::file(path));
+        }
+        let names: Vec<_> = CATALOGUE.iter().map(|entry| entry.name).collect();
+        Err(ModelError::InvalidSpec(format!(
+            "unknown model {text:?}: give one of {}, a hub repository as OWNER/REPO[:QUANT], or \
+             the path of a GGUF file",
+            names.join(", ")
+        )))
+    }
+
+    /// A local GGUF file, whatever its name looks like.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self { source: Source::File(path.into()), quant: None }
+    }
+
+    /// The model's name in responses.
+    pub(crate) fn id(&self) -> String {
+        let name = match &self.source {
+            Source::Named(entry) => entry.name.into(),
+            Source::Repository(repository) => repository.into(),
+            Source::File(path) => path.file_stem().unwrap_or_default().to_string_lossy(),
+        };
+        match &self.quant {
+            Some(quant) => format!("{name}:{quant}"),
+            None => name.into_owned(),
+        }
+    }
+}
+
+fn check_quant(entry: &Entry, quant: Option<&str>) -> Result<()> {
+    match (entry.fixed_quant, quant) {
+        (Some(fixed), Some(quant)) if fixed != quant => Err(ModelError::InvalidSpec(format!(
+            "{} comes only as {fixed}: for another quantisation try {}:{quant}",
+            entry.name, entry.repository
+        ))),
+        (None, Some(quant)) => quant.parse::<Quant>().map(drop),
+        _ => Ok(()),
+    }
+}
+
+/// The hub's rule for names, which also makes them safe in URLs and as folders.
+fn is_repository(name: &str) -> bool {
+    let is_part = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    name.split_once('/').is_some_and(|(owner, repository)| is_part(owner) && is_part(repository))
+}

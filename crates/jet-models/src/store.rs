@@ -1,0 +1,143 @@
+//! The cache: turns a [`ModelSpec`] into files on disk.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use crate::Progress;
+use crate::error::{ModelError, Result};
+use crate::hub::{Hub, Listing};
+use crate::local;
+use crate::recipe::Recipe;
+use crate::snapshot::Snapshot;
+use crate::spec::{ModelSpec, Source};
+
+/// Names the layout and the importer's output: change it when either changes.
+const LAYOUT_VERSION: &str = "v1";
+pub(crate) const LISTING_FILE: &str = "listing.json";
+
+/// A model that is ready to load.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ModelFiles {
+    pub id: String,
+    /// The GGUF file, or the first part of a split one.
+    pub model: PathBuf,
+    pub projector: Option<PathBuf>,
+}
+
+/// A cache folder and the hub that fills it.
+pub struct Store {
+    home: PathBuf,
+    hub: Hub,
+}
+
+impl Store {
+    /// The cache in `JET_HOME` or the platform's cache folder, with `HF_ENDPOINT` and `HF_TOKEN`.
+    pub fn from_env() -> Result<Self> {
+        let home = env::var_os("JET_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
+        let home = home.or_else(|| Some(dirs::cache_dir()?.join("jet"))).ok_or_else(|| {
+            ModelError::InvalidSpec("this user has no cache folder: set JET_HOME".into())
+        })?;
+        let setting = |name| env::var(name).ok().filter(|value| !value.trim().is_empty());
+        let endpoint = setting("HF_ENDPOINT").unwrap_or_else(|| Hub::DEFAULT_ENDPOINT.into());
+        Ok(Self::at(home).with_hub(&endpoint, setting("HF_TOKEN").as_deref()))
+    }
+
+    /// A cache in `home` that fetches from huggingface.co without a token.
+    pub fn at(home: impl Into<PathBuf>) -> Self {
+        let home = home.into();
+        let home = std::path::absolute(&home).unwrap_or(home);
+        Self { home, hub: Hub::new(Hub::DEFAULT_ENDPOINT, None) }
+    }
+
+    /// Fetches from `endpoint`, which is the only place that `token` is sent to.
+    pub fn with_hub(self, endpoint: &str, token: Option<&str>) -> Self {
+        Self { hub: Hub::new(endpoint, token), ..self }
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    /// Finds the model's files, fetching and converting those that the cache lacks.
+    ///
+    /// `projector` is `None` unless `with_projector` is set and the model has one.
+    pub fn resolve(
+        &self,
+        spec: &ModelSpec,
+        with_projector: bool,
+        progress: &dyn Fn(Progress),
+    ) -> Result<ModelFiles> {
+        self.provide(spec, with_projector, progress, |_, _| Ok(()))
+    }
+
+    /// Like [`resolve`](Self::resolve), but also hashes cached files and replaces damaged ones.
+    pub fn pull(
+        &self,
+        spec: &ModelSpec,
+        with_projector: bool,
+        progress: &dyn Fn(Progress),
+    ) -> Result<ModelFiles> {
+        self.provide(spec, with_projector, progress, |snapshot, recipe| {
+            snapshot.remove_damaged(recipe, with_projector)
+        })
+    }
+
+    /// The file's SHA-256, remembered by path, size and modification time.
+    pub fn sha256(&self, gguf: &Path) -> Result<String> {
+        local::remembered_sha256(gguf, &self.home.join(LAYOUT_VERSION).join("hashes"))
+    }
+
+    fn provide(
+        &self,
+        spec: &ModelSpec,
+        with_projector: bool,
+        progress: &dyn Fn(Progress),
+        check: impl Fn(&Snapshot, &Recipe) -> Result<()>,
+    ) -> Result<ModelFiles> {
+        let listing = match &spec.source {
+            Source::Named(entry) => entry.listing(),
+            Source::Repository(repository) => self.pinned_listing(repository, spec)?,
+            Source::File(path) => {
+                local::check_gguf(path)?;
+                return Ok(ModelFiles { id: spec.id(), model: path.clone(), projector: None });
+            }
+        };
+        let recipe = Recipe::new(&listing, spec.quant.as_deref())?;
+        let snapshot = self.snapshot(&listing, progress);
+        check(&snapshot, &recipe)?;
+        snapshot.complete(&recipe, with_projector)?;
+        let (mut parts, projector) = snapshot.paths(&recipe);
+        let projector = projector.filter(|path| with_projector && path.is_file());
+        Ok(ModelFiles { id: spec.id(), model: parts.swap_remove(0), projector })
+    }
+
+    /// A repository stays at the revision of its first use, so that answers do not drift.
+    fn pinned_listing(&self, repository: &str, spec: &ModelSpec) -> Result<Listing> {
+        let path = self.models_folder().join(repository).join(LISTING_FILE);
+        if path.exists() {
+            let bytes = fs::read(&path).map_err(ModelError::io("read", &path))?;
+            return Listing::from_json(&bytes).ok_or_else(|| {
+                let path = path.display();
+                ModelError::Corrupt(format!("{path} is damaged: delete it and try again"))
+            });
+        }
+        let listing = self.hub.list(repository)?;
+        // A request that the repository cannot meet pins nothing.
+        Recipe::new(&listing, spec.quant.as_deref())?;
+        local::write_atomically(&path, &listing.to_json())?;
+        Ok(listing)
+    }
+
+    pub(crate) fn models_folder(&self) -> PathBuf {
+        self.home.join(LAYOUT_VERSION).join("models")
+    }
+
+    pub(crate) fn snapshot<'a>(
+        &'a self,
+        listing: &'a Listing,
+        progress: &'a dyn Fn(Progress),
+    ) -> Snapshot<'a> {
+        let folder = self.models_folder().join(&listing.repository).join(&listing.revision);
+        Snapshot { folder, listing, hub: &self.hub, progress }
+    }
+}
