@@ -1,1 +1,41 @@
 //! Tiny generated models and other support for Jet's tests.
+//!
+//! The tiny models have seeded random weights in real architectures, so they run llama.cpp's real
+//! graphs and caches. Their answers mean nothing, but depend on every earlier token.
+
+mod architectures;
+mod draft;
+mod projector;
+mod steering;
+mod tiny;
+mod vocabulary;
+
+use std::path::{Path, PathBuf};
+
+use jet_models::{ModelFiles, ModelSpec, Store};
+
+pub use architectures::Tiny;
+pub use tiny::{CHATML, CHATML_WITH_THINKING, TinyModel};
+
+/// The path of a tiny model with the [`CHATML`] template.
+pub fn tiny_model(kind: Tiny) -> PathBuf {
+    TinyModel::new(kind).build()
+}
+
+/// A tiny Qwen3.5 model and its M-RoPE projector. An image makes one token per 32×32 pixels, and
+/// at least eight.
+pub fn tiny_vision_pair() -> (PathBuf, PathBuf) {
+    (tiny_model(Tiny::Qwen35), projector::qwen3_vl().save("tiny-mmproj"))
+}
+
+/// A real model and any projector, from the user's cache. The first use downloads it.
+pub fn real_model(name: &str) -> ModelFiles {
+    let fetch = || Store::from_env()?.resolve(&ModelSpec::parse(name)?, true, &drop);
+    fetch().unwrap_or_else(|error| panic!("this test needs the model {name}: {error}"))
+}
+
+/// The `shared` folder of reference material beside or inside the checkout, if there is one.
+pub fn shared_dir() -> Option<PathBuf> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2)?;
+    ["../shared", "shared"].iter().map(|path| root.join(path)).find(|path| path.is_dir())
+}

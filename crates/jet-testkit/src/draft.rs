@@ -1,0 +1,95 @@
+//! A GGUF file under construction, in memory.
+
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::{env, fs};
+
+use jet_llama::{GgufValue, GgufWriter, TensorLayout, TensorType};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+pub(crate) struct Draft {
+    metadata: Vec<(String, GgufValue)>,
+    tensors: Vec<(TensorLayout, Vec<f32>)>,
+    random: ChaCha8Rng,
+}
+
+impl Draft {
+    pub fn new(architecture: &str) -> Self {
+        let metadata = vec![("general.architecture".into(), architecture.into())];
+        Self { metadata, tensors: Vec::new(), random: ChaCha8Rng::seed_from_u64(7) }
+    }
+
+    pub fn set(&mut self, key: &str, value: impl Into<GgufValue>) {
+        self.metadata.push((key.into(), value.into()));
+    }
+
+    pub fn set_sizes(&mut self, prefix: &str, sizes: &[(&str, usize)]) {
+        for (key, size) in sizes {
+            self.set(&format!("{prefix}.{key}"), *size as u32);
+        }
+    }
+
+    /// Adds a tensor of values with this mean and standard deviation. `shape` is in ggml's order.
+    pub fn noise(&mut self, name: &str, shape: &[usize], mean: f32, deviation: f32) {
+        let reach = deviation * 3f32.sqrt();
+        let values = (0..shape.iter().product())
+            .map(|_| mean + reach * (2.0 * self.random.random::<f32>() - 1.0))
+            .collect();
+        // F32, so that ggml rounds no activations and only the cache separates batch shapes.
+        let layout = TensorLayout { name: name.into(), shape: shape.into(), kind: TensorType::F32 };
+        self.tensors.push((layout, values));
+    }
+
+    /// Adds `NAME.weight`, which scales inputs of unit variance by `gain`.
+    pub fn matrix(&mut self, name: &str, shape: &[usize], gain: f32) {
+        self.noise(&format!("{name}.weight"), shape, 0.0, gain / (shape[0] as f32).sqrt());
+    }
+
+    pub fn norm(&mut self, name: &str, width: usize, gain: f32) {
+        self.noise(&format!("{name}.weight"), &[width], gain, 0.05);
+    }
+
+    /// The values of each tensor whose name ends in `ending`.
+    pub fn values_mut(&mut self, ending: &str) -> impl Iterator<Item = &mut [f32]> {
+        let found =
+            self.tensors.iter_mut().filter(move |(layout, _)| layout.name.ends_with(ending));
+        found.map(|(_, values)| values.as_mut_slice())
+    }
+
+    /// Saves `STEM.gguf` in a folder named after its contents, so a stale file is never used and
+    /// tests that race write the same bytes.
+    pub fn save(&self, stem: &str) -> PathBuf {
+        self.try_save(stem).unwrap_or_else(|error| panic!("cannot write {stem}.gguf: {error}"))
+    }
+
+    fn try_save(&self, stem: &str) -> io::Result<PathBuf> {
+        let layouts = self.tensors.iter().map(|(layout, _)| layout.clone());
+        let mut writer = GgufWriter::new(Vec::new(), &self.metadata, layouts)?;
+        self.tensors.iter().try_for_each(|(_, values)| writer.write_rows(values))?;
+        let bytes = writer.finish()?;
+
+        let mut hasher = DefaultHasher::new();
+        hasher.write(&bytes);
+        let folder = target_folder()?.join(format!("tiny-models/{:016x}", hasher.finish()));
+        let path = folder.join(format!("{stem}.gguf"));
+        if !path.exists() {
+            fs::create_dir_all(&folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            file.write_all(&bytes)?;
+            if let Err(lost) = file.persist_noclobber(&path)
+                && !path.exists()
+            {
+                return Err(lost.error);
+            }
+        }
+        Ok(path)
+    }
+}
+
+/// Test programs lie in `TARGET/PROFILE/deps`.
+fn target_folder() -> io::Result<PathBuf> {
+    let program = env::current_exe()?;
+    Ok(program.ancestors().nth(3).map_or_else(env::temp_dir, PathBuf::from))
+}

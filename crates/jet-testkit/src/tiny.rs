@@ -1,0 +1,91 @@
+//! The builder of tiny models.
+
+use std::path::PathBuf;
+
+use jet_llama::GgufValue;
+
+use crate::architectures::Tiny;
+use crate::steering;
+use crate::vocabulary::Vocabulary;
+
+/// ChatML without reasoning.
+pub const CHATML: &str = r"
+{%- for message in messages %}
+    {{- '<|im_start|>' + message.role + '\n' + message.content + '<|im_end|>\n' }}
+{%- endfor %}
+{%- if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}";
+
+/// ChatML whose reply opens with `<think>\n`, and goes on after `\n</think>\n\n`.
+pub const CHATML_WITH_THINKING: &str = r"
+{%- for message in messages %}
+    {{- '<|im_start|>' + message.role + '\n' }}
+    {%- if message.role == 'assistant' %}
+        {{- '<think>\n' + (message.reasoning_content or '') + '\n</think>\n\n' }}
+    {%- endif %}
+    {{- message.content + '<|im_end|>\n' }}
+{%- endfor %}
+{%- if add_generation_prompt %}
+    {{- '<|im_start|>assistant\n<think>\n' }}
+    {%- if enable_thinking is false %}{{ '\n</think>\n\n' }}{% endif %}
+{%- endif %}";
+
+/// A tiny model with changes.
+#[derive(Clone, Debug)]
+pub struct TinyModel {
+    kind: Tiny,
+    chat_template: Option<String>,
+    metadata: Vec<(String, GgufValue)>,
+    successors: Vec<(String, String)>,
+}
+
+impl TinyModel {
+    pub fn new(kind: Tiny) -> Self {
+        let chat_template = Some(CHATML.into());
+        Self { kind, chat_template, metadata: Vec::new(), successors: Vec::new() }
+    }
+
+    /// A Llama model with [`CHATML_WITH_THINKING`] in which, for each pair, the second token all
+    /// but surely follows the first. After other tokens, predictions depend on the history.
+    ///
+    /// Successors of the same token are equally likely. Each ASCII character is a token; a text
+    /// that is none becomes a user-defined token.
+    pub fn successors(pairs: &[(&str, &str)]) -> Self {
+        let successors = pairs.iter().map(|&(first, next)| (first.into(), next.into())).collect();
+        Self { successors, ..Self::new(Tiny::Llama).chat_template(Some(CHATML_WITH_THINKING)) }
+    }
+
+    pub fn chat_template(self, source: Option<&str>) -> Self {
+        Self { chat_template: source.map(String::from), ..self }
+    }
+
+    /// Adds or replaces a GGUF key.
+    pub fn metadata(mut self, key: &str, value: impl Into<GgufValue>) -> Self {
+        self.metadata.push((key.into(), value.into()));
+        self
+    }
+
+    /// Writes the file under the target folder, unless it is there, and gives its path.
+    pub fn build(&self) -> PathBuf {
+        let mut vocabulary = match self.kind {
+            Tiny::SentencePiece => Vocabulary::sentence_piece(),
+            _ => Vocabulary::byte_level(),
+        };
+        let rules: Vec<_> = (self.successors.iter())
+            .map(|(first, next)| (vocabulary.find_or_add(first), vocabulary.find_or_add(next)))
+            .collect();
+        let mut draft = self.kind.draft(vocabulary.size());
+        if !rules.is_empty() {
+            steering::steer(&mut draft, &rules);
+        }
+        let name = format!("tiny-{:?}", self.kind).to_lowercase();
+        draft.set("general.name", name.as_str());
+        vocabulary.write_to(&mut draft);
+        if let Some(source) = &self.chat_template {
+            draft.set("tokenizer.chat_template", source.as_str());
+        }
+        for (key, value) in &self.metadata {
+            draft.set(key, value.clone());
+        }
+        draft.save(&name)
+    }
+}
