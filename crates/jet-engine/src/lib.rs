@@ -19,3 +19,5 @@ pub struct Progress {
     /// Bytes in all, where known.
     pub total: Option<u64>,
 }
+#[cfg(feature = "vision")]
+mod image_decoding;

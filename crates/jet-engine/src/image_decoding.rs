@@ -1,0 +1,117 @@
+//! PNG and JPEG files to upright RGB pixels.
+//!
+//! llama.cpp is only ever given pixels: its own loader hands bytes that it does not know to ffmpeg.
+
+mod outline;
+#[cfg(test)]
+mod tests;
+
+use std::io::Cursor;
+
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Limits};
+use jet_core::{Error, ErrorCode};
+
+use outline::Outline;
+
+/// What the decoder may allocate besides the pixels, such as for a compressed colour profile.
+const DECODER_MEMORY: u64 = 64 << 20;
+
+/// Rows from the top, three bytes a pixel.
+#[derive(Debug)]
+pub(crate) struct Rgb {
+    pub width: u32,
+    pub height: u32,
+    pub pixels: Vec<u8>,
+}
+
+/// Decodes a file as a viewer shows it: turned as its EXIF data says, and on a white page.
+pub(crate) fn decode(
+    bytes: &[u8],
+    media_type: Option<&str>,
+    max_pixels: u64,
+) -> Result<Rgb, Error> {
+    let (format, name, outline) = identify(bytes)?;
+    if let Some(media_type) = media_type {
+        check_media_type(media_type, format)?;
+    }
+    let (width, height) = outline.size.unwrap_or_default();
+    if u64::from(width) * u64::from(height) > max_pixels {
+        let message = format!(
+            "the image has {width}×{height} pixels and the limit is {max_pixels}; \
+             scale it down or raise --max-image-pixels"
+        );
+        return Err(Error::new(ErrorCode::LimitExceeded, message));
+    }
+    if !outline.is_complete {
+        return Err(invalid(format!(
+            "the {name} file is cut off: its {} bytes stop before the end marker; \
+             save or send it again",
+            bytes.len()
+        )));
+    }
+    if width == 0 || height == 0 {
+        return Err(invalid(format!("the {name} file is damaged: its header gives no size")));
+    }
+    let image = read_upright(bytes, format, width, height)
+        .map_err(|cause| invalid(format!("the {name} file cannot be decoded: {cause}")))?;
+    Ok(Rgb { width: image.width(), height: image.height(), pixels: on_white(image) })
+}
+
+fn invalid(message: String) -> Error {
+    Error::new(ErrorCode::InvalidImage, message)
+}
+
+fn identify(bytes: &[u8]) -> Result<(ImageFormat, &'static str, Outline), Error> {
+    let found = match image::guess_format(bytes) {
+        Ok(ImageFormat::Png) => return Ok((ImageFormat::Png, "PNG", Outline::of_png(bytes))),
+        Ok(ImageFormat::Jpeg) => return Ok((ImageFormat::Jpeg, "JPEG", Outline::of_jpeg(bytes))),
+        Ok(other) => format!("the file is {}", other.to_mime_type()),
+        Err(_) if bytes.is_empty() => "the file is empty".into(),
+        Err(_) => "the file is in no known image format".into(),
+    };
+    Err(invalid(format!("{found}; Jet reads PNG and JPEG")))
+}
+
+fn check_media_type(declared: &str, format: ImageFormat) -> Result<(), Error> {
+    let actual = format.to_mime_type();
+    let essence = declared.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+    // `image/jpg` is unregistered, but people write it.
+    if essence == actual || (essence == "image/jpg" && format == ImageFormat::Jpeg) {
+        return Ok(());
+    }
+    Err(invalid(format!(
+        "the media type is given as {declared:.60} but the bytes are {actual}; correct media_type"
+    )))
+}
+
+fn read_upright(
+    bytes: &[u8],
+    format: ImageFormat,
+    width: u32,
+    height: u32,
+) -> ImageResult<DynamicImage> {
+    // The decoder is held to the size that was checked, however it reads the header.
+    let mut limits = Limits::default();
+    limits.max_image_width = Some(width);
+    limits.max_image_height = Some(height);
+    limits.max_alloc = Some(DECODER_MEMORY);
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+    reader.limits(limits);
+    let mut decoder = reader.into_decoder()?;
+    let orientation = decoder.orientation()?;
+    let mut image = DynamicImage::from_decoder(decoder)?;
+    image.apply_orientation(orientation);
+    Ok(image)
+}
+
+fn on_white(image: DynamicImage) -> Vec<u8> {
+    if !image.color().has_alpha() {
+        return image.into_rgb8().into_raw();
+    }
+    let image = image.into_rgba8();
+    let blended = image.pixels().flat_map(|pixel| {
+        let [red, green, blue, alpha] = pixel.0.map(u32::from);
+        [red, green, blue].map(|value| (255 - ((255 - value) * alpha + 127) / 255) as u8)
+    });
+    blended.collect()
+}
