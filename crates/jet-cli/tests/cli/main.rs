@@ -1,0 +1,5 @@
+//! Tests through the real `jet` binary, one module a topic.
+
+mod support;
+
+mod completions;
