@@ -1,0 +1,90 @@
+"""The client that programs hold."""
+
+import json
+import os
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future
+from typing import Self
+
+from ._errors import RequestError
+from ._process import Process, find_binary
+from ._wire import Request, Response
+
+
+class Jet:
+    """A running `jet judge` or `jet judge-multimodal`, which threads may share.
+
+    The model loads in the background. If it cannot, the first request raises `StartError`.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        *,
+        multimodal: bool = False,
+        flags: Sequence[str] = (),
+        binary: str | os.PathLike[str] | None = None,
+    ) -> None:
+        """Start Jet. `flags` are further command-line words, such as `["--threads", "2"]`."""
+        if isinstance(flags, str):
+            raise TypeError(f"flags must be a list of words, such as {flags.split()}")
+        command = [find_binary(binary), "judge-multimodal" if multimodal else "judge"]
+        if model is not None:
+            command += ["--model", os.fspath(model)]
+        self._process = Process([*command, *flags])
+        # A client dropped without `close` must not keep a model in memory.
+        weakref.finalize(self, self._process.end_input)
+
+    @property
+    def pid(self) -> int:
+        """The id of Jet's process."""
+        return self._process.pid
+
+    def submit(self, request: Request) -> Future[Response]:
+        """Send a request without waiting. The future raises what `decide` would."""
+        return self._process.send([_encode(request)])[0]
+
+    def decide(self, request: Request, timeout: float | None = None) -> Response:
+        """Answer a request, or raise `RequestError`. The client survives a `TimeoutError`."""
+        return self.submit(request).result(timeout)
+
+    def decide_batch(self, requests: Iterable[Request]) -> list[Response | RequestError]:
+        """Answer requests in order. A refused one gives its error in place of a response."""
+        futures = self._process.send([_encode(request) for request in requests])
+        return [_outcome(future) for future in futures]
+
+    def close(self) -> None:
+        """Let Jet finish what was sent, and wait for it to exit."""
+        try:
+            self._process.close()
+        except KeyboardInterrupt:
+            self.kill()
+            raise
+
+    def kill(self) -> None:
+        """End Jet now. Unanswered requests raise `ProcessError`."""
+        self._process.kill()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None:
+            self.close()
+        else:
+            self.kill()
+
+
+def _encode(request: object) -> bytes:
+    # Jet reads an array as several requests, whose answers would go to the wrong callers.
+    if not isinstance(request, Mapping):
+        raise TypeError(f"a request must be a dict, not {type(request).__name__}")
+    return json.dumps(dict(request), allow_nan=False, separators=(",", ":")).encode() + b"\n"
+
+
+def _outcome(future: Future[Response]) -> Response | RequestError:
+    try:
+        return future.result()
+    except RequestError as error:
+        return error

@@ -1,0 +1,109 @@
+"""The shapes of requests and responses, and builders for the parts of a request."""
+
+import base64
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal, NotRequired, TypedDict
+
+Request = Mapping[str, object]
+
+
+class NoulAnswer(TypedDict):
+    """The weight of "yes"."""
+
+    type: Literal["noul"]
+    noul: float
+    x_explain: NotRequired[dict[str, Any]]
+
+
+class ChoiceAnswer(TypedDict):
+    """The winning option, and the weight of each."""
+
+    type: Literal["choice"]
+    choice: str
+    probabilities: dict[str, float]
+    confidence: float
+    x_explain: NotRequired[dict[str, Any]]
+
+
+class ScoreAnswer(TypedDict):
+    """The expected level, counted from zero, and the weight of each."""
+
+    type: Literal["score"]
+    score: float
+    legend: dict[str, Any]
+    probabilities: dict[str, float]
+    confidence: float
+    x_explain: NotRequired[dict[str, Any]]
+
+
+Answer = NoulAnswer | ChoiceAnswer | ScoreAnswer
+
+
+class Usage(TypedDict):
+    """Token counts. The last two come with images."""
+
+    input_tokens: int
+    output_tokens: int
+    text_input_tokens: NotRequired[int]
+    image_input_tokens: NotRequired[int]
+
+
+class Response(TypedDict):
+    """The answers to one request, by question id."""
+
+    request_id: NotRequired[str | float]
+    model: str
+    answers: dict[str, Answer]
+    usage: Usage
+    x_explain: NotRequired[dict[str, Any]]
+
+
+def noul(instructions: str) -> dict[str, object]:
+    """Build a yes-or-no question."""
+    return {"type": "noul", "instructions": instructions}
+
+
+def choice(instructions: str, options: Mapping[str, object] | Iterable[str]) -> dict[str, object]:
+    """Build a choice between keys, or between keys with descriptions."""
+    if isinstance(options, Mapping):
+        criteria = dict(options)
+    else:
+        keys = _listed(options, "options")
+        criteria = dict.fromkeys(keys)
+        if len(criteria) < len(keys):
+            raise ValueError(f"an option is given twice in {keys}")
+    return {"type": "choice", "instructions": instructions, "criteria": criteria}
+
+
+def score(instructions: str, levels: Iterable[str]) -> dict[str, object]:
+    """Build a question about a scale, lowest level first."""
+    return {"type": "score", "instructions": instructions, "criteria": _listed(levels, "levels")}
+
+
+def image(source: bytes | str | os.PathLike[str], image_id: str | None = None) -> dict[str, object]:
+    """Build an entry of `images` from the bytes or the path of a PNG or JPEG file."""
+    data = source if isinstance(source, bytes) else Path(source).read_bytes()
+    # Jet checks the bytes itself, and names the cause when they are neither format.
+    media_type = "image/jpeg" if data.startswith(b"\xff\xd8") else "image/png"
+    encoded = base64.b64encode(data).decode("ascii")
+    entry: dict[str, object] = {
+        "source": {"type": "base64", "media_type": media_type, "data": encoded}
+    }
+    if image_id is not None:
+        entry["id"] = image_id
+    return entry
+
+
+def weights(answer: Answer) -> dict[str, float]:
+    """Return the weight of each candidate, for an answer of any type."""
+    if answer["type"] == "noul":
+        return {"true": answer["noul"], "false": 1 - answer["noul"]}
+    return answer["probabilities"]
+
+
+def _listed(items: Iterable[str], name: str) -> list[str]:
+    if isinstance(items, str):
+        raise TypeError(f"{name} must be a list of strings, not one string")
+    return list(items)
