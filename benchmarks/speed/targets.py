@@ -1,0 +1,88 @@
+"""The speed targets. Every ratio is between cases that ran in turn."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, TypedDict
+
+from .records import WorkloadResult
+from .settings import FAST_AND_ACCURATE
+
+Bound = Literal["at least", "at most"]
+
+
+class Target(TypedDict):
+    """A measured figure beside its goal."""
+
+    workload: str
+    figure: str
+    measured: float
+    bound: Bound
+    goal: float
+    met: bool
+
+
+_Figure = tuple[str, float, Bound, float]
+
+# For each workload: the faster case, the slower case, and the least ratio of their times.
+_SPEED_UPS: dict[str, list[tuple[str, str, float]]] = {
+    "questions": [("jet", "grammar peer", 1.5), ("jet", "scoring peer", 1.7)],
+    "options": [
+        ("jet", "scoring peer", 2.5),
+        (f"jet {FAST_AND_ACCURATE}", "grammar peer", 5),
+        ("jet --scoring constrained", "jet", 3),
+    ],
+    "file": [("jet", "grammar peer", 1.3), ("jet", "scoring peer", 1)],
+    "warm": [("jet", "scoring peer", 1)],
+    "long": [("jet", "scoring peer", 1)],
+    "reference": [("jet", "jet --execution reference", 10)],
+}
+
+
+def floor(result: WorkloadResult) -> tuple[float, float]:
+    """Return the plain prompt-processing rate, and the time of the unique tokens at that rate."""
+    plain = result["cases"]["plain prompt"]
+    rate = plain["tokens_evaluated"] / plain["median_model_seconds"]
+    return rate, result["unique_tokens"] / rate
+
+
+def _figures(name: str, result: WorkloadResult) -> Iterator[_Figure]:
+    cases = result["cases"]
+    seconds = {case: measured["median_seconds"] for case, measured in cases.items()}
+    for fast, slow, goal in _SPEED_UPS.get(name, []):
+        if fast in seconds:
+            yield (
+                f"speed of `{fast}` over `{slow}`",
+                seconds[slow] / seconds[fast],
+                "at least",
+                goal,
+            )
+    if "plain prompt" in cases:
+        yield "% above the floor", 100 * (seconds["jet"] / floor(result)[1] - 1), "at most", 15
+        outside = 1 - cases["jet"]["median_model_seconds"] / seconds["jet"]
+        yield "% of the time outside llama.cpp", 100 * outside, "at most", 3
+    if name == "start":
+        yield "seconds to the first answer", seconds["jet"], "at most", 1
+    if name == "scaling":
+        for what in ("requests", "questions", "options"):
+            growth = seconds[f"10 × {what}"] / seconds[what]
+            yield f"growth in time at ten times the {what}", growth, "at most", 10
+    peaks = [case["peak_mib"] or 0 for case in cases.values() if "agreement" not in case]
+    if max(peaks) > 0:
+        # Stricter than the goal, which allows the cache on top.
+        beyond = max(peaks) - result["setup"]["weights_mib"]
+        yield "peak MiB beyond the weights, cache included", beyond, "at most", 300
+
+
+def targets(results: Mapping[str, WorkloadResult]) -> list[Target]:
+    """Return every target that these workloads measure."""
+    return [
+        {
+            "workload": name,
+            "figure": figure,
+            "measured": round(value, 2),
+            "bound": bound,
+            "goal": goal,
+            "met": value >= goal if bound == "at least" else value <= goal,
+        }
+        for name, result in results.items()
+        for figure, value, bound, goal in _figures(name, result)
+    ]
