@@ -1,0 +1,124 @@
+"""Doom, one tic at a time, with nine actions."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import vizdoom
+from PIL import Image
+from vizdoom import Button
+
+TICS_PER_SECOND = 35
+FRAME_SIZE = (160, 100)
+SCENARIOS = ("defend_the_center", "defend_the_line", "deadly_corridor", "health_gathering", "basic")
+
+
+@dataclass(frozen=True)
+class Action:
+    """A button, and how long one decision holds it."""
+
+    button: Button | None
+    tics: int
+
+
+# A turn held until the next decision, seconds later on a CPU, would spin the player right round.
+ACTIONS = {
+    "shoot": Action(Button.ATTACK, 70),
+    "turn left": Action(Button.TURN_LEFT, 12),
+    "turn right": Action(Button.TURN_RIGHT, 12),
+    "move forward": Action(Button.MOVE_FORWARD, 25),
+    "move back": Action(Button.MOVE_BACKWARD, 25),
+    "step left": Action(Button.MOVE_LEFT, 15),
+    "step right": Action(Button.MOVE_RIGHT, 15),
+    "open door": Action(Button.USE, 2),
+    "wait": Action(None, 0),
+}
+_BUTTONS = [action.button for action in ACTIONS.values() if action.button is not None]
+
+
+class GameError(Exception):
+    """Doom could not start, or ended on its own."""
+
+
+class Game:
+    """A running Doom. The caller sets the pace."""
+
+    def __init__(self, doom: vizdoom.DoomGame) -> None:
+        self._doom = doom
+        self._held = ACTIONS["wait"]
+        self._release_at = 0
+        self.tic = 0
+
+    def start_episode(self, seed: int) -> None:
+        """Begin again. The same seed and actions give the same episode."""
+        self._doom.set_seed(seed)
+        self._doom.new_episode()
+        self.tic = self._release_at = 0
+
+    @property
+    def over(self) -> bool:
+        """Whether the player has died, won or run out of time."""
+        return bool(self._doom.is_episode_finished())
+
+    @property
+    def reward(self) -> float:
+        """The episode's reward so far."""
+        return float(self._doom.get_total_reward())
+
+    def frame(self) -> Image.Image:
+        """Return what the player sees now, scaled down: ViZDoom has no 160×100 mode."""
+        screen = Image.fromarray(self._doom.get_state().screen_buffer)
+        return screen.resize(FRAME_SIZE, Image.Resampling.BOX)
+
+    def act(self, action: str) -> None:
+        """Start an action, in place of any that is still held."""
+        self._held = ACTIONS[action]
+        self._release_at = self.tic + self._held.tics
+
+    def advance(self) -> None:
+        """Run one tic."""
+        pressed = self._held.button if self.tic < self._release_at else None
+        self._doom.make_action([button == pressed for button in _BUTTONS])
+        self.tic += 1
+
+
+def _configure(scenario: str, level: str | None, iwad: Path | None) -> vizdoom.DoomGame:
+    doom = vizdoom.DoomGame()
+    if level is None:
+        doom.load_config(str(Path(vizdoom.scenarios_path, f"{scenario}.cfg")))
+    else:
+        doom.set_doom_map(level)
+        doom.set_kill_reward(1)
+        doom.set_death_penalty(1)
+    if iwad is not None:
+        doom.set_doom_game_path(str(iwad.resolve()))
+    doom.set_available_buttons(_BUTTONS)
+    doom.set_screen_resolution(vizdoom.ScreenResolution.RES_320X200)
+    doom.set_screen_format(vizdoom.ScreenFormat.RGB24)
+    doom.set_window_visible(False)
+    return doom
+
+
+@contextlib.contextmanager
+def open_game(
+    scenario: str, level: str | None, iwad: Path | None, seconds: float
+) -> Iterator[Game]:
+    """Run a scenario, or a level of the IWAD, in episodes of at most `seconds`."""
+    doom = _configure(scenario, level, iwad)
+    doom.set_episode_timeout(doom.get_episode_start_time() + round(seconds * TICS_PER_SECOND))
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            # Doom leaves its settings in the folder that it starts in.
+            with contextlib.chdir(scratch):
+                doom.init()
+            yield Game(doom)
+        except (
+            vizdoom.FileDoesNotExistException,
+            vizdoom.ViZDoomErrorException,
+            vizdoom.ViZDoomUnexpectedExitException,
+        ) as error:
+            raise GameError(f"Doom stopped: {error}") from error
+        finally:
+            doom.close()

@@ -1,0 +1,133 @@
+"""Let a vision model play Doom through Jet. Flags not listed here go to `jet judge-multimodal`."""
+
+import argparse
+import contextlib
+import json
+import logging
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TextIO
+
+from PIL import Image
+
+from benchmarks.reporting import hardware, write_json
+from jet_client import Jet, JetError
+
+from .episodes import Episode, play
+from .evaluation import evaluate
+from .game import FRAME_SIZE, SCENARIOS, Game, GameError, open_game
+from .pilot import Decision, Pilot, request_for
+from .report import RESULTS_FILE
+from .views import Recording, Window, has_display
+
+_FORMAT_VERSION = 1
+_INTERRUPTED = 130
+
+View = Window | Recording
+
+
+def _parse_arguments() -> tuple[argparse.Namespace, list[str]]:
+    parser = argparse.ArgumentParser("examples/doom/run", description=__doc__, allow_abbrev=False)
+    add = parser.add_argument
+    add("--model", default="smolvlm-256m", help="a vision model (default: %(default)s)")
+    add("--image-max-tokens", default="64", help="default: %(default)s, one tile of SmolVLM")
+    add("--scenario", choices=SCENARIOS, default=SCENARIOS[0], help="default: %(default)s")
+    add("--map", help="play a level of the IWAD, such as map01 or e1m1, and not a scenario")
+    add("--iwad", type=Path, help="your own game file (default: Freedoom 2)")
+    add("--episodes", type=int, help="default: 3, or 10 with --evaluate")
+    add("--seconds", type=float, default=20, help="the longest episode (default: %(default)s)")
+    add("--seed", type=int, default=1, help="of the first episode (default: %(default)s)")
+    add("--headless", action="store_true", help="write a GIF even where there is a display")
+    add("--output", type=Path, default=Path("doom-output"), help="default: %(default)s")
+    add(
+        "--evaluate",
+        nargs="?",
+        type=Path,
+        const=RESULTS_FILE,
+        metavar="FILE",
+        help="show nothing, and write latency and reward beside a random player's",
+    )
+    arguments, jet_flags = parser.parse_known_args()
+    if arguments.episodes is None:
+        arguments.episodes = 10 if arguments.evaluate else 3
+    if arguments.episodes < (2 if arguments.evaluate else 1):
+        parser.error("--episodes must be at least 1, or 2 with --evaluate")
+    if not 1 <= arguments.seconds <= 86_400:
+        parser.error("--seconds must be from 1 to 86400")
+    if not 0 <= arguments.seed < 2**31:
+        parser.error("--seed must be from 0 to 2147483647")
+    if arguments.iwad and not arguments.iwad.is_file():
+        parser.error(f"there is no IWAD at {arguments.iwad}")
+    if any(flag.startswith("--model-path") for flag in jet_flags):
+        arguments.model = None
+    return arguments, ["--image-max-tokens", arguments.image_max_tokens, *jet_flags]
+
+
+def _play_logged(game: Game, pilot: Pilot, seed: int, view: View | None, log: TextIO) -> Episode:
+    latest = None
+
+    def record(event: str, **fields: object) -> None:
+        line = {"format_version": _FORMAT_VERSION, "event": event, "seed": seed, **fields}
+        print(json.dumps(line), file=log, flush=True)
+
+    def watch(decision: Decision | None) -> None:
+        nonlocal latest
+        if decision is not None:
+            latest = decision
+            record("decision", **asdict(decision))
+        if view is not None:
+            view.show(game, latest)
+
+    episode = play(game, pilot, seed, watch)
+    record("episode", reward=episode.reward, tics=episode.tics)
+    print(f"Seed {seed}: reward {episode.reward:g}, {len(episode.decisions)} decisions")
+    return episode
+
+
+def _run(arguments: argparse.Namespace, jet_flags: list[str]) -> None:
+    arguments.output.mkdir(parents=True, exist_ok=True)
+    with contextlib.ExitStack() as stack:
+        game = stack.enter_context(
+            open_game(arguments.scenario, arguments.map, arguments.iwad, arguments.seconds)
+        )
+        jet = stack.enter_context(Jet(arguments.model, multimodal=True, flags=jet_flags))
+        # The monsters would otherwise win while the model is still downloading.
+        model = jet.decide(request_for(Image.new("RGB", FRAME_SIZE)))["model"]
+        log = stack.enter_context((arguments.output / "log.jsonl").open("w"))
+        view: View | None = None
+        if not arguments.evaluate:
+            windowed = has_display() and not arguments.headless
+            view = Window() if windowed else Recording(arguments.output / "play.gif")
+            stack.callback(view.close)
+        pilot = Pilot(jet)
+        seeds = range(arguments.seed, arguments.seed + arguments.episodes)
+        episodes = [_play_logged(game, pilot, seed, view, log) for seed in seeds]
+        jet.kill()  # Nobody needs the decision that is still in flight.
+        if arguments.evaluate:
+            results = {
+                "format_version": _FORMAT_VERSION,
+                "hardware": hardware(),
+                "model": model,
+                "jet_flags": jet_flags,
+                "scenario": arguments.map or arguments.scenario,
+                "episode_limit_seconds": arguments.seconds,
+                **evaluate(game, episodes),
+            }
+            write_json(arguments.evaluate, results)
+            print(f"Wrote {arguments.evaluate}", file=sys.stderr)
+
+
+def main() -> None:
+    """Play, and turn each way of ending into an exit status."""
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    try:
+        _run(*_parse_arguments())
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+    except (JetError, GameError, OSError) as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()

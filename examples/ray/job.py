@@ -1,0 +1,192 @@
+"""Answer the same questions about every row of JSONL or Parquet data, with one Jet per Ray actor.
+
+Flags not listed here go to `jet judge`. This is one file so that Ray can send it to a cluster.
+"""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from jet_client import Jet, ProcessError, Request, RequestError, Response, StartError
+
+# Ray reads these on import. Despite its name, the last keeps a local Ray on loopback everywhere.
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+if not any(word.startswith("--address") for word in sys.argv):
+    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+
+import ray
+import ray.data
+from ray.exceptions import RayError, RayTaskError
+
+_SOME_ROWS_FAILED = 1
+_JOB_FAILED = 2
+
+
+@dataclass(frozen=True)
+class Task:
+    """What every actor needs to know."""
+
+    questions: Mapping[str, object]
+    id_column: str
+    columns: Sequence[str] | None
+    parquet: bool
+    jet_flags: Sequence[str]
+
+    def request(self, record: Mapping[str, Any]) -> Request | RequestError:
+        """Turn a row into a request, or say why it cannot be one."""
+        row_id = None
+        try:
+            # Dates and decimals become text.
+            text = json.dumps(record, default=str) if self.parquet else record["text"]
+            row = json.loads(text.removeprefix("\ufeff"), parse_constant=lambda _: None)
+            if not isinstance(row, dict):
+                return RequestError("invalid_request", f"a row must be an object: {text[:80]}")
+            row_id = row.pop(self.id_column)
+            state = {name: row[name] for name in self.columns} if self.columns else row
+        except ValueError as error:
+            return RequestError("invalid_json", f"{error}, in the row {text[:80]}")
+        except KeyError as error:
+            return RequestError("invalid_request", f"no column {error} in {text[:80]}", row_id)
+        # A lone column reads best without its name.
+        shown = next(iter(state.values())) if len(state) == 1 else state
+        return {"request_id": row_id, "state": shown, "questions": self.questions}
+
+
+class Judge:
+    """An actor. Ray restarts it if it dies, and gives it the unfinished batch again."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._jet = Jet(flags=task.jet_flags)
+
+    def __call__(self, batch: Any) -> dict[str, list[str] | list[bool]]:
+        """Answer a table of rows."""
+        rows = [self._task.request(record) for record in batch.to_pylist()]
+        answered = iter(self._decide([row for row in rows if not isinstance(row, RequestError)]))
+        outcomes = [row if isinstance(row, RequestError) else next(answered) for row in rows]
+        return {
+            "line": [_line(outcome) for outcome in outcomes],
+            "failed": [isinstance(outcome, RequestError) for outcome in outcomes],
+        }
+
+    def _decide(self, requests: Sequence[Request]) -> list[Response | RequestError]:
+        try:
+            return self._jet.decide_batch(requests)
+        except StartError:
+            raise
+        except ProcessError:
+            # Ray cannot see Jet die. A second death on the same rows fails the job.
+            self._jet = Jet(flags=self._task.jet_flags)
+            return self._jet.decide_batch(requests)
+
+
+def _line(outcome: Response | RequestError) -> str:
+    if isinstance(outcome, RequestError):
+        error = {"code": outcome.code, "message": outcome.message}
+        return json.dumps({"request_id": outcome.request_id, "error": error})
+    return json.dumps(outcome)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _parse_arguments() -> tuple[argparse.Namespace, Task]:
+    parser = argparse.ArgumentParser("examples/ray/run", description=__doc__, allow_abbrev=False)
+    add = parser.add_argument
+    add("--input", required=True, help="a file or folder that every node can read")
+    add("--input-format", choices=["jsonl", "parquet"], help="default: by the extension")
+    add("--questions", required=True, type=Path, help="a JSON object of questions, by id")
+    add("--output", required=True, type=Path, help="a JSONL file on this machine")
+    add("--id-column", default="id", help="default: %(default)s")
+    add("--columns", type=lambda text: text.split(","), help="A,B (default: all but the id)")
+    add("--address", help="of a Ray cluster (default: start a local Ray)")
+    add("--actors", type=_positive, default=2, help="default: %(default)s")
+    add("--threads", type=_positive, default=1, help="CPUs per actor (default: %(default)s)")
+    add("--gpus-per-actor", type=float, default=0, help="may be a fraction (default: 0)")
+    add("--batch-rows", type=_positive, default=64, help="default: %(default)s")
+    arguments, jet_flags = parser.parse_known_args()
+    try:
+        questions = json.loads(arguments.questions.read_bytes())
+    except (OSError, ValueError) as error:
+        parser.error(f"cannot read the questions in {arguments.questions}: {error}")
+    if "://" not in arguments.input:
+        arguments.input = str(Path(arguments.input).resolve())
+        if arguments.address is None and not Path(arguments.input).exists():
+            parser.error(f"there is no input at {arguments.input}")
+    if arguments.output.resolve() in (Path(arguments.input), arguments.questions.resolve()):
+        parser.error("--output must not be the input or the questions")
+    input_format = arguments.input_format or Path(arguments.input).suffix.lower().lstrip(".")
+    if input_format not in ("jsonl", "parquet"):
+        parser.error(f"cannot tell the format of {arguments.input}: give --input-format")
+    flags = ["--threads", str(arguments.threads), *jet_flags]
+    parquet = input_format == "parquet"
+    return arguments, Task(questions, arguments.id_column, arguments.columns, parquet, flags)
+
+
+def _connect(arguments: argparse.Namespace) -> None:
+    if arguments.address is not None:
+        ray.init(arguments.address)
+        return
+    # With the dashboard and usage statistics off, Ray still starts the dashboard's process, which
+    # asks cloud metadata addresses where it is running. No setting stops that.
+    with mock.patch("ray._private.node.Node.start_api_server"):
+        # Reading needs a CPU slot that no actor holds.
+        slots = arguments.actors * arguments.threads + 1
+        ray.init("local", num_cpus=slots, include_dashboard=False)
+    needed, present = arguments.actors * arguments.gpus_per_actor, ray.cluster_resources()
+    if needed > present.get("GPU", 0):
+        raise OSError(f"the actors need {needed:g} GPUs; this machine has {present.get('GPU', 0)}")
+
+
+def _answers(arguments: argparse.Namespace, task: Task) -> ray.data.Dataset:
+    ray.data.DataContext.get_current().execution_options.preserve_order = True
+    # Ray's JSON reader would guess types, and show the model something other than the row.
+    read = ray.data.read_parquet if task.parquet else ray.data.read_text
+    return (
+        read(arguments.input)
+        # A small file is one block, which would all go to one actor.
+        .repartition(target_num_rows_per_block=arguments.batch_rows)
+        .map_batches(
+            Judge,
+            fn_constructor_args=[task],
+            compute=ray.data.ActorPoolStrategy(size=arguments.actors),
+            batch_size=arguments.batch_rows,
+            batch_format="pyarrow",
+            num_cpus=arguments.threads,
+            num_gpus=arguments.gpus_per_actor,
+        )
+    )
+
+
+def main() -> int:
+    """Run the job, and return its exit status."""
+    arguments, task = _parse_arguments()
+    partial = arguments.output.with_name(arguments.output.name + ".partial")
+    rows = failed = 0
+    try:
+        with partial.open("w", buffering=1) as output:
+            _connect(arguments)
+            for row in _answers(arguments, task).iter_rows():
+                print(row["line"], file=output)
+                rows += 1
+                failed += row["failed"]
+        partial.replace(arguments.output)
+    except (OSError, RayError) as error:
+        cause = error.cause if isinstance(error, RayTaskError) else error
+        print(f"error: {cause}", file=sys.stderr)
+        return _JOB_FAILED
+    print(f"Wrote {rows} rows to {arguments.output}; {failed} failed", file=sys.stderr)
+    return _SOME_ROWS_FAILED if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,92 @@
+"""The job on a local Ray, against one plain run of `jet judge`."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from jet_client import find_binary, weights
+
+EXAMPLE = Path(__file__).parent.parent
+MODEL = ["--model", "smollm2-135m:f16"]
+PATIENCE = 600
+ROWS = [{"id": index, "text": f"Order {index * 37} is {index} days late."} for index in range(24)]
+QUESTIONS = {"late": {"type": "noul", "instructions": "Is it over a week late?"}}
+
+
+@pytest.fixture(scope="module")
+def expected():
+    requests = [{"request_id": r["id"], "state": r["text"], "questions": QUESTIONS} for r in ROWS]
+    done = subprocess.run(
+        [find_binary(), "judge", *MODEL, "--threads", "1"],
+        input="\n".join(map(json.dumps, requests)),
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    )
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def assert_same(responses, expected):
+    assert [r["request_id"] for r in responses] == [r["request_id"] for r in expected]
+    for got, wanted in zip(responses, expected, strict=True):
+        assert got["usage"] == wanted["usage"]
+        # Other neighbours in a batch round differently.
+        close = pytest.approx(weights(wanted["answers"]["late"]), abs=0.003)
+        assert weights(got["answers"]["late"]) == close
+
+
+def run_job(folder, rows, *flags, kill):
+    """Run the job. Once it has written a row, `kill` picks a victim from (actor, jet) ids."""
+    (folder / "questions.json").write_text(json.dumps(QUESTIONS))
+    wrapper, started = folder / "jet", folder / "started"
+    wrapper.write_text(f'#!/bin/sh\necho $PPID $$ >>"{started}"\nexec "{find_binary()}" "$@"\n')
+    wrapper.chmod(0o755)
+    files = ["--input", rows, "--questions", "questions.json", "--output", "out.jsonl"]
+    job = subprocess.Popen(
+        [sys.executable, EXAMPLE / "job.py", *files, *MODEL, "--batch-rows", "2", *flags],
+        cwd=folder,
+        env={**os.environ, "JET_BIN": str(wrapper)},
+    )
+
+    def starts():
+        return [tuple(map(int, line.split())) for line in started.read_text().splitlines()]
+
+    try:
+        partial, deadline = folder / "out.jsonl.partial", time.monotonic() + PATIENCE
+        while not (partial.exists() and partial.stat().st_size):
+            assert job.poll() is None and time.monotonic() < deadline
+            time.sleep(0.02)
+        os.kill(kill(*starts()[0]), signal.SIGKILL)
+        status = job.wait(PATIENCE)
+    finally:
+        job.kill()
+    lines = (folder / "out.jsonl").read_text().splitlines()
+    return status, [json.loads(line) for line in lines], starts()
+
+
+def test_jsonl_survives_a_killed_actor_and_bad_rows(tmp_path, expected):
+    lines = [*map(json.dumps, ROWS), "{not json", '{"text": "no id"}']
+    (tmp_path / "rows.jsonl").write_text("\ufeff" + "\r\n".join(lines) + "\r\n\r\n")
+    status, responses, starts = run_job(tmp_path, "rows.jsonl", kill=lambda actor, _: actor)
+    assert len({actor for actor, _ in starts}) == 3, "two actors, and one replacement"
+    assert_same(responses[:-2], expected)
+    assert [r["error"]["code"] for r in responses[-2:]] == ["invalid_json", "invalid_request"]
+    assert status == 1
+
+
+def test_parquet_survives_a_killed_jet(tmp_path, expected):
+    table = pyarrow.Table.from_pylist([{**row, "label": "hidden"} for row in ROWS])
+    pyarrow.parquet.write_table(table, tmp_path / "rows.parquet")
+    flags = ["--columns", "text", "--actors", "1"]
+    status, responses, starts = run_job(tmp_path, "rows.parquet", *flags, kill=lambda _, jet: jet)
+    assert [actor for actor, _ in starts] == [starts[0][0]] * 2, "one actor, which restarted Jet"
+    assert_same(responses, expected)
+    assert status == 0
