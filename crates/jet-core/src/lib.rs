@@ -6,6 +6,7 @@ pub mod chat;
 mod error;
 mod named;
 pub mod plan;
+pub mod profile;
 pub mod prompt;
 mod request;
 mod response;

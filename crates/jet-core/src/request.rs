@@ -92,6 +92,12 @@ pub enum QuestionKind {
     Score,
 }
 
+impl std::fmt::Display for QuestionKind {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 impl Question {
     /// A yes or no question.
     pub fn noul(instructions: impl Into<Value>) -> Self {

@@ -1,0 +1,39 @@
+//! How a profile recognises a question. Saved profiles hold these hashes: never change them.
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::Question;
+
+/// What a profile's entry applies to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// One question: its type, instructions and criteria.
+    Question,
+    /// Every question with one type and criteria, whatever its instructions.
+    Pool,
+}
+
+impl Scope {
+    /// Equal for questions that share an entry. The order of choice options plays no part.
+    pub fn fingerprint(self, question: &Question) -> String {
+        let criteria = criteria(question);
+        let content = match self {
+            Self::Question => json!([question.kind(), criteria, question.instructions()]),
+            Self::Pool => json!([question.kind(), criteria]),
+        };
+        hex::encode(Sha256::digest(content.to_string()))
+    }
+}
+
+fn criteria(question: &Question) -> Value {
+    match question {
+        Question::Noul { when_true, when_false, .. } => json!([when_true, when_false]),
+        Question::Choice { options, .. } => {
+            let mut options: Vec<_> = options.iter().collect();
+            options.sort_unstable_by_key(|(key, _)| *key);
+            json!(options)
+        }
+        Question::Score { levels, .. } => json!(levels),
+    }
+}
