@@ -1,0 +1,62 @@
+//! A request with its labels checked.
+
+use jet_core::wire::Envelope;
+use jet_core::{Error, Question, Request};
+use serde_json::Value;
+
+use crate::decision::excerpt;
+use crate::invalid;
+
+/// One input row.
+#[derive(Debug, Clone)]
+pub struct Example {
+    pub line: u64,
+    pub request: Request,
+    /// For each question, the position of its label among its keys.
+    pub(crate) labels: Vec<Option<usize>>,
+}
+
+impl Example {
+    /// Checks `expected` against the questions. A missing or null label is no label.
+    pub fn new(line: u64, envelope: Envelope) -> Result<Self, Error> {
+        let request = envelope.request;
+        let mut labels = vec![None; request.questions.len()];
+        let expected = match envelope.expected {
+            None => Default::default(),
+            Some(Value::Object(expected)) => expected,
+            Some(_) => return Err(invalid("expected: give an object from question id to label")),
+        };
+        for (id, label) in expected.iter().filter(|(_, label)| !label.is_null()) {
+            let refuse = |problem| invalid(problem).at(format!("expected.{}", excerpt(id, 60)));
+            let (index, _, question) = request.questions.get_full(id).ok_or_else(|| {
+                refuse(format!("no such question; the ids are {}", list(request.questions.keys())))
+            })?;
+            labels[index] = Some(position(question, label).ok_or_else(|| {
+                let found = excerpt(&label.to_string(), 60);
+                refuse(format!("found {found}; the labels are {}", list(&question.keys())))
+            })?);
+        }
+        Ok(Self { line, request, labels })
+    }
+
+    /// Whether any question has a label.
+    pub fn has_labels(&self) -> bool {
+        self.labels.iter().any(Option::is_some)
+    }
+}
+
+fn position(question: &Question, label: &Value) -> Option<usize> {
+    let key = match label {
+        Value::String(key) => key.clone(),
+        Value::Bool(_) => label.to_string(),
+        // A data frame with gaps writes level 2 as 2.0.
+        Value::Number(number) => number.to_string().trim_end_matches(".0").to_owned(),
+        _ => return None,
+    };
+    question.keys().iter().position(|known| *known == key)
+}
+
+fn list<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    let names: Vec<_> = names.into_iter().map(String::as_str).collect();
+    excerpt(&names.join(", "), 200)
+}
