@@ -13,9 +13,7 @@ from jet_client import Jet, Request, Response, choice, image, weights
 from .game import ACTIONS
 
 _SECONDS_BETWEEN_REQUESTS = 0.5
-_QUESTION = choice(
-    "What should the player do next to kill the monsters?", list(ACTIONS)
-)
+_QUESTION = choice("What should the player do next to kill the monsters?", list(ACTIONS))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 
 _VIEW = (2 * FRAME_SIZE[0], 2 * FRAME_SIZE[1])
-_SIZE = (_VIEW[0] + 190, _VIEW[1])
+_SIZE = (_VIEW[0] + 200, _VIEW[1])
 _ROW_HEIGHT = 18
 _BAR_WIDTH = 75
 _FONT = ImageFont.load_default(12)
@@ -39,8 +39,8 @@ def _panel(game: Game, decision: Decision | None) -> Image.Image:
         draw.text((left, top), action, colour, _FONT)
         if decision:
             weight = decision.weights[action]
-            draw.text((left + 80, top), f"{weight:.2f}", colour, _FONT)
-            bar = left + 107
+            draw.text((left + 86, top), f"{weight:.2f}", colour, _FONT)
+            bar = left + 114
             draw.rectangle((bar, top + 3, bar + weight * _BAR_WIDTH, top + 12), colour)
     status = f"decided in {decision.latency_seconds:.1f} s" if decision else "deciding"
     progress = f"time {game.tic / TICS_PER_SECOND:.1f} s, reward {game.reward:g}"
