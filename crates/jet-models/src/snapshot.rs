@@ -158,6 +158,10 @@ impl Snapshot<'_> {
             fs::read(&path).map(Some).map_err(ModelError::io("read", &path))
         })?;
         let importer = Importer::new(self.listing.name(), &documents)?;
+        // A stray preprocessor file can promise a projector that a text model does not have.
+        if !importer.has_projector() && self.model_path(quant).is_file() {
+            return Ok(());
+        }
         let paths =
             sources.iter().map(|file| self.fetch_source(file)).collect::<Result<Vec<_>>>()?;
         let files = paths.iter().map(|path| File::open(path).map_err(ModelError::io("read", path)));

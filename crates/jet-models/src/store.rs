@@ -116,10 +116,16 @@ impl Store {
         let path = self.models_folder().join(repository).join(LISTING_FILE);
         if path.exists() {
             let bytes = fs::read(&path).map_err(ModelError::io("read", &path))?;
-            return Listing::from_json(&bytes).ok_or_else(|| {
-                let path = path.display();
+            let path = path.display();
+            let listing = Listing::from_json(&bytes).ok_or_else(|| {
                 ModelError::Corrupt(format!("{path} is damaged: delete it and try again"))
-            });
+            })?;
+            return match Recipe::new(&listing, spec.quant.as_deref()) {
+                Ok(_) => Ok(listing),
+                Err(error) => Err(ModelError::InvalidSpec(format!(
+                    "{error}. To see files added since its first use, delete {path}"
+                ))),
+            };
         }
         let listing = self.hub.list(repository)?;
         // A request that the repository cannot meet pins nothing.

@@ -4,7 +4,9 @@
 //! graphs and caches. Their answers mean nothing, but depend on every earlier token.
 
 mod architectures;
+mod checkpoint;
 mod draft;
+mod mock_hub;
 mod projector;
 mod steering;
 mod tiny;
@@ -15,6 +17,8 @@ use std::path::{Path, PathBuf};
 use jet_models::{ModelFiles, ModelSpec, Store};
 
 pub use architectures::Tiny;
+pub use checkpoint::Checkpoint;
+pub use mock_hub::{Fault, MockHub, Seen};
 pub use tiny::{CHATML, CHATML_WITH_THINKING, TinyModel};
 
 /// The path of a tiny model with the [`CHATML`] template.

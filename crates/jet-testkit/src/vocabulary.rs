@@ -142,7 +142,7 @@ impl Vocabulary {
 }
 
 /// GPT-2's stand-in for a byte: itself if it prints, or else the next free one from U+0100 on.
-fn printable(byte: u8) -> char {
+pub(crate) fn printable(byte: u8) -> char {
     let prints = |byte: &u8| matches!(byte, b'!'..=b'~' | 0xA1..=0xAC | 0xAE..);
     if prints(&byte) {
         return byte.into();

@@ -100,7 +100,10 @@ impl Hub {
                 ". Check the name, and that HF_TOKEN is valid and may read this repository"
             }
             401 | 403 => ". Check the name; a private or gated repository needs HF_TOKEN",
-            404 => ". Check the name, and HF_ENDPOINT if it is set",
+            404 => {
+                ". Check the name and HF_ENDPOINT. If the repository has dropped this revision, \
+                 delete its folder in the model cache"
+            }
             _ => "",
         };
         Err(refused(url, &format!("the server answered {status}{advice}")).into())
@@ -133,10 +136,12 @@ fn with_retries<T>(url: &str, mut attempt: impl FnMut() -> Attempt<T>) -> Result
 }
 
 fn new_agent() -> Agent {
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds everywhere")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
     // The platform's roots, because a company proxy's certificate is in no bundled list.
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .unversioned_rustls_crypto_provider(provider)
         .build();
     Agent::config_builder()
         .tls_config(tls)

@@ -1,0 +1,145 @@
+use jet_models::import::{self, Quant};
+use jet_models::{ModelError, Store};
+use jet_testkit::{Checkpoint, real_model};
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+use crate::assert_fails;
+
+pub fn convert(checkpoint: &Checkpoint, quant: Quant) -> Result<Vec<u8>, ModelError> {
+    let [config, tokenizer, weights] = checkpoint.files();
+    import::from_bytes(&config.1, &tokenizer.1, &weights.1, quant)
+}
+
+fn convert_changed(change: impl FnOnce(&mut Checkpoint)) -> Result<Vec<u8>, ModelError> {
+    let mut checkpoint = Checkpoint::default();
+    change(&mut checkpoint);
+    convert(&checkpoint, Quant::Q8_0)
+}
+
+/// Calibration profiles name these hashes. If the importer's output must change, change the
+/// cache's layout version with it.
+#[test]
+fn conversion_always_gives_the_same_bytes() {
+    let home = tempfile::tempdir().unwrap();
+    let hash = |path: &std::path::Path| Store::at(home.path()).sha256(path).unwrap();
+    let tiny = home.path().join("tiny.gguf");
+    std::fs::write(&tiny, convert(&Checkpoint::default(), Quant::Q8_0).unwrap()).unwrap();
+    assert_eq!(hash(&tiny), "9f80a69d8cbdc8e02abfee1130639e7a0eaf25ec710ae8f83c186469a51b1b72");
+    assert_eq!(
+        hash(&real_model("smollm2-135m:f16").model),
+        "ae088dcbb8f3829f357e873bcef2b1773d126db9b7f68592fd5e280e6cda6359"
+    );
+}
+
+#[test]
+fn fewer_bits_make_a_smaller_file() {
+    let size = |quant| convert(&Checkpoint::default(), quant).unwrap().len();
+    // Rows too short for Q4_K take five bits.
+    assert!(
+        [Quant::Q4_0, Quant::Q4K, Quant::Q8_0, Quant::F16].map(size).is_sorted_by(|a, b| a < b)
+    );
+}
+
+#[test]
+fn both_spellings_of_merges_and_of_rope_settings_agree() {
+    let scaling = json!({"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0,
+        "high_freq_factor": 4.0, "original_max_position_embeddings": 64});
+    let old = convert_changed(|it| {
+        it.config["rope_theta"] = json!(500.0);
+        it.config["rope_scaling"] = scaling.clone();
+    });
+    let new = convert_changed(|it| {
+        it.config["rope_parameters"] = scaling.clone();
+        it.config["rope_parameters"]["rope_theta"] = json!(500.0);
+        it.tokenizer["model"]["merges"] = json!([["a", "b"]]);
+    });
+    assert!(old.unwrap() == new.unwrap());
+}
+
+#[test]
+fn settings_that_would_give_wrong_answers_are_refused() {
+    for (key, value, expected) in [
+        ("attention_bias", json!(true), "GGUF build"),
+        ("hidden_act", json!("gelu"), "GGUF build"),
+        ("quantization_config", json!({}), "GGUF build"),
+        ("rope_scaling", json!({"type": "yarn"}), "GGUF build"),
+        ("num_attention_heads", json!(0), "num_attention_heads is 0"),
+        ("num_key_value_heads", json!(3), "num_key_value_heads is 3"),
+        ("head_dim", json!(15), "odd"),
+        ("hidden_size", json!(64), "config.json says [264, 64]"),
+        ("num_hidden_layers", json!(2), "no tensor model.layers.1"),
+        ("tie_word_embeddings", json!(false), "no tensor lm_head"),
+        ("vocab_size", json!(200), "beyond the vocab_size"),
+        ("rms_norm_eps", json!(0), "not positive"),
+    ] {
+        assert_fails(convert_changed(|it| it.config[key] = value), expected);
+    }
+}
+
+#[test]
+fn tokenizers_that_llama_cpp_would_misread_are_refused() {
+    for (pointer, value, expected) in [
+        ("/model", json!({"type": "Unigram", "vocab": []}), "GGUF build"),
+        ("/pre_tokenizer/type", json!("Metaspace"), "GGUF build"),
+        ("/pre_tokenizer/add_prefix_space", json!(true), "GGUF build"),
+        ("/model/vocab/a", json!(0), "two tokens"),
+        ("/added_tokens/0/content", json!("a"), "repeated"),
+        ("/added_tokens/0/content", json!("\0"), "NUL"),
+    ] {
+        let change = |it: &mut Checkpoint| *it.tokenizer.pointer_mut(pointer).unwrap() = value;
+        assert_fails(convert_changed(change), expected);
+    }
+}
+
+#[test]
+fn weights_that_do_not_fit_half_precision_are_refused() {
+    for value in [f32::NAN, f32::NEG_INFINITY, 1e6] {
+        assert_fails(convert_changed(|it| it.tensors[0].2[5] = value), "token_embd");
+    }
+}
+
+fn odd_value() -> impl Strategy<Value = Value> {
+    let values =
+        json!([null, true, -1, 0, 1, 2, 3, 16, 512, 65536, u32::MAX, u64::MAX, 1e300, "", [], {}]);
+    select(values.as_array().unwrap().clone())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn odd_settings_give_a_gguf_or_an_error(
+        changes in prop::collection::vec((any::<Index>(), odd_value()), 1..3),
+    ) {
+        let result = convert_changed(|it| {
+            let mut settings: Vec<_> = it.config.as_object_mut().unwrap().values_mut().collect();
+            for (index, value) in changes {
+                **index.get_mut(&mut settings) = value;
+            }
+        });
+        prop_assert!(result.ok().is_none_or(|gguf| gguf.starts_with(b"GGUF")));
+    }
+
+    #[test]
+    fn a_damaged_header_gives_a_gguf_or_an_error(at in 0..1000usize, byte in b'0'..=b'9') {
+        let [config, tokenizer, (_, mut weights)] = Checkpoint::default().files();
+        weights[at] = byte;
+        let result = import::from_bytes(&config.1, &tokenizer.1, &weights, Quant::Q4K);
+        prop_assert!(result.ok().is_none_or(|gguf| gguf.starts_with(b"GGUF")));
+    }
+
+    #[test]
+    fn a_cut_file_is_an_error(file in 0..3usize, length: Index) {
+        let mut files = Checkpoint::default().files().map(|(_, bytes)| bytes);
+        let length = length.index(files[file].len());
+        files[file].truncate(length);
+        prop_assert!(import::from_bytes(&files[0], &files[1], &files[2], Quant::Q8_0).is_err());
+    }
+}

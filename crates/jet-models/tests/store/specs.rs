@@ -1,0 +1,59 @@
+use std::fs::{self, File};
+use std::time::{Duration, SystemTime};
+
+use jet_models::ModelSpec;
+
+use crate::{Setup, assert_fails};
+
+#[test]
+fn a_wrong_name_says_what_would_be_right() {
+    for (text, advice) in [
+        ("", "smollm2-1.7b"),
+        ("smollm", "smollm2-1.7b"),
+        ("smollm2-135m:q3", "f16, q8_0, q4_0, q4_k"),
+        ("smollm2-135m:", "f16, q8_0, q4_0, q4_k"),
+        ("qwen3-0.6b:f16", "Qwen/Qwen3-0.6B-GGUF:f16"),
+        ("https://huggingface.co/owner/repo", "OWNER/REPO"),
+    ] {
+        assert_fails(ModelSpec::parse(text), advice);
+    }
+}
+
+#[test]
+fn what_looks_like_a_path_is_never_sent_to_the_hub() {
+    for text in ["m.gguf", "models/m.GGUF", "./m", "../m", "/m", "a/b/c", "a/..", r"C:\m.gguf"] {
+        assert_eq!(ModelSpec::parse(text).unwrap(), ModelSpec::file(text));
+    }
+}
+
+#[test]
+fn a_local_file_must_be_a_gguf() {
+    let setup = Setup::new([]);
+    let resolve = |name: &str| setup.resolve(setup.home.path().join(name).to_str().unwrap());
+    for (name, contents) in [("my:model.gguf", "GGUF...."), ("page.gguf", "<html>"), ("empty", "")]
+    {
+        fs::write(setup.home.path().join(name), contents).unwrap();
+    }
+    assert_eq!(resolve("my:model.gguf").unwrap().id, "my:model");
+    assert_fails(resolve("page.gguf"), "not a GGUF file");
+    assert_fails(resolve("empty"), "not a GGUF file");
+    assert_fails(resolve(""), "a folder");
+    assert_fails(resolve("absent.gguf"), "absent.gguf");
+}
+
+#[test]
+fn a_hash_is_remembered_until_the_file_changes() {
+    let setup = Setup::new([]);
+    let path = setup.home.path().join("m.gguf");
+    let hash_after_writing = |contents: &str, seconds| {
+        fs::write(&path, contents).unwrap();
+        let time = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
+        File::options().write(true).open(&path).unwrap().set_modified(time).unwrap();
+        setup.store().sha256(&path).unwrap()
+    };
+    let abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+    assert_eq!(hash_after_writing("abc", 1), abc);
+    assert_eq!(hash_after_writing("xyz", 1), abc, "the file was read again");
+    assert_ne!(hash_after_writing("xyz", 2), abc);
+    assert_ne!(hash_after_writing("abcd", 1), abc);
+}

@@ -1,0 +1,81 @@
+//! A tiny Llama checkpoint as transformers saves one, for the importer.
+
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use serde_json::{Map, Value, json};
+
+use crate::vocabulary::printable;
+
+/// Rows of 32 and of 256 values, so that each quantisation has rows that it fits.
+const WIDTH: usize = 32;
+const INNER: usize = 256;
+const KEYS: usize = 16;
+/// More than there are tokens, as in many real models.
+const VOCABULARY: usize = 264;
+
+/// Change the fields to make it unusual or broken.
+#[derive(Clone, Debug)]
+pub struct Checkpoint {
+    pub config: Value,
+    pub tokenizer: Value,
+    /// Name, shape and values.
+    pub tensors: Vec<(String, Vec<usize>, Vec<f32>)>,
+}
+
+impl Default for Checkpoint {
+    fn default() -> Self {
+        let config = json!({
+            "model_type": "llama", "hidden_size": WIDTH, "intermediate_size": INNER,
+            "num_hidden_layers": 1, "num_attention_heads": 2, "num_key_value_heads": 1,
+            "max_position_embeddings": 8192, "vocab_size": VOCABULARY, "rms_norm_eps": 1e-5,
+            "tie_word_embeddings": true, "bos_token_id": 257, "eos_token_id": 257,
+        });
+        let texts = (0..=u8::MAX).map(|byte| printable(byte).to_string()).chain(["ab".into()]);
+        let vocab: Map<_, _> = texts.zip(0..).map(|(text, id)| (text, json!(id))).collect();
+        let tokenizer = json!({
+            "added_tokens": [{"id": 257, "content": "<|endoftext|>", "special": true}],
+            "pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": false},
+            "model": {"type": "BPE", "vocab": vocab, "merges": ["a b"]},
+        });
+        let shapes: [(_, &[usize]); 11] = [
+            ("embed_tokens", &[VOCABULARY, WIDTH]),
+            ("norm", &[WIDTH]),
+            ("layers.0.input_layernorm", &[WIDTH]),
+            ("layers.0.post_attention_layernorm", &[WIDTH]),
+            ("layers.0.self_attn.q_proj", &[WIDTH, WIDTH]),
+            ("layers.0.self_attn.k_proj", &[KEYS, WIDTH]),
+            ("layers.0.self_attn.v_proj", &[KEYS, WIDTH]),
+            ("layers.0.self_attn.o_proj", &[WIDTH, WIDTH]),
+            ("layers.0.mlp.gate_proj", &[INNER, WIDTH]),
+            ("layers.0.mlp.up_proj", &[INNER, WIDTH]),
+            ("layers.0.mlp.down_proj", &[WIDTH, INNER]),
+        ];
+        let mut random = ChaCha8Rng::seed_from_u64(7);
+        let tensors = shapes.map(|(name, shape)| {
+            let values = (0..shape.iter().product()).map(|_| random.random::<f32>() - 0.5);
+            (format!("model.{name}.weight"), shape.to_vec(), values.collect())
+        });
+        Self { config, tokenizer, tensors: tensors.into() }
+    }
+}
+
+impl Checkpoint {
+    /// `config.json`, `tokenizer.json` and `model.safetensors`, each with its contents.
+    pub fn files(&self) -> [(&'static str, Vec<u8>); 3] {
+        let (mut header, mut data) = (Map::new(), Vec::new());
+        for (name, shape, values) in &self.tensors {
+            let start = data.len();
+            data.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+            let entry =
+                json!({"dtype": "F32", "shape": shape, "data_offsets": [start, data.len()]});
+            header.insert(name.clone(), entry);
+        }
+        let header = Value::Object(header).to_string().into_bytes();
+        let length = (header.len() as u64).to_le_bytes().to_vec();
+        [
+            ("config.json", self.config.to_string().into()),
+            ("tokenizer.json", self.tokenizer.to_string().into()),
+            ("model.safetensors", [length, header, data].concat()),
+        ]
+    }
+}
