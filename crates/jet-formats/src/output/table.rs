@@ -1,0 +1,63 @@
+//! Answers as CSV.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use jet_core::wire::Rejected;
+use jet_core::{Answer, Response};
+
+use crate::Questions;
+
+/// The error column is always last, which is how `--resume` finds it.
+pub fn header(input_header: &[String], questions: &Questions) -> Vec<String> {
+    let answers =
+        questions.keys().flat_map(|id| [format!("{id}_answer"), format!("{id}_confidence")]);
+    let mut used: HashSet<String> = input_header.iter().cloned().collect();
+    // Jet's own output may come back as its input.
+    let unused = |mut name: String| {
+        while !used.insert(name.clone()) {
+            name.insert_str(0, "jet_");
+        }
+        name
+    };
+    input_header.iter().cloned().chain(answers.chain(["error".to_owned()]).map(unused)).collect()
+}
+
+pub fn row(cells: &[String], outcome: &Result<Response, Rejected>, width: usize) -> Vec<String> {
+    let mut row = cells.to_vec();
+    if let Ok(response) = outcome {
+        row.extend(response.answers.values().flat_map(answer_cells));
+    }
+    row.resize(width - 1, String::new());
+    row.push(outcome.as_ref().err().map_or_else(String::new, |Rejected { error, .. }| {
+        let code = serde_json::to_value(error.code()).unwrap_or_default();
+        format!("{}: {error}", code.as_str().unwrap_or_default())
+    }));
+    row
+}
+
+fn answer_cells(answer: &Answer) -> [String; 2] {
+    let (answer, confidence) = match answer {
+        // The confidence of a choice between two.
+        Answer::Noul { noul, .. } => ((*noul >= 0.5).to_string(), (2.0 * noul - 1.0).abs()),
+        Answer::Choice { choice, confidence, .. } => (choice.clone(), *confidence),
+        Answer::Score { score, confidence, .. } => (format!("{score:.4}"), *confidence),
+        other => return [serde_json::to_string(other).unwrap_or_default(), String::new()],
+    };
+    [answer, format!("{confidence:.4}")]
+}
+
+pub fn encode(cells: &[String]) -> Vec<u8> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let cells = cells.iter().map(|cell| as_text(cell).into_owned());
+    writer.write_record(cells).expect("writing to memory does not fail");
+    writer.into_inner().expect("writing to memory does not fail")
+}
+
+/// A leading apostrophe keeps a spreadsheet from running the cell. A negative number needs none.
+fn as_text(cell: &str) -> Cow<'_, str> {
+    let starts_formula =
+        cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
+    let is_negative_number = cell.starts_with('-') && cell.parse().is_ok_and(f64::is_finite);
+    if starts_formula && !is_negative_number { format!("'{cell}").into() } else { cell.into() }
+}
