@@ -6,7 +6,9 @@
 mod commands;
 mod flags;
 mod logging;
+mod output_file;
 mod progress;
+mod stream;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

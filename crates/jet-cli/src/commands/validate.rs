@@ -1,0 +1,83 @@
+//! `jet validate`.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use jet_core::wire::{Envelope, Mode, Rejected};
+use jet_engine::EngineConfig;
+use jet_formats::{ImageLoader, Row, RowEncoder};
+use serde_json::{Map, Value};
+
+use crate::Outcome;
+use crate::flags::{ImageFlags, InputFlags, image_limits};
+use crate::output_file::OutputFile;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The same as --input
+    #[arg(conflicts_with = "input")]
+    file: Option<PathBuf>,
+
+    /// Check the input as judge-multimodal reads it, with its images' files and sizes in bytes
+    #[arg(long)]
+    multimodal: bool,
+
+    /// Also print each good row's id, state and labels as they were read
+    #[arg(long)]
+    show_rows: bool,
+
+    /// Where the error lines go, or - for standard output
+    #[arg(long, short, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+
+    #[command(flatten)]
+    input: InputFlags,
+
+    #[command(flatten)]
+    images: ImageFlags,
+}
+
+pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
+    args.input.input = args.file.unwrap_or(args.input.input);
+    let input = args.input.open(if args.multimodal { Mode::Multimodal } else { Mode::Text })?;
+    let limits = image_limits(&args.images.apply(EngineConfig::auto()));
+    let loader = ImageLoader::with_folder(&input.folder, limits);
+    let mut output = OutputFile::claim("--output", &args.output, &args.input.files_read())?;
+    output.keep(0)?;
+
+    let (mut rows, mut failed) = (0_u64, 0);
+    for row in input.rows {
+        rows += 1;
+        match check(row.with_context(|| format!("cannot read {}", input.name))?, &loader) {
+            Ok(envelope) if args.show_rows => output.append(show(envelope).as_bytes())?,
+            Ok(_) => {}
+            Err(rejected) => {
+                failed += 1;
+                output.append(&RowEncoder::json_lines().row(&[], &Err(rejected)))?;
+            }
+        }
+    }
+    tracing::info!("{}: {} valid, {failed} invalid", input.name, rows - failed);
+    Ok(Outcome::from_failures(failed))
+}
+
+fn check(row: Row, loader: &ImageLoader) -> Result<Envelope, Rejected> {
+    let envelope = row.content?;
+    match loader.load(&envelope.images) {
+        Ok(_) => Ok(envelope),
+        Err(error) => Err(Rejected {
+            request_id: envelope.request.request_id,
+            error: error.at(format_args!("line {}", row.line)),
+        }),
+    }
+}
+
+fn show(Envelope { request, expected, .. }: Envelope) -> String {
+    let fields = [
+        ("request_id", request.request_id),
+        ("state", Some(request.state)),
+        ("expected", expected),
+    ];
+    let present = fields.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+    format!("{}\n", Value::Object(Map::from_iter(present)))
+}

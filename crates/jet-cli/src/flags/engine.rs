@@ -1,0 +1,181 @@
+//! The flags that say which model runs, and how. `Engine::load` checks their ranges.
+
+use std::path::PathBuf;
+
+use jet_engine::{Backend, EngineConfig, Execution, KvCacheType, Scoring, Thinking};
+
+use super::one_of;
+use crate::progress::Downloads;
+
+#[derive(clap::Args)]
+pub struct EngineFlags {
+    #[command(flatten)]
+    model: ModelFlags,
+    #[command(flatten)]
+    scoring: ScoringFlags,
+    #[command(flatten)]
+    thinking: ThinkingFlags,
+    #[command(flatten)]
+    device: DeviceFlags,
+    #[command(flatten)]
+    batching: BatchingFlags,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Model")]
+struct ModelFlags {
+    /// A name from `jet models`, a GGUF repository on Hugging Face, or a GGUF file [default:
+    /// smollm2-1.7b, or smolvlm-256m in judge-multimodal]
+    #[arg(long, short, value_name = "NAME|OWNER/REPO[:QUANT]|PATH")]
+    model: Option<String>,
+
+    /// A GGUF file
+    #[arg(long, value_name = "FILE", conflicts_with = "model")]
+    model_path: Option<PathBuf>,
+
+    /// What responses give as their `model` [default: the model's name]
+    #[arg(long, value_name = "ID")]
+    model_id: Option<String>,
+
+    /// The GGUF file of the model's image projector
+    #[arg(long, value_name = "FILE")]
+    mmproj_path: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Scoring")]
+struct ScoringFlags {
+    /// How a candidate's token log-probabilities become its score [default: the profile's, or mean]
+    #[arg(long, value_name = "RULE", value_parser = one_of::<Scoring>(Scoring::NAMES))]
+    scoring: Option<Scoring>,
+
+    /// A built-in prompt template, or a folder with your own [default: the profile's, or default]
+    #[arg(long, value_name = "NAME|DIR")]
+    template: Option<String>,
+
+    /// A profile that `jet calibrate` wrote
+    #[arg(long, value_name = "FILE")]
+    calibration: Option<PathBuf>,
+
+    /// Add each answer's prompt and its candidates' token scores, as x_explain
+    #[arg(long)]
+    explain: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Thinking")]
+struct ThinkingFlags {
+    /// Whether the model reasons before it is scored; auto does so if the model can
+    #[arg(long, value_name = "MODE", value_parser = one_of::<Thinking>(Thinking::NAMES))]
+    #[arg(default_value_t)]
+    thinking: Thinking,
+
+    /// The most reasoning tokens for each question
+    #[arg(long, value_name = "N", default_value_t = EngineConfig::auto().thinking_tokens)]
+    thinking_tokens: usize,
+
+    /// The seed that reasoning is sampled from
+    #[arg(long, value_name = "N", default_value_t = EngineConfig::auto().seed)]
+    seed: u64,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Device")]
+struct DeviceFlags {
+    /// Where the model runs; auto takes the first usable of CUDA, Metal, Vulkan and the CPU
+    #[arg(long, value_name = "NAME", value_parser = one_of::<Backend>(Backend::NAMES))]
+    #[arg(default_value_t)]
+    backend: Backend,
+
+    /// How many layers go to the GPU [default: all]
+    #[arg(long, value_name = "N")]
+    gpu_layers: Option<u32>,
+
+    /// How many layers, from the first, keep their experts' weights on the CPU
+    #[arg(long, value_name = "N", default_value_t = EngineConfig::auto().cpu_moe_layers)]
+    cpu_moe_layers: u32,
+
+    /// CPU threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+
+    /// Read the weights into memory instead of mapping their file
+    #[arg(long)]
+    no_mmap: bool,
+
+    /// The number format of the attention cache; q8_0 takes about half the memory
+    #[arg(long, value_name = "TYPE", value_parser = one_of::<KvCacheType>(KvCacheType::NAMES))]
+    #[arg(default_value_t)]
+    kv_cache_type: KvCacheType,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Batching")]
+struct BatchingFlags {
+    /// The most tokens that the cache grows to [default: the model's trained context]
+    #[arg(long, value_name = "N")]
+    context_size: Option<usize>,
+
+    /// How many branches of the token tree are open at once, from 2 to 256
+    #[arg(long, value_name = "N")]
+    max_sequences: Option<usize>,
+
+    /// The most tokens in one pass through the model
+    #[arg(long, value_name = "N")]
+    micro_batch: Option<usize>,
+
+    /// The most scored tokens in one pass; each takes a row the size of the vocabulary
+    #[arg(long, value_name = "N")]
+    max_output_rows: Option<usize>,
+
+    /// reference scores each candidate alone from an empty cache: slow, and the ground truth
+    #[arg(long, value_name = "MODE", value_parser = one_of::<Execution>(Execution::NAMES))]
+    #[arg(default_value_t)]
+    execution: Execution,
+}
+
+impl EngineFlags {
+    /// The engine's settings, with a progress bar for any download.
+    pub fn config(&self) -> EngineConfig {
+        let Self { model, scoring, thinking, device, batching } = self;
+        let downloads = Downloads::default();
+        let mut config = EngineConfig::auto()
+            .on_progress(move |report| downloads.update(&report.task, report.done, report.total))
+            .explain(scoring.explain)
+            .thinking(thinking.thinking)
+            .thinking_tokens(thinking.thinking_tokens)
+            .seed(thinking.seed)
+            .backend(device.backend)
+            .cpu_moe_layers(device.cpu_moe_layers)
+            .use_mmap(!device.no_mmap)
+            .kv_cache_type(device.kv_cache_type)
+            .execution(batching.execution);
+        config.model = model.model.clone().unwrap_or(config.model);
+        config.model_path = model.model_path.clone();
+        config.model_id = model.model_id.clone();
+        config.mmproj_path = model.mmproj_path.clone();
+        config.scoring = scoring.scoring;
+        config.template = scoring.template.clone();
+        config.calibration = scoring.calibration.clone();
+        config.gpu_layers = device.gpu_layers;
+        config.threads = device.threads;
+        config.context_size = batching.context_size;
+        config.max_sequences = batching.max_sequences;
+        config.micro_batch = batching.micro_batch;
+        config.max_output_rows = batching.max_output_rows;
+        config
+    }
+
+    /// Whether the user chose a model, or left it to the default.
+    pub fn names_model(&self) -> bool {
+        self.model.model.is_some() || self.model.model_path.is_some()
+    }
+
+    /// What no output may overwrite. Names that are no files do no harm here.
+    pub fn files_read(&self) -> Vec<PathBuf> {
+        let Self { model, scoring, .. } = self;
+        let names = [&model.model, &scoring.template].into_iter().flatten().map(PathBuf::from);
+        let paths = [&model.model_path, &model.mmproj_path, &scoring.calibration];
+        paths.into_iter().flatten().cloned().chain(names).collect()
+    }
+}

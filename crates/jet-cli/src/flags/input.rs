@@ -1,0 +1,156 @@
+//! The flags that say what to read, and opening it.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use jet_core::wire::Mode;
+use jet_formats::{Columns, Encoding, Header, InputFormat, LabelColumn, ReadOptions, Rows};
+
+use super::{one_of, unless_dash};
+use crate::stream::Stream;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Input")]
+pub struct InputFlags {
+    /// The file to read, or - for standard input
+    #[arg(long, short, value_name = "FILE", default_value = "-")]
+    pub input: PathBuf,
+
+    /// A JSON file of questions to ask about every row, which is then a state and not a request
+    #[arg(long, value_name = "FILE")]
+    questions: Option<PathBuf>,
+
+    /// How the input is divided into rows [default: by its extension, or else jsonl]
+    #[arg(long, value_name = "FORMAT", value_parser = one_of::<InputFormat>(InputFormat::NAMES))]
+    input_format: Option<InputFormat>,
+
+    /// The encoding of an input with no byte-order mark, such as shift_jis or windows-1251
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    input_encoding: Option<&'static Encoding>,
+
+    /// The columns or JSON fields that the model sees, by name or number [default: all that have no
+    /// other job]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "questions")]
+    state_columns: Vec<String>,
+
+    /// A column of labels, which the model never sees; repeat it for more questions [default: a
+    /// column with the question's id as its name]
+    #[arg(long, value_name = "[QUESTION=]COLUMN", requires = "questions")]
+    label_column: Vec<LabelColumn>,
+
+    /// The column that gives each row's request_id [default: request_id]
+    #[arg(long, value_name = "COLUMN", requires = "questions")]
+    id_column: Option<String>,
+
+    /// A column of image paths or data URLs, where images are read; repeat it for more images
+    /// [default: images]
+    #[arg(long, value_name = "COLUMN", requires = "questions")]
+    image_column: Vec<String>,
+
+    /// The line of a table that names its columns [default: the first, or the one below a title]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    header_line: Option<u64>,
+
+    /// The table has no header, and its columns are called 1, 2 and so on
+    #[arg(long, conflicts_with = "header_line")]
+    no_header: bool,
+}
+
+/// An opened input.
+pub struct Input {
+    pub rows: Rows<Box<dyn Read + Send>>,
+    pub options: ReadOptions,
+    /// What messages call it.
+    pub name: String,
+    /// Where its images' relative paths start.
+    pub folder: PathBuf,
+    /// Its length, if it is a regular file and not a stream.
+    pub length: Option<u64>,
+}
+
+impl InputFlags {
+    /// The input file, unless it is standard input.
+    pub fn path(&self) -> Option<&Path> {
+        unless_dash(&self.input)
+    }
+
+    /// What no output may overwrite. Standard input is `-`.
+    pub fn files_read(&self) -> Vec<PathBuf> {
+        [&self.input].into_iter().chain(&self.questions).cloned().collect()
+    }
+
+    pub fn open(&self, mode: Mode) -> anyhow::Result<Input> {
+        let options = self.read_options(mode)?;
+        let name = self.path().map_or("standard input".into(), |path| path.display().to_string());
+        let open = || {
+            let (source, length) = open_source(self.path())?;
+            let mut rows = Rows::open(source, options.clone())?;
+            if length.is_some() {
+                rows.check_start()?;
+            }
+            anyhow::Ok((rows, length))
+        };
+        let (rows, length) = open().with_context(|| format!("cannot read {name}"))?;
+        // `<(command)` and /dev/stdin have no folder that images could be in.
+        let folder = self.path().filter(|_| length.is_some()).and_then(Path::parent);
+        Ok(Input { rows, options, name, folder: folder.unwrap_or(Path::new("")).into(), length })
+    }
+
+    fn read_options(&self, mode: Mode) -> anyhow::Result<ReadOptions> {
+        let read = |path: &PathBuf| {
+            File::open(path)
+                .and_then(jet_formats::read_questions)
+                .with_context(|| format!("cannot use --questions {}", path.display()))
+        };
+        let questions = self.questions.as_ref().map(read).transpose()?;
+        // Requests are often kept in a .txt file, and plain lines mean nothing without questions.
+        let by_extension = InputFormat::of_path(&self.input)
+            .filter(|&format| questions.is_some() || format != InputFormat::Lines);
+        Ok(ReadOptions {
+            format: self.input_format.or(by_extension).unwrap_or_default(),
+            questions,
+            columns: Columns {
+                state: self.state_columns.clone(),
+                labels: self.label_column.clone(),
+                id: self.id_column.clone(),
+                images: self.image_column.clone(),
+            },
+            header: match self.header_line {
+                Some(line) => Header::OnLine(line),
+                None if self.no_header => Header::Absent,
+                None => Header::Detect,
+            },
+            encoding: self.input_encoding,
+            ..ReadOptions::requests(mode)
+        })
+    }
+}
+
+fn open_source(path: Option<&Path>) -> anyhow::Result<(Box<dyn Read + Send>, Option<u64>)> {
+    let (source, metadata): (Box<dyn Read + Send>, _) = match path {
+        Some(path) => {
+            ensure!(!path.is_dir(), "it is a folder");
+            let file = File::open(path)?;
+            let metadata = file.metadata();
+            (Box::new(file), metadata)
+        }
+        None => {
+            if io::stdin().is_terminal() {
+                tracing::info!("Reading from the terminal; --input FILE reads a file");
+            }
+            let handle = same_file::Handle::stdin();
+            (Box::new(io::stdin()), handle.and_then(|handle| handle.as_file().metadata()))
+        }
+    };
+    Ok(match metadata {
+        Ok(metadata) if metadata.is_file() => (source, Some(metadata.len())),
+        _ => (Box::new(Stream::new(source)?), None),
+    })
+}
+
+fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(name.as_bytes())
+        .ok_or("expected a name such as utf-8, utf-16le, windows-1252, shift_jis, gbk or euc-kr")
+}
