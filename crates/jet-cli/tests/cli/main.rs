@@ -3,3 +3,4 @@
 mod support;
 
 mod completions;
+mod pull;

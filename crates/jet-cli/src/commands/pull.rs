@@ -1,0 +1,30 @@
+//! `jet pull`: puts a model in the cache and prints where it is.
+
+use std::io::{self, Write};
+
+use jet_models::{DEFAULT_MODEL, ModelSpec, Progress, Store};
+
+use crate::Outcome;
+use crate::progress::Downloads;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A name from `jet models` as NAME[:QUANT], or a hub repository as OWNER/REPO[:QUANT]
+    #[arg(default_value = DEFAULT_MODEL)]
+    model: String,
+
+    /// Do not download the projector, which only images need
+    #[arg(long)]
+    no_projector: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Outcome> {
+    let spec = ModelSpec::parse(&args.model)?;
+    let bars = Downloads::default();
+    let show = |progress: Progress| bars.update(&progress.task, progress.done, progress.total);
+    let files = Store::from_env()?.pull(&spec, !args.no_projector, &show)?;
+    for path in std::iter::once(files.model).chain(files.projector) {
+        writeln!(io::stdout(), "{}", path.display())?;
+    }
+    Ok(Outcome::Success)
+}

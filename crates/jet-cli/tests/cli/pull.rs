@@ -1,0 +1,113 @@
+//! `jet pull`, `jet models` and the download scripts, against a hub on a loopback port.
+
+use std::fs;
+use std::path::Path;
+
+use assert_cmd::Command;
+use jet_testkit::{Checkpoint, Fault, MockHub};
+use tempfile::TempDir;
+
+use crate::support::{Run, assert_contains, jet};
+
+struct Setup {
+    hub: MockHub,
+    home: TempDir,
+}
+
+impl Setup {
+    /// A repository whose files each hold their own name.
+    fn holding(paths: &[&str]) -> Self {
+        let hub = MockHub::serving(paths.iter().map(|path| (*path, path.as_bytes().to_vec())));
+        Self { hub, home: TempDir::new().unwrap() }
+    }
+
+    fn run(&self, mut command: Command, args: &[&str], status: i32) -> Run {
+        command.env("JET_HOME", self.home.path()).env("HF_TOKEN", "test-token");
+        Run::expect(command.env("HF_ENDPOINT", self.hub.url() + "/").args(args), status)
+    }
+}
+
+fn printed_files(run: &Run) -> Vec<String> {
+    run.stdout.lines().map(|path| fs::read_to_string(path).unwrap()).collect()
+}
+
+#[test]
+fn pull_prints_the_model_then_its_projector() {
+    let setup = Setup::holding(&["m-Q8_0.gguf", "mmproj-F16.gguf"]);
+    let text_only = setup.run(jet(), &["pull", "o/r", "--no-projector"], 0);
+    assert_eq!(printed_files(&text_only), ["m-Q8_0.gguf"]);
+    assert!(Path::new(text_only.stdout.trim()).starts_with(setup.home.path()));
+
+    let both = setup.run(jet(), &["pull", "o/r"], 0);
+    assert_eq!(printed_files(&both), ["m-Q8_0.gguf", "mmproj-F16.gguf"]);
+    let token = setup.hub.take_downloads().remove(0).authorization;
+    assert_eq!(token.as_deref(), Some("Bearer test-token"));
+}
+
+#[test]
+fn a_failed_pull_exits_2_with_the_cause_and_prints_no_path() {
+    let setup = Setup::holding(&["m.gguf"]);
+    setup.hub.misbehave([Fault::FlipLastByte]);
+    for (model, cause) in [("o/r", "wrong hash"), ("smollm", "unknown model"), ("x.gguf", "x.gguf")]
+    {
+        let run = setup.run(jet(), &["pull", model], 2);
+        assert_contains(&run.stderr, cause);
+        assert_eq!(run.stdout, "");
+    }
+}
+
+#[test]
+fn models_lists_names_and_the_cache_without_the_network() {
+    let hub = MockHub::serving(Checkpoint::default().files());
+    let setup = Setup { hub, home: TempDir::new().unwrap() };
+    let pulled = setup.run(jet(), &["pull", "o/r:f16"], 0).stdout;
+    setup.hub.take_requests();
+
+    let table = setup.run(jet(), &["models"], 0).stdout;
+    let default = table.lines().find(|line| line.starts_with("smollm2-1.7b")).unwrap();
+    assert_contains(default, "3.42 GB");
+    assert_contains(&table, "o/r:f16");
+    let cached = setup.run(jet(), &["models", "--json"], 0).lines().pop().unwrap();
+    assert_eq!(cached["cached"]["path"], pulled.trim());
+    assert_eq!(cached["cached"]["bytes"], fs::metadata(pulled.trim()).unwrap().len());
+    assert!(setup.hub.take_requests().is_empty());
+}
+
+#[cfg(unix)]
+mod scripts {
+    use super::*;
+    use crate::support::JET;
+
+    fn script(name: &str, models: &Path) -> Command {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scripts");
+        let mut command = Command::new(folder.join(name));
+        command.env("JET_BIN", JET).env("JET_MODELS_DIR", models);
+        command
+    }
+
+    #[test]
+    fn the_test_model_script_places_every_file_and_can_run_again() {
+        let files = ["m-00001-of-00002.gguf", "m-00002-of-00002.gguf", "mmproj-F16.gguf"];
+        let setup = Setup::holding(&files);
+        let models = setup.home.path().join("my models");
+        for _ in 0..2 {
+            let run = setup.run(script("download-test-model.sh", &models), &["o/r"], 0);
+            assert_eq!(printed_files(&run), files);
+            assert_eq!(fs::read_dir(&models).unwrap().count(), files.len());
+        }
+    }
+
+    #[test]
+    fn the_scripts_ask_for_their_pinned_models_and_stop_on_failure() {
+        let setup = Setup::holding(&[]);
+        let models = setup.home.path().join("models");
+        for (name, file) in [
+            ("download-test-model.sh", "Qwen3-0.6B-Q8_0.gguf"),
+            ("download-accuracy-models.sh", "Qwen3.5-4B-Q4_K_M.gguf"),
+        ] {
+            assert_contains(&setup.run(script(name, &models), &[], 2).stderr, file);
+            assert_contains(&setup.run(script(name, &models), &["--what"], 2).stderr, "usage");
+        }
+        assert!(!models.exists());
+    }
+}
