@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Turn five public labelled sets into Jet requests: OUTPUT/TASK/{tune,fit,report}.jsonl.
 
 The three splits share no state. Within a split the labels are interleaved, so its first N rows
@@ -17,6 +16,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+from benchmarks.accuracy.saved import TASKS_FOLDER
 
 SEED = 1
 SPLITS = {"tune": 200, "fit": 200, "report": 600}
@@ -204,7 +205,7 @@ def write_splits(name: str, rows: list[Row], output: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output", type=Path)
+    parser.add_argument("output", type=Path, nargs="?", default=TASKS_FOLDER)
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--data", type=Path, help="read DATA/TASK/FILE in place of downloading")

@@ -1,0 +1,124 @@
+"""Preparing tasks, and the way from results to tables. No model runs here."""
+
+import functools
+import hashlib
+import http.server
+import io
+import json
+import sys
+import tarfile
+import threading
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from benchmarks.accuracy import prepare, run, saved, tables
+from benchmarks.reporting import ROOT
+
+SHARED_DATA = ROOT.parent / "shared" / "data"
+
+
+def call(monkeypatch, script, *args):
+    monkeypatch.setattr(sys, "argv", ["script", *map(str, args)])
+    script.main()
+
+
+def splits(folder):
+    return {
+        split: [json.loads(line) for line in saved.whole_lines(folder / f"{split}.jsonl")]
+        for split in prepare.SPLITS
+    }
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """A loopback server with invented data at two tasks' paths: a plain file and an archive."""
+    sms = "".join(f"{'ham' if i % 5 else 'spam'}\tMessage {i % 2000}\n" for i in range(3000))
+    reviews = "".join(f"{i}\t{i % 5 - 2}\tReview {i}\r\n" for i in range(1200))
+    for name, text in [("sms_spam", sms), ("vader_amazon", reviews)]:
+        task, data = prepare.TASKS[name], text.encode()
+        pinned = replace(task, sha256=hashlib.sha256(data).hexdigest())
+        monkeypatch.setitem(prepare.TASKS, name, pinned)
+        path = tmp_path / "served" / task.source
+        path.parent.mkdir(parents=True)
+        if path.suffix != ".gz":
+            path.write_bytes(data)
+            continue
+        with tarfile.open(path, "w:gz") as archive:
+            member = tarfile.TarInfo(f"folder/{task.file}")
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("task", "label", "share"), [("sms_spam", True, 1 / 3), ("vader_amazon", 4, 1 / 5)]
+)
+def test_splits_are_disjoint_and_every_prefix_is_fair(
+    mirror, tmp_path, monkeypatch, task, label, share
+):
+    call(monkeypatch, prepare, tmp_path, "--host", mirror, "--tasks", task)
+    prepared = splits(tmp_path / task)
+    assert {split: len(rows) for split, rows in prepared.items()} == prepare.SPLITS
+    assert len({row["state"] for rows in prepared.values() for row in rows}) == 1000
+    for rows in prepared.values():
+        for count in range(1, len(rows)):
+            labels = Counter(row["expected"][task] for row in rows[:count])
+            assert abs(labels[label] - share * count) < 2
+
+
+def test_a_changed_or_missing_source_is_refused(mirror, tmp_path, monkeypatch):
+    (tmp_path / "served" / prepare.TASKS["sms_spam"].source).write_text("ham\tchanged\n")
+    for task, cause in [("sms_spam", "SHA-256"), ("boolq", "404")]:
+        with pytest.raises(SystemExit, match=cause):
+            call(monkeypatch, prepare, tmp_path, "--host", mirror, "--tasks", task)
+        assert not (tmp_path / task).exists()
+
+
+@pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="no local copy of the public sets")
+def test_the_public_sets_give_the_rows_that_were_measured(tmp_path, monkeypatch):
+    call(monkeypatch, prepare, tmp_path, "--data", SHARED_DATA)
+    files = sorted(tmp_path.glob("*/*.jsonl"))
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    assert digest == "279df4cc0bee6838d8745fa1caf5a1e5eabd59479f19078a952f438347ea9f62"
+
+
+def test_resuming_drops_a_half_written_line(tmp_path):
+    path = tmp_path / "answers.jsonl"
+    path.write_bytes(b'{"a":1}\n{"b"')
+    assert saved.resume(path) == [b'{"a":1}\n']
+    assert path.read_bytes() == b'{"a":1}\n'
+
+
+def result(task, setting, value):
+    estimate = {"value": value, "low": 0.1, "high": 0.9}
+    return {
+        **{"model": "m", "flags": [], "task": task, "setting": setting},
+        **{"rows": 150, "fit_rows": 100, "failed": 0, "majority_baseline": 0.5},
+        **{"accuracy": estimate, "balanced_accuracy": estimate},
+        **{"calibration_error": 0.2, "log_loss": 0.7},
+    }
+
+
+def test_tables_follow_the_latest_results_and_compare_only_shared_tasks(tmp_path, monkeypatch):
+    results, page = tmp_path / "results.json", tmp_path / "page.md"
+    refusal = {**result("banking77", "anyjev", 0), "cannot_run": "too many options"}
+    run.merge(results, [result("banking77", "label_free", 0.2), refusal])
+    run.merge(results, [result("boolq", "label_free", 0.33), result("boolq", "labelled", 0.33)])
+    run.merge(results, [result("boolq", "label_free", 0.8), result("boolq", "anyjev", 0.6)])
+    page.write_text("".join(f"<!-- begin {n} --><!-- end {n} -->" for n in ["results", "peer"]))
+    flags = ["--results", results, "--page", page]
+    with pytest.raises(SystemExit):
+        call(monkeypatch, tables, *flags, "--check")
+    call(monkeypatch, tables, *flags)
+    call(monkeypatch, tables, *flags, "--check")
+    text = page.read_text()
+    assert "0.33" not in text
+    assert "| banking77 | 150 | 0.20 (0.10-0.90) | cannot run |" in text
+    assert "| mean of the 1 that both run |  | 0.800 | 0.600 |" in text
