@@ -85,11 +85,13 @@ pub fn detect(
     }
     let best = candidates.into_iter().min_by_key(|(rank, _)| *rank);
     let rows = split(sample, line, None)?;
-    let named = rows.iter().find(|row| header == Header::Detect && row.has_all(names));
+    let is_named = !names.is_empty() && rows.iter().any(|row| row.has_all(names));
     Ok(match best {
-        Some(((lacks_names, ..), layout)) if !lacks_names || named.is_none() => layout,
+        Some(((lacks_names, ..), layout)) if !lacks_names || !is_named => layout,
         _ => {
-            Layout { delimiter: None, first_line: named.or(rows.first()).map_or(line, |r| r.line) }
+            let found = find_single_header(&rows, names).filter(|_| header == Header::Detect);
+            let first_line = found.or(rows.first()).map_or(line, |row| row.line);
+            Layout { delimiter: None, first_line }
         }
     })
 }
@@ -123,7 +125,9 @@ fn split(sample: &[u8], first_line: u64, delimiter: Option<u8>) -> io::Result<Ve
         let line = text.line();
         if let Ok(cells) = record::read(&mut text, delimiter, SAMPLE_BYTES)? {
             let cells = cells.iter().map(|cell| String::from_utf8_lossy(cell).into()).collect();
-            rows.extend(Some(SampleRow { line, cells }).filter(|row| row.extent() > 0));
+            rows.extend(
+                Some(SampleRow { line, cells }).filter(|row| !super::is_filler(&row.cells)),
+            );
         }
     }
     Ok(rows)
@@ -156,4 +160,18 @@ fn is_below_title(rows: &[SampleRow], index: usize) -> bool {
     let reads_as_prose = header.cells.iter().any(|cell| cell.starts_with(' '));
     let fitting = body.iter().filter(|row| fits(row, header)).count();
     header.could_be_names() && fitting * 2 > body.len() && (is_set_apart || !reads_as_prose)
+}
+
+/// In a table of one column, a title is a phrase with an empty row between it and a shorter name.
+fn find_single_header<'a>(rows: &'a [SampleRow], names: &[&str]) -> Option<&'a SampleRow> {
+    if !names.is_empty() {
+        return rows.iter().find(|row| row.has_all(names));
+    }
+    let words = |row: &SampleRow| row.cells[0].split_whitespace().count();
+    match &rows[rows.iter().position(|row| !row.is_remark())?..] {
+        [title, name, _, ..] if name.line > title.line + 1 && words(name) < words(title).min(3) => {
+            Some(name)
+        }
+        rest => rest.first(),
+    }
 }

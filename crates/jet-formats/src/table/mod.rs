@@ -98,7 +98,7 @@ impl Table {
                 list(&names)
             ));
         }
-        if self.asking.chosen_state_columns() == 0 && names.len() > 1 {
+        if self.asking.chosen_state_columns() == 0 {
             tracing::info!(
                 "The model sees the columns {}; --state-columns changes that",
                 list(&seen)
@@ -168,7 +168,7 @@ impl Table {
                 Ok(cells) => self.decode(cells, line, text.encoding_is_guess()),
                 Err(fault) => (Vec::new(), Some(self.describe(&fault))),
             };
-            if record.1.is_some() || extent(&record.0) > 0 {
+            if record.1.is_some() || !is_filler(&record.0) {
                 return Ok(Some((line, record)));
             }
         }
@@ -204,4 +204,13 @@ impl Table {
 /// A row's width without the empty cells that spreadsheets pad short rows with.
 fn extent(cells: &[String]) -> usize {
     cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
+}
+
+/// An empty row, or the Markdown fence that comes along when a table is copied from a chat.
+fn is_filler(cells: &[String]) -> bool {
+    match extent(cells) {
+        0 => true,
+        1 => matches!(cells[0].trim(), "```" | "```csv" | "```tsv"),
+        _ => false,
+    }
 }

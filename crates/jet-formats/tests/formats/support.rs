@@ -1,0 +1,94 @@
+use std::io::{self, ErrorKind, Read};
+
+use jet_core::wire::Mode;
+use jet_formats::{InputFormat, Questions, ReadOptions, Row, Rows};
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+
+pub fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}
+
+pub fn request(state: impl Into<Value>) -> Value {
+    json!({"state": state.into(), "questions": {"q": {"type": "noul", "instructions": "Is it?"}}})
+}
+
+pub fn questions() -> Questions {
+    let questions = json!({
+        "spam": {"type": "noul", "instructions": "Is it spam?"},
+        "team": {"type": "choice", "criteria": {"ops": "Operations", "front_desk": null}},
+        "stars": {"type": "score", "criteria": ["1", "2", "3"]},
+        "mood": {"type": "score", "criteria": ["sad", "glad"]},
+    });
+    jet_formats::read_questions(questions.to_string().as_bytes()).unwrap()
+}
+
+pub fn as_requests() -> ReadOptions {
+    ReadOptions::requests(Mode::Text)
+}
+
+pub fn as_states(format: InputFormat) -> ReadOptions {
+    ReadOptions::states(format, questions())
+}
+
+pub fn read(source: impl Read, options: ReadOptions) -> Vec<Row> {
+    Rows::open(source, options).unwrap().collect::<io::Result<_>>().unwrap()
+}
+
+/// Each row's state, or `"!"` where it failed.
+pub fn states(input: impl AsRef<[u8]>, options: ReadOptions) -> Value {
+    read(input.as_ref(), options).iter().map(state).collect()
+}
+
+pub fn state(row: &Row) -> Value {
+    row.content.as_ref().map_or("!".into(), |envelope| envelope.request.state.clone())
+}
+
+pub fn message(row: &Row) -> &str {
+    row.content.as_ref().unwrap_err().error.message()
+}
+
+/// Why the input cannot be read at all.
+pub fn refusal(input: impl AsRef<[u8]>, options: ReadOptions) -> String {
+    let rows = Rows::open(input.as_ref(), options);
+    rows.and_then(Iterator::collect::<io::Result<Vec<_>>>).unwrap_err().to_string()
+}
+
+/// The same text as editors, shells and spreadsheets save it.
+pub fn saved_forms(text: &str) -> Vec<Vec<u8>> {
+    let utf16 =
+        |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
+    let windows = format!("\u{FEFF}{}", text.replace('\n', "\r\n"));
+    vec![
+        text.into(),
+        text.trim_end_matches('\n').into(),
+        text.replace('\n', "\r").into(),
+        utf16(&windows, u16::to_le_bytes),
+        utf16(&windows, u16::to_be_bytes),
+        windows.into(),
+    ]
+}
+
+/// Hands out a few bytes at a time.
+pub struct Trickle<'a>(pub &'a [u8], pub usize);
+
+impl Read for Trickle<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = buffer.len().min(self.1);
+        self.0.read(&mut buffer[..length])
+    }
+}
+
+/// A stream whose writer has sent something and now waits for answers. It reports as many quiet
+/// spells as it is given, and fails a reader that would wait longer.
+pub struct OpenStream<'a>(pub &'a [u8], pub usize);
+
+impl Read for OpenStream<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if !self.0.is_empty() {
+            return self.0.read(buffer);
+        }
+        self.1 = self.1.checked_sub(1).expect("the reader waits for input that will not come");
+        Err(ErrorKind::WouldBlock.into())
+    }
+}

@@ -1,0 +1,137 @@
+use jet_formats::InputFormat::{Csv, Tsv};
+use jet_formats::{Columns, Encoding, Header, ReadOptions, Rows};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn seeing(names: &[&str]) -> ReadOptions {
+    let state = names.iter().map(|&name| name.to_owned()).collect();
+    ReadOptions { columns: Columns { state, ..Columns::default() }, ..as_states(Csv) }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn what_the_csv_crate_writes_is_read_back(
+        table in prop::collection::vec(prop::array::uniform3(r#"[a",;|\n é=]{0,6}"#), 0..6),
+        delimiter in prop::sample::select(&b",;\t"[..]),
+        quote_all: bool,
+        step in 1_usize..40,
+    ) {
+        let style = if quote_all { csv::QuoteStyle::Always } else { csv::QuoteStyle::Necessary };
+        let mut writer = csv::WriterBuilder::new().delimiter(delimiter).quote_style(style).from_writer(vec![]);
+        writer.write_record(["one", "two", "three"]).unwrap();
+        table.iter().for_each(|row| writer.write_record(row).unwrap());
+        let text = String::from_utf8(writer.into_inner().unwrap()).unwrap();
+        let filled = table.iter().filter(|row| row.iter().any(|cell| !cell.trim().is_empty()));
+        let wanted: Vec<Vec<String>> = filled.map(|row| row.to_vec()).collect();
+        for bytes in saved_forms(&text) {
+            let rows = read(Trickle(&bytes, step), as_states(Csv));
+            prop_assert!(rows.iter().all(|row| row.content.is_ok()));
+            prop_assert_eq!(&rows.into_iter().map(|row| row.cells).collect::<Vec<_>>(), &wanted);
+        }
+    }
+}
+
+#[test]
+fn untidy_tables_give_the_states_of_a_clean_one() {
+    let wanted =
+        json!([{"item": "tea, green", "price": "1,50"}, {"item": "café", "price": "2,25"}]);
+    let table = "item;price\ntea, green;1,50\ncafé;2,25\n";
+    let untidy = [
+        table.to_owned(),
+        table.replace(';', "\t"),
+        table.replace(';', " ; "),
+        table.replace('\n', ";\n"),
+        table.replace('\n', "\n;\n\n"),
+        table.replace("\nc", "\n\u{FEFF}item;price\nc"),
+        format!("sep=;\n{table}"),
+        format!("Price list\n{table}"),
+        format!("Prices, spring;\n;\n{table}"),
+        format!("# made by a script\nExported:;today\n{table}"),
+        format!("```csv\n{table}```\n"),
+        "item, price\n\"tea, green\", \"1,50\"\ncafé, \"2,25\"\n".to_owned(),
+    ];
+    for text in untidy {
+        assert_eq!(states(&text, as_states(Csv)), wanted, "{text}");
+    }
+    assert_eq!(states(b"item;price\ntea, green;1,50\ncaf\xE9;2,25", as_states(Csv)), wanted);
+}
+
+#[test]
+fn one_column_keeps_its_commas_and_its_first_row() {
+    let wanted = json!(["Hello, world", "Fine, thanks", "Bye, then"]);
+    for above in ["text\n", "text\n\n", "Weekly export\n\ntext\n", "# Source: mail\ntext\n"] {
+        let table = format!("{above}Hello, world\nFine, thanks\nBye, then\n");
+        let options = if above == "text\n\n" { seeing(&["text"]) } else { as_states(Csv) };
+        assert_eq!(states(&table, options), wanted, "{table}");
+    }
+}
+
+#[test]
+fn the_header_can_be_named_by_its_columns_its_line_or_its_absence() {
+    let table = "made by,a script\nkey,text\n1,hello\n";
+    assert_eq!(states(table, seeing(&["Text"])), json!(["hello"]));
+    let on_line = ReadOptions { header: Header::OnLine(2), ..seeing(&["2"]) };
+    assert_eq!(states(table, on_line), json!(["hello"]));
+    let absent = ReadOptions { header: Header::Absent, ..seeing(&["2"]) };
+    assert_eq!(states(table, absent), json!(["a script", "text", "hello"]));
+}
+
+#[test]
+fn a_broken_row_fails_alone_and_keeps_its_text() {
+    let table = "a,b\n1,\"never closed\n2,\"two\nlines\"\n3,too,many\n4\n5,\"So\" he said\n6,\"cut";
+    let rows = read(table.as_bytes(), seeing(&["b"]));
+    let found: Value = rows.iter().map(|row| json!([row.line, state(row)])).collect();
+    let wanted =
+        json!([[2, "!"], [3, "two\nlines"], [5, "!"], [6, ""], [7, "\"So\" he said"], [8, "!"]]);
+    assert_eq!(found, wanted);
+    assert!(message(&rows[0]).starts_with("line 2: a cell opens a quote"));
+    assert_eq!(rows[2].cells, ["3", "too,many"]);
+}
+
+#[test]
+fn tab_separated_text_may_have_stray_quotes() {
+    let table = "spam\ttext\nno\t\"Open\nno\tand closed\"\nno\t\"two\nlines\"\n";
+    assert_eq!(states(table, as_states(Tsv)), json!(["\"Open", "and closed\"", "two\nlines"]));
+}
+
+#[test]
+fn an_overlong_or_overwide_row_fails_alone() {
+    let long = "x".repeat(50);
+    let options = ReadOptions { max_line_bytes: 20, ..seeing(&["b"]) };
+    let table = format!("a,b\n1,{long}\n2,\"{long}\"\n3,ok\n");
+    assert_eq!(states(table, options), json!(["!", "!", "ok"]));
+    let table = format!("a,b\n{}\n3,ok\n", ",".repeat(20_000));
+    assert_eq!(states(table, seeing(&["b"])), json!(["!", "ok"]));
+}
+
+#[test]
+fn other_encodings_are_refused_until_named() {
+    for (label, text) in [("windows-1251", "Где мой заказ?"), ("shift_jis", "注文はどこですか")]
+    {
+        let encoding = Encoding::for_label(label.as_bytes()).unwrap();
+        let table = [b"text\n", &encoding.encode(text).0[..]].concat();
+        assert!(message(&read(&table[..], as_states(Csv))[0]).contains("--input-encoding"));
+        let named = ReadOptions { encoding: Some(encoding), ..as_states(Csv) };
+        assert_eq!(states(&table, named), json!([text]));
+    }
+    assert_eq!(states(b"\xEF\xBB\xBFtext\ncaf\xE9\nok", as_states(Csv)), json!(["!", "ok"]));
+}
+
+#[test]
+fn columns_with_one_name_or_none_are_all_seen() {
+    let wanted = json!([{"note": "a", "note (column 2)": "b", "(column 3)": "c"}]);
+    assert_eq!(
+        states("note,note,\na,b,c\n", ReadOptions { header: Header::OnLine(1), ..as_states(Csv) }),
+        wanted
+    );
+}
+
+#[test]
+fn a_row_on_an_open_stream_is_answered() {
+    let mut rows = Rows::open(OpenStream(b"a,b\n1,2\n", 1), seeing(&["b"])).unwrap();
+    assert_eq!(state(&rows.next().unwrap().unwrap()), "2");
+}
