@@ -91,7 +91,9 @@ def score_case(
 
 
 def main() -> None:
-    tokenizer = transformers.AutoTokenizer.from_pretrained(REPOSITORY, revision=REVISION)
+    # This class reads tokenizer.json as it is. AutoTokenizer in transformers 5 builds a stock GPT-2
+    # tokenizer instead, which loses this model's rule that splits off digits first.
+    tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(REPOSITORY, revision=REVISION)
     model = transformers.AutoModelForCausalLM.from_pretrained(
         REPOSITORY, revision=REVISION, dtype=torch.float32
     )
