@@ -13,6 +13,8 @@ use crate::spec::{ModelSpec, Source};
 
 /// Names the layout and the importer's output: change it when either changes.
 const LAYOUT_VERSION: &str = "v1";
+/// Work on fewer bytes is over too soon to be worth a line or a bar.
+const SMALLEST_REPORTED: u64 = 100_000;
 pub(crate) const LISTING_FILE: &str = "listing.json";
 
 /// A model that is ready to load.
@@ -103,7 +105,12 @@ impl Store {
             }
         };
         let recipe = Recipe::new(&listing, spec.quant.as_deref())?;
-        let snapshot = self.snapshot(&listing, progress);
+        let report = |step: Progress| {
+            if step.total.is_none_or(|total| total >= SMALLEST_REPORTED) {
+                progress(step);
+            }
+        };
+        let snapshot = self.snapshot(&listing, &report);
         check(&snapshot, &recipe)?;
         snapshot.complete(&recipe, with_projector)?;
         let (mut parts, projector) = snapshot.paths(&recipe);

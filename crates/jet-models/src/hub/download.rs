@@ -9,9 +9,6 @@ use crate::Progress;
 use crate::error::{ModelError, Result};
 use crate::local::{create_parent, size_of_file, with_suffix};
 
-/// Smaller files arrive too fast to be worth a line or a bar.
-const SMALLEST_REPORTED: u64 = 16 << 10;
-
 impl Hub {
     /// The caller holds the lock of `target`'s folder.
     pub fn download(
@@ -26,10 +23,8 @@ impl Hub {
             format!("{}/{repository}/resolve/{revision}/{}", self.endpoint, escape(&file.path));
         let partial = with_suffix(target, ".part");
         let report = |verb, done| {
-            if file.bytes >= SMALLEST_REPORTED {
-                let subject = format!("{}/{}", listing.name(), file.path);
-                progress(Progress::new(verb, &subject, done, file.bytes));
-            }
+            let subject = format!("{}/{}", listing.name(), file.path);
+            progress(Progress::new(verb, &subject, done, file.bytes));
         };
         loop {
             let inherited = size_of_file(&partial).unwrap_or(0);

@@ -32,6 +32,15 @@ fn conversion_always_gives_the_same_bytes() {
         hash(&real_model("smollm2-135m:f16").model),
         "ae088dcbb8f3829f357e873bcef2b1773d126db9b7f68592fd5e280e6cda6359"
     );
+    let vision = real_model("smolvlm-256m");
+    assert_eq!(
+        hash(&vision.model),
+        "af7f54df938930766a6b350b2f0c8a62f4b106b66bdb059327544071e112d1cb"
+    );
+    assert_eq!(
+        hash(&vision.projector.unwrap()),
+        "31771c777e0f88cb41fa374d8787d081e647c16ecdb48133eb90544e916028f1"
+    );
 }
 
 #[test]
@@ -56,7 +65,14 @@ fn both_spellings_of_merges_and_of_rope_settings_agree() {
         it.config["rope_parameters"]["rope_theta"] = json!(500.0);
         it.tokenizer["model"]["merges"] = json!([["a", "b"]]);
     });
-    assert!(old.unwrap() == new.unwrap());
+    let gguf = old.unwrap();
+    assert!(gguf == new.unwrap());
+
+    // The last tensor holds the divisors of the frequencies. These are transformers' own.
+    let divisors = gguf[gguf.len() - 32..].as_chunks().0.iter().copied().map(f32::from_le_bytes);
+    for (found, wanted) in divisors.zip([1.0, 1.0, 2.1664, 8.0, 8.0, 8.0, 8.0, 8.0]) {
+        assert!((found - wanted).abs() < 1e-3, "{found} is not {wanted}");
+    }
 }
 
 #[test]
