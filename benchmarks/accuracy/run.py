@@ -80,7 +80,9 @@ class TaskRun:
     def calibrate(self, fit: Judged, setting: str, flags: list[str]) -> Path:
         profile = self.folder / f"{setting}.json"
         command = [self.args.jet, "calibrate", *fit.flags(), "--output", profile, *flags]
-        subprocess.run(command, check=True)
+        run = subprocess.run(command, stderr=subprocess.PIPE, text=True, check=False)
+        if run.returncode:
+            sys.exit(f"{self.task}: {run.stderr}")
         return profile
 
     def with_profiles(self, report: Judged) -> Iterator[Json]:

@@ -1,6 +1,5 @@
 //! A request with its labels checked.
 
-use jet_core::wire::Envelope;
 use jet_core::{Error, Question, Request};
 use serde_json::Value;
 
@@ -18,11 +17,10 @@ pub struct Example {
 
 impl Example {
     /// Checks `expected` against the questions. A missing or null label is no label.
-    pub fn new(line: u64, envelope: Envelope) -> Result<Self, Error> {
-        let request = envelope.request;
+    pub fn new(line: u64, request: Request, expected: Option<&Value>) -> Result<Self, Error> {
         let mut labels = vec![None; request.questions.len()];
-        let expected = match envelope.expected {
-            None => Default::default(),
+        let expected = match expected {
+            None => return Ok(Self { line, request, labels }),
             Some(Value::Object(expected)) => expected,
             Some(_) => return Err(invalid("expected: give an object from question id to label")),
         };

@@ -79,10 +79,13 @@ pub(super) fn risk(metrics: &Metrics, error_rate: f64) -> Risk {
 pub(super) struct Matrix {
     keys: Vec<String>,
     roomy: bool,
-    /// The side of one cell, of all cells together, and the room for the keys beside them.
+    /// Whether the keys below the cells fit without being turned.
+    upright: bool,
+    /// The side of one cell and of all together, then the room beside and below them.
     cell: usize,
     side: usize,
     margin: usize,
+    foot: usize,
     cells: Vec<Cell>,
 }
 
@@ -118,10 +121,14 @@ pub(super) fn matrix(confusion: &Confusion) -> Matrix {
         }
     });
     let longest = keys.iter().map(|key| key.chars().count()).max().unwrap_or(0);
+    let upright = longest * letter_width < cell;
+    let margin = 30 + longest * letter_width;
     Matrix {
         cells: cells.collect(),
         side: keys.len() * cell,
-        margin: 30 + longest * letter_width,
+        margin,
+        foot: if upright { 42 } else { margin },
+        upright,
         keys,
         roomy,
         cell,

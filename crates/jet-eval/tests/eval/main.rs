@@ -1,0 +1,7 @@
+//! Metrics and fitting on simulated runs. The commands are tested in `jet-cli`.
+
+mod fitting;
+mod frozen;
+mod matching;
+mod metrics;
+mod support;
