@@ -1,0 +1,56 @@
+//! The safetensors importer.
+
+use std::io::Cursor;
+
+use jet_models::import::{Documents, Importer, Quant, Weights};
+use serde_json::Value;
+
+const FORM_FEED: u8 = 0x0c;
+const MAX_TENSOR_BYTES: u64 = 1 << 17;
+
+/// Converts a checkpoint. Form feeds divide the input into `config.json`, `tokenizer.json`,
+/// `tokenizer_config.json`, `preprocessor_config.json` and the weights.
+pub fn importer(data: &[u8]) -> bool {
+    let mut parts = data.splitn(5, |&byte| byte == FORM_FEED);
+    let mut next = || parts.next().filter(|part| !part.is_empty()).map(<[u8]>::to_vec);
+    let documents = Documents {
+        config: next().unwrap_or_default(),
+        tokenizer: next().unwrap_or_default(),
+        tokenizer_config: next(),
+        preprocessor_config: next(),
+        chat_template: None,
+    };
+    let weights = next().unwrap_or_default();
+    let file = expand(&weights).unwrap_or(weights);
+    let (Ok(importer), Ok(mut weights)) =
+        (Importer::new("model", &documents), Weights::open(vec![Cursor::new(file)]))
+    else {
+        return false;
+    };
+    let quant = Quant::ALL[data.len() % Quant::ALL.len()];
+    let (mut model, mut projector) = (Vec::new(), Vec::new());
+    let written = [
+        (importer.write_model(&mut weights, quant, &mut model, &check_progress), model),
+        (importer.write_projector(&mut weights, quant, &mut projector, &check_progress), projector),
+    ];
+    for (outcome, gguf) in &written {
+        assert!(outcome.is_err() || gguf.starts_with(b"GGUF"));
+    }
+    written[0].0.is_ok()
+}
+
+fn check_progress(done: u64, total: u64) {
+    assert!(done <= total, "{done} of {total} bytes");
+}
+
+/// Makes a safetensors file from a header, a form feed, and bytes to repeat as its data. Without
+/// this, nearly every mutation would stop at the check of the file's length.
+fn expand(weights: &[u8]) -> Option<Vec<u8>> {
+    let (header, rest) = weights.split_at(weights.iter().position(|&byte| byte == FORM_FEED)?);
+    let tensors: Value = serde_json::from_slice(header).ok()?;
+    let ends = tensors.as_object()?.values().filter_map(|entry| entry["data_offsets"][1].as_u64());
+    let size = ends.max()?.min(MAX_TENSOR_BYTES) as usize;
+    let mut file = [&(header.len() as u64).to_le_bytes(), header].concat();
+    file.extend(rest[1..].iter().cycle().take(size));
+    Some(file)
+}
