@@ -1,9 +1,12 @@
 """Doom, one tic at a time, with nine actions."""
 
 import contextlib
+import signal
+import struct
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import vizdoom
@@ -84,21 +87,50 @@ class Game:
         self.tic += 1
 
 
+def _levels(iwad: Path) -> list[str]:
+    data = iwad.read_bytes()
+    try:
+        magic, count, start = struct.unpack_from("<4sII", data)
+        names = [name for (name,) in struct.iter_unpack("8x8s", data[start : start + 16 * count])]
+    except struct.error:
+        magic, names = b"", []
+    if magic not in (b"IWAD", b"PWAD"):
+        raise GameError(f"{iwad} is not a WAD file")
+    # A level is the entry before its list of things.
+    levels = [name for name, following in pairwise(names) if following.startswith(b"THINGS")]
+    return [name.rstrip(b"\0").decode("latin-1").lower() for name in levels]
+
+
 def _configure(scenario: str, level: str | None, iwad: Path | None) -> vizdoom.DoomGame:
+    iwad = iwad or Path(vizdoom.__file__).with_name("freedoom2.wad")
+    # Given a level that it cannot find, Doom hangs. The scenarios stand in for map01.
+    levels, needed = _levels(iwad), (level or "map01").lower()
+    if needed not in levels:
+        raise GameError(f"{iwad.name} has no {needed}: give --map one of {', '.join(levels)}")
     doom = vizdoom.DoomGame()
+    doom.set_doom_game_path(str(iwad.resolve()))
     if level is None:
         doom.load_config(str(Path(vizdoom.scenarios_path, f"{scenario}.cfg")))
     else:
         doom.set_doom_map(level)
         doom.set_kill_reward(1)
         doom.set_death_penalty(1)
-    if iwad is not None:
-        doom.set_doom_game_path(str(iwad.resolve()))
     doom.set_available_buttons(_BUTTONS)
     doom.set_screen_resolution(vizdoom.ScreenResolution.RES_320X200)
     doom.set_screen_format(vizdoom.ScreenFormat.RGB24)
     doom.set_window_visible(False)
     return doom
+
+
+def _start(doom: vizdoom.DoomGame, folder: str) -> None:
+    # Doom inherits this mask. If Ctrl-C ended it too, its error would race with our own clean-up.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        # Doom leaves its settings in the folder that it starts in.
+        with contextlib.chdir(folder):
+            doom.init()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 @contextlib.contextmanager
@@ -110,9 +142,7 @@ def open_game(
     doom.set_episode_timeout(doom.get_episode_start_time() + round(seconds * TICS_PER_SECOND))
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            # Doom leaves its settings in the folder that it starts in.
-            with contextlib.chdir(scratch):
-                doom.init()
+            _start(doom, scratch)
             yield Game(doom)
         except (
             vizdoom.FileDoesNotExistException,

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import logging
+import signal
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -121,6 +122,8 @@ def _run(arguments: argparse.Namespace, jet_flags: list[str]) -> None:
 def main() -> None:
     """Play, and turn each way of ending into an exit status."""
     logging.basicConfig(level=logging.INFO, format="%(message)s")
+    # Doom's process would outlive a plain termination of this one.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         _run(*_parse_arguments())
     except KeyboardInterrupt:

@@ -23,7 +23,7 @@ _TICS_PER_GIF_FRAME = 7
 def has_display() -> bool:
     """Tell whether a window can be opened."""
     named = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    return sys.platform in ("darwin", "win32") or bool(named)
+    return sys.platform == "darwin" or bool(named)
 
 
 def _panel(game: Game, decision: Decision | None) -> Image.Image:

@@ -7,14 +7,16 @@ import subprocess
 import sys
 import time
 from concurrent.futures import Future
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import vizdoom
 from PIL import Image
 
 from examples.doom.episodes import Episode, play_blind
 from examples.doom.evaluation import evaluate
-from examples.doom.game import ACTIONS, open_game
+from examples.doom.game import ACTIONS, GameError, open_game
 from examples.doom.pilot import Decision, Pilot, request_for
 from jet_client import find_binary
 
@@ -128,3 +130,16 @@ def test_seeded_episodes_repeat_and_the_baselines_follow_jets_choices():
     assert rewards["commonest_action"]["by_seed"] == forward
     assert rewards["random"]["mean"] < rewards["commonest_action"]["mean"]
     assert results["latency_seconds"]["median"] == 0.2
+
+
+@pytest.mark.parametrize(
+    ("level", "iwad", "cause"),
+    [
+        ("e1m1", None, "no e1m1: give --map one of map01, map02"),
+        (None, Path(vizdoom.__file__).with_name("freedoom1.wad"), "one of e1m1"),
+        (None, Path(__file__), "not a WAD"),
+    ],
+)
+def test_a_game_that_would_hang_doom_is_refused(level, iwad, cause):
+    with pytest.raises(GameError, match=cause), open_game("basic", level, iwad, 1):
+        pass
