@@ -4,6 +4,7 @@
 
 pub mod chat;
 mod error;
+pub mod judge;
 mod named;
 pub mod plan;
 pub mod profile;

@@ -1,0 +1,97 @@
+//! Runs trees on a runtime, and keeps the planner's picture of its cache true.
+
+use std::collections::HashMap;
+
+use super::ShouldStop;
+use crate::plan::{NodeId, Planner, Reading, Runtime, Step, Token, Tree};
+use crate::{Error, ErrorCode};
+
+/// The cache starts this small, so that short requests never pay for a long context's memory.
+const FIRST_CELLS: usize = 1024;
+
+/// Stands in for the minus infinity of a token that a model masks out.
+const LOWEST_LOGPROB: f64 = -1e4;
+
+pub(super) struct Evaluator<R> {
+    pub runtime: R,
+    /// None when the runtime's cache must be reset before the next tree.
+    planner: Option<Planner>,
+    cells: usize,
+    context_size: usize,
+    pub evaluated: u64,
+}
+
+impl<R: Runtime> Evaluator<R> {
+    pub fn new(mut runtime: R, context_size: usize) -> Result<Self, Error> {
+        let cells = FIRST_CELLS.min(context_size);
+        let planner = Some(Planner::new(runtime.reset(cells)?));
+        Ok(Self { runtime, planner, cells, context_size, evaluated: 0 })
+    }
+
+    /// Grows the cache to hold a path of `longest` cells, and another beside it up to a point.
+    /// Growing empties the cache, so it goes in large steps.
+    pub fn reserve(&mut self, longest: usize) {
+        let wanted = longest + longest.min(2048) + 256;
+        let rounded = wanted.next_power_of_two().min(wanted.next_multiple_of(4096));
+        if rounded.min(self.context_size) > self.cells {
+            self.cells = rounded.min(self.context_size);
+            self.forget();
+        }
+    }
+
+    /// Starts the next tree from an empty cache.
+    pub fn forget(&mut self) {
+        self.planner = None;
+    }
+
+    pub fn evaluate(&mut self, tree: &Tree, stop: ShouldStop) -> Result<Readings, Error> {
+        // The planner is put back only once its whole plan has run.
+        let mut planner = match self.planner.take() {
+            Some(planner) => planner,
+            None => Planner::new(self.runtime.reset(self.cells).inspect_err(|_| {
+                // A request too large for this machine's memory must not doom the short ones.
+                self.cells = FIRST_CELLS.min(self.context_size);
+            })?),
+        };
+        let mut readings = HashMap::new();
+        for step in planner.plan(tree) {
+            if stop() {
+                return Err(Error::new(ErrorCode::InferenceFailed, "stopped before the answer"));
+            }
+            let read = self.runtime.run(&step)?;
+            match step {
+                Step::Decode(entries) => {
+                    self.evaluated += entries.len() as u64;
+                    let nodes = entries.iter().filter(|entry| entry.read.is_some());
+                    readings.extend(nodes.map(|entry| entry.node).zip(read));
+                }
+                Step::Image { part, .. } => self.evaluated += u64::from(part.cells),
+                _ => {}
+            }
+        }
+        self.planner = Some(planner);
+        Ok(Readings(readings))
+    }
+}
+
+/// What was read at each node of a tree.
+pub(super) struct Readings(HashMap<NodeId, Reading>);
+
+impl Readings {
+    pub fn at(&self, node: NodeId) -> &[(Token, f32)] {
+        self.0.get(&node).map_or(&[], Vec::as_slice)
+    }
+
+    /// A finite log-probability.
+    pub fn logprob(&self, node: NodeId, token: Token) -> Result<f64, Error> {
+        match self.at(node).iter().find(|(read, _)| *read == token) {
+            Some(&(_, value)) if !value.is_nan() => Ok(f64::from(value).clamp(LOWEST_LOGPROB, 0.0)),
+            _ => Err(not_a_number()),
+        }
+    }
+}
+
+pub(super) fn not_a_number() -> Error {
+    let message = "the model's output is not a number; its file may be damaged";
+    Error::new(ErrorCode::InferenceFailed, message)
+}

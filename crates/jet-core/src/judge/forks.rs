@@ -1,0 +1,83 @@
+//! The `constrained` rule: only the forks of the candidates' token tree carry weight.
+
+use super::{Known, PRUNING_BOUND, Place};
+use crate::prompt::Candidate;
+use crate::scoring::log_sum_exp;
+
+/// The candidates' renormalised log-probabilities, given what has been read so far.
+pub(super) struct Resolution {
+    /// Zero away from forks. A fork that has not been read splits its weight evenly.
+    pub logprobs: Vec<Vec<f64>>,
+    pub open: Vec<OpenFork>,
+}
+
+/// A fork that has not been read.
+pub(super) struct OpenFork {
+    /// One place for each token that continues from it.
+    pub places: Vec<Place>,
+    /// The weight that reaches it, if every fork above it has been read.
+    weight: Option<f64>,
+}
+
+pub(super) fn resolve(candidates: &[Candidate], known: &Known) -> Resolution {
+    let tokens = |candidate: usize| candidates[candidate].tokens.as_slice();
+    let mut order: Vec<usize> = (0..candidates.len()).collect();
+    order.sort_by_key(|&candidate| tokens(candidate));
+    let mut logprobs: Vec<_> = candidates.iter().map(|c| vec![0.0; c.tokens.len()]).collect();
+    let mut open = Vec::new();
+    let mut waiting = vec![(order.as_slice(), Some(1.0))];
+    while let Some((group, weight)) = waiting.pop() {
+        let (first, last) = (tokens(group[0]), tokens(group[group.len() - 1]));
+        if first == last {
+            continue;
+        }
+        let depth = first.iter().zip(last).take_while(|(a, b)| a == b).count();
+        let (ended, going) = group.split_at(group.partition_point(|&c| tokens(c).len() == depth));
+        let branches: Vec<_> = going.chunk_by(|&a, &b| tokens(a)[depth] == tokens(b)[depth]).collect();
+        let read: Option<Vec<f64>> = branches.iter().map(|branch| known[branch[0]][depth]).collect();
+        let weight_below = weight.filter(|_| read.is_some());
+        let shares = match read {
+            Some(read) => shares(read, !ended.is_empty()),
+            None => {
+                let places = branches.iter().map(|branch| (branch[0], depth)).collect();
+                open.push(OpenFork { places, weight });
+                let ways = branches.len() + usize::from(!ended.is_empty());
+                vec![-(ways as f64).ln(); ways]
+            }
+        };
+        for &candidate in ended {
+            logprobs[candidate][depth - 1] += shares[branches.len()];
+        }
+        for (branch, share) in branches.into_iter().zip(shares) {
+            branch.iter().for_each(|&candidate| logprobs[candidate][depth] = share);
+            waiting.push((branch, weight_below.map(|weight| weight * share.exp())));
+        }
+    }
+    Resolution { logprobs, open }
+}
+
+/// Each branch's log share of a fork. A candidate that ends here comes last, and gets what the
+/// model gives to all other tokens.
+fn shares(mut read: Vec<f64>, some_end: bool) -> Vec<f64> {
+    if some_end {
+        read.push((1.0 - log_sum_exp(&read).exp()).max(1e-12).ln());
+    }
+    let total = log_sum_exp(&read);
+    read.into_iter().map(|logprob| logprob - total).collect()
+}
+
+impl Resolution {
+    /// The places to read next: all reachable forks but the lightest, which together stay within
+    /// the bound. Whatever is left unread can only move its own weight among its own candidates.
+    pub fn worth_reading(self) -> Vec<Place> {
+        let mut reachable: Vec<_> =
+            self.open.into_iter().filter_map(|fork| Some((fork.weight?, fork.places))).collect();
+        reachable.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut pruned = 0.0;
+        let heavy = reachable.into_iter().skip_while(|(weight, _)| {
+            pruned += weight;
+            pruned <= PRUNING_BOUND
+        });
+        heavy.flat_map(|(_, places)| places).collect()
+    }
+}
