@@ -96,10 +96,10 @@ macro_rules! settings {
 
 settings! {
     /// A known name such as `smollm2-360m:f16`, `OWNER/REPO[:QUANT]` on the hub, or a GGUF's path.
-    model: String = "smollm2-1.7b".into(), from impl Into<String>;
+    model: String = jet_models::DEFAULT_MODEL.into(), from impl Into<String>;
     /// A GGUF file to use in place of `model`.
     model_path: Option<PathBuf> = None, from impl Into<PathBuf> => Some;
-    /// The image projector's GGUF file. Setting it turns `vision` on.
+    /// The image projector's GGUF file. It is loaded whatever `vision` says.
     mmproj_path: Option<PathBuf> = None, from impl Into<PathBuf> => Some;
     /// The `model` of responses; by default the model's name.
     model_id: Option<String> = None, from impl Into<String> => Some;
@@ -109,7 +109,7 @@ settings! {
     gpu_layers: Option<u32> = None, from u32 => Some;
     /// How many layers, from the first, keep their experts' weights on the CPU.
     cpu_moe_layers: u32 = 0, from u32;
-    /// CPU threads; by default one for each available core.
+    /// CPU threads; by default one for each physical core.
     threads: Option<usize> = None, from usize => Some;
     /// Whether the weights may be mapped from their file instead of read into memory.
     use_mmap: bool = true, from bool;
@@ -139,7 +139,7 @@ settings! {
     thinking_tokens: usize = 256, from usize;
     /// The seed from which reasoning is sampled.
     seed: u64 = 0, from u64;
-    /// Whether to load the model's image projector; needs the `vision` feature.
+    /// Whether to load the model's image projector, if it has one; needs the `vision` feature.
     vision: bool = false, from bool;
     /// The most images in one request.
     max_images: usize = 8, from usize;
@@ -147,7 +147,7 @@ settings! {
     max_image_bytes: u64 = 20 << 20, from u64;
     /// The most pixels in one image.
     max_image_pixels: u64 = 50_000_000, from u64;
-    /// The most embeddings that one image may become; by default 1,024.
+    /// The most embeddings that one image may become; by default 512.
     image_max_tokens: Option<usize> = None, from usize => Some;
 }
 
@@ -184,8 +184,8 @@ impl EngineConfig {
         self
     }
 
-    pub(crate) fn wants_images(&self) -> bool {
-        self.vision || self.mmproj_path.is_some()
+    pub(crate) fn image_token_cap(&self) -> usize {
+        self.image_max_tokens.unwrap_or(512)
     }
 
     /// Refuses the values that llama.cpp would abort on, or that can only be mistakes.

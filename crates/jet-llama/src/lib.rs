@@ -1,5 +1,16 @@
 //! Jet's runtime on llama.cpp.
 
 mod ffi;
+mod logits;
+#[cfg(feature = "vision")]
+mod picture;
+mod runtime;
 
 pub use ffi::gguf::{GgufValue, GgufWriter, TensorLayout, TensorType};
+pub use ffi::device::{Gpu, gpus};
+pub use ffi::model::{Facts, Model, Placement};
+#[cfg(feature = "vision")]
+pub use ffi::projector::Projector;
+#[cfg(feature = "vision")]
+pub use picture::Picture;
+pub use runtime::{LlamaRuntime, Options};

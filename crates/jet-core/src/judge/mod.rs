@@ -4,6 +4,7 @@ mod evaluator;
 mod forks;
 mod job;
 mod memo;
+mod outcome;
 #[cfg(test)]
 mod tests;
 mod thinking;
@@ -13,6 +14,7 @@ use std::borrow::Cow;
 use evaluator::Evaluator;
 use job::{Job, Known, Place};
 use memo::Memo;
+pub use outcome::{Outcome, ResponseBuilder};
 pub use thinking::Thinker;
 
 use crate::plan::{Runtime, Tree};
@@ -38,14 +40,6 @@ pub struct Rules {
     /// The most cells that the cache may grow to. Every task must fit in it.
     pub context_size: usize,
     pub thinker: Option<Thinker>,
-}
-
-/// What scoring one task found.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Outcome {
-    /// For each candidate, one value for each token.
-    pub logprobs: Vec<Vec<f64>>,
-    pub thought: Option<Thought>,
 }
 
 /// Scores tasks on one runtime.

@@ -76,6 +76,11 @@ impl Templates {
         Ok(templates)
     }
 
+    /// Compiles the templates and tries them on each type of question.
+    pub fn check(&self) -> Result<(), Error> {
+        super::render::Renderer::new(self).map(drop)
+    }
+
     pub(super) fn check_version(&self) -> Result<(), Error> {
         if self.version == FORMAT_VERSION {
             return Ok(());

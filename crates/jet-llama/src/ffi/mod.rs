@@ -1,4 +1,14 @@
 //! The only `unsafe` in Jet: small owning wrappers over llama.cpp.
 #![allow(unsafe_code)]
 
+pub(crate) mod context;
+pub(crate) mod device;
 pub(crate) mod gguf;
+mod header;
+mod library;
+pub(crate) mod model;
+#[cfg(feature = "vision")]
+pub(crate) mod projector;
+mod readout;
+mod vocabulary;
+pub(crate) mod workers;

@@ -1,0 +1,91 @@
+//! What scoring a task found, and its share of a response.
+
+use serde_json::Value;
+
+use crate::prompt::Task;
+use crate::{
+    Explanation, Provenance, Question, Response, ScoredCandidate, Scoring, Templates, Thought, Usage,
+    scoring,
+};
+
+/// What scoring one task found.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Outcome {
+    /// For each candidate, one value for each token.
+    pub logprobs: Vec<Vec<f64>>,
+    pub thought: Option<Thought>,
+}
+
+impl Outcome {
+    /// The candidates' scores, before any calibration.
+    pub fn scores(&self, rule: Scoring) -> Vec<f64> {
+        self.logprobs.iter().map(|logprobs| scoring::score(rule, logprobs)).collect()
+    }
+
+    /// None unless the task kept its text.
+    fn explain(self, task: &Task, question: &Question, rule: Scoring) -> Option<Explanation> {
+        let (prompt, closing) = task.text.as_ref()?;
+        let thought = self.thought.as_ref();
+        let body = thought.map_or(&[][..], |thought| &thought.tokens);
+        let candidates = question.keys().into_iter().zip(&task.candidates).zip(self.logprobs);
+        let candidates = candidates.map(|((key, candidate), logprobs)| ScoredCandidate {
+            key,
+            text: candidate.text.clone(),
+            tokens: candidate.tokens.clone(),
+            score: scoring::score(rule, &logprobs),
+            logprobs,
+        });
+        Some(Explanation {
+            prompt: [prompt, thought.map_or("", |thought| &thought.text), closing].concat(),
+            prompt_tokens: task.prompt.tokens().chain([body, &task.closing].concat()).collect(),
+            candidates: candidates.collect(),
+            thinking: self.thought,
+        })
+    }
+}
+
+/// Builds one response, a question at a time.
+pub struct ResponseBuilder(Response);
+
+impl ResponseBuilder {
+    /// With `counts_images`, the usage tells text from image tokens.
+    pub fn new(request_id: Option<Value>, model: String, counts_images: bool) -> Self {
+        let split = counts_images.then_some(0);
+        let usage = Usage { text_input_tokens: split, image_input_tokens: split, ..Usage::default() };
+        Self(Response { request_id, model, answers: Default::default(), usage, explain: None })
+    }
+
+    /// Adds the answer that the outcome gives under `rule`, once `calibrate` has had its scores.
+    pub fn answer(
+        &mut self,
+        (id, question): (&String, &Question),
+        task: &Task,
+        outcome: Outcome,
+        rule: Scoring,
+        calibrate: impl FnOnce(&mut [f64]),
+    ) {
+        let usage = &mut self.0.usage;
+        let text = (task.prompt.tokens().count() + task.closing.len()) as u64;
+        let all = (task.prompt.cells() + task.closing.len()) as u64;
+        usage.input_tokens += all;
+        usage.output_tokens += outcome.thought.as_ref().map_or(0, |t| t.tokens.len() as u64);
+        usage.text_input_tokens = usage.text_input_tokens.map(|sum| sum + text);
+        usage.image_input_tokens = usage.image_input_tokens.map(|sum| sum + all - text);
+
+        let mut scores = outcome.scores(rule);
+        calibrate(&mut scores);
+        let explanation = outcome.explain(task, question, rule);
+        let answer = scoring::answer(question, &scoring::softmax(&scores), explanation);
+        self.0.answers.insert(id.clone(), answer);
+    }
+
+    /// The response, which names its sources if the model's hash is given.
+    pub fn finish(self, model_sha256: Option<&str>, scoring: Scoring, templates: &Templates) -> Response {
+        let explain = model_sha256.map(|sha256| Provenance {
+            model_sha256: sha256.to_owned(),
+            scoring,
+            templates: templates.clone(),
+        });
+        Response { explain, ..self.0 }
+    }
+}

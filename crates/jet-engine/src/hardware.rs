@@ -1,0 +1,84 @@
+//! Chooses the devices and threads that a model runs on.
+
+use jet_core::{Error, ErrorCode};
+use jet_llama::{Gpu, Model, Placement};
+
+use crate::{Backend, EngineConfig};
+
+/// The GPU backends in `auto`'s order of preference, and whether this build has each.
+const GPU_BACKENDS: [(Backend, bool); 3] = [
+    (Backend::Cuda, cfg!(feature = "cuda")),
+    // llama.cpp builds Metal on macOS with or without the feature.
+    (Backend::Metal, cfg!(target_os = "macos")),
+    (Backend::Vulkan, cfg!(feature = "vulkan")),
+];
+
+pub(crate) fn compiled_backends() -> Vec<Backend> {
+    let gpus = GPU_BACKENDS.into_iter().filter_map(|(backend, built)| built.then_some(backend));
+    gpus.chain([Backend::Cpu]).collect()
+}
+
+pub(crate) fn placement(config: &EngineConfig) -> Result<Placement, Error> {
+    let unsupported = |message| Err(Error::new(ErrorCode::Unsupported, message));
+    let backend = config.backend;
+    if backend != Backend::Auto && !compiled_backends().contains(&backend) {
+        return unsupported(format!(
+            "this build has no {backend} backend; build Jet with the cargo feature `{backend}`, \
+             or use --backend auto"
+        ));
+    }
+    let gpus = if backend == Backend::Cpu { Vec::new() } else { choose(backend, jet_llama::gpus()?) };
+    if gpus.is_empty() && !matches!(backend, Backend::Auto | Backend::Cpu) {
+        return unsupported(format!(
+            "no {backend} device was found; check its driver, or use --backend auto"
+        ));
+    }
+    Ok(Placement {
+        gpus,
+        gpu_layers: config.gpu_layers,
+        cpu_moe_layers: config.cpu_moe_layers,
+        no_mmap: !config.use_mmap,
+        describe_only: false,
+    })
+}
+
+/// The devices of one backend only, since one card can appear under both CUDA and Vulkan.
+fn choose(wanted: Backend, mut gpus: Vec<Gpu>) -> Vec<Gpu> {
+    let first_usable = GPU_BACKENDS
+        .into_iter()
+        .filter(|&(backend, _)| wanted == Backend::Auto || wanted == backend)
+        .map(|(backend, _)| backend.to_string())
+        .find(|backend| gpus.iter().any(|gpu| gpu.backend == *backend));
+    gpus.retain(|gpu| Some(&gpu.backend) == first_usable.as_ref());
+    // Layers are spread over all chosen devices, so an integrated one would slow a discrete one.
+    if gpus.iter().any(|gpu| !gpu.integrated) {
+        gpus.retain(|gpu| !gpu.integrated);
+    }
+    gpus
+}
+
+/// A core's second hardware thread adds contention to matrix products, not speed.
+pub(crate) fn threads(config: &EngineConfig) -> usize {
+    config.threads.unwrap_or_else(|| num_cpus::get_physical().min(num_cpus::get()))
+}
+
+/// `JET_READOUT` overrides where the softmax runs, to check one path against the other.
+pub(crate) fn device_readout() -> Result<Option<bool>, Error> {
+    match std::env::var("JET_READOUT").as_deref() {
+        Err(_) | Ok("") => Ok(None),
+        Ok("device") => Ok(Some(true)),
+        Ok("host") => Ok(Some(false)),
+        Ok(other) => {
+            let message = format!("JET_READOUT is {other:?}; it must be device or host");
+            Err(Error::new(ErrorCode::InvalidConfig, message))
+        }
+    }
+}
+
+pub(crate) fn log_placement(id: &str, model: &Model, threads: usize) {
+    let describe = |gpu: &Gpu| format!("{} ({})", gpu.name, gpu.description);
+    let gpus: Vec<_> = model.placement().gpus.iter().map(describe).collect();
+    let device = if gpus.is_empty() { "CPU".to_owned() } else { gpus.join(", ") };
+    let (offloaded, layers) = (model.offloaded_layers(), model.facts().layers + 1);
+    tracing::info!("{id} on {device}: {offloaded} of {layers} layers offloaded, threads: {threads}");
+}

@@ -1,0 +1,57 @@
+//! A GGUF file's metadata, read without its weights.
+
+use std::ffi::CString;
+use std::path::Path;
+use std::ptr::NonNull;
+
+use jet_core::{Error, ErrorCode};
+use llama_cpp_sys_2 as sys;
+
+use super::library::{self, c_path, explained, string};
+
+pub(crate) struct Header(NonNull<sys::gguf_context>);
+
+impl Header {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        library::start()?;
+        let name = c_path(path)?;
+        let params = sys::gguf_init_params { no_alloc: true, ctx: std::ptr::null_mut() };
+        let what = format_args!("{} is not a readable GGUF file", path.display());
+        explained(ErrorCode::ModelUnavailable, what, || {
+            // SAFETY: the name is NUL-terminated, and a null `ctx` asks for no tensors.
+            NonNull::new(unsafe { sys::gguf_init_from_file(name.as_ptr(), params) }).map(Self)
+        })
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.find(key).is_some()
+    }
+
+    pub fn text(&self, key: &str) -> Option<String> {
+        let (index, _) = self.find(key).filter(|&(_, kind)| kind == sys::GGUF_TYPE_STRING)?;
+        // SAFETY: the entry exists and is a string, which the context owns.
+        unsafe { string(sys::gguf_get_val_str(self.0.as_ptr(), index)) }
+    }
+
+    pub fn number(&self, key: &str) -> Option<u32> {
+        let (index, _) = self.find(key).filter(|&(_, kind)| kind == sys::GGUF_TYPE_UINT32)?;
+        // SAFETY: the entry exists and has this type.
+        Some(unsafe { sys::gguf_get_val_u32(self.0.as_ptr(), index) })
+    }
+
+    fn find(&self, key: &str) -> Option<(i64, sys::gguf_type)> {
+        let key = CString::new(key).ok()?;
+        // SAFETY: the context is live, and the type is asked only of an index that was found.
+        unsafe {
+            let index = sys::gguf_find_key(self.0.as_ptr(), key.as_ptr());
+            (index >= 0).then(|| (index, sys::gguf_get_kv_type(self.0.as_ptr(), index)))
+        }
+    }
+}
+
+impl Drop for Header {
+    fn drop(&mut self) {
+        // SAFETY: this is the context's only owner.
+        unsafe { sys::gguf_free(self.0.as_ptr()) }
+    }
+}

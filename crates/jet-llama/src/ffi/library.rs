@@ -1,0 +1,88 @@
+//! Starts llama.cpp once, and routes its log.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::path::Path;
+use std::sync::Once;
+
+use jet_core::{Error, ErrorCode};
+use llama_cpp_sys_2 as sys;
+
+thread_local! {
+    /// llama.cpp logs a line in several calls.
+    static PARTIAL_LINE: RefCell<String> = const { RefCell::new(String::new()) };
+    /// Its functions fail with a null or a number, and give the reason only in the log.
+    static FIRST_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// Must succeed before any other call into llama.cpp.
+pub(crate) fn start() -> Result<(), Error> {
+    check_processor()?;
+    static STARTED: Once = Once::new();
+    // SAFETY: `log` is callable from any thread and ignores its user data; `Once` keeps these
+    // writes to llama.cpp's globals from racing with each other.
+    STARTED.call_once(|| unsafe {
+        sys::llama_log_set(Some(log), std::ptr::null_mut());
+        #[cfg(feature = "vision")]
+        sys::mtmd_helper_log_set(Some(log), std::ptr::null_mut());
+        sys::llama_backend_init();
+    });
+    Ok(())
+}
+
+/// The x86 kernels are compiled for AVX2, and would otherwise die on an illegal instruction.
+fn check_processor() -> Result<(), Error> {
+    #[cfg(target_arch = "x86_64")]
+    if option_env!("GGML_AVX2") != Some("OFF") && !is_x86_feature_detected!("avx2") {
+        let message = "this build of Jet needs a processor with AVX2, and this one has none";
+        return Err(Error::new(ErrorCode::Unsupported, message));
+    }
+    Ok(())
+}
+
+unsafe extern "C" fn log(level: sys::ggml_log_level, text: *const c_char, _: *mut c_void) {
+    // SAFETY: llama.cpp passes a NUL-terminated string that lives through this call.
+    let text = unsafe { string(text) }.unwrap_or_default();
+    // `try_with`, since llama.cpp may log while its thread is being torn down.
+    if level == sys::GGML_LOG_LEVEL_ERROR {
+        let _ = FIRST_ERROR.try_with(|first| {
+            first.borrow_mut().get_or_insert_with(|| text.trim().to_owned());
+        });
+    }
+    let _ = PARTIAL_LINE.try_with(|partial| {
+        let mut line = partial.borrow_mut();
+        line.push_str(&text);
+        if line.ends_with('\n') {
+            tracing::debug!(target: "llama", "{}", line.trim_end());
+            line.clear();
+        }
+    });
+}
+
+/// Runs a call that returns none on failure, and joins `what` with the reason that it logged.
+pub(super) fn explained<T>(
+    code: ErrorCode,
+    what: impl std::fmt::Display,
+    call: impl FnOnce() -> Option<T>,
+) -> Result<T, Error> {
+    FIRST_ERROR.take();
+    call().ok_or_else(|| match FIRST_ERROR.take() {
+        Some(reason) => Error::new(code, format!("{what} ({reason})")),
+        None => Error::new(code, what.to_string()),
+    })
+}
+
+/// Copies a C string.
+///
+/// # Safety
+/// `text` is null, or points to a NUL-terminated string.
+pub(super) unsafe fn string(text: *const c_char) -> Option<String> {
+    // SAFETY: it is not null, and the caller vouches for the rest.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+}
+
+pub(super) fn c_path(path: &Path) -> Result<CString, Error> {
+    CString::new(path.as_os_str().as_encoded_bytes()).map_err(|_| {
+        Error::new(ErrorCode::ModelUnavailable, format!("{path:?} holds a NUL character"))
+    })
+}

@@ -1,0 +1,193 @@
+//! A model's weights, and where they are placed.
+
+use std::ffi::CString;
+use std::path::Path;
+use std::ptr::{NonNull, null, null_mut};
+
+use jet_core::{Error, ErrorCode};
+use llama_cpp_sys_2 as sys;
+
+use super::device::Gpu;
+use super::header::Header;
+use super::library::{c_path, explained};
+
+/// Where a model's weights go.
+#[derive(Debug, Clone, Default)]
+pub struct Placement {
+    /// Empty for the CPU alone.
+    pub gpus: Vec<Gpu>,
+    /// None for all.
+    pub gpu_layers: Option<u32>,
+    pub cpu_moe_layers: u32,
+    pub no_mmap: bool,
+    /// Read the file's description and vocabulary, but no weights.
+    pub describe_only: bool,
+}
+
+/// What a model is.
+#[derive(Debug, Clone)]
+pub struct Facts {
+    pub architecture: String,
+    pub chat_template: Option<String>,
+    pub parameters: u64,
+    pub weight_bytes: u64,
+    pub layers: u32,
+    pub trained_context: usize,
+    pub vocabulary_size: usize,
+    pub experts: u32,
+    pub sliding_window: bool,
+    /// Some or all layers keep a recurrent state.
+    pub recurrent: bool,
+    /// The keys and values that the attention layers cache for each token, counted as numbers.
+    pub cached_numbers_per_token: u64,
+}
+
+/// Loaded weights and their vocabulary.
+pub struct Model {
+    raw: NonNull<sys::llama_model>,
+    facts: Facts,
+    placement: Placement,
+}
+
+// SAFETY: llama.cpp does not change a model after loading it, and lets several threads share one.
+unsafe impl Send for Model {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Model {}
+
+impl Model {
+    pub fn load(path: &Path, placement: Placement) -> Result<Self, Error> {
+        let header = Header::read(path)?;
+        let architecture = header.text("general.architecture").unwrap_or_default();
+        let unsupported = |what: &str| {
+            let message = format!("{} is {what}; Jet needs an ordinary chat model", path.display());
+            Err(Error::new(ErrorCode::Unsupported, message))
+        };
+        if header.has(&format!("{architecture}.decision.type")) {
+            return unsupported("a purpose-trained decision model with a readout of its own");
+        }
+        if architecture == "clip" {
+            return unsupported("an image projector, which belongs with --mmproj-path");
+        }
+        let layers = header.number(&format!("{architecture}.block_count")).unwrap_or(0);
+        let raw = load_weights(path, &placement, layers)?;
+        let model = Self { raw, facts: facts(raw, &header, architecture), placement };
+        // SAFETY: the model is live, and owns its vocabulary.
+        let predicts_text = unsafe {
+            !sys::llama_model_has_encoder(model.raw())
+                && !sys::llama_model_is_diffusion(model.raw())
+                && sys::llama_vocab_type(model.vocab()) != sys::LLAMA_VOCAB_TYPE_NONE
+        };
+        let pools = header.has(&format!("{}.pooling_type", model.facts.architecture));
+        if !predicts_text || (pools && model.facts.chat_template.is_none()) {
+            return unsupported("not a model that predicts the next token");
+        }
+        Ok(model)
+    }
+
+    pub fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    pub fn placement(&self) -> &Placement {
+        &self.placement
+    }
+
+    /// The layers on a GPU. The output layer counts as one more, and is the first to go there.
+    pub fn offloaded_layers(&self) -> u32 {
+        let Placement { gpus, gpu_layers, .. } = &self.placement;
+        if gpus.is_empty() { 0 } else { gpu_layers.unwrap_or(u32::MAX).min(self.facts.layers + 1) }
+    }
+
+    pub(super) fn raw(&self) -> *mut sys::llama_model {
+        self.raw.as_ptr()
+    }
+
+    pub(super) fn vocab(&self) -> *const sys::llama_vocab {
+        // SAFETY: the model is live.
+        unsafe { sys::llama_model_get_vocab(self.raw()) }
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        // SAFETY: contexts and projectors hold an `Arc` of the model, so none is left.
+        unsafe { sys::llama_model_free(self.raw()) }
+    }
+}
+
+fn load_weights(
+    path: &Path,
+    placement: &Placement,
+    layers: u32,
+) -> Result<NonNull<sys::llama_model>, Error> {
+    let name = c_path(path)?;
+    let mut devices: Vec<_> = placement.gpus.iter().map(Gpu::raw).chain([null_mut()]).collect();
+    let expert_layers = if placement.gpus.is_empty() { 0 } else { placement.cpu_moe_layers };
+    let experts: Vec<CString> = (0..expert_layers.min(layers))
+        .map(|layer| format!(r"blk\.{layer}\.ffn_(up|down|gate|gate_up)_(ch|)exps"))
+        .filter_map(|pattern| CString::new(pattern).ok())
+        .collect();
+    // SAFETY: neither call has preconditions.
+    let (mut params, cpu) =
+        unsafe { (sys::llama_model_default_params(), sys::ggml_backend_cpu_buffer_type()) };
+    let overrides: Vec<_> = experts
+        .iter()
+        .map(|pattern| (pattern.as_ptr(), cpu))
+        .chain([(null(), null_mut())])
+        .map(|(pattern, buft)| sys::llama_model_tensor_buft_override { pattern, buft })
+        .collect();
+    params.devices = devices.as_mut_ptr();
+    if !experts.is_empty() {
+        params.tensor_buft_overrides = overrides.as_ptr();
+    }
+    params.n_gpu_layers = match placement.gpu_layers {
+        _ if placement.gpus.is_empty() => 0,
+        Some(count) => count.min(1 << 16) as i32,
+        None => -1,
+    };
+    params.no_alloc = placement.describe_only;
+    if placement.no_mmap || placement.describe_only {
+        params.load_mode = sys::LLAMA_LOAD_MODE_NONE;
+    }
+    explained(ErrorCode::ModelUnavailable, format_args!("cannot load {}", path.display()), || {
+        // SAFETY: both lists end in a null, and they and the name outlive the call. Afterwards
+        // llama.cpp looks only at whether there were overrides, which `leak` keeps answerable.
+        NonNull::new(unsafe { sys::llama_model_load_from_file(name.as_ptr(), params) })
+    })
+    .inspect(|_| {
+        if !experts.is_empty() {
+            overrides.leak();
+        }
+    })
+}
+
+fn facts(model: NonNull<sys::llama_model>, header: &Header, architecture: String) -> Facts {
+    let model = model.as_ptr();
+    let number = |key| header.number(&format!("{architecture}.{key}")).map(u64::from);
+    let count = |value: i32| u64::try_from(value).unwrap_or(0);
+    // SAFETY: the model is live, and these calls only read it.
+    unsafe {
+        let layers = count(sys::llama_model_n_layer(model));
+        let head_size = count(sys::llama_model_n_embd(model))
+            .checked_div(number("attention.head_count").unwrap_or(0))
+            .unwrap_or(0);
+        let per_head = number("attention.key_length").unwrap_or(head_size)
+            + number("attention.value_length").unwrap_or(head_size);
+        let heads = number("attention.head_count_kv").or(number("attention.head_count"));
+        let attending = layers / number("full_attention_interval").unwrap_or(1).max(1);
+        Facts {
+            chat_template: header.text("tokenizer.chat_template"),
+            parameters: sys::llama_model_n_params(model),
+            weight_bytes: sys::llama_model_size(model),
+            layers: layers as u32,
+            trained_context: count(sys::llama_model_n_ctx_train(model)).max(1) as usize,
+            vocabulary_size: count(sys::llama_vocab_n_tokens(sys::llama_model_get_vocab(model)))
+                as usize,
+            experts: number("expert_count").unwrap_or(0) as u32,
+            sliding_window: sys::llama_model_n_swa(model) > 0,
+            recurrent: sys::llama_model_is_recurrent(model) || sys::llama_model_is_hybrid(model),
+            cached_numbers_per_token: attending * heads.unwrap_or(0) * per_head,
+            architecture,
+        }
+    }
+}

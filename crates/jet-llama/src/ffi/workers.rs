@@ -1,0 +1,43 @@
+//! The CPU threads that outlive requests and contexts.
+
+use std::ptr::NonNull;
+
+use jet_core::{Error, ErrorCode};
+use llama_cpp_sys_2 as sys;
+
+use super::library::explained;
+
+pub(crate) struct Workers {
+    raw: NonNull<sys::ggml_threadpool>,
+    pub(super) count: i32,
+}
+
+// SAFETY: the pool may be driven from any one thread at a time. Its only user is the one context
+// of the runtime that made it, through `&mut`.
+unsafe impl Send for Workers {}
+// SAFETY: a shared reference gives nothing but the pointer, to that context.
+unsafe impl Sync for Workers {}
+
+impl Workers {
+    pub fn start(count: usize) -> Result<Self, Error> {
+        let count = count.clamp(1, sys::GGML_MAX_N_THREADS as usize) as i32;
+        // SAFETY: the count is within ggml's range, and the parameters outlive the call.
+        explained(ErrorCode::InvalidConfig, "cannot start the worker threads", || unsafe {
+            let mut params = sys::ggml_threadpool_params_default(count);
+            // Spin just long enough to bridge the gaps in a graph that is split over devices.
+            params.poll = 1;
+            NonNull::new(sys::ggml_threadpool_new(&mut params)).map(|raw| Self { raw, count })
+        })
+    }
+
+    pub(super) fn raw(&self) -> *mut sys::ggml_threadpool {
+        self.raw.as_ptr()
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        // SAFETY: contexts hold an `Arc` of the pool, so none is left to use it.
+        unsafe { sys::ggml_threadpool_free(self.raw()) }
+    }
+}

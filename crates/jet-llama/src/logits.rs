@@ -1,0 +1,83 @@
+//! Log-probabilities from a row of logits, on the host.
+
+use jet_core::plan::{Read, Reading, Token};
+
+/// The loops below work on arrays of this many floats, which compilers turn into vector code.
+const LANES: usize = 16;
+
+/// Reads the wanted tokens, which must index `logits`.
+pub(crate) fn read(logits: &[f32], wanted: &Read) -> Reading {
+    let normaliser = log_sum_exp(logits);
+    let logprob = |token: Token| (token, logits[token as usize] - normaliser);
+    match wanted {
+        Read::Tokens(tokens) => tokens.iter().copied().map(logprob).collect(),
+        Read::Likeliest(count) => {
+            let mut best: Reading = Vec::with_capacity(count + 1);
+            for next in (0..logits.len() as Token).map(logprob) {
+                if best.len() < *count || best.last().is_some_and(|last| next.1 > last.1) {
+                    best.insert(best.partition_point(|kept| kept.1 >= next.1), next);
+                    best.truncate(*count);
+                }
+            }
+            best
+        }
+    }
+}
+
+/// NaN if any logit is.
+fn log_sum_exp(logits: &[f32]) -> f32 {
+    let larger = |a: f32, b: f32| if b > a { b } else { a };
+    let top = fold_lanes(logits, f32::MIN, larger).into_iter().fold(f32::MIN, larger);
+    let sums = fold_lanes(logits, 0.0, |sum, logit| sum + exp_of_negative(logit - top));
+    top + sums.into_iter().sum::<f32>().ln()
+}
+
+#[inline(always)]
+fn fold_lanes(values: &[f32], start: f32, step: impl Fn(f32, f32) -> f32) -> [f32; LANES] {
+    let (chunks, rest) = values.as_chunks::<LANES>();
+    let mut lanes = [start; LANES];
+    for chunk in chunks {
+        lanes = std::array::from_fn(|lane| step(lanes[lane], chunk[lane]));
+    }
+    lanes.iter_mut().zip(rest).for_each(|(lane, &value)| *lane = step(*lane, value));
+    lanes
+}
+
+/// e^x for x ≤ 0, within a few parts in a million. The library's `exp` is a call for each value.
+#[inline(always)]
+fn exp_of_negative(x: f32) -> f32 {
+    // Adding 1.5 × 2²³ rounds to a whole number, and leaves that number in the low bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    let x = if x < -80.0 { -80.0 } else { x };
+    let shifted = x * std::f32::consts::LOG2_E + ROUNDER;
+    let r = x - (shifted - ROUNDER) * std::f32::consts::LN_2;
+    let series = 1.0 + r * (1.0 + r * (0.5 + r * (1.0 / 6.0 + r * (1.0 / 24.0 + r * (1.0 / 120.0)))));
+    series * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_normaliser_equals_the_exact_one_at_any_length_and_scale() {
+        for (length, scale) in [(1, 1.0), (15, 3.0), (16, 0.0), (1001, 200.0), (49_152, 12.0)] {
+            let logits: Vec<f32> = (0..length).map(|i| (i as f32 * 1.7).sin() * scale).collect();
+            let wide: Vec<f64> = logits.iter().copied().map(f64::from).collect();
+            let exact = jet_core::scoring::log_sum_exp(&wide);
+            assert!((f64::from(log_sum_exp(&logits)) - exact).abs() < 1e-4, "{length} {scale}");
+        }
+    }
+
+    #[test]
+    fn masked_tokens_add_nothing_and_nan_spreads() {
+        assert!(log_sum_exp(&[0.0, f32::NEG_INFINITY]).abs() < 1e-6);
+        assert!(log_sum_exp(&[0.0, f32::NAN]).is_nan());
+    }
+
+    #[test]
+    fn the_likeliest_come_first() {
+        let best = read(&[1.0, 5.0, 3.0, 5.0, 4.0], &Read::Likeliest(3));
+        assert_eq!(best.iter().map(|(token, _)| *token).collect::<Vec<_>>(), [1, 3, 4]);
+    }
+}

@@ -1,0 +1,95 @@
+//! An image laid out for one model, which keeps its embeddings once they are computed.
+
+use std::sync::{Arc, OnceLock};
+
+use jet_core::Error;
+use jet_core::plan::{ImagePart, Symbol};
+use jet_core::prompt::Vocabulary;
+
+use crate::ffi::context::Context;
+use crate::ffi::projector::{Chunk, Projector, Tile};
+
+/// An image as a stretch of prompt.
+pub struct Picture {
+    hash: [u8; 16],
+    symbols: Vec<Symbol>,
+    tiles: Vec<(Tile, OnceLock<Vec<f32>>)>,
+    projector: Arc<Projector>,
+}
+
+impl Picture {
+    /// Lays out RGB pixels. `hash` must differ between images that differ.
+    pub fn new(
+        projector: &Arc<Projector>,
+        hash: [u8; 16],
+        (width, height): (u32, u32),
+        rgb: &[u8],
+    ) -> Result<Self, Error> {
+        let mut chunks = projector.split(width, height, rgb)?;
+        drop_lone_tile(projector, &mut chunks);
+        let (mut symbols, mut tiles) = (Vec::new(), Vec::new());
+        for chunk in chunks {
+            match chunk {
+                Chunk::Text(tokens) => symbols.extend(tokens.into_iter().map(Symbol::Token)),
+                Chunk::Tile(tile) => {
+                    symbols.push(Symbol::Image(ImagePart {
+                        image: hash,
+                        part: tiles.len() as u32,
+                        cells: tile.cells as u32,
+                        positions: tile.positions as u32,
+                    }));
+                    tiles.push((tile, OnceLock::new()));
+                }
+            }
+        }
+        Ok(Self { hash, symbols, tiles, projector: projector.clone() })
+    }
+
+    pub fn hash(&self) -> [u8; 16] {
+        self.hash
+    }
+
+    /// Its embeddings, with the tokens that the model expects around them.
+    pub fn symbols(&self) -> &[Symbol] {
+        &self.symbols
+    }
+
+    /// How many embeddings it has.
+    pub fn image_tokens(&self) -> usize {
+        self.tiles.iter().map(|(tile, _)| tile.cells).sum()
+    }
+
+    /// Evaluates one part, and says whether that was the image's first time through the encoder.
+    pub(crate) fn decode(
+        &self,
+        context: &mut Context,
+        part: usize,
+        sequence: i32,
+        position: usize,
+    ) -> Result<bool, Error> {
+        let is_new = self.tiles.iter().all(|(_, embeddings)| embeddings.get().is_none());
+        let (tile, embeddings) = &self.tiles[part];
+        let embeddings = match embeddings.get() {
+            Some(embeddings) => embeddings,
+            None => {
+                let encoded = self.projector.encode(tile)?;
+                embeddings.get_or_init(|| encoded)
+            }
+        };
+        self.projector.decode(context, tile, embeddings, sequence, position).map(|()| is_new)
+    }
+}
+
+/// For an image that fits one tile, mtmd gives SmolVLM that tile and then an overview of the same
+/// pixels. The overview alone, after its two marker tokens, is the model's own form for this case.
+fn drop_lone_tile(projector: &Projector, chunks: &mut Vec<Chunk>) {
+    let [_, Chunk::Tile(_), Chunk::Text(between), Chunk::Tile(_), _] = chunks.as_mut_slice() else {
+        return;
+    };
+    if let &[.., opening, marker] = between.as_slice()
+        && projector.model().piece(marker) == b"<global-img>"
+    {
+        *between = vec![opening, marker];
+        chunks.drain(..2);
+    }
+}

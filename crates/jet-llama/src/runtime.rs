@@ -1,0 +1,230 @@
+//! Runs plans on llama.cpp.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jet_core::plan::{Entry, ImagePart, Limits, Read, Reading, Runtime, Sequence, Step, Token};
+use jet_core::{Error, ErrorCode};
+
+use crate::ffi::context::{BatchToken, Context, Shape, require};
+use crate::ffi::workers::Workers;
+use crate::{Model, logits};
+
+const MOST_SEQUENCE_IDS: usize = 256;
+const DEFAULT_BATCH_TOKENS: usize = 512;
+/// What the default number of output rows may take. llama.cpp holds them twice.
+const DEFAULT_LOGITS_BYTES: usize = 48 << 20;
+/// Each sequence of a hybrid model holds a whole recurrent state, often tens of megabytes.
+const DEFAULT_RECURRENT_SEQUENCES: usize = 4;
+
+/// How a runtime batches. What is left out gets a default that suits the model.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    pub threads: usize,
+    pub sequences: Option<usize>,
+    pub batch_tokens: Option<usize>,
+    pub output_rows: Option<usize>,
+    pub quantised_cache: bool,
+    /// Whether to run the softmax in the graph; by default where the output weights are on a GPU.
+    pub device_readout: Option<bool>,
+    /// The most embeddings in one image part, which some models must see in one batch.
+    pub image_tokens: usize,
+}
+
+/// A model with its context and worker threads.
+pub struct LlamaRuntime {
+    context: Option<Context>,
+    workers: Arc<Workers>,
+    model: Arc<Model>,
+    options: Options,
+    /// How many of llama.cpp's sequence ids stand for one of the plan's. A sliding-window cache
+    /// overwrites cells that have left the window of their only owner, and a later question that
+    /// goes back to the state would miss them. Cells with two owners are safe.
+    ids_per_sequence: usize,
+    saved_states: Vec<Vec<u8>>,
+    #[cfg(feature = "vision")]
+    pictures: Vec<Arc<crate::Picture>>,
+    images_encoded: u64,
+    model_time: Duration,
+}
+
+impl LlamaRuntime {
+    /// Starts the worker threads. The context comes with the first `reset`.
+    pub fn new(model: Arc<Model>, options: Options) -> Result<Self, Error> {
+        let facts = model.facts();
+        Ok(Self {
+            context: None,
+            workers: Arc::new(Workers::start(options.threads)?),
+            ids_per_sequence: if facts.sliding_window && !facts.recurrent { 2 } else { 1 },
+            model,
+            options,
+            saved_states: Vec::new(),
+            #[cfg(feature = "vision")]
+            pictures: Vec::new(),
+            images_encoded: 0,
+            model_time: Duration::ZERO,
+        })
+    }
+
+    /// Sets the images that the next plans may name.
+    #[cfg(feature = "vision")]
+    pub fn show(&mut self, pictures: Vec<Arc<crate::Picture>>) {
+        self.pictures = pictures;
+    }
+
+    /// How many images have gone through the vision encoder.
+    pub fn images_encoded(&self) -> u64 {
+        self.images_encoded
+    }
+
+    /// The time spent inside llama.cpp while running plans.
+    pub fn model_time(&self) -> Duration {
+        self.model_time
+    }
+
+    fn limits(&self, cells: usize) -> Limits {
+        let facts = self.model.facts();
+        let affordable_rows = (DEFAULT_LOGITS_BYTES / (4 * facts.vocabulary_size)).clamp(32, 256);
+        let default_sequences = match facts.recurrent {
+            true => DEFAULT_RECURRENT_SEQUENCES,
+            false => affordable_rows.min(128) / self.ids_per_sequence,
+        };
+        let sequences = self.options.sequences.unwrap_or(default_sequences);
+        let batch_tokens = self.options.batch_tokens.unwrap_or(DEFAULT_BATCH_TOKENS).min(cells);
+        Limits {
+            cells,
+            sequences: sequences.min(MOST_SEQUENCE_IDS / self.ids_per_sequence),
+            batch_tokens,
+            output_rows: self.options.output_rows.unwrap_or(affordable_rows).min(batch_tokens),
+            can_roll_back: !facts.recurrent,
+        }
+    }
+
+    fn ids(&self, sequence: Sequence) -> Range<i32> {
+        (sequence * self.ids_per_sequence) as i32..((sequence + 1) * self.ids_per_sequence) as i32
+    }
+
+    /// The distinct tokens that a batch reads, if the graph is to gather them.
+    fn tokens_to_gather(&self, entries: &[Entry], width: usize) -> Option<Vec<Token>> {
+        if !self.options.device_readout.unwrap_or(self.model.offloaded_layers() > 0) {
+            return None;
+        }
+        let mut all = Vec::new();
+        for read in entries.iter().filter_map(|entry| entry.read.as_ref()) {
+            let Read::Tokens(tokens) = read else { return None };
+            all.extend(tokens);
+        }
+        all.sort_unstable();
+        all.dedup();
+        (all.len() <= width).then_some(all)
+    }
+
+    /// Also returns the time that went into the host's softmax.
+    fn decode(
+        &self,
+        context: &mut Context,
+        entries: &[Entry],
+    ) -> Result<(Vec<Reading>, Duration), Error> {
+        let token = |entry: &Entry| BatchToken {
+            token: entry.token,
+            position: entry.position,
+            sequences: entry.sequences.iter().flat_map(|&sequence| self.ids(sequence)).collect(),
+            is_output: entry.read.is_some(),
+        };
+        let mut batch: Vec<_> = entries.iter().map(token).collect();
+        let gather = self.tokens_to_gather(entries, context.gather_width());
+        let (mut readings, mut host_time) = (Vec::new(), Duration::ZERO);
+        context.decode(&mut batch, gather.as_deref(), |index, values| {
+            let started = Instant::now();
+            readings.push(match (&entries[index].read, &gather) {
+                (Some(Read::Tokens(tokens)), Some(gathered)) => {
+                    let value = |token| values[gathered.partition_point(|&other| other < token)];
+                    tokens.iter().map(|&token| (token, value(token))).collect()
+                }
+                (Some(wanted), _) => logits::read(values, wanted),
+                (None, _) => return,
+            });
+            host_time += started.elapsed();
+        })?;
+        Ok((readings, host_time))
+    }
+
+    #[cfg(feature = "vision")]
+    fn decode_image(
+        &mut self,
+        context: &mut Context,
+        part: ImagePart,
+        sequence: Sequence,
+        position: usize,
+    ) -> Result<(), Error> {
+        let picture = self.pictures.iter().find(|picture| picture.hash() == part.image);
+        let Some(picture) = picture else { return require(false, "images") };
+        let first = self.ids(sequence).start;
+        let was_encoded = picture.decode(context, part.part as usize, first, position)?;
+        self.images_encoded += u64::from(was_encoded);
+        let end = position + part.positions as usize;
+        self.ids(sequence).skip(1).try_for_each(|twin| context.fork(first, twin, end))
+    }
+
+    #[cfg(not(feature = "vision"))]
+    fn decode_image(&mut self, _: &mut Context, _: ImagePart, _: Sequence, _: usize) -> Result<(), Error> {
+        require(false, "images")
+    }
+
+    fn run_on(&mut self, context: &mut Context, step: &Step) -> Result<Vec<Reading>, Error> {
+        let started = Instant::now();
+        let (mut readings, mut host_time) = (Vec::new(), Duration::ZERO);
+        match *step {
+            Step::Decode(ref entries) => (readings, host_time) = self.decode(context, entries)?,
+            Step::Image { sequence, position, part } => {
+                self.decode_image(context, part, sequence, position)?;
+            }
+            Step::Fork { from, to, end } => {
+                self.ids(to).try_for_each(|to| context.fork(self.ids(from).start, to, end))?;
+            }
+            Step::Truncate { sequence, end } => {
+                self.ids(sequence).try_for_each(|id| context.truncate(id, end))?;
+            }
+            Step::Save { sequence } => self.saved_states.push(context.save(self.ids(sequence).start)?),
+            Step::Restore { sequence, end } => {
+                let id = self.ids(sequence).start;
+                context.restore(id, self.saved_states.last().map_or(&[], Vec::as_slice))?;
+                context.truncate(id, end)?;
+            }
+            Step::Discard => require(self.saved_states.pop().is_some(), "saved states")?,
+        }
+        self.model_time += started.elapsed().saturating_sub(host_time);
+        Ok(readings)
+    }
+}
+
+impl Runtime for LlamaRuntime {
+    fn reset(&mut self, cells: usize) -> Result<Limits, Error> {
+        let limits = self.limits(cells);
+        let shape = Shape {
+            cells,
+            sequences: limits.sequences * self.ids_per_sequence,
+            batch_tokens: limits.batch_tokens.max(self.options.image_tokens.min(cells)),
+            output_rows: limits.output_rows,
+            quantised_cache: self.options.quantised_cache,
+        };
+        self.saved_states.clear();
+        // A context of another size is dropped first, so that the two never take memory together.
+        self.context = self.context.take().filter(|context| context.shape() == shape);
+        match &mut self.context {
+            Some(context) => context.clear(),
+            None => self.context = Some(Context::new(self.model.clone(), self.workers.clone(), shape)?),
+        }
+        Ok(limits)
+    }
+
+    fn run(&mut self, step: &Step) -> Result<Vec<Reading>, Error> {
+        let no_context = || Error::new(ErrorCode::InferenceFailed, "the model has no context");
+        let mut context = self.context.take().ok_or_else(no_context)?;
+        // After a failure the context is dropped, since a backend may be left in any state.
+        let readings = self.run_on(&mut context, step)?;
+        self.context = Some(context);
+        Ok(readings)
+    }
+}
