@@ -36,7 +36,7 @@ impl Outcome {
             logprobs,
         });
         Some(Explanation {
-            prompt: [prompt, thought.map_or("", |thought| &thought.text), closing].concat(),
+            prompt: [prompt.as_str(), thought.map_or("", |thought| &thought.text), closing].concat(),
             prompt_tokens: task.prompt.tokens().chain([body, &task.closing].concat()).collect(),
             candidates: candidates.collect(),
             thinking: self.thought,

@@ -12,6 +12,9 @@ use super::model::Model;
 use super::readout::DeviceReadout;
 use super::workers::Workers;
 
+/// `LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY` of llama.h, which the bindings leave out.
+const PARTIAL_STATE_ONLY: sys::llama_state_seq_flags = 1;
+
 /// A context's sizes. llama.cpp aborts on a batch that passes one, so every call checks them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Shape {
@@ -184,7 +187,7 @@ impl Context {
     /// A copy of the part of a sequence's state that cannot be rolled back.
     pub fn save(&mut self, sequence: i32) -> Result<Vec<u8>, Error> {
         self.check(sequence)?;
-        let (raw, flags) = (self.raw(), sys::LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY);
+        let (raw, flags) = (self.raw(), PARTIAL_STATE_ONLY);
         // SAFETY: the sequence is in range, and the buffer comes with its length.
         explained(ErrorCode::InferenceFailed, "cannot save the recurrent state", || unsafe {
             let mut state = vec![0; sys::llama_state_seq_get_size_ext(raw, sequence, flags)];
@@ -197,7 +200,7 @@ impl Context {
     /// Puts back what `save` copied.
     pub fn restore(&mut self, sequence: i32, state: &[u8]) -> Result<(), Error> {
         self.check(sequence)?;
-        let (raw, flags) = (self.raw(), sys::LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY);
+        let (raw, flags) = (self.raw(), PARTIAL_STATE_ONLY);
         // SAFETY: the sequence is in range, and the buffer comes with its length.
         explained(ErrorCode::InferenceFailed, "cannot restore the recurrent state", || unsafe {
             let read = sys::llama_state_seq_set_data_ext(raw, state.as_ptr(), state.len(), sequence, flags);

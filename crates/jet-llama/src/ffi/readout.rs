@@ -46,7 +46,7 @@ impl DeviceReadout {
     /// `context` is live and has that many sequences. It must not decode after the result is
     /// dropped, unless `detach` came first.
     pub unsafe fn attach(context: *mut sys::llama_context, sequences: usize, width: usize) -> Self {
-        let shared = Rc::new(Shared { tokens: vec![0; width].into(), input: null_mut::<_>().into() });
+        let shared = Rc::new(Shared { tokens: vec![0; width].into(), input: Cell::new(null_mut()) });
         // SAFETY: llama.cpp only reads the interface. Each chain owns its sampler, and `shared`
         // outlives the chains.
         let attach = |sequence| unsafe {

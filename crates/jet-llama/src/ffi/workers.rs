@@ -7,6 +7,9 @@ use llama_cpp_sys_2 as sys;
 
 use super::library::explained;
 
+/// `GGML_MAX_N_THREADS`, which the bindings leave out.
+const MOST_THREADS: usize = 512;
+
 pub(crate) struct Workers {
     raw: NonNull<sys::ggml_threadpool>,
     pub(super) count: i32,
@@ -20,7 +23,7 @@ unsafe impl Sync for Workers {}
 
 impl Workers {
     pub fn start(count: usize) -> Result<Self, Error> {
-        let count = count.clamp(1, sys::GGML_MAX_N_THREADS as usize) as i32;
+        let count = count.clamp(1, MOST_THREADS) as i32;
         // SAFETY: the count is within ggml's range, and the parameters outlive the call.
         explained(ErrorCode::InvalidConfig, "cannot start the worker threads", || unsafe {
             let mut params = sys::ggml_threadpool_params_default(count);
