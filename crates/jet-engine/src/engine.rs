@@ -59,7 +59,11 @@ impl Engine {
 
     /// Answers one request about images. The engine needs a projector: see
     /// [`EngineConfig::vision`](EngineConfig#structfield.vision).
-    pub fn decide_multimodal(&mut self, request: &Request, images: &[Image]) -> Result<Response, Error> {
+    pub fn decide_multimodal(
+        &mut self,
+        request: &Request,
+        images: &[Image],
+    ) -> Result<Response, Error> {
         let prepared = self.preparer.prepare(request, images)?;
         self.answer_together(&[prepared], &|| false).map(|mut responses| responses.remove(0))
     }
@@ -113,7 +117,11 @@ impl Engine {
 
     /// Answers the requests as one tree. If that fails each is tried alone, so that one request's
     /// fault is not its neighbours'.
-    pub(crate) fn answer_each(&mut self, batch: &[Prepared], stop: ShouldStop) -> Vec<Result<Response, Error>> {
+    pub(crate) fn answer_each(
+        &mut self,
+        batch: &[Prepared],
+        stop: ShouldStop,
+    ) -> Vec<Result<Response, Error>> {
         match self.answer_together(batch, stop) {
             Ok(responses) => responses.into_iter().map(Ok).collect(),
             Err(error) if batch.len() == 1 || stop() => vec![Err(error); batch.len()],
@@ -121,7 +129,11 @@ impl Engine {
         }
     }
 
-    fn answer_together(&mut self, batch: &[Prepared], stop: ShouldStop) -> Result<Vec<Response>, Error> {
+    fn answer_together(
+        &mut self,
+        batch: &[Prepared],
+        stop: ShouldStop,
+    ) -> Result<Vec<Response>, Error> {
         let started = Instant::now();
         let tasks: Vec<_> = batch.iter().flat_map(|prepared| &prepared.tasks).collect();
         let pictures = batch.iter().flat_map(|prepared| prepared.pictures.clone()).collect();

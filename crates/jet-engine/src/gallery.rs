@@ -80,7 +80,9 @@ impl Gallery {
             let [w, h] = [width, height].map(|side| (side * scale).ceil() as u32);
             let picture = match scale {
                 1.0 => Picture::new(&self.projector, hash, (w, h), pixels),
-                _ => Picture::new(&self.projector, hash, (w, h), &imageops::thumbnail(pixels, w, h)),
+                _ => {
+                    Picture::new(&self.projector, hash, (w, h), &imageops::thumbnail(pixels, w, h))
+                }
             }?;
             let tokens = picture.image_tokens();
             if tokens <= cap {

@@ -27,7 +27,8 @@ pub(crate) fn placement(config: &EngineConfig) -> Result<Placement, Error> {
              or use --backend auto"
         ));
     }
-    let gpus = if backend == Backend::Cpu { Vec::new() } else { choose(backend, jet_llama::gpus()?) };
+    let gpus =
+        if backend == Backend::Cpu { Vec::new() } else { choose(backend, jet_llama::gpus()?) };
     if gpus.is_empty() && !matches!(backend, Backend::Auto | Backend::Cpu) {
         return unsupported(format!(
             "no {backend} device was found; check its driver, or use --backend auto"
@@ -80,5 +81,7 @@ pub(crate) fn log_placement(id: &str, model: &Model, threads: usize) {
     let gpus: Vec<_> = model.placement().gpus.iter().map(describe).collect();
     let device = if gpus.is_empty() { "CPU".to_owned() } else { gpus.join(", ") };
     let (offloaded, layers) = (model.offloaded_layers(), model.facts().layers + 1);
-    tracing::info!("{id} on {device}: {offloaded} of {layers} layers offloaded, threads: {threads}");
+    tracing::info!(
+        "{id} on {device}: {offloaded} of {layers} layers offloaded, threads: {threads}"
+    );
 }

@@ -1,4 +1,5 @@
 //! Describes a model and this machine without loading any weights.
+#![allow(missing_docs)]
 
 use std::path::PathBuf;
 
@@ -65,7 +66,8 @@ pub fn devices() -> Result<Devices, Error> {
 pub fn inspect(config: &EngineConfig) -> Result<Inspection, Error> {
     config.check()?;
     let files = model_files::locate(config)?;
-    let model = Model::load(&files.model, Placement { describe_only: true, ..Placement::default() })?;
+    let model =
+        Model::load(&files.model, Placement { describe_only: true, ..Placement::default() })?;
     let facts = model.facts();
     let cache_bytes_per_token = match config.kv_cache_type {
         KvCacheType::F16 => facts.cached_numbers_per_token * 2,

@@ -34,7 +34,8 @@ pub(crate) fn load(config: EngineConfig) -> Result<Engine, Error> {
     let chat = chat_template(&model)?;
     let reasoning = wants_reasoning(config.thinking, &chat)?;
     let tokenizer = Arc::new(Tokenizer::new(model.clone()));
-    let encoder = Encoder::new(&wording.templates, &chat, tokenizer.clone(), reasoning, config.explain)?;
+    let encoder =
+        Encoder::new(&wording.templates, &chat, tokenizer.clone(), reasoning, config.explain)?;
     let thinker = encoder.end_marker().map(|marker| Thinker {
         tokenizer,
         end_marker: marker.to_owned(),
@@ -47,7 +48,9 @@ pub(crate) fn load(config: EngineConfig) -> Result<Engine, Error> {
     let trained = model.facts().trained_context;
     let context_size = config.context_size.unwrap_or(trained);
     if context_size > trained {
-        tracing::warn!("the model was trained on {trained} tokens; longer prompts get poor answers");
+        tracing::warn!(
+            "the model was trained on {trained} tokens; longer prompts get poor answers"
+        );
     }
     let options = Options {
         threads,
@@ -82,7 +85,9 @@ pub(crate) fn load(config: EngineConfig) -> Result<Engine, Error> {
 pub(crate) fn chat_template(model: &Model) -> Result<ChatTemplate, Error> {
     let source = model.facts().chat_template.as_deref().filter(|source| !source.trim().is_empty());
     if source.is_none() {
-        tracing::warn!("the model has no chat template, so it gets a plain prompt; answers may be poor");
+        tracing::warn!(
+            "the model has no chat template, so it gets a plain prompt; answers may be poor"
+        );
     }
     let [bos, eos] = model.boundary_texts();
     ChatTemplate::new(source, &bos, &eos)

@@ -26,7 +26,11 @@ pub(crate) fn locate(config: &EngineConfig) -> Result<ModelFiles, Error> {
     };
     let report = |progress: jet_models::Progress| {
         if let Some(listener) = &config.progress {
-            listener.0(Progress { task: progress.task, done: progress.done, total: progress.total });
+            listener.0(Progress {
+                task: progress.task,
+                done: progress.done,
+                total: progress.total,
+            });
         }
     };
     let with_projector = cfg!(feature = "vision") && config.vision && config.mmproj_path.is_none();

@@ -32,7 +32,8 @@ impl Prepared {
     pub fn tokens(&self) -> usize {
         let first = &self.tasks[0].prompt;
         let own = |task: &Task| {
-            let shared = task.prompt.tail.iter().zip(&first.tail).take_while(|(a, b)| a == b).count();
+            let shared =
+                task.prompt.tail.iter().zip(&first.tail).take_while(|(a, b)| a == b).count();
             let candidates: usize = task.candidates.iter().map(|c| c.tokens.len() - 1).sum();
             task.prompt.tail.len() - shared + candidates
         };
@@ -65,7 +66,10 @@ impl Preparer {
         let shown: Vec<_> = images
             .iter()
             .zip(&pictures)
-            .map(|(image, picture)| PromptImage { id: image.id.as_deref(), symbols: picture.symbols() })
+            .map(|(image, picture)| PromptImage {
+                id: image.id.as_deref(),
+                symbols: picture.symbols(),
+            })
             .collect();
         let tasks = self.0.encoder.encode(request, &shown).zip(request.questions.keys());
         let tasks = tasks.map(|(task, id)| self.fitting(task?, id)).collect::<Result<_, _>>()?;

@@ -16,10 +16,15 @@ pub(crate) struct Responder {
 
 impl Responder {
     /// Takes one outcome for each of the request's questions.
-    pub fn respond(&self, prepared: &Prepared, outcomes: impl Iterator<Item = Outcome>) -> Response {
+    pub fn respond(
+        &self,
+        prepared: &Prepared,
+        outcomes: impl Iterator<Item = Outcome>,
+    ) -> Response {
         let Wording { templates, scoring: rule, profile, .. } = &self.wording;
         let request_id = prepared.request.request_id.clone();
-        let mut response = ResponseBuilder::new(request_id, self.model_id.clone(), self.counts_images);
+        let mut response =
+            ResponseBuilder::new(request_id, self.model_id.clone(), self.counts_images);
         let questions = prepared.request.questions.iter().zip(&prepared.tasks);
         for (((id, question), task), outcome) in questions.zip(outcomes) {
             response.answer((id, question), task, outcome, *rule, |scores| {

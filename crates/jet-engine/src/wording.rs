@@ -20,7 +20,8 @@ impl Wording {
     pub fn read(config: &EngineConfig) -> Result<Self, Error> {
         let templates = config.template.as_deref().map(read_templates).transpose()?;
         let Some(path) = &config.calibration else {
-            let (templates, scoring) = (templates.unwrap_or_default(), config.scoring.unwrap_or_default());
+            let (templates, scoring) =
+                (templates.unwrap_or_default(), config.scoring.unwrap_or_default());
             templates.check()?;
             return Ok(Self { templates, scoring, profile: None, profile_json: None });
         };

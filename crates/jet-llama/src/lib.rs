@@ -6,8 +6,8 @@ mod logits;
 mod picture;
 mod runtime;
 
-pub use ffi::gguf::{GgufValue, GgufWriter, TensorLayout, TensorType};
 pub use ffi::device::{Gpu, gpus};
+pub use ffi::gguf::{GgufValue, GgufWriter, TensorLayout, TensorType};
 pub use ffi::model::{Facts, Model, Placement};
 #[cfg(feature = "vision")]
 pub use ffi::projector::Projector;

@@ -168,7 +168,13 @@ impl LlamaRuntime {
     }
 
     #[cfg(not(feature = "vision"))]
-    fn decode_image(&mut self, _: &mut Context, _: ImagePart, _: Sequence, _: usize) -> Result<(), Error> {
+    fn decode_image(
+        &mut self,
+        _: &mut Context,
+        _: ImagePart,
+        _: Sequence,
+        _: usize,
+    ) -> Result<(), Error> {
         require(false, "images")
     }
 
@@ -186,7 +192,9 @@ impl LlamaRuntime {
             Step::Truncate { sequence, end } => {
                 self.ids(sequence).try_for_each(|id| context.truncate(id, end))?;
             }
-            Step::Save { sequence } => self.saved_states.push(context.save(self.ids(sequence).start)?),
+            Step::Save { sequence } => {
+                self.saved_states.push(context.save(self.ids(sequence).start)?)
+            }
             Step::Restore { sequence, end } => {
                 let id = self.ids(sequence).start;
                 context.restore(id, self.saved_states.last().map_or(&[], Vec::as_slice))?;
@@ -214,7 +222,9 @@ impl Runtime for LlamaRuntime {
         self.context = self.context.take().filter(|context| context.shape() == shape);
         match &mut self.context {
             Some(context) => context.clear(),
-            None => self.context = Some(Context::new(self.model.clone(), self.workers.clone(), shape)?),
+            None => {
+                self.context = Some(Context::new(self.model.clone(), self.workers.clone(), shape)?)
+            }
         }
         Ok(limits)
     }

@@ -33,8 +33,10 @@ pub(super) fn resolve(candidates: &[Candidate], known: &Known) -> Resolution {
         }
         let depth = first.iter().zip(last).take_while(|(a, b)| a == b).count();
         let (ended, going) = group.split_at(group.partition_point(|&c| tokens(c).len() == depth));
-        let branches: Vec<_> = going.chunk_by(|&a, &b| tokens(a)[depth] == tokens(b)[depth]).collect();
-        let read: Option<Vec<f64>> = branches.iter().map(|branch| known[branch[0]][depth]).collect();
+        let branches: Vec<_> =
+            going.chunk_by(|&a, &b| tokens(a)[depth] == tokens(b)[depth]).collect();
+        let read: Option<Vec<f64>> =
+            branches.iter().map(|branch| known[branch[0]][depth]).collect();
         let weight_below = weight.filter(|_| read.is_some());
         let shares = match read {
             Some(read) => shares(read, !ended.is_empty()),

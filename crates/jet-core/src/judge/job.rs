@@ -39,7 +39,8 @@ impl<'a> Job<'a> {
             return Vec::new();
         }
         let candidates = &self.task.candidates;
-        self.wanted.sort_by_key(|&(candidate, index)| (&candidates[candidate].tokens, candidate, index));
+        self.wanted
+            .sort_by_key(|&(candidate, index)| (&candidates[candidate].tokens, candidate, index));
         let prompt = tree.extend(Tree::ROOT, self.prompt.symbols());
         let mut nodes = Vec::with_capacity(self.wanted.len());
         for places in self.wanted.chunk_by(|a, b| a.0 == b.0) {

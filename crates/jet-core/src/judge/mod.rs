@@ -193,4 +193,3 @@ impl<R: Runtime> Judge<R> {
         Outcome { logprobs, thought }
     }
 }
-

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::prompt::Task;
 use crate::{
-    Explanation, Provenance, Question, Response, ScoredCandidate, Scoring, Templates, Thought, Usage,
-    scoring,
+    Explanation, Provenance, Question, Response, ScoredCandidate, Scoring, Templates, Thought,
+    Usage, scoring,
 };
 
 /// What scoring one task found.
@@ -36,7 +36,8 @@ impl Outcome {
             logprobs,
         });
         Some(Explanation {
-            prompt: [prompt.as_str(), thought.map_or("", |thought| &thought.text), closing].concat(),
+            prompt: [prompt.as_str(), thought.map_or("", |thought| &thought.text), closing]
+                .concat(),
             prompt_tokens: task.prompt.tokens().chain([body, &task.closing].concat()).collect(),
             candidates: candidates.collect(),
             thinking: self.thought,
@@ -51,7 +52,8 @@ impl ResponseBuilder {
     /// With `counts_images`, the usage tells text from image tokens.
     pub fn new(request_id: Option<Value>, model: String, counts_images: bool) -> Self {
         let split = counts_images.then_some(0);
-        let usage = Usage { text_input_tokens: split, image_input_tokens: split, ..Usage::default() };
+        let usage =
+            Usage { text_input_tokens: split, image_input_tokens: split, ..Usage::default() };
         Self(Response { request_id, model, answers: Default::default(), usage, explain: None })
     }
 
@@ -80,7 +82,12 @@ impl ResponseBuilder {
     }
 
     /// The response, which names its sources if the model's hash is given.
-    pub fn finish(self, model_sha256: Option<&str>, scoring: Scoring, templates: &Templates) -> Response {
+    pub fn finish(
+        self,
+        model_sha256: Option<&str>,
+        scoring: Scoring,
+        templates: &Templates,
+    ) -> Response {
         let explain = model_sha256.map(|sha256| Provenance {
             model_sha256: sha256.to_owned(),
             scoring,

@@ -121,7 +121,10 @@ impl<'a> Builder<'a> {
     }
 
     fn is_in_open_batch(&self, sequence: Sequence) -> bool {
-        self.cache.cells(sequence).last().is_some_and(|cell| cell.serial >= self.first_open_serial())
+        self.cache
+            .cells(sequence)
+            .last()
+            .is_some_and(|cell| cell.serial >= self.first_open_serial())
     }
 
     fn truncate(&mut self, sequence: Sequence, length: usize) {

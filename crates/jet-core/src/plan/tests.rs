@@ -50,9 +50,11 @@ fn path() -> impl Strategy<Value = Path> {
     let image = (0..2u32)
         .prop_map(|part| Symbol::Image(ImagePart { image: [0; 16], part, cells: 4, positions: 2 }));
     let symbol = prop_oneof![8 => (0..2).prop_map(Symbol::Token), 1 => image];
-    (0..14usize, vec(symbol, 0..6), 0..2, vec(0..3, 1..5)).prop_map(|(stem, middle, last, answer)| {
-        ([text(vec![0; stem]), middle, text([last])].concat(), answer)
-    })
+    (0..14usize, vec(symbol, 0..6), 0..2, vec(0..3, 1..5)).prop_map(
+        |(stem, middle, last, answer)| {
+            ([text(vec![0; stem]), middle, text([last])].concat(), answer)
+        },
+    )
 }
 
 fn limits() -> impl Strategy<Value = Limits> {
@@ -105,7 +107,9 @@ proptest! {
 /// A state of 100 tokens, and questions of 10 with two answers each.
 fn request(state: Token, questions: std::ops::Range<Token>) -> Vec<Path> {
     let prompt = |question| [text(vec![state; 100]), text(vec![question; 10])].concat();
-    questions.flat_map(|question| [0, 1].map(|answer| (prompt(question), vec![answer, 2]))).collect()
+    questions
+        .flat_map(|question| [0, 1].map(|answer| (prompt(question), vec![answer, 2])))
+        .collect()
 }
 
 #[test]

@@ -143,7 +143,8 @@ impl Encoder {
 
     fn task(&self, rendered: Rendered, images: &[PromptImage]) -> Result<Task, Error> {
         let mut writer = Writer::new(&self.tokenizer);
-        let frame = if rendered.system.is_empty() { &self.without_system } else { &self.with_system };
+        let frame =
+            if rendered.system.is_empty() { &self.without_system } else { &self.with_system };
         for piece in frame {
             match piece {
                 Piece::Markup(markup) => writer.markup(markup),
@@ -167,7 +168,10 @@ impl Encoder {
         let candidates = last.end_with(rendered.candidates)?;
         writer.add_bos();
         if writer.prompt.tail.is_empty() {
-            return Err(Error::new(ErrorCode::InvalidRequest, "the templates gave an empty prompt"));
+            return Err(Error::new(
+                ErrorCode::InvalidRequest,
+                "the templates gave an empty prompt",
+            ));
         }
         let text = self.keeps_text.then_some((writer.whole, closing.whole));
         Ok(Task { prompt: writer.prompt, closing: closing.prompt.tail, candidates, text })

@@ -44,7 +44,8 @@ impl Renderer {
             Question::score("question", ["first", "second"]),
         ] {
             let trial = renderer.render(&state, &question);
-            let trial = trial.map_err(|cause| Error::new(ErrorCode::InvalidConfig, cause.message()))?;
+            let trial =
+                trial.map_err(|cause| Error::new(ErrorCode::InvalidConfig, cause.message()))?;
             if trial.candidates[0] == trial.candidates[1] {
                 return Err(invalid("candidate.tera must print its `candidate`".to_owned()));
             }

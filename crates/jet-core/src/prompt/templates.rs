@@ -70,7 +70,9 @@ impl Templates {
                     Ok(version) => templates.version = version,
                     Err(_) => return invalid(format!("VERSION must hold {FORMAT_VERSION}")),
                 },
-                _ => return invalid(format!("{name} is not a part of a template; expected {PARTS}")),
+                _ => {
+                    return invalid(format!("{name} is not a part of a template; expected {PARTS}"));
+                }
             }
         }
         Ok(templates)

@@ -130,7 +130,6 @@ impl Tokenizer {
 fn long_run_cuts(text: &str) -> Vec<usize> {
     let (mut cuts, mut run, mut run_class) = (Vec::new(), 0, None);
     for (offset, c) in text.char_indices() {
-
         let class = Some((c.is_whitespace(), c.is_ascii_digit()));
         run = if class == run_class { run + 1 } else { 1 };
         run_class = class;

@@ -123,7 +123,8 @@ impl Context {
                 match gather {
                     Some(wanted) => {
                         let values = sys::llama_get_sampled_logits_ith(self.raw(), index as i32);
-                        let count = sys::llama_get_sampled_logits_count_ith(self.raw(), index as i32);
+                        let count =
+                            sys::llama_get_sampled_logits_count_ith(self.raw(), index as i32);
                         require(count as usize == self.gather_width(), "gathered tokens")?;
                         (values, wanted.len())
                     }
@@ -191,8 +192,13 @@ impl Context {
         // SAFETY: the sequence is in range, and the buffer comes with its length.
         explained(ErrorCode::InferenceFailed, "cannot save the recurrent state", || unsafe {
             let mut state = vec![0; sys::llama_state_seq_get_size_ext(raw, sequence, flags)];
-            let written =
-                sys::llama_state_seq_get_data_ext(raw, state.as_mut_ptr(), state.len(), sequence, flags);
+            let written = sys::llama_state_seq_get_data_ext(
+                raw,
+                state.as_mut_ptr(),
+                state.len(),
+                sequence,
+                flags,
+            );
             (written > 0).then_some(state)
         })
     }
@@ -203,7 +209,13 @@ impl Context {
         let (raw, flags) = (self.raw(), PARTIAL_STATE_ONLY);
         // SAFETY: the sequence is in range, and the buffer comes with its length.
         explained(ErrorCode::InferenceFailed, "cannot restore the recurrent state", || unsafe {
-            let read = sys::llama_state_seq_set_data_ext(raw, state.as_ptr(), state.len(), sequence, flags);
+            let read = sys::llama_state_seq_set_data_ext(
+                raw,
+                state.as_ptr(),
+                state.len(),
+                sequence,
+                flags,
+            );
             (read > 0).then_some(())
         })
     }

@@ -37,7 +37,8 @@ pub fn gpus() -> Result<Vec<Gpu>, Error> {
             sys::GGML_BACKEND_DEVICE_TYPE_IGPU => true,
             _ => return None,
         };
-        let registry = string(sys::ggml_backend_reg_name(sys::ggml_backend_dev_backend_reg(device)))?;
+        let registry =
+            string(sys::ggml_backend_reg_name(sys::ggml_backend_dev_backend_reg(device)))?;
         let (mut free, mut total) = (0, 0);
         sys::ggml_backend_dev_memory(device, &mut free, &mut total);
         Some(Gpu {

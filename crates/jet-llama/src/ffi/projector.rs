@@ -80,7 +80,10 @@ impl Projector {
 
     /// Resizes and tiles RGB pixels as the model expects.
     pub(crate) fn split(&self, width: u32, height: u32, rgb: &[u8]) -> Result<Vec<Chunk>, Error> {
-        require(!rgb.is_empty() && rgb.len() as u64 == 3 * u64::from(width) * u64::from(height), "pixels")?;
+        require(
+            !rgb.is_empty() && rgb.len() as u64 == 3 * u64::from(width) * u64::from(height),
+            "pixels",
+        )?;
         // SAFETY: the pixels have the stated size. The bitmap and the list are made, used and
         // freed here, and each chunk is copied out before the list goes.
         explained(ErrorCode::InvalidImage, "the projector cannot take this image", || unsafe {
@@ -88,7 +91,8 @@ impl Projector {
             let list = sys::mtmd_input_chunks_init();
             let part = sys::mtmd_input_part { text: null(), bitmap };
             let parts = [&raw const part];
-            let status = sys::mtmd_tokenize_from_parts(self.raw.as_ptr(), list, parts.as_ptr(), 1, false);
+            let status =
+                sys::mtmd_tokenize_from_parts(self.raw.as_ptr(), list, parts.as_ptr(), 1, false);
             let chunks: Option<Vec<Chunk>> = (0..sys::mtmd_input_chunks_size(list))
                 .map(|index| self.copy(sys::mtmd_input_chunks_get(list, index)))
                 .collect();
@@ -123,12 +127,16 @@ impl Projector {
         let _encoding = self.encoding.lock().unwrap_or_else(PoisonError::into_inner);
         // SAFETY: the lock is held until the output is copied, and a successful encode leaves one
         // input embedding for each of the tile's cells.
-        explained(ErrorCode::InferenceFailed, "the projector could not encode an image", || unsafe {
-            (sys::mtmd_encode_chunk(self.raw.as_ptr(), tile.raw.as_ptr()) == 0).then(|| {
-                let output = sys::mtmd_get_output_embd(self.raw.as_ptr());
-                std::slice::from_raw_parts(output, self.embedding_size(tile)).to_vec()
-            })
-        })
+        explained(
+            ErrorCode::InferenceFailed,
+            "the projector could not encode an image",
+            || unsafe {
+                (sys::mtmd_encode_chunk(self.raw.as_ptr(), tile.raw.as_ptr()) == 0).then(|| {
+                    let output = sys::mtmd_get_output_embd(self.raw.as_ptr());
+                    std::slice::from_raw_parts(output, self.embedding_size(tile)).to_vec()
+                })
+            },
+        )
     }
 
     /// Evaluates a tile's embeddings at the end of a sequence, with M-RoPE positions or
@@ -145,7 +153,8 @@ impl Projector {
         require(embeddings.len() == self.embedding_size(tile), "image embeddings")?;
         let batch = context.shape().batch_tokens;
         // SAFETY: the projector and the tile are live.
-        let at_once = unsafe { sys::mtmd_decode_use_non_causal(self.raw.as_ptr(), tile.raw.as_ptr()) };
+        let at_once =
+            unsafe { sys::mtmd_decode_use_non_causal(self.raw.as_ptr(), tile.raw.as_ptr()) };
         require(!at_once || tile.cells <= batch, "non-causal batches")?;
         explained(ErrorCode::InferenceFailed, "llama.cpp could not evaluate an image", || {
             // SAFETY: the sizes were checked above, and the helper only reads the embeddings.

@@ -46,13 +46,17 @@ impl DeviceReadout {
     /// `context` is live and has that many sequences. It must not decode after the result is
     /// dropped, unless `detach` came first.
     pub unsafe fn attach(context: *mut sys::llama_context, sequences: usize, width: usize) -> Self {
-        let shared = Rc::new(Shared { tokens: vec![0; width].into(), input: Cell::new(null_mut()) });
+        let shared =
+            Rc::new(Shared { tokens: vec![0; width].into(), input: Cell::new(null_mut()) });
         // SAFETY: llama.cpp only reads the interface. Each chain owns its sampler, and `shared`
         // outlives the chains.
         let attach = |sequence| unsafe {
             let chain = sys::llama_sampler_chain_init(sys::llama_sampler_chain_default_params());
             let (interface, state) = ((&raw const INTERFACE).cast_mut(), Rc::as_ptr(&shared));
-            sys::llama_sampler_chain_add(chain, sys::llama_sampler_init(interface, state.cast_mut().cast()));
+            sys::llama_sampler_chain_add(
+                chain,
+                sys::llama_sampler_init(interface, state.cast_mut().cast()),
+            );
             sys::llama_set_sampler(context, sequence, chain);
             chain
         };

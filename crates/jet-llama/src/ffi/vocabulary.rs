@@ -10,7 +10,8 @@ impl Model {
     /// The texts of the BOS and EOS tokens, which chat templates print.
     pub fn boundary_texts(&self) -> [String; 2] {
         // SAFETY: the vocabulary lives as long as the model.
-        let tokens = unsafe { [sys::llama_vocab_bos(self.vocab()), sys::llama_vocab_eos(self.vocab())] };
+        let tokens =
+            unsafe { [sys::llama_vocab_bos(self.vocab()), sys::llama_vocab_eos(self.vocab())] };
         tokens.map(|token| String::from_utf8_lossy(&self.piece(token)).into_owned())
     }
 
@@ -39,7 +40,15 @@ impl Vocabulary for Model {
         // vocabulary.
         filled(length + 8, |tokens| unsafe {
             let (text, room) = (text.as_ptr().cast(), tokens.len() as i32);
-            sys::llama_tokenize(self.vocab(), text, length as i32, tokens.as_mut_ptr(), room, false, false)
+            sys::llama_tokenize(
+                self.vocab(),
+                text,
+                length as i32,
+                tokens.as_mut_ptr(),
+                room,
+                false,
+                false,
+            )
         })
     }
 
@@ -59,11 +68,13 @@ impl Vocabulary for Model {
             // SAFETY: the token is in range.
             let attributes = unsafe { sys::llama_vocab_get_attr(self.vocab(), token) };
             let has = |wanted| attributes & wanted != 0;
-            has(sys::LLAMA_TOKEN_ATTR_CONTROL | sys::LLAMA_TOKEN_ATTR_USER_DEFINED).then(|| Special {
-                token,
-                text: String::from_utf8_lossy(&self.piece(token)).into_owned(),
-                strips_left: has(sys::LLAMA_TOKEN_ATTR_LSTRIP),
-                strips_right: has(sys::LLAMA_TOKEN_ATTR_RSTRIP),
+            has(sys::LLAMA_TOKEN_ATTR_CONTROL | sys::LLAMA_TOKEN_ATTR_USER_DEFINED).then(|| {
+                Special {
+                    token,
+                    text: String::from_utf8_lossy(&self.piece(token)).into_owned(),
+                    strips_left: has(sys::LLAMA_TOKEN_ATTR_LSTRIP),
+                    strips_right: has(sys::LLAMA_TOKEN_ATTR_RSTRIP),
+                }
             })
         };
         (0..self.facts().vocabulary_size as Token).filter_map(special).collect()
@@ -71,8 +82,9 @@ impl Vocabulary for Model {
 
     fn required_bos(&self) -> Option<Token> {
         // SAFETY: the vocabulary lives as long as the model.
-        let (wanted, bos) =
-            unsafe { (sys::llama_vocab_get_add_bos(self.vocab()), sys::llama_vocab_bos(self.vocab())) };
+        let (wanted, bos) = unsafe {
+            (sys::llama_vocab_get_add_bos(self.vocab()), sys::llama_vocab_bos(self.vocab()))
+        };
         (wanted && self.has_token(bos)).then_some(bos)
     }
 
