@@ -53,6 +53,12 @@ def jet_tables(results: list[Json]) -> Iterator[str]:
         yield f"{name}\n\n{table([*header, 'calibration error', 'log loss'], rows)}"
 
 
+def peer_pairs(run: list[Json]) -> list[tuple[Json, Json]]:
+    jet = {result["task"]: result for result in run if result["setting"] == "label_free"}
+    peers = [result for result in run if result["setting"] == "anyjev"]
+    return [(jet[peer["task"]], peer) for peer in peers if peer["task"] in jet]
+
+
 def peer_rows(pairs: list[tuple[Json, Json]]) -> Iterator[list[str]]:
     for jet, peer in pairs:
         cells = [
@@ -74,9 +80,7 @@ def peer_rows(pairs: list[tuple[Json, Json]]) -> Iterator[list[str]]:
 def peer_tables(results: list[Json]) -> Iterator[str]:
     header = ["task", "rows", "Jet accuracy", "anyjev accuracy", "Jet balanced", "anyjev balanced"]
     for name, run in runs(results):
-        jet = {result["task"]: result for result in run if result["setting"] == "label_free"}
-        peers = [result for result in run if result["setting"] == "anyjev"]
-        if pairs := [(jet[peer["task"]], peer) for peer in peers if peer["task"] in jet]:
+        if pairs := peer_pairs(run):
             yield f"{name}\n\n{table(header, peer_rows(pairs))}"
 
 

@@ -24,7 +24,8 @@ def _same_winner(case: CaseResult) -> str:
     return f"{case['agreement']['same_winner']} of {case['agreement']['decisions']}"
 
 
-def _timing_rows(name: str, result: WorkloadResult) -> Iterator[list[str]]:
+def timing_rows(name: str, result: WorkloadResult) -> Iterator[list[str]]:
+    """Yield one workload's rows of the table of timings."""
     label = f"**{name}**: {result['title']}"
     for case_name, case in result["cases"].items():
         yield [
@@ -43,7 +44,8 @@ def _timing_rows(name: str, result: WorkloadResult) -> Iterator[list[str]]:
         yield ["", f"floor, at {rate:.0f} tokens/s", f"{seconds:.2f}", "", unique, "", ""]
 
 
-def _setups(results: Mapping[str, WorkloadResult]) -> str:
+def setups(results: Mapping[str, WorkloadResult]) -> str:
+    """Say what the workloads were measured with."""
     names: dict[str, list[str]] = {}
     for name, result in results.items():
         setup = (
@@ -59,7 +61,7 @@ def blocks(results: Mapping[str, WorkloadResult]) -> dict[str, str]:
     """Return the page's tables by marker name."""
     timings = table(
         ["workload", "case", "median s", "runs", "tokens evaluated", "peak MiB", "Jet's winner"],
-        [row for name, result in results.items() for row in _timing_rows(name, result)],
+        [row for name, result in results.items() for row in timing_rows(name, result)],
     )
     goals = table(
         ["workload", "figure", "measured", "target", "met"],
@@ -74,7 +76,7 @@ def blocks(results: Mapping[str, WorkloadResult]) -> dict[str, str]:
             for target in targets(results)
         ],
     )
-    return {"speed-timings": f"{_setups(results)}\n\n{timings}", "speed-targets": goals}
+    return {"speed-timings": f"{setups(results)}\n\n{timings}", "speed-targets": goals}
 
 
 def main() -> None:

@@ -1,0 +1,90 @@
+"""The report's figures on accuracy and calibration."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from statistics import mean
+
+from benchmarks.accuracy import tables
+from benchmarks.accuracy.saved import Json
+from paper import latex
+
+DEFAULT_MODEL = "smollm2-1.7b"
+PLOTTED = ["default", "label_free", "labelled"]
+BINS = 10
+
+
+def _by_task(run: list[Json]) -> dict[str, dict[str, Json]]:
+    """The tasks that were measured in every plotted setting, so that means are comparable."""
+    tasks: dict[str, dict[str, Json]] = defaultdict(dict)
+    for result in run:
+        tasks[result["task"]][result["setting"]] = result
+    return {task: found for task, found in tasks.items() if set(PLOTTED) <= set(found)}
+
+
+def _headline_run(results: list[Json]) -> tuple[str, dict[str, dict[str, Json]]]:
+    """The run nearest to what a user gets with no flags. Its results play no part in the choice."""
+    runs = [(name, run) for name, run in tables.runs(results) if _by_task(run)]
+    if not runs:
+        sys.exit("error: no task has accuracy results; docs/accuracy.md says how to measure them")
+    name, run = min(runs, key=lambda r: (bool(r[1][0]["flags"]), r[1][0]["model"] != DEFAULT_MODEL))
+    return name.replace("--model ", ""), _by_task(run)
+
+
+def _accuracy_points(results: list[Json]) -> Iterator[str]:
+    for index, result in enumerate(results):
+        low, value, high = (result["accuracy"][key] for key in ("low", "value", "high"))
+        yield f"({index},{value:.4f}) += (0,{high - value:.4f}) -= (0,{value - low:.4f})"
+
+
+def _reliability_points(results: list[Json]) -> Iterator[str]:
+    pooled: dict[int, list[Json]] = defaultdict(list)
+    for part in (part for result in results for part in result["reliability"]):
+        pooled[min(int(part["mean_weight"] * BINS), BINS - 1)].append(part)
+    for _, parts in sorted(pooled.items()):
+        rows = sum(part["rows"] for part in parts)
+        weight = sum(part["rows"] * part["mean_weight"] for part in parts) / rows
+        right = sum(part["rows"] * part["accuracy"]["value"] for part in parts) / rows
+        yield f"({weight:.4f},{right:.4f})"
+
+
+def _tables(results: list[Json]) -> Iterator[str]:
+    header = ["task", "rows", "majority", "profile", "accuracy", "balanced", "ECE", "log loss"]
+    for name, run in tables.runs(results):
+        ours = [result for result in run if result["setting"] in tables.SETTINGS]
+        groups = [list(map(tables.jet_row, task)) for _, task in groupby(ours, lambda r: r["task"])]
+        if groups:
+            yield latex.table(f"Accuracy with {name}.", "lrrlccrr", header, groups)
+
+
+def _peer_tables(results: list[Json]) -> Iterator[str]:
+    header = ["task", "rows", "Jet", "anyjev", "Jet, balanced", "anyjev, balanced"]
+    for name, run in tables.runs(results):
+        if pairs := tables.peer_pairs(run):
+            caption = f"Accuracy of Jet with a label-free profile and of anyjev, with {name}."
+            columns = "P{2.1cm}P{1.2cm}cccc"
+            yield latex.table(caption, columns, header, [list(tables.peer_rows(pairs))])
+
+
+def files(results: list[Json]) -> dict[str, str]:
+    """Return the generated files' contents by name."""
+    name, tasks = _headline_run(results)
+    settings = {setting: [task[setting] for task in tasks.values()] for setting in PLOTTED}
+    values = {
+        "AccuracyModel": name,
+        "AccuracyTasks": len(tasks),
+        "AccuracyRows": f"{sum(result['rows'] for result in settings['default']):,}",
+        "MeanMajority": f"{mean(r['majority_baseline'] for r in settings['default']):.2f}",
+    }
+    for setting, found in settings.items():
+        suffix = setting.title().replace("_", "")
+        values[f"MeanAccuracy{suffix}"] = f"{mean(r['accuracy']['value'] for r in found):.2f}"
+        values[f"MeanError{suffix}"] = f"{mean(r['calibration_error'] for r in found):.2f}"
+    named = [(tables.SETTINGS[setting], found) for setting, found in settings.items()]
+    return {
+        "accuracy-macros": latex.macros(values) + latex.categories("tasks", list(tasks)),
+        "accuracy-plot": "".join(latex.series(n, _accuracy_points(found)) for n, found in named),
+        "reliability-plot": "".join(latex.series(n, _reliability_points(f)) for n, f in named),
+        "accuracy-tables": "".join([*_tables(results), *_peer_tables(results)]),
+    }

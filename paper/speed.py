@@ -1,0 +1,62 @@
+"""The report's figures on speed."""
+
+import sys
+from collections.abc import Mapping
+from itertools import groupby
+
+from benchmarks.speed.records import WorkloadResult
+from benchmarks.speed.report import setups, timing_rows
+from benchmarks.speed.targets import targets
+from paper import latex
+
+PEERS = {"scoring peer": "Scoring", "grammar peer": "Grammar"}
+
+
+def _time_over_jets(result: WorkloadResult, peer: str) -> float:
+    return result["cases"][peer]["median_seconds"] / result["cases"]["jet"]["median_seconds"]
+
+
+def _timings(results: Mapping[str, WorkloadResult]) -> str:
+    header = ["case", "median s", "runs", "tokens", "peak MiB", "Jet's winner"]
+    groups = [
+        [
+            [f"{name}: {result['title']}", *[""] * (len(header) - 1)],
+            *(["\N{EM SPACE}" + row[1], *row[2:]] for row in timing_rows(name, result)),
+        ]
+        for name, result in results.items()
+    ]
+    return latex.table("Every timed case.", "P{9.2cm}rrrrr", header, groups)
+
+
+def files(results: Mapping[str, WorkloadResult]) -> dict[str, str]:
+    """Return the generated files' contents by name."""
+    compared = {name: r for name, r in results.items() if set(PEERS) <= set(r["cases"])}
+    if not compared:
+        sys.exit("error: no workload has timings beside the peer's; run benchmarks/speed/run")
+    goals = targets(results)
+    values = {
+        "SpeedSetup": setups(results),
+        "SpeedWorkloads": len(compared),
+        "Targets": len(goals),
+        "TargetsMet": sum(goal["met"] for goal in goals),
+    }
+    plot = ""
+    for peer, macro in PEERS.items():
+        ratios = [_time_over_jets(result, peer) for result in compared.values()]
+        values[f"{macro}RatioLow"] = f"{min(ratios):.2f}"
+        values[f"{macro}RatioHigh"] = f"{max(ratios):.2f}"
+        plot += latex.series(peer, (f"({x},{ratio:.3f})" for x, ratio in enumerate(ratios)))
+    rows = [
+        [
+            [name, g["figure"], f"{g['measured']:.2f}", f"{g['bound']} {g['goal']}"]
+            + ["yes" if g["met"] else "no"]
+            for g in group
+        ]
+        for name, group in groupby(goals, lambda goal: goal["workload"])
+    ]
+    header = ["workload", "figure", "measured", "target", "met"]
+    return {
+        "speed-macros": latex.macros(values) + latex.categories("workloads", list(compared)),
+        "speed-plot": plot,
+        "speed-tables": _timings(results) + latex.table("Targets.", "lP{8cm}rll", header, rows),
+    }
