@@ -39,6 +39,7 @@ pub(crate) fn placement(config: &EngineConfig) -> Result<Placement, Error> {
         gpu_layers: config.gpu_layers,
         cpu_moe_layers: config.cpu_moe_layers,
         no_mmap: !config.use_mmap,
+        stock_kernels: switch("JET_KERNELS", ["stock", "jet"])?.unwrap_or(false),
         describe_only: false,
     })
 }
@@ -65,12 +66,16 @@ pub(crate) fn threads(config: &EngineConfig) -> usize {
 
 /// `JET_READOUT` overrides where the softmax runs, to check one path against the other.
 pub(crate) fn device_readout() -> Result<Option<bool>, Error> {
-    match std::env::var("JET_READOUT").as_deref() {
-        Err(_) | Ok("") => Ok(None),
-        Ok("device") => Ok(Some(true)),
-        Ok("host") => Ok(Some(false)),
-        Ok(other) => {
-            let message = format!("JET_READOUT is {other:?}; it must be device or host");
+    switch("JET_READOUT", ["device", "host"])
+}
+
+/// Whether an environment variable has the first of its two values, if it is set.
+fn switch(name: &str, [on, off]: [&str; 2]) -> Result<Option<bool>, Error> {
+    match std::env::var(name).unwrap_or_default().as_str() {
+        "" => Ok(None),
+        value if value == on || value == off => Ok(Some(value == on)),
+        other => {
+            let message = format!("{name} is {other:?}; it must be {on} or {off}");
             Err(Error::new(ErrorCode::InvalidConfig, message))
         }
     }

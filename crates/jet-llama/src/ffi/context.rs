@@ -8,6 +8,7 @@ use jet_core::{Error, ErrorCode};
 use llama_cpp_sys_2 as sys;
 
 use super::library::explained;
+use super::matmul::Hook;
 use super::model::Model;
 use super::readout::DeviceReadout;
 use super::workers::Workers;
@@ -39,6 +40,7 @@ pub(crate) struct Context {
     readout: Option<DeviceReadout>,
     model: Arc<Model>,
     _workers: Arc<Workers>,
+    _hook: Option<Hook>,
 }
 
 // SAFETY: a context is tied to no thread, and every use of it here takes `&mut`.
@@ -62,17 +64,21 @@ impl Context {
         params.no_perf = true;
         let placement = model.placement();
         params.op_offload = placement.gpu_layers.is_none() && placement.cpu_moe_layers == 0;
+        let hook = Hook::new(placement);
+        if let Some(hook) = &hook {
+            (params.cb_eval, params.cb_eval_user_data) = hook.callback();
+        }
         if shape.quantised_cache {
             (params.type_k, params.type_v) = (sys::GGML_TYPE_Q8_0, sys::GGML_TYPE_Q8_0);
         }
         let what = format_args!("cannot make a cache of {} tokens for this model", shape.cells);
-        // SAFETY: the model and the pool are kept alive beside the context.
+        // SAFETY: the model, the pool and the hook are kept alive beside the context.
         let raw = explained(ErrorCode::InferenceFailed, what, || unsafe {
             let raw = NonNull::new(sys::llama_init_from_model(model.raw(), params))?;
             sys::llama_attach_threadpool(raw.as_ptr(), workers.raw(), workers.raw());
             Some(raw)
         })?;
-        Ok(Self { raw, shape, readout: None, model, _workers: workers })
+        Ok(Self { raw, shape, readout: None, model, _workers: workers, _hook: hook })
     }
 
     pub fn shape(&self) -> Shape {

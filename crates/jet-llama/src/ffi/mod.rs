@@ -6,6 +6,7 @@ pub(crate) mod device;
 pub(crate) mod gguf;
 mod header;
 mod library;
+mod matmul;
 pub(crate) mod model;
 #[cfg(feature = "vision")]
 pub(crate) mod projector;

@@ -20,6 +20,8 @@ pub struct Placement {
     pub gpu_layers: Option<u32>,
     pub cpu_moe_layers: u32,
     pub no_mmap: bool,
+    /// Use only llama.cpp's own CPU kernels.
+    pub stock_kernels: bool,
     /// Read the file's description and vocabulary, but no weights.
     pub describe_only: bool,
 }

@@ -10,6 +10,7 @@ use llama_cpp_sys_2 as sys;
 
 use super::context::{Context, require};
 use super::library::{c_path, explained};
+use super::matmul::Hook;
 use super::model::Model;
 
 /// Turns pixels into embeddings for one model.
@@ -18,6 +19,7 @@ pub struct Projector {
     /// Encoding writes to a buffer in the mtmd context.
     encoding: Mutex<()>,
     model: Arc<Model>,
+    _hook: Option<Hook>,
 }
 
 // SAFETY: mtmd documents its tokeniser as thread-safe, and the mutex serialises encoding.
@@ -60,12 +62,16 @@ impl Projector {
         params.n_threads = threads as i32;
         params.image_max_tokens = max_tokens as i32;
         (params.print_timings, params.warmup) = (false, false);
+        let hook = Hook::new(model.placement());
+        if let Some(hook) = &hook {
+            (params.cb_eval, params.cb_eval_user_data) = hook.callback();
+        }
         let what = format_args!("cannot load {} as this model's image projector", path.display());
         let raw = explained(ErrorCode::ModelUnavailable, what, || {
-            // SAFETY: the name is NUL-terminated, and the model is kept alive beside the result.
+            // SAFETY: the name is NUL-terminated, and the model and the hook outlive the result.
             NonNull::new(unsafe { sys::mtmd_init_from_file(name.as_ptr(), model.raw(), params) })
         })?;
-        let projector = Self { raw, encoding: Mutex::new(()), model };
+        let projector = Self { raw, encoding: Mutex::new(()), model, _hook: hook };
         // SAFETY: the context is live.
         if !unsafe { sys::mtmd_support_vision(raw.as_ptr()) } {
             let message = format!("{} does not take images", path.display());
