@@ -5,6 +5,7 @@
 
 mod commands;
 mod flags;
+mod judging;
 mod logging;
 mod output_file;
 mod progress;

@@ -84,6 +84,23 @@ impl Store {
         })
     }
 
+    /// Whether [`resolve`](Self::resolve) has nothing to fetch or convert. It uses no network.
+    pub fn is_cached(&self, spec: &ModelSpec, with_projector: bool) -> Result<bool> {
+        let listing = match &spec.source {
+            Source::Named(entry) => entry.listing(),
+            Source::Repository(name)
+                if self.models_folder().join(name).join(LISTING_FILE).exists() =>
+            {
+                self.pinned_listing(name, spec)?
+            }
+            Source::Repository(_) => return Ok(false),
+            Source::File(_) => return Ok(true),
+        };
+        let recipe = Recipe::new(&listing, spec.quant.as_deref())?;
+        let (parts, projector) = self.snapshot(&listing, &drop).paths(&recipe);
+        Ok(parts.into_iter().chain(projector.filter(|_| with_projector)).all(|path| path.is_file()))
+    }
+
     /// The file's SHA-256, remembered by path, size and modification time.
     pub fn sha256(&self, gguf: &Path) -> Result<String> {
         local::remembered_sha256(gguf, &self.home.join(LAYOUT_VERSION).join("hashes"))

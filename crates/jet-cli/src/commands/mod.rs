@@ -1,6 +1,9 @@
 //! One file a subcommand. Each has its flags in `Args` and a `run` that takes them.
 
 mod completions;
+mod inspect;
+mod judge;
+mod judge_multimodal;
 mod models;
 mod pull;
 mod validate;
@@ -9,12 +12,18 @@ use crate::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Answer requests: one line in, one line out
+    Judge(judge::Args),
+    /// Answer requests that may have images
+    JudgeMultimodal(judge_multimodal::Args),
     /// Check an input without loading a model, and print an error line for each bad row
     Validate(validate::Args),
     /// Download, verify and if need be convert a model, and print its path
     Pull(pull::Args),
     /// List the named models and those in the cache
     Models(models::Args),
+    /// Describe a model, and the backends and devices that this build can use
+    Inspect(inspect::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -22,9 +31,12 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<Outcome> {
         match self {
+            Self::Judge(args) => judge::run(args),
+            Self::JudgeMultimodal(args) => judge_multimodal::run(args),
             Self::Validate(args) => validate::run(args),
             Self::Pull(args) => pull::run(args),
             Self::Models(args) => models::run(args),
+            Self::Inspect(args) => inspect::run(args),
             Self::Completions(args) => completions::run(args),
         }
     }

@@ -1,7 +1,8 @@
-//! The limits on images.
+//! The limits on images, and loading images within them.
 
-use jet_engine::EngineConfig;
-use jet_formats::ImageLimits;
+use jet_engine::{EngineConfig, Error, Image};
+use jet_formats::{ImageLimits, ImageLoader, LoadedImage};
+use serde_json::Value;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Images")]
@@ -18,7 +19,7 @@ pub struct ImageFlags {
     #[arg(long, value_name = "N", default_value_t = EngineConfig::auto().max_image_pixels)]
     max_image_pixels: u64,
 
-    /// The most tokens that one image may become; fewer are faster and see less [default: 1024]
+    /// The most tokens that one image may become; fewer are faster and see less [default: 512]
     #[arg(long, value_name = "N")]
     image_max_tokens: Option<usize>,
 }
@@ -37,4 +38,14 @@ impl ImageFlags {
 /// The limits that are checked before an image is read.
 pub fn image_limits(config: &EngineConfig) -> ImageLimits {
     ImageLimits { max_images: config.max_images, max_bytes: config.max_image_bytes }
+}
+
+/// The entries of a request's `images`, as the engine takes them.
+pub fn load_images(loader: &ImageLoader, entries: &[Value]) -> Result<Vec<Image>, Error> {
+    let for_engine = |LoadedImage { bytes, id, media_type }| {
+        let mut image = Image::new(bytes);
+        (image.id, image.media_type) = (id, media_type);
+        image
+    };
+    Ok(loader.load(entries)?.into_iter().map(for_engine).collect())
 }

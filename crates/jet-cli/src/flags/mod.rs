@@ -9,7 +9,7 @@ use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 pub use engine::EngineFlags;
-pub use images::{ImageFlags, image_limits};
+pub use images::{ImageFlags, image_limits, load_images};
 pub use input::{Input, InputFlags};
 
 /// Parses one of an enum's `NAMES`, which help and completions then list.

@@ -1,0 +1,188 @@
+//! The run behind `jet judge` and `jet judge-multimodal`.
+//!
+//! A worker reads and prepares rows while this thread scores the chunk before them and writes it.
+
+mod chunks;
+mod destination;
+mod interrupt;
+mod job;
+mod resume;
+
+use std::io::{self, IsTerminal};
+
+use anyhow::{Context, ensure};
+use clap::builder::RangedU64ValueParser;
+use indicatif::ProgressBar;
+use jet_core::wire::Mode;
+use jet_engine::{Engine, EngineConfig, internal};
+use jet_formats::ImageLoader;
+use serde_json::json;
+
+use self::chunks::{Chunks, Policy};
+use self::destination::{Destination, OutputFlags};
+use self::job::Job;
+use self::resume::Sidecar;
+use crate::flags::{EngineFlags, Input, InputFlags, image_limits, unless_dash};
+use crate::output_file::OutputFile;
+use crate::{Outcome, progress};
+
+#[derive(clap::Args)]
+pub struct JudgingFlags {
+    #[command(flatten)]
+    input: InputFlags,
+
+    #[command(flatten)]
+    output: OutputFlags,
+
+    #[command(flatten)]
+    pub engine: EngineFlags,
+
+    /// The most requests that are scored together; only those already waiting are taken
+    #[arg(long, value_name = "N", default_value_t = 32, help_heading = "Batching")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
+    batch_requests: usize,
+
+    /// Prepare requests on the model's thread, and so take a stream's requests one at a time
+    #[arg(long, help_heading = "Batching")]
+    no_preparation_pipeline: bool,
+}
+
+/// The rows that this run has written.
+#[derive(Default)]
+struct Tally {
+    requests: u64,
+    failed: u64,
+}
+
+pub fn run(flags: &JudgingFlags, config: EngineConfig, mode: Mode) -> anyhow::Result<Outcome> {
+    // Files first: a wrong path should not cost a model's download.
+    let mut input = flags.input.open(mode)?;
+    let mut in_use = [flags.input.files_read(), flags.engine.files_read()].concat();
+    let mut destination = Destination::claim(&flags.output, &input, flags.input.path(), &in_use)?;
+    if let Some(output) = unless_dash(&flags.output.output) {
+        in_use.extend([output.into(), Sidecar::path(output)]);
+    }
+    let claim_stats = |path| OutputFile::claim("--stats", path, &in_use);
+    let stats_file = flags.output.stats.as_deref().map(claim_stats).transpose()?;
+    let finished = destination.finished();
+    skip_finished(&mut input, finished.rows)?;
+
+    let loader = ImageLoader::with_folder(&input.folder, image_limits(&config));
+    let mut engine = Engine::load(config)?;
+    ensure!(
+        mode == Mode::Text || engine.takes_images(),
+        "{} has no image projector; give one with --mmproj-path, use a model such as \
+         smolvlm-256m, or use `jet judge` for text",
+        engine.model_id()
+    );
+    destination.start(&engine)?;
+    interrupt::watch();
+
+    let mut tally = Tally::default();
+    let ended = answer_all(flags, input, loader, &mut engine, &mut destination, &mut tally);
+    let stats_written =
+        stats_file.map_or(Ok(()), |file| write_stats(file, &engine, &tally, finished.rows));
+    let (rows, failed) = (finished.rows + tally.requests, finished.failed + tally.failed);
+    if (ended.is_err() || interrupt::is_requested()) && destination.is_resumable() {
+        tracing::info!("Stopped after {rows} rows; the same command with --resume continues");
+    }
+    ended.and(stats_written)?;
+    if interrupt::is_requested() {
+        return Ok(Outcome::Interrupted);
+    }
+    if failed > 0 && unless_dash(&flags.output.output).is_some() {
+        tracing::warn!("{failed} of {rows} rows failed; the output has the reasons");
+    }
+    Ok(Outcome::from_failures(failed))
+}
+
+fn skip_finished(input: &mut Input, rows: u64) -> anyhow::Result<()> {
+    for skipped in 0..rows {
+        let row = input.rows.next().transpose();
+        ensure!(
+            row.with_context(|| format!("cannot read {}", input.name))?.is_some(),
+            "cannot resume: the output has {rows} rows, but the input has only {skipped}"
+        );
+    }
+    if rows > 0 {
+        tracing::info!("Continuing after {rows} finished rows");
+    }
+    Ok(())
+}
+
+fn answer_all(
+    flags: &JudgingFlags,
+    input: Input,
+    loader: ImageLoader,
+    engine: &mut Engine,
+    destination: &mut Destination,
+    tally: &mut Tally,
+) -> anyhow::Result<()> {
+    let Input { mut rows, name, length, .. } = input;
+    // Answers that scroll past on the terminal, or an open prompt, must not be drawn over.
+    let shares_terminal = unless_dash(&flags.output.output).is_none() && io::stdout().is_terminal();
+    let is_typed = flags.input.path().is_none() && io::stdin().is_terminal();
+    let bar = if is_typed { ProgressBar::hidden() } else { progress::rows(length) };
+    let earlier_rows = destination.finished().rows;
+    bar.set_position(rows.bytes_consumed());
+    bar.set_message(format!("{earlier_rows} rows"));
+    bar.reset_eta();
+
+    let preparer = internal::preparer(engine);
+    let jobs = std::iter::from_fn(move || {
+        let row = rows.next()?;
+        Some(match row.map(|row| Job::prepare(row, rows.bytes_consumed(), &preparer, &loader)) {
+            Ok((job, size)) => (Ok(job), size),
+            Err(cause) => (Err(cause), 1),
+        })
+    });
+    let policy = Policy {
+        max_items: flags.batch_requests,
+        is_stream: length.is_none(),
+        in_background: !flags.no_preparation_pipeline,
+    };
+    let mut chunks = Chunks::new(Box::new(jobs), policy)?;
+
+    while let Some(chunk) = chunks.next(interrupt::is_requested) {
+        let mut read_error = None;
+        let jobs = chunk.into_iter().filter_map(|job| job.map_err(|e| read_error = Some(e)).ok());
+        let answered = job::decide(engine, jobs.collect());
+        if interrupt::is_requested() {
+            // These rows may hold errors that only the interruption caused.
+            break;
+        }
+        for (origin, outcome) in answered {
+            let mut write = || destination.write(&origin.cells, &outcome);
+            if shares_terminal { progress::suspend(write) } else { write() }?;
+            tally.requests += 1;
+            tally.failed += u64::from(outcome.is_err());
+            bar.set_position(origin.bytes_consumed);
+        }
+        bar.set_message(format!("{} rows", earlier_rows + tally.requests));
+        read_error.map_or(Ok(()), Err).with_context(|| format!("cannot read {name}"))?;
+    }
+    Ok(())
+}
+
+fn write_stats(
+    mut file: OutputFile,
+    engine: &Engine,
+    tally: &Tally,
+    resumed_rows: u64,
+) -> anyhow::Result<()> {
+    let stats = engine.stats();
+    let stats = json!({
+        "requests": tally.requests,
+        "failed": tally.failed,
+        "decisions": stats.decisions,
+        "tokens_evaluated": stats.tokens_evaluated,
+        "tokens_reused": stats.tokens_reused,
+        "load_seconds": stats.load_seconds,
+        "scoring_seconds": stats.scoring_seconds,
+        "x_model_seconds": stats.model_seconds,
+        "x_images_encoded": stats.images_encoded,
+        "x_resumed_requests": resumed_rows,
+    });
+    file.keep(0)?;
+    file.append(format!("{stats}\n").as_bytes())
+}
