@@ -70,3 +70,43 @@ pub fn answer(question: &Question, weights: &[f64], explain: Option<Explanation>
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn answered(question: &Question, weights: &[f64]) -> Value {
+        json!(answer(question, weights, None))
+    }
+
+    #[test]
+    fn a_choice_goes_to_the_first_of_equals_with_the_stated_confidence() {
+        let options = ["a", "b", "c", "d"].map(|key| (key, Value::Null));
+        let tie = answered(&Question::choice("", options), &[0.0, 0.4375, 0.4375, 0.125]);
+        assert_eq!((&tie["choice"], &tie["confidence"]), (&json!("b"), &json!(0.25)));
+        let alone = answered(&Question::choice("", [("only", Value::Null)]), &[1.0]);
+        assert_eq!(alone["confidence"], 1.0);
+    }
+
+    #[test]
+    fn a_score_is_the_mean_level_with_the_stated_confidence() {
+        let question = Question::score("", [json!("low"), json!({"a": 1}), json!(3), json!("top")]);
+        let expected = json!({
+            "type": "score",
+            "score": 1.25,
+            "legend": {"0": "low", "1": {"a": 1}, "2": 3, "3": "top"},
+            "probabilities": {"0": 0.125, "1": 0.625, "2": 0.125, "3": 0.125},
+            "confidence": 0.5,
+        });
+        assert_eq!(answered(&question, &[0.125, 0.625, 0.125, 0.125]), expected);
+        assert_eq!(answered(&question, &[0.5, 0.0, 0.0, 0.5])["confidence"], 0.0);
+    }
+
+    #[test]
+    fn extreme_scores_give_finite_weights() {
+        assert_eq!(softmax(&[-1e9, -1e9]), [0.5, 0.5]);
+        assert_eq!(softmax(&[0.0, -1e9]), [1.0, 0.0]);
+    }
+}

@@ -3,4 +3,6 @@
 mod support;
 
 mod completions;
+mod equivalence;
 mod pull;
+mod thinking;

@@ -1,1 +1,133 @@
+use proptest::collection::{hash_set, vec};
+use proptest::prelude::*;
 
+use super::*;
+use crate::plan::fake::{Fake, VOCABULARY, logprob};
+use crate::plan::{Limits, Symbol, Token};
+use crate::prompt::{Candidate, Prompt};
+use crate::scoring::softmax;
+
+const LIMITS: Limits =
+    Limits { cells: 0, sequences: 4, batch_tokens: 16, output_rows: 8, can_roll_back: true };
+
+fn task(prompt: Vec<Token>, candidates: impl IntoIterator<Item = Vec<Token>>) -> Task {
+    let candidate = |tokens| Candidate { text: String::new(), tokens };
+    let candidates = candidates.into_iter().map(candidate).collect();
+    Task {
+        prompt: Prompt { head: Vec::new(), tail: prompt },
+        closing: Vec::new(),
+        candidates,
+        text: None,
+    }
+}
+
+fn rules(scoring: Scoring) -> Rules {
+    Rules { scoring, reference: false, prune: false, context_size: 4096, thinker: None }
+}
+
+fn judge(rules: Rules) -> Judge<Fake> {
+    Judge::new(Fake::new(LIMITS), rules).unwrap()
+}
+
+fn score(judge: &mut Judge<Fake>, tasks: &[Task]) -> Vec<Outcome> {
+    judge.score(&tasks.iter().collect::<Vec<_>>(), &|| false).unwrap()
+}
+
+fn any_task(most_candidates: usize) -> impl Strategy<Value = Task> {
+    (vec(0..2, 1..8), hash_set(vec(0..VOCABULARY - 1, 1..5), 1..most_candidates)).prop_map(
+        |(prompt, candidates)| {
+            let mut candidates: Vec<_> = candidates.into_iter().collect();
+            candidates.sort_by_key(|tokens| tokens.iter().rev().copied().collect::<Vec<_>>());
+            task(prompt, candidates)
+        },
+    )
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(150))]
+
+    #[test]
+    fn batched_equals_reference_under_every_rule(
+        tasks in vec(any_task(8), 1..5),
+        scoring in proptest::sample::select(vec![Scoring::Mean, Scoring::Sum, Scoring::Constrained]),
+        can_roll_back: bool,
+    ) {
+        let expected = score(&mut judge(Rules { reference: true, ..rules(scoring) }), &tasks);
+        let fake = Fake::new(Limits { can_roll_back, ..LIMITS });
+        let mut batched = Judge::new(fake, Rules { context_size: 12, ..rules(scoring) }).unwrap();
+        prop_assert_eq!(score(&mut batched, &tasks), expected);
+    }
+
+    #[test]
+    fn pruning_misplaces_no_more_than_its_bound(task in any_task(60), can_roll_back: bool) {
+        let weights = |prune| {
+            let fake = Fake::new(Limits { can_roll_back, ..LIMITS });
+            let mut judge = Judge::new(fake, Rules { prune, ..rules(Scoring::Constrained) }).unwrap();
+            let scores = score(&mut judge, std::slice::from_ref(&task))[0].scores(Scoring::Constrained);
+            assert!((scores.iter().map(|score| score.exp()).sum::<f64>() - 1.0).abs() < 1e-9);
+            softmax(&scores)
+        };
+        let moved: f64 = weights(true).iter().zip(weights(false)).map(|(a, b)| (a - b).abs()).sum();
+        prop_assert!(moved / 2.0 <= PRUNING_BOUND);
+    }
+}
+
+#[test]
+fn each_rule_scores_as_it_is_defined() {
+    let tasks = [task(vec![0], [vec![1, 2, 3], vec![1, 3]])];
+    let read = |history: &[Token], token| {
+        f64::from(logprob(&history.iter().copied().map(Symbol::Token).collect::<Vec<_>>(), token))
+    };
+    let (shared, first, second) = (read(&[0], 1), read(&[0, 1], 2), read(&[0, 1], 3));
+    let sums = [shared + first + read(&[0, 1, 2], 3), shared + second];
+    let fork = (first.exp() + second.exp()).ln();
+    for (rule, expected, tokens) in [
+        (Scoring::Sum, sums, 3),
+        (Scoring::Mean, [sums[0] / 3.0, sums[1] / 2.0], 3),
+        (Scoring::Constrained, [first - fork, second - fork], 2),
+    ] {
+        let mut judge = judge(rules(rule));
+        let scores = score(&mut judge, &tasks)[0].scores(rule);
+        assert!(scores.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-9), "{rule}");
+        assert_eq!(judge.tokens_evaluated(), tokens, "{rule}");
+    }
+}
+
+#[test]
+fn pruning_skips_work() {
+    let digits = |n: Token| vec![n / 64, n / 16 % 4, n / 4 % 4, n % 4];
+    let tasks = [task(vec![0], (0..256).map(digits))];
+    let [pruned, whole] = [true, false].map(|prune| {
+        let mut judge = judge(Rules { prune, ..rules(Scoring::Constrained) });
+        score(&mut judge, &tasks);
+        judge.tokens_evaluated()
+    });
+    assert!(pruned * 2 < whole, "{pruned} of {whole}");
+}
+
+#[test]
+fn a_repeated_question_costs_nothing() {
+    let tasks = [task(vec![0, 1, 0], [vec![1, 2], vec![2, 2]])];
+    let mut judge = judge(rules(Scoring::Mean));
+    assert_eq!(score(&mut judge, &tasks), score(&mut judge, &tasks));
+    assert_eq!((judge.tokens_evaluated(), judge.tokens_reused()), (5, 5));
+}
+
+#[test]
+fn a_failed_or_stopped_batch_leaves_the_judge_fit() {
+    let good = [task(vec![0, 1, 0], [vec![1, 2], vec![2, 2]])];
+    let expected = score(&mut judge(rules(Scoring::Mean)), &good);
+    for stops in [false, true] {
+        let mut judge = judge(rules(Scoring::Mean));
+        judge.runtime_mut().poison = Some(4);
+        assert!(judge.score(&[&good[0], &task(vec![0, 4], [vec![1]])], &|| stops).is_err());
+        assert_eq!(score(&mut judge, &good), expected);
+    }
+}
+
+#[test]
+fn the_cache_grows_for_a_long_prompt() {
+    let mut judge = judge(rules(Scoring::Mean));
+    score(&mut judge, &[task(vec![0; 1100], [vec![1], vec![2]])]);
+    assert_eq!(judge.tokens_evaluated(), 1100);
+}

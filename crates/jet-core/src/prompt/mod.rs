@@ -6,7 +6,7 @@ mod readable;
 mod render;
 mod templates;
 #[cfg(test)]
-pub(crate) mod tests;
+mod tests;
 mod tokenizer;
 
 pub use encode::{Candidate, Encoder, Prompt, PromptImage, Task};

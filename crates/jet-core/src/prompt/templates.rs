@@ -71,7 +71,9 @@ impl Templates {
                     Err(_) => return invalid(format!("VERSION must hold {FORMAT_VERSION}")),
                 },
                 _ => {
-                    return invalid(format!("{name} is not a part of a template; expected {PARTS}"));
+                    return invalid(format!(
+                        "{name} is not a part of a template; expected {PARTS}"
+                    ));
                 }
             }
         }

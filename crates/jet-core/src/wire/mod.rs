@@ -2,6 +2,8 @@
 
 mod json;
 mod question;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 use indexmap::IndexMap;
