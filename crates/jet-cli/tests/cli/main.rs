@@ -1,8 +1,20 @@
 //! Tests through the real `jet` binary, one module a topic.
 
+mod fixtures;
 mod support;
 
 mod completions;
 mod equivalence;
+mod files;
+mod flag_values;
+mod frozen;
+mod inspect;
+#[cfg(feature = "vision")]
+mod multimodal;
 mod pull;
+mod reference;
+mod requests;
+mod resume;
+mod streams;
+mod tables;
 mod thinking;

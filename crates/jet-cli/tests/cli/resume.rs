@@ -1,0 +1,177 @@
+//! `--resume`, after real runs are stopped.
+
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use jet_testkit::{Tiny, tiny_model};
+use serde_json::{Value, json};
+
+use crate::fixtures::{Folder, assert_close, judge, judge_process, noul, numbered_requests};
+use crate::support::{Run, assert_contains, jet_with_model, json_lines};
+
+const FILES: &str = "--input in --output out";
+const RESUME: &str = "--input in --output out --resume";
+const MANY: usize = 160;
+
+/// Starts a run, and returns once it has written more than there was.
+fn start_writing(folder: &Folder, flags: &str) -> Child {
+    let length = || folder.path("out").metadata().map_or(0, |metadata| metadata.len());
+    let before = length();
+    let mut command = judge_process();
+    command.current_dir(folder.path("")).args(flags.split(' ')).args(["--batch-requests", "2"]);
+    let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+    while length() < before + 200 {
+        assert_eq!(child.try_wait().unwrap(), None, "the run ended before it could be stopped");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    child
+}
+
+#[cfg(unix)]
+fn signal(child: &Child, name: &str) {
+    let sent = Command::new("sh").arg("-c").arg(format!("kill -{name} {}", child.id())).status();
+    assert!(sent.unwrap().success());
+}
+
+#[track_caller]
+fn assert_complete(folder: &Folder, rows: usize) {
+    let ids: Value =
+        json_lines(&folder.read("out")).iter().map(|line| line["request_id"].clone()).collect();
+    assert_eq!(ids, (0..rows).collect::<Value>());
+}
+
+#[test]
+fn killed_runs_add_up_to_an_unbroken_one() {
+    let folder = Folder::with(&[("in", &numbered_requests(MANY))]);
+    for flags in [FILES, RESUME, RESUME] {
+        let mut child = start_writing(&folder, flags);
+        child.kill().unwrap();
+        child.wait().unwrap();
+    }
+    let done = folder.read("out").matches('\n').count();
+    assert!(done < MANY);
+    folder.run(judge(), &format!("{RESUME} --stats stats"), 0);
+    assert_eq!(json_lines(&folder.read("stats"))[0]["requests"], MANY - done);
+    let unbroken = folder.run(judge(), "--input in", 0).lines();
+    assert_close(&json_lines(&folder.read("out")).into(), &unbroken.into());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_second_run_is_kept_out_and_ctrl_c_leaves_whole_lines() {
+    let folder = Folder::with(&[("in", &numbered_requests(MANY))]);
+    let child = start_writing(&folder, FILES);
+    signal(&child, "STOP");
+    let seconds = [FILES, RESUME]
+        .map(|flags| judge().current_dir(folder.path("")).args(flags.split(' ')).output());
+    signal(&child, "INT");
+    signal(&child, "CONT");
+    let first = Run::from(child.wait_with_output().unwrap());
+    for second in seconds {
+        assert_contains(&Run::from(second.unwrap()).stderr, "another run is writing");
+    }
+    assert_eq!(first.status, Some(130));
+    let output = folder.read("out");
+    let lines = json_lines(&output);
+    assert!(output.ends_with('\n') && lines.len() < MANY);
+    assert!(lines.iter().all(|line| line["answers"].is_object()));
+    folder.run(judge(), RESUME, 0);
+    assert_complete(&folder, MANY);
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_ends_a_wait_for_input() {
+    for flags in [&[][..], &["--no-preparation-pipeline"]] {
+        let mut jet = crate::fixtures::Session::start(judge_process().args(flags));
+        jet.ask(crate::fixtures::request(1, "a"));
+        let _open_input = jet.child.stdin.take();
+        signal(&jet.child, "INT");
+        assert_eq!(jet.finish(), Some(130));
+    }
+}
+
+/// A limit on file size fails a write halfway, as a full disk does.
+#[cfg(unix)]
+#[test]
+fn a_full_disk_leaves_whole_lines_to_continue_from() {
+    let folder = Folder::with(&[("in", &numbered_requests(80))]);
+    let jet = judge_process();
+    let mut limited = Command::new("sh");
+    limited.args(["-c", "trap '' XFSZ; ulimit -f 6; exec \"$@\"", "sh"]).arg(jet.get_program());
+    limited.args(jet.get_args()).args(FILES.split(' ')).current_dir(folder.path(""));
+    let run = Run::from(limited.output().unwrap());
+    assert_eq!(run.status, Some(2));
+    assert_contains(&run.stderr, "cannot write to out");
+    assert_contains(&run.stderr, "--resume");
+    assert!((1..80).contains(&json_lines(&folder.read("out")).len()));
+    folder.run(judge(), RESUME, 0);
+    assert_complete(&folder, 80);
+}
+
+#[test]
+fn a_cut_csv_is_completed_and_remembers_its_failures() {
+    let table = "id,text\n1,too,many\n2,\"two\nlines\"\n3,last\n";
+    let folder = Folder::with(&[("in", table), ("q", &json!({"q": noul()}).to_string())]);
+    let flags = format!("{RESUME} --questions q --input-format csv --output-format csv");
+    folder.run(judge(), &flags, 1);
+    let whole = folder.read("out");
+    let without_answers = |csv: &str| -> Vec<String> {
+        csv.lines().map(|line| line.split(",0.").next().unwrap().to_owned()).collect()
+    };
+    for cut in [
+        0,
+        4,
+        whole.find("1,").unwrap(),
+        whole.find("lines").unwrap(),
+        whole.len() - 1,
+        whole.len(),
+    ] {
+        folder.write("out", &whole[..cut]);
+        folder.run(judge(), &flags, 1);
+        assert_eq!(without_answers(&folder.read("out")), without_answers(&whole), "cut at {cut}");
+    }
+}
+
+#[test]
+fn other_settings_or_files_are_refused_and_the_output_is_kept() {
+    let folder = Folder::with(&[("in", &numbered_requests(3)), ("other", &numbered_requests(4))]);
+    folder.write("q", json!({"q": noul()}).to_string());
+    folder.run(judge(), FILES, 0);
+    let cut = folder.read("out")[..200].to_owned();
+    folder.write("out", &cut);
+    let refused = |command, flags: &str, wanted| {
+        assert_contains(&folder.run(command, flags, 2).stderr, wanted);
+        assert_eq!(folder.read("out"), cut);
+    };
+    refused(judge(), "--input other --output out --resume", "in: input");
+    refused(judge(), &format!("{RESUME} --questions q"), "in: questions");
+    refused(judge(), &format!("{RESUME} --scoring sum"), "scoring (it was \"mean\")");
+    refused(judge(), &format!("{RESUME} --explain"), "explain");
+    refused(jet_with_model("judge", &tiny_model(Tiny::Qwen3)), RESUME, "model");
+
+    let sidecar = folder.read("out.jet-resume");
+    folder.write(
+        "out.jet-resume",
+        sidecar.replacen("\"format_version\": 1", "\"format_version\": 9", 1),
+    );
+    refused(judge(), RESUME, "format 9");
+    folder.write("out.jet-resume", &sidecar[..20]);
+    refused(judge(), RESUME, "damaged");
+    std::fs::remove_file(folder.path("out.jet-resume")).unwrap();
+    refused(judge(), RESUME, "missing");
+
+    folder.write("out.jet-resume", sidecar);
+    folder.run(judge(), &format!("{RESUME} --batch-requests 1 --max-sequences 2"), 0);
+    assert_complete(&folder, 3);
+}
+
+#[test]
+fn rows_from_a_stream_are_not_taken_for_a_files() {
+    let folder = Folder::with(&[("in", &numbered_requests(3))]);
+    folder.run(judge(), FILES, 0);
+    let mut piped = judge();
+    piped.write_stdin(numbered_requests(1));
+    folder.run(piped, "--output out", 0);
+    assert_contains(&folder.run(judge(), RESUME, 2).stderr, "missing");
+}

@@ -1,0 +1,101 @@
+//! `--questions` with tables and plain files, and CSV output.
+
+use serde_json::{Value, json};
+
+use crate::fixtures::{Folder, judge, noul, repository, request, to_lines};
+use crate::support::{Run, assert_contains, jet};
+
+fn example() -> Folder {
+    let read = |name| std::fs::read_to_string(repository().join("examples/table").join(name));
+    Folder::with(&[
+        ("in.csv", &read("tickets.csv").unwrap()),
+        ("q", &read("questions.json").unwrap()),
+    ])
+}
+
+#[test]
+fn a_row_gets_the_answer_of_the_request_that_it_stands_for() {
+    let states = ["It came, at last", "Café closed"];
+    let folder = Folder::with(&[
+        ("q", &json!({"q": noul()}).to_string()),
+        ("requests", &to_lines(states.map(|state| request(Value::Null, state)))),
+        ("in.txt", "It came, at last\n\nCafé closed"),
+        ("in.jsonl", &to_lines(states.map(Value::from))),
+        ("in.json", &json!(states).to_string()),
+        ("in.TSV", "q\ttext\nyes\tIt came, at last\nno\tCafé closed\n"),
+    ]);
+    folder.write(
+        "in.csv",
+        b"Parcels;\r\n;\r\nn;text\r\n1;It came, at last\r\n;\r\n2;Caf\xE9 closed\r\n",
+    );
+    let wanted = folder.run(judge(), "--input requests", 0).stdout;
+    for input in ["in.txt", "in.jsonl", "in.json", "in.TSV", "in.csv --state-columns text"] {
+        assert_eq!(
+            folder.run(judge(), &format!("--questions q --input {input}"), 0).stdout,
+            wanted
+        );
+    }
+}
+
+#[test]
+fn a_label_never_reaches_the_prompt() {
+    let folder = Folder::with(&[
+        ("q", &json!({"q": noul(), "r": noul()}).to_string()),
+        ("in.csv", "text,gold,r\nvisible,secret,secret\n"),
+    ]);
+    let run =
+        folder.run(judge(), "--questions q --input in.csv --label-column q=gold --explain", 0);
+    assert_contains(
+        run.lines()[0]["answers"]["q"]["x_explain"]["prompt"].as_str().unwrap(),
+        "visible",
+    );
+    assert!(!run.stdout.contains("secret"));
+}
+
+#[test]
+fn csv_output_adds_columns_to_the_input() {
+    let folder = example();
+    folder.write("in.csv", folder.read("in.csv") + "T-106,=HYPERLINK(1),x,sales\nT-107,a,b,c,d\n");
+    let answers = folder.run(judge(), "--questions q --input in.csv", 1).lines();
+    folder.run(judge(), "--questions q --input in.csv --output out.csv", 1);
+    let output = folder.read("out.csv");
+    let lines: Vec<_> = output.lines().collect();
+    let added = "team_answer,team_confidence,refund_answer,refund_confidence,error";
+    assert_eq!(lines[0], format!("request_id,subject,message,team,{added}"));
+    let (team, refund) = (&answers[0]["answers"]["team"], &answers[0]["answers"]["refund"]);
+    let first = format!(
+        "{},{},{:.4},{},",
+        folder.read("in.csv").lines().nth(1).unwrap(),
+        team["choice"].as_str().unwrap(),
+        team["confidence"].as_f64().unwrap(),
+        refund["noul"].as_f64().unwrap() >= 0.5,
+    );
+    assert!(lines[1].starts_with(&first), "{} is not {first}", lines[1]);
+    assert_contains(&output, "\nT-106,'=HYPERLINK(1),x,sales,");
+    assert_contains(&output, "\nT-107,a,b,\"c,d\",,,,,\"invalid_request: line 9: 5 cells");
+}
+
+#[test]
+fn validate_shows_how_a_table_is_read() {
+    let run = example().run(
+        jet(),
+        "validate in.csv --questions q --state-columns subject --show-rows",
+        0,
+    );
+    let first =
+        json!({"request_id": "T-101", "state": "Charged twice", "expected": {"team": "billing"}});
+    assert_eq!(run.lines()[0], first);
+    assert_contains(&run.stderr, "5 valid, 0 invalid");
+}
+
+#[test]
+fn a_table_on_standard_input_needs_its_format() {
+    let folder = example();
+    let mut command = jet();
+    command
+        .args(["validate", "--questions"])
+        .arg(folder.path("q"))
+        .write_stdin(folder.read("in.csv"));
+    assert_contains(&Run::expect(&mut command, 1).stdout, "--input-format");
+    Run::expect(command.args(["--input-format", "csv"]), 0);
+}
