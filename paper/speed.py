@@ -25,7 +25,7 @@ def _timings(results: Mapping[str, WorkloadResult]) -> str:
         ]
         for name, result in results.items()
     ]
-    return latex.table("Every timed case.", "P{9.2cm}rrrrr", header, groups)
+    return latex.table("Every timed case.", "P{8.7cm}rrrrr", header, groups)
 
 
 def files(results: Mapping[str, WorkloadResult]) -> dict[str, str]:

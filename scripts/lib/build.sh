@@ -29,7 +29,7 @@ package_for() {
   case $1:$2 in
     apt-get:c++) echo g++ ;;
     dnf:c++) echo gcc-c++ ;;
-    pacman:c++) echo gcc ;;
+    pacman:c++ | brew:c++) echo gcc ;;
     apt-get:libclang) echo libclang-dev ;;
     dnf:libclang) echo clang-devel ;;
     pacman:libclang) echo clang ;;

@@ -10,7 +10,7 @@ use crate::support::{Run, assert_contains, jet_with_model};
 const TOLERANCE: f64 = 0.005;
 
 /// Three requests, of which the last returns to the first one's state with a new question.
-fn requests() -> String {
+pub fn requests() -> String {
     let state = "The parcel came two weeks late and the box was crushed.";
     let options = json!({"refund": null, "refund_in_part": null, "send_again": null});
     let lines = [

@@ -3,6 +3,8 @@
 mod fixtures;
 mod support;
 
+#[cfg(any(feature = "cuda", feature = "vulkan"))]
+mod backends;
 mod completions;
 mod equivalence;
 mod files;
