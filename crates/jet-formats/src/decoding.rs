@@ -66,8 +66,11 @@ impl Decoding {
     /// Appends the text of `chunk` to `text`. An empty chunk is the end of the input.
     pub fn decode(&mut self, chunk: &[u8], text: &mut Vec<u8>) {
         let decoded = self.decoder.as_mut().map(|decoder| transcode(decoder, chunk));
-        text.reserve(chunk.len());
-        for &byte in decoded.as_deref().unwrap_or(chunk) {
+        let chunk = decoded.as_deref().unwrap_or(chunk);
+        if !self.after_carriage_return && !chunk.contains(&b'\r') {
+            return text.extend_from_slice(chunk);
+        }
+        for &byte in chunk {
             // A carriage return ends its line at once: a stream may send nothing after it.
             match byte {
                 b'\n' if self.after_carriage_return => {}

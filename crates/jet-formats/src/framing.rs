@@ -99,16 +99,16 @@ impl Framer {
             }
             has_many_lines |= byte == b'\n';
             nesting.feed(byte);
-            text.advance(1);
+            let length = 1 + nesting.inert_length(&text.ahead()[1..]);
             if !too_long {
-                too_long = bytes.len() == self.max_bytes;
+                bytes.extend_from_slice(&text.ahead()[..length]);
+                too_long = bytes.len() > self.max_bytes;
                 if too_long {
-                    bytes.truncate(LOOKAHEAD);
+                    bytes.truncate(self.max_bytes.min(LOOKAHEAD));
                     bytes.shrink_to_fit();
-                } else {
-                    bytes.push(byte);
                 }
             }
+            text.advance(length);
             let may_end_within_line = self.in_list || has_many_lines;
             if may_end_within_line && matches!(byte, b'}' | b']') && nesting.is_closed() {
                 break;
@@ -168,6 +168,15 @@ struct Nesting {
 impl Nesting {
     fn is_closed(&self) -> bool {
         self.depth == 0 && !self.in_string
+    }
+
+    /// How many of these bytes change nothing, and can be taken at once. Most of a long line is
+    /// inside a string.
+    fn inert_length(&self, bytes: &[u8]) -> usize {
+        if !self.in_string || self.escaped {
+            return 0;
+        }
+        bytes.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | b'\n')).count()
     }
 
     fn feed(&mut self, byte: u8) {

@@ -106,8 +106,12 @@ impl<R: Read> Text<R> {
         stops: impl Fn(u8) -> bool,
     ) -> io::Result<usize> {
         let mut offset = from;
-        while offset < limit && self.peek_with(offset, wait)?.is_some_and(|byte| !stops(byte)) {
-            offset += 1;
+        while offset < limit && self.peek_with(offset, wait)?.is_some() {
+            let window = &self.ahead()[offset..limit.min(self.ahead().len())];
+            match window.iter().position(|&byte| stops(byte)) {
+                Some(found) => return Ok(offset + found),
+                None => offset += window.len(),
+            }
         }
         Ok(offset)
     }
@@ -133,9 +137,10 @@ impl<R: Read> Text<R> {
 
     /// Consumes the rest of the line and its end, holding none of it.
     pub fn skip_line(&mut self) -> io::Result<()> {
-        while let Some(byte) = self.peek(0)? {
-            self.advance(1);
-            if byte == b'\n' {
+        while self.peek(0)?.is_some() {
+            let end = self.ahead().iter().position(|&byte| byte == b'\n');
+            self.advance(end.map_or(self.ahead().len(), |end| end + 1));
+            if end.is_some() {
                 break;
             }
         }

@@ -7,7 +7,6 @@ use jet_core::wire::Rejected;
 use jet_engine::{Engine, Response, internal};
 use jet_formats::{Finished, OutputFormat, RowEncoder};
 
-use super::interrupt;
 use super::resume::{Earlier, Sidecar};
 use crate::flags::{Input, one_of};
 use crate::output_file::OutputFile;
@@ -124,8 +123,7 @@ impl Destination {
         cells: &[String],
         outcome: &Result<Response, Rejected>,
     ) -> anyhow::Result<()> {
-        let row = self.encoder.row(cells, outcome);
-        interrupt::uninterrupted(|| self.file.append(&row))
+        self.file.append(&self.encoder.row(cells, outcome))
     }
 }
 

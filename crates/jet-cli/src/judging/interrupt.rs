@@ -1,26 +1,29 @@
 //! Ctrl-C: stop within a second, and between rows.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::thread::sleep;
 use std::time::Duration;
 
+use super::report::Report;
 use crate::Outcome;
 
-/// How long the run gets to end by itself. One step of a large model can take longer.
-const GRACE: Duration = Duration::from_millis(700);
+/// How long the run gets to end by itself. One step of a large model takes longer.
+const GRACE: Duration = Duration::from_millis(500);
 
 static REQUESTED: AtomicBool = AtomicBool::new(false);
-static WRITING: Mutex<()> = Mutex::new(());
 
-pub fn watch() {
-    let installed = ctrlc::set_handler(|| {
+/// The run holds `report` while it writes a row, which holds off the forced exit.
+pub fn watch(report: Arc<Mutex<Report>>) {
+    let installed = ctrlc::set_handler(move || {
         REQUESTED.store(true, Ordering::Relaxed);
         sleep(GRACE);
         // A write that does not end is to a pipe that nobody reads.
-        let _between_rows = (0..20).find_map(|_| {
-            WRITING.try_lock().inspect_err(|_| sleep(Duration::from_millis(10))).ok()
-        });
+        let mut between_rows = (0..30)
+            .find_map(|_| report.try_lock().inspect_err(|_| sleep(Duration::from_millis(10))).ok());
+        if let Some(Err(cause)) = between_rows.as_mut().map(|report| report.close(true)) {
+            tracing::error!("{cause:#}");
+        }
         std::process::exit(Outcome::Interrupted as i32);
     });
     if let Err(cause) = installed {
@@ -30,10 +33,4 @@ pub fn watch() {
 
 pub fn is_requested() -> bool {
     REQUESTED.load(Ordering::Relaxed)
-}
-
-/// Holds off the forced exit while `write` runs.
-pub fn uninterrupted<T>(write: impl FnOnce() -> T) -> T {
-    let _writing = WRITING.lock();
-    write()
 }

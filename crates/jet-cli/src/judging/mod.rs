@@ -6,9 +6,11 @@ mod chunks;
 mod destination;
 mod interrupt;
 mod job;
+mod report;
 mod resume;
 
 use std::io::{self, IsTerminal};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, ensure};
 use clap::builder::RangedU64ValueParser;
@@ -16,11 +18,11 @@ use indicatif::ProgressBar;
 use jet_core::wire::Mode;
 use jet_engine::{Engine, EngineConfig, internal};
 use jet_formats::ImageLoader;
-use serde_json::json;
 
 use self::chunks::{Chunks, Policy};
 use self::destination::{Destination, OutputFlags};
 use self::job::Job;
+use self::report::Report;
 use self::resume::Sidecar;
 use crate::flags::{EngineFlags, Input, InputFlags, image_limits, unless_dash};
 use crate::output_file::OutputFile;
@@ -47,13 +49,6 @@ pub struct JudgingFlags {
     no_preparation_pipeline: bool,
 }
 
-/// The rows that this run has written.
-#[derive(Default)]
-struct Tally {
-    requests: u64,
-    failed: u64,
-}
-
 pub fn run(flags: &JudgingFlags, config: EngineConfig, mode: Mode) -> anyhow::Result<Outcome> {
     // Files first: a wrong path should not cost a model's download.
     let mut input = flags.input.open(mode)?;
@@ -76,17 +71,15 @@ pub fn run(flags: &JudgingFlags, config: EngineConfig, mode: Mode) -> anyhow::Re
         engine.model_id()
     );
     destination.start(&engine)?;
-    interrupt::watch();
+    let report = Report::new(engine.stats(), finished, stats_file, destination.is_resumable());
+    let report = Arc::new(Mutex::new(report));
+    interrupt::watch(Arc::clone(&report));
 
-    let mut tally = Tally::default();
-    let ended = answer_all(flags, input, loader, &mut engine, &mut destination, &mut tally);
-    let stats_written =
-        stats_file.map_or(Ok(()), |file| write_stats(file, &engine, &tally, finished.rows));
-    let (rows, failed) = (finished.rows + tally.requests, finished.failed + tally.failed);
-    if (ended.is_err() || interrupt::is_requested()) && destination.is_resumable() {
-        tracing::info!("Stopped after {rows} rows; the same command with --resume continues");
-    }
-    ended.and(stats_written)?;
+    let ended = answer_all(flags, input, loader, &mut engine, &mut destination, &report);
+    let mut report = lock(&report);
+    let closed = report.close(ended.is_err() || interrupt::is_requested());
+    ended.and(closed)?;
+    let (rows, failed) = (report.all_rows(), report.all_failures());
     if interrupt::is_requested() {
         return Ok(Outcome::Interrupted);
     }
@@ -116,16 +109,16 @@ fn answer_all(
     loader: ImageLoader,
     engine: &mut Engine,
     destination: &mut Destination,
-    tally: &mut Tally,
+    report: &Mutex<Report>,
 ) -> anyhow::Result<()> {
     let Input { mut rows, name, length, .. } = input;
     // Answers that scroll past on the terminal, or an open prompt, must not be drawn over.
     let shares_terminal = unless_dash(&flags.output.output).is_none() && io::stdout().is_terminal();
     let is_typed = flags.input.path().is_none() && io::stdin().is_terminal();
     let bar = if is_typed { ProgressBar::hidden() } else { progress::rows(length) };
-    let earlier_rows = destination.finished().rows;
+    let show_count = || bar.set_message(format!("{} rows", lock(report).all_rows()));
     bar.set_position(rows.bytes_consumed());
-    bar.set_message(format!("{earlier_rows} rows"));
+    show_count();
     bar.reset_eta();
 
     let preparer = internal::preparer(engine);
@@ -147,42 +140,24 @@ fn answer_all(
         let mut read_error = None;
         let jobs = chunk.into_iter().filter_map(|job| job.map_err(|e| read_error = Some(e)).ok());
         let answered = job::decide(engine, jobs.collect());
+        lock(report).engine = engine.stats();
         if interrupt::is_requested() {
             // These rows may hold errors that only the interruption caused.
             break;
         }
         for (origin, outcome) in answered {
+            let mut report = lock(report);
             let mut write = || destination.write(&origin.cells, &outcome);
             if shares_terminal { progress::suspend(write) } else { write() }?;
-            tally.requests += 1;
-            tally.failed += u64::from(outcome.is_err());
+            report.count_row(outcome.is_err());
             bar.set_position(origin.bytes_consumed);
         }
-        bar.set_message(format!("{} rows", earlier_rows + tally.requests));
+        show_count();
         read_error.map_or(Ok(()), Err).with_context(|| format!("cannot read {name}"))?;
     }
     Ok(())
 }
 
-fn write_stats(
-    mut file: OutputFile,
-    engine: &Engine,
-    tally: &Tally,
-    resumed_rows: u64,
-) -> anyhow::Result<()> {
-    let stats = engine.stats();
-    let stats = json!({
-        "requests": tally.requests,
-        "failed": tally.failed,
-        "decisions": stats.decisions,
-        "tokens_evaluated": stats.tokens_evaluated,
-        "tokens_reused": stats.tokens_reused,
-        "load_seconds": stats.load_seconds,
-        "scoring_seconds": stats.scoring_seconds,
-        "x_model_seconds": stats.model_seconds,
-        "x_images_encoded": stats.images_encoded,
-        "x_resumed_requests": resumed_rows,
-    });
-    file.keep(0)?;
-    file.append(format!("{stats}\n").as_bytes())
+fn lock(report: &Mutex<Report>) -> MutexGuard<'_, Report> {
+    report.lock().unwrap_or_else(PoisonError::into_inner)
 }

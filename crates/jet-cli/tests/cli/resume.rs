@@ -81,13 +81,18 @@ fn a_second_run_is_kept_out_and_ctrl_c_leaves_whole_lines() {
 
 #[cfg(unix)]
 #[test]
-fn ctrl_c_ends_a_wait_for_input() {
+fn ctrl_c_ends_a_wait_for_input_and_still_writes_the_stats() {
     for flags in [&[][..], &["--no-preparation-pipeline"]] {
-        let mut jet = crate::fixtures::Session::start(judge_process().args(flags));
+        let folder = Folder::with(&[]);
+        let mut command = judge_process();
+        let mut jet = crate::fixtures::Session::start(
+            command.args(flags).arg("--stats").arg(folder.path("stats")),
+        );
         jet.ask(crate::fixtures::request(1, "a"));
         let _open_input = jet.child.stdin.take();
         signal(&jet.child, "INT");
         assert_eq!(jet.finish(), Some(130));
+        assert_eq!(json_lines(&folder.read("stats"))[0]["decisions"], 1);
     }
 }
 

@@ -1,0 +1,65 @@
+//! What a run has done so far, and saying so when it ends.
+
+use jet_engine::Stats;
+use jet_formats::Finished;
+use serde_json::json;
+
+use crate::output_file::OutputFile;
+
+pub struct Report {
+    /// As of the last chunk.
+    pub engine: Stats,
+    earlier: Finished,
+    requests: u64,
+    failed: u64,
+    stats_file: Option<OutputFile>,
+    can_offer_resume: bool,
+}
+
+impl Report {
+    pub fn new(
+        engine: Stats,
+        earlier: Finished,
+        stats_file: Option<OutputFile>,
+        is_resumable: bool,
+    ) -> Self {
+        Self { engine, earlier, requests: 0, failed: 0, stats_file, can_offer_resume: is_resumable }
+    }
+
+    pub fn count_row(&mut self, is_failure: bool) {
+        self.requests += 1;
+        self.failed += u64::from(is_failure);
+    }
+
+    /// The rows in the output, an earlier run's included.
+    pub fn all_rows(&self) -> u64 {
+        self.earlier.rows + self.requests
+    }
+
+    pub fn all_failures(&self) -> u64 {
+        self.earlier.failed + self.failed
+    }
+
+    /// Only the first call does anything: the run and its Ctrl-C handler may both get here.
+    pub fn close(&mut self, has_stopped_early: bool) -> anyhow::Result<()> {
+        if std::mem::take(&mut self.can_offer_resume) && has_stopped_early {
+            let rows = self.all_rows();
+            tracing::info!("Stopped after {rows} rows; the same command with --resume continues");
+        }
+        let Some(mut file) = self.stats_file.take() else { return Ok(()) };
+        let stats = json!({
+            "requests": self.requests,
+            "failed": self.failed,
+            "decisions": self.engine.decisions,
+            "tokens_evaluated": self.engine.tokens_evaluated,
+            "tokens_reused": self.engine.tokens_reused,
+            "load_seconds": self.engine.load_seconds,
+            "scoring_seconds": self.engine.scoring_seconds,
+            "x_model_seconds": self.engine.model_seconds,
+            "x_images_encoded": self.engine.images_encoded,
+            "x_resumed_requests": self.earlier.rows,
+        });
+        file.keep(0)?;
+        file.append(format!("{stats}\n").as_bytes())
+    }
+}
