@@ -11,7 +11,7 @@ use crate::Progress;
 use crate::digest::{self, Digest};
 use crate::error::{ModelError, Result};
 use crate::hub::{Hub, Listing, RemoteFile};
-use crate::import::{Documents, Importer, Quant, Weights};
+use crate::import::{Documents, Importer, Part, Quant, Weights};
 use crate::local::{self, size_of_file, with_suffix};
 use crate::recipe::Recipe;
 
@@ -42,20 +42,21 @@ impl Snapshot<'_> {
         (parts.into_iter().map(|part| part.path).collect(), projector.map(|file| file.path))
     }
 
+    pub fn is_complete(&self, recipe: &Recipe, with_projector: bool) -> bool {
+        self.wanted(recipe, with_projector).all(|file| file.is_present())
+    }
+
     /// Fetches or converts whatever is missing.
     pub fn complete(&self, recipe: &Recipe, with_projector: bool) -> Result<()> {
-        let (mut wanted, projector) = self.products(recipe);
-        wanted.extend(projector.filter(|_| with_projector));
-        let is_complete = || wanted.iter().all(Product::is_present);
-        if is_complete() {
+        if self.is_complete(recipe, with_projector) {
             return Ok(());
         }
         let _lock = self.lock()?;
         match recipe {
-            _ if is_complete() => Ok(()),
+            _ if self.is_complete(recipe, with_projector) => Ok(()),
             Recipe::Convert { weights, quant } => self.convert(weights, *quant),
-            Recipe::Download { .. } => wanted
-                .iter()
+            Recipe::Download { .. } => self
+                .wanted(recipe, with_projector)
                 .filter_map(|file| file.remote)
                 .try_for_each(|file| self.fetch(file).map(drop)),
         }
@@ -63,8 +64,7 @@ impl Snapshot<'_> {
 
     /// Reads the cached files in full and removes those that have changed.
     pub fn remove_damaged(&self, recipe: &Recipe, with_projector: bool) -> Result<()> {
-        let (parts, projector) = self.products(recipe);
-        let files = parts.into_iter().chain(projector.filter(|_| with_projector));
+        let files = self.wanted(recipe, with_projector);
         for Product { path, remote } in files.filter(Product::is_present) {
             let expected = match remote {
                 Some(remote) => Some(remote.digest.clone()),
@@ -84,6 +84,15 @@ impl Snapshot<'_> {
             }
         }
         Ok(())
+    }
+
+    fn wanted<'r>(
+        &self,
+        recipe: &'r Recipe,
+        with_projector: bool,
+    ) -> impl Iterator<Item = Product<'r>> {
+        let (parts, projector) = self.products(recipe);
+        parts.into_iter().chain(projector.filter(|_| with_projector))
     }
 
     fn products<'r>(&self, recipe: &'r Recipe) -> (Vec<Product<'r>>, Option<Product<'r>>) {
@@ -168,12 +177,18 @@ impl Snapshot<'_> {
         let mut weights = Weights::open(files.collect::<Result<_>>()?)?;
 
         self.produce(&self.model_path(quant), |out, progress| {
-            importer.write_model(&mut weights, quant, out, progress)
+            importer.write(Part::Model, &mut weights, quant, out, progress)
         })?;
         // Made now even if nobody asked, because the weights are about to go.
         if importer.has_projector() {
             self.produce(&self.projector_path(quant), |out, progress| {
-                importer.write_projector(&mut weights, quant.at_least_8_bits(), out, progress)
+                importer.write(
+                    Part::Projector,
+                    &mut weights,
+                    quant.at_least_8_bits(),
+                    out,
+                    progress,
+                )
             })?;
         }
         drop(weights);

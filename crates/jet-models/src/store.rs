@@ -97,8 +97,7 @@ impl Store {
             Source::File(_) => return Ok(true),
         };
         let recipe = Recipe::new(&listing, spec.quant.as_deref())?;
-        let (parts, projector) = self.snapshot(&listing, &drop).paths(&recipe);
-        Ok(parts.into_iter().chain(projector.filter(|_| with_projector)).all(|path| path.is_file()))
+        Ok(self.snapshot(&listing, &drop).is_complete(&recipe, with_projector))
     }
 
     /// The file's SHA-256, remembered by path, size and modification time.

@@ -1,5 +1,7 @@
 //! Small vocabularies that can spell any text.
 
+use jet_models::import::TokenType;
+
 use crate::draft::Draft;
 
 const CONTROL: [&str; 6] = [
@@ -39,18 +41,8 @@ const WORDS: [&str; 24] = [
     "ed",
 ];
 
-/// llama.cpp's `llama_token_type`.
-#[derive(Clone, Copy)]
-enum Kind {
-    Normal = 1,
-    Unknown = 2,
-    Control = 3,
-    UserDefined = 4,
-    Byte = 6,
-}
-
 pub(crate) struct Vocabulary {
-    tokens: Vec<(String, Kind)>,
+    tokens: Vec<(String, TokenType)>,
     /// `None` for SentencePiece, which merges by score.
     merges: Option<Vec<String>>,
 }
@@ -58,17 +50,17 @@ pub(crate) struct Vocabulary {
 impl Vocabulary {
     pub fn byte_level() -> Self {
         let mut vocabulary = Self { tokens: Vec::new(), merges: Some(Vec::new()) };
-        vocabulary.add((0..=u8::MAX).map(printable), Kind::Normal);
+        vocabulary.add((0..=u8::MAX).map(printable), TokenType::Normal);
         vocabulary.add_words_and_markers();
         vocabulary
     }
 
     pub fn sentence_piece() -> Self {
         let mut vocabulary = Self { tokens: Vec::new(), merges: None };
-        vocabulary.add(["<unk>"], Kind::Unknown);
-        vocabulary.add(["<s>", "</s>"], Kind::Control);
-        vocabulary.add((0..=u8::MAX).map(|byte| format!("<0x{byte:02X}>")), Kind::Byte);
-        vocabulary.add(('!'..='~').chain(['▁']), Kind::Normal);
+        vocabulary.add(["<unk>"], TokenType::Unknown);
+        vocabulary.add(["<s>", "</s>"], TokenType::Control);
+        vocabulary.add((0..=u8::MAX).map(|byte| format!("<0x{byte:02X}>")), TokenType::Byte);
+        vocabulary.add(('!'..='~').chain(['▁']), TokenType::Normal);
         vocabulary.add_words_and_markers();
         vocabulary
     }
@@ -80,7 +72,7 @@ impl Vocabulary {
     /// The id of the token for `text`, which becomes a user-defined token if there is none.
     pub fn find_or_add(&mut self, text: &str) -> usize {
         self.find(&self.spell(text)).or(self.find(text)).unwrap_or_else(|| {
-            self.add([text], Kind::UserDefined);
+            self.add([text], TokenType::UserDefined);
             self.size() - 1
         })
     }
@@ -114,18 +106,18 @@ impl Vocabulary {
             for (start, last) in word.char_indices().skip(1) {
                 let token = &word[..start + last.len_utf8()];
                 if self.find(token).is_none() {
-                    self.add([token], Kind::Normal);
+                    self.add([token], TokenType::Normal);
                     if let Some(merges) = &mut self.merges {
                         merges.push(format!("{} {last}", &word[..start]));
                     }
                 }
             }
         }
-        self.add(CONTROL, Kind::Control);
-        self.add(USER_DEFINED, Kind::UserDefined);
+        self.add(CONTROL, TokenType::Control);
+        self.add(USER_DEFINED, TokenType::UserDefined);
     }
 
-    fn add(&mut self, texts: impl IntoIterator<Item = impl Into<String>>, kind: Kind) {
+    fn add(&mut self, texts: impl IntoIterator<Item = impl Into<String>>, kind: TokenType) {
         self.tokens.extend(texts.into_iter().map(|text| (text.into(), kind)));
     }
 

@@ -20,3 +20,5 @@ mod resume;
 mod streams;
 mod tables;
 mod thinking;
+mod tiny_models;
+mod transformers;

@@ -21,6 +21,7 @@ use crate::error::{ModelError, Result};
 use llama::Llama;
 pub use quant::Quant;
 use siglip::Siglip;
+pub use vocabulary::TokenType;
 use vocabulary::Vocabulary;
 pub use weights::Weights;
 
@@ -51,6 +52,14 @@ impl Documents {
             preprocessor_config: read(Self::PREPROCESSOR_CONFIG)?,
         })
     }
+}
+
+/// The GGUF files that a checkpoint becomes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Model,
+    /// The image encoder and what joins it to the text model.
+    Projector,
 }
 
 /// A checkpoint whose small files have been read and found convertible.
@@ -85,35 +94,29 @@ impl Importer {
         self.vision.is_some()
     }
 
-    /// Writes the text model. `progress` receives the source bytes read and their total.
-    pub fn write_model(
+    /// Writes one GGUF file. `progress` receives the source bytes read and their total.
+    pub fn write(
         &self,
+        part: Part,
         weights: &mut Weights<impl Read + Seek>,
         quant: Quant,
         out: impl Write,
         progress: &dyn Fn(u64, u64),
     ) -> Result<()> {
-        let tensors = self.text.tensors();
+        let (tensors, settings) = match (part, &self.vision) {
+            (Part::Model, _) => (self.text.tensors(), self.text.metadata()),
+            (Part::Projector, Some(vision)) => (vision.tensors(), vision.metadata()),
+            (Part::Projector, None) => {
+                return Err(ModelError::Unsupported("it has no projector".into()));
+            }
+        };
         // First, so that a made-up vocabulary size fails before it is padded to.
         tensors::check(&tensors, weights)?;
-        let metadata = [self.general(quant), self.text.metadata(), self.vocabulary.metadata()];
-        tensors::write(metadata.concat(), &tensors, weights, quant, out, progress)
-    }
-
-    /// Writes the image encoder and projector, as `write_model` does the text model.
-    pub fn write_projector(
-        &self,
-        weights: &mut Weights<impl Read + Seek>,
-        quant: Quant,
-        out: impl Write,
-        progress: &dyn Fn(u64, u64),
-    ) -> Result<()> {
-        let vision = self.vision.as_ref();
-        let vision = vision.ok_or_else(|| ModelError::Unsupported("it has no projector".into()))?;
-        let tensors = vision.tensors();
-        tensors::check(&tensors, weights)?;
-        let metadata = [self.general(quant), vision.metadata()];
-        tensors::write(metadata.concat(), &tensors, weights, quant, out, progress)
+        let mut metadata = [self.general(quant), settings].concat();
+        if part == Part::Model {
+            metadata.extend(self.vocabulary.metadata());
+        }
+        tensors::write(metadata, &tensors, weights, quant, out, progress)
     }
 
     fn general(&self, quant: Quant) -> Metadata {
@@ -139,7 +142,7 @@ pub fn from_bytes(
     let importer = Importer::new("model", &documents)?;
     let mut weights = Weights::open(vec![Cursor::new(safetensors)])?;
     let mut gguf = Vec::new();
-    importer.write_model(&mut weights, quant, &mut gguf, &|_, _| ())?;
+    importer.write(Part::Model, &mut weights, quant, &mut gguf, &|_, _| ())?;
     Ok(gguf)
 }
 

@@ -13,11 +13,13 @@ const LLAMA_3_PATTERN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\
 
 /// llama.cpp's `llama_token_type`.
 #[derive(Clone, Copy)]
-enum TokenType {
+pub enum TokenType {
     Normal = 1,
+    Unknown = 2,
     Control = 3,
     UserDefined = 4,
     Unused = 5,
+    Byte = 6,
 }
 
 #[derive(Deserialize)]

@@ -165,8 +165,12 @@ fn runs_at_the_same_time_download_once() {
 #[test]
 fn a_cut_cached_file_is_fetched_again() {
     let setup = setup([]);
+    let is_cached = || setup.store().is_cached(&ModelSpec::parse(SPEC).unwrap(), true).unwrap();
+    assert!(!is_cached() && setup.hub.take_requests().is_empty());
     fs::write(setup.resolve(SPEC).unwrap().model, "GGUF").unwrap();
+    assert!(!is_cached());
     assert!(setup.contents(SPEC) == model());
+    assert!(is_cached());
 }
 
 #[test]
