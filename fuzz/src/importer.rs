@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use jet_models::import::{Documents, Importer, Quant, Weights};
+use jet_models::import::{Documents, Importer, Part, Quant, Weights};
 use serde_json::Value;
 
 const FORM_FEED: u8 = 0x0c;
@@ -28,11 +28,10 @@ pub fn importer(data: &[u8]) -> bool {
         return false;
     };
     let quant = Quant::ALL[data.len() % Quant::ALL.len()];
-    let (mut model, mut projector) = (Vec::new(), Vec::new());
-    let written = [
-        (importer.write_model(&mut weights, quant, &mut model, &check_progress), model),
-        (importer.write_projector(&mut weights, quant, &mut projector, &check_progress), projector),
-    ];
+    let written = [Part::Model, Part::Projector].map(|part| {
+        let mut gguf = Vec::new();
+        (importer.write(part, &mut weights, quant, &mut gguf, &check_progress), gguf)
+    });
     for (outcome, gguf) in &written {
         assert!(outcome.is_err() || gguf.starts_with(b"GGUF"));
     }

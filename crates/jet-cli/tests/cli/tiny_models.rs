@@ -17,30 +17,19 @@ fn logprobs<const N: usize>(model: &Path, states: [&str; N], option: &str) -> [V
     let responses = Run::expect(judge.arg("--explain").write_stdin(lines.join("\n")), 0).lines();
     std::array::from_fn(|index| {
         let scored = &responses[index]["answers"]["q"]["x_explain"]["candidates"][0];
-        scored["logprobs"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter_map(Value::as_f64)
-            .collect()
+        scored["logprobs"].as_array().unwrap().iter().filter_map(Value::as_f64).collect()
     })
 }
 
 /// Ten times the tolerance of the tests that compare batched with reference execution.
 #[track_caller]
 fn assert_moved([before, after]: &[Vec<f64>; 2], model: &Path) {
-    let moved = before
-        .iter()
-        .zip(after)
-        .map(|(a, b)| (a - b).abs())
-        .fold(0.0, f64::max);
+    let moved = before.iter().zip(after).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
     assert!(moved > 0.05, "{} moved by only {moved}", model.display());
 }
 
-const STATES: [&str; 2] = [
-    "Cold soup was brought to table nine, twice.",
-    "Warm soup was brought to table nine, twice.",
-];
+const STATES: [&str; 2] =
+    ["Cold soup was brought to table nine, twice.", "Warm soup was brought to table nine, twice."];
 
 #[test]
 fn one_early_word_moves_the_scores_of_every_tiny_model() {
@@ -54,12 +43,6 @@ fn successors_are_all_but_certain_and_the_rest_depends_on_the_history() {
     let model = TinyModel::successors(&[("x", "y"), ("y", "z"), ("y", "q")]).build();
     let scores = logprobs(&model, STATES, "a complaint xyz");
     assert_moved(&scores, &model);
-    let weights: Vec<_> = scores[0]
-        .iter()
-        .map(|logprob| (logprob.exp() * 10.0).round())
-        .collect();
-    assert!(
-        weights.windows(2).any(|pair| pair == [10.0, 5.0]),
-        "{weights:?}"
-    );
+    let weights: Vec<_> = scores[0].iter().map(|logprob| (logprob.exp() * 10.0).round()).collect();
+    assert!(weights.windows(2).any(|pair| pair == [10.0, 5.0]), "{weights:?}");
 }

@@ -20,15 +20,10 @@ fn tokens_and_log_probabilities_agree_with_transformers() {
     let fixture = fs::read(fixtures.join("transformers.json")).unwrap();
     let fixture: Value = serde_json::from_slice(&fixture).unwrap();
     let cases = items(&fixture["cases"]);
-    let requests: Vec<_> = cases
-        .iter()
-        .map(|case| case["request"].to_string())
-        .collect();
+    let requests: Vec<_> = cases.iter().map(|case| case["request"].to_string()).collect();
 
     let mut judge = jet_with_model("judge", &real_model("smollm2-135m:f16").model);
-    judge
-        .args(["--explain", "--template"])
-        .arg(fixtures.join("transformers-template"));
+    judge.args(["--explain", "--template"]).arg(fixtures.join("transformers-template"));
     let responses = Run::expect(judge.write_stdin(requests.join("\n")), 0).lines();
     assert_eq!(responses.len(), cases.len());
 
@@ -36,11 +31,7 @@ fn tokens_and_log_probabilities_agree_with_transformers() {
     for (response, case) in responses.iter().zip(cases) {
         let explained = &response["answers"]["q"]["x_explain"];
         assert_eq!(explained["prompt"], case["prompt"]);
-        assert_eq!(
-            explained["prompt_tokens"], case["prompt_tokens"],
-            "{}",
-            case["prompt"]
-        );
+        assert_eq!(explained["prompt_tokens"], case["prompt_tokens"], "{}", case["prompt"]);
         for (index, expected) in items(&case["candidates"]).iter().enumerate() {
             let actual = &explained["candidates"][index];
             assert_eq!(actual["tokens"], expected["tokens"], "{}", expected["text"]);
@@ -50,14 +41,7 @@ fn tokens_and_log_probabilities_agree_with_transformers() {
             }
         }
     }
-    let worst = differences
-        .iter()
-        .copied()
-        .reduce(f64::max)
-        .expect("some tokens were compared");
-    println!(
-        "the largest difference over {} tokens is {worst:.4}",
-        differences.len()
-    );
+    let worst = differences.iter().copied().reduce(f64::max).expect("some tokens were compared");
+    println!("the largest difference over {} tokens is {worst:.4}", differences.len());
     assert!(worst <= TOLERANCE, "{differences:?}");
 }
