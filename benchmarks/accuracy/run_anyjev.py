@@ -41,12 +41,17 @@ class SavingBackend:
     """anyjev's transformers backend, with each prompt's result kept in a file."""
 
     def __init__(self, model: str, saved: Path) -> None:
-        repository, revision = MODELS[model]
+        name, revision = MODELS[model]
+        repository = f"HuggingFaceTB/{name}"
         self.backend = import_module("anyjev.backends.hf").HFBackend(
-            f"HuggingFaceTB/{repository}", device="cpu", dtype="float32", revision=revision
+            repository, device="cpu", dtype="float32", revision=revision
         )
         self.name = model
-        self.tokenizer = self.backend.tokenizer
+        # AutoTokenizer in transformers 5 drops SmolLM2's splitting of digits, which would give
+        # the peer tokens that the model was not trained on.
+        exact = import_module("transformers").PreTrainedTokenizerFast
+        self.tokenizer = exact.from_pretrained(repository, revision=revision, padding_side="left")
+        self.backend.tokenizer = self.tokenizer
         self.saved = saved
         self.known: dict[str, list[float]] = dict(map(json.loads, resume(saved)))
 
