@@ -7,6 +7,7 @@ mod commands;
 mod flags;
 mod judging;
 mod logging;
+mod measuring;
 mod output_file;
 mod progress;
 mod stream;

@@ -101,6 +101,12 @@ impl OutputFile {
         written.with_context(|| self.cannot_write())
     }
 
+    /// Makes `text` all that the file holds.
+    pub fn replace(&mut self, text: &str) -> anyhow::Result<()> {
+        self.keep(0)?;
+        self.append(text.as_bytes())
+    }
+
     fn cut_to_length(&self) -> io::Result<()> {
         if let Some(mut file) = self.regular_file() {
             file.set_len(self.length)?;

@@ -6,9 +6,6 @@ use crate::Outcome;
 use crate::flags::ImageFlags;
 use crate::judging::{self, JudgingFlags};
 
-/// The engine's default model reads text only.
-const DEFAULT_MODEL: &str = "smolvlm-256m";
-
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -19,9 +16,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let mut config = args.images.apply(args.judging.engine.config()).vision(true);
-    if !args.judging.engine.names_model() {
-        config = config.model(DEFAULT_MODEL);
-    }
+    let config = args.images.apply(args.judging.engine.vision_config());
     judging::run(&args.judging, config, Mode::Multimodal)
 }

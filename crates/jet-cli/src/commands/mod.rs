@@ -1,6 +1,8 @@
 //! One file a subcommand. Each has its flags in `Args` and a `run` that takes them.
 
+mod calibrate;
 mod completions;
+mod eval;
 mod inspect;
 mod judge;
 mod judge_multimodal;
@@ -18,6 +20,10 @@ pub enum Command {
     JudgeMultimodal(judge_multimodal::Args),
     /// Check an input without loading a model, and print an error line for each bad row
     Validate(validate::Args),
+    /// Measure answers against the labels in the input
+    Eval(eval::Args),
+    /// Fit a profile that corrects a model's weights, with labels or without
+    Calibrate(calibrate::Args),
     /// Download, verify and if need be convert a model, and print its path
     Pull(pull::Args),
     /// List the named models and those in the cache
@@ -34,6 +40,8 @@ impl Command {
             Self::Judge(args) => judge::run(args),
             Self::JudgeMultimodal(args) => judge_multimodal::run(args),
             Self::Validate(args) => validate::run(args),
+            Self::Eval(args) => eval::run(args),
+            Self::Calibrate(args) => calibrate::run(args),
             Self::Pull(args) => pull::run(args),
             Self::Models(args) => models::run(args),
             Self::Inspect(args) => inspect::run(args),

@@ -7,6 +7,9 @@ use jet_engine::{Backend, EngineConfig, Execution, KvCacheType, Scoring, Thinkin
 use super::one_of;
 use crate::progress::Downloads;
 
+/// The engine's default model reads text only.
+const DEFAULT_VISION_MODEL: &str = "smolvlm-256m";
+
 #[derive(clap::Args)]
 pub struct EngineFlags {
     #[command(flatten)]
@@ -164,6 +167,12 @@ impl EngineFlags {
         config.micro_batch = batching.micro_batch;
         config.max_output_rows = batching.max_output_rows;
         config
+    }
+
+    /// The settings for a run that reads images.
+    pub fn vision_config(&self) -> EngineConfig {
+        let config = self.config().vision(true);
+        if self.names_model() { config } else { config.model(DEFAULT_VISION_MODEL) }
     }
 
     /// Whether the user chose a model, or left it to the default.

@@ -4,6 +4,7 @@
 
 mod chunks;
 mod destination;
+mod in_memory;
 mod interrupt;
 mod job;
 mod report;
@@ -21,6 +22,7 @@ use jet_formats::ImageLoader;
 
 use self::chunks::{Chunks, Policy};
 use self::destination::{Destination, OutputFlags};
+pub use self::in_memory::judge_rows;
 use self::job::Job;
 use self::report::Report;
 use self::resume::Sidecar;

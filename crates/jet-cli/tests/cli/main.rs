@@ -11,6 +11,7 @@ mod files;
 mod flag_values;
 mod frozen;
 mod inspect;
+mod measuring;
 #[cfg(feature = "vision")]
 mod multimodal;
 mod pull;

@@ -1,0 +1,56 @@
+//! `jet eval`.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use jet_eval::Evaluation;
+
+use crate::Outcome;
+use crate::measuring::{MeasuringFlags, Need};
+use crate::output_file::OutputFile;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The share of wrong answers that you accept among those decided automatically
+    #[arg(long, value_name = "SHARE", default_value_t = 0.05, value_parser = share)]
+    error_rate: f64,
+
+    /// Print the figures as one JSON object, in place of tables
+    #[arg(long)]
+    json: bool,
+
+    /// Also write one self-contained HTML page, with plots and the most confident mistakes
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+
+    /// The file for the figures, or - for standard output
+    #[arg(long, short, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+
+    #[command(flatten)]
+    measuring: MeasuringFlags,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Outcome> {
+    let mut in_use = args.measuring.files_read();
+    let mut output = OutputFile::claim("--output", &args.output, &in_use)?;
+    in_use.push(args.output.clone());
+    let claim_report = |path| OutputFile::claim("--report", path, &in_use);
+    let report = args.report.as_deref().map(claim_report).transpose()?;
+
+    let judged = args.measuring.gather(Need::Labels)?;
+    let evaluation = Evaluation::new(&judged, args.error_rate)?;
+    // The page first: a reader of the figures that closes its pipe ends Jet.
+    if let Some(mut report) = report {
+        report.replace(&evaluation.to_html().context("cannot lay out the report")?)?;
+    }
+    let figures =
+        if args.json { serde_json::to_string(&evaluation)? + "\n" } else { evaluation.to_string() };
+    output.replace(&figures)?;
+    Ok(Outcome::from_failures(judged.failed as u64))
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let share = text.parse().ok().filter(|share| (0.0..1.0).contains(share));
+    share.ok_or("expected a share from 0 to below 1, such as 0.05 for 5%")
+}
