@@ -10,6 +10,8 @@ mod logging;
 mod measuring;
 mod output_file;
 mod progress;
+#[cfg(feature = "serve")]
+mod serve;
 mod stream;
 
 use std::io::{self, Write};

@@ -96,7 +96,8 @@ impl ImageLoader {
         }
     }
 
-    fn load_inline(&self, text: &str) -> Result<LoadedImage, Error> {
+    /// Reads bare base64 or a data URL.
+    pub fn load_inline(&self, text: &str) -> Result<LoadedImage, Error> {
         if text.starts_with("http://") || text.starts_with("https://") {
             return Err(invalid("Jet does not fetch URLs; send the image as base64 or a path"));
         }

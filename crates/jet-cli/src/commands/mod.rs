@@ -18,6 +18,9 @@ pub enum Command {
     Judge(judge::Args),
     /// Answer requests that may have images
     JudgeMultimodal(judge_multimodal::Args),
+    /// Answer requests over HTTP, at POST /v1/systemone
+    #[cfg(feature = "serve")]
+    Serve(crate::serve::Args),
     /// Check an input without loading a model, and print an error line for each bad row
     Validate(validate::Args),
     /// Measure answers against the labels in the input
@@ -39,6 +42,8 @@ impl Command {
         match self {
             Self::Judge(args) => judge::run(args),
             Self::JudgeMultimodal(args) => judge_multimodal::run(args),
+            #[cfg(feature = "serve")]
+            Self::Serve(args) => crate::serve::run(args),
             Self::Validate(args) => validate::run(args),
             Self::Eval(args) => eval::run(args),
             Self::Calibrate(args) => calibrate::run(args),

@@ -18,8 +18,12 @@ mod pull;
 mod reference;
 mod requests;
 mod resume;
+#[cfg(feature = "serve")]
+mod serve;
 mod streams;
 mod tables;
 mod thinking;
 mod tiny_models;
 mod transformers;
+#[cfg(feature = "vision")]
+mod vision;

@@ -1,0 +1,79 @@
+//! `jet serve`, on a free loopback port.
+
+mod access;
+mod bodies;
+mod client;
+#[cfg(feature = "vision")]
+mod images;
+mod queue;
+
+use serde_json::{Value, json};
+
+use crate::fixtures::{assert_close, judge, to_lines};
+use crate::support::{Run, assert_contains, jet_with_model};
+use client::Server;
+
+fn request(state: &str) -> Value {
+    json!({"model": "jev-latest", "request_id": state, "state": state, "questions": {
+        "down": {"type": "noul", "instructions": "Is it down?"},
+        "team": {"type": "choice", "instructions": "Who?", "criteria": {"ops": null, "sales": null}},
+        "impact": {"type": "score", "instructions": "How bad?", "criteria": ["low", "high"]},
+    }})
+}
+
+/// What `jet judge` answers to [`request`] for each state.
+fn judged(states: &[&str]) -> Vec<Value> {
+    let input = to_lines(states.iter().map(|state| request(state)));
+    Run::expect(judge().write_stdin(input), 0).lines()
+}
+
+#[test]
+fn answers_as_judge_does_and_numbers_each_response() {
+    let server = Server::start(&[]);
+    let replies = ["a", "b"].map(|state| server.post(&request(state)));
+    for (reply, expected) in replies.iter().zip(judged(&["a", "b"])) {
+        assert_close(reply.ok(), &expected);
+        assert_eq!(reply.header("content-type"), Some("application/json"));
+    }
+    let ids = replies.each_ref().map(|reply| reply.header("x-typesafe-request-id").unwrap());
+    assert_ne!(ids[0], ids[1]);
+}
+
+#[test]
+fn lists_its_model_and_names_its_routes() {
+    let server = Server::start(&["--model-id", "ours"]);
+    assert_eq!(server.get("/v1/models", &[]).ok()["models"][0]["name"], "ours");
+    assert_eq!(server.get("/health", &[]).ok()["status"], "ok");
+    assert_contains(server.get("/v1/chat", &[]).refusal(404), "POST /v1/systemone");
+    let wrong_method = server.get("/v1/systemone", &[]);
+    assert_contains(wrong_method.refusal(405), "POST /v1/systemone");
+    assert_eq!(wrong_method.header("allow"), Some("POST"));
+}
+
+#[test]
+fn an_invalid_request_gets_its_field_and_its_id() {
+    let server = Server::start(&["--context-size", "512"]);
+    let mut invalid = request("a");
+    invalid["questions"]["team"]["criteria"] = json!({});
+    let reply = server.post(&invalid);
+    assert_contains(reply.refusal(422), "questions.team.criteria");
+    assert_eq!(reply.json["detail"][0]["loc"], json!(["body", "questions", "team", "criteria"]));
+    assert_eq!(reply.json["error"]["code"], "invalid_request");
+    assert_eq!(reply.json["request_id"], "a");
+
+    let no_state = json!({"questions": request("a")["questions"], "images": []});
+    assert_contains(server.post(&no_state).refusal(422), "state");
+
+    let reply = server.post(&request(&"word ".repeat(600)));
+    assert_contains(reply.refusal(413), "--context-size");
+    assert_eq!(reply.json["detail"]["error_type"], "context_overflow");
+    server.post(&request("a")).ok();
+}
+
+#[test]
+fn a_taken_port_is_reported_before_the_model_is_looked_for() {
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = taken.local_addr().unwrap().port().to_string();
+    let run = Run::expect(jet_with_model("serve", "no.gguf".as_ref()).args(["--port", &port]), 2);
+    assert_contains(&run.stderr, &format!("cannot listen on 127.0.0.1:{port}"));
+}
