@@ -33,7 +33,7 @@ _CLOSINGS = (
 )  # fmt: skip
 
 # Measured on SmolLM2's tokeniser. The results hold the real token counts.
-_TOKENS_PER_WORD = 1.31
+_TOKENS_PER_WORD = 1.24
 
 _QUESTIONS = (
     noul("Does the customer ask for money back?"),
