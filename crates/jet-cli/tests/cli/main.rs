@@ -22,6 +22,7 @@ mod resume;
 mod serve;
 mod streams;
 mod tables;
+mod templates;
 mod thinking;
 mod tiny_models;
 mod transformers;
