@@ -135,7 +135,7 @@ def run_peer(
         n_batch=_BATCH,
         n_threads=threads,
         n_threads_batch=threads,
-        flash_attn=True,
+        flash_attn=True,  # Off by default, but faster on prompts.
         verbose=False,
     )
     peer = _Scorer(llama) if method == "scoring" else _Generator(llama)

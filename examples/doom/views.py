@@ -42,7 +42,9 @@ def _panel(game: Game, decision: Decision | None) -> Image.Image:
             draw.text((left + 86, top), f"{weight:.2f}", colour, _FONT)
             bar = left + 114
             draw.rectangle((bar, top + 3, bar + weight * _BAR_WIDTH, top + 12), colour)
-    status = f"decided in {decision.latency_seconds:.1f} s" if decision else "deciding"
+    status = "deciding"
+    if decision:
+        status = f"from the frame at {decision.frame_tic / TICS_PER_SECOND:.1f} s"
     progress = f"time {game.tic / TICS_PER_SECOND:.1f} s, reward {game.reward:g}"
     draw.multiline_text((left, 168), f"{status}\n{progress}", "white", _FONT, spacing=2)
     return panel

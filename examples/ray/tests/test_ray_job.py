@@ -53,7 +53,8 @@ def run_job(folder, rows, *flags, kill):
     job = subprocess.Popen(
         [sys.executable, EXAMPLE / "job.py", *files, *MODEL, "--batch-rows", "2", *flags],
         cwd=folder,
-        env={**os.environ, "JET_BIN": str(wrapper)},
+        # At Ray's usual low priority, its workers starve on a busy machine.
+        env={**os.environ, "JET_BIN": str(wrapper), "RAY_worker_niceness": "0"},
     )
 
     def starts():
