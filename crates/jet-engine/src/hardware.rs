@@ -1,7 +1,7 @@
 //! Chooses the devices and threads that a model runs on.
 
 use jet_core::{Error, ErrorCode};
-use jet_llama::{Gpu, Model, Placement};
+use jet_llama::{Gpu, Kernels, Model, Placement};
 
 use crate::{Backend, EngineConfig};
 
@@ -12,6 +12,9 @@ const GPU_BACKENDS: [(Backend, bool); 3] = [
     (Backend::Metal, cfg!(target_os = "macos")),
     (Backend::Vulkan, cfg!(feature = "vulkan")),
 ];
+
+const KERNELS: [(&str, Kernels); 3] =
+    [("jet", Kernels::Jet), ("avx2", Kernels::Avx2), ("stock", Kernels::Stock)];
 
 pub(crate) fn compiled_backends() -> Vec<Backend> {
     let gpus = GPU_BACKENDS.into_iter().filter_map(|(backend, built)| built.then_some(backend));
@@ -39,7 +42,7 @@ pub(crate) fn placement(config: &EngineConfig) -> Result<Placement, Error> {
         gpu_layers: config.gpu_layers,
         cpu_moe_layers: config.cpu_moe_layers,
         no_mmap: !config.use_mmap,
-        stock_kernels: switch("JET_KERNELS", ["stock", "jet"])?.unwrap_or(false),
+        kernels: switch("JET_KERNELS", &KERNELS)?.unwrap_or_default(),
         describe_only: false,
     })
 }
@@ -66,19 +69,19 @@ pub(crate) fn threads(config: &EngineConfig) -> usize {
 
 /// `JET_READOUT` overrides where the softmax runs, to check one path against the other.
 pub(crate) fn device_readout() -> Result<Option<bool>, Error> {
-    switch("JET_READOUT", ["device", "host"])
+    switch("JET_READOUT", &[("device", true), ("host", false)])
 }
 
-/// Whether an environment variable has the first of its two values, if it is set.
-fn switch(name: &str, [on, off]: [&str; 2]) -> Result<Option<bool>, Error> {
-    match std::env::var(name).unwrap_or_default().as_str() {
-        "" => Ok(None),
-        value if value == on || value == off => Ok(Some(value == on)),
-        other => {
-            let message = format!("{name} is {other:?}; it must be {on} or {off}");
-            Err(Error::new(ErrorCode::InvalidConfig, message))
-        }
+/// The choice that an environment variable names, if it is set.
+fn switch<T: Copy>(name: &str, choices: &[(&str, T)]) -> Result<Option<T>, Error> {
+    let given = std::env::var(name).unwrap_or_default();
+    let chosen = choices.iter().find(|(word, _)| *word == given).map(|&(_, choice)| choice);
+    if chosen.is_none() && !given.is_empty() {
+        let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
+        let message = format!("{name} is {given:?}; it must be {}", words.join(" or "));
+        return Err(Error::new(ErrorCode::InvalidConfig, message));
     }
+    Ok(chosen)
 }
 
 pub(crate) fn log_placement(id: &str, model: &Model, threads: usize) {

@@ -8,7 +8,7 @@ mod runtime;
 
 pub use ffi::device::{Gpu, gpus};
 pub use ffi::gguf::{GgufValue, GgufWriter, TensorLayout, TensorType};
-pub use ffi::model::{Facts, Model, Placement};
+pub use ffi::model::{Facts, Kernels, Model, Placement};
 #[cfg(feature = "vision")]
 pub use ffi::projector::Projector;
 #[cfg(feature = "vision")]

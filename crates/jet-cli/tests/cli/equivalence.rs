@@ -151,12 +151,14 @@ fn under_the_other_rules() {
 }
 
 #[test]
-fn jets_q8_0_kernel_agrees_with_llama_cpps() {
+fn jets_q8_0_kernels_agree_with_llama_cpps() {
     let model = real_model("smollm2-135m").model;
-    let [own, stock] = ["jet", "stock"]
+    let [fastest, avx2, stock] = ["jet", "avx2", "stock"]
         .map(|kernels| weights(&judge(&model, &requests(), &format!("JET_KERNELS={kernels}")).0));
     // llama.cpp rounds activations to 8 bits, which alone moves a weight by a few hundredths.
-    assert!(own.iter().zip(&stock).all(|(a, b)| (a - b).abs() < 0.04), "{own:?}\n{stock:?}");
+    for own in [fastest, avx2] {
+        assert!(own.iter().zip(&stock).all(|(a, b)| (a - b).abs() < 0.04), "{own:?}\n{stock:?}");
+    }
 }
 
 #[test]

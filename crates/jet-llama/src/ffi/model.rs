@@ -11,6 +11,18 @@ use super::device::Gpu;
 use super::header::Header;
 use super::library::{c_path, explained};
 
+/// What multiplies Q8_0 weights on an x86 CPU.
+#[derive(Debug, Clone, Copy, Default)]
+pub enum Kernels {
+    /// The fastest of Jet's that the processor can run.
+    #[default]
+    Jet,
+    /// Jet's AVX2 kernel, which rounds the least.
+    Avx2,
+    /// llama.cpp's own.
+    Stock,
+}
+
 /// Where a model's weights go.
 #[derive(Debug, Clone, Default)]
 pub struct Placement {
@@ -20,8 +32,7 @@ pub struct Placement {
     pub gpu_layers: Option<u32>,
     pub cpu_moe_layers: u32,
     pub no_mmap: bool,
-    /// Use only llama.cpp's own CPU kernels.
-    pub stock_kernels: bool,
+    pub kernels: Kernels,
     /// Read the file's description and vocabulary, but no weights.
     pub describe_only: bool,
 }

@@ -7,23 +7,14 @@
 
 use std::arch::x86_64::*;
 use std::array::from_fn;
-use std::mem::transmute;
 
-/// The columns that share a scale.
-pub(super) const BLOCK: usize = 32;
-pub(super) const PANEL_ROWS: usize = 16;
+use super::kernel::{BLOCK, CHUNK_BLOCKS, Kernel, Shape, WeightBlock, cast};
+
+const PANEL_ROWS: usize = 16;
 /// With a panel's two vectors, this many tokens' sums fill half of the registers.
 const TILE_TOKENS: usize = 4;
-/// So many blocks of a widened panel fill half of a 32 KiB first-level cache.
-const CHUNK_BLOCKS: usize = 16;
 
-/// ggml's `block_q8_0`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(super) struct WeightBlock {
-    scale_f16: u16,
-    values: [i8; BLOCK],
-}
+pub(super) struct Avx2;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct ActivationBlock {
@@ -39,47 +30,36 @@ struct WideBlock {
     scales: [__m256; 2],
 }
 
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Shape {
-    pub rows: usize,
-    /// Blocks in a row.
-    pub blocks: usize,
-    pub tokens: usize,
-}
+impl Kernel for Avx2 {
+    type Activation = ActivationBlock;
+    type Sums = [f32; PANEL_ROWS];
+    const PANEL_ROWS: usize = PANEL_ROWS;
+    const TILE_TOKENS: usize = TILE_TOKENS;
 
-impl Shape {
-    pub fn activation_blocks(self) -> usize {
-        self.blocks * self.tokens.next_multiple_of(TILE_TOKENS)
+    fn is_available() -> bool {
+        is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("f16c")
     }
 
-    /// Activations lie in the order in which they are read: by chunk, tile, block and token.
-    pub fn activation_index(self, token: usize, block: usize) -> usize {
-        let chunk_start = block - block % CHUNK_BLOCKS;
-        let chunk_blocks = CHUNK_BLOCKS.min(self.blocks - chunk_start);
-        let within_chunk = token / TILE_TOKENS * chunk_blocks + block % CHUNK_BLOCKS;
-        chunk_start * self.tokens.next_multiple_of(TILE_TOKENS)
-            + within_chunk * TILE_TOKENS
-            + token % TILE_TOKENS
+    unsafe fn quantise(values: &[f32; BLOCK]) -> ActivationBlock {
+        // SAFETY: the caller has checked the processor.
+        unsafe { quantise(values) }
     }
-}
 
-pub(super) fn is_available() -> bool {
-    is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("fma")
-        && is_x86_feature_detected!("f16c")
-}
-
-/// Reinterprets plain numbers as vectors, or the reverse. The compiler checks the sizes.
-macro_rules! cast {
-    ($value:expr, $from:ty => $to:ty) => {{
-        let value = $value;
-        // SAFETY: both types are integers, floats or vectors of them, for which any bits are valid.
-        unsafe { transmute::<$from, $to>(value) }
-    }};
+    unsafe fn multiply_panel(
+        shape: Shape,
+        panel: &[WeightBlock],
+        activations: &[ActivationBlock],
+        sums: &mut [Self::Sums],
+    ) {
+        // SAFETY: the caller has checked the processor.
+        unsafe { multiply_panel(shape, panel, activations, sums) }
+    }
 }
 
 #[target_feature(enable = "avx2,fma,f16c")]
-pub(super) fn quantise(values: &[f32; BLOCK]) -> ActivationBlock {
+fn quantise(values: &[f32; BLOCK]) -> ActivationBlock {
     let [a, b, c, d] = cast!(*values, [f32; BLOCK] => [__m256; 4]);
     let size = |v| _mm256_andnot_ps(_mm256_set1_ps(-0.0), v);
     let top = _mm256_max_ps(_mm256_max_ps(size(a), size(b)), _mm256_max_ps(size(c), size(d)));
@@ -100,9 +80,8 @@ pub(super) fn quantise(values: &[f32; BLOCK]) -> ActivationBlock {
     }
 }
 
-/// Sets each token's `sums` to its products with a panel's rows.
 #[target_feature(enable = "avx2,fma,f16c")]
-pub(super) fn multiply_panel(
+fn multiply_panel(
     shape: Shape,
     panel: &[WeightBlock],
     activations: &[ActivationBlock],
@@ -126,7 +105,7 @@ pub(super) fn multiply_panel(
             }
         }
         let tiles =
-            activations[shape.activation_index(0, start)..].as_chunks().0.chunks(wide.len());
+            activations[Avx2::activation_index(shape, 0, start)..].as_chunks().0.chunks(wide.len());
         for (tile, sums) in tiles.zip(sums.chunks_mut(TILE_TOKENS)) {
             match sums.len() {
                 1 => add_tile::<1>(wide, tile, sums),
@@ -207,62 +186,4 @@ fn in_order(mut value: __m256i) -> __m256i {
         std::arch::asm!("/* {0} */", inout(ymm_reg) value, options(nomem, nostack, preserves_flags))
     };
     value
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn noise(seed: usize) -> f32 {
-        (seed as f32 * 12.9898).sin()
-    }
-
-    #[test]
-    fn every_shape_equals_the_plain_product() {
-        assert!(is_available(), "Jet's x86 builds need AVX2");
-        for (blocks, tokens) in
-            [1, 3, 16, 17, 40].into_iter().flat_map(|b| (1..10).map(move |t| (b, t)))
-        {
-            let shape = Shape { rows: PANEL_ROWS, blocks, tokens };
-            // Scales of 1, 2 and 4; the first block holds the extreme value throughout.
-            let weight = |i: usize| WeightBlock {
-                scale_f16: 0x3C00 + 0x400 * (i % 3) as u16,
-                values: from_fn(
-                    |j| if i == 0 { -128 } else { (noise(i * BLOCK + j) * 127.0) as i8 },
-                ),
-            };
-            let panel: Vec<_> = (0..PANEL_ROWS * blocks).map(weight).collect();
-            let input = |token: usize, block: usize| -> [f32; BLOCK] {
-                match block {
-                    0 => [-1.0; BLOCK],
-                    1 => [0.0; BLOCK],
-                    _ => from_fn(|j| noise(7 + (token * blocks + block) * BLOCK + j)),
-                }
-            };
-            let mut activations = vec![ActivationBlock::default(); shape.activation_blocks()];
-            let mut sums = vec![[f32::NAN; PANEL_ROWS]; tokens];
-            // SAFETY: the processor's features were checked above.
-            unsafe {
-                for (token, block) in (0..tokens).flat_map(|t| (0..blocks).map(move |b| (t, b))) {
-                    activations[shape.activation_index(token, block)] =
-                        quantise(&input(token, block));
-                }
-                multiply_panel(shape, &panel, &activations, &mut sums);
-            }
-            for (token, row) in (0..tokens).flat_map(|t| (0..PANEL_ROWS).map(move |r| (t, r))) {
-                let term = |block: usize| -> f64 {
-                    let index = row * blocks + block;
-                    let products = panel[index].values.into_iter().zip(input(token, block));
-                    products.map(|(w, a)| f64::from(w) * f64::from(a)).sum::<f64>()
-                        * f64::from(1 << (index % 3))
-                };
-                let (found, exact) =
-                    (f64::from(sums[token][row]), (0..blocks).map(term).sum::<f64>());
-                assert!(
-                    (found - exact).abs() < 0.5,
-                    "{shape:?}, token {token}, row {row}: {found} for {exact}"
-                );
-            }
-        }
-    }
 }

@@ -1,0 +1,152 @@
+//! What the kernels share: the weights' format, the activations' order and the interface.
+
+/// The columns that share a scale.
+pub(super) const BLOCK: usize = 32;
+/// So many blocks of a rearranged panel fill about half of a 32 KiB first-level cache.
+pub(super) const CHUNK_BLOCKS: usize = 16;
+
+/// ggml's `block_q8_0`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct WeightBlock {
+    pub scale_f16: u16,
+    pub values: [i8; BLOCK],
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Shape {
+    pub rows: usize,
+    /// Blocks in a row.
+    pub blocks: usize,
+    pub tokens: usize,
+}
+
+/// A product that works through a panel of weight rows, a tile of tokens at a time.
+pub(super) trait Kernel: 'static {
+    /// One token's block of columns, quantised.
+    type Activation: Copy + Default + Send;
+    /// One token's products with a panel: `PANEL_ROWS` floats.
+    type Sums: Copy + Default + AsRef<[f32]>;
+    const PANEL_ROWS: usize;
+    const TILE_TOKENS: usize;
+
+    fn is_available() -> bool;
+
+    /// # Safety
+    /// The kernel is available.
+    unsafe fn quantise(values: &[f32; BLOCK]) -> Self::Activation;
+
+    /// Sets each token's `sums` to its products with a panel's rows.
+    ///
+    /// # Safety
+    /// The kernel is available.
+    unsafe fn multiply_panel(
+        shape: Shape,
+        panel: &[WeightBlock],
+        activations: &[Self::Activation],
+        sums: &mut [Self::Sums],
+    );
+
+    fn activation_blocks(shape: Shape) -> usize {
+        shape.blocks * shape.tokens.next_multiple_of(Self::TILE_TOKENS)
+    }
+
+    /// Activations lie in the order in which they are read: by chunk, tile, block and token.
+    fn activation_index(shape: Shape, token: usize, block: usize) -> usize {
+        let chunk_start = block - block % CHUNK_BLOCKS;
+        let chunk_blocks = CHUNK_BLOCKS.min(shape.blocks - chunk_start);
+        let within_chunk = token / Self::TILE_TOKENS * chunk_blocks + block % CHUNK_BLOCKS;
+        chunk_start * shape.tokens.next_multiple_of(Self::TILE_TOKENS)
+            + within_chunk * Self::TILE_TOKENS
+            + token % Self::TILE_TOKENS
+    }
+}
+
+/// Reinterprets plain numbers as vectors, or the reverse. The compiler checks the sizes.
+macro_rules! cast {
+    ($value:expr, $from:ty => $to:ty) => {{
+        let value = $value;
+        // SAFETY: both types are integers, floats or vectors of them, for which any bits are valid.
+        unsafe { std::mem::transmute::<$from, $to>(value) }
+    }};
+}
+pub(super) use cast;
+
+#[cfg(test)]
+mod tests {
+    use std::array::from_fn;
+
+    use super::super::avx2::Avx2;
+    use super::super::vnni::Vnni;
+    use super::*;
+
+    fn noise(seed: usize) -> f32 {
+        (seed as f32 * 12.9898).sin()
+    }
+
+    /// Scales of 1, 2 and 4; the first block holds the extreme value throughout.
+    fn weight(index: usize) -> WeightBlock {
+        let value = |column| (noise(index * BLOCK + column) * 127.0) as i8;
+        WeightBlock {
+            scale_f16: 0x3C00 + 0x400 * (index % 3) as u16,
+            values: if index == 0 { [-128; BLOCK] } else { from_fn(value) },
+        }
+    }
+
+    /// Blocks have scales of their own, and values that `levels` steps a side can hold exactly.
+    fn input(token: usize, block: usize, levels: f32) -> [f32; BLOCK] {
+        let seed = 7 + (token * 64 + block) * BLOCK;
+        let value = |column| match column == block % BLOCK {
+            true => 1.0,
+            false => (noise(seed + column) * levels).round() / levels,
+        };
+        match block {
+            0 => [-1.0; BLOCK],
+            1 => [0.0; BLOCK],
+            _ => from_fn(|column| value(column) * noise(seed)),
+        }
+    }
+
+    fn assert_equals_the_plain_product<K: Kernel>(levels: f32) {
+        assert!(K::is_available());
+        let token_counts = |blocks| (1..=2 * K::TILE_TOKENS + 1).map(move |it| (blocks, it));
+        for (blocks, tokens) in [1, 3, 16, 17, 40].into_iter().flat_map(token_counts) {
+            let shape = Shape { rows: K::PANEL_ROWS, blocks, tokens };
+            let panel: Vec<_> = (0..shape.rows * blocks).map(weight).collect();
+            let mut activations = vec![K::Activation::default(); K::activation_blocks(shape)];
+            let mut sums = vec![K::Sums::default(); tokens];
+            // SAFETY: the processor's features were checked above.
+            unsafe {
+                for (token, block) in (0..tokens).flat_map(|t| (0..blocks).map(move |b| (t, b))) {
+                    activations[K::activation_index(shape, token, block)] =
+                        K::quantise(&input(token, block, levels));
+                }
+                // Twice, since the sums of one panel must not reach the next.
+                K::multiply_panel(shape, &panel, &activations, &mut sums);
+                K::multiply_panel(shape, &panel, &activations, &mut sums);
+            }
+            for (token, row) in (0..tokens).flat_map(|t| (0..shape.rows).map(move |r| (t, r))) {
+                let term = |block: usize| -> f64 {
+                    let index = row * blocks + block;
+                    let products = panel[index].values.into_iter().zip(input(token, block, levels));
+                    products.map(|(w, a)| f64::from(w) * f64::from(a)).sum::<f64>()
+                        * f64::from(1 << (index % 3))
+                };
+                let found = f64::from(sums[token].as_ref()[row]);
+                let exact: f64 = (0..blocks).map(term).sum();
+                assert!(
+                    (found - exact).abs() < 0.05,
+                    "{shape:?}, token {token}, row {row}: {found} for {exact}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn every_kernel_that_can_run_here_equals_the_plain_product() {
+        assert_equals_the_plain_product::<Avx2>(i16::MAX.into());
+        if Vnni::is_available() {
+            assert_equals_the_plain_product::<Vnni>(i8::MAX.into());
+        }
+    }
+}
