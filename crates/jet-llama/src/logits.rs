@@ -45,7 +45,7 @@ fn fold_lanes(values: &[f32], start: f32, step: impl Fn(f32, f32) -> f32) -> [f3
 
 /// e^x for x ≤ 0, within a few parts in a million. The library's `exp` is a call for each value.
 #[inline(always)]
-fn exp_of_negative(x: f32) -> f32 {
+pub(crate) fn exp_of_negative(x: f32) -> f32 {
     // Adding 1.5 × 2²³ rounds to a whole number, and leaves that number in the low bits.
     const ROUNDER: f32 = 12_582_912.0;
     let x = if x < -80.0 { -80.0 } else { x };

@@ -7,8 +7,8 @@ use jet_core::plan::Token;
 use jet_core::{Error, ErrorCode};
 use llama_cpp_sys_2 as sys;
 
+use super::kernels::Hook;
 use super::library::explained;
-use super::matmul::Hook;
 use super::model::Model;
 use super::readout::DeviceReadout;
 use super::workers::Workers;

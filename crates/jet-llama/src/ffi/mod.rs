@@ -5,8 +5,8 @@ pub(crate) mod context;
 pub(crate) mod device;
 pub(crate) mod gguf;
 mod header;
+mod kernels;
 mod library;
-mod matmul;
 pub(crate) mod model;
 #[cfg(feature = "vision")]
 pub(crate) mod projector;

@@ -8,16 +8,17 @@
 use std::arch::x86_64::*;
 use std::array::from_fn;
 
-use super::kernel::{BLOCK, CHUNK_BLOCKS, Kernel, Shape, WeightBlock, cast};
+use super::super::cast;
+use super::kernel::{BLOCK, CHUNK_BLOCKS, Kernel, Shape, WeightBlock};
 
 const PANEL_ROWS: usize = 16;
 /// With a panel's two vectors, this many tokens' sums fill half of the registers.
 const TILE_TOKENS: usize = 4;
 
-pub(super) struct Avx2;
+pub struct Avx2;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct ActivationBlock {
+pub struct ActivationBlock {
     /// Two 16-bit values each: of every four columns the first and third, then the other two.
     pairs: [i32; BLOCK / 2],
     scale: f32,

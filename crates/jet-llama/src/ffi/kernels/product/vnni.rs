@@ -8,16 +8,17 @@
 use std::arch::x86_64::*;
 use std::array::from_fn;
 
-use super::kernel::{BLOCK, CHUNK_BLOCKS, Kernel, Shape, WeightBlock, cast};
+use super::super::cast;
+use super::kernel::{BLOCK, CHUNK_BLOCKS, Kernel, Shape, WeightBlock};
 
 const PANEL_ROWS: usize = 32;
 /// This many tokens' integer and float sums fill 24 of the 32 registers.
 const TILE_TOKENS: usize = 6;
 
-pub(super) struct Vnni;
+pub struct Vnni;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct ActivationBlock {
+pub struct ActivationBlock {
     /// Four 8-bit values each.
     quads: [i32; BLOCK / 4],
     /// -128 times the sum of the values.

@@ -8,13 +8,13 @@ pub(super) const CHUNK_BLOCKS: usize = 16;
 /// ggml's `block_q8_0`.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct WeightBlock {
+pub struct WeightBlock {
     pub scale_f16: u16,
     pub values: [i8; BLOCK],
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Shape {
+pub struct Shape {
     pub rows: usize,
     /// Blocks in a row.
     pub blocks: usize,
@@ -22,7 +22,7 @@ pub(super) struct Shape {
 }
 
 /// A product that works through a panel of weight rows, a tile of tokens at a time.
-pub(super) trait Kernel: 'static {
+pub trait Kernel: 'static {
     /// One token's block of columns, quantised.
     type Activation: Copy + Default + Send;
     /// One token's products with a panel: `PANEL_ROWS` floats.
@@ -61,16 +61,6 @@ pub(super) trait Kernel: 'static {
             + token % Self::TILE_TOKENS
     }
 }
-
-/// Reinterprets plain numbers as vectors, or the reverse. The compiler checks the sizes.
-macro_rules! cast {
-    ($value:expr, $from:ty => $to:ty) => {{
-        let value = $value;
-        // SAFETY: both types are integers, floats or vectors of them, for which any bits are valid.
-        unsafe { std::mem::transmute::<$from, $to>(value) }
-    }};
-}
-pub(super) use cast;
 
 #[cfg(test)]
 mod tests {

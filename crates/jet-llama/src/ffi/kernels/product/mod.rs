@@ -1,29 +1,26 @@
-//! Swaps graph nodes for the kernel, and shares its work among ggml's threads.
+//! Products with Q8_0 weights: which nodes suit, and how their work is shared among threads.
 
-use std::any::Any;
+mod avx2;
+mod kernel;
+mod vnni;
+
 use std::ffi::{c_int, c_void};
-use std::ptr::null_mut;
 use std::slice;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use llama_cpp_sys_2 as sys;
 
-use super::avx2::Avx2;
-use super::kernel::{BLOCK, Kernel, Shape};
-use super::vnni::Vnni;
-use crate::ffi::model::{Kernels, Placement};
+pub(super) use self::avx2::Avx2;
+pub(super) use self::kernel::Kernel;
+use self::kernel::{BLOCK, Shape};
+pub(super) use self::vnni::Vnni;
+use super::hook::Operation;
 
-/// The callback of one scheduler, which runs one graph at a time. It must outlive that scheduler.
-pub(in crate::ffi) struct Hook {
-    substitute: sys::ggml_backend_sched_eval_callback,
-    /// The `State` of the kernel that `substitute` was made for.
-    state: Arc<dyn Any + Send + Sync>,
-}
-
+/// What the threads of one graph share.
 #[derive(Default)]
-struct State<Activation> {
+pub(super) struct State<Activation> {
     /// Grows only between graphs. While one runs, its threads go through `activations`.
     storage: Mutex<Vec<Activation>>,
     activations: AtomicPtr<Activation>,
@@ -32,56 +29,26 @@ struct State<Activation> {
     barriers_passed: AtomicUsize,
 }
 
-impl Hook {
-    /// None where llama.cpp's own kernels are the better ones, or the only ones that can run.
-    pub fn new(placement: &Placement) -> Option<Self> {
-        // Unoptimised intrinsics are far slower than llama.cpp, which is always built optimised.
-        if !placement.gpus.is_empty() || cfg!(debug_assertions) {
-            return None;
-        }
-        match placement.kernels {
-            Kernels::Jet => Self::with::<Vnni>().or_else(Self::with::<Avx2>),
-            Kernels::Avx2 => Self::with::<Avx2>(),
-            Kernels::Stock => None,
-        }
+/// The operation that can stand for `node`, with room made for its activations.
+///
+/// # Safety
+/// `node` is an allocated node of a graph on the CPU, and no graph that uses `state` is running.
+pub(super) unsafe fn operation<K: Kernel>(
+    node: *const sys::ggml_tensor,
+    state: &State<K::Activation>,
+) -> Option<Operation> {
+    // SAFETY: the caller vouches for the node.
+    let shape = unsafe { suitable_product(node) };
+    let shape = shape.filter(|shape| shape.rows.is_multiple_of(K::PANEL_ROWS))?;
+    let mut storage = state.storage.lock().unwrap_or_else(PoisonError::into_inner);
+    if storage.len() < K::activation_blocks(shape) {
+        *storage = vec![K::Activation::default(); K::activation_blocks(shape)];
+        state.activations.store(storage.as_mut_ptr(), Release);
     }
-
-    fn with<K: Kernel>() -> Option<Self> {
-        K::is_available().then(|| Self {
-            substitute: Some(substitute::<K>),
-            state: Arc::new(State::<K::Activation>::default()),
-        })
-    }
-
-    pub fn callback(&self) -> (sys::ggml_backend_sched_eval_callback, *mut c_void) {
-        (self.substitute, Arc::as_ptr(&self.state).cast_mut().cast())
-    }
-}
-
-/// Returns false, which tells the scheduler not to pause the graph at this node.
-unsafe extern "C" fn substitute<K: Kernel>(
-    node: *mut sys::ggml_tensor,
-    _: bool,
-    state: *mut c_void,
-) -> bool {
-    // SAFETY: the scheduler passes a node of the graph that it is about to run, on the thread that
-    // owns it, and the pointer from `callback`. A custom operation reads the same sources and
-    // fills the same memory as the product that it replaces.
-    unsafe {
-        if let Some(shape) = suitable_product(node)
-            && shape.rows.is_multiple_of(K::PANEL_ROWS)
-            && let Some(parameters) = custom_parameters::<K>(state)
-        {
-            let state = &*state.cast::<State<K::Activation>>();
-            let mut storage = state.storage.lock().unwrap_or_else(PoisonError::into_inner);
-            if storage.len() < K::activation_blocks(shape) {
-                *storage = vec![K::Activation::default(); K::activation_blocks(shape)];
-                state.activations.store(storage.as_mut_ptr(), Release);
-            }
-            ((*node).op, (*node).op_params) = (sys::GGML_OP_CUSTOM, parameters);
-        }
-    }
-    false
+    Some(Operation {
+        run: Some(multiply::<K>),
+        argument: std::ptr::from_ref(state).cast_mut().cast(),
+    })
 }
 
 /// # Safety
@@ -116,41 +83,6 @@ unsafe fn shape_of(node: *const sys::ggml_tensor) -> Shape {
     }
 }
 
-/// The parameters of a custom node that calls `multiply`. Their layout is private to ggml, so they
-/// are copied from a node that ggml makes.
-fn custom_parameters<K: Kernel>(state: *mut c_void) -> Option<[i32; 16]> {
-    const ON_EVERY_THREAD: c_int = -1;
-    // SAFETY: the context has room for one tensor without data, and is freed after the copy.
-    unsafe {
-        let mem_size = sys::ggml_tensor_overhead();
-        let ctx = sys::ggml_init(sys::ggml_init_params {
-            mem_size,
-            mem_buffer: null_mut(),
-            no_alloc: true,
-        });
-        if ctx.is_null() {
-            return None;
-        }
-        let kind = sys::GGML_TYPE_F32;
-        let node = sys::ggml_custom_4d(
-            ctx,
-            kind,
-            1,
-            1,
-            1,
-            1,
-            null_mut(),
-            0,
-            Some(multiply::<K>),
-            ON_EVERY_THREAD,
-            state,
-        );
-        let parameters = (*node).op_params;
-        sys::ggml_free(ctx);
-        Some(parameters)
-    }
-}
-
 /// Runs on all of ggml's threads at once; ggml has a barrier of its own between nodes.
 unsafe extern "C" fn multiply<K: Kernel>(
     node: *mut sys::ggml_tensor,
@@ -159,7 +91,7 @@ unsafe extern "C" fn multiply<K: Kernel>(
     state: *mut c_void,
 ) {
     let (thread, threads) = (thread as usize, threads as usize);
-    // SAFETY: `substitute` checked the node's types and layout and sized the activations, and
+    // SAFETY: `operation` checked the node's types and layout and sized the activations, and
     // `Hook::with` checked the processor. Before the barrier each thread writes the activations of
     // its own tokens; after it they are only read, and each panel's outputs have one writer.
     unsafe {
