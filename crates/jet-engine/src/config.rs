@@ -190,6 +190,7 @@ impl EngineConfig {
 
     /// Refuses the values that llama.cpp would abort on, or that can only be mistakes.
     pub(crate) fn check(&self) -> Result<(), Error> {
+        let pixels = usize::try_from(self.max_image_pixels).unwrap_or(usize::MAX);
         let ranges = [
             ("threads", self.threads, 1..=512),
             ("context-size", self.context_size, 1..=1 << 24),
@@ -198,6 +199,7 @@ impl EngineConfig {
             ("max-output-rows", self.max_output_rows, 1..=1 << 16),
             ("thinking-tokens", Some(self.thinking_tokens), 0..=1 << 24),
             ("cpu-moe-layers", Some(self.cpu_moe_layers as usize), 0..=1 << 16),
+            ("max-image-pixels", Some(pixels), 0..=1 << 28),
             ("image-max-tokens", self.image_max_tokens, 1..=1 << 16),
         ];
         for (flag, value, range) in ranges {

@@ -25,7 +25,13 @@ pub(crate) struct Gallery {
 impl Gallery {
     pub fn load(path: &Path, model: &Arc<Model>, config: &EngineConfig) -> Result<Self, Error> {
         let (threads, cap) = (hardware::threads(config), config.image_token_cap());
-        let projector = Arc::new(Projector::load(path, model.clone(), threads, cap)?);
+        let name_the_flag = |error: Error| match error.message().contains("image_min_pixels") {
+            true => error.at(format_args!("--image-max-tokens {cap} is too few for this model")),
+            false => error,
+        };
+        let projector =
+            Projector::load(path, model.clone(), threads, cap).map_err(name_the_flag)?;
+        let projector = Arc::new(projector);
         Ok(Self { projector, config: config.clone(), last_request: Mutex::default() })
     }
 

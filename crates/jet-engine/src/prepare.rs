@@ -54,6 +54,10 @@ impl Preparer {
     /// Fails with whatever can be known without running the model.
     pub fn prepare(&self, request: &Request, images: &[Image]) -> Result<Prepared, Error> {
         wire::validate(request)?;
+        let id_bytes: usize = images.iter().flat_map(|image| &image.id).map(String::len).sum();
+        if id_bytes > wire::MAX_TEXT_BYTES {
+            return Err(wire::too_much_text("images"));
+        }
         let pictures = match &self.0.gallery {
             _ if images.is_empty() => Vec::new(),
             Some(gallery) => gallery.lay_out(images)?,

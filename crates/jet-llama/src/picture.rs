@@ -26,7 +26,7 @@ impl Picture {
         rgb: &[u8],
     ) -> Result<Self, Error> {
         let mut chunks = projector.split(width, height, rgb)?;
-        drop_lone_tile(projector, &mut chunks);
+        drop_needless_tiles(projector, u64::from(width) * u64::from(height), &mut chunks);
         let (mut symbols, mut tiles) = (Vec::new(), Vec::new());
         for chunk in chunks {
             match chunk {
@@ -80,16 +80,19 @@ impl Picture {
     }
 }
 
-/// For an image that fits one tile, mtmd gives SmolVLM that tile and then an overview of the same
-/// pixels. The overview alone, after its two marker tokens, is the model's own form for this case.
-fn drop_lone_tile(projector: &Projector, chunks: &mut Vec<Chunk>) {
-    let [_, Chunk::Tile(_), Chunk::Text(between), Chunk::Tile(_), _] = chunks.as_mut_slice() else {
+/// mtmd enlarges even a small image to a grid of tiles for SmolVLM, and adds an overview. Tiles
+/// then cost seconds each and show nothing new, so only the overview is kept, after its two marker
+/// tokens: the model's own form for an image of one tile.
+fn drop_needless_tiles(projector: &Projector, pixels: u64, chunks: &mut Vec<Chunk>) {
+    let [grid @ .., Chunk::Text(between), Chunk::Tile(_), _] = chunks.as_mut_slice() else {
         return;
     };
-    if let &[.., opening, marker] = between.as_slice()
+    let tiles = grid.iter().filter(|chunk| matches!(chunk, Chunk::Tile(_))).count();
+    if (tiles == 1 || pixels / 2 <= projector.tile_pixels)
+        && let &[.., opening, marker] = between.as_slice()
         && projector.model().piece(marker) == b"<global-img>"
     {
         *between = vec![opening, marker];
-        chunks.drain(..2);
+        chunks.drain(..chunks.len() - 3);
     }
 }

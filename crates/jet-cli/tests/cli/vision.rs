@@ -5,7 +5,7 @@ use std::io::Cursor;
 use assert_cmd::Command;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::{ImageFormat, Rgb, RgbImage};
-use jet_testkit::tiny_vision_pair;
+use jet_testkit::{CHATML_WITH_THINKING, Tiny, TinyModel, tiny_vision_pair};
 use serde_json::{Value, json};
 
 use crate::fixtures::{assert_close, to_lines};
@@ -66,6 +66,12 @@ fn tiny(flags: &[&str]) -> Command {
     command
 }
 
+fn smolvlm() -> Command {
+    let mut command = jet();
+    command.args(["judge-multimodal", "--model", "smolvlm-256m:f16", "--threads", "1"]);
+    command
+}
+
 /// A response's image tokens, once its counts are seen to add up.
 #[track_caller]
 fn image_tokens(response: &Value) -> u64 {
@@ -87,27 +93,67 @@ pub fn assert_differ(first: &Value, second: &Value) {
 /// One test, because each tile takes seconds.
 #[test]
 fn smolvlm_tells_colours_apart_and_encodes_each_image_once() {
-    let smolvlm = |execution| {
-        let mut command = jet();
-        command.args(["judge-multimodal", "--model", "smolvlm-256m:f16", "--threads", "1"]);
-        command.args(["--image-max-tokens", "64", "--execution", execution]);
-        command
-    };
+    let one_tile = |execution| ["--image-max-tokens", "64", "--execution", execution];
     let requests = [
         with_second_question(about_colour(&[frame(RED)])),
         about_colour(&[frame(RED)]),
         about_colour(&[frame(BLUE)]),
         about_colour(&[base64(&png(GREEN, 1200, 800)).into()]),
     ];
-    let (responses, encoded) = judge(&mut smolvlm("batched"), &requests, 0);
+    let (responses, encoded) = judge(smolvlm().args(one_tile("batched")), &requests, 0);
     let choices: Vec<_> = responses.iter().map(|it| &it["answers"]["colour"]["choice"]).collect();
     assert_eq!(choices, ["red", "red", "blue", "green"]);
     assert_eq!(encoded, 3);
     // One tile an image, however large, counted for each question.
     assert_eq!(responses.iter().map(image_tokens).collect::<Vec<_>>(), [128, 64, 64, 64]);
 
-    let (reference, _) = judge(&mut smolvlm("reference"), &requests[2..3], 0);
+    let (reference, _) = judge(smolvlm().args(one_tile("reference")), &requests[2..3], 0);
     assert_close(&responses[2], &reference[0]);
+}
+
+/// A context too small for any image makes Jet state each prompt's length without encoding it.
+#[test]
+fn smolvlm_gets_tiles_only_for_large_images_and_within_the_limit() {
+    let sizes = [(1, 1), (160, 100), (640, 480), (2000, 200), (1600, 800), (1280, 1280)];
+    let requests = sizes.map(|(w, h)| about_colour(&[base64(&png(RED, w, h)).into()]));
+    let extra_tiles = |flags: &[&str]| {
+        let (responses, _) =
+            judge(smolvlm().args(["--context-size", "32"]).args(flags), &requests, 1);
+        let lengths = responses.iter().map(|response| {
+            assert_eq!(response["error"]["code"], "context_overflow", "{response}");
+            let (_, rest) =
+                response["error"]["message"].as_str().unwrap().split_once("need ").unwrap();
+            rest.split(' ').next().unwrap().parse::<u64>().unwrap()
+        });
+        let lengths: Vec<_> = lengths.collect();
+        lengths.iter().map(|length| (length - lengths[0]) / 64).collect::<Vec<_>>()
+    };
+    let by_default = extra_tiles(&[]);
+    assert_eq!(by_default[..4], [0; 4]);
+    assert!(by_default[4] < 8 && by_default[5] == 4, "{by_default:?}");
+    assert_eq!(extra_tiles(&["--image-max-tokens", "128"]), [0; 6]);
+}
+
+#[test]
+fn a_model_can_think_about_an_image() {
+    let model = TinyModel::new(Tiny::Qwen35).chat_template(Some(CHATML_WITH_THINKING)).build();
+    let think = |execution| {
+        let mut command = jet_with_model("judge-multimodal", &model);
+        command.args([
+            "--thinking",
+            "required",
+            "--thinking-tokens",
+            "4",
+            "--execution",
+            execution,
+        ]);
+        command.arg("--mmproj-path").arg(tiny_vision_pair().1);
+        judge(&mut command, &[about_colour(&[frame(RED)]), about_colour(&[frame(BLUE)])], 0).0
+    };
+    let responses = think("batched");
+    assert_eq!(responses[0]["usage"]["output_tokens"], 4);
+    assert_differ(&responses[0], &responses[1]);
+    assert_close(&responses.into(), &think("reference").into());
 }
 
 #[test]
@@ -135,8 +181,16 @@ fn several_images_keep_their_order_and_ids() {
     };
     let requests = [pair(RED, BLUE), pair(BLUE, RED), pair(RED, GREEN), pair(RED, BLUE)];
     let (responses, _) = judge(&mut tiny(&["--explain"]), &requests, 0);
-    assert_differ(&responses[0], &responses[1]);
-    assert_differ(&responses[0], &responses[2]);
+    // Log-probabilities, since a random model's changes to them can cancel in a mean.
+    let logprobs = |response: &Value| -> Vec<f64> {
+        let candidates = response["answers"]["colour"]["x_explain"]["candidates"].as_array();
+        let all = candidates.unwrap().iter().flat_map(|it| it["logprobs"].as_array().unwrap());
+        all.map(|logprob| logprob.as_f64().unwrap()).collect()
+    };
+    for other in &responses[1..3] {
+        let mut pairs = logprobs(&responses[0]).into_iter().zip(logprobs(other));
+        assert!(pairs.any(|(a, b)| (a - b).abs() > 0.1), "{other}");
+    }
     assert_close(&responses[0], &responses[3]);
     assert_eq!(image_tokens(&responses[0]), 2 * 4 * 3);
 
@@ -178,6 +232,31 @@ fn each_limit_holds_at_its_edge() {
         assert_eq!(response["error"]["code"], "limit_exceeded");
         assert_contains(response["error"]["message"].as_str().unwrap(), flag);
     }
+}
+
+#[test]
+fn an_extreme_limit_works_or_is_refused_by_its_flag() {
+    for flag in ["--max-images", "--max-image-bytes", "--max-image-pixels", "--image-max-tokens"] {
+        for value in ["0", "1", "65536", "18446744073709551615"] {
+            let mut command = tiny(&[flag, value]);
+            let run = command.write_stdin(to_lines([about_colour(&[frame(RED)])])).output();
+            let run = Run::from(run.unwrap());
+            match run.status {
+                Some(0) => assert!(run.lines()[0]["answers"].is_object()),
+                Some(1) => assert_contains(&run.stdout, flag),
+                Some(2) => assert_contains(&run.stderr, flag),
+                _ => panic!("{flag} {value}: {run:?}"),
+            }
+        }
+    }
+    // The decoder allocates what a header asks for, up to this limit.
+    Run::expect(&mut tiny(&["--max-image-pixels", "4294967295"]), 2);
+}
+
+#[test]
+fn an_image_id_is_held_to_the_limit_on_text() {
+    let request = about_colour(&[entry(&"a ".repeat(3 << 20), "image/png", &png(RED, 8, 8))]);
+    assert_eq!(judge(&mut tiny(&[]), &[request], 1).0[0]["error"]["code"], "limit_exceeded");
 }
 
 #[test]

@@ -9,8 +9,9 @@ use jet_core::{Error, ErrorCode};
 use llama_cpp_sys_2 as sys;
 
 use super::context::{Context, require};
+use super::header::Header;
+use super::kernels::Hook;
 use super::library::{c_path, explained};
-use super::matmul::Hook;
 use super::model::Model;
 
 /// Turns pixels into embeddings for one model.
@@ -19,6 +20,8 @@ pub struct Projector {
     /// Encoding writes to a buffer in the mtmd context.
     encoding: Mutex<()>,
     model: Arc<Model>,
+    /// The area of the square that the encoder takes at once.
+    pub(crate) tile_pixels: u64,
     _hook: Option<Hook>,
 }
 
@@ -54,6 +57,8 @@ impl Projector {
         max_tokens: usize,
     ) -> Result<Self, Error> {
         let name = c_path(path)?;
+        let side = Header::read(path).ok().and_then(|it| it.number("clip.vision.image_size"));
+        let tile_pixels = u64::from(side.unwrap_or(0)).pow(2);
         // SAFETY: no preconditions.
         let mut params = unsafe { sys::mtmd_context_params_default() };
         let gpu = model.placement().gpus.first();
@@ -71,7 +76,7 @@ impl Projector {
             // SAFETY: the name is NUL-terminated, and the model and the hook outlive the result.
             NonNull::new(unsafe { sys::mtmd_init_from_file(name.as_ptr(), model.raw(), params) })
         })?;
-        let projector = Self { raw, encoding: Mutex::new(()), model, _hook: hook };
+        let projector = Self { raw, encoding: Mutex::new(()), model, tile_pixels, _hook: hook };
         // SAFETY: the context is live.
         if !unsafe { sys::mtmd_support_vision(raw.as_ptr()) } {
             let message = format!("{} does not take images", path.display());
