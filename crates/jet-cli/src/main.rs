@@ -5,6 +5,7 @@
 
 mod commands;
 mod flags;
+mod input;
 mod judging;
 mod logging;
 mod measuring;

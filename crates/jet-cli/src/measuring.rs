@@ -12,7 +12,8 @@ use jet_eval::{Example, Judged};
 use jet_formats::{ImageLoader, Row};
 use serde_json::{Value, json};
 
-use crate::flags::{EngineFlags, ImageFlags, InputFlags, image_limits};
+use crate::flags::{EngineFlags, ImageFlags, InputFlags};
+use crate::input::image_limits;
 use crate::judging::judge_rows;
 
 /// One mistake often fails every row of a file.

@@ -49,6 +49,12 @@ impl OutputFile {
         if self.path.is_file() {
             let handle = Handle::from_path(&self.path)?;
             refuse_if_in_use(&handle, in_use)?;
+            // As with /dev/stderr: cutting this file would lose what the stream has written.
+            let mut streams = [Handle::stdout(), Handle::stderr()].into_iter().flatten();
+            if let Some(stream) = streams.find(|stream| *stream == handle) {
+                self.file = Some(stream.as_file().try_clone()?);
+                return Ok(());
+            }
             let mut start = Vec::new();
             // On Windows this fails while another run holds the lock, which is reported below.
             let _ = handle.as_file().take(4).read_to_end(&mut start);

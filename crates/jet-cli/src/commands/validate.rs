@@ -9,7 +9,8 @@ use jet_formats::{ImageLoader, Row, RowEncoder};
 use serde_json::{Map, Value};
 
 use crate::Outcome;
-use crate::flags::{ImageFlags, InputFlags, image_limits};
+use crate::flags::{ImageFlags, InputFlags};
+use crate::input::image_limits;
 use crate::output_file::OutputFile;
 
 #[derive(clap::Args)]
@@ -39,10 +40,11 @@ pub struct Args {
 
 pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     args.input.input = args.file.unwrap_or(args.input.input);
-    let input = args.input.open(if args.multimodal { Mode::Multimodal } else { Mode::Text })?;
+    let mut input = args.input.open(if args.multimodal { Mode::Multimodal } else { Mode::Text })?;
     let limits = image_limits(&args.images.apply(EngineConfig::auto()));
     let loader = ImageLoader::with_folder(&input.folder, limits);
     let mut output = OutputFile::claim("--output", &args.output, &args.input.files_read())?;
+    input.check_start()?;
     output.keep(0)?;
 
     let (mut rows, mut failed) = (0_u64, 0);

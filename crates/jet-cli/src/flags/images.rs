@@ -1,8 +1,6 @@
-//! The limits on images, and loading images within them.
+//! The limits on images.
 
-use jet_engine::{EngineConfig, Error, Image};
-use jet_formats::{ImageLimits, ImageLoader, LoadedImage};
-use serde_json::Value;
+use jet_engine::EngineConfig;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Images")]
@@ -33,19 +31,4 @@ impl ImageFlags {
         config.image_max_tokens = self.image_max_tokens;
         config
     }
-}
-
-/// The limits that are checked before an image is read.
-pub fn image_limits(config: &EngineConfig) -> ImageLimits {
-    ImageLimits { max_images: config.max_images, max_bytes: config.max_image_bytes }
-}
-
-/// The entries of a request's `images`, as the engine takes them.
-pub fn load_images(loader: &ImageLoader, entries: &[Value]) -> Result<Vec<Image>, Error> {
-    let for_engine = |LoadedImage { bytes, id, media_type }| {
-        let mut image = Image::new(bytes);
-        (image.id, image.media_type) = (id, media_type);
-        image
-    };
-    Ok(loader.load(entries)?.into_iter().map(for_engine).collect())
 }

@@ -1,15 +1,14 @@
-//! The flags that say what to read, and opening it.
+//! The flags that say what to read.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use jet_core::wire::Mode;
-use jet_formats::{Columns, Encoding, Header, InputFormat, LabelColumn, ReadOptions, Rows};
+use jet_formats::{Columns, Encoding, Header, InputFormat, LabelColumn, ReadOptions};
 
 use super::{one_of, unless_dash};
-use crate::stream::Stream;
+use crate::input::Input;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -58,18 +57,6 @@ pub struct InputFlags {
     no_header: bool,
 }
 
-/// An opened input.
-pub struct Input {
-    pub rows: Rows<Box<dyn Read + Send>>,
-    pub options: ReadOptions,
-    /// What messages call it.
-    pub name: String,
-    /// Where its images' relative paths start.
-    pub folder: PathBuf,
-    /// Its length, if it is a regular file and not a stream.
-    pub length: Option<u64>,
-}
-
 impl InputFlags {
     /// The input file, unless it is standard input.
     pub fn path(&self) -> Option<&Path> {
@@ -82,20 +69,7 @@ impl InputFlags {
     }
 
     pub fn open(&self, mode: Mode) -> anyhow::Result<Input> {
-        let options = self.read_options(mode)?;
-        let name = self.path().map_or("standard input".into(), |path| path.display().to_string());
-        let open = || {
-            let (source, length) = open_source(self.path())?;
-            let mut rows = Rows::open(source, options.clone())?;
-            if length.is_some() {
-                rows.check_start()?;
-            }
-            anyhow::Ok((rows, length))
-        };
-        let (rows, length) = open().with_context(|| format!("cannot read {name}"))?;
-        // `<(command)` and /dev/stdin have no folder that images could be in.
-        let folder = self.path().filter(|_| length.is_some()).and_then(Path::parent);
-        Ok(Input { rows, options, name, folder: folder.unwrap_or(Path::new("")).into(), length })
+        Input::open(self.path(), self.read_options(mode)?)
     }
 
     fn read_options(&self, mode: Mode) -> anyhow::Result<ReadOptions> {
@@ -126,28 +100,6 @@ impl InputFlags {
             ..ReadOptions::requests(mode)
         })
     }
-}
-
-fn open_source(path: Option<&Path>) -> anyhow::Result<(Box<dyn Read + Send>, Option<u64>)> {
-    let (source, metadata): (Box<dyn Read + Send>, _) = match path {
-        Some(path) => {
-            ensure!(!path.is_dir(), "it is a folder");
-            let file = File::open(path)?;
-            let metadata = file.metadata();
-            (Box::new(file), metadata)
-        }
-        None => {
-            if io::stdin().is_terminal() {
-                tracing::info!("Reading from the terminal; --input FILE reads a file");
-            }
-            let handle = same_file::Handle::stdin();
-            (Box::new(io::stdin()), handle.and_then(|handle| handle.as_file().metadata()))
-        }
-    };
-    Ok(match metadata {
-        Ok(metadata) if metadata.is_file() => (source, Some(metadata.len())),
-        _ => (Box::new(Stream::new(source)?), None),
-    })
 }
 
 fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {

@@ -9,8 +9,8 @@ use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 pub use engine::EngineFlags;
-pub use images::{ImageFlags, image_limits, load_images};
-pub use input::{Input, InputFlags};
+pub use images::ImageFlags;
+pub use input::InputFlags;
 
 /// Parses one of an enum's `NAMES`, which help and completions then list.
 pub fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>

@@ -8,7 +8,8 @@ use jet_engine::{Engine, Response, internal};
 use jet_formats::{Finished, OutputFormat, RowEncoder};
 
 use super::resume::{Earlier, Sidecar};
-use crate::flags::{Input, one_of};
+use crate::flags::one_of;
+use crate::input::Input;
 use crate::output_file::OutputFile;
 
 #[derive(clap::Args)]
@@ -31,6 +32,12 @@ pub struct OutputFlags {
     pub stats: Option<PathBuf>,
 }
 
+impl OutputFlags {
+    pub fn format(&self) -> OutputFormat {
+        self.output_format.unwrap_or_else(|| OutputFormat::of_path(&self.output))
+    }
+}
+
 pub struct Destination {
     file: OutputFile,
     encoder: RowEncoder,
@@ -48,8 +55,7 @@ impl Destination {
         input_path: Option<&Path>,
         in_use: &[PathBuf],
     ) -> anyhow::Result<Self> {
-        let format = flags.output_format.unwrap_or_else(|| OutputFormat::of_path(&flags.output));
-        let encoder = match (format, &input.options.questions) {
+        let encoder = match (flags.format(), &input.options.questions) {
             (OutputFormat::Csv, Some(questions)) => RowEncoder::csv(input.rows.header(), questions),
             (OutputFormat::Csv, None) => bail!(
                 "CSV output needs the same questions for every row; \
@@ -79,6 +85,11 @@ impl Destination {
     /// The rows that an earlier run wrote, and this one skips.
     pub fn finished(&self) -> Finished {
         self.earlier.as_ref().map(|earlier| earlier.finished).unwrap_or_default()
+    }
+
+    /// Whether starting would overwrite anything.
+    pub fn holds_old_rows(&self) -> bool {
+        self.file.regular_file().is_some_and(|file| file.metadata().is_ok_and(|it| it.len() > 0))
     }
 
     pub fn is_resumable(&self) -> bool {

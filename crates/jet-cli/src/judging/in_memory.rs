@@ -9,7 +9,8 @@ use super::job::{self, Job};
 use crate::progress;
 
 /// The default of `--batch-requests`, so that the answers equal those of `jet judge`.
-const POLICY: Policy = Policy { max_items: 32, is_stream: false, in_background: true };
+const POLICY: Policy =
+    Policy { max_items: super::BATCH_REQUESTS, is_stream: false, in_background: true };
 
 /// Loads the model, and gives one outcome for each row, in order, as they are scored.
 pub fn judge_rows(

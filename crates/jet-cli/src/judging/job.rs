@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::chunks::CHUNK_TOKENS;
 use super::interrupt;
-use crate::flags::load_images;
+use crate::input::load_images;
 
 /// Text that only passes through still takes memory, so a mebibyte of it fills a chunk.
 const CARRIED_BYTES_PER_TOKEN: usize = (1 << 20) / CHUNK_TOKENS;

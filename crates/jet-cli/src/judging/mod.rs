@@ -18,7 +18,7 @@ use clap::builder::RangedU64ValueParser;
 use indicatif::ProgressBar;
 use jet_core::wire::Mode;
 use jet_engine::{Engine, EngineConfig, internal};
-use jet_formats::ImageLoader;
+use jet_formats::{ImageLoader, OutputFormat};
 
 use self::chunks::{Chunks, Policy};
 use self::destination::{Destination, OutputFlags};
@@ -26,9 +26,12 @@ pub use self::in_memory::judge_rows;
 use self::job::Job;
 use self::report::Report;
 use self::resume::Sidecar;
-use crate::flags::{EngineFlags, Input, InputFlags, image_limits, unless_dash};
+use crate::flags::{EngineFlags, InputFlags, unless_dash};
+use crate::input::{Input, image_limits};
 use crate::output_file::OutputFile;
 use crate::{Outcome, progress};
+
+const BATCH_REQUESTS: usize = 32;
 
 #[derive(clap::Args)]
 pub struct JudgingFlags {
@@ -42,7 +45,7 @@ pub struct JudgingFlags {
     pub engine: EngineFlags,
 
     /// The most requests that are scored together; only those already waiting are taken
-    #[arg(long, value_name = "N", default_value_t = 32, help_heading = "Batching")]
+    #[arg(long, value_name = "N", default_value_t = BATCH_REQUESTS, help_heading = "Batching")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     batch_requests: usize,
 
@@ -56,6 +59,10 @@ pub fn run(flags: &JudgingFlags, config: EngineConfig, mode: Mode) -> anyhow::Re
     let mut input = flags.input.open(mode)?;
     let mut in_use = [flags.input.files_read(), flags.engine.files_read()].concat();
     let mut destination = Destination::claim(&flags.output, &input, flags.input.path(), &in_use)?;
+    ensure!(
+        !config.explain || flags.output.format() != OutputFormat::Csv,
+        "CSV output has no place for --explain; use --output-format jsonl"
+    );
     if let Some(output) = unless_dash(&flags.output.output) {
         in_use.extend([output.into(), Sidecar::path(output)]);
     }
@@ -72,6 +79,9 @@ pub fn run(flags: &JudgingFlags, config: EngineConfig, mode: Mode) -> anyhow::Re
          smolvlm-256m, or use `jet judge` for text",
         engine.model_id()
     );
+    if destination.holds_old_rows() {
+        input.check_start()?;
+    }
     destination.start(&engine)?;
     let report = Report::new(engine.stats(), finished, stats_file, destination.is_resumable());
     let report = Arc::new(Mutex::new(report));

@@ -23,7 +23,8 @@ use anyhow::Context;
 use jet_engine::{Engine, internal};
 
 use crate::Outcome;
-use crate::flags::{EngineFlags, ImageFlags, image_limits};
+use crate::flags::{EngineFlags, ImageFlags};
+use crate::input::image_limits;
 use access::Access;
 use queue::Queue;
 use request::RequestReader;

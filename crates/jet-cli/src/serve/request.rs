@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use super::assets::Assets;
 use super::refusal::Refusal;
 use super::{body, multipart};
-use crate::flags::load_images;
+use crate::input::load_images;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 

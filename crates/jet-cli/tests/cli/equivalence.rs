@@ -162,6 +162,17 @@ fn jets_q8_0_kernels_agree_with_llama_cpps() {
 }
 
 #[test]
+fn jets_attention_agrees_with_llama_cpps() {
+    let tiny = [Tiny::Qwen3, Tiny::Qwen35, Tiny::Gemma3].map(tiny_model);
+    for model in tiny.into_iter().chain([real_model("smollm2-135m:f16").model]) {
+        let [own, stock] = ["jet", "stock"].map(|kernels| {
+            weights(&judge(&model, &requests(), &format!("JET_KERNELS={kernels}")).0)
+        });
+        assert_close(&own, &stock, &model.display().to_string());
+    }
+}
+
+#[test]
 fn a_quantised_cache_changes_the_weights_a_little() {
     let [exact, quantised] = ["f16", "q8_0"].map(|kind| {
         weights(&judge(&tiny_model(Tiny::Qwen3), &requests(), &format!("--kv-cache-type {kind}")).0)

@@ -106,6 +106,47 @@ fn a_failed_start_changes_no_output() {
 }
 
 #[test]
+fn a_stream_that_is_not_text_changes_no_output() {
+    let folder = Folder::with(&[("old", "answers")]);
+    let mut validate = jet();
+    validate.arg("validate");
+    for mut command in [judge(), validate] {
+        command.write_stdin(&b"\x1F\x8B\x08\x00 and so on"[..]);
+        assert_contains(&folder.run(command, "--output old", 2).stderr, "gzip");
+        assert_eq!(folder.read("old"), "answers");
+    }
+}
+
+#[test]
+fn a_file_that_a_standard_stream_writes_to_is_added_to() {
+    let folder = Folder::with(&[("in", &numbered_requests(2))]);
+    for is_stdout in [true, false] {
+        folder.write("log", "earlier\n");
+        let log = std::fs::File::options().append(true).open(folder.path("log")).unwrap();
+        let mut process = crate::fixtures::judge_process();
+        process.arg("--input").arg(folder.path("in")).arg("--stats").arg(folder.path("log"));
+        if is_stdout {
+            process.stdout(log)
+        } else {
+            process.stderr(log)
+        };
+        assert!(process.output().unwrap().status.success());
+        let log = folder.read("log");
+        assert!(log.starts_with("earlier\n") && log.contains("tokens_evaluated"), "{log}");
+        assert_eq!(log.matches("\"answers\"").count(), if is_stdout { 2 } else { 0 });
+    }
+}
+
+#[test]
+fn explanations_are_not_dropped_from_csv_output() {
+    let questions = json!({"q": crate::fixtures::noul()}).to_string();
+    let folder = Folder::with(&[("in", "\"x\"\n"), ("q", &questions)]);
+    let run = folder.run(judge(), "--input in --questions q --explain --output out.csv", 2);
+    assert_contains(&run.stderr, "--output-format jsonl");
+    assert!(!folder.path("out.csv").exists());
+}
+
+#[test]
 fn a_wrong_path_is_reported_before_the_model_is_looked_for() {
     let folder = Folder::with(&[
         ("in", &numbered_requests(1)),
