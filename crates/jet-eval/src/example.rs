@@ -29,6 +29,13 @@ impl Example {
             let (index, _, question) = request.questions.get_full(id).ok_or_else(|| {
                 refuse(format!("no such question; the ids are {}", list(request.questions.keys())))
             })?;
+            if is_ambiguous(question, label) {
+                return Err(refuse(format!(
+                    "found the text {}, but the levels are numbers themselves; give a level's \
+                     own text in a table, or its index as a number in JSON",
+                    excerpt(&label.to_string(), 60)
+                )));
+            }
             labels[index] = Some(position(question, label).ok_or_else(|| {
                 let found = excerpt(&label.to_string(), 60);
                 refuse(format!("found {found}; the labels are {}", list(&question.keys())))
@@ -41,6 +48,15 @@ impl Example {
     pub fn has_labels(&self) -> bool {
         self.labels.iter().any(Option::is_some)
     }
+}
+
+/// On a scale of 1 to 5, the text "1" could name either of two levels.
+fn is_ambiguous(question: &Question, label: &Value) -> bool {
+    let is_number = |level: &Value| {
+        level.is_number() || level.as_str().is_some_and(|text| text.parse::<f64>().is_ok())
+    };
+    label.is_string()
+        && matches!(question, Question::Score { levels, .. } if levels.iter().all(is_number))
 }
 
 fn position(question: &Question, label: &Value) -> Option<usize> {

@@ -32,7 +32,7 @@ pub struct Jobs {
     labels: Vec<(String, usize)>,
     /// A column called `expected`, which may hold every question's label.
     expected: Option<usize>,
-    id: Option<usize>,
+    pub id: Option<usize>,
     images: Vec<usize>,
 }
 
@@ -156,7 +156,7 @@ impl Asking {
         request.questions = self.questions.clone();
         request.request_id = jobs.id.and_then(filled).cloned();
         if let Err(error) = wire::validate(&request) {
-            let request_id = request.request_id.filter(|id| id.is_string() || id.is_number());
+            let request_id = request.request_id.filter(wire::is_id);
             return Err(Rejected { request_id, error });
         }
 
@@ -185,6 +185,14 @@ impl Asking {
 fn position(names: &[&str], wanted: &str) -> Option<usize> {
     let exact = names.iter().position(|&name| name == wanted);
     exact.or_else(|| names.iter().position(|name| same_name(name, wanted)))
+}
+
+pub fn nothing_to_see(names: &[&str]) -> String {
+    format!(
+        "no column is left for the model to see, as one with a question's id is taken for labels; \
+         pick from {} with --state-columns",
+        list(names)
+    )
 }
 
 /// Names for a message, which a wide table must not flood.

@@ -26,7 +26,6 @@ const NOT_TEXT: &[(&[u8], &str)] = &[
 pub fn is_undecided(start: &[u8]) -> bool {
     let mut signatures = NOT_TEXT.iter().map(|(signature, _)| *signature).chain([UTF8_MARK]);
     start.len() < 2
-        || start == b"\xFE"
         || signatures.any(|signature| signature.len() > start.len() && signature.starts_with(start))
 }
 

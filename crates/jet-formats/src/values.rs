@@ -1,10 +1,10 @@
 //! JSON values as states.
 
-use jet_core::wire::{Envelope, MAX_NESTING, MAX_TEXT_BYTES, Rejected};
+use jet_core::wire::{self, Envelope, MAX_TEXT_BYTES, Rejected};
 use jet_core::{Error, ErrorCode};
 use serde_json::{Map, Value};
 
-use crate::columns::{Asking, Jobs, Source, list};
+use crate::columns::{Asking, Jobs, Source, list, nothing_to_see};
 use crate::rows::rejected;
 
 pub struct Values {
@@ -47,6 +47,10 @@ impl Values {
         let (names, values): (Vec<String>, Vec<Value>) = fields.into_iter().unzip();
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
         let jobs = self.asking.assign(&names, Source::JsonObject).map_err(|why| invalid(&why))?;
+        if !names.is_empty() && jobs.state.is_empty() && !jobs.has_images() {
+            let request_id = jobs.id.map(|at| values[at].clone()).filter(wire::is_id);
+            return Err(Rejected { request_id, ..invalid(&nothing_to_see(&names)) });
+        }
         if chosen == 0 && jobs.state.len() < names.len() && !self.has_named_hidden_fields {
             self.has_named_hidden_fields = true;
             let seen: Vec<_> = jobs.state.iter().map(|&field| names[field]).collect();
@@ -70,16 +74,14 @@ impl Values {
 fn parse(bytes: &[u8]) -> Result<Value, Error> {
     // Each comma is text, or stands for an entry that takes far more memory than its bytes.
     if bytes.iter().filter(|&&byte| byte == b',').count() > MAX_TEXT_BYTES {
-        let message = format!("state: it holds more than {} MiB of text", MAX_TEXT_BYTES >> 20);
-        return Err(Error::new(ErrorCode::LimitExceeded, message));
+        return Err(wire::too_much_text("state"));
     }
     let text =
         std::str::from_utf8(bytes).map_err(|_| crate::rows::not_text(ErrorCode::InvalidJson))?;
     serde_json::from_str(text).map_err(|error| {
         let cause = error.to_string().replace(" at line 1 column", " at column");
         if cause.starts_with("recursion limit") {
-            let message = format!("state: nested more than {MAX_NESTING} levels deep; flatten it");
-            return Error::new(ErrorCode::LimitExceeded, message);
+            return wire::too_deep("state");
         }
         let hint = "for plain text or a table, set --input-format to lines, csv or tsv";
         Error::new(ErrorCode::InvalidJson, format!("not valid JSON: {cause}; {hint}"))

@@ -29,6 +29,16 @@ fn labels_are_read_in_every_spelling_and_refused_with_the_choices() {
 }
 
 #[test]
+fn text_is_no_index_on_a_scale_of_numbers() {
+    for levels in [[json!("1"), json!("2")], [json!(10), json!(20)]] {
+        let request = Request::new("").question("s", Question::score("?", levels));
+        assert!(example(request.clone(), json!({"s": 0})).unwrap().has_labels());
+        let error = example(request, json!({"s": "0"})).unwrap_err();
+        assert!(error.message().contains("numbers themselves"), "{error}");
+    }
+}
+
+#[test]
 fn a_response_that_is_not_the_rows_own_is_refused() {
     let question = question("choice", 2);
     let good = explained_response(&question, &[-1.0, -2.0]);

@@ -42,10 +42,16 @@ impl SampleRow {
         })
     }
 
-    /// As in `Exported:,2031-01-02` or `# generated`.
+    fn reads_as_prose(&self) -> bool {
+        self.cells.iter().any(|cell| cell.starts_with(' '))
+    }
+
+    /// As in `Exported:,2031-01-02` or `# generated`, but not `Name:,Comment:` or `# id,text`.
     fn is_remark(&self) -> bool {
-        let first = self.cells[0].trim();
-        (self.extent() == 2 && first.ends_with(':')) || first.starts_with("# ")
+        let is_caption = |at: usize| self.cells[at].trim().ends_with(':');
+        let is_comment = self.cells[0].trim().starts_with("# ");
+        (self.extent() == 2 && is_caption(0) && !is_caption(1))
+            || (is_comment && (self.extent() == 1 || self.reads_as_prose()))
     }
 }
 
@@ -156,10 +162,13 @@ fn find_header(rows: &[SampleRow], names: &[&str]) -> Option<usize> {
 /// Skipping a row of data is the worse mistake, so this asks for good evidence.
 fn is_below_title(rows: &[SampleRow], index: usize) -> bool {
     let (above, header, body) = (&rows[index - 1], &rows[index], &rows[index + 1..]);
-    let is_set_apart = header.line > above.line + 1 || above.cells.len() == header.cells.len();
-    let reads_as_prose = header.cells.iter().any(|cell| cell.starts_with(' '));
+    let is_phrase = above.extent() > 1 || above.cells[0].trim().contains(' ');
+    let is_set_apart =
+        (is_phrase && header.line > above.line + 1) || above.cells.len() == header.cells.len();
     let fitting = body.iter().filter(|row| fits(row, header)).count();
-    header.could_be_names() && fitting * 2 > body.len() && (is_set_apart || !reads_as_prose)
+    header.could_be_names()
+        && fitting * 2 > body.len()
+        && (is_set_apart || !header.reads_as_prose())
 }
 
 /// In a table of one column, a title is a phrase with an empty row between it and a shorter name.

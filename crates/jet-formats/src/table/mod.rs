@@ -11,7 +11,7 @@ use jet_core::wire::{Envelope, Rejected};
 use serde_json::{Map, Value};
 
 use self::record::{Fault, MAX_COLUMNS};
-use crate::columns::{Asking, Jobs, Source, list};
+use crate::columns::{Asking, Jobs, Source, list, nothing_to_see};
 use crate::legacy::LegacyText;
 use crate::options::{Header, unusable};
 use crate::rows::{Row, not_text, rejected, too_long};
@@ -92,11 +92,7 @@ impl Table {
         self.jobs = self.asking.assign(&names, Source::Table)?;
         let seen: Vec<_> = self.jobs.state.iter().map(|&column| names[column]).collect();
         if seen.is_empty() && !self.jobs.has_images() {
-            return Err(format!(
-                "no column is left for the model to see, as one with a question's id is taken for \
-                 labels; pick from {} with --state-columns",
-                list(&names)
-            ));
+            return Err(nothing_to_see(&names));
         }
         if self.asking.chosen_state_columns() == 0 {
             tracing::info!(
@@ -142,7 +138,11 @@ impl Table {
             cells[width - 1] = cells[width - 1..extent].join(&delimiter);
         }
         cells.resize(width, String::new());
-        let content = fault.map_or_else(|| self.request(&cells), Err);
+        // After a stray delimiter, only the first cell is sure to be in its column.
+        let id = self.jobs.id.filter(|&at| at == 0 || extent <= width).map(|at| cells[at].trim());
+        let request_id = id.filter(|id| !id.is_empty()).map(Value::from);
+        let content = fault
+            .map_or_else(|| self.request(&cells), |fault| Err(Rejected { request_id, ..fault }));
         Ok(Some(Row { line, content, cells }))
     }
 

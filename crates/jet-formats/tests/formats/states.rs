@@ -38,6 +38,13 @@ fn a_column_chosen_for_the_state_is_no_label() {
 }
 
 #[test]
+fn a_row_that_is_all_labels_is_not_judged_as_empty() {
+    let rows = read(&br#"{"request_id":7,"team":"Awful"}"#[..], as_states(Jsonl));
+    assert!(message(&rows[0]).contains("--state-columns"));
+    assert_eq!(rows[0].content.as_ref().unwrap_err().request_id, Some(json!(7)));
+}
+
+#[test]
 fn labels_are_read_as_people_type_them() {
     let cases = [
         ("spam", "TRUE", json!(true)),

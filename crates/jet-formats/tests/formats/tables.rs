@@ -65,9 +65,25 @@ fn one_column_keeps_its_commas_and_its_first_row() {
     let wanted = json!(["Hello, world", "Fine, thanks", "Bye, then"]);
     for above in ["text\n", "text\n\n", "Weekly export\n\ntext\n", "# Source: mail\ntext\n"] {
         let table = format!("{above}Hello, world\nFine, thanks\nBye, then\n");
-        let options = if above == "text\n\n" { seeing(&["text"]) } else { as_states(Csv) };
-        assert_eq!(states(&table, options), wanted, "{table}");
+        assert_eq!(states(&table, as_states(Csv)), wanted, "{table}");
     }
+}
+
+#[test]
+fn a_header_that_looks_a_little_like_a_remark_loses_no_row() {
+    for header in ["Name:,Comment:", "# id,text"] {
+        let table = format!("{header}\nAnn,Great\nBob,Bad\nCy,Fine\n");
+        assert_eq!(read(table.as_bytes(), as_states(Csv)).len(), 3, "{header}");
+    }
+}
+
+#[test]
+fn a_broken_row_keeps_an_id_that_is_surely_its_own() {
+    let id = |table: &str| {
+        read(table.as_bytes(), as_states(Csv)).remove(0).content.unwrap_err().request_id
+    };
+    assert_eq!(id("request_id,text\nr1,too,many\nr2,a\nr3,b\n"), Some(json!("r1")));
+    assert_eq!(id("text,request_id\ntoo,many,r1\na,r2\nb,r3\n"), None);
 }
 
 #[test]
