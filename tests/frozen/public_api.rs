@@ -121,10 +121,10 @@ fn requests_and_errors() {
     }
 
     assert_eq!(Request::from_json("{").unwrap_err().code(), ErrorCode::InvalidJson);
-    let error = Error::new(ErrorCode::InvalidImage, "cut off").at("line 2");
-    assert_eq!(error.message(), "line 2: cut off");
+    let error = Error::new(ErrorCode::InvalidImage, "cut off");
+    assert_eq!(error.message(), "cut off");
     let boxed: Box<dyn std::error::Error + Send + Sync> = error.into();
-    assert_eq!(boxed.to_string(), "line 2: cut off");
+    assert_eq!(boxed.to_string(), "cut off");
     let codes = [
         ErrorCode::LimitExceeded,
         ErrorCode::ContextOverflow,

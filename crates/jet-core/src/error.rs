@@ -52,6 +52,7 @@ impl Error {
     }
 
     /// Puts the place of the failure, such as `line 3`, before the message.
+    #[doc(hidden)]
     #[must_use]
     pub fn at(self, place: impl std::fmt::Display) -> Self {
         Self { code: self.code, message: format!("{place}: {}", self.message) }

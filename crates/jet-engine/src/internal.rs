@@ -6,7 +6,7 @@ use jet_core::{Error, Response};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-pub use crate::inspect::{Device, Devices, Inspection, devices, inspect};
+pub use crate::inspect::{Inspection, devices, inspect};
 pub use crate::prepare::{Prepared, Preparer};
 use crate::{Engine, Thinking, model_files};
 

@@ -22,7 +22,7 @@ use crate::prompt::Task;
 use crate::{Error, Scoring, Thought};
 
 /// The most weight of one question that pruning under `constrained` may misplace.
-pub const PRUNING_BOUND: f64 = 0.004;
+const PRUNING_BOUND: f64 = 0.004;
 
 /// Pruning takes a decode for each level of forks, which a question with few cannot earn back.
 const FEWEST_FORKS_TO_PRUNE: usize = 8;

@@ -34,11 +34,6 @@ impl Planner {
         Self { limits, cache: Cache::new(limits.sequences) }
     }
 
-    /// The limits that plans keep to.
-    pub fn limits(&self) -> Limits {
-        self.limits
-    }
-
     /// The steps that give every reading the tree asks for. They must all be run before the next
     /// plan. Each path from the root must fit in `limits.cells`.
     pub fn plan(&mut self, tree: &Tree) -> Vec<Step> {

@@ -17,9 +17,9 @@ const FORMAT: &str = "jet-profile";
 const FORMAT_VERSION: u64 = 1;
 
 /// The smallest temperature that a profile may hold.
-pub const MIN_TEMPERATURE: f64 = 1e-6;
+const MIN_TEMPERATURE: f64 = 1e-6;
 /// The largest temperature, and the largest size of an offset.
-pub const MAX_NUMBER: f64 = 1e6;
+const MAX_NUMBER: f64 = 1e6;
 
 /// Adjustments to the scores of one model, under the templates and scoring rule that it carries.
 #[derive(Debug, Clone, PartialEq, Serialize)]

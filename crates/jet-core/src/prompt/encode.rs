@@ -9,6 +9,9 @@ use crate::chat::{ChatTemplate, Frame, FramePiece};
 use crate::plan::{Symbol, Token};
 use crate::{Error, ErrorCode, Request, wire};
 
+/// How many bytes before a candidate are tokenised with it: far more than a token can span.
+const SEAM: usize = 512;
+
 /// All that the model reads before it thinks or answers.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Prompt {
@@ -239,14 +242,18 @@ impl<'a> Writer<'a> {
     /// candidate is scored for all of them, so that they continue one and the same prompt.
     fn end_with(&mut self, texts: Vec<String>) -> Result<Vec<Candidate>, Error> {
         let gap = self.tokenizer.plain(&self.gap);
-        let ends: Vec<(usize, Vec<Token>)> = texts
-            .iter()
-            .map(|text| {
-                let joined = self.tokenizer.plain(&format!("{}{text}", self.gap));
-                let agreed = gap.iter().zip(&joined).take_while(|(a, b)| a == b).count();
-                (agreed, joined[agreed..].to_vec())
-            })
-            .collect();
+        // Where chat markup has no special tokens, the gap is the whole prompt.
+        let near = &self.gap[self.gap.floor_char_boundary(self.gap.len().saturating_sub(SEAM))..];
+        let near_tokens = self.tokenizer.plain(near);
+        let join = |before: &str, tokens: &[Token], text: &str| {
+            let joined = self.tokenizer.plain(&format!("{before}{text}"));
+            let agreed = tokens.iter().zip(&joined).take_while(|(a, b)| a == b).count();
+            Some((gap.strip_suffix(&tokens[agreed..])?.len(), joined[agreed..].to_vec()))
+        };
+        let end =
+            |text: &String| join(near, &near_tokens, text).or_else(|| join(&self.gap, &gap, text));
+        let ends: Vec<(usize, Vec<Token>)> =
+            texts.iter().map(|text| end(text).unwrap_or_default()).collect();
         if ends.iter().any(|(_, end)| end.is_empty()) {
             let message = "the templates gave a candidate with no text";
             return Err(Error::new(ErrorCode::InvalidRequest, message));

@@ -130,12 +130,17 @@ fn a_prompt_has_one_bos_whether_or_not_the_chat_template_prints_it() {
 
 #[test]
 fn a_token_across_the_seam_is_scored_for_every_candidate() {
-    let templates = folder(&[("reply.tera", "It is"), ("candidate.tera", " {{ candidate.text }}")]);
-    let request = Request::new("state").question("q", Question::noul("Is it?"));
-    let task = encode_with(CHAT, &templates.unwrap(), &request, &[]);
-    assert!(tokenizer().spell(&task.prompt.tail).ends_with("assistant\nIt "));
-    let spelled: Vec<_> = task.candidates.iter().map(|c| tokenizer().spell(&c.tokens)).collect();
-    assert_eq!(spelled, ["is Yes", "is No"]);
+    for lead in [String::new(), "é ".repeat(1000)] {
+        let reply = format!("{lead}It is");
+        let templates =
+            folder(&[("reply.tera", &reply), ("candidate.tera", " {{ candidate.text }}")]);
+        let request = Request::new("state").question("q", Question::noul("Is it?"));
+        let task = encode_with(CHAT, &templates.unwrap(), &request, &[]);
+        assert!(tokenizer().spell(&task.prompt.tail).ends_with(&format!("assistant\n{lead}It ")));
+        let spelled: Vec<_> =
+            task.candidates.iter().map(|c| tokenizer().spell(&c.tokens)).collect();
+        assert_eq!(spelled, ["is Yes", "is No"]);
+    }
 }
 
 #[test]

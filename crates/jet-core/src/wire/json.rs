@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::{MAX_NESTING, MAX_TEXT_BYTES, field_path, invalid, too_deep, too_much_text};
@@ -16,7 +17,21 @@ pub(super) fn read_fields(bytes: &[u8]) -> (Map<String, Value>, Result<(), Error
     let mut fields = Map::new();
     let mut reader = Reader::default();
     let outcome = whole(bytes, |json| json.deserialize_map(Fields(&mut reader, &mut fields)));
+    if reader.limit.is_some() && !fields.contains_key("request_id") {
+        fields.extend(only_id(bytes).map(|id| ("request_id".to_owned(), id)));
+    }
     (fields, reader.finish(bytes, outcome))
+}
+
+/// Finds an id that follows a field past a limit, without keeping that field.
+fn only_id(bytes: &[u8]) -> Option<Value> {
+    #[derive(serde::Deserialize)]
+    struct OnlyId<'a> {
+        #[serde(borrow)]
+        request_id: &'a RawValue,
+    }
+    let id = serde_json::from_slice::<OnlyId>(bytes).ok()?.request_id.get();
+    (id.len() <= MAX_TEXT_BYTES).then(|| serde_json::from_str(id).ok())?
 }
 
 pub(super) fn read_questions(bytes: &[u8]) -> Result<Value, Error> {

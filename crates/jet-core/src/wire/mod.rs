@@ -52,10 +52,16 @@ pub struct Rejected {
 /// Reads and validates one request.
 pub fn parse(bytes: &[u8], mode: Mode) -> Result<Envelope, Rejected> {
     let (mut fields, outcome) = json::read_fields(bytes);
-    let id = fields.get("request_id").filter(|id| id.is_string() || id.is_number()).cloned();
+    let id = fields.get("request_id").filter(|id| is_id(id)).cloned();
     outcome
         .and_then(|()| envelope(&mut fields, mode))
         .map_err(|error| Rejected { request_id: id, error })
+}
+
+/// Whether a value can come back as it was written. A number past 64 bits has been rounded.
+pub fn is_id(value: &Value) -> bool {
+    let is_small = || value.as_f64().is_some_and(|number| number.abs() < i64::MAX as f64);
+    value.is_string() || value.is_i64() || value.is_u64() || is_small()
 }
 
 /// Reads a questions file: the `questions` object itself, or an object with that one field.
@@ -134,12 +140,14 @@ fn mismatch(path: &str, wanted: &str, found: &Value) -> Error {
     invalid(path, format_args!("expected {wanted}, found {found}"))
 }
 
-fn too_deep(path: &str) -> Error {
+/// The error for a field past [`MAX_NESTING`].
+pub fn too_deep(path: &str) -> Error {
     let message = format!("{path}: nested more than {MAX_NESTING} levels deep; flatten it");
     Error::new(ErrorCode::LimitExceeded, message)
 }
 
-fn too_much_text(path: &str) -> Error {
+/// The error for a field past [`MAX_TEXT_BYTES`].
+pub fn too_much_text(path: &str) -> Error {
     let mebibytes = MAX_TEXT_BYTES >> 20;
     let message = format!("{path}: a request holds at most {mebibytes} MiB of text; split it");
     Error::new(ErrorCode::LimitExceeded, message)

@@ -63,6 +63,30 @@ fn each_limit_admits_its_own_value_and_refuses_the_next() {
 }
 
 #[test]
+fn an_id_is_echoed_from_behind_a_field_past_a_limit() {
+    let long = format!(r#"{{"state":"{}"}}"#, "x".repeat(MAX_TEXT_BYTES + 1));
+    for request in [long, nested_state(100_000)] {
+        let line = format!(r#"{},"request_id":"late"}}"#, &request[..request.len() - 1]);
+        let Rejected { request_id, error } = parse(line.as_bytes(), Mode::Text).unwrap_err();
+        assert_eq!((request_id, error.code()), (Some(json!("late")), ErrorCode::LimitExceeded));
+    }
+}
+
+#[test]
+fn a_numeric_id_comes_back_as_written_or_is_refused() {
+    let read = |id: &str| {
+        let line = with_question(r#"{"type":"noul","instructions":"x"}"#).replace('7', id);
+        parse(line.as_bytes(), Mode::Text)
+    };
+    for id in ["18446744073709551615", "-9223372036854775808", "1.5"] {
+        assert_eq!(read(id).unwrap().request.request_id.unwrap().to_string(), id);
+    }
+    for id in ["18446744073709551616", "-9223372036854775809"] {
+        assert_eq!(read(id).unwrap_err().request_id, None);
+    }
+}
+
+#[test]
 fn a_questions_file_may_be_bare_or_wrapped() {
     let bare = r#"{"questions":{"type":"noul","instructions":"x"}}"#;
     let wrapped = format!(r#"{{"questions":{bare}}}"#);

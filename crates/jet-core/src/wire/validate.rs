@@ -15,8 +15,8 @@ const TEXT: &str = "a string, object or array";
 
 /// Checks a request against the contract and its limits.
 pub fn validate(request: &Request) -> Result<(), Error> {
-    if let Some(id) = request.request_id.as_ref().filter(|id| !id.is_string() && !id.is_number()) {
-        return Err(mismatch("request_id", "a string or a number", id));
+    if let Some(id) = request.request_id.as_ref().filter(|id| !super::is_id(id)) {
+        return Err(mismatch("request_id", "a string or a number of at most 64 bits", id));
     }
     count("questions", request.questions.len(), 1, MAX_QUESTIONS, "question")?;
     let mut budget = TextBudget(MAX_TEXT_BYTES);
