@@ -117,17 +117,23 @@ unsafe extern "C" fn multiply<K: Kernel>(
         let weights =
             slice::from_raw_parts((*(*node).src[0]).data.cast(), shape.rows * shape.blocks);
         let mut sums = vec![K::Sums::default(); shape.tokens];
-        // Panels are handed out as threads come free, since cores differ in speed.
+        // Panels are handed out as threads come free, since cores differ in speed. They go in runs,
+        // because neighbouring panels share cache lines of the output.
+        let panels = shape.rows / K::PANEL_ROWS;
         loop {
-            let first_row = state.next_panel.fetch_add(1, Relaxed) * K::PANEL_ROWS;
-            if first_row >= shape.rows {
+            let left = panels.saturating_sub(state.next_panel.load(Relaxed));
+            let run = (left / (2 * threads)).max(1);
+            let first = state.next_panel.fetch_add(run, Relaxed);
+            if first >= panels {
                 return;
             }
-            let panel = &weights[first_row * shape.blocks..][..K::PANEL_ROWS * shape.blocks];
-            K::multiply_panel(shape, panel, activations, &mut sums);
-            for (token, sums) in sums.iter().enumerate() {
-                let output = (*node).data.cast::<f32>().add(token * shape.rows + first_row);
-                output.cast::<K::Sums>().write(*sums);
+            for first_row in (first..panels.min(first + run)).map(|panel| panel * K::PANEL_ROWS) {
+                let panel = &weights[first_row * shape.blocks..][..K::PANEL_ROWS * shape.blocks];
+                K::multiply_panel(shape, panel, activations, &mut sums);
+                for (token, sums) in sums.iter().enumerate() {
+                    let output = (*node).data.cast::<f32>().add(token * shape.rows + first_row);
+                    output.cast::<K::Sums>().write(*sums);
+                }
             }
         }
     }
