@@ -19,8 +19,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reporting import RESULTS, ROOT, hardware, table, update_page, write_json
-from serving import Server, running_server
+from benchmarks.reporting import RESULTS, ROOT, hardware, table, update_page, write_json
+from benchmarks.serving import Server, running_server
 
 CLIENTS = 64
 # Fewer places than clients, so that the queue overflows.

@@ -2,6 +2,7 @@
 
 OPTION_SETTINGS = [
     "--scoring constrained",
+    "--template unlisted",
     "--template unlisted --scoring constrained",
     "--template options-first --scoring constrained",
 ]

@@ -9,7 +9,6 @@ import httpx2
 from jevcompat import report, runner
 from jevcompat.client import Client
 from jevcompat.validate import validate_error_shape
-from serving import running_server
 from typesafe_sdk import (
     Choice,
     Image,
@@ -19,6 +18,8 @@ from typesafe_sdk import (
     TypeSafeAuthenticationError,
     TypeSafeClient,
 )
+
+from benchmarks.serving import running_server
 
 IMAGES = Path(__file__).parents[2] / "crates/jet-engine/tests/images"
 KEY = "a-key-for-this-check"

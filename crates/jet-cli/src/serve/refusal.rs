@@ -16,7 +16,7 @@ pub struct Refusal {
     status: StatusCode,
     code: Value,
     message: String,
-    request_id: Option<Value>,
+    request_id: Option<Box<Value>>,
 }
 
 impl Refusal {
@@ -33,6 +33,7 @@ impl Refusal {
             ErrorCode::LimitExceeded | ErrorCode::ContextOverflow => StatusCode::PAYLOAD_TOO_LARGE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
+        let request_id = request_id.map(Box::new);
         Self { status, code: json!(error.code()), message: error.message().into(), request_id }
     }
 
@@ -63,7 +64,7 @@ impl IntoResponse for Refusal {
         };
         let mut body = json!({"detail": detail, "error": {"code": code, "message": message}});
         if let Some(id) = request_id {
-            body["request_id"] = id.clone();
+            body["request_id"] = json!(id);
         }
         let mut response = (*status, json_response(&body)).into_response();
         let advice = match *status {

@@ -159,9 +159,8 @@ fn add_tile<const TOKENS: usize>(
         for pair in 0..BLOCK / 2 {
             for token in 0..TOKENS {
                 let both = _mm256_set1_epi32(activations[token].pairs[pair]);
-                for half in 0..2 {
-                    let products = _mm256_madd_epi16(weights.pairs[pair][half], both);
-                    exact[token][half] = in_order(_mm256_add_epi32(exact[token][half], products));
+                for (exact, weights) in exact[token].iter_mut().zip(weights.pairs[pair]) {
+                    *exact = in_order(_mm256_add_epi32(*exact, _mm256_madd_epi16(weights, both)));
                 }
             }
         }

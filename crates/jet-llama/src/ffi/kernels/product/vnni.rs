@@ -129,7 +129,7 @@ fn transpose(rows: [&WeightBlock; 16], block: &mut TransposedBlock, half: usize)
         let (upper, lower) = (pair(row), pair(row + 8));
         [_mm512_shuffle_i32x4::<0x88>(upper, lower), _mm512_shuffle_i32x4::<0xDD>(upper, lower)]
     });
-    for side in 0..2 {
+    for (side, target) in block.quads.chunks_exact_mut(4).enumerate() {
         // A 4×4 transpose of four-column groups within each lane.
         let [a, b, c, d] = from_fn(|row| lanes[row][side]);
         let (ab_low, ab_high) = (_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b));
@@ -140,8 +140,8 @@ fn transpose(rows: [&WeightBlock; 16], block: &mut TransposedBlock, half: usize)
             _mm512_unpacklo_epi64(ab_high, cd_high),
             _mm512_unpackhi_epi64(ab_high, cd_high),
         ];
-        for (quad, signed) in quads.into_iter().enumerate() {
-            block.quads[side * 4 + quad][half] = _mm512_xor_si512(signed, _mm512_set1_epi8(-128));
+        for (target, signed) in target.iter_mut().zip(quads) {
+            target[half] = _mm512_xor_si512(signed, _mm512_set1_epi8(-128));
         }
     }
 }
