@@ -10,7 +10,8 @@ use crate::support::{Run, assert_contains, jet_with_model};
 fn judge(backend: &str) -> Command {
     let mut command = jet_with_model("judge", &tiny_model(Tiny::Qwen3));
     command.env("CUDA_VISIBLE_DEVICES", "").env("GGML_VK_VISIBLE_DEVICES", "");
-    command.args(["--backend", backend]).write_stdin(requests());
+    // Otherwise the pipe's timing would decide the batches, and with them the rounding.
+    command.args(["--backend", backend, "--batch-requests", "1"]).write_stdin(requests());
     command
 }
 

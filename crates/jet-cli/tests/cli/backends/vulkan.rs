@@ -18,7 +18,8 @@ fn judge(kind: Tiny) -> Command {
 
 fn explained(subcommand: &str, model: &Path, input: String) -> Command {
     let mut command = jet_with_model(subcommand, model);
-    command.args(["--explain", "--verbose"]).write_stdin(input);
+    // Otherwise the pipe's timing would decide the batches, and with them the rounding.
+    command.args(["--explain", "--verbose", "--batch-requests", "1"]).write_stdin(input);
     command
 }
 
