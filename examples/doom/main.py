@@ -122,8 +122,10 @@ def _run(arguments: argparse.Namespace, jet_flags: list[str]) -> None:
 def main() -> None:
     """Play, and turn each way of ending into an exit status."""
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    # Doom's process would outlive a plain termination of this one.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Doom's process would outlive a plain termination of this one, and a shell starts a background
+    # job with interrupts ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         _run(*_parse_arguments())
     except KeyboardInterrupt:
