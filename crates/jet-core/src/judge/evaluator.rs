@@ -32,7 +32,7 @@ impl<R: Runtime> Evaluator<R> {
     /// Growing empties the cache, so it goes in large steps.
     pub fn reserve(&mut self, longest: usize) {
         let wanted = longest + longest.min(2048) + 256;
-        let rounded = wanted.next_power_of_two().min(wanted.next_multiple_of(4096));
+        let rounded = wanted.next_multiple_of(1024);
         if rounded.min(self.context_size) > self.cells {
             self.cells = rounded.min(self.context_size);
             self.forget();
