@@ -9,11 +9,12 @@ fn main() -> Result<(), Error> {
     }
     let mut engine = Engine::load(config)?;
 
-    let teams = [("ops", "Technical operations"), ("sales", "Sales")];
-    let request = Request::new("Checkout returns an error for every customer. Nobody can pay.")
-        .question("outage", Question::noul("Is something broken?"))
-        .question("team", Question::choice("Which team should take this?", teams))
-        .question("impact", Question::score("How large is the impact?", ["low", "medium", "high"]));
+    let teams = [("tech", "Technical support"), ("billing", "Billing")];
+    let moods = ["angry", "neutral", "happy"];
+    let request = Request::new("The app crashes every time I open it. I am furious.")
+        .question("fault", Question::noul("Is something broken?"))
+        .question("team", Question::choice("Which team should handle this?", teams))
+        .question("mood", Question::score("How does the customer feel?", moods));
 
     for (id, answer) in engine.decide(&request)?.answers {
         match answer {

@@ -7,7 +7,7 @@
 //! use jet_engine::{Answer, Engine, EngineConfig, Question, Request};
 //!
 //! let mut engine = Engine::load(EngineConfig::auto())?;
-//! let request = Request::new("Checkout returns 500 for every customer")
+//! let request = Request::new("The checkout service is down for every customer")
 //!     .question("outage", Question::noul("Is a service down?"));
 //! if let Answer::Noul { noul, .. } = engine.decide(&request)?.answers["outage"] {
 //!     println!("weight of yes: {noul:.2}");
