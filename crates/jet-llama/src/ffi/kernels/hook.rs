@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use llama_cpp_sys_2 as sys;
 
-use super::attention;
 use super::product::{self, Avx2, Kernel, State, Vnni};
+use super::{attention, has_avx2};
 use crate::ffi::model::{Kernels, Placement};
 
 /// The callback of one scheduler, which runs one graph at a time. It must outlive that scheduler.
@@ -39,7 +39,7 @@ impl Hook {
     }
 
     fn with<K: Kernel>() -> Option<Self> {
-        (K::is_available() && attention::is_available()).then(|| Self {
+        (K::is_available() && has_avx2()).then(|| Self {
             substitute: Some(substitute::<K>),
             state: Arc::new(State::<K::Activation>::default()),
         })

@@ -16,6 +16,14 @@ mod product;
 #[cfg(target_arch = "x86_64")]
 pub(super) use hook::Hook;
 
+/// Whether the AVX2 product and the attention can run.
+#[cfg(target_arch = "x86_64")]
+fn has_avx2() -> bool {
+    is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("fma")
+        && is_x86_feature_detected!("f16c")
+}
+
 /// Reinterprets plain numbers as vectors, or the reverse. The compiler checks the sizes.
 #[cfg(target_arch = "x86_64")]
 macro_rules! cast {

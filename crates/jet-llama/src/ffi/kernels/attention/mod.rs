@@ -7,7 +7,6 @@ use std::slice;
 
 use llama_cpp_sys_2 as sys;
 
-pub(super) use self::tile::is_available;
 use self::tile::{Head, TILE_TOKENS, VECTOR, Visible, Workspace};
 use super::hook::Operation;
 

@@ -26,12 +26,6 @@ struct Lanes([f32; TILE_TOKENS]);
 
 const ZERO: Lanes = Lanes([0.0; TILE_TOKENS]);
 
-pub(in super::super) fn is_available() -> bool {
-    is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("fma")
-        && is_x86_feature_detected!("f16c")
-}
-
 /// The cells that a tile can see, with each token's 16-bit bias, in whole groups of `ROWS`.
 #[derive(Default)]
 pub(super) struct Visible(Vec<(usize, [u16; TILE_TOKENS])>);
@@ -262,7 +256,7 @@ mod tests {
 
     #[test]
     fn any_mask_and_size_equals_plain_attention() {
-        assert!(is_available(), "Jet's x86 builds need AVX2");
+        assert!(crate::ffi::kernels::has_avx2(), "Jet's x86 builds need AVX2");
         let sizes = [(1, 1, 8, 8), (3, 7, 16, 8), (16, 32, 64, 64), (11, 150, 24, 40)];
         for ((tokens, cells, key_width, value_width), scale) in
             sizes.into_iter().flat_map(|size| [(size, 0.1), (size, 20.0)])

@@ -8,8 +8,8 @@
 use std::arch::x86_64::*;
 use std::array::from_fn;
 
-use super::super::cast;
-use super::kernel::{BLOCK, CHUNK_BLOCKS, Kernel, Shape, WeightBlock};
+use super::super::{cast, has_avx2};
+use super::kernel::{BLOCK, Kernel, WeightBlock};
 
 const PANEL_ROWS: usize = 16;
 /// With a panel's two vectors, this many tokens' sums fill half of the registers.
@@ -26,94 +26,65 @@ pub struct ActivationBlock {
 
 /// One block of a panel, as two vectors of eight rows.
 #[derive(Clone, Copy)]
-struct WideBlock {
+pub struct WideBlock {
     pairs: [[__m256i; 2]; BLOCK / 2],
     scales: [__m256; 2],
 }
 
 impl Kernel for Avx2 {
     type Activation = ActivationBlock;
+    type Rearranged = WideBlock;
     type Sums = [f32; PANEL_ROWS];
     const PANEL_ROWS: usize = PANEL_ROWS;
     const TILE_TOKENS: usize = TILE_TOKENS;
+    const BLANK: WideBlock = WideBlock {
+        pairs: [[cast!([0; 8], [i32; 8] => __m256i); 2]; BLOCK / 2],
+        scales: [cast!([0.0; 8], [f32; 8] => __m256); 2],
+    };
 
     fn is_available() -> bool {
-        is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("fma")
-            && is_x86_feature_detected!("f16c")
+        has_avx2()
     }
 
+    #[target_feature(enable = "avx2,fma,f16c")]
     unsafe fn quantise(values: &[f32; BLOCK]) -> ActivationBlock {
-        // SAFETY: the caller has checked the processor.
-        unsafe { quantise(values) }
+        let [a, b, c, d] = cast!(*values, [f32; BLOCK] => [__m256; 4]);
+        let size = |v| _mm256_andnot_ps(_mm256_set1_ps(-0.0), v);
+        let top = _mm256_max_ps(_mm256_max_ps(size(a), size(b)), _mm256_max_ps(size(c), size(d)));
+        let top = _mm_max_ps(_mm256_castps256_ps128(top), _mm256_extractf128_ps::<1>(top));
+        let top = _mm_max_ps(top, _mm_movehl_ps(top, top));
+        let scale = _mm_cvtss_f32(_mm_max_ss(top, _mm_movehdup_ps(top))) / f32::from(i16::MAX);
+        let inverse = _mm256_set1_ps(if scale >= f32::MIN_POSITIVE { 1.0 / scale } else { 0.0 });
+        let round = |v| _mm256_cvtps_epi32(_mm256_mul_ps(v, inverse));
+        let pack = |low, high| {
+            // 0xD8 swaps the middle two of four elements.
+            let in_order =
+                _mm256_permute4x64_epi64::<0xD8>(_mm256_packs_epi32(round(low), round(high)));
+            _mm256_shufflehi_epi16::<0xD8>(_mm256_shufflelo_epi16::<0xD8>(in_order))
+        };
+        ActivationBlock {
+            pairs: cast!([pack(a, b), pack(c, d)], [__m256i; 2] => [i32; BLOCK / 2]),
+            scale,
+        }
     }
 
-    unsafe fn multiply_panel(
-        shape: Shape,
-        panel: &[WeightBlock],
-        activations: &[ActivationBlock],
-        sums: &mut [Self::Sums],
-    ) {
-        // SAFETY: the caller has checked the processor.
-        unsafe { multiply_panel(shape, panel, activations, sums) }
-    }
-}
-
-#[target_feature(enable = "avx2,fma,f16c")]
-fn quantise(values: &[f32; BLOCK]) -> ActivationBlock {
-    let [a, b, c, d] = cast!(*values, [f32; BLOCK] => [__m256; 4]);
-    let size = |v| _mm256_andnot_ps(_mm256_set1_ps(-0.0), v);
-    let top = _mm256_max_ps(_mm256_max_ps(size(a), size(b)), _mm256_max_ps(size(c), size(d)));
-    let top = _mm_max_ps(_mm256_castps256_ps128(top), _mm256_extractf128_ps::<1>(top));
-    let top = _mm_max_ps(top, _mm_movehl_ps(top, top));
-    let scale = _mm_cvtss_f32(_mm_max_ss(top, _mm_movehdup_ps(top))) / f32::from(i16::MAX);
-    let inverse = _mm256_set1_ps(if scale >= f32::MIN_POSITIVE { 1.0 / scale } else { 0.0 });
-    let round = |v| _mm256_cvtps_epi32(_mm256_mul_ps(v, inverse));
-    let pack = |low, high| {
-        // 0xD8 swaps the middle two of four elements.
-        let in_order =
-            _mm256_permute4x64_epi64::<0xD8>(_mm256_packs_epi32(round(low), round(high)));
-        _mm256_shufflehi_epi16::<0xD8>(_mm256_shufflelo_epi16::<0xD8>(in_order))
-    };
-    ActivationBlock {
-        pairs: cast!([pack(a, b), pack(c, d)], [__m256i; 2] => [i32; BLOCK / 2]),
-        scale,
-    }
-}
-
-#[target_feature(enable = "avx2,fma,f16c")]
-fn multiply_panel(
-    shape: Shape,
-    panel: &[WeightBlock],
-    activations: &[ActivationBlock],
-    sums: &mut [[f32; PANEL_ROWS]],
-) {
-    sums.fill([0.0; PANEL_ROWS]);
-    let zero = WideBlock {
-        pairs: [[_mm256_setzero_si256(); 2]; BLOCK / 2],
-        scales: [_mm256_setzero_ps(); 2],
-    };
-    let mut wide = [zero; CHUNK_BLOCKS];
-    for start in (0..shape.blocks).step_by(CHUNK_BLOCKS) {
-        let wide = &mut wide[..CHUNK_BLOCKS.min(shape.blocks - start)];
-        for (offset, wide) in wide.iter_mut().enumerate() {
+    #[target_feature(enable = "avx2,fma,f16c")]
+    unsafe fn rearrange(weights: &[WeightBlock], stride: usize, chunk: &mut [WideBlock]) {
+        for (offset, block) in chunk.iter_mut().enumerate() {
             for half in 0..2 {
-                widen(
-                    from_fn(|row| &panel[(half * 8 + row) * shape.blocks + start + offset]),
-                    wide,
-                    half,
-                );
+                widen(from_fn(|row| &weights[(half * 8 + row) * stride + offset]), block, half);
             }
         }
-        let tiles =
-            activations[Avx2::activation_index(shape, 0, start)..].as_chunks().0.chunks(wide.len());
-        for (tile, sums) in tiles.zip(sums.chunks_mut(TILE_TOKENS)) {
-            match sums.len() {
-                1 => add_tile::<1>(wide, tile, sums),
-                2 => add_tile::<2>(wide, tile, sums),
-                3 => add_tile::<3>(wide, tile, sums),
-                _ => add_tile::<TILE_TOKENS>(wide, tile, sums),
-            }
+    }
+
+    #[target_feature(enable = "avx2,fma,f16c")]
+    unsafe fn add_tile(chunk: &[WideBlock], tile: &[ActivationBlock], sums: &mut [Self::Sums]) {
+        let tile = tile.as_chunks().0;
+        match sums.len() {
+            1 => add_tokens::<1>(chunk, tile, sums),
+            2 => add_tokens::<2>(chunk, tile, sums),
+            3 => add_tokens::<3>(chunk, tile, sums),
+            _ => add_tokens::<TILE_TOKENS>(chunk, tile, sums),
         }
     }
 }
@@ -147,7 +118,7 @@ fn widen(rows: [&WeightBlock; 8], wide: &mut WideBlock, half: usize) {
 
 #[inline(never)]
 #[target_feature(enable = "avx2,fma,f16c")]
-fn add_tile<const TOKENS: usize>(
+fn add_tokens<const TOKENS: usize>(
     wide: &[WideBlock],
     tile: &[[ActivationBlock; TILE_TOKENS]],
     sums: &mut [[f32; PANEL_ROWS]],

@@ -1,9 +1,9 @@
-//! What the kernels share: the weights' format, the activations' order and the interface.
+//! What the kernels share: the weights' format, the activations' order and the walk over a panel.
 
 /// The columns that share a scale.
 pub(super) const BLOCK: usize = 32;
 /// So many blocks of a rearranged panel fill about half of a 32 KiB first-level cache.
-pub(super) const CHUNK_BLOCKS: usize = 16;
+const CHUNK_BLOCKS: usize = 16;
 
 /// ggml's `block_q8_0`.
 #[derive(Clone, Copy)]
@@ -25,16 +25,35 @@ pub struct Shape {
 pub trait Kernel: 'static {
     /// One token's block of columns, quantised.
     type Activation: Copy + Default + Send;
+    /// One block of each of a panel's rows, in the order that the kernel reads.
+    type Rearranged: Copy;
     /// One token's products with a panel: `PANEL_ROWS` floats.
     type Sums: Copy + Default + AsRef<[f32]>;
     const PANEL_ROWS: usize;
     const TILE_TOKENS: usize;
+    const BLANK: Self::Rearranged;
 
     fn is_available() -> bool;
 
     /// # Safety
     /// The kernel is available.
     unsafe fn quantise(values: &[f32; BLOCK]) -> Self::Activation;
+
+    /// Fills `chunk` from the first blocks of a panel's rows, which start `stride` blocks apart.
+    ///
+    /// # Safety
+    /// The kernel is available.
+    unsafe fn rearrange(weights: &[WeightBlock], stride: usize, chunk: &mut [Self::Rearranged]);
+
+    /// Adds a chunk's products to the `sums` of at most `TILE_TOKENS` tokens.
+    ///
+    /// # Safety
+    /// The kernel is available.
+    unsafe fn add_tile(
+        chunk: &[Self::Rearranged],
+        tile: &[Self::Activation],
+        sums: &mut [Self::Sums],
+    );
 
     /// Sets each token's `sums` to its products with a panel's rows.
     ///
@@ -45,7 +64,21 @@ pub trait Kernel: 'static {
         panel: &[WeightBlock],
         activations: &[Self::Activation],
         sums: &mut [Self::Sums],
-    );
+    ) {
+        sums.fill(Self::Sums::default());
+        let mut chunk = [Self::BLANK; CHUNK_BLOCKS];
+        for start in (0..shape.blocks).step_by(CHUNK_BLOCKS) {
+            let chunk = &mut chunk[..CHUNK_BLOCKS.min(shape.blocks - start)];
+            // SAFETY: the caller has checked the processor.
+            unsafe { Self::rearrange(&panel[start..], shape.blocks, chunk) };
+            let first = Self::activation_index(shape, 0, start);
+            let tiles = activations[first..].chunks(chunk.len() * Self::TILE_TOKENS);
+            for (tile, sums) in tiles.zip(sums.chunks_mut(Self::TILE_TOKENS)) {
+                // SAFETY: the caller has checked the processor.
+                unsafe { Self::add_tile(chunk, tile, sums) };
+            }
+        }
+    }
 
     fn activation_blocks(shape: Shape) -> usize {
         shape.blocks * shape.tokens.next_multiple_of(Self::TILE_TOKENS)

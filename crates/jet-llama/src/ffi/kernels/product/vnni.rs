@@ -9,7 +9,7 @@ use std::arch::x86_64::*;
 use std::array::from_fn;
 
 use super::super::cast;
-use super::kernel::{BLOCK, CHUNK_BLOCKS, Kernel, Shape, WeightBlock};
+use super::kernel::{BLOCK, Kernel, WeightBlock};
 
 const PANEL_ROWS: usize = 32;
 /// This many tokens' integer and float sums fill 24 of the 32 registers.
@@ -28,16 +28,21 @@ pub struct ActivationBlock {
 
 /// One block of a panel, as two vectors of sixteen rows.
 #[derive(Clone, Copy)]
-struct TransposedBlock {
+pub struct TransposedBlock {
     quads: [[__m512i; 2]; BLOCK / 4],
     scales: [__m512; 2],
 }
 
 impl Kernel for Vnni {
     type Activation = ActivationBlock;
+    type Rearranged = TransposedBlock;
     type Sums = [f32; PANEL_ROWS];
     const PANEL_ROWS: usize = PANEL_ROWS;
     const TILE_TOKENS: usize = TILE_TOKENS;
+    const BLANK: TransposedBlock = TransposedBlock {
+        quads: [[cast!([0; 16], [i32; 16] => __m512i); 2]; BLOCK / 4],
+        scales: [cast!([0.0; 16], [f32; 16] => __m512); 2],
+    };
 
     fn is_available() -> bool {
         is_x86_feature_detected!("avx512f")
@@ -46,72 +51,48 @@ impl Kernel for Vnni {
             && is_x86_feature_detected!("avx512vnni")
     }
 
+    #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vnni")]
     unsafe fn quantise(values: &[f32; BLOCK]) -> ActivationBlock {
-        // SAFETY: the caller has checked the processor.
-        unsafe { quantise(values) }
+        let [low, high] = cast!(*values, [f32; BLOCK] => [__m512; 2]);
+        let top = _mm512_reduce_max_ps(_mm512_max_ps(_mm512_abs_ps(low), _mm512_abs_ps(high)));
+        let scale = top / f32::from(i8::MAX);
+        let inverse = _mm512_set1_ps(if scale >= f32::MIN_POSITIVE { 1.0 / scale } else { 0.0 });
+        let round = |values| _mm512_cvtps_epi32(_mm512_mul_ps(values, inverse));
+        let (low, high) = (round(low), round(high));
+        let bytes = [_mm512_cvtsepi32_epi8(low), _mm512_cvtsepi32_epi8(high)];
+        ActivationBlock {
+            quads: cast!(bytes, [__m128i; 2] => [i32; BLOCK / 4]),
+            // Values that are not finite round to the lowest integer.
+            correction: _mm512_reduce_add_epi32(_mm512_add_epi32(low, high)).wrapping_mul(-128),
+            scale,
+        }
     }
 
-    unsafe fn multiply_panel(
-        shape: Shape,
-        panel: &[WeightBlock],
-        activations: &[ActivationBlock],
-        sums: &mut [Self::Sums],
-    ) {
-        // SAFETY: the caller has checked the processor.
-        unsafe { multiply_panel(shape, panel, activations, sums) }
-    }
-}
-
-#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vnni")]
-fn quantise(values: &[f32; BLOCK]) -> ActivationBlock {
-    let [low, high] = cast!(*values, [f32; BLOCK] => [__m512; 2]);
-    let top = _mm512_reduce_max_ps(_mm512_max_ps(_mm512_abs_ps(low), _mm512_abs_ps(high)));
-    let scale = top / f32::from(i8::MAX);
-    let inverse = _mm512_set1_ps(if scale >= f32::MIN_POSITIVE { 1.0 / scale } else { 0.0 });
-    let round = |values| _mm512_cvtps_epi32(_mm512_mul_ps(values, inverse));
-    let (low, high) = (round(low), round(high));
-    let bytes = [_mm512_cvtsepi32_epi8(low), _mm512_cvtsepi32_epi8(high)];
-    ActivationBlock {
-        quads: cast!(bytes, [__m128i; 2] => [i32; BLOCK / 4]),
-        // Values that are not finite round to the lowest integer.
-        correction: _mm512_reduce_add_epi32(_mm512_add_epi32(low, high)).wrapping_mul(-128),
-        scale,
-    }
-}
-
-#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vnni")]
-fn multiply_panel(
-    shape: Shape,
-    panel: &[WeightBlock],
-    activations: &[ActivationBlock],
-    sums: &mut [[f32; PANEL_ROWS]],
-) {
-    sums.fill([0.0; PANEL_ROWS]);
-    let zero = TransposedBlock {
-        quads: [[_mm512_setzero_si512(); 2]; BLOCK / 4],
-        scales: [_mm512_setzero_ps(); 2],
-    };
-    let mut chunk = [zero; CHUNK_BLOCKS];
-    for start in (0..shape.blocks).step_by(CHUNK_BLOCKS) {
-        let chunk = &mut chunk[..CHUNK_BLOCKS.min(shape.blocks - start)];
+    #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vnni")]
+    unsafe fn rearrange(weights: &[WeightBlock], stride: usize, chunk: &mut [TransposedBlock]) {
         for half in 0..2 {
             let rows: [_; 16] =
-                from_fn(|row| &panel[(half * 16 + row) * shape.blocks + start..][..chunk.len()]);
+                from_fn(|row| &weights[(half * 16 + row) * stride..][..chunk.len()]);
             for (offset, block) in chunk.iter_mut().enumerate() {
                 transpose(from_fn(|row| &rows[row][offset]), block, half);
             }
         }
-        let first = Vnni::activation_index(shape, 0, start);
-        let tiles = activations[first..].as_chunks().0.chunks(chunk.len());
-        for (tile, sums) in tiles.zip(sums.chunks_mut(TILE_TOKENS)) {
-            match sums.len() {
-                1 => add_tile::<1>(chunk, tile, sums),
-                2 => add_tile::<2>(chunk, tile, sums),
-                3 => add_tile::<3>(chunk, tile, sums),
-                4 => add_tile::<4>(chunk, tile, sums),
-                5 => add_tile::<5>(chunk, tile, sums),
-                _ => add_tile::<TILE_TOKENS>(chunk, tile, sums),
-            }
+    }
+
+    #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vnni")]
+    unsafe fn add_tile(
+        chunk: &[TransposedBlock],
+        tile: &[ActivationBlock],
+        sums: &mut [Self::Sums],
+    ) {
+        let tile = tile.as_chunks().0;
+        match sums.len() {
+            1 => add_tokens::<1>(chunk, tile, sums),
+            2 => add_tokens::<2>(chunk, tile, sums),
+            3 => add_tokens::<3>(chunk, tile, sums),
+            4 => add_tokens::<4>(chunk, tile, sums),
+            5 => add_tokens::<5>(chunk, tile, sums),
+            _ => add_tokens::<TILE_TOKENS>(chunk, tile, sums),
         }
     }
 }
@@ -148,7 +129,7 @@ fn transpose(rows: [&WeightBlock; 16], block: &mut TransposedBlock, half: usize)
 
 #[inline(never)]
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vnni")]
-fn add_tile<const TOKENS: usize>(
+fn add_tokens<const TOKENS: usize>(
     chunk: &[TransposedBlock],
     tile: &[[ActivationBlock; TILE_TOKENS]],
     sums: &mut [[f32; PANEL_ROWS]],
