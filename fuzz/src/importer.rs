@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use jet_models::import::{Documents, Importer, Part, Quant, Weights};
+use jet_models::import::{Documents, Importer, Output, Part, Quant, Weights};
 use serde_json::Value;
 
 const FORM_FEED: u8 = 0x0c;
@@ -30,7 +30,8 @@ pub fn importer(data: &[u8]) -> bool {
     let quant = Quant::ALL[data.len() % Quant::ALL.len()];
     let written = [Part::Model, Part::Projector].map(|part| {
         let mut gguf = Vec::new();
-        (importer.write(part, &mut weights, quant, &mut gguf, &check_progress), gguf)
+        let out = Output { writer: &mut gguf, held: 0 };
+        (importer.write(part, &mut weights, quant, out, &check_progress), gguf)
     });
     for (outcome, gguf) in &written {
         assert!(outcome.is_err() || gguf.starts_with(b"GGUF"));

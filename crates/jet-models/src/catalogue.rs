@@ -4,7 +4,10 @@ use crate::digest::Digest;
 use crate::hub::{Listing, RemoteFile};
 
 /// The model that Jet uses when none is given.
-pub const DEFAULT_MODEL: &str = "smollm2-1.7b";
+pub const DEFAULT_MODEL: &str = "granite-3.3-2b";
+
+/// The default of Jet 0.1, which is all that some caches hold.
+pub const FORMER_DEFAULT_MODEL: &str = "smollm2-1.7b";
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Entry {
@@ -46,6 +49,79 @@ pub(crate) const CATALOGUE: &[Entry] = &[
     Entry {
         name: DEFAULT_MODEL,
         about: "the default",
+        repository: "ibm-granite/granite-3.3-2b-instruct",
+        revision: "707f574c62054322f6b5b04b6d075f0a8f05e0f0",
+        fixed_quant: None,
+        files: &[
+            (
+                "config.json",
+                787,
+                "9202d328d8368958aab7dad89a8e6aa35c250b3a2eedd2d8850ee0bcceca65f6",
+            ),
+            (
+                "tokenizer.json",
+                3_476_578,
+                "91168e938f05796aa6dcca7e485e4b30ab52785320c7a6391ecef86e6c84681e",
+            ),
+            (
+                "tokenizer_config.json",
+                9930,
+                "f65a6a5a911424c85f157c40cfbdf06e025814c755480ba2e998d7fba1178664",
+            ),
+            (
+                "model-00001-of-00002.safetensors",
+                4_999_999_840,
+                "12880d33c0ad4726af5cf8c07406905f9b496253c58ee46f52be8bde8ccf2254",
+            ),
+            (
+                "model-00002-of-00002.safetensors",
+                67_121_712,
+                "a8757c5bf7627933e7fddbd9bab0533491b4dc0962820e0617f356ca1a379ffa",
+            ),
+        ],
+    },
+    Entry {
+        name: "smollm3-3b",
+        about: "trained to think",
+        repository: "HuggingFaceTB/SmolLM3-3B",
+        revision: "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
+        fixed_quant: None,
+        files: &[
+            (
+                "config.json",
+                1915,
+                "c72b1031274ff4626e434d0019e88e95a767460135db9ee492eb80652b786af1",
+            ),
+            (
+                "tokenizer.json",
+                17_208_819,
+                "7b6a500b662a34eb3f0374db856ba4ad7de4c81040571d78dc0d357238930005",
+            ),
+            (
+                "tokenizer_config.json",
+                50_387,
+                "59a64b39f05ee0acf7479bbccf99a44d9e481c1a4a494eb03838ae3c35eb29be",
+            ),
+            (
+                "chat_template.jinja",
+                5572,
+                "a67c8ce5792ac7cabbdd2c00d55bcea8e5f634408502ac27473e5a02366cab39",
+            ),
+            (
+                "model-00001-of-00002.safetensors",
+                4_966_315_264,
+                "e5eed4113a925264c33e3cdf76cd9f547c06a207ef2270914a7274a2bf685ffd",
+            ),
+            (
+                "model-00002-of-00002.safetensors",
+                1_183_919_744,
+                "6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43",
+            ),
+        ],
+    },
+    Entry {
+        name: FORMER_DEFAULT_MODEL,
+        about: "a little faster, much less accurate",
         repository: "HuggingFaceTB/SmolLM2-1.7B-Instruct",
         revision: "31b70e2e869a7173562077fd711b654946d38674",
         fixed_quant: None,
@@ -66,7 +142,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
     },
     Entry {
         name: "smollm2-360m",
-        about: "faster, less accurate",
+        about: "fast; needs a profile and an easy task",
         repository: "HuggingFaceTB/SmolLM2-360M-Instruct",
         revision: "a10cc1512eabd3dde888204e902eca88bddb4951",
         fixed_quant: None,

@@ -53,18 +53,28 @@ fn hash(
     start: impl Fn(u64) -> Context,
     progress: &dyn Fn(u64, u64),
 ) -> io::Result<String> {
-    let mut file = File::open(path)?;
+    let file = File::open(path)?;
     let size = file.metadata()?.len();
     let mut context = start(size);
+    feed(&mut context, file, &|done| progress(done, size))?;
+    Ok(hex::encode(context.finish()))
+}
+
+/// Adds all of `reader` to a hash, and returns how many bytes that was.
+pub(crate) fn feed(
+    context: &mut Context,
+    mut reader: impl Read,
+    progress: &dyn Fn(u64),
+) -> io::Result<u64> {
     let mut buffer = vec![0; 1 << 20];
     let mut done = 0;
     loop {
-        let count = file.read(&mut buffer)?;
+        let count = reader.read(&mut buffer)?;
         if count == 0 {
-            return Ok(hex::encode(context.finish()));
+            return Ok(done);
         }
         context.update(&buffer[..count]);
         done += count as u64;
-        progress(done, size);
+        progress(done);
     }
 }

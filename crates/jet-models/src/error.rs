@@ -1,5 +1,5 @@
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Why a model could not be found, fetched or converted.
 #[derive(Debug, thiserror::Error)]
@@ -16,10 +16,20 @@ pub enum ModelError {
     Corrupt(String),
     /// A sound model of a kind that the importer does not convert.
     #[error(
-        "cannot convert this model: {0}. Jet converts only Llama text models with a byte-level BPE \
-         vocabulary, and SmolVLM. Use a GGUF build of it: such repositories usually end in -GGUF"
+        "cannot convert this model: {0}. Jet converts only Llama, Granite and SmolLM3 text models \
+         with a byte-level BPE vocabulary, and SmolVLM. Use a GGUF build of it: such repositories \
+         usually end in -GGUF"
     )]
     Unsupported(String),
+    /// The cache's disk is too full for what would be fetched and converted.
+    #[error(
+        "this model needs {:.1} GB more in {}, but only {:.1} GB are free. Free some space, or set \
+         JET_HOME to a folder on a larger disk",
+        (*needed as f64 / 1e8).ceil() / 10.0,
+        folder.display(),
+        (*free as f64 / 1e8).floor() / 10.0
+    )]
+    NoSpace { folder: PathBuf, needed: u64, free: u64 },
     #[error("cannot {action}: {cause}")]
     Io { action: String, cause: io::Error },
 }

@@ -9,13 +9,14 @@ mod hub;
 pub mod import;
 mod inventory;
 mod local;
+mod partial;
 mod recipe;
 mod selection;
 mod snapshot;
 mod spec;
 mod store;
 
-pub use catalogue::DEFAULT_MODEL;
+pub use catalogue::{DEFAULT_MODEL, FORMER_DEFAULT_MODEL};
 pub use error::ModelError;
 pub use inventory::{CachedFile, ListedModel};
 pub use spec::ModelSpec;

@@ -62,6 +62,17 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     write().map_err(ModelError::io("write", path))
 }
 
+/// Fails unless the disk of `folder`, which exists, can take `needed` more bytes.
+pub(crate) fn require_space(folder: &Path, needed: u64) -> Result<()> {
+    match fs4::available_space(folder) {
+        Ok(free) if free < needed => {
+            Err(ModelError::NoSpace { folder: folder.into(), needed, free })
+        }
+        // Some file systems cannot say. Writing will then find out.
+        _ => Ok(()),
+    }
+}
+
 pub(crate) fn create_parent(path: &Path) -> io::Result<&Path> {
     let folder = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;

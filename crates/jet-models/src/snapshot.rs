@@ -4,15 +4,15 @@
 //! hold the folder's lock, and look again once they have it.
 
 use std::fs::{self, File, TryLockError};
-use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
 use crate::Progress;
-use crate::digest::{self, Digest};
+use crate::digest::Digest;
 use crate::error::{ModelError, Result};
 use crate::hub::{Hub, Listing, RemoteFile};
-use crate::import::{Documents, Importer, Part, Quant, Weights};
+use crate::import::{Documents, Importer, Output, Part, Quant, Weights};
 use crate::local::{self, size_of_file, with_suffix};
+use crate::partial::PartialFile;
 use crate::recipe::Recipe;
 
 pub(crate) struct Snapshot<'a> {
@@ -55,10 +55,11 @@ impl Snapshot<'_> {
         match recipe {
             _ if self.is_complete(recipe, with_projector) => Ok(()),
             Recipe::Convert { weights, quant } => self.convert(weights, *quant),
-            Recipe::Download { .. } => self
-                .wanted(recipe, with_projector)
-                .filter_map(|file| file.remote)
-                .try_for_each(|file| self.fetch(file).map(drop)),
+            Recipe::Download { .. } => {
+                let files = || self.wanted(recipe, with_projector).filter_map(|file| file.remote);
+                self.require_space(files(), [])?;
+                files().try_for_each(|file| self.fetch(file).map(drop))
+            }
         }
     }
 
@@ -142,6 +143,21 @@ impl Snapshot<'_> {
         ))
     }
 
+    /// Checks that the disk can take what is missing of the downloads, and of the files with these
+    /// paths and sizes.
+    fn require_space<'f>(
+        &self,
+        downloads: impl Iterator<Item = &'f RemoteFile>,
+        others: impl IntoIterator<Item = (PathBuf, u64)>,
+    ) -> Result<()> {
+        let files = downloads.map(|file| (self.folder.join(&file.path), file.bytes)).chain(others);
+        let missing = files.map(|(path, bytes)| {
+            let held = size_of_file(&path).or_else(|| size_of_file(&PartialFile::path(&path)));
+            bytes.saturating_sub(held.unwrap_or(0))
+        });
+        local::require_space(&self.folder, missing.fold(0, u64::saturating_add))
+    }
+
     fn fetch(&self, file: &RemoteFile) -> Result<PathBuf> {
         let path = self.folder.join(&file.path);
         if size_of_file(&path) != Some(file.bytes) {
@@ -171,52 +187,39 @@ impl Snapshot<'_> {
         if !importer.has_projector() && self.model_path(quant).is_file() {
             return Ok(());
         }
+        let mut outputs = vec![(Part::Model, self.model_path(quant), quant)];
+        // Made now even if nobody asked, because the weights are about to go.
+        if importer.has_projector() {
+            outputs.push((Part::Projector, self.projector_path(quant), quant.at_least_8_bits()));
+        }
+        outputs.retain(|(_, path, _)| !path.is_file());
+        let sizes =
+            outputs.iter().map(|(part, path, quant)| (path.clone(), importer.size(*part, *quant)));
+        self.require_space(sources.iter(), sizes)?;
+
         let paths =
             sources.iter().map(|file| self.fetch_source(file)).collect::<Result<Vec<_>>>()?;
         let files = paths.iter().map(|path| File::open(path).map_err(ModelError::io("read", path)));
         let mut weights = Weights::open(files.collect::<Result<_>>()?)?;
-
-        self.produce(&self.model_path(quant), |out, progress| {
-            importer.write(Part::Model, &mut weights, quant, out, progress)
-        })?;
-        // Made now even if nobody asked, because the weights are about to go.
-        if importer.has_projector() {
-            self.produce(&self.projector_path(quant), |out, progress| {
-                importer.write(
-                    Part::Projector,
-                    &mut weights,
-                    quant.at_least_8_bits(),
-                    out,
-                    progress,
-                )
-            })?;
+        for (part, path, quant) in outputs {
+            let mut file =
+                PartialFile::open(&path, &self.reporter("Checking the start of", &path))?;
+            let out = Output { held: file.length(), writer: &mut file };
+            let progress = self.reporter("Converting to", &path);
+            match importer.write(part, &mut weights, quant, out, &progress) {
+                Ok(()) => file.finish()?,
+                // The next run continues after a full disk, but would only fail again on bad weights.
+                Err(error @ ModelError::Io { .. }) => return Err(error),
+                Err(error) => {
+                    file.discard();
+                    return Err(error);
+                }
+            }
         }
         drop(weights);
         paths
             .iter()
             .try_for_each(|path| fs::remove_file(path).map_err(ModelError::io("remove", path)))
-    }
-
-    fn produce(
-        &self,
-        path: &Path,
-        write: impl FnOnce(BufWriter<&File>, &dyn Fn(u64, u64)) -> Result<()>,
-    ) -> Result<()> {
-        if path.is_file() {
-            return Ok(());
-        }
-        let partial = with_suffix(path, ".part");
-        let failed = ModelError::io("write", &partial);
-        let attempt = || {
-            let file = File::create(&partial).map_err(&failed)?;
-            write(BufWriter::new(&file), &self.reporter("Converting to", path))?;
-            file.sync_all().map_err(&failed)?;
-            let hash = digest::sha256_file(&partial, &self.reporter("Hashing", path))?;
-            local::write_atomically(&with_suffix(path, ".sha256"), hash.as_bytes())?;
-            fs::rename(&partial, path).map_err(&failed)
-        };
-        // Half a conversion cannot be resumed, and may be what filled the disk.
-        attempt().inspect_err(|_| drop(fs::remove_file(&partial)))
     }
 
     fn reporter(&self, verb: &'static str, path: &Path) -> impl Fn(u64, u64) {

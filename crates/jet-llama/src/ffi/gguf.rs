@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 use std::ffi::{CStr, CString, c_void};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::ptr;
 
 use llama_cpp_sys_2 as sys;
@@ -81,13 +81,38 @@ pub struct TensorLayout {
     pub kind: TensorType,
 }
 
+impl TensorLayout {
+    /// The bytes of its values, if its rows divide into its type's blocks.
+    pub fn bytes(&self) -> u64 {
+        // SAFETY: table look-ups by a valid type.
+        let (block, size) =
+            unsafe { (sys::ggml_blck_size(self.kind.raw()), sys::ggml_type_size(self.kind.raw())) };
+        let values = self.shape.iter().fold(1u64, |count, &size| count.saturating_mul(size as u64));
+        (values / block as u64).saturating_mul(size as u64)
+    }
+}
+
 /// Writes a header, then takes the values of each tensor in the header's order.
 pub struct GgufWriter<W> {
-    out: W,
+    out: Remainder<W>,
     pending: VecDeque<PendingTensor>,
     /// Words, not bytes, because ggml writes aligned blocks into it.
     encoded: Vec<u64>,
     written: usize,
+}
+
+/// Passes on all but the first `to_skip` bytes.
+struct Remainder<W> {
+    out: W,
+    to_skip: u64,
+}
+
+impl<W: Write> Remainder<W> {
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let skipped = self.to_skip.min(bytes.len() as u64);
+        self.to_skip -= skipped;
+        self.out.write_all(&bytes[skipped as usize..])
+    }
 }
 
 struct PendingTensor {
@@ -103,15 +128,38 @@ impl<W: Write> GgufWriter<W> {
         metadata: &[(String, GgufValue)],
         tensors: impl IntoIterator<Item = TensorLayout>,
     ) -> io::Result<Self> {
+        Self::after(0, out, metadata, tensors)
+    }
+
+    /// Like `new`, for a file whose first `held` bytes exist already. `out` gets only the rest, and
+    /// the tensors that are whole in those bytes count as written.
+    pub fn after(
+        held: u64,
+        out: W,
+        metadata: &[(String, GgufValue)],
+        tensors: impl IntoIterator<Item = TensorLayout>,
+    ) -> io::Result<Self> {
         // SAFETY: takes no arguments; `Header` frees the result.
         let mut header = Header(unsafe { sys::gguf_init_empty() });
         for (key, value) in metadata {
             header.set(key, value)?;
         }
         let pending = tensors.into_iter().map(|t| header.add(t)).collect::<io::Result<_>>()?;
+        let out = Remainder { out, to_skip: held };
         let mut writer = Self { out, pending, encoded: Vec::new(), written: 0 };
         writer.out.write_all(&header.to_bytes())?;
+        while let Some(tensor) = writer.pending.front() {
+            let padded = tensor.layout.bytes().next_multiple_of(ALIGNMENT as u64);
+            let Some(rest) = writer.out.to_skip.checked_sub(padded) else { break };
+            writer.out.to_skip = rest;
+            writer.pending.pop_front();
+        }
         Ok(writer)
+    }
+
+    /// How many tensors, the last of the header's, still need values.
+    pub fn tensors_left(&self) -> usize {
+        self.pending.len()
     }
 
     /// Encodes and writes the next whole rows of the first unfinished tensor.
@@ -147,7 +195,7 @@ impl<W: Write> GgufWriter<W> {
         if tensor.rows_left == 0 {
             self.pending.pop_front();
             let padding = self.written.next_multiple_of(ALIGNMENT) - self.written;
-            io::copy(&mut io::repeat(0).take(padding as u64), &mut self.out)?;
+            self.out.write_all(&[0; ALIGNMENT][..padding])?;
             self.written = 0;
         }
         Ok(())
@@ -158,8 +206,8 @@ impl<W: Write> GgufWriter<W> {
         if let Some(tensor) = self.pending.front() {
             return Err(invalid(format!("{} is incomplete", tensor.layout.name)));
         }
-        self.out.flush()?;
-        Ok(self.out)
+        self.out.out.flush()?;
+        Ok(self.out.out)
     }
 }
 

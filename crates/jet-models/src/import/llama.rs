@@ -1,10 +1,12 @@
-//! The settings and tensors of a Llama text model, under llama.cpp's names.
+//! The settings and tensors of a text model of Llama's shape, under llama.cpp's names.
 
 use std::f64::consts::TAU;
 
+use jet_llama::GgufValue;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::family::Family;
 use super::tensors::{Role, Tensor};
 use super::{Metadata, check_sizes, from_config, is_positive, require};
 use crate::error::{ModelError, Result};
@@ -20,8 +22,7 @@ struct Config {
     max_position_embeddings: u32,
     vocab_size: u32,
     rms_norm_eps: f32,
-    #[serde(default)]
-    tie_word_embeddings: bool,
+    tie_word_embeddings: Option<bool>,
 }
 
 /// Llama 3's stretching of the slow rotary frequencies.
@@ -35,6 +36,8 @@ struct RopeScaling {
 
 pub(super) struct Llama {
     config: Config,
+    family: Family,
+    has_tied_output: bool,
     /// What the checkpoint's tensor names start with.
     prefix: &'static str,
     kv_heads: u32,
@@ -45,6 +48,7 @@ pub(super) struct Llama {
 
 impl Llama {
     pub fn new(json: &Value, prefix: &'static str) -> Result<Self> {
+        let family = Family::new(json)?;
         refuse_variants(json)?;
         let config: Config = from_config(json)?;
         let heads = config.num_attention_heads;
@@ -63,8 +67,19 @@ impl Llama {
         require(heads.is_multiple_of(kv_heads), "the heads do not divide among the key heads")?;
         require(head_size.is_multiple_of(2), "head_dim is odd")?;
         require(is_positive(config.rms_norm_eps), "rms_norm_eps is not positive")?;
-        let (rope_base, rope_scaling) = read_rope(json)?;
-        Ok(Self { config, prefix, kv_heads, head_size, rope_base, rope_scaling })
+        let (usual_base, is_usually_tied) = family.defaults();
+        let (rope_base, rope_scaling) = read_rope(json, usual_base)?;
+        let has_tied_output = config.tie_word_embeddings.unwrap_or(is_usually_tied);
+        Ok(Self {
+            config,
+            family,
+            has_tied_output,
+            prefix,
+            kv_heads,
+            head_size,
+            rope_base,
+            rope_scaling,
+        })
     }
 
     pub fn width(&self) -> u32 {
@@ -75,23 +90,27 @@ impl Llama {
         self.config.vocab_size as usize
     }
 
-    pub fn metadata(&self) -> Metadata {
-        let config = &self.config;
-        vec![
-            ("general.architecture", "llama".into()),
-            ("llama.vocab_size", config.vocab_size.into()),
-            ("llama.context_length", config.max_position_embeddings.into()),
-            ("llama.embedding_length", config.hidden_size.into()),
-            ("llama.feed_forward_length", config.intermediate_size.into()),
-            ("llama.block_count", config.num_hidden_layers.into()),
-            ("llama.attention.head_count", config.num_attention_heads.into()),
-            ("llama.attention.head_count_kv", self.kv_heads.into()),
-            ("llama.attention.key_length", self.head_size.into()),
-            ("llama.attention.value_length", self.head_size.into()),
-            ("llama.attention.layer_norm_rms_epsilon", config.rms_norm_eps.into()),
-            ("llama.rope.dimension_count", self.head_size.into()),
-            ("llama.rope.freq_base", self.rope_base.into()),
-        ]
+    pub fn metadata(&self) -> Vec<(String, GgufValue)> {
+        let (config, architecture) = (&self.config, self.family.architecture());
+        let shared: Metadata = vec![
+            ("vocab_size", config.vocab_size.into()),
+            ("context_length", config.max_position_embeddings.into()),
+            ("embedding_length", config.hidden_size.into()),
+            ("feed_forward_length", config.intermediate_size.into()),
+            ("block_count", config.num_hidden_layers.into()),
+            ("attention.head_count", config.num_attention_heads.into()),
+            ("attention.head_count_kv", self.kv_heads.into()),
+            ("attention.key_length", self.head_size.into()),
+            ("attention.value_length", self.head_size.into()),
+            ("attention.layer_norm_rms_epsilon", config.rms_norm_eps.into()),
+            ("rope.dimension_count", self.head_size.into()),
+            ("rope.freq_base", self.rope_base.into()),
+        ];
+        let own = self.family.factors().into_iter().map(|(key, factor)| (key, factor.into()));
+        let settings = shared.into_iter().chain(own);
+        let mut metadata = vec![("general.architecture".into(), architecture.into())];
+        metadata.extend(settings.map(|(key, value)| (format!("{architecture}.{key}"), value)));
+        metadata
     }
 
     pub fn tensors(&self) -> Vec<Tensor> {
@@ -124,7 +143,7 @@ impl Llama {
         }
         tensors.push(weight(&format!("{prefix}.norm"), "output_norm", &[width], Role::Exact));
         // Without an output tensor llama.cpp uses the embeddings.
-        if !config.tie_word_embeddings {
+        if !self.has_tied_output {
             tensors.push(weight("lm_head", "output", &table, Role::Embedding));
         }
         if let Some(scaling) = &self.rope_scaling {
@@ -165,12 +184,13 @@ fn refuse_variants(json: &Value) -> Result<()> {
 }
 
 /// transformers 5 moved `rope_theta` and `rope_scaling` into `rope_parameters`.
-fn read_rope(json: &Value) -> Result<(f32, Option<RopeScaling>)> {
+fn read_rope(json: &Value, usual_base: f64) -> Result<(f32, Option<RopeScaling>)> {
     let rope = match &json["rope_parameters"] {
         Value::Null => &json["rope_scaling"],
         parameters => parameters,
     };
-    let base = rope["rope_theta"].as_f64().or(json["rope_theta"].as_f64()).unwrap_or(1e4) as f32;
+    let base =
+        rope["rope_theta"].as_f64().or(json["rope_theta"].as_f64()).unwrap_or(usual_base) as f32;
     require(is_positive(base), "rope_theta is not positive")?;
     match rope["rope_type"].as_str().or(rope["type"].as_str()) {
         None | Some("default") => Ok((base, None)),

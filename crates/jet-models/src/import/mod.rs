@@ -1,8 +1,9 @@
-//! Converts safetensors checkpoints to GGUF: Llama text models with a byte-level BPE vocabulary,
-//! and SmolVLM (Idefics3) with its projector.
+//! Converts safetensors checkpoints to GGUF: Llama, Granite and SmolLM3 text models with a
+//! byte-level BPE vocabulary, and SmolVLM (Idefics3) with its projector.
 //!
 //! The output depends on the input alone, because calibration profiles name its hash.
 
+mod family;
 mod llama;
 mod quant;
 mod siglip;
@@ -62,6 +63,13 @@ pub enum Part {
     Projector,
 }
 
+/// Where a GGUF file goes.
+pub struct Output<W> {
+    pub writer: W,
+    /// How many of the file's first bytes an earlier run wrote. The writer gets the rest.
+    pub held: u64,
+}
+
 /// A checkpoint whose small files have been read and found convertible.
 pub struct Importer {
     name: String,
@@ -74,17 +82,13 @@ impl Importer {
     pub fn new(name: &str, documents: &Documents) -> Result<Self> {
         let config: Value = parse("config.json", &documents.config)?;
         let (text, vision) = match config["model_type"].as_str() {
-            Some("llama") => (Llama::new(&config, "model")?, None),
             Some("idefics3" | "smolvlm") if config["text_config"]["model_type"] == "llama" => {
                 let text = Llama::new(&config["text_config"], "model.text_model")?;
                 let preprocessor = documents.preprocessor_config.as_deref();
                 let vision = Siglip::new(&config, preprocessor, text.width())?;
                 (text, Some(vision))
             }
-            _ => {
-                let reason = format!("its model_type is {}", config["model_type"]);
-                return Err(ModelError::Unsupported(reason));
-            }
+            _ => (Llama::new(&config, "model")?, None),
         };
         let vocabulary = Vocabulary::new(documents, &config, text.vocabulary_size())?;
         Ok(Self { name: name.into(), text, vision, vocabulary })
@@ -94,27 +98,36 @@ impl Importer {
         self.vision.is_some()
     }
 
+    /// The bytes of one GGUF file, less the few megabytes of its header.
+    pub fn size(&self, part: Part, quant: Quant) -> u64 {
+        let tensors = match part {
+            Part::Model => self.text.tensors(),
+            Part::Projector => self.vision.iter().flat_map(Siglip::tensors).collect(),
+        };
+        tensors::size(&tensors, quant)
+    }
+
     /// Writes one GGUF file. `progress` receives the source bytes read and their total.
     pub fn write(
         &self,
         part: Part,
         weights: &mut Weights<impl Read + Seek>,
         quant: Quant,
-        out: impl Write,
+        out: Output<impl Write>,
         progress: &dyn Fn(u64, u64),
     ) -> Result<()> {
         let (tensors, settings) = match (part, &self.vision) {
             (Part::Model, _) => (self.text.tensors(), self.text.metadata()),
-            (Part::Projector, Some(vision)) => (vision.tensors(), vision.metadata()),
+            (Part::Projector, Some(vision)) => (vision.tensors(), owned(vision.metadata())),
             (Part::Projector, None) => {
                 return Err(ModelError::Unsupported("it has no projector".into()));
             }
         };
         // First, so that a made-up vocabulary size fails before it is padded to.
         tensors::check(&tensors, weights)?;
-        let mut metadata = [self.general(quant), settings].concat();
+        let mut metadata = [owned(self.general(quant)), settings].concat();
         if part == Part::Model {
-            metadata.extend(self.vocabulary.metadata());
+            metadata.extend(owned(self.vocabulary.metadata()));
         }
         tensors::write(metadata, &tensors, weights, quant, out, progress)
     }
@@ -142,8 +155,13 @@ pub fn from_bytes(
     let importer = Importer::new("model", &documents)?;
     let mut weights = Weights::open(vec![Cursor::new(safetensors)])?;
     let mut gguf = Vec::new();
-    importer.write(Part::Model, &mut weights, quant, &mut gguf, &|_, _| ())?;
+    let out = Output { writer: &mut gguf, held: 0 };
+    importer.write(Part::Model, &mut weights, quant, out, &|_, _| ())?;
     Ok(gguf)
+}
+
+fn owned(metadata: Metadata) -> Vec<(String, GgufValue)> {
+    metadata.into_iter().map(|(key, value)| (key.into(), value)).collect()
 }
 
 fn parse<T: DeserializeOwned>(file: &str, bytes: &[u8]) -> Result<T> {

@@ -2,9 +2,9 @@
 
 use std::io::{self, Read, Seek, Write};
 
-use jet_llama::{GgufWriter, TensorLayout, TensorType};
+use jet_llama::{GgufValue, GgufWriter, TensorLayout, TensorType};
 
-use super::{Metadata, Quant, Weights};
+use super::{Output, Quant, Weights};
 use crate::error::{ModelError, Result};
 
 const VALUES_PER_READ: usize = 1 << 18;
@@ -84,23 +84,29 @@ pub(super) fn check(tensors: &[Tensor], weights: &Weights<impl Read + Seek>) -> 
     })
 }
 
+pub(super) fn size(tensors: &[Tensor], quant: Quant) -> u64 {
+    tensors.iter().map(|tensor| tensor.layout(quant).bytes()).sum()
+}
+
 /// The tensors must have passed [`check`].
 pub(super) fn write(
-    metadata: Metadata,
+    metadata: Vec<(String, GgufValue)>,
     tensors: &[Tensor],
     weights: &mut Weights<impl Read + Seek>,
     quant: Quant,
-    out: impl Write,
+    out: Output<impl Write>,
     progress: &dyn Fn(u64, u64),
 ) -> Result<()> {
-    let metadata: Vec<_> = metadata.into_iter().map(|(key, value)| (key.into(), value)).collect();
     let layouts = tensors.iter().map(|tensor| tensor.layout(quant));
-    let mut writer = GgufWriter::new(out, &metadata, layouts).map_err(write_failed)?;
-    let sizes =
-        tensors.iter().filter_map(|t| Some(t.values() * weights.bytes_per_value(t.source()?)));
-    let total = sizes.sum::<usize>() as u64;
-    let mut done = 0;
-    for tensor in tensors {
+    let mut writer =
+        GgufWriter::after(out.held, out.writer, &metadata, layouts).map_err(write_failed)?;
+    let source_bytes = |tensors: &[Tensor]| {
+        let size = |t: &Tensor| Some(t.values() * weights.bytes_per_value(t.source()?));
+        tensors.iter().filter_map(size).sum::<usize>() as u64
+    };
+    let (held, missing) = tensors.split_at(tensors.len() - writer.tensors_left());
+    let (mut done, total) = (source_bytes(held), source_bytes(tensors));
+    for tensor in missing {
         let source = match &tensor.origin {
             Origin::Stored(source) => source,
             Origin::Computed(values) => {
