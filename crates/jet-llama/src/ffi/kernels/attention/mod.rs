@@ -13,6 +13,10 @@ use super::hook::Operation;
 /// Fewer tokens leave so much of a tile empty that llama.cpp's kernel is the faster.
 const LEAST_TOKENS: i64 = 3;
 
+/// A pass of so few tokens is usually one of thoughts side by side, which each see other cells. A
+/// tile visits all that any of its tokens sees, so it then takes fewer tokens, and all their heads.
+const MOST_TOKENS_WITH_PACKED_HEADS: usize = 48;
+
 /// The operation that can stand for `node`.
 ///
 /// # Safety
@@ -77,28 +81,37 @@ unsafe extern "C" fn attend(
         let scale = f32::from_bits(scale.addr() as u32);
 
         let mut workspace = Workspace::new(key_width, value_width);
-        let mut states = vec![Head::new(key_width, value_width); group];
+        let packs = tokens <= MOST_TOKENS_WITH_PACKED_HEADS && group <= TILE_TOKENS;
+        let packed = if packs { group } else { 1 };
+        let tile_tokens = TILE_TOKENS / packed;
+        let mut states = vec![Head::new(key_width, value_width); group / packed];
         let (mut visible, mut visible_for) = (Visible::default(), None);
-        let units = tokens.div_ceil(TILE_TOKENS) * key_heads;
+        let units = tokens.div_ceil(tile_tokens) * key_heads;
         for unit in (thread as usize..units).step_by(threads as usize) {
-            let (first, key_head) = (unit / key_heads * TILE_TOKENS, unit % key_heads);
-            let tile = first..tokens.min(first + TILE_TOKENS);
+            let (first, key_head) = (unit / key_heads * tile_tokens, unit % key_heads);
+            // The token and the query head in each lane of one state.
+            let lanes = |state: usize| {
+                let first_head = key_head * group + state * packed;
+                let heads =
+                    move |token| (first_head..first_head + packed).map(move |it| (token, it));
+                (first..tokens.min(first + tile_tokens)).flat_map(heads)
+            };
             if visible_for.replace(first) != Some(first) {
                 match mask.is_null() {
                     true => visible.all(cells),
                     false => {
-                        let rows = tile.clone().map(|token| &row(mask, token, 0)[..cells]);
+                        let rows = lanes(0).map(|(token, _)| &row(mask, token, 0)[..cells]);
                         visible.under(&rows.collect::<Vec<_>>());
                     }
                 }
             }
-            for (state, head) in states.iter_mut().zip(key_head * group..) {
-                state.start(tile.clone().map(|token| row(queries, token, head)), scale);
+            for (index, state) in states.iter_mut().enumerate() {
+                state.start(lanes(index).map(|(token, head)| row(queries, token, head)), scale);
             }
             let cell = |cell| (row(keys, cell, key_head), row(values, cell, key_head));
             workspace.attend(&visible, cell, &mut states);
-            for (state, head) in states.iter().zip(key_head * group..) {
-                for (lane, token) in tile.clone().enumerate() {
+            for (index, state) in states.iter().enumerate() {
+                for (lane, (token, head)) in lanes(index).enumerate() {
                     let start =
                         (*node).data.cast::<f32>().add((token * heads + head) * value_width);
                     state.finish(lane, slice::from_raw_parts_mut(start, value_width));

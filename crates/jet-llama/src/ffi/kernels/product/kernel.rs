@@ -1,5 +1,8 @@
 //! What the kernels share: the weights' format, the activations' order and the walk over a panel.
 
+use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+
+const CACHE_LINE: usize = 64;
 /// The columns that share a scale.
 pub(super) const BLOCK: usize = 32;
 /// So many blocks of a rearranged panel fill about half of a 32 KiB first-level cache.
@@ -67,13 +70,20 @@ pub trait Kernel: 'static {
     ) {
         sums.fill(Self::Sums::default());
         let mut chunk = [Self::BLANK; CHUNK_BLOCKS];
+        // A panel's rows are more streams than the processor foresees, and a pass of few tokens would
+        // mostly wait for memory. So the next panel is fetched in order, a share before each tile.
+        let mut ahead = panel.as_ptr_range().end;
+        let tile_count = shape.tokens.div_ceil(Self::TILE_TOKENS);
         for start in (0..shape.blocks).step_by(CHUNK_BLOCKS) {
             let chunk = &mut chunk[..CHUNK_BLOCKS.min(shape.blocks - start)];
             // SAFETY: the caller has checked the processor.
             unsafe { Self::rearrange(&panel[start..], shape.blocks, chunk) };
             let first = Self::activation_index(shape, 0, start);
             let tiles = activations[first..].chunks(chunk.len() * Self::TILE_TOKENS);
+            let share = (chunk.len() * Self::PANEL_ROWS).div_ceil(tile_count);
             for (tile, sums) in tiles.zip(sums.chunks_mut(Self::TILE_TOKENS)) {
+                prefetch(ahead, share);
+                ahead = ahead.wrapping_add(share);
                 // SAFETY: the caller has checked the processor.
                 unsafe { Self::add_tile(chunk, tile, sums) };
             }
@@ -92,6 +102,14 @@ pub trait Kernel: 'static {
         chunk_start * shape.tokens.next_multiple_of(Self::TILE_TOKENS)
             + within_chunk * Self::TILE_TOKENS
             + token % Self::TILE_TOKENS
+    }
+}
+
+/// Asks for so many blocks from `first` to be brought to the second-level cache.
+fn prefetch(first: *const WeightBlock, blocks: usize) {
+    for offset in (0..blocks * size_of::<WeightBlock>()).step_by(CACHE_LINE) {
+        // SAFETY: every x86-64 processor has the instruction, and it cannot fault at any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(first.wrapping_byte_add(offset).cast()) };
     }
 }
 
