@@ -1,13 +1,15 @@
-"""Write tests/fixtures/transformers.json: what transformers makes of a few prompts.
+"""Write tests/fixtures/transformers/MODEL.json: what transformers makes of a few prompts.
 
 Nothing of Jet runs here, so the fixture checks its importer, chat template, tokeniser and scorer
 from outside. Run it as:
 
     "$(scripts/python-env transformers scripts/transformers-requirements.txt)" \
-        scripts/transformers-fixture.py
+        scripts/transformers-fixture.py MODEL
 """
 
+import argparse
 import json
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,20 @@ import jinja2
 import torch
 import transformers
 
-REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
-REVISION = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
+# Jet's names, each with its repository and revision.
+MODELS = {
+    "smollm2-135m": (
+        "HuggingFaceTB/SmolLM2-135M-Instruct",
+        "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    ),
+    "granite-3.3-2b": (
+        "ibm-granite/granite-3.3-2b-instruct",
+        "707f574c62054322f6b5b04b6d075f0a8f05e0f0",
+    ),
+    "smollm3-3b": ("HuggingFaceTB/SmolLM3-3B", "fcdab600285a1a9288ed2b08a38e2499bb9cca79"),
+}
+# The day on which Jet writes every prompt.
+TODAY = date(2025, 1, 15)
 FIXTURES = Path(__file__).resolve().parent.parent / "tests" / "fixtures"
 
 # State, instructions and the options' texts.
@@ -77,7 +91,13 @@ def score_case(
         {"role": "system", "content": render("system")},
         {"role": "user", "content": render("user", state=state, instructions=instructions)},
     ]
-    chat = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
+    chat = tokenizer.apply_chat_template(
+        messages,
+        tokenize=False,
+        add_generation_prompt=True,
+        enable_thinking=False,
+        strftime_now=TODAY.strftime,
+    )
     prompt = chat + render("reply")
     criteria = {f"option{index}": option for index, option in enumerate(options)}
     question = {"type": "choice", "instructions": instructions, "criteria": criteria}
@@ -91,15 +111,19 @@ def score_case(
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", choices=MODELS)
+    name = parser.parse_args().model
+    repository, revision = MODELS[name]
     # This class reads tokenizer.json as it is. AutoTokenizer in transformers 5 builds a stock GPT-2
-    # tokenizer instead, which loses this model's rule that splits off digits first.
-    tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(REPOSITORY, revision=REVISION)
+    # tokenizer instead, which loses SmolLM2's rule that splits off digits first.
+    tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(repository, revision=revision)
     model = transformers.AutoModelForCausalLM.from_pretrained(
-        REPOSITORY, revision=REVISION, dtype=torch.float32
+        repository, revision=revision, dtype=torch.float32
     )
     source = {
-        "repository": REPOSITORY,
-        "revision": REVISION,
+        "repository": repository,
+        "revision": revision,
         "dtype": "float32",
         "transformers": transformers.__version__,
         "torch": torch.__version__,
@@ -109,7 +133,7 @@ def main() -> None:
         json.dumps(score_case(model, tokenizer, *case), ensure_ascii=False) for case in CASES
     )
     text = f'{{"format_version": 1, "source": {json.dumps(source)}, "cases": [\n{cases}\n]}}\n'
-    (FIXTURES / "transformers.json").write_text(text, encoding="utf-8")
+    (FIXTURES / "transformers" / f"{name}.json").write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -215,3 +215,16 @@ fn images() {
         assert_eq!(loaded.unwrap_err().code(), ErrorCode::Unsupported);
     }
 }
+
+#[test]
+fn debiasing_and_thinking_when_unsure() {
+    assert_eq!("unsure".parse(), Ok(Thinking::Unsure));
+    let model = TinyModel::successors(&[("\n", "x"), ("x", "</think>")]).build();
+    let config = EngineConfig::cpu().model_path(model).threads(1).explain(true);
+    let config = config.debias(true).thinking(Thinking::Unsure).thinking_below(0.0);
+    assert_eq!((config.debias, config.thinking_below), (true, 0.0f64));
+    let response = Engine::load(config).unwrap().decide(&request()).unwrap();
+    let prior = |id: &str| response.answers[id].explanation().unwrap().candidates[0].prior;
+    assert!(prior("c").is_some_and(|prior: f64| prior <= 0.0) && prior("a").is_none());
+    assert!(response.usage.output_tokens == 0 && response.explain.unwrap().debias);
+}

@@ -26,7 +26,7 @@ pub struct MeasuringFlags {
 
     /// What `jet judge` printed for the same input; then no model is loaded
     #[arg(long, value_name = "FILE", help_heading = "Input")]
-    #[arg(conflicts_with_all = ["model", "model_path", "scoring", "template", "thinking"])]
+    #[arg(conflicts_with_all = ["model", "model_path", "scoring", "template", "debias", "thinking"])]
     answers: Option<PathBuf>,
 
     /// Read the rows' images, as `jet judge-multimodal` does

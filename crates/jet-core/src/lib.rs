@@ -3,6 +3,7 @@
 //! This crate is internal. Programs use `jet-engine`, which re-exports what is stable.
 
 pub mod chat;
+pub mod debias;
 mod error;
 pub mod judge;
 mod named;

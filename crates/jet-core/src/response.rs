@@ -79,6 +79,14 @@ impl Answer {
         }
     }
 
+    /// From 0 for even weights to 1 for a certain answer. Yes or no counts as a choice of two.
+    pub(crate) fn confidence(&self) -> f64 {
+        match self {
+            Self::Noul { noul, .. } => (2.0 * noul - 1.0).abs(),
+            Self::Choice { confidence, .. } | Self::Score { confidence, .. } => *confidence,
+        }
+    }
+
     /// How the weights arose, when explanations are on.
     pub fn explanation(&self) -> Option<&Explanation> {
         let (Self::Noul { explain, .. }
@@ -112,6 +120,9 @@ pub struct Provenance {
     pub model_sha256: String,
     /// The scoring rule.
     pub scoring: Scoring,
+    /// Whether the priors of choices' options were removed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub debias: bool,
     /// The prompt templates.
     #[doc(hidden)]
     pub templates: Templates,
@@ -144,8 +155,11 @@ pub struct ScoredCandidate {
     pub tokens: Vec<i32>,
     /// Each token's log-probability; renormalised at forks under constrained scoring.
     pub logprobs: Vec<f64>,
-    /// The scoring rule's result, before any calibration profile.
+    /// The scoring rule's result, before any prior is removed and any calibration profile.
     pub score: f64,
+    /// What debiasing took from the score.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prior: Option<f64>,
 }
 
 /// The reasoning that was generated before scoring.

@@ -71,6 +71,11 @@ pub fn answer(question: &Question, weights: &[f64], explain: Option<Explanation>
     }
 }
 
+/// The confidence of the answer that `weights` amount to.
+pub fn confidence(question: &Question, weights: &[f64]) -> f64 {
+    answer(question, weights, None).confidence()
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use jet_core::{Error, ErrorCode, Scoring, named_enum};
+use jet_models::DEFAULT_MODEL;
 
 use crate::Progress;
 
@@ -52,6 +53,8 @@ named_enum! {
         Auto = "auto",
         /// Think, and refuse a model that cannot.
         Required = "required",
+        /// Score directly, and think only where that answer is doubtful and the model can.
+        Unsure = "unsure",
     }
 }
 
@@ -73,13 +76,26 @@ macro_rules! settings {
         #[derive(Debug, Clone)]
         #[non_exhaustive]
         pub struct EngineConfig {
+            /// A known name such as `smollm2-360m:f16`, `OWNER/REPO[:QUANT]` on the hub, or a GGUF's
+            /// path. While it is left alone, the profile's model or `JET_MODEL` takes its place.
+            pub model: String,
             $($(#[$doc])* pub $name: $type,)*
+            /// What `model` holds for as long as nobody has chosen one.
+            pub(crate) default_model: Option<&'static str>,
+            /// The fingerprint of the run whose output this one continues.
+            pub(crate) continues: Option<serde_json::Value>,
             pub(crate) progress: Option<ProgressListener>,
         }
 
         impl Default for EngineConfig {
             fn default() -> Self {
-                Self { $($name: $default,)* progress: None }
+                Self {
+                    model: DEFAULT_MODEL.into(),
+                    $($name: $default,)*
+                    default_model: Some(DEFAULT_MODEL),
+                    continues: None,
+                    progress: None,
+                }
             }
         }
 
@@ -95,8 +111,6 @@ macro_rules! settings {
 }
 
 settings! {
-    /// A known name such as `smollm2-360m:f16`, `OWNER/REPO[:QUANT]` on the hub, or a GGUF's path.
-    model: String = jet_models::DEFAULT_MODEL.into(), from impl Into<String>;
     /// A GGUF file to use in place of `model`.
     model_path: Option<PathBuf> = None, from impl Into<PathBuf> => Some;
     /// The image projector's GGUF file. It is loaded whatever `vision` says.
@@ -129,6 +143,8 @@ settings! {
     scoring: Option<Scoring> = None, from Scoring => Some;
     /// A built-in template's name or a template folder; by default the profile's, or `default`.
     template: Option<String> = None, from impl Into<String> => Some;
+    /// Whether to remove each choice option's prior; a profile that was fitted so does it anyway.
+    debias: bool = false, from bool;
     /// A profile written by `jet calibrate`.
     calibration: Option<PathBuf> = None, from impl Into<PathBuf> => Some;
     /// Whether answers carry their prompts and token scores.
@@ -137,6 +153,8 @@ settings! {
     thinking: Thinking = Thinking::Disabled, from Thinking;
     /// The most reasoning tokens for each question.
     thinking_tokens: usize = 256, from usize;
+    /// Under [`Thinking::Unsure`], the confidence below which a direct answer is doubtful.
+    thinking_below: f64 = 0.3, from f64;
     /// The seed from which reasoning is sampled.
     seed: u64 = 0, from u64;
     /// Whether to load the model's image projector, if it has one; needs the `vision` feature.
@@ -177,11 +195,21 @@ impl EngineConfig {
         Self::default().backend(Backend::Vulkan)
     }
 
+    /// A known name such as `smollm2-360m:f16`, `OWNER/REPO[:QUANT]` on the hub, or a GGUF's path.
+    #[must_use]
+    pub fn model(self, value: impl Into<String>) -> Self {
+        Self { model: value.into(), default_model: None, ..self }
+    }
+
     /// Calls `listener` while a model is downloaded or converted.
     #[must_use]
     pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.progress = Some(ProgressListener(Arc::new(listener)));
         self
+    }
+
+    pub(crate) fn names_model(&self) -> bool {
+        self.model_path.is_some() || self.default_model != Some(&self.model)
     }
 
     pub(crate) fn image_token_cap(&self) -> usize {
@@ -208,6 +236,11 @@ impl EngineConfig {
                 let message = format!("--{flag} is {value}; it must be from {least} to {most}");
                 return Err(Error::new(ErrorCode::InvalidConfig, message));
             }
+        }
+        if !(0.0..=1.0).contains(&self.thinking_below) {
+            let message =
+                format!("--thinking-below is {}; it must be from 0 to 1", self.thinking_below);
+            return Err(Error::new(ErrorCode::InvalidConfig, message));
         }
         Ok(())
     }

@@ -7,7 +7,9 @@ use jet_core::{Error, Request, Response};
 use jet_llama::LlamaRuntime;
 use jet_models::ModelFiles;
 
+use crate::deciding::{Deliberation, Thoughts};
 use crate::prepare::{Prepared, Preparer};
+use crate::priors::Priors;
 use crate::respond::Responder;
 use crate::{EngineConfig, Image, gallery};
 
@@ -21,6 +23,11 @@ pub struct Engine {
     pub(crate) judge: Judge<LlamaRuntime>,
     pub(crate) preparer: Preparer,
     pub(crate) responder: Responder,
+    /// Present under `--debias`.
+    pub(crate) priors: Option<Priors>,
+    /// Present if the model is to think, and can.
+    pub(crate) deliberation: Option<Deliberation>,
+    pub(crate) thoughts: Thoughts,
     pub(crate) stats: Stats,
     pub(crate) files: ModelFiles,
     pub(crate) config: EngineConfig,
@@ -135,10 +142,9 @@ impl Engine {
         stop: ShouldStop,
     ) -> Result<Vec<Response>, Error> {
         let started = Instant::now();
-        let tasks: Vec<_> = batch.iter().flat_map(|prepared| &prepared.tasks).collect();
         let pictures = batch.iter().flat_map(|prepared| prepared.pictures.clone()).collect();
         gallery::show(self.judge.runtime_mut(), pictures);
-        let responses = self.judge.score(&tasks, stop).map(|outcomes| {
+        let responses = self.outcomes(batch, stop).map(|outcomes| {
             self.stats.decisions += outcomes.len() as u64;
             let mut outcomes = outcomes.into_iter();
             batch.iter().map(|prepared| self.responder.respond(prepared, &mut outcomes)).collect()

@@ -65,7 +65,7 @@ pub fn devices() -> Result<Devices, Error> {
 
 pub fn inspect(config: &EngineConfig) -> Result<Inspection, Error> {
     config.check()?;
-    let files = model_files::locate(config)?;
+    let files = model_files::locate(config, None)?;
     let model =
         Model::load(&files.model, Placement { describe_only: true, ..Placement::default() })?;
     let facts = model.facts();

@@ -4,11 +4,33 @@
 use jet_core::judge::ShouldStop;
 use jet_core::{Error, Response};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
+pub use crate::deciding::Thoughts;
 pub use crate::inspect::{Inspection, devices, inspect};
 pub use crate::prepare::{Prepared, Preparer};
-use crate::{Engine, Thinking, model_files};
+use crate::wording::{digest, templates_digest};
+use crate::{Engine, EngineConfig, Thinking, model_files};
+
+/// Changes the model that is used where neither the user, a profile nor an output names one.
+pub fn with_default_model(config: EngineConfig, name: &'static str) -> EngineConfig {
+    match config.names_model() {
+        true => config,
+        false => EngineConfig { model: name.into(), default_model: Some(name), ..config },
+    }
+}
+
+/// Takes what was left to the defaults from the run with this [`fingerprint`].
+pub fn continuing(config: EngineConfig, fingerprint: Option<Value>) -> EngineConfig {
+    EngineConfig { continues: fingerprint, ..config }
+}
+
+pub fn is_debiased(engine: &Engine) -> bool {
+    engine.priors.is_some()
+}
+
+pub fn thoughts(engine: &Engine) -> Thoughts {
+    engine.thoughts
+}
 
 pub fn preparer(engine: &Engine) -> Preparer {
     engine.preparer.clone()
@@ -27,7 +49,6 @@ pub fn decide_prepared(
 pub fn fingerprint(engine: &Engine) -> Result<Value, Error> {
     let Engine { config, files, responder, .. } = engine;
     let wording = &responder.wording;
-    let digest = |text: &str| hex::encode(Sha256::digest(text));
     let projector = files.projector.as_deref().map(model_files::sha256).transpose()?;
     let thinks = config.thinking != Thinking::Disabled;
     Ok(json!({
@@ -35,12 +56,14 @@ pub fn fingerprint(engine: &Engine) -> Result<Value, Error> {
         "model-id": responder.model_id,
         "image-max-tokens": projector.as_ref().map(|_| config.image_token_cap()),
         "mmproj-path": projector,
-        "template": digest(&json!(wording.templates).to_string()),
+        "template": templates_digest(&wording.templates),
         "scoring": wording.scoring,
+        "debias": wording.debias.then_some(true),
         "calibration": wording.profile_json.as_deref().map(digest),
         "explain": config.explain,
         "thinking": config.thinking,
         "thinking-tokens": thinks.then_some(config.thinking_tokens),
+        "thinking-below": (config.thinking == Thinking::Unsure).then_some(config.thinking_below),
         "seed": thinks.then_some(config.seed),
         "kv-cache-type": config.kv_cache_type,
     }))

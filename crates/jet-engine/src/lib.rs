@@ -17,6 +17,7 @@
 #![warn(missing_docs)]
 
 mod config;
+mod deciding;
 mod engine;
 #[cfg_attr(not(feature = "vision"), path = "no_gallery.rs")]
 mod gallery;
@@ -28,8 +29,10 @@ mod inspect;
 #[doc(hidden)]
 pub mod internal;
 mod load;
+mod model_choice;
 mod model_files;
 mod prepare;
+mod priors;
 mod respond;
 mod wording;
 

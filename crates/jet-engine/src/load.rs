@@ -9,8 +9,10 @@ use jet_core::prompt::{Encoder, Tokenizer};
 use jet_core::{Error, ErrorCode};
 use jet_llama::{LlamaRuntime, Model, Options};
 
+use crate::deciding::{Deliberation, Thoughts};
 use crate::gallery::Gallery;
-use crate::prepare::Preparer;
+use crate::prepare::{Encoders, Preparer};
+use crate::priors::Priors;
 use crate::respond::Responder;
 use crate::wording::Wording;
 use crate::{Engine, EngineConfig, Execution, KvCacheType, Stats, Thinking, hardware, model_files};
@@ -23,7 +25,7 @@ pub(crate) fn load(config: EngineConfig) -> Result<Engine, Error> {
     let device_readout = hardware::device_readout()?;
     let threads = hardware::threads(&config);
 
-    let files = model_files::locate(&config)?;
+    let files = model_files::locate(&config, wording.model_used_before(&config))?;
     if let Some(profile) = &wording.profile {
         profile.check_model(&model_files::sha256(&files.model)?)?;
     }
@@ -34,14 +36,22 @@ pub(crate) fn load(config: EngineConfig) -> Result<Engine, Error> {
     let chat = chat_template(&model)?;
     let reasoning = wants_reasoning(config.thinking, &chat)?;
     let tokenizer = Arc::new(Tokenizer::new(model.clone()));
-    let encoder =
-        Encoder::new(&wording.templates, &chat, tokenizer.clone(), reasoning, config.explain)?;
-    let thinker = encoder.end_marker().map(|marker| Thinker {
-        tokenizer,
-        end_marker: marker.to_owned(),
-        budget: config.thinking_tokens,
-        seed: config.seed,
+    let encoder = |reasoning| {
+        Encoder::new(&wording.templates, &chat, tokenizer.clone(), reasoning, config.explain)
+    };
+    let reasoned = reasoning.then(|| encoder(true)).transpose()?;
+    let deliberation = reasoned.as_ref().and_then(Encoder::end_marker).map(|marker| {
+        let (tokenizer, end_marker) = (tokenizer.clone(), marker.to_owned());
+        let (budget, seed) = (config.thinking_tokens, config.seed);
+        let thinker = Thinker { tokenizer, end_marker, budget, seed };
+        Deliberation { thinker, below: config.thinking_below }
     });
+    let reasoned = reasoned.filter(|_| deliberation.is_some());
+    let encoders = Encoders {
+        direct: encoder(false)?,
+        always_thinks: reasoned.is_some() && config.thinking != Thinking::Unsure,
+        reasoned: reasoned.map(|encoder| (encoder, config.thinking_tokens)),
+    };
     let gallery = files.projector.as_deref().map(|path| Gallery::load(path, &model, &config));
     let gallery = gallery.transpose()?;
 
@@ -61,21 +71,22 @@ pub(crate) fn load(config: EngineConfig) -> Result<Engine, Error> {
         device_readout,
         image_tokens: if gallery.is_some() { config.image_token_cap() } else { 0 },
     };
-    let thinking_budget = thinker.as_ref().map(|thinker| thinker.budget);
     let rules = Rules {
         scoring: wording.scoring,
         reference: config.execution == Execution::Reference,
-        // A profile can raise a pruned candidate, and explanations are what profiles are fitted on.
-        prune: wording.profile.is_none() && !config.explain,
+        // A profile or a prior can raise a pruned candidate, and profiles are fitted on explanations.
+        prune: wording.profile.is_none() && !wording.debias && !config.explain,
         context_size,
-        thinker,
     };
     let judge = Judge::new(LlamaRuntime::new(model, options)?, rules)?;
     let model_sha256 = config.explain.then(|| model_files::sha256(&files.model)).transpose()?;
     Ok(Engine {
         judge,
+        priors: wording.debias.then(|| Priors::new(wording.scoring)),
+        deliberation,
+        thoughts: Thoughts::default(),
         responder: Responder { model_id, wording, model_sha256, counts_images: gallery.is_some() },
-        preparer: Preparer::new(encoder, gallery, context_size, thinking_budget),
+        preparer: Preparer::new(encoders, gallery, context_size),
         stats: Stats { load_seconds: started.elapsed().as_secs_f64(), ..Stats::default() },
         files,
         config,
@@ -97,7 +108,7 @@ fn wants_reasoning(thinking: Thinking, chat: &ChatTemplate) -> Result<bool, Erro
     match (thinking, chat.frame(true, true)) {
         (Thinking::Disabled, _) => Ok(false),
         (_, Ok(_)) => Ok(true),
-        (Thinking::Auto, Err(_)) => {
+        (Thinking::Auto | Thinking::Unsure, Err(_)) => {
             tracing::info!("the model has no reasoning block, so it is scored directly");
             Ok(false)
         }

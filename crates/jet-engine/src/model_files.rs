@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use jet_core::{Error, ErrorCode};
-use jet_models::{ModelError, ModelFiles, ModelSpec, Store};
+use jet_models::{DEFAULT_MODEL, FORMER_DEFAULT_MODEL, ModelError, ModelFiles, ModelSpec, Store};
 
 use crate::EngineConfig;
+use crate::model_choice::{self, UsedBefore};
 
 /// How far a download or conversion has come.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -19,10 +20,16 @@ pub struct Progress {
     pub total: Option<u64>,
 }
 
-pub(crate) fn locate(config: &EngineConfig) -> Result<ModelFiles, Error> {
+/// `before` chooses the model if the configuration does not.
+pub(crate) fn locate(
+    config: &EngineConfig,
+    before: Option<UsedBefore>,
+) -> Result<ModelFiles, Error> {
+    let implied = if config.names_model() { None } else { model_choice::implied(config, before)? };
+    let is_default = !config.names_model() && implied.is_none() && config.model == DEFAULT_MODEL;
     let spec = match &config.model_path {
         Some(path) => ModelSpec::file(path),
-        None => ModelSpec::parse(&config.model).map_err(unavailable)?,
+        None => ModelSpec::parse(implied.as_ref().unwrap_or(&config.model)).map_err(unavailable)?,
     };
     let report = |progress: jet_models::Progress| {
         if let Some(listener) = &config.progress {
@@ -34,9 +41,19 @@ pub(crate) fn locate(config: &EngineConfig) -> Result<ModelFiles, Error> {
         }
     };
     let with_projector = cfg!(feature = "vision") && config.vision && config.mmproj_path.is_none();
-    let mut files = Store::from_env()
-        .and_then(|store| store.resolve(&spec, with_projector, &report))
-        .map_err(unavailable)?;
+    let store = Store::from_env().map_err(unavailable)?;
+    let found = store.resolve(&spec, with_projector, &report).or_else(|cause| {
+        let former = ModelSpec::parse(FORMER_DEFAULT_MODEL)?;
+        if !is_default || !store.is_cached(&former, false)? {
+            return Err(cause);
+        }
+        tracing::warn!(
+            "using {FORMER_DEFAULT_MODEL} from the cache, which is less accurate than the default \
+             model, {DEFAULT_MODEL}: {cause}"
+        );
+        store.resolve(&former, false, &report)
+    });
+    let mut files = found.map_err(unavailable)?;
     files.projector = config.mmproj_path.clone().or(files.projector);
     Ok(files)
 }
@@ -45,7 +62,7 @@ pub(crate) fn sha256(model: &Path) -> Result<String, Error> {
     Store::from_env().and_then(|store| store.sha256(model)).map_err(unavailable)
 }
 
-fn unavailable(error: ModelError) -> Error {
+pub(crate) fn unavailable(error: ModelError) -> Error {
     let code = match error {
         ModelError::InvalidSpec(_) => ErrorCode::InvalidConfig,
         ModelError::Unsupported(_) => ErrorCode::Unsupported,

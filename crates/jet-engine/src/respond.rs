@@ -1,7 +1,7 @@
 //! Joins a request's outcomes and the calibration profile into its response.
 
-use jet_core::Response;
 use jet_core::judge::{Outcome, ResponseBuilder};
+use jet_core::{Question, Response, scoring};
 
 use crate::prepare::Prepared;
 use crate::wording::Wording;
@@ -21,18 +21,28 @@ impl Responder {
         prepared: &Prepared,
         outcomes: impl Iterator<Item = Outcome>,
     ) -> Response {
-        let Wording { templates, scoring: rule, profile, .. } = &self.wording;
+        let Wording { templates, scoring: rule, debias, .. } = &self.wording;
         let request_id = prepared.request.request_id.clone();
         let mut response =
             ResponseBuilder::new(request_id, self.model_id.clone(), self.counts_images);
         let questions = prepared.request.questions.iter().zip(&prepared.tasks);
-        for (((id, question), task), outcome) in questions.zip(outcomes) {
-            response.answer((id, question), task, outcome, *rule, |scores| {
-                if let Some(profile) = profile {
-                    profile.adjust(question, scores);
-                }
-            });
+        for (((id, question), tasks), outcome) in questions.zip(outcomes) {
+            let weights = self.weights(question, &outcome);
+            response.answer((id, question), tasks.behind(&outcome), outcome, *rule, &weights);
         }
-        response.finish(self.model_sha256.as_deref(), *rule, templates)
+        response.finish(self.model_sha256.as_deref(), *rule, *debias, templates)
+    }
+
+    /// The confidence that the answer from this outcome would have.
+    pub fn confidence(&self, question: &Question, outcome: &Outcome) -> f64 {
+        scoring::confidence(question, &self.weights(question, outcome))
+    }
+
+    fn weights(&self, question: &Question, outcome: &Outcome) -> Vec<f64> {
+        let mut scores = outcome.scores(self.wording.scoring);
+        if let Some(profile) = &self.wording.profile {
+            profile.adjust(question, &mut scores);
+        }
+        scoring::softmax(&scores)
     }
 }

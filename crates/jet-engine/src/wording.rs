@@ -5,12 +5,16 @@ use std::path::Path;
 
 use jet_core::profile::Profile;
 use jet_core::{Error, ErrorCode, Scoring, Templates};
+use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use crate::EngineConfig;
+use crate::model_choice::UsedBefore;
 
 pub(crate) struct Wording {
     pub templates: Templates,
     pub scoring: Scoring,
+    pub debias: bool,
     pub profile: Option<Profile>,
     /// The profile's text, which stands for it in a run's fingerprint.
     pub profile_json: Option<String>,
@@ -20,38 +24,67 @@ impl Wording {
     pub fn read(config: &EngineConfig) -> Result<Self, Error> {
         let templates = config.template.as_deref().map(read_templates).transpose()?;
         let Some(path) = &config.calibration else {
-            let (templates, scoring) =
-                (templates.unwrap_or_default(), config.scoring.unwrap_or_default());
+            let mut templates = templates.unwrap_or_default();
+            let began_with = config.continues.as_ref().and_then(|run| run["template"].as_str());
+            let classic = Templates::classic();
+            if began_with == Some(&templates_digest(&classic)) && templates.admits(&classic) {
+                templates = classic;
+            }
             templates.check()?;
-            return Ok(Self { templates, scoring, profile: None, profile_json: None });
+            let (scoring, debias) = (config.scoring.unwrap_or_default(), config.debias);
+            return Ok(Self { templates, scoring, debias, profile: None, profile_json: None });
         };
         let json = fs::read_to_string(path).map_err(unreadable(path))?;
         let profile = Profile::from_json(&json).map_err(|error| error.at(path.display()))?;
         profile.templates().check().map_err(|error| error.at(path.display()))?;
         let conflict = |what: String, flag| {
-            let problem = format!("fitted with {what}; leave out {flag}, or fit the profile again");
+            let problem = format!("fitted {what}; leave out {flag}, or fit the profile again");
             Err(Error::new(ErrorCode::InvalidConfig, problem).at(path.display()))
         };
         if config.scoring.is_some_and(|scoring| scoring != profile.scoring()) {
-            return conflict(format!("--scoring {}", profile.scoring()), "--scoring");
+            return conflict(format!("with --scoring {}", profile.scoring()), "--scoring");
         }
-        if templates.is_some_and(|templates| templates != *profile.templates()) {
-            return conflict("other templates".to_owned(), "--template");
+        if templates.is_some_and(|templates| !templates.admits(profile.templates())) {
+            return conflict("with other templates".to_owned(), "--template");
+        }
+        if config.debias && !profile.debias() {
+            return conflict("without --debias".to_owned(), "--debias");
         }
         Ok(Self {
             templates: profile.templates().clone(),
             scoring: profile.scoring(),
+            debias: profile.debias(),
             profile: Some(profile),
             profile_json: Some(json),
         })
     }
+
+    /// The model of the output that is being continued, or else of the profile.
+    pub fn model_used_before<'a>(&'a self, config: &'a EngineConfig) -> Option<UsedBefore<'a>> {
+        let of_run = config.continues.as_ref().and_then(|run| {
+            Some(UsedBefore { id: run["model-id"].as_str()?, sha256: run["model"].as_str()? })
+        });
+        let profile = self.profile.as_ref();
+        of_run.or(profile.map(|it| UsedBefore { id: it.model(), sha256: it.model_sha256() }))
+    }
+}
+
+pub(crate) fn digest(text: &str) -> String {
+    hex::encode(Sha256::digest(text))
+}
+
+/// Saved sidecars hold this: never change it.
+pub(crate) fn templates_digest(templates: &Templates) -> String {
+    digest(&json!(templates).to_string())
 }
 
 fn read_templates(name: &str) -> Result<Templates, Error> {
-    if let Some(templates) = Templates::builtin(name) {
+    let folder = Path::new(name);
+    // A name that a later release added must not take over from a user's folder.
+    let yields = !["default", "unlisted", "options-first"].contains(&name) && folder.is_dir();
+    if let Some(templates) = Templates::builtin(name).filter(|_| !yields) {
         return Ok(templates);
     }
-    let folder = Path::new(name);
     if !folder.is_dir() {
         let names = Templates::NAMES.join(", ");
         let message = format!("--template {name:?} is neither a folder nor one of {names}");

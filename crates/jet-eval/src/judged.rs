@@ -102,10 +102,12 @@ impl Judged {
     pub fn apply(&mut self, profile: &Profile) -> Result<(), Error> {
         let run = self.provenance()?;
         profile.check_model(&run.model_sha256)?;
-        if profile.scoring() != run.scoring || *profile.templates() != run.templates {
+        let fitted_with = (profile.scoring(), profile.debias(), profile.templates());
+        if fitted_with != (run.scoring, run.debias, &run.templates) {
             return Err(invalid(
                 "the answers were scored with another template or scoring rule than the profile \
-                 was fitted with; judge again with --calibration and --explain",
+                 was fitted with, or differ from it in --debias; judge again with --calibration \
+                 and --explain",
             ));
         }
         for decision in &mut self.decisions {
@@ -160,7 +162,8 @@ fn weights(answer: &ReplyAnswer, keys: &[String]) -> Result<Vec<f64>, &'static s
 
 fn raw_scores(explanation: &Explanation, keys: &[String]) -> Result<RawScores, &'static str> {
     let candidates = &explanation.candidates;
-    let scores = in_key_order(candidates.iter().map(|c| (&c.key, c.score)), keys)?;
+    let scores = candidates.iter().map(|c| (&c.key, c.score - c.prior.unwrap_or(0.0)));
+    let scores = in_key_order(scores, keys)?;
     if scores.iter().any(|score| score.abs() > MAX_SCORE) {
         return Err("has a score that is no log-probability");
     }

@@ -17,6 +17,8 @@ pub(crate) struct Entry {
     revision: &'static str,
     /// The one quantisation of a ready-made GGUF. Safetensors convert to any.
     pub fixed_quant: Option<&'static str>,
+    /// The SHA-256 of the GGUF file that the bare name gives, where Jet converts it.
+    pub converted: Option<&'static str>,
     files: &'static [Pin],
 }
 
@@ -52,6 +54,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         repository: "ibm-granite/granite-3.3-2b-instruct",
         revision: "707f574c62054322f6b5b04b6d075f0a8f05e0f0",
         fixed_quant: None,
+        converted: Some("d89ab1a58672c48c0f013651348947310068d3fa079481ae73fa58dbf172a9a3"),
         files: &[
             (
                 "config.json",
@@ -86,6 +89,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         repository: "HuggingFaceTB/SmolLM3-3B",
         revision: "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
         fixed_quant: None,
+        converted: Some("81a5264feca879d9cf2acd8bd21e4af7b5bab37ddb7156023d4f6c00d2fa354f"),
         files: &[
             (
                 "config.json",
@@ -125,6 +129,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         repository: "HuggingFaceTB/SmolLM2-1.7B-Instruct",
         revision: "31b70e2e869a7173562077fd711b654946d38674",
         fixed_quant: None,
+        converted: Some("5c8f39ea0fa1f5a57a0b37f834acd420b81d72717c7d0d3a91bcf425207feb6f"),
         files: &[
             (
                 "config.json",
@@ -146,6 +151,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         repository: "HuggingFaceTB/SmolLM2-360M-Instruct",
         revision: "a10cc1512eabd3dde888204e902eca88bddb4951",
         fixed_quant: None,
+        converted: Some("59b180bd5444e15c5a4beb993473acdb18711531233ddba20d72fe5b01ed9023"),
         files: &[
             (
                 "config.json",
@@ -167,6 +173,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         repository: "HuggingFaceTB/SmolLM2-135M-Instruct",
         revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
         fixed_quant: None,
+        converted: Some("992bdce979049886419387309f53c547a06de36b853c641b13a41b172f3b4d3d"),
         files: &[
             (
                 "config.json",
@@ -188,6 +195,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         repository: "HuggingFaceTB/SmolVLM-256M-Instruct",
         revision: "d039ab0d4b9311b617e8ffec1d06c8464364aeb3",
         fixed_quant: None,
+        converted: Some("af7f54df938930766a6b350b2f0c8a62f4b106b66bdb059327544071e112d1cb"),
         files: &[
             (
                 "config.json",
@@ -222,6 +230,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         repository: "Qwen/Qwen3-0.6B-GGUF",
         revision: "23749fefcc72300e3a2ad315e1317431b06b590a",
         fixed_quant: Some("q8_0"),
+        converted: None,
         files: &[(
             "Qwen3-0.6B-Q8_0.gguf",
             639_446_688,
@@ -234,6 +243,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         repository: "unsloth/Qwen3.5-4B-GGUF",
         revision: "e87f176479d0855a907a41277aca2f8ee7a09523",
         fixed_quant: Some("q4_k_m"),
+        converted: None,
         files: &[
             (
                 "Qwen3.5-4B-Q4_K_M.gguf",
@@ -253,6 +263,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         repository: "ggml-org/Qwen3.6-35B-A3B-GGUF",
         revision: "baec3ebee244827cda0f4557eafa8b28f7545fa6",
         fixed_quant: Some("q4_k_m"),
+        converted: None,
         files: &[
             (
                 "Qwen3.6-35B-A3B-Q4_K_M.gguf",

@@ -56,6 +56,22 @@ impl ModelSpec {
         )))
     }
 
+    /// What to parse for the model that answered as `id` from a file with this hash. `None` for a
+    /// local file, whose path an id does not hold.
+    pub fn name_of(id: &str, sha256: &str) -> Option<String> {
+        // Users can set an id to anything, so the hash has the last word.
+        let by_hash = CATALOGUE.iter().find(|entry| entry.converted == Some(sha256));
+        match (Self::parse(id).map(|spec| spec.source), by_hash) {
+            (Ok(Source::Named(named)), Some(entry)) if named == entry => Some(id.into()),
+            (Ok(Source::Repository(named)), Some(entry)) if named == entry.repository => {
+                Some(id.into())
+            }
+            (_, Some(entry)) => Some(entry.name.into()),
+            (Ok(Source::Named(_) | Source::Repository(_)), None) => Some(id.into()),
+            (Ok(Source::File(_)) | Err(_), None) => None,
+        }
+    }
+
     /// A local GGUF file, whatever its name looks like.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         Self { source: Source::File(path.into()), quant: None }

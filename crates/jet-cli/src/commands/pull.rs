@@ -10,7 +10,7 @@ use crate::progress::Downloads;
 #[derive(clap::Args)]
 pub struct Args {
     /// A name from `jet models` as NAME[:QUANT], or a hub repository as OWNER/REPO[:QUANT]
-    #[arg(default_value = DEFAULT_MODEL)]
+    #[arg(env = "JET_MODEL", hide_env_values = true, default_value = DEFAULT_MODEL)]
     model: String,
 
     /// Do not download the projector, which only images need

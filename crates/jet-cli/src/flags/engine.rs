@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use jet_engine::{Backend, EngineConfig, Execution, KvCacheType, Scoring, Thinking};
+use jet_engine::{Backend, EngineConfig, Execution, KvCacheType, Scoring, Thinking, internal};
 
 use super::one_of;
 use crate::progress::Downloads;
@@ -27,8 +27,8 @@ pub struct EngineFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model")]
 struct ModelFlags {
-    /// A name from `jet models`, a GGUF repository on Hugging Face, or a GGUF file [default:
-    /// smollm2-1.7b, or smolvlm-256m in judge-multimodal]
+    /// A name from `jet models`, a GGUF repository on Hugging Face, or a GGUF file [default: that
+    /// of the profile or of the resumed output, JET_MODEL, or granite-3.3-2b (smolvlm-256m for images)]
     #[arg(long, short, value_name = "NAME|OWNER/REPO[:QUANT]|PATH")]
     model: Option<String>,
 
@@ -56,6 +56,10 @@ struct ScoringFlags {
     #[arg(long, value_name = "NAME|DIR")]
     template: Option<String>,
 
+    /// Remove each choice option's prior, which is estimated once for each distinct question
+    #[arg(long)]
+    debias: bool,
+
     /// A profile that `jet calibrate` wrote
     #[arg(long, value_name = "FILE")]
     calibration: Option<PathBuf>,
@@ -68,7 +72,8 @@ struct ScoringFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Thinking")]
 struct ThinkingFlags {
-    /// Whether the model reasons before it is scored; auto does so if the model can
+    /// Whether the model reasons before it is scored; auto does so if the model can, and unsure only
+    /// where the direct answer is doubtful
     #[arg(long, value_name = "MODE", value_parser = one_of::<Thinking>(Thinking::NAMES))]
     #[arg(default_value_t)]
     thinking: Thinking,
@@ -76,6 +81,10 @@ struct ThinkingFlags {
     /// The most reasoning tokens for each question
     #[arg(long, value_name = "N", default_value_t = EngineConfig::auto().thinking_tokens)]
     thinking_tokens: usize,
+
+    /// Under --thinking unsure, think where the direct answer's confidence is below this
+    #[arg(long, value_name = "C", default_value_t = EngineConfig::auto().thinking_below)]
+    thinking_below: f64,
 
     /// The seed that reasoning is sampled from
     #[arg(long, value_name = "N", default_value_t = EngineConfig::auto().seed)]
@@ -145,15 +154,19 @@ impl EngineFlags {
         let mut config = EngineConfig::auto()
             .on_progress(move |report| downloads.update(&report.task, report.done, report.total))
             .explain(scoring.explain)
+            .debias(scoring.debias)
             .thinking(thinking.thinking)
             .thinking_tokens(thinking.thinking_tokens)
+            .thinking_below(thinking.thinking_below)
             .seed(thinking.seed)
             .backend(device.backend)
             .cpu_moe_layers(device.cpu_moe_layers)
             .use_mmap(!device.no_mmap)
             .kv_cache_type(device.kv_cache_type)
             .execution(batching.execution);
-        config.model = model.model.clone().unwrap_or(config.model);
+        if let Some(name) = &model.model {
+            config = config.model(name);
+        }
         config.model_path = model.model_path.clone();
         config.model_id = model.model_id.clone();
         config.mmproj_path = model.mmproj_path.clone();
@@ -171,8 +184,7 @@ impl EngineFlags {
 
     /// The settings for a run that reads images.
     pub fn vision_config(&self) -> EngineConfig {
-        let config = self.config().vision(true);
-        if self.names_model() { config } else { config.model(DEFAULT_VISION_MODEL) }
+        internal::with_default_model(self.config().vision(true), DEFAULT_VISION_MODEL)
     }
 
     /// Whether the user chose a model, or left it to the default.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use jet_core::wire::Rejected;
-use jet_engine::{Engine, Response, internal};
+use jet_engine::{Engine, EngineConfig, Response, internal};
 use jet_formats::{Finished, OutputFormat, RowEncoder};
 
 use super::resume::{Earlier, Sidecar};
@@ -85,6 +85,11 @@ impl Destination {
     /// The rows that an earlier run wrote, and this one skips.
     pub fn finished(&self) -> Finished {
         self.earlier.as_ref().map(|earlier| earlier.finished).unwrap_or_default()
+    }
+
+    /// The configuration, with what it leaves to the defaults as it was in the earlier run.
+    pub fn continuing(&self, config: EngineConfig) -> EngineConfig {
+        internal::continuing(config, self.earlier.as_ref().map(Earlier::fingerprint))
     }
 
     /// Whether starting would overwrite anything.

@@ -2,6 +2,7 @@
 //!
 //! A worker reads and prepares rows while this thread scores the chunk before them and writes it.
 
+mod advice;
 mod chunks;
 mod destination;
 mod in_memory;
@@ -20,6 +21,7 @@ use jet_core::wire::Mode;
 use jet_engine::{Engine, EngineConfig, internal};
 use jet_formats::{ImageLoader, OutputFormat};
 
+use self::advice::Tally;
 use self::chunks::{Chunks, Policy};
 use self::destination::{Destination, OutputFlags};
 pub use self::in_memory::judge_rows;
@@ -72,7 +74,7 @@ pub fn run(flags: &JudgingFlags, config: EngineConfig, mode: Mode) -> anyhow::Re
     skip_finished(&mut input, finished.rows)?;
 
     let loader = ImageLoader::with_folder(&input.folder, image_limits(&config));
-    let mut engine = Engine::load(config)?;
+    let mut engine = Engine::load(destination.continuing(config))?;
     ensure!(
         mode == Mode::Text || engine.takes_images(),
         "{} has no image projector; give one with --mmproj-path, use a model such as \
@@ -148,6 +150,7 @@ fn answer_all(
     };
     let mut chunks = Chunks::new(Box::new(jobs), policy)?;
 
+    let mut tally = Tally::default();
     while let Some(chunk) = chunks.next(interrupt::is_requested) {
         let mut read_error = None;
         let jobs = chunk.into_iter().filter_map(|job| job.map_err(|e| read_error = Some(e)).ok());
@@ -162,10 +165,14 @@ fn answer_all(
             let mut write = || destination.write(&origin.cells, &outcome);
             if shares_terminal { progress::suspend(write) } else { write() }?;
             report.count_row(outcome.is_err());
+            outcome.iter().for_each(|response| tally.add(response));
             bar.set_position(origin.bytes_consumed);
         }
         show_count();
         read_error.map_or(Ok(()), Err).with_context(|| format!("cannot read {name}"))?;
+    }
+    for note in tally.notes(internal::is_debiased(engine), internal::thoughts(engine)) {
+        tracing::info!("Note: {note}");
     }
     Ok(())
 }

@@ -114,6 +114,10 @@ impl Earlier {
         Ok(Some(Self { finished, sidecar }))
     }
 
+    pub fn fingerprint(&self) -> Value {
+        self.sidecar.engine.clone()
+    }
+
     pub fn check_engine(&self, now: &Sidecar) -> anyhow::Result<()> {
         let settings = |sidecar: &Sidecar| sidecar.engine.as_object().cloned().unwrap_or_default();
         refuse_differences(&settings(&self.sidecar), &settings(now))

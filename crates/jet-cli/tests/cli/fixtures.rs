@@ -78,6 +78,22 @@ impl Folder {
         folder
     }
 
+    /// A copy of a folder in the repository.
+    pub fn copy_of(source: &str) -> Self {
+        let (folder, source) = (Self::with(&[]), repository().join(source));
+        let mut waiting = vec![source.clone()];
+        while let Some(path) = waiting.pop() {
+            match fs::read_dir(&path) {
+                Ok(entries) => waiting.extend(entries.map(|entry| entry.unwrap().path())),
+                Err(_) => {
+                    let name = path.strip_prefix(&source).unwrap().to_str().unwrap();
+                    folder.write(name, fs::read(&path).unwrap());
+                }
+            }
+        }
+        folder
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

@@ -1,10 +1,11 @@
 //! What has been released keeps working. Add to tests/frozen, and change nothing that is there.
 
-use serde_json::Value;
+use jet_testkit::real_model;
+use serde_json::{Value, json};
 
 use crate::fixtures::{Folder, judge, repository};
 use crate::reference::help;
-use crate::support::assert_contains;
+use crate::support::{assert_contains, jet, jet_with_model, json_lines};
 
 fn frozen(name: &str) -> String {
     std::fs::read_to_string(repository().join("tests/frozen").join(name)).unwrap()
@@ -30,30 +31,99 @@ fn every_released_command_and_flag_still_exists() {
     }
 }
 
+const ROWS: &str = "--input in.csv --questions q.json --label-column late=gold";
+
+/// `jet judge` with no model named. `real_model` fills the cache first.
+fn judge_on_default() -> assert_cmd::Command {
+    let mut command = jet();
+    command.env_remove("JET_MODEL").args(["judge", "--threads", "1"]);
+    command
+}
+
+/// Equal cell for cell, but for the rounding of another processor or batch.
+#[track_caller]
+fn assert_same_table(found: &str, expected: &str) {
+    let cells = |text: &str| text.split([',', '\n']).map(str::to_owned).collect::<Vec<_>>();
+    let is_same = |(a, b): (&String, String)| match (a.parse::<f64>(), b.parse::<f64>()) {
+        (Ok(a), Ok(b)) => (a - b).abs() < 0.1,
+        _ => *a == b,
+    };
+    let (found_cells, expected_cells) = (cells(found), cells(expected));
+    assert_eq!(found_cells.len(), expected_cells.len(), "{found}\n{expected}");
+    assert!(found_cells.iter().zip(expected_cells).all(is_same), "{found}\n{expected}");
+}
+
+/// The released binary wrote the folder, and `whole.csv` and `calibrated.csv` are its answers.
+fn assert_released_files_work_with_no_model_named(model: &str) {
+    real_model(model);
+    let folder = Folder::copy_of(&format!("tests/frozen/{model}"));
+    let began = folder.read("out.csv");
+    let run = folder.run(judge_on_default(), &format!("{ROWS} --output out.csv --resume"), 1);
+    assert_contains(&run.stderr, "Continuing after 2 finished rows");
+    assert!(folder.read("out.csv").starts_with(began.split_once("r3,").unwrap().0));
+    assert_same_table(&folder.read("out.csv"), &folder.read("whole.csv"));
+
+    for template in ["", "--template default"] {
+        let flags = format!("{ROWS} --calibration profile.json --output new.csv {template}");
+        folder.run(judge_on_default(), &flags, 1);
+        assert_same_table(&folder.read("new.csv"), &folder.read("calibrated.csv"));
+    }
+}
+
+#[test]
+fn a_released_output_and_profile_choose_their_model_and_prompt() {
+    assert_released_files_work_with_no_model_named("smollm2-135m");
+}
+
+#[test]
+#[ignore = "downloads 3 GB"]
+fn so_do_those_of_the_released_default_model() {
+    assert_released_files_work_with_no_model_named("smollm2-1.7b");
+}
+
+/// It was begun before the release, with the prompt in `resume-template`. That was never a released
+/// default, so it has to be named.
 #[test]
 fn a_saved_half_finished_output_can_still_be_resumed() {
-    let saved = |name| frozen(&format!("resume/{name}"));
-    let folder = Folder::with(&[("in.csv", &saved("in.csv")), ("q.json", &saved("q.json"))]);
-    let flags = "--input in.csv --questions q.json --label-column late=gold --output out.csv";
+    let folder = Folder::copy_of("tests/frozen/resume");
+    let flags = format!("{ROWS} --output out.csv --resume");
+    assert_contains(&folder.run(judge(), &flags, 2).stderr, "wrote it in: template;");
 
-    // The generated model and the default prompt may change, and Jet is right to refuse then. So
-    // their hashes are today's, and all else in the sidecar is as it was saved.
-    folder.run(judge(), flags, 1);
-    let today: Value = serde_json::from_str(&folder.read("out.csv.jet-resume")).unwrap();
-    let mut sidecar: Value = serde_json::from_str(&saved("out.csv.jet-resume")).unwrap();
-    for (name, value) in sidecar["engine"].as_object_mut().unwrap() {
-        if value.as_str().is_some_and(|text| text.len() == 64) {
-            *value = today["engine"][name].clone();
-        }
-    }
-    folder.write("out.csv.jet-resume", sidecar.to_string());
-    folder.write("out.csv", saved("out.csv"));
-
-    let run = folder.run(judge(), &format!("{flags} --resume"), 1);
+    let mut command = judge();
+    command.arg("--template").arg(repository().join("tests/frozen/resume-template"));
+    let run = folder.run(command, &flags, 1);
     assert_contains(&run.stderr, "Continuing after 2 finished rows");
-    let whole_rows = saved("out.csv").split_once("r3,").unwrap().0.to_owned();
+    let whole_rows = frozen("resume/out.csv").split_once("r3,").unwrap().0.to_owned();
     let output = folder.read("out.csv");
     let added: Vec<_> =
         output.strip_prefix(&whole_rows).unwrap().lines().map(|row| &row[..3]).collect();
     assert_eq!(added, ["r3,", "r4,"]);
+}
+
+#[test]
+fn released_templates_give_the_released_tokens() {
+    let folder = Folder::copy_of("tests/frozen/prompts");
+    let model = real_model("smollm2-135m").model;
+    let tokens = |line: &Value| {
+        let explained = line["answers"].as_object().unwrap().values().map(|it| &it["x_explain"]);
+        let of_question = |explain: &Value| {
+            let candidates = explain["candidates"].as_array().unwrap().iter();
+            let candidates: Vec<_> = candidates.map(|candidate| &candidate["tokens"]).collect();
+            json!([explain["prompt_tokens"], candidates])
+        };
+        json!([line["x_explain"]["templates"], explained.map(of_question).collect::<Vec<_>>()])
+    };
+    for (template, saved) in [
+        ("classic", "default"),
+        ("unlisted", "unlisted"),
+        ("options-first", "options-first"),
+        ("partial", "partial"),
+    ] {
+        let flags = format!("--input in.jsonl --explain --template {template}");
+        let found = folder.run(jet_with_model("judge", &model), &flags, 0).lines();
+        let expected = json_lines(&folder.read(&format!("{saved}.jsonl")));
+        let [found, expected] =
+            [found, expected].map(|it| it.iter().map(tokens).collect::<Vec<_>>());
+        assert_eq!(found, expected, "{template}");
+    }
 }

@@ -3,15 +3,18 @@
 mod fixtures;
 mod support;
 
+mod advice;
 #[cfg(any(feature = "cuda", feature = "vulkan"))]
 mod backends;
 mod completions;
+mod debias;
 mod equivalence;
 mod files;
 mod flag_values;
 mod frozen;
 mod inspect;
 mod measuring;
+mod model_choice;
 #[cfg(feature = "vision")]
 mod multimodal;
 mod pull;

@@ -1,8 +1,8 @@
 //! `--template`: the built-in names, and a user's folder.
 
-use serde_json::json;
+use serde_json::{Map, json};
 
-use crate::fixtures::{judge, repository, request};
+use crate::fixtures::{Folder, judge, repository, request, to_lines};
 use crate::support::{Run, assert_contains};
 
 #[test]
@@ -45,4 +45,49 @@ fn an_unknown_template_is_refused_with_the_known_ones() {
     let mut command = judge();
     command.args(["--template", "no-such"]).write_stdin(request(1, "x").to_string());
     assert_contains(&Run::expect(&mut command, 2).stderr, "default, unlisted, options-first");
+}
+
+fn prompts(folder: &Folder, flags: &str) -> Vec<String> {
+    let lines = folder.run(judge(), &format!("--input in.jsonl --explain {flags}"), 0).lines();
+    lines.iter().map(|line| line["answers"]["q"]["x_explain"]["prompt"].to_string()).collect()
+}
+
+fn rows_with_options(counts: &[usize]) -> String {
+    to_lines(counts.iter().map(|&count| {
+        let criteria: Map<_, _> = (0..count).map(|n| (format!("drink{n}"), json!(null))).collect();
+        let question = json!({"type": "choice", "instructions": "Which?", "criteria": criteria});
+        json!({"state": "thirsty", "questions": {"q": question}})
+    }))
+}
+
+#[test]
+fn long_list_moves_only_a_long_list_ahead_of_the_state() {
+    let rows = rows_with_options(&[13, 12]) + &to_lines([request(1, "thirsty")]);
+    let folder = Folder::with(&[("in.jsonl", &rows)]);
+    let (moved, default) = (prompts(&folder, "--template long-list"), prompts(&folder, ""));
+    assert!(moved[0].rfind("drink").unwrap() < moved[0].find("thirsty").unwrap());
+    assert_eq!(moved[1..], default[1..]);
+}
+
+#[test]
+fn a_folders_version_says_where_its_missing_parts_come_from() {
+    let rows = rows_with_options(&[2]);
+    let folder =
+        Folder::with(&[("in.jsonl", &rows), ("mine/candidate.tera", "{{ candidate.key }}")]);
+    let (classic, default) = (prompts(&folder, "--template classic"), prompts(&folder, ""));
+    assert_ne!(classic, default);
+    assert_eq!(prompts(&folder, "--template mine"), classic);
+    for (version, expected) in [("1", classic), ("\u{feff}2\r\n", default)] {
+        folder.write("mine/VERSION", version);
+        assert_eq!(prompts(&folder, "--template mine"), expected);
+    }
+}
+
+#[test]
+fn a_users_folder_keeps_a_name_that_jet_took_later() {
+    for name in ["classic", "long-list"] {
+        let user = format!("{name}/user.tera");
+        let folder = Folder::with(&[("in.jsonl", &rows_with_options(&[2])), (&user, "My own")]);
+        assert_contains(&prompts(&folder, &format!("--template {name}"))[0], "My own");
+    }
 }

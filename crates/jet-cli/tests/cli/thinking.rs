@@ -6,6 +6,7 @@ use jet_testkit::{CHATML_WITH_THINKING, Tiny, TinyModel, tiny_model};
 use serde_json::{Value, json};
 
 use crate::equivalence::{assert_close, judge, weights};
+use crate::fixtures::numbered_requests;
 use crate::support::{Run, assert_contains, jet_with_model};
 
 fn request() -> String {
@@ -123,4 +124,56 @@ fn each_mode_treats_a_model_by_its_template() {
     let explain = &direct["answers"]["q"]["x_explain"];
     assert_eq!((&direct["usage"]["output_tokens"], explain.get("thinking")), (&json!(0), None));
     assert_contains(explain["prompt"].as_str().unwrap(), "</think>");
+}
+
+fn answers(model: &Path, input: &str, settings: &str) -> Vec<Value> {
+    let lines = judge(model, input, &format!("--explain --thinking-tokens 6 {settings}")).0;
+    lines.iter().map(|line| line["answers"]["q"].clone()).collect()
+}
+
+#[test]
+fn a_questions_thoughts_do_not_depend_on_its_neighbours() {
+    let rows = numbered_requests(12);
+    for kind in [Tiny::Qwen3, Tiny::Qwen35, Tiny::Gemma3] {
+        let thoughts = |more| {
+            let answers = answers(&unsteered(kind), &rows, &format!("--thinking required {more}"));
+            answers.iter().map(|it| it["x_explain"]["thinking"].clone()).collect::<Vec<_>>()
+        };
+        let alone = thoughts("--execution reference");
+        assert_ne!(alone[0], alone[1]);
+        for settings in ["", "--max-sequences 6"] {
+            // Rounding may tip a near tie. Shared draws would leave no thought the same.
+            let same = thoughts(settings).iter().zip(&alone).filter(|(a, b)| a == b).count();
+            assert!(same >= 10, "{same} of 12 on {kind:?} {settings}");
+        }
+    }
+}
+
+#[test]
+fn unsure_thinks_about_just_the_answers_below_the_line() {
+    let (model, rows) = (unsteered(Tiny::Qwen3), numbered_requests(8));
+    let run = |settings: &str| answers(&model, &rows, &format!("--execution reference {settings}"));
+    let (direct, reasoned) = (run(""), run("--thinking required"));
+    let confidence = |answer: &Value| (2.0 * answer["noul"].as_f64().unwrap() - 1.0).abs();
+    let mut confidences: Vec<_> = direct.iter().map(confidence).collect();
+    confidences.sort_by(f64::total_cmp);
+    assert!(confidences[3] < confidences[4]);
+    for line in [0.0, confidences[3].midpoint(confidences[4]), 1.0] {
+        let either = direct.iter().zip(&reasoned);
+        let expected: Vec<_> =
+            either.map(|(a, b)| if confidence(a) < line { b } else { a }).collect();
+        let found = run(&format!("--thinking unsure --thinking-below {line}"));
+        assert_eq!(found.iter().collect::<Vec<_>>(), expected, "{line}");
+    }
+}
+
+#[test]
+fn unsure_scores_a_model_that_cannot_think_directly_and_checks_its_line() {
+    let plain = tiny_model(Tiny::Qwen3);
+    assert_eq!(judge(&plain, &request(), "--thinking unsure").0, judge(&plain, &request(), "").0);
+    for line in ["1.5", "-0.1", "NaN"] {
+        let mut command = jet_with_model("judge", &plain);
+        command.args(["--thinking", "unsure", &format!("--thinking-below={line}")]);
+        assert_contains(&Run::expect(command.write_stdin(request()), 2).stderr, "from 0 to 1");
+    }
 }

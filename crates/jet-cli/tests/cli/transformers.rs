@@ -1,4 +1,4 @@
-//! Jet against transformers on the same weights. `scripts/transformers-fixture.py` made the fixture.
+//! Jet against transformers on the same weights. `scripts/transformers-fixture.py` made the fixtures.
 
 use std::fs;
 use std::path::Path;
@@ -15,14 +15,30 @@ fn items(list: &Value) -> &[Value] {
 }
 
 #[test]
-fn tokens_and_log_probabilities_agree_with_transformers() {
+fn smollm2_agrees_with_transformers() {
+    assert_tokens_and_log_probabilities_agree("smollm2-135m");
+}
+
+#[test]
+#[ignore = "downloads 5 GB"]
+fn granite_agrees_with_transformers() {
+    assert_tokens_and_log_probabilities_agree("granite-3.3-2b");
+}
+
+#[test]
+#[ignore = "downloads 6 GB"]
+fn smollm3_agrees_with_transformers() {
+    assert_tokens_and_log_probabilities_agree("smollm3-3b");
+}
+
+fn assert_tokens_and_log_probabilities_agree(model: &str) {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures");
-    let fixture = fs::read(fixtures.join("transformers.json")).unwrap();
+    let fixture = fs::read(fixtures.join(format!("transformers/{model}.json"))).unwrap();
     let fixture: Value = serde_json::from_slice(&fixture).unwrap();
     let cases = items(&fixture["cases"]);
     let requests: Vec<_> = cases.iter().map(|case| case["request"].to_string()).collect();
 
-    let mut judge = jet_with_model("judge", &real_model("smollm2-135m:f16").model);
+    let mut judge = jet_with_model("judge", &real_model(&format!("{model}:f16")).model);
     judge.args(["--explain", "--template"]).arg(fixtures.join("transformers-template"));
     let responses = Run::expect(judge.write_stdin(requests.join("\n")), 0).lines();
     assert_eq!(responses.len(), cases.len());

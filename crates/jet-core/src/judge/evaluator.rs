@@ -3,11 +3,16 @@
 use std::collections::HashMap;
 
 use super::ShouldStop;
-use crate::plan::{NodeId, Planner, Reading, Runtime, Step, Token, Tree};
+use crate::plan::{Limits, NodeId, Planner, Reading, Runtime, Step, Token, Tree};
 use crate::{Error, ErrorCode};
 
 /// The cache starts this small, so that short requests never pay for a long context's memory.
 const FIRST_CELLS: usize = 1024;
+
+const SPARE_CELLS: usize = 256;
+
+/// The most cells that the cache grows to so that several paths can be open at once.
+const MOST_CELLS_FOR_COMPANY: usize = 16_384;
 
 /// Stands in for the minus infinity of a token that a model masks out.
 const LOWEST_LOGPROB: f64 = -1e4;
@@ -29,10 +34,18 @@ impl<R: Runtime> Evaluator<R> {
     }
 
     /// Grows the cache to hold a path of `longest` cells, and another beside it up to a point.
-    /// Growing empties the cache, so it goes in large steps.
     pub fn reserve(&mut self, longest: usize) {
-        let wanted = longest + longest.min(2048) + 256;
-        let rounded = wanted.next_multiple_of(1024);
+        self.grow(longest + longest.min(2048));
+    }
+
+    /// Grows the cache to hold paths of so many cells together, up to a point.
+    pub fn reserve_together(&mut self, cells: usize) {
+        self.grow(cells.min(MOST_CELLS_FOR_COMPANY - SPARE_CELLS));
+    }
+
+    /// Growing empties the cache, so it goes in large steps.
+    fn grow(&mut self, cells: usize) {
+        let rounded = (cells + SPARE_CELLS).next_multiple_of(1024);
         if rounded.min(self.context_size) > self.cells {
             self.cells = rounded.min(self.context_size);
             self.forget();
@@ -44,15 +57,25 @@ impl<R: Runtime> Evaluator<R> {
         self.planner = None;
     }
 
-    pub fn evaluate(&mut self, tree: &Tree, stop: ShouldStop) -> Result<Readings, Error> {
-        // The planner is put back only once its whole plan has run.
-        let mut planner = match self.planner.take() {
-            Some(planner) => planner,
-            None => Planner::new(self.runtime.reset(self.cells).inspect_err(|_| {
+    /// The limits under which the next tree will run.
+    pub fn limits(&mut self) -> Result<Limits, Error> {
+        let planner = self.take_planner()?;
+        Ok(self.planner.insert(planner).limits())
+    }
+
+    fn take_planner(&mut self) -> Result<Planner, Error> {
+        match self.planner.take() {
+            Some(planner) => Ok(planner),
+            None => self.runtime.reset(self.cells).map(Planner::new).inspect_err(|_| {
                 // A request too large for this machine's memory must not doom the short ones.
                 self.cells = FIRST_CELLS.min(self.context_size);
-            })?),
-        };
+            }),
+        }
+    }
+
+    pub fn evaluate(&mut self, tree: &Tree, stop: ShouldStop) -> Result<Readings, Error> {
+        // The planner is put back only once its whole plan has run.
+        let mut planner = self.take_planner()?;
         let mut readings = HashMap::new();
         for step in planner.plan(tree) {
             if stop() {

@@ -69,6 +69,10 @@ fn shares(mut read: Vec<f64>, some_end: bool) -> Vec<f64> {
 }
 
 impl Resolution {
+    pub fn all_unread(self) -> Vec<Place> {
+        self.open.into_iter().flat_map(|fork| fork.places).collect()
+    }
+
     /// The places to read next: all reachable forks but the lightest, which together stay within
     /// the bound. Whatever is left unread can only move its own weight among its own candidates.
     pub fn worth_reading(self) -> Vec<Place> {

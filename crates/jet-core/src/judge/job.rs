@@ -3,8 +3,15 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use crate::plan::{NodeId, Symbol, Tree};
+use super::evaluator::Readings;
+use super::thinking::{Reasoning, TOP_K, Thinker};
+use super::{Rules, drafts, forks};
+use crate::plan::{NodeId, Symbol, Token, Tree};
 use crate::prompt::{Prompt, Task};
+use crate::{Error, Scoring, Thought};
+
+/// Pruning takes a decode for each level of forks, which a question with few cannot earn back.
+const FEWEST_FORKS_TO_PRUNE: usize = 8;
 
 /// Full-vocabulary log-probabilities by candidate and token, as far as they have been read.
 pub(super) type Known = Vec<Vec<Option<f64>>>;
@@ -18,14 +25,68 @@ pub(super) struct Job<'a> {
     /// The task's prompt, with any reasoning and its closing.
     pub prompt: Cow<'a, Prompt>,
     pub known: Known,
-    /// What the next pass reads.
+    /// What the next pass reads, unless the job is still reasoning.
     pub wanted: Vec<Place>,
+    /// Whether it reads its forks a level at a time, and skips the lightest.
+    pub prunes: bool,
+    reasoning: Option<Reasoning<'a>>,
+    /// The tokens that the last pass guessed the reasoning to go on with.
+    draft: Vec<Token>,
+    pub thought: Option<Thought>,
 }
 
 impl<'a> Job<'a> {
-    pub fn new(task: &'a Task, prompt: Cow<'a, Prompt>) -> Self {
-        let known = task.candidates.iter().map(|c| vec![None; c.tokens.len()]).collect();
-        Self { task, prompt, known, wanted: Vec::new() }
+    /// With a thinker, the task's prompt must end in an open reasoning block.
+    pub fn new(task: &'a Task, thinker: Option<&'a Thinker>) -> Self {
+        let mut job = Self {
+            task,
+            prompt: Cow::Borrowed(&task.prompt),
+            known: task.candidates.iter().map(|c| vec![None; c.tokens.len()]).collect(),
+            wanted: Vec::new(),
+            prunes: false,
+            reasoning: thinker.map(|thinker| Reasoning::new(thinker, &task.prompt)),
+            draft: Vec::new(),
+            thought: None,
+        };
+        if let Some(thought) = job.reasoning.as_ref().and_then(Reasoning::end_if_spent) {
+            job.close_reasoning(thought);
+        }
+        job
+    }
+
+    pub fn is_reasoning(&self) -> bool {
+        self.reasoning.is_some()
+    }
+
+    /// The prompt, and any reasoning so far.
+    pub fn path(&self) -> impl Iterator<Item = Symbol> {
+        let body = self.reasoning.iter().flat_map(|reasoning| &reasoning.tokens);
+        self.prompt.symbols().chain(body.copied().map(Symbol::Token))
+    }
+
+    /// The most cells that its longest path may come to.
+    pub fn cells(&self) -> usize {
+        let body = match (&self.reasoning, &self.thought) {
+            (Some(reasoning), _) => reasoning.tokens.len() + reasoning.tokens_left(),
+            (None, thought) => thought.as_ref().map_or(0, |thought| thought.tokens.len()),
+        };
+        self.task.cells() + body
+    }
+
+    /// Settles what the next pass reads. False if the job needs no further pass.
+    pub fn choose_reads(&mut self, rules: &Rules) -> bool {
+        self.wanted = match rules.scoring {
+            _ if self.is_reasoning() => return true,
+            // The reference reads its candidates in a way of its own.
+            _ if rules.reference => Vec::new(),
+            Scoring::Constrained => {
+                let resolution = forks::resolve(&self.task.candidates, &self.known);
+                self.prunes |= rules.prune && resolution.open.len() >= FEWEST_FORKS_TO_PRUNE;
+                if self.prunes { resolution.worth_reading() } else { resolution.all_unread() }
+            }
+            _ => self.unknown(0..self.known.len()),
+        };
+        !self.wanted.is_empty()
     }
 
     pub fn unknown(&self, candidates: std::ops::Range<usize>) -> Vec<Place> {
@@ -33,15 +94,51 @@ impl<'a> Job<'a> {
         places.filter(|&(candidate, index)| self.known[candidate][index].is_none()).collect()
     }
 
-    /// Puts the wanted places in the tree, and returns the node at which each will be read.
-    pub fn ask(&mut self, tree: &mut Tree) -> Vec<NodeId> {
-        if self.wanted.is_empty() {
-            return Vec::new();
+    /// Puts the job's next reads in the tree after `end`, the node of its path. Reasoning also
+    /// guesses at most `draft_tokens` ahead. Returns the nodes for [`Self::absorb`].
+    pub fn ask(&mut self, tree: &mut Tree, end: NodeId, draft_tokens: usize) -> Vec<NodeId> {
+        let Some(reasoning) = &self.reasoning else { return self.ask_places(tree, end) };
+        let most = draft_tokens.min(reasoning.tokens_left() - 1);
+        self.draft = drafts::guess(&self.prompt.tail, &reasoning.tokens, most);
+        let mut nodes = vec![end];
+        for &token in &self.draft {
+            nodes.push(tree.extend(nodes[nodes.len() - 1], [Symbol::Token(token)]));
         }
+        nodes.iter().for_each(|&node| tree.ask_likeliest(node, TOP_K));
+        nodes
+    }
+
+    /// Takes in what was read at the nodes that [`Self::ask`] returned.
+    pub fn absorb(&mut self, readings: &Readings, nodes: &[NodeId]) -> Result<(), Error> {
+        let Some(reasoning) = &mut self.reasoning else {
+            for (&(candidate, index), &node) in self.wanted.iter().zip(nodes) {
+                let token = self.task.candidates[candidate].tokens[index];
+                self.known[candidate][index] = Some(readings.logprob(node, token)?);
+            }
+            return Ok(());
+        };
+        // Each token is drawn as it would be with no draft. A right guess only saves a pass.
+        for (index, &node) in nodes.iter().enumerate() {
+            if let Some(thought) = reasoning.draw(readings.at(node))? {
+                self.close_reasoning(thought);
+                break;
+            }
+            if reasoning.tokens.last() != self.draft.get(index) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn close_reasoning(&mut self, thought: Thought) {
+        self.prompt.to_mut().tail.extend(thought.tokens.iter().chain(&self.task.closing));
+        (self.reasoning, self.thought) = (None, Some(thought));
+    }
+
+    fn ask_places(&mut self, tree: &mut Tree, prompt: NodeId) -> Vec<NodeId> {
         let candidates = &self.task.candidates;
         self.wanted
             .sort_by_key(|&(candidate, index)| (&candidates[candidate].tokens, candidate, index));
-        let prompt = tree.extend(Tree::ROOT, self.prompt.symbols());
         let mut nodes = Vec::with_capacity(self.wanted.len());
         for places in self.wanted.chunk_by(|a, b| a.0 == b.0) {
             let tokens = &candidates[places[0].0].tokens;

@@ -1,5 +1,6 @@
 //! Gets the candidates' log-probabilities from a runtime, with as little work as the rule allows.
 
+mod drafts;
 mod evaluator;
 mod forks;
 mod job;
@@ -8,8 +9,9 @@ mod outcome;
 #[cfg(test)]
 mod tests;
 mod thinking;
-
-use std::borrow::Cow;
+#[cfg(test)]
+mod thinking_tests;
+mod turns;
 
 use evaluator::Evaluator;
 use job::{Job, Known, Place};
@@ -19,13 +21,10 @@ pub use thinking::Thinker;
 
 use crate::plan::{Runtime, Tree};
 use crate::prompt::Task;
-use crate::{Error, Scoring, Thought};
+use crate::{Error, Scoring};
 
 /// The most weight of one question that pruning under `constrained` may misplace.
 const PRUNING_BOUND: f64 = 0.004;
-
-/// Pruning takes a decode for each level of forks, which a question with few cannot earn back.
-const FEWEST_FORKS_TO_PRUNE: usize = 8;
 
 /// Polled between steps; true abandons the work.
 pub type ShouldStop<'a> = &'a dyn Fn() -> bool;
@@ -39,7 +38,6 @@ pub struct Rules {
     pub prune: bool,
     /// The most cells that the cache may grow to. Every task must fit in it.
     pub context_size: usize,
-    pub thinker: Option<Thinker>,
 }
 
 /// Scores tasks on one runtime.
@@ -78,13 +76,7 @@ impl<R: Runtime> Judge<R> {
 
     /// Scores the tasks together. After a failure the judge is still fit for more.
     pub fn score(&mut self, tasks: &[&Task], stop: ShouldStop) -> Result<Vec<Outcome>, Error> {
-        let budget = self.rules.thinker.as_ref().map_or(0, |thinker| thinker.budget);
-        self.evaluator.reserve(tasks.iter().map(|task| task.cells() + budget).max().unwrap_or(0));
-        if self.rules.thinker.is_some() {
-            return (0..tasks.len()).map(|i| self.think_and_score(tasks, i, stop)).collect();
-        }
-        let mut jobs: Vec<Job> =
-            tasks.iter().map(|task| Job::new(task, Cow::Borrowed(&task.prompt))).collect();
+        let mut jobs: Vec<Job> = tasks.iter().map(|task| Job::new(task, None)).collect();
         if self.rules.reference {
             self.complete(&mut jobs, stop)?;
         } else {
@@ -97,68 +89,46 @@ impl<R: Runtime> Judge<R> {
                 self.memo.remember(key, &job.known);
             }
         }
-        Ok(jobs.iter().map(|job| self.outcome(job, None)).collect())
+        Ok(jobs.into_iter().map(|job| self.outcome(job)).collect())
     }
 
-    /// Questions think one at a time and are scored at once, while their reasoning is cached.
-    fn think_and_score(
+    /// Like `score`, for tasks whose prompts end in an open reasoning block. They think side by
+    /// side, and each is scored as soon as it is done, while its reasoning is cached.
+    pub fn think_and_score(
         &mut self,
         tasks: &[&Task],
-        index: usize,
+        thinker: &Thinker,
         stop: ShouldStop,
-    ) -> Result<Outcome, Error> {
-        let task = tasks[index];
-        let shared_with_next = tasks.get(index + 1).map_or(0, |next| {
-            task.prompt.symbols().zip(next.prompt.symbols()).take_while(|(a, b)| a == b).count()
-        });
-        if self.rules.reference {
-            self.evaluator.forget();
-        }
-        let thinker = self.rules.thinker.as_ref();
-        let thought = thinker
-            .map(|thinker| thinker.think(&mut self.evaluator, &task.prompt, shared_with_next, stop))
-            .transpose()?;
-        let mut prompt = task.prompt.clone();
-        prompt.tail.extend(thought.iter().flat_map(|thought| &thought.tokens).chain(&task.closing));
-        let mut jobs = [Job::new(task, Cow::Owned(prompt))];
+    ) -> Result<Vec<Outcome>, Error> {
+        let mut jobs: Vec<Job> = tasks.iter().map(|task| Job::new(task, Some(thinker))).collect();
         self.complete(&mut jobs, stop)?;
-        Ok(self.outcome(&jobs[0], thought))
+        Ok(jobs.into_iter().map(|job| self.outcome(job)).collect())
     }
 
     /// Reads all that the rule needs.
     fn complete(&mut self, jobs: &mut [Job], stop: ShouldStop) -> Result<(), Error> {
+        self.evaluator.reserve(jobs.iter().map(Job::cells).max().unwrap_or(0));
         if self.rules.reference {
             return jobs.iter_mut().try_for_each(|job| self.complete_unshared(job, stop));
         }
-        let (mut together, mut pruned) = (Vec::new(), Vec::new());
-        for job in jobs {
-            if self.rules.scoring == Scoring::Constrained {
-                let open = forks::resolve(&job.task.candidates, &job.known).open;
-                if self.rules.prune && open.len() >= FEWEST_FORKS_TO_PRUNE {
-                    pruned.push(job);
-                    continue;
-                }
-                job.wanted = open.into_iter().flat_map(|fork| fork.places).collect();
-            } else {
-                job.wanted = job.unknown(0..job.known.len());
-            }
-            together.push(job);
-        }
-        self.read(&mut together, stop)?;
-        // One question at a time, so that its prompt stays cached from one level to the next.
-        for job in pruned {
-            loop {
-                job.wanted = forks::resolve(&job.task.candidates, &job.known).worth_reading();
-                if job.wanted.is_empty() {
-                    break;
-                }
-                self.read(&mut [&mut *job], stop)?;
-            }
-        }
-        Ok(())
+        let mut unfinished: Vec<_> = jobs
+            .iter_mut()
+            .filter_map(|job| job.choose_reads(&self.rules).then_some(job))
+            .collect();
+        // Rounding depends on a token's place in its batch. In a canonical order, the order in
+        // which a user wrote questions and options cannot change even that.
+        unfinished.sort_by(|a, b| a.prompt.tail.cmp(&b.prompt.tail));
+        let (in_turns, mut at_once): (Vec<_>, Vec<_>) =
+            unfinished.into_iter().partition(|job| job.is_reasoning() || job.prunes);
+        self.read(&mut at_once, stop)?;
+        turns::take(&mut self.evaluator, &self.rules, in_turns, stop)
     }
 
     fn complete_unshared(&mut self, job: &mut Job, stop: ShouldStop) -> Result<(), Error> {
+        if job.is_reasoning() {
+            self.evaluator.forget();
+            turns::take(&mut self.evaluator, &self.rules, vec![&mut *job], stop)?;
+        }
         for candidate in 0..job.known.len() {
             self.evaluator.forget();
             job.wanted = job.unknown(candidate..candidate + 1);
@@ -169,27 +139,25 @@ impl<R: Runtime> Judge<R> {
 
     /// Evaluates what the jobs want as one tree.
     fn read(&mut self, jobs: &mut [&mut Job], stop: ShouldStop) -> Result<(), Error> {
-        // Rounding depends on a token's place in its batch. In a canonical order, the order in
-        // which a user wrote questions and options cannot change even that.
-        jobs.sort_by(|a, b| a.prompt.tail.cmp(&b.prompt.tail));
-        let mut tree = Tree::default();
-        let nodes: Vec<_> = jobs.iter_mut().map(|job| job.ask(&mut tree)).collect();
-        let readings = self.evaluator.evaluate(&tree, stop)?;
-        for (job, nodes) in jobs.iter_mut().zip(nodes) {
-            for (&(candidate, index), node) in job.wanted.iter().zip(nodes) {
-                let token = job.task.candidates[candidate].tokens[index];
-                job.known[candidate][index] = Some(readings.logprob(node, token)?);
-            }
+        if jobs.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let mut tree = Tree::default();
+        let ask = |job: &mut &mut Job| {
+            let end = tree.extend(Tree::ROOT, job.path());
+            job.ask(&mut tree, end, 0)
+        };
+        let nodes: Vec<_> = jobs.iter_mut().map(ask).collect();
+        let readings = self.evaluator.evaluate(&tree, stop)?;
+        jobs.iter_mut().zip(nodes).try_for_each(|(job, nodes)| job.absorb(&readings, &nodes))
     }
 
-    fn outcome(&mut self, job: &Job, thought: Option<Thought>) -> Outcome {
+    fn outcome(&mut self, job: Job) -> Outcome {
         self.unshared_tokens += job.tokens_needed() as u64;
         let logprobs = match self.rules.scoring {
             Scoring::Constrained => forks::resolve(&job.task.candidates, &job.known).logprobs,
             _ => job.known.iter().map(|known| known.iter().flatten().copied().collect()).collect(),
         };
-        Outcome { logprobs, thought }
+        Outcome { logprobs, thought: job.thought, priors: None }
     }
 }

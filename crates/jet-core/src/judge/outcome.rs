@@ -14,12 +14,21 @@ pub struct Outcome {
     /// For each candidate, one value for each token.
     pub logprobs: Vec<Vec<f64>>,
     pub thought: Option<Thought>,
+    /// What debiasing takes from each candidate's score.
+    pub priors: Option<Vec<f64>>,
 }
 
 impl Outcome {
-    /// The candidates' scores, before any calibration.
+    /// The candidates' scores, less any priors, and before any calibration.
     pub fn scores(&self, rule: Scoring) -> Vec<f64> {
-        self.logprobs.iter().map(|logprobs| scoring::score(rule, logprobs)).collect()
+        let score = |(index, logprobs): (usize, &Vec<f64>)| {
+            scoring::score(rule, logprobs) - self.prior(index).unwrap_or(0.0)
+        };
+        self.logprobs.iter().enumerate().map(score).collect()
+    }
+
+    fn prior(&self, candidate: usize) -> Option<f64> {
+        self.priors.as_ref().map(|priors| priors[candidate])
     }
 
     /// None unless the task kept its text.
@@ -27,13 +36,14 @@ impl Outcome {
         let (prompt, closing) = task.text.as_ref()?;
         let thought = self.thought.as_ref();
         let body = thought.map_or(&[][..], |thought| &thought.tokens);
-        let candidates = question.keys().into_iter().zip(&task.candidates).zip(self.logprobs);
-        let candidates = candidates.map(|((key, candidate), logprobs)| ScoredCandidate {
+        let candidates = question.keys().into_iter().zip(&task.candidates).enumerate();
+        let candidates = candidates.map(|(index, (key, candidate))| ScoredCandidate {
             key,
             text: candidate.text.clone(),
             tokens: candidate.tokens.clone(),
-            score: scoring::score(rule, &logprobs),
-            logprobs,
+            score: scoring::score(rule, &self.logprobs[index]),
+            prior: self.prior(index),
+            logprobs: self.logprobs[index].clone(),
         });
         Some(Explanation {
             prompt: [prompt.as_str(), thought.map_or("", |thought| &thought.text), closing]
@@ -57,14 +67,14 @@ impl ResponseBuilder {
         Self(Response { request_id, model, answers: Default::default(), usage, explain: None })
     }
 
-    /// Adds the answer that the outcome gives under `rule`, once `calibrate` has had its scores.
+    /// Adds the answer that the outcome gives under `rule`, which has these weights.
     pub fn answer(
         &mut self,
         (id, question): (&String, &Question),
         task: &Task,
         outcome: Outcome,
         rule: Scoring,
-        calibrate: impl FnOnce(&mut [f64]),
+        weights: &[f64],
     ) {
         let usage = &mut self.0.usage;
         let text = (task.prompt.tokens().count() + task.closing.len()) as u64;
@@ -74,10 +84,8 @@ impl ResponseBuilder {
         usage.text_input_tokens = usage.text_input_tokens.map(|sum| sum + text);
         usage.image_input_tokens = usage.image_input_tokens.map(|sum| sum + all - text);
 
-        let mut scores = outcome.scores(rule);
-        calibrate(&mut scores);
         let explanation = outcome.explain(task, question, rule);
-        let answer = scoring::answer(question, &scoring::softmax(&scores), explanation);
+        let answer = scoring::answer(question, weights, explanation);
         self.0.answers.insert(id.clone(), answer);
     }
 
@@ -86,11 +94,13 @@ impl ResponseBuilder {
         self,
         model_sha256: Option<&str>,
         scoring: Scoring,
+        debias: bool,
         templates: &Templates,
     ) -> Response {
         let explain = model_sha256.map(|sha256| Provenance {
             model_sha256: sha256.to_owned(),
             scoring,
+            debias,
             templates: templates.clone(),
         });
         Response { explain, ..self.0 }

@@ -7,10 +7,10 @@ use crate::plan::{Limits, Symbol, Token};
 use crate::prompt::{Candidate, Prompt};
 use crate::scoring::softmax;
 
-const LIMITS: Limits =
+pub(super) const LIMITS: Limits =
     Limits { cells: 0, sequences: 4, batch_tokens: 16, output_rows: 8, can_roll_back: true };
 
-fn task(prompt: Vec<Token>, candidates: impl IntoIterator<Item = Vec<Token>>) -> Task {
+pub(super) fn task(prompt: Vec<Token>, candidates: impl IntoIterator<Item = Vec<Token>>) -> Task {
     let candidate = |tokens| Candidate { text: String::new(), tokens };
     let candidates = candidates.into_iter().map(candidate).collect();
     Task {
@@ -21,8 +21,8 @@ fn task(prompt: Vec<Token>, candidates: impl IntoIterator<Item = Vec<Token>>) ->
     }
 }
 
-fn rules(scoring: Scoring) -> Rules {
-    Rules { scoring, reference: false, prune: false, context_size: 4096, thinker: None }
+pub(super) fn rules(scoring: Scoring) -> Rules {
+    Rules { scoring, reference: false, prune: false, context_size: 4096 }
 }
 
 fn judge(rules: Rules) -> Judge<Fake> {
@@ -33,7 +33,7 @@ fn score(judge: &mut Judge<Fake>, tasks: &[Task]) -> Vec<Outcome> {
     judge.score(&tasks.iter().collect::<Vec<_>>(), &|| false).unwrap()
 }
 
-fn any_task(most_candidates: usize) -> impl Strategy<Value = Task> {
+pub(super) fn any_task(most_candidates: usize) -> impl Strategy<Value = Task> {
     (vec(0..2, 1..8), hash_set(vec(0..VOCABULARY - 1, 1..5), 1..most_candidates)).prop_map(
         |(prompt, candidates)| {
             let mut candidates: Vec<_> = candidates.into_iter().collect();

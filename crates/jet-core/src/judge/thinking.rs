@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use rand::distr::weighted::WeightedIndex;
+use rand::distr::Open01;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sha2::Digest;
 
-use super::evaluator::{Evaluator, not_a_number};
-use super::{ShouldStop, memo};
-use crate::plan::{Runtime, Symbol, Token, Tree};
+use super::evaluator::not_a_number;
+use super::memo;
+use crate::plan::Token;
 use crate::prompt::{Prompt, Tokenizer};
 use crate::{Error, Thought, ThoughtEnd};
 
 // Greedy decoding makes reasoning models repeat themselves, so the body is sampled, mildly.
 const TEMPERATURE: f64 = 0.6;
-const TOP_K: usize = 20;
+pub(super) const TOP_K: usize = 20;
 
 /// How reasoning is generated.
 pub struct Thinker {
@@ -26,49 +26,65 @@ pub struct Thinker {
     pub seed: u64,
 }
 
-impl Thinker {
-    /// Continues a prompt that ends in an open reasoning block. Later prompts will share its first
-    /// `shared` symbols.
-    pub(super) fn think<R: Runtime>(
-        &self,
-        evaluator: &mut Evaluator<R>,
-        prompt: &Prompt,
-        shared: usize,
-        stop: ShouldStop,
-    ) -> Result<Thought, Error> {
-        // Seeding from the prompt keeps a question's thoughts apart from its neighbours in the run.
-        let seed = memo::hash_prompt(prompt).chain_update(self.seed.to_le_bytes()).finalize();
-        let mut random = ChaCha8Rng::from_seed(seed.into());
-        let vocabulary = self.tokenizer.vocabulary();
-        let marker = self.end_marker.trim().as_bytes();
-        let (mut tokens, mut bytes) = (Vec::new(), Vec::new());
-        let (end, body_bytes) = loop {
-            if tokens.len() == self.budget {
-                // Part of the marker may be out already; the closing will spell all of it.
-                let begun = (1..marker.len()).rev().find(|&n| bytes.ends_with(&marker[..n]));
-                break (ThoughtEnd::Budget, bytes.len() - begun.unwrap_or(0));
-            }
-            let mut tree = Tree::default();
-            let branch = tree.extend(Tree::ROOT, prompt.symbols().take(shared));
-            tree.keep(branch);
-            let body = tokens.iter().copied().map(Symbol::Token);
-            let node = tree.extend(branch, prompt.symbols().skip(shared).chain(body));
-            tree.ask_likeliest(node, TOP_K);
-            let token = sample(evaluator.evaluate(&tree, stop)?.at(node), &mut random)?;
+/// One question's reasoning, as far as it has come.
+pub(super) struct Reasoning<'a> {
+    thinker: &'a Thinker,
+    random: ChaCha8Rng,
+    pub tokens: Vec<Token>,
+    /// What the tokens spell.
+    bytes: Vec<u8>,
+}
 
-            let before = bytes.len();
-            bytes.extend(vocabulary.piece(token));
-            let mut starts = (before + 1).saturating_sub(marker.len())..bytes.len();
-            if let Some(start) = starts.find(|&start| bytes[start..].starts_with(marker)) {
-                break (ThoughtEnd::Marker, start);
-            }
-            if vocabulary.ends_turn(token) {
-                break (ThoughtEnd::EndOfTurn, before);
-            }
-            tokens.push(token);
-        };
-        self.cut(&mut tokens, &bytes[..body_bytes]);
-        Ok(Thought { text: self.tokenizer.spell(&tokens), tokens, end })
+impl<'a> Reasoning<'a> {
+    /// For a prompt that ends in an open reasoning block.
+    pub fn new(thinker: &'a Thinker, prompt: &Prompt) -> Self {
+        // Seeding from the prompt keeps a question's draws apart from its neighbours in the run.
+        let seed = memo::hash_prompt(prompt).chain_update(thinker.seed.to_le_bytes()).finalize();
+        let random = ChaCha8Rng::from_seed(seed.into());
+        Self { thinker, random, tokens: Vec::new(), bytes: Vec::new() }
+    }
+
+    pub fn tokens_left(&self) -> usize {
+        self.thinker.budget - self.tokens.len()
+    }
+
+    /// Draws the next token from the likeliest. Returns the thought if that ends it.
+    pub fn draw(&mut self, likeliest: &[(Token, f32)]) -> Result<Option<Thought>, Error> {
+        let token = sample(likeliest, &mut self.random, self.tokens.len())?;
+        let vocabulary = self.thinker.tokenizer.vocabulary();
+        let marker = self.thinker.marker();
+        let before = self.bytes.len();
+        self.bytes.extend(vocabulary.piece(token));
+        let mut starts = (before + 1).saturating_sub(marker.len())..self.bytes.len();
+        if let Some(start) = starts.find(|&start| self.bytes[start..].starts_with(marker)) {
+            return Ok(Some(self.end(ThoughtEnd::Marker, start)));
+        }
+        if vocabulary.ends_turn(token) {
+            return Ok(Some(self.end(ThoughtEnd::EndOfTurn, before)));
+        }
+        self.tokens.push(token);
+        Ok(self.end_if_spent())
+    }
+
+    /// The thought, if the budget allows no more.
+    pub fn end_if_spent(&self) -> Option<Thought> {
+        // Part of the marker may be out already; the closing will spell all of it.
+        let marker = self.thinker.marker();
+        let begun = || (1..marker.len()).rev().find(|&n| self.bytes.ends_with(&marker[..n]));
+        let end = || self.end(ThoughtEnd::Budget, self.bytes.len() - begun().unwrap_or(0));
+        (self.tokens_left() == 0).then(end)
+    }
+
+    fn end(&self, end: ThoughtEnd, body_bytes: usize) -> Thought {
+        let mut tokens = self.tokens.clone();
+        self.thinker.cut(&mut tokens, &self.bytes[..body_bytes]);
+        Thought { text: self.thinker.tokenizer.spell(&tokens), tokens, end }
+    }
+}
+
+impl Thinker {
+    fn marker(&self) -> &[u8] {
+        self.end_marker.trim().as_bytes()
     }
 
     /// Makes `tokens` spell `body` and no more, also where the marker began inside a token.
@@ -89,8 +105,54 @@ impl Thinker {
     }
 }
 
-fn sample(likeliest: &[(Token, f32)], random: &mut ChaCha8Rng) -> Result<Token, Error> {
-    let weights = likeliest.iter().map(|&(_, logprob)| (f64::from(logprob) / TEMPERATURE).exp());
-    let weights = WeightedIndex::new(weights).map_err(|_| not_a_number())?;
-    Ok(likeliest[random.sample(weights)].0)
+/// Each token races with noise of its own, which depends only on the seed, the step and the token.
+/// Rounding differs with a pass's other tokens, and can then change only a draw that was a near tie.
+fn sample(
+    likeliest: &[(Token, f32)],
+    random: &mut ChaCha8Rng,
+    step: usize,
+) -> Result<Token, Error> {
+    random.set_stream(step as u64);
+    let raced = likeliest.iter().map(|&(token, logprob)| {
+        random.set_word_pos(2 * u128::from(token.unsigned_abs()));
+        let gumbel = -(-random.sample::<f64, _>(Open01).ln()).ln();
+        (token, f64::from(logprob) / TEMPERATURE + gumbel)
+    });
+    let winner = raced.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, value)| value.is_finite());
+    winner.map(|(token, _)| token).ok_or_else(not_a_number)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn draws(likeliest: &[(Token, f32)]) -> Vec<Token> {
+        let mut random = ChaCha8Rng::seed_from_u64(1);
+        (0..4000).map(|step| sample(likeliest, &mut random, step).unwrap()).collect()
+    }
+
+    #[test]
+    fn tokens_are_drawn_by_their_tempered_weights() {
+        let weights = [0.6f64, 0.3, 0.1];
+        let likeliest = [0, 1, 2].map(|i| (i as Token, (weights[i].ln() * TEMPERATURE) as f32));
+        let drawn = draws(&likeliest);
+        for (token, weight) in (0..).zip(weights) {
+            let share = drawn.iter().filter(|&&it| it == token).count() as f64 / 4000.0;
+            assert!((share - weight).abs() < 0.025, "{share} for {weight}");
+        }
+    }
+
+    #[test]
+    fn rounding_that_reorders_the_tokens_changes_hardly_any_draw() {
+        let before = draws(&[(7, -0.699), (3, -0.701)]);
+        let after = draws(&[(3, -0.699), (7, -0.701)]);
+        assert!(before.iter().zip(after).filter(|(a, b)| *a != b).count() < 20);
+    }
+
+    #[test]
+    fn a_model_that_gives_no_numbers_is_an_error() {
+        for likeliest in [&[][..], &[(1, f32::NAN)], &[(1, f32::NEG_INFINITY)]] {
+            assert!(sample(likeliest, &mut ChaCha8Rng::seed_from_u64(1), 0).is_err());
+        }
+    }
 }

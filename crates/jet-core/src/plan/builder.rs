@@ -30,6 +30,7 @@ impl<'a> Builder<'a> {
 
     pub fn finish(mut self) -> Vec<Step> {
         self.flush();
+        self.cache.end_plan();
         self.trim(None);
         self.steps
     }
@@ -127,7 +128,7 @@ impl<'a> Builder<'a> {
             .is_some_and(|cell| cell.serial >= self.first_open_serial())
     }
 
-    fn truncate(&mut self, sequence: Sequence, length: usize) {
+    pub fn truncate(&mut self, sequence: Sequence, length: usize) {
         if length == self.cache.len(sequence) {
             return;
         }
@@ -138,20 +139,23 @@ impl<'a> Builder<'a> {
         self.cache.truncate(sequence, length);
     }
 
-    /// Empties the least valuable sequence. Those in the open batch go last, as they close it.
+    /// Empties the least valuable sequence. Held ones go last, and before them those in the open
+    /// batch, as they close it.
     fn evict(&mut self, spare: impl Fn(&Cache, Sequence) -> bool) -> Option<Sequence> {
         let cache = &*self.cache;
+        let rank = |sequence| (cache.is_held(sequence), self.is_in_open_batch(sequence));
         let (_, _, victim) = cache
             .occupied()
             .filter(|sequence| !self.pinned.contains(sequence) && !spare(cache, *sequence))
-            .map(|sequence| (self.is_in_open_batch(sequence), cache.worth(sequence), sequence))
+            .map(|sequence| (rank(sequence), cache.worth(sequence), sequence))
             .min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))?;
         self.truncate(victim, 0);
         Some(victim)
     }
 
     fn trim(&mut self, working: Option<Sequence>) {
-        while self.cache.occupied().count() > RETAINED_SEQUENCES
+        let finished = |cache: &Cache| cache.occupied().filter(|&it| !cache.is_held(it)).count();
+        while finished(self.cache) > RETAINED_SEQUENCES
             && self.evict(|_, sequence| Some(sequence) == working).is_some()
         {}
     }

@@ -20,6 +20,8 @@ struct Slot {
     last_plan: usize,
     /// A recurrent state that was set aside to be forked from, and is never extended.
     is_checkpoint: bool,
+    /// The plan that last asked for it to be there for the next.
+    held_by: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -75,6 +77,26 @@ impl Cache {
 
     pub fn mark_checkpoint(&mut self, sequence: Sequence) {
         self.slots[sequence].is_checkpoint = true;
+    }
+
+    pub fn is_held(&self, sequence: Sequence) -> bool {
+        self.slots[sequence].held_by.is_some()
+    }
+
+    /// Whether the last plan held the sequence, and this one has not yet gone on from it.
+    pub fn awaits_resuming(&self, sequence: Sequence) -> bool {
+        self.slots[sequence].held_by.is_some_and(|plan| plan != self.plan)
+    }
+
+    pub fn set_held(&mut self, sequence: Sequence, is_held: bool) {
+        self.slots[sequence].held_by = is_held.then_some(self.plan);
+    }
+
+    /// Lets go of what was held for this plan.
+    pub fn end_plan(&mut self) {
+        for slot in &mut self.slots {
+            slot.held_by.take_if(|plan| *plan != self.plan);
+        }
     }
 
     pub fn touch(&mut self, sequence: Sequence) {
@@ -134,6 +156,6 @@ impl Cache {
         let slot = &mut self.slots[sequence];
         let freed = slot.cells.drain(length..).filter_map(Arc::into_inner);
         self.used_cells -= freed.map(|cell| cell.symbol.cells()).sum::<usize>();
-        slot.is_checkpoint = false;
+        (slot.is_checkpoint, slot.held_by) = (false, None);
     }
 }

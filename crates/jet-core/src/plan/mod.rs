@@ -34,6 +34,10 @@ impl Planner {
         Self { limits, cache: Cache::new(limits.sequences) }
     }
 
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
     /// The steps that give every reading the tree asks for. They must all be run before the next
     /// plan. Each path from the root must fit in `limits.cells`.
     pub fn plan(&mut self, tree: &Tree) -> Vec<Step> {
@@ -41,11 +45,13 @@ impl Planner {
         let mut checkpoints = Checkpoints::default();
         let mut previous = None;
         tree.for_each_leaf(|leaf| {
-            previous = Some(if self.limits.can_roll_back {
+            let sequence = if self.limits.can_roll_back {
                 follow(&mut builder, leaf, previous)
             } else {
                 checkpoints.follow(&mut builder, leaf, previous)
-            });
+            };
+            builder.cache.set_held(sequence, leaf.first_new(|node| node.hold) < leaf.len());
+            previous = Some(sequence);
         });
         checkpoints.unwind(&mut builder, 0);
         builder.finish()
@@ -55,12 +61,17 @@ impl Planner {
 /// Evaluates a leaf's path where any prefix of a sequence can be shared.
 fn follow(builder: &mut Builder, leaf: &Leaf, previous: Option<Sequence>) -> Sequence {
     let reusable = leaf.first_new(|node| node.read.is_some());
-    let source = builder
-        .cache
+    let cache = &*builder.cache;
+    let is_resumed = |sequence| leaf.resumes && cache.awaits_resuming(sequence);
+    let source = cache
         .common_prefixes(leaf, leaf.shared, reusable)
-        .max_by_key(|&(sequence, length)| (length, builder.cache.len(sequence) == length))
+        .max_by_key(|&(it, length)| (length, is_resumed(it), cache.len(it) == length))
         .or(previous.map(|sequence| (sequence, leaf.shared)))
         .filter(|&(_, length)| length > 0);
+    // What a held sequence has beyond its path was a wrong guess, which nothing else will want.
+    if let Some((sequence, length)) = source.filter(|&(sequence, _)| is_resumed(sequence)) {
+        builder.truncate(sequence, length);
+    }
     let start = source.map_or(0, |(_, length)| length);
     builder.make_room(leaf.cells_from(start), source);
     let sequence = match source {

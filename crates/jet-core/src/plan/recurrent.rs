@@ -74,7 +74,7 @@ impl Checkpoints {
 }
 
 /// Keeps the working sequence's present state in another, unless that would displace a state that
-/// this path descends from.
+/// this path descends from, or a held one.
 fn park(builder: &mut Builder, working: Sequence) -> Option<Sequence> {
     let cache = &*builder.cache;
     let length = cache.len(working);
@@ -84,7 +84,8 @@ fn park(builder: &mut Builder, working: Sequence) -> Option<Sequence> {
     if twin.is_some() {
         return twin;
     }
-    let parked = builder.vacate(|cache, other| cache.is_ancestor(other, working))?;
+    let parked =
+        builder.vacate(|cache, other| cache.is_ancestor(other, working) || cache.is_held(other))?;
     builder.flush();
     builder.fork(working, parked, length);
     builder.cache.mark_checkpoint(parked);

@@ -51,12 +51,18 @@ pub(super) struct Node {
     pub symbol: Symbol,
     pub read: Option<Read>,
     pub keep: bool,
+    pub hold: bool,
     children: Vec<NodeId>,
 }
 
 impl Node {
     fn new(symbol: Symbol) -> Self {
-        Self { symbol, read: None, keep: false, children: Vec::new() }
+        Self { symbol, read: None, keep: false, hold: false, children: Vec::new() }
+    }
+
+    /// Stands for the empty path; its symbol is never looked at.
+    fn root() -> Self {
+        Self::new(Symbol::Token(-1))
     }
 
     pub fn is_branch(&self) -> bool {
@@ -68,12 +74,13 @@ impl Node {
 #[derive(Debug)]
 pub struct Tree {
     nodes: Vec<Node>,
+    /// The roots of the resumed paths, which are merged with no others.
+    resumed: Vec<NodeId>,
 }
 
 impl Default for Tree {
     fn default() -> Self {
-        // The root stands for the empty path; its symbol is never looked at.
-        Self { nodes: vec![Node::new(Symbol::Token(-1))] }
+        Self { nodes: vec![Node::root()], resumed: Vec::new() }
     }
 }
 
@@ -95,6 +102,15 @@ impl Tree {
         })
     }
 
+    /// Adds a path that goes on from one that the last tree held. It shares no node with others, so
+    /// that a model which cannot go back to a branch point does not have to.
+    pub fn resume(&mut self, symbols: impl IntoIterator<Item = Symbol>) -> NodeId {
+        let root = NodeId(self.nodes.len());
+        self.nodes.push(Node::root());
+        self.resumed.push(root);
+        self.extend(root, symbols)
+    }
+
     /// Asks for the log-probability that `token` follows `node`, which must be a token.
     pub fn ask(&mut self, node: NodeId, token: Token) {
         match &mut self.nodes[node.0].read {
@@ -114,13 +130,26 @@ impl Tree {
         self.nodes[node.0].keep = true;
     }
 
+    /// Says that the next tree will resume the path to `node`, so that it stays cached if it can.
+    pub fn hold(&mut self, node: NodeId) {
+        self.nodes[node.0].hold = true;
+    }
+
     /// Visits the leaves depth first, so that each shares as much as it can with the one before.
+    /// The resumed paths come first.
     pub(super) fn for_each_leaf(&self, mut visit: impl FnMut(&Leaf)) {
+        for &root in self.resumed.iter().chain([&Self::ROOT]) {
+            self.for_each_leaf_below(root, &mut visit);
+        }
+    }
+
+    fn for_each_leaf_below(&self, root: NodeId, visit: &mut impl FnMut(&Leaf)) {
         let below = |node: NodeId, depth| {
             self.nodes[node.0].children.iter().rev().map(move |&child| (child, depth))
         };
-        let mut leaf = Leaf { tree: self, path: Vec::new(), shared: 0 };
-        let mut waiting: Vec<(NodeId, usize)> = below(Self::ROOT, 0).collect();
+        let mut leaf =
+            Leaf { tree: self, path: Vec::new(), shared: 0, resumes: root != Self::ROOT };
+        let mut waiting: Vec<(NodeId, usize)> = below(root, 0).collect();
         while let Some((node, depth)) = waiting.pop() {
             leaf.shared = leaf.shared.min(depth);
             leaf.path.truncate(depth);
@@ -128,7 +157,7 @@ impl Tree {
             waiting.extend(below(node, depth + 1));
             if self.nodes[node.0].children.is_empty() {
                 visit(&leaf);
-                leaf.shared = leaf.path.len();
+                (leaf.shared, leaf.resumes) = (leaf.path.len(), false);
             }
         }
     }
@@ -140,6 +169,8 @@ pub(super) struct Leaf<'a> {
     pub path: Vec<NodeId>,
     /// How many nodes it has in common with the leaf before it. The rest are new.
     pub shared: usize,
+    /// Whether it is the first leaf of a resumed path.
+    pub resumes: bool,
 }
 
 impl Leaf<'_> {

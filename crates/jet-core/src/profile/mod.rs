@@ -34,6 +34,8 @@ struct Stored {
     model: String,
     model_sha256: String,
     scoring: Scoring,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    debias: bool,
     temperatures: BTreeMap<QuestionKind, f64>,
     questions: IndexMap<String, Entry>,
     pools: IndexMap<String, Entry>,
@@ -61,6 +63,7 @@ impl Profile {
             model: model.to_owned(),
             model_sha256: provenance.model_sha256.clone(),
             scoring: provenance.scoring,
+            debias: provenance.debias,
             temperatures: BTreeMap::new(),
             questions: IndexMap::new(),
             pools: IndexMap::new(),
@@ -130,6 +133,11 @@ impl Profile {
     /// The scoring rule that the profile was fitted with.
     pub fn scoring(&self) -> Scoring {
         self.0.scoring
+    }
+
+    /// Whether it was fitted on scores whose priors had been removed.
+    pub fn debias(&self) -> bool {
+        self.0.debias
     }
 
     /// Refuses any model file but the one that the profile was fitted on.

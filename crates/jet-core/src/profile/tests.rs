@@ -11,6 +11,7 @@ fn team(instructions: &str, keys: [&str; 2]) -> Question {
 /// A profile for `team("Who?", ..)`, as JSON that a test may damage.
 fn stored(scope: Scope) -> Value {
     let provenance = Provenance {
+        debias: false,
         model_sha256: "ab".repeat(32),
         scoring: Scoring::Sum,
         templates: Templates::default(),

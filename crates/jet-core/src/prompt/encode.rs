@@ -7,7 +7,7 @@ use super::tokenizer::Markup;
 use super::{Templates, Tokenizer};
 use crate::chat::{ChatTemplate, Frame, FramePiece};
 use crate::plan::{Symbol, Token};
-use crate::{Error, ErrorCode, Request, wire};
+use crate::{Error, ErrorCode, Question, Request, wire};
 
 /// How many bytes before a candidate are tokenised with it: far more than a token can span.
 const SEAM: usize = 512;
@@ -111,7 +111,7 @@ impl Encoder {
         };
         let frame = chat.frame(reasoning, true)?;
         Ok(Self {
-            renderer: Renderer::new(templates)?,
+            renderer: Renderer::new(templates, reasoning)?,
             with_system: pieces(&frame),
             without_system: pieces(&chat.frame(reasoning, false)?),
             reasoning: frame.close_reasoning.map(|close| {
@@ -142,6 +142,12 @@ impl Encoder {
                 .and_then(|rendered| self.task(rendered, images))
                 .map_err(|error| error.at(wire::question_path(id)))
         })
+    }
+
+    /// The task for a question about a stand-in state, worded as it is for a request with so many
+    /// images, but without them.
+    pub fn probe(&self, question: &Question, state: &str, images: usize) -> Result<Task, Error> {
+        self.task(self.renderer.render(&Renderer::state(&state.into(), images), question)?, &[])
     }
 
     fn task(&self, rendered: Rendered, images: &[PromptImage]) -> Result<Task, Error> {

@@ -18,25 +18,27 @@ pub(super) struct Rendered {
     pub candidates: Vec<String>,
 }
 
-pub(super) struct Renderer(Tera);
+pub(super) struct Renderer {
+    tera: Tera,
+    thinking: bool,
+}
 
 impl Renderer {
     /// Compiles the templates and tries them on each type, so that a mistake shows at the start.
-    pub fn new(templates: &Templates) -> Result<Self, Error> {
+    pub fn new(templates: &Templates, thinking: bool) -> Result<Self, Error> {
         templates.check_version()?;
-        let sources = [
-            ("system.tera", &templates.system),
-            ("user.tera", &templates.user),
-            ("reply.tera", &templates.reply),
-            ("candidate.tera", &templates.candidate),
-        ];
+        // Any template may include these, which never change.
+        let classic = Templates::classic();
+        let included = classic.parts().map(|(name, source)| (format!("classic/{name}"), source));
+        let own = templates.parts().map(|(name, source)| (name.to_owned(), source));
+        let sources = included.into_iter().chain(own);
         let invalid = |cause| Error::new(ErrorCode::InvalidConfig, format!("template: {cause}"));
         let mut tera = Tera::new();
         // Editors differ on line endings and on a file's last newline; prompts must not.
         let tidy = |source: &str| source.replace("\r\n", "\n").trim_end_matches('\n').to_owned();
         tera.add_raw_templates(sources.map(|(name, source)| (name, tidy(source))))
             .map_err(|cause| invalid(cause.to_string()))?;
-        let renderer = Self(tera);
+        let renderer = Self { tera, thinking };
         let state = Self::state(&"state".into(), 0);
         for question in [
             Question::noul("question"),
@@ -77,6 +79,7 @@ impl Renderer {
         };
         let mut context = state.clone();
         context.insert("type", &question.kind());
+        context.insert("thinking", &self.thinking);
         context.insert("options", &listed);
         for (name, value) in [
             ("instructions", question.instructions()),
@@ -98,7 +101,7 @@ impl Renderer {
     }
 
     fn part(&self, name: &str, context: &Context) -> Result<String, Error> {
-        self.0.render(name, context).map_err(|cause| {
+        self.tera.render(name, context).map_err(|cause| {
             Error::new(ErrorCode::InvalidRequest, format!("template {name} failed: {cause}"))
         })
     }

@@ -4,12 +4,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, ErrorCode};
 
-/// The version of the template format: its four parts and the variables that they may use.
-const FORMAT_VERSION: u32 = 1;
+/// The versions of the template format. They differ in where a folder's missing parts come from.
+const FORMAT_VERSIONS: [u32; 2] = [1, 2];
+
+/// So few options cost too little to be worth moving away from the answer.
+const LONGEST_SHORT_LIST: usize = 12;
 
 macro_rules! built_in {
-    ($path:literal) => {
-        include_str!(concat!("../../../../templates/", $path)).to_owned()
+    ($folder:literal, $part:literal) => {
+        include_str!(concat!("../../../../templates/", $folder, "/", $part, ".tera")).to_owned()
     };
 }
 
@@ -17,80 +20,125 @@ macro_rules! built_in {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Templates {
     version: u32,
-    pub(super) system: String,
-    pub(super) user: String,
-    pub(super) reply: String,
-    pub(super) candidate: String,
+    system: String,
+    user: String,
+    reply: String,
+    candidate: String,
+}
+
+macro_rules! built_in_folder {
+    ($version:literal, $folder:literal) => {
+        Templates {
+            version: $version,
+            system: built_in!($folder, "system"),
+            user: built_in!($folder, "user"),
+            reply: built_in!($folder, "reply"),
+            candidate: built_in!($folder, "candidate"),
+        }
+    };
 }
 
 impl Default for Templates {
     fn default() -> Self {
-        Self {
-            version: FORMAT_VERSION,
-            system: built_in!("default/system.tera"),
-            user: built_in!("default/user.tera"),
-            reply: built_in!("default/reply.tera"),
-            candidate: built_in!("default/candidate.tera"),
-        }
+        built_in_folder!(2, "default")
     }
 }
 
 impl Templates {
     /// The names of the built-in templates.
-    pub const NAMES: &'static [&'static str] = &["default", "unlisted", "options-first"];
+    pub const NAMES: &'static [&'static str] =
+        &["default", "unlisted", "options-first", "classic", "long-list"];
+
+    /// The first release's default. Saved sidecars hold the hash of its files, and of those of
+    /// `unlisted` and `options-first`: never change a byte of them.
+    pub fn classic() -> Self {
+        built_in_folder!(1, "classic")
+    }
+
+    /// The default, but for choices of many options.
+    fn long_list() -> Self {
+        let default = Self::default();
+        let user = format!(
+            "{{% if type == \"choice\" and options | length > {LONGEST_SHORT_LIST} and not images %}}\
+             {}{{% else %}}{}{{% endif %}}",
+            include_str!("../../../../templates/long-list.tera"),
+            default.user
+        );
+        Self { user, ..default }
+    }
+
+    /// Each part's file name and source.
+    pub(super) fn parts(&self) -> [(&'static str, &str); 4] {
+        [
+            ("system.tera", &self.system),
+            ("user.tera", &self.user),
+            ("reply.tera", &self.reply),
+            ("candidate.tera", &self.candidate),
+        ]
+    }
 
     /// The built-in template of that name.
     pub fn builtin(name: &str) -> Option<Self> {
         let user = match name {
             "default" => return Some(Self::default()),
-            "unlisted" => built_in!("unlisted/user.tera"),
-            "options-first" => built_in!("options-first/user.tera"),
+            "classic" => return Some(Self::classic()),
+            "long-list" => return Some(Self::long_list()),
+            "unlisted" => built_in!("unlisted", "user"),
+            "options-first" => built_in!("options-first", "user"),
             _ => return None,
         };
-        Some(Self { user, ..Self::default() })
+        Some(Self { user, ..Self::classic() })
+    }
+
+    /// Whether a user who asks for this template may be given the one that a profile or an output
+    /// was made with. Asking for the default has meant another template in the past.
+    pub fn admits(&self, stored: &Self) -> bool {
+        self == stored || (*self == Self::default() && *stored == Self::classic())
     }
 
     /// The template that a folder's `(file name, text)` pairs make. A part that is not among them
-    /// is the default template's.
+    /// is `classic`'s in version 1, and the default template's in version 2.
     pub fn from_files(files: &[(String, String)]) -> Result<Self, Error> {
         const PARTS: &str = "system.tera, user.tera, reply.tera or candidate.tera";
         let invalid = |message| Err(Error::new(ErrorCode::InvalidConfig, message));
         if !files.iter().any(|(name, _)| name.ends_with(".tera")) {
             return invalid(format!("no template here; expected {PARTS}"));
         }
-        let mut templates = Self::default();
-        for (name, text) in files {
-            let text = text.trim_start_matches('\u{feff}').to_owned();
-            match name.as_str() {
-                "system.tera" => templates.system = text,
-                "user.tera" => templates.user = text,
-                "reply.tera" => templates.reply = text,
-                "candidate.tera" => templates.candidate = text,
-                "VERSION" => match text.trim().parse() {
-                    Ok(version) => templates.version = version,
-                    Err(_) => return invalid(format!("VERSION must hold {FORMAT_VERSION}")),
-                },
+        let files = files.iter().map(|(name, text)| (name, text.trim_start_matches('\u{feff}')));
+        let (versions, parts): (Vec<_>, Vec<_>) = files.partition(|(name, _)| *name == "VERSION");
+        let mut templates = match versions.first().map_or(Ok(1), |(_, text)| text.trim().parse()) {
+            Ok(1) => Self::classic(),
+            Ok(version) => Self { version, ..Self::default() },
+            Err(_) => return invalid("VERSION must hold 1 or 2".into()),
+        };
+        for (name, text) in parts {
+            let part = match name.as_str() {
+                "system.tera" => &mut templates.system,
+                "user.tera" => &mut templates.user,
+                "reply.tera" => &mut templates.reply,
+                "candidate.tera" => &mut templates.candidate,
                 _ => {
                     return invalid(format!(
                         "{name} is not a part of a template; expected {PARTS}"
                     ));
                 }
-            }
+            };
+            *part = text.to_owned();
         }
         Ok(templates)
     }
 
     /// Compiles the templates and tries them on each type of question.
     pub fn check(&self) -> Result<(), Error> {
-        super::render::Renderer::new(self).map(drop)
+        super::render::Renderer::new(self, false).map(drop)
     }
 
     pub(super) fn check_version(&self) -> Result<(), Error> {
-        if self.version == FORMAT_VERSION {
+        if FORMAT_VERSIONS.contains(&self.version) {
             return Ok(());
         }
         let message = format!(
-            "template format {} is unknown to this Jet, which reads format {FORMAT_VERSION}",
+            "template format {} is unknown to this Jet, which reads formats 1 and 2",
             self.version
         );
         Err(Error::new(ErrorCode::InvalidConfig, message))

@@ -160,9 +160,10 @@ fn a_structured_state_reads_as_indented_lines() {
 }
 
 #[test]
-fn score_levels_keep_their_order() {
-    let prompt = encode("state", Question::score("How big?", ["small", "large"])).text.unwrap().0;
-    assert!(prompt.find("small").unwrap() < prompt.find("large").unwrap());
+fn score_levels_are_listed_from_the_top_and_scored_from_the_bottom() {
+    let task = encode("state", Question::score("How big?", ["small", "huge", "vast"]));
+    assert!(task.text.unwrap().0.contains(r#""vast", "huge", "small""#));
+    assert!(task.candidates[0].text.contains("small"));
 }
 
 #[test]
@@ -197,7 +198,7 @@ fn a_faulty_template_folder_is_refused_with_the_cause() {
         (&[("user.tera", "{% if %}")], "user.tera"),
         (&[("user.tera", "{{ sate }}")], "sate"),
         (&[("candidate.tera", "same")], "must print its `candidate`"),
-        (&[("user.tera", "x"), ("VERSION", "2")], "format 2"),
+        (&[("user.tera", "x"), ("VERSION", "3")], "format 3"),
     ] {
         let error = folder(files).unwrap_err();
         assert_eq!(error.code(), ErrorCode::InvalidConfig);

@@ -1,5 +1,5 @@
 use jet_models::import::{self, Quant};
-use jet_models::{ModelError, Store};
+use jet_models::{ModelError, ModelSpec, Store};
 use jet_testkit::{Checkpoint, real_model};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -32,6 +32,8 @@ fn conversion_always_gives_the_same_bytes() {
         hash(&real_model("smollm2-135m:f16").model),
         "ae088dcbb8f3829f357e873bcef2b1773d126db9b7f68592fd5e280e6cda6359"
     );
+    let small = hash(&real_model("smollm2-135m").model);
+    assert_eq!(ModelSpec::name_of("an alias", &small).as_deref(), Some("smollm2-135m"));
     let vision = real_model("smolvlm-256m");
     assert_eq!(
         hash(&vision.model),
@@ -40,6 +42,25 @@ fn conversion_always_gives_the_same_bytes() {
     assert_eq!(
         hash(&vision.projector.unwrap()),
         "31771c777e0f88cb41fa374d8787d081e647c16ecdb48133eb90544e916028f1"
+    );
+}
+
+/// The named models of these families are too large to convert in every run.
+#[test]
+fn so_does_that_of_granite_and_smollm3() {
+    let home = tempfile::tempdir().unwrap();
+    let hashes = ["granite", "smollm3"].map(|family| {
+        let path = home.path().join(family);
+        let bytes = convert_changed(|it| it.config["model_type"] = json!(family)).unwrap();
+        std::fs::write(&path, bytes).unwrap();
+        Store::at(home.path()).sha256(&path).unwrap()
+    });
+    assert_eq!(
+        hashes,
+        [
+            "f449aad402d5efd193adb6f836366b9f0edf6209513e39ed33cebdfbe83bb008",
+            "514bc3302482612d528a1cacee1c5b3db0e1fc124867aa06fecd674b5f647cff"
+        ]
     );
 }
 
@@ -92,6 +113,26 @@ fn settings_that_would_give_wrong_answers_are_refused() {
         ("rms_norm_eps", json!(0), "not positive"),
     ] {
         assert_fails(convert_changed(|it| it.config[key] = value), expected);
+    }
+}
+
+#[test]
+fn settings_of_granite_and_smollm3_that_llama_cpp_would_misread_are_refused() {
+    for (family, key, value, expected) in [
+        ("granite", "residual_multiplier", json!(0), "not positive"),
+        ("granite", "logits_scaling", json!("8"), "config.json is invalid"),
+        ("smollm3", "no_rope_layers", json!([0]), "every fourth"),
+        ("smollm3", "no_rope_layer_interval", json!(2), "every fourth"),
+        ("smollm3", "use_sliding_window", json!(true), "GGUF build"),
+        ("smollm3", "rope_scaling", json!({"type": "yarn", "factor": 2.0}), "GGUF build"),
+    ] {
+        let of_family = |it: &mut Checkpoint| it.config["model_type"] = json!(family);
+        convert_changed(of_family).unwrap();
+        let change = |it: &mut Checkpoint| {
+            of_family(it);
+            it.config[key] = value;
+        };
+        assert_fails(convert_changed(change), expected);
     }
 }
 

@@ -1,5 +1,6 @@
 //! The cache, downloads and the importer, against a hub on a loopback port.
 
+mod converting;
 mod downloads;
 mod importer;
 mod repositories;

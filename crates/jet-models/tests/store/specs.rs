@@ -57,3 +57,20 @@ fn a_hash_is_remembered_until_the_file_changes() {
     assert_ne!(hash_after_writing("xyz", 2), abc);
     assert_ne!(hash_after_writing("abcd", 1), abc);
 }
+
+#[test]
+fn a_model_is_found_again_by_its_hash_or_else_by_its_id() {
+    let former_default = "5c8f39ea0fa1f5a57a0b37f834acd420b81d72717c7d0d3a91bcf425207feb6f";
+    for (id, sha256, name) in [
+        ("smollm2-1.7b:q8_0", former_default, Some("smollm2-1.7b:q8_0")),
+        ("our judge", former_default, Some("smollm2-1.7b")),
+        ("acme/judge", former_default, Some("smollm2-1.7b")),
+        ("smollm2-360m", former_default, Some("smollm2-1.7b")),
+        ("smollm2-360m:f16", "other", Some("smollm2-360m:f16")),
+        ("owner/repo:q4_k_m", "other", Some("owner/repo:q4_k_m")),
+        ("a-file-stem", "other", None),
+        ("/some/file.gguf", "other", None),
+    ] {
+        assert_eq!(ModelSpec::name_of(id, sha256).as_deref(), name, "{id}");
+    }
+}

@@ -1,0 +1,89 @@
+//! Which model answers where no flag names one. The hub here is a mock that holds none of them.
+
+use std::fs;
+
+use assert_cmd::Command;
+use jet_testkit::{MockHub, Tiny, tiny_model};
+
+use crate::fixtures::{Folder, numbered_requests};
+use crate::support::{Run, assert_contains, jet};
+
+struct Setup {
+    hub: MockHub,
+    folder: Folder,
+}
+
+impl Setup {
+    fn new() -> Self {
+        let hub = MockHub::serving([("README.md", Vec::new())]);
+        Self { hub, folder: Folder::with(&[("in.jsonl", &numbered_requests(2))]) }
+    }
+
+    fn jet(&self) -> Command {
+        let mut command = jet();
+        command.env("JET_HOME", self.folder.path("home")).env("HF_ENDPOINT", self.hub.url());
+        command.env_remove("JET_MODEL");
+        command
+    }
+
+    fn judge(&self, jet_model: &str, flags: &str, status: i32) -> Run {
+        let mut command = self.jet();
+        command.env("JET_MODEL", jet_model).args(["judge", "--threads", "1"]);
+        self.folder.run(command, flags, status)
+    }
+
+    /// Checks that the run failed for want of this repository, and asked for no other.
+    #[track_caller]
+    fn assert_wants(&self, repository: &str, jet_model: &str, flags: &str) {
+        self.judge(jet_model, flags, 2);
+        let paths: Vec<_> = self.hub.take_requests().into_iter().map(|seen| seen.path).collect();
+        assert!(!paths.is_empty() && paths.iter().all(|it| it.contains(repository)), "{paths:?}");
+    }
+}
+
+#[test]
+fn the_flag_comes_before_the_environment_and_that_before_the_default() {
+    let setup = Setup::new();
+    setup.assert_wants("granite-3.3-2b", "", "--input in.jsonl");
+    setup.assert_wants("SmolLM3", "smollm3-3b", "--input in.jsonl");
+    setup.assert_wants("granite-3.3-2b", "smollm3-3b", "--input in.jsonl --model granite-3.3-2b");
+    let run = setup.judge(tiny_model(Tiny::Llama).to_str().unwrap(), "--input in.jsonl", 0);
+    assert_eq!(run.lines()[0]["model"], "tiny-llama");
+}
+
+#[test]
+fn files_from_the_former_default_ask_for_it_whatever_the_environment_says() {
+    let setup = Setup { folder: Folder::copy_of("tests/frozen/smollm2-1.7b"), ..Setup::new() };
+    for jet_model in ["", "smollm3-3b"] {
+        for flags in ["--calibration profile.json", "--output out.csv --resume"] {
+            let flags =
+                format!("--input in.csv --questions q.json --label-column late=gold {flags}");
+            setup.assert_wants("SmolLM2-1.7B", jet_model, &flags);
+        }
+    }
+}
+
+#[test]
+fn an_output_from_a_local_file_needs_that_file_named_and_starts_no_download() {
+    let setup = Setup::new();
+    let model = tiny_model(Tiny::Llama);
+    let (model, flags) = (model.to_str().unwrap(), "--input in.jsonl --output out.jsonl --resume");
+    setup.judge(model, flags, 0);
+    assert_contains(&setup.judge("", flags, 2).stderr, "\"tiny-llama\"");
+    assert!(setup.hub.take_requests().is_empty());
+    setup.judge(model, flags, 0);
+}
+
+#[test]
+fn the_former_default_stands_in_only_for_a_default_that_cannot_be_fetched() {
+    let setup = Setup::new();
+    // A tiny model is filed as the large one, in the layout that the released Jet wrote.
+    let cached = "home/v1/models/HuggingFaceTB/SmolLM2-1.7B-Instruct/\
+                  31b70e2e869a7173562077fd711b654946d38674/SmolLM2-1.7B-Instruct-q8_0.gguf";
+    setup.folder.write(cached, fs::read(tiny_model(Tiny::Llama)).unwrap());
+    let run = setup.judge("", "--input in.jsonl", 0);
+    assert_eq!(run.lines()[0]["model"], "smollm2-1.7b");
+    assert_contains(&run.stderr, "using smollm2-1.7b from the cache");
+    setup.assert_wants("granite-3.3-2b", "", "--input in.jsonl --model granite-3.3-2b");
+    setup.assert_wants("granite-3.3-2b", "granite-3.3-2b", "--input in.jsonl");
+}
