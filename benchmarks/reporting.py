@@ -10,6 +10,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "benchmarks" / "results"
+DEFAULT_MODEL = "granite-3.3-2b"
+LONG_LIST_RECIPE = ["--template", "long-list", "--scoring", "constrained", "--debias"]
 
 
 def hardware() -> str:

@@ -8,10 +8,9 @@ from statistics import mean
 
 from benchmarks.accuracy import tables
 from benchmarks.accuracy.saved import Json
+from benchmarks.reporting import DEFAULT_MODEL
 from paper import latex
 
-DEFAULT_MODEL = "smollm2-1.7b"
-PLOTTED = ["default", "label_free", "labelled"]
 BINS = 10
 
 
@@ -20,15 +19,15 @@ def _by_task(run: list[Json]) -> dict[str, dict[str, Json]]:
     tasks: dict[str, dict[str, Json]] = defaultdict(dict)
     for result in run:
         tasks[result["task"]][result["setting"]] = result
-    return {task: found for task, found in tasks.items() if set(PLOTTED) <= set(found)}
+    return {task: found for task, found in tasks.items() if set(tables.PROFILES) <= set(found)}
 
 
 def _headline_run(results: list[Json]) -> tuple[str, dict[str, dict[str, Json]]]:
-    """The run nearest to what a user gets with no flags. Its results play no part in the choice."""
+    """The run that shows what profiles add. Its results play no part in the choice."""
     runs = [(name, run) for name, run in tables.runs(results) if _by_task(run)]
     if not runs:
         sys.exit("error: no task has accuracy results; docs/accuracy.md says how to measure them")
-    name, run = min(runs, key=lambda r: (bool(r[1][0]["flags"]), r[1][0]["model"] != DEFAULT_MODEL))
+    name, run = min(runs, key=lambda r: r[1][0]["model"] != tables.PROFILED_MODEL)
     return name.replace("--model ", ""), _by_task(run)
 
 
@@ -49,11 +48,24 @@ def _reliability_points(results: list[Json]) -> Iterator[str]:
         yield f"({weight:.4f},{right:.4f})"
 
 
+def _jet_row(result: Json) -> list[str]:
+    opens_task = result["setting"] == "default"
+    task = [result["task"], tables.row_count(result), f"{result['majority_baseline']:.2f}"]
+    fitted_on = "" if opens_task else f", {result['fit_rows']} rows"
+    return [
+        *(task if opens_task else [""] * len(task)),
+        tables.SETTINGS[result["setting"]] + fitted_on,
+        *(tables.interval(result[metric]) for metric in tables.ACCURACIES),
+        f"{result['calibration_error']:.2f}",
+        f"{result['log_loss']:.2f}",
+    ]
+
+
 def _tables(results: list[Json]) -> Iterator[str]:
     header = ["task", "rows", "majority", "profile", "accuracy", "balanced", "ECE", "log loss"]
     for name, run in tables.runs(results):
         ours = [result for result in run if result["setting"] in tables.SETTINGS]
-        groups = [list(map(tables.jet_row, task)) for _, task in groupby(ours, lambda r: r["task"])]
+        groups = [list(map(_jet_row, task)) for _, task in groupby(ours, lambda r: r["task"])]
         if groups:
             yield latex.table(f"Accuracy with {name}.", "lrrlccrr", header, groups)
 
@@ -70,8 +82,13 @@ def _peer_tables(results: list[Json]) -> Iterator[str]:
 def files(results: list[Json]) -> dict[str, str]:
     """Return the generated files' contents by name."""
     name, tasks = _headline_run(results)
-    settings = {setting: [task[setting] for task in tasks.values()] for setting in PLOTTED}
+    settings = {setting: [task[setting] for task in tasks.values()] for setting in tables.PROFILES}
+    defaults = tables.default_results(results)
     values = {
+        "DefaultModel": DEFAULT_MODEL,
+        "DefaultTasks": len(defaults),
+        "DefaultAccuracy": f"{mean(r['accuracy']['value'] for r in defaults):.2f}",
+        "DefaultMajority": f"{mean(r['majority_baseline'] for r in defaults):.2f}",
         "AccuracyModel": name,
         "AccuracyTasks": len(tasks),
         "AccuracyRows": f"{sum(result['rows'] for result in settings['default']):,}",

@@ -2,11 +2,9 @@
 
 import sys
 from collections.abc import Mapping
-from itertools import groupby
 
 from benchmarks.speed.records import WorkloadResult
 from benchmarks.speed.report import setups, timing_rows
-from benchmarks.speed.targets import targets
 from paper import latex
 
 PEERS = {"scoring peer": "Scoring", "grammar peer": "Grammar"}
@@ -33,12 +31,9 @@ def files(results: Mapping[str, WorkloadResult]) -> dict[str, str]:
     compared = {name: r for name, r in results.items() if set(PEERS) <= set(r["cases"])}
     if not compared:
         sys.exit("error: no workload has timings beside the peer's; run benchmarks/speed/run")
-    goals = targets(results)
     values = {
         "SpeedSetup": setups(results),
         "SpeedWorkloads": len(compared),
-        "Targets": len(goals),
-        "TargetsMet": sum(goal["met"] for goal in goals),
     }
     plot = ""
     for peer, macro in PEERS.items():
@@ -46,17 +41,8 @@ def files(results: Mapping[str, WorkloadResult]) -> dict[str, str]:
         values[f"{macro}RatioLow"] = f"{min(ratios):.2f}"
         values[f"{macro}RatioHigh"] = f"{max(ratios):.2f}"
         plot += latex.series(peer, (f"({x},{ratio:.3f})" for x, ratio in enumerate(ratios)))
-    rows = [
-        [
-            [name, g["figure"], f"{g['measured']:.2f}", f"{g['bound']} {g['goal']}"]
-            + ["yes" if g["met"] else "no"]
-            for g in group
-        ]
-        for name, group in groupby(goals, lambda goal: goal["workload"])
-    ]
-    header = ["workload", "figure", "measured", "target", "met"]
     return {
         "speed-macros": latex.macros(values) + latex.categories("workloads", list(compared)),
         "speed-plot": plot,
-        "speed-tables": _timings(results) + latex.table("Targets.", "lP{8cm}rll", header, rows),
+        "speed-tables": _timings(results),
     }

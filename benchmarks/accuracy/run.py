@@ -14,13 +14,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.accuracy import saved
+from benchmarks.accuracy import figures, saved
 from benchmarks.accuracy.prepare import TASKS
 from benchmarks.accuracy.saved import Json
-from benchmarks.reporting import ROOT, write_json
+from benchmarks.reporting import DEFAULT_MODEL, ROOT, write_json
 
 PROFILES = {"label_free": ["--label-free"], "labelled": []}
-DETAILS = {"confusion", "mistakes"}
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,10 @@ class Judged:
 
     def flags(self) -> list[str | Path]:
         return ["--input", self.requests, "--answers", self.answers]
+
+    def usage(self) -> Json:
+        answers = map(json.loads, saved.whole_lines(self.answers))
+        return {"output_tokens": sum(it.get("usage", {}).get("output_tokens", 0) for it in answers)}
 
 
 @dataclass(frozen=True)
@@ -70,11 +73,10 @@ class TaskRun:
         if run.returncode != 1:
             run.check_returncode()
         evaluation = json.loads(run.stdout)
-        figures = evaluation["questions"][self.task]
         return {
             "answered_by": evaluation["model"],
             "failed": evaluation["failed"],
-            **{name: value for name, value in figures.items() if name not in DETAILS},
+            **figures.of_task(evaluation),
         }
 
     def calibrate(self, fit: Judged, setting: str, flags: list[str]) -> Path:
@@ -93,8 +95,8 @@ class TaskRun:
             if json.loads(pooled.read_bytes())["pools"]:
                 profiles[f"{setting}_pooled"] = pooled
             for name, profile in profiles.items():
-                figures = self.evaluate(report, "--calibration", profile)
-                yield {"setting": name, "fit_rows": self.args.fit_rows, **figures}
+                found = self.evaluate(report, "--calibration", profile)
+                yield {"setting": name, "fit_rows": self.args.fit_rows, **found}
 
     def peer(self, report: Judged) -> Iterator[Json]:
         answers = saved.whole_lines(saved.peer_answers(self.args.work, self.args.model, self.task))
@@ -110,7 +112,7 @@ class TaskRun:
 
     def results(self) -> list[Json]:
         report = self.judge("report", self.args.rows)
-        found = [{"setting": "default", "fit_rows": 0, **self.evaluate(report)}]
+        found = [{"setting": "default", "fit_rows": 0, **self.evaluate(report), **report.usage()}]
         if self.args.fit_rows:
             found += self.with_profiles(report)
         found += self.peer(report)
@@ -119,7 +121,7 @@ class TaskRun:
 
 
 def identity(result: Json) -> tuple[str, list[str], int]:
-    return result["model"], result["flags"], list(TASKS).index(result["task"])
+    return result["model"], result["flags"], TASKS.index(result["task"])
 
 
 def merge(path: Path, new: list[Json]) -> None:
@@ -131,20 +133,20 @@ def merge(path: Path, new: list[Json]) -> None:
 
 
 def summary(result: Json) -> str:
-    figures = result.get("cannot_run") or (
+    outcome = result.get("cannot_run") or (
         f"accuracy {result['accuracy']['value']:.3f}"
         f"  balanced {result['balanced_accuracy']['value']:.3f}"
         f"  calibration error {result['calibration_error']:.3f}"
     )
-    return f"{result['task']:13}{result['setting']:19}{figures}"
+    return f"{result['task']:13}{result['setting']:19}{outcome}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="smollm2-1.7b")
-    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument("--rows", type=int, default=150, help="rows to report on")
-    parser.add_argument("--fit-rows", type=int, default=100, help="0 fits no profile")
+    parser.add_argument("--fit-rows", type=int, default=0, help="rows to fit profiles on")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--jet", type=Path, default=ROOT / "target/release/jet")
     parser.add_argument("--tasks-folder", type=Path, default=saved.TASKS_FOLDER)

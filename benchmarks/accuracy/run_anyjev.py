@@ -16,7 +16,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from benchmarks.accuracy.prepare import TASKS
+from benchmarks.accuracy.public import SETS
 from benchmarks.accuracy.saved import (
     TASKS_FOLDER,
     WORK_FOLDER,
@@ -115,7 +115,7 @@ def answer(backend: SavingBackend, task: str, requests: list[Json]) -> list[Json
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", choices=MODELS, default="smollm2-360m")
-    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("--tasks", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--rows", type=int, default=150)
     parser.add_argument("--threads", type=int)
     parser.add_argument("--tasks-folder", type=Path, default=TASKS_FOLDER)

@@ -7,8 +7,9 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.accuracy import saved
+from benchmarks.accuracy.prepare import TASKS
 from benchmarks.accuracy.saved import Json
-from benchmarks.reporting import ROOT, table, update_page
+from benchmarks.reporting import DEFAULT_MODEL, LONG_LIST_RECIPE, ROOT, table, update_page
 
 SETTINGS = {
     "default": "no profile",
@@ -17,6 +18,8 @@ SETTINGS = {
     "labelled": "labelled",
     "labelled_pooled": "labelled, `--pool`",
 }
+PROFILES = ["default", "label_free", "labelled"]
+PROFILED_MODEL = "smollm2-1.7b"
 ACCURACIES = ["accuracy", "balanced_accuracy"]
 
 
@@ -33,24 +36,70 @@ def runs(results: list[Json]) -> Iterator[tuple[str, list[Json]]]:
         yield f"`--model {name}`", list(run)
 
 
-def jet_row(result: Json) -> list[str]:
-    opens_task = result["setting"] == "default"
-    task = [result["task"], row_count(result), f"{result['majority_baseline']:.2f}"]
-    fitted_on = "" if opens_task else f", {result['fit_rows']} rows"
-    return [
-        *(task if opens_task else [""] * len(task)),
-        SETTINGS[result["setting"]] + fitted_on,
-        *(interval(result[metric]) for metric in ACCURACIES),
-        f"{result['calibration_error']:.2f}",
-        f"{result['log_loss']:.2f}",
+def default_table(results: list[Json]) -> str:
+    """The default model with no flags, but for the recipe on the long list."""
+    rows = [
+        [
+            result["task"] + (", with the recipe" if result["flags"] else ""),
+            row_count(result),
+            f"{result['majority_baseline']:.2f}",
+            *(interval(result[metric]) for metric in ACCURACIES),
+        ]
+        for result in default_results(results)
     ]
+    return table(["task", "rows", "majority", "accuracy", "balanced accuracy"], rows)
 
 
-def jet_tables(results: list[Json]) -> Iterator[str]:
-    header = ["task", "rows", "majority", "profile", "accuracy", "balanced accuracy"]
-    for name, run in runs(results):
-        rows = [jet_row(result) for result in run if result["setting"] in SETTINGS]
-        yield f"{name}\n\n{table([*header, 'calibration error', 'log loss'], rows)}"
+def default_results(results: list[Json]) -> list[Json]:
+    def flags(task: str) -> list[str]:
+        return LONG_LIST_RECIPE if task == "banking77" else []
+
+    ours = (result for result in without_profiles(results) if result["model"] == DEFAULT_MODEL)
+    chosen = (it for it in ours if it["flags"] == flags(it["task"]) and it["task"] != "puzzles")
+    return sorted(chosen, key=lambda result: TASKS.index(result["task"]))
+
+
+def without_profiles(results: list[Json]) -> list[Json]:
+    return [result for result in results if result["setting"] == "default"]
+
+
+def debias_table(results: list[Json]) -> str:
+    """Each run with `--debias`, beside the same run without it."""
+    found = without_profiles(results)
+    rows = [
+        [task["task"], row_count(task), interval(plain["accuracy"]), interval(task["accuracy"])]
+        for task in sorted(found, key=lambda result: TASKS.index(result["task"]))
+        for plain in found
+        if (plain["model"], plain["task"]) == (task["model"], task["task"])
+        and [*plain["flags"], "--debias"] == task["flags"]
+    ]
+    return table(["task", "rows", "accuracy without", "with `--debias`"], rows)
+
+
+def thinking_table(results: list[Json]) -> str:
+    found = [result for result in without_profiles(results) if "--thinking" in result["flags"]]
+    rows = [
+        [
+            f"`{result['model']}`",
+            result["task"],
+            row_count(result),
+            f"`{' '.join(result['flags'])}`",
+            interval(result["accuracy"]),
+            f"{result['output_tokens'] / result['rows']:.0f}",
+        ]
+        for result in sorted(found, key=lambda it: (it["model"], it["task"], it["output_tokens"]))
+    ]
+    return table(["model", "task", "rows", "flags", "accuracy", "tokens generated a row"], rows)
+
+
+def profile_table(results: list[Json]) -> str:
+    """Accuracy and calibration error under each kind of profile."""
+    ours = [it for it in results if it["model"] == PROFILED_MODEL and it["setting"] in PROFILES]
+    rows = [
+        [task, *(f"{it['accuracy']['value']:.2f}; {it['calibration_error']:.2f}" for it in found)]
+        for task, found in groupby(ours, lambda result: result["task"])
+    ]
+    return table(["task", *(SETTINGS[setting] for setting in PROFILES)], rows)
 
 
 def peer_pairs(run: list[Json]) -> list[tuple[Json, Json]]:
@@ -91,8 +140,13 @@ def main() -> None:
     parser.add_argument("--page", type=Path, default=ROOT / "docs/accuracy.md")
     args = parser.parse_args()
     results = saved.read_results(args.results)
-    tables = {"results": jet_tables(results), "peer": peer_tables(results)}
-    blocks = {name: "\n\n".join(found) or "Not measured." for name, found in tables.items()}
+    blocks = {
+        "debias": debias_table(results),
+        "thinking": thinking_table(results),
+        "profiles": profile_table(results),
+        "peer": "\n\n".join(peer_tables(results)) or "Not measured.",
+        "default": default_table(results),
+    }
     update_page(args.page, blocks, check=args.check)
 
 

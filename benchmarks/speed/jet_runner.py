@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
@@ -10,11 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.reporting import ROOT, write_json
-from jet_client import Jet, Request, RequestError, Response, find_binary, weights
+from jet_client import Jet, Request, RequestError, Response, weights
 
 from . import texts
 from .records import FORMAT_VERSION, Prompt, Sample, peak_mib
-from .settings import PROFILE
 from .workloads import Case
 
 _PROMPT_CACHE = ROOT / "target" / "speed-prompts"
@@ -39,28 +37,13 @@ class JetRunner:
     def _start(self, *flags: str) -> Jet:
         return Jet(self.model, flags=["--backend", "cpu", "--threads", str(self.threads), *flags])
 
-    def _with_profile(self, case: Case, folder: str) -> list[str]:
-        """Fit a profile on the case's questions, and return the flags with its path."""
-        profile = str(Path(folder, "profile.json"))
-        questions = case.requests[0]["questions"]
-        rows = [{"state": state, "questions": questions} for state in texts.short_states(10)]
-        wording = [flag for flag in case.flags if flag not in ("--calibration", PROFILE)]
-        subprocess.run(
-            [find_binary(), "calibrate", "--model", self.model, "--output", profile, *wording],
-            input="".join(json.dumps(row) + "\n" for row in rows).encode(),
-            capture_output=True,
-            check=True,
-        )
-        return [profile if flag == PROFILE else flag for flag in case.flags]
-
     def time(self, case: Case) -> Sample:
         """Time a case. Loading is left out, except by the method `start`."""
         warm_up, timed = case.requests[: case.warm_up], case.requests[case.warm_up :]
         with tempfile.TemporaryDirectory() as folder:
             stats_file = Path(folder, "stats.json")
-            flags = self._with_profile(case, folder) if PROFILE in case.flags else case.flags
             launched = started = time.perf_counter()
-            with self._start("--stats", str(stats_file), *flags) as jet:
+            with self._start("--stats", str(stats_file), *case.flags) as jet:
                 if case.method != "start":
                     # The refusal of an empty request shows that Jet is ready, and costs no tokens.
                     jet.decide_batch([{}, *warm_up])

@@ -15,13 +15,11 @@ from benchmarks.reporting import hardware
 from jet_client import JetError, find_binary
 
 from .jet_runner import JetRunner
-from .peer import run_peer
 from .records import MIB, RESULTS_FILE, Prompt, Sample, Setup, WorkloadResult, load
-from .report import blocks, save
+from .report import blocks, save, target_table
 from .summary import agreement, summarise, unique_tokens
-from .workloads import Case, Workload, workloads
+from .workloads import PEERS, Case, Workload, workloads
 
-_PEERS = ("scoring", "grammar")
 # Rounding in Q8_0 moves a weight by a few hundredths. More means that the two did different work.
 _LARGEST_HONEST_GAP = 0.15
 
@@ -32,9 +30,9 @@ def _parse_arguments() -> tuple[argparse.Namespace, dict[str, Workload]]:
         "workloads",
         nargs="*",
         metavar="NAME[:REPEATS]",
-        help=f"{', '.join(workloads())} (default: all, 3 times, but reference and scaling once)",
+        help=f"{', '.join(workloads())} (default: all, most of them 3 times)",
     )
-    parser.add_argument("--model", default="smollm2-360m", help="default: %(default)s")
+    parser.add_argument("--model", help="default: each workload's own, mostly smollm2-360m")
     parser.add_argument("--threads", type=int, default=2, help="default: %(default)s")
     parser.add_argument("--output", type=Path, help=f"merged into (default: {RESULTS_FILE})")
     parser.add_argument("--prepare", action="store_true", help="do only the untimed work")
@@ -50,7 +48,9 @@ def _parse_arguments() -> tuple[argparse.Namespace, dict[str, Workload]]:
             parser.error(f"no workload is called {name!r}; choose from {', '.join(known)}")
         if repeats and not (repeats.isdecimal() and int(repeats) > 0):
             parser.error(f"the repeats in {word!r} must be a whole number above 0")
-        chosen[name] = replace(known[name], repeats=int(repeats or known[name].repeats))
+        usual = known[name]
+        model = arguments.model or usual.model
+        chosen[name] = replace(usual, repeats=int(repeats or usual.repeats), model=model)
     return arguments, chosen
 
 
@@ -62,8 +62,11 @@ def _ask_jet(*words: str) -> str:
 
 
 def _time(jet: JetRunner, case: Case, prompts: Sequence[list[Prompt]]) -> Sample:
-    if case.method not in _PEERS:
+    if case.method not in PEERS:
         return jet.time(case)
+    # Workloads without peers run where llama-cpp-python has not been built.
+    from .peer import run_peer
+
     warm_up, timed = list(chain(*prompts[: case.warm_up])), list(chain(*prompts[case.warm_up :]))
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         return fresh.submit(run_peer, case.method, jet.model, jet.threads, warm_up, timed).result()
@@ -88,7 +91,7 @@ def _measure(
     if prompts:
         result["unique_tokens"] = unique_tokens(chain(*prompts))
     for case in workload.cases:
-        if case.method in _PEERS:
+        if case.method in PEERS:
             result["cases"][case.name]["agreement"] = agreement(
                 samples["jet"][0], samples[case.name][0], compare_weights=case.method == "scoring"
             )
@@ -103,32 +106,37 @@ def _check_agreement(measured: dict[str, WorkloadResult]) -> None:
                 sys.exit(f"error: in {name}, a weight of the scoring peer is {gap} from Jet's")
 
 
-def main() -> None:
-    """Measure the chosen workloads, saving after each."""
-    arguments, chosen = _parse_arguments()
-    output = arguments.output or RESULTS_FILE
-    results = load(output)
-    jet = JetRunner(_ask_jet("pull", arguments.model), arguments.threads)
-    prompts = {
-        name: jet.prompts(workload.cases[0].requests)
-        for name, workload in chosen.items()
-        if any(case.method in _PEERS for case in workload.cases)
-    }
-    if arguments.prepare:
-        return
-    setup: Setup = {
+def _setup(jet: JetRunner, workload: Workload) -> Setup:
+    return {
         "hardware": hardware(),
         "model": Path(jet.model).name,
         "weights_mib": round(Path(jet.model).stat().st_size / MIB, 1),
         "threads": jet.threads,
         "jet": _ask_jet("--version"),
-        "peer": f"llama-cpp-python {version('llama-cpp-python')}",
+        "peer": f"llama-cpp-python {version('llama-cpp-python')}" if workload.has_peers else "",
     }
+
+
+def main() -> None:
+    """Measure the chosen workloads, saving after each."""
+    arguments, chosen = _parse_arguments()
+    output = arguments.output or RESULTS_FILE
+    results = load(output)
+    models = {workload.model for workload in chosen.values()}
+    runners = {model: JetRunner(_ask_jet("pull", model), arguments.threads) for model in models}
+    prompts = {
+        name: runners[workload.model].prompts(workload.cases[0].requests)
+        for name, workload in chosen.items()
+        if workload.has_peers
+    }
+    if arguments.prepare:
+        return
     for name, workload in chosen.items():
-        results[name] = _measure(jet, workload, prompts.get(name, []), setup)
+        jet = runners[workload.model]
+        results[name] = _measure(jet, workload, prompts.get(name, []), _setup(jet, workload))
         save(output, {known: results[known] for known in workloads() if known in results})
     measured = {name: results[name] for name in chosen}
-    print("\n\n".join(blocks(measured).values()))
+    print(*blocks(measured).values(), target_table(measured), sep="\n\n")
     _check_agreement(measured)
 
 

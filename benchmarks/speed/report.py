@@ -1,4 +1,4 @@
-"""Rewrite the tables in docs/speed.md from the measured results."""
+"""Rewrite the table in docs/speed.md from the measured results."""
 
 import argparse
 import sys
@@ -51,19 +51,24 @@ def setups(results: Mapping[str, WorkloadResult]) -> str:
         setup = (
             "{hardware}; {threads} threads; `{model}` ({weights_mib:.0f} MiB); {jet}; {peer}"
         ).format_map(result["setup"])
-        names.setdefault(setup, []).append(name)
+        names.setdefault(setup.removesuffix("; "), []).append(name)
     if len(names) == 1:
         return f"Measured on {next(iter(names))}."
     return "\n".join(f"- {', '.join(group)}: {setup}." for setup, group in names.items())
 
 
 def blocks(results: Mapping[str, WorkloadResult]) -> dict[str, str]:
-    """Return the page's tables by marker name."""
+    """Return the page's table by marker name."""
     timings = table(
         ["workload", "case", "median s", "runs", "tokens evaluated", "peak MiB", "Jet's winner"],
         [row for name, result in results.items() for row in timing_rows(name, result)],
     )
-    goals = table(
+    return {"speed-timings": f"{setups(results)}\n\n{timings}"}
+
+
+def target_table(results: Mapping[str, WorkloadResult]) -> str:
+    """Set each figure beside its target."""
+    return table(
         ["workload", "figure", "measured", "target", "met"],
         [
             [
@@ -76,7 +81,6 @@ def blocks(results: Mapping[str, WorkloadResult]) -> dict[str, str]:
             for target in targets(results)
         ],
     )
-    return {"speed-timings": f"{setups(results)}\n\n{timings}", "speed-targets": goals}
 
 
 def main() -> None:

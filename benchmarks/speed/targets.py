@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, TypedDict
 
+from benchmarks.reporting import LONG_LIST_RECIPE
+
 from .records import WorkloadResult
-from .settings import FAST_AND_ACCURATE
 
 Bound = Literal["at least", "at most"]
 
@@ -25,11 +26,9 @@ _Figure = tuple[str, float, Bound, float]
 # For each workload: the faster case, the slower case, and the least ratio of their times.
 _SPEED_UPS: dict[str, list[tuple[str, str, float]]] = {
     "questions": [("jet", "grammar peer", 1.5), ("jet", "scoring peer", 1.7)],
-    "options": [
-        ("jet", "scoring peer", 2.5),
-        (f"jet {FAST_AND_ACCURATE}", "grammar peer", 5),
-        ("jet --scoring constrained", "jet", 3),
-    ],
+    "options": [("jet", "scoring peer", 2.5)],
+    "list": [(f"jet {' '.join(LONG_LIST_RECIPE)}", "jet", 5)],
+    "thinking": [("together", "one by one", 4)],
     "file": [("jet", "grammar peer", 1.3), ("jet", "scoring peer", 1)],
     "warm": [("jet", "scoring peer", 1)],
     "long": [("jet", "scoring peer", 1)],
@@ -66,7 +65,8 @@ def _figures(name: str, result: WorkloadResult) -> Iterator[_Figure]:
             growth = seconds[f"10 × {what}"] / seconds[what]
             yield f"growth in time at ten times the {what}", growth, "at most", 10
     peaks = [case["peak_mib"] or 0 for case in cases.values() if "agreement" not in case]
-    if max(peaks) > 0:
+    # The larger models' caches alone may pass the goal.
+    if max(peaks) > 0 and name not in ("list", "thinking"):
         # Stricter than the goal, which allows the cache on top.
         beyond = max(peaks) - result["setup"]["weights_mib"]
         yield "peak MiB beyond the weights, cache included", beyond, "at most", 300

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from benchmarks.reporting import DEFAULT_MODEL, LONG_LIST_RECIPE
 from jet_client import Request
 
 from . import texts
-from .settings import OPTION_SETTINGS
 
 Method = Literal["jet", "start", "scoring", "grammar"]
+PEERS = ("scoring", "grammar")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Workload:
     title: str
     cases: Sequence[Case]
     repeats: int = 3
+    # The model that it is timed on, unless the command names one.
+    model: str = "smollm2-360m"
+
+    @property
+    def has_peers(self) -> bool:
+        return any(case.method in PEERS for case in self.cases)
 
 
 def _requests(states: Sequence[str], questions: dict[str, object]) -> list[Request]:
@@ -62,7 +69,15 @@ def workloads(shrink: int = 1) -> dict[str, Workload]:
     eight = long(280, [1, 2], texts.mixed_questions(size(8)))
     options = short(size(4), texts.intent_question(size(77)))
     rate = Case("plain prompt", long(512, [3], one))
-    settings = [Case(f"jet {flags}", options, flags=flags.split()) for flags in OPTION_SETTINGS]
+    listed = Case("jet", short(1 + size(6), texts.intent_question(size(77))), warm_up=1)
+    recipe = replace(listed, name=f"jet {' '.join(LONG_LIST_RECIPE)}", flags=LONG_LIST_RECIPE)
+    think = ["--thinking", "auto", "--thinking-tokens", str(size(64))]
+    sixteen = texts.similar_questions(size(16))
+    apart = [request for item in sixteen.items() for request in short(1, dict([item]))]
+    thinking = [
+        Case("together", short(1, sixteen), flags=think),
+        Case("one by one", apart, flags=[*think, "--batch-requests", "1"]),
+    ]
     reference = Case("jet --execution reference", eight, flags=["--execution", "reference"])
     scaling = [
         case
@@ -77,7 +92,9 @@ def workloads(shrink: int = 1) -> dict[str, Workload]:
         "questions": Workload(
             "2 states of 280 tokens, 8 questions each", [*_with_peers(eight), rate]
         ),
-        "options": Workload("4 short states, 77 options", [*_with_peers(options), *settings]),
+        "options": Workload("4 short states, 77 options", _with_peers(options)),
+        "list": Workload("6 more short states, 77 options", [listed, recipe], 1, DEFAULT_MODEL),
+        "thinking": Workload("16 questions, 64 tokens of thought each", thinking, 1, "smollm3-3b"),
         "file": Workload(
             "200 short states, 1 question", [*_with_peers(short(size(200), one)), rate]
         ),

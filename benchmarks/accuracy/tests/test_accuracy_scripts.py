@@ -5,6 +5,7 @@ import hashlib
 import http.server
 import io
 import json
+import re
 import sys
 import tarfile
 import threading
@@ -13,9 +14,11 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.accuracy import prepare, run, saved, tables
-from benchmarks.reporting import ROOT
+from benchmarks.accuracy import figures, prepare, public, run, saved, tables
+from benchmarks.accuracy.rows import SPLITS
+from benchmarks.reporting import DEFAULT_MODEL, LONG_LIST_RECIPE, ROOT
 
+MARKERS = ["debias", "thinking", "profiles", "peer", "default"]
 SHARED_DATA = ROOT.parent / "shared" / "data"
 
 
@@ -24,10 +27,15 @@ def call(monkeypatch, script, *args):
     script.main()
 
 
+def digest(folder, tasks):
+    files = [file for task in tasks for file in sorted((folder / task).iterdir())]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
 def splits(folder):
     return {
         split: [json.loads(line) for line in saved.whole_lines(folder / f"{split}.jsonl")]
-        for split in prepare.SPLITS
+        for split in SPLITS
     }
 
 
@@ -37,16 +45,16 @@ def mirror(tmp_path, monkeypatch):
     sms = "".join(f"{'ham' if i % 5 else 'spam'}\tMessage {i % 2000}\n" for i in range(3000))
     reviews = "".join(f"{i}\t{i % 5 - 2}\tReview {i}\r\n" for i in range(1200))
     for name, text in [("sms_spam", sms), ("vader_amazon", reviews)]:
-        task, data = prepare.TASKS[name], text.encode()
-        pinned = replace(task, sha256=hashlib.sha256(data).hexdigest())
-        monkeypatch.setitem(prepare.TASKS, name, pinned)
-        path = tmp_path / "served" / task.source
+        [source], data = public.SETS[name].sources, text.encode()
+        pinned = replace(source, sha256=hashlib.sha256(data).hexdigest())
+        monkeypatch.setitem(public.SETS, name, replace(public.SETS[name], sources=[pinned]))
+        path = tmp_path / "served" / source.path
         path.parent.mkdir(parents=True)
         if path.suffix != ".gz":
             path.write_bytes(data)
             continue
         with tarfile.open(path, "w:gz") as archive:
-            member = tarfile.TarInfo(f"folder/{task.file}")
+            member = tarfile.TarInfo(f"folder/{source.file}")
             member.size = len(data)
             archive.addfile(member, io.BytesIO(data))
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "served")
@@ -65,7 +73,7 @@ def test_splits_are_disjoint_and_every_prefix_is_fair(
 ):
     call(monkeypatch, prepare, tmp_path, "--host", mirror, "--tasks", task)
     prepared = splits(tmp_path / task)
-    assert {split: len(rows) for split, rows in prepared.items()} == prepare.SPLITS
+    assert {split: len(rows) for split, rows in prepared.items()} == SPLITS
     assert len({row["state"] for rows in prepared.values() for row in rows}) == 1000
     for rows in prepared.values():
         for count in range(1, len(rows)):
@@ -74,7 +82,7 @@ def test_splits_are_disjoint_and_every_prefix_is_fair(
 
 
 def test_a_changed_or_missing_source_is_refused(mirror, tmp_path, monkeypatch):
-    (tmp_path / "served" / prepare.TASKS["sms_spam"].source).write_text("ham\tchanged\n")
+    (tmp_path / "served" / public.SETS["sms_spam"].sources[0].path).write_text("ham\tchanged\n")
     for task, cause in [("sms_spam", "SHA-256"), ("boolq", "404")]:
         with pytest.raises(SystemExit, match=cause):
             call(monkeypatch, prepare, tmp_path, "--host", mirror, "--tasks", task)
@@ -84,9 +92,25 @@ def test_a_changed_or_missing_source_is_refused(mirror, tmp_path, monkeypatch):
 @pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="no local copy of the public sets")
 def test_the_public_sets_give_the_rows_that_were_measured(tmp_path, monkeypatch):
     call(monkeypatch, prepare, tmp_path, "--data", SHARED_DATA)
-    files = sorted(tmp_path.glob("*/*.jsonl"))
-    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-    assert digest == "279df4cc0bee6838d8745fa1caf5a1e5eabd59479f19078a952f438347ea9f62"
+    five = digest(tmp_path, sorted(public.SETS.keys() - {"nlupp"}))
+    assert five == "279df4cc0bee6838d8745fa1caf5a1e5eabd59479f19078a952f438347ea9f62"
+    assert (
+        digest(tmp_path, ["nlupp"])
+        == "2333285f303f91c992e4b1934a344d06e547e8d7071d3d43044f3cb72ef08fcb"
+    )
+
+
+def test_our_own_sets_give_the_rows_that_were_measured(tmp_path, monkeypatch):
+    call(monkeypatch, prepare, tmp_path, "--tasks", *prepare.OWN_SETS)
+    assert (
+        digest(tmp_path, prepare.OWN_SETS)
+        == "2c5ee5e9fa01cd3fa34edb330d69478c20867f24c1fb94335f70c73960b9d748"
+    )
+
+
+def test_everyday_questions_are_tuned_on_or_reported_but_never_both():
+    tune, report = ({str(row.question) for row in rows} for rows in prepare.everyday().values())
+    assert tune and report and not tune & report
 
 
 def test_resuming_drops_a_half_written_line(tmp_path):
@@ -106,13 +130,20 @@ def result(task, setting, value):
     }
 
 
+def test_a_task_of_several_types_is_measured_on_all_of_its_rows():
+    parts = {"q": result("q", "", 1.0), "q (score)": result("q", "", 0.2) | {"rows": 50}}
+    found = figures.of_task({"questions": parts})
+    assert found["rows"] == 200
+    assert found["accuracy"] == pytest.approx({"value": 0.8, "low": 0.739, "high": 0.85}, abs=1e-3)
+
+
 def test_tables_follow_the_latest_results_and_compare_only_shared_tasks(tmp_path, monkeypatch):
     results, page = tmp_path / "results.json", tmp_path / "page.md"
     refusal = {**result("banking77", "anyjev", 0), "cannot_run": "too many options"}
     run.merge(results, [result("banking77", "label_free", 0.2), refusal])
     run.merge(results, [result("boolq", "label_free", 0.33), result("boolq", "labelled", 0.33)])
     run.merge(results, [result("boolq", "label_free", 0.8), result("boolq", "anyjev", 0.6)])
-    page.write_text("".join(f"<!-- begin {n} --><!-- end {n} -->" for n in ["results", "peer"]))
+    page.write_text("".join(f"<!-- begin {n} --><!-- end {n} -->" for n in MARKERS))
     flags = ["--results", results, "--page", page]
     with pytest.raises(SystemExit):
         call(monkeypatch, tables, *flags, "--check")
@@ -122,3 +153,23 @@ def test_tables_follow_the_latest_results_and_compare_only_shared_tasks(tmp_path
     assert "0.33" not in text
     assert "| banking77 | 150 | 0.20 (0.10-0.90) | cannot run |" in text
     assert "| mean of the 1 that both run |  | 0.800 | 0.600 |" in text
+
+
+def test_each_run_of_the_default_model_is_shown_in_its_own_tables_only():
+    def measured(task, flags, value):
+        found = {"model": DEFAULT_MODEL, "flags": flags, "output_tokens": 300}
+        return result(task, "default", value) | found
+
+    results = [
+        measured("banking77", LONG_LIST_RECIPE, 0.61),
+        measured("banking77", LONG_LIST_RECIPE[:-1], 0.52),
+        measured("arc_easy", [], 0.83),
+        measured("arc_easy", ["--debias"], 0.84),
+        measured("arc_easy", ["--thinking", "auto"], 0.85),
+    ]
+    for make, shown in [
+        (tables.default_table, ["0.83", "0.83", "0.61", "0.61"]),
+        (tables.debias_table, ["0.83", "0.84", "0.52", "0.61"]),
+        (tables.thinking_table, ["0.85"]),
+    ]:
+        assert re.findall(r"(0\.\d\d) \(", make(results)) == shown

@@ -61,4 +61,4 @@ def test_a_stale_page_fails_the_check_until_it_is_rewritten(results, tmp_path):
     update_page(page, tables, check=False)
     update_page(page, tables, check=True)
     assert "| floor, at 200 tokens/s | 4.00 |" in page.read_text()
-    assert page.read_text().count("kept") == 2
+    assert page.read_text().count("kept") == len(tables)
