@@ -222,7 +222,7 @@ fn debiasing_and_thinking_when_unsure() {
     let model = TinyModel::successors(&[("\n", "x"), ("x", "</think>")]).build();
     let config = EngineConfig::cpu().model_path(model).threads(1).explain(true);
     let config = config.debias(true).thinking(Thinking::Unsure).thinking_below(0.0);
-    assert_eq!((config.debias, config.thinking_below), (true, 0.0f64));
+    assert_eq!((config.debias, config.thinking_below), (true, Some(0.0f64)));
     let response = Engine::load(config).unwrap().decide(&request()).unwrap();
     let prior = |id: &str| response.answers[id].explanation().unwrap().candidates[0].prior;
     assert!(prior("c").is_some_and(|prior: f64| prior <= 0.0) && prior("a").is_none());

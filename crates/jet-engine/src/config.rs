@@ -153,8 +153,9 @@ settings! {
     thinking: Thinking = Thinking::Disabled, from Thinking;
     /// The most reasoning tokens for each question.
     thinking_tokens: usize = 256, from usize;
-    /// Under [`Thinking::Unsure`], the confidence below which a direct answer is doubtful.
-    thinking_below: f64 = 0.3, from f64;
+    /// Under [`Thinking::Unsure`], the confidence below which a direct answer is doubtful; by
+    /// default 0.95 for yes or no, and 0.3 for the other types.
+    thinking_below: Option<f64> = None, from f64 => Some;
     /// The seed from which reasoning is sampled.
     seed: u64 = 0, from u64;
     /// Whether to load the model's image projector, if it has one; needs the `vision` feature.
@@ -237,9 +238,8 @@ impl EngineConfig {
                 return Err(Error::new(ErrorCode::InvalidConfig, message));
             }
         }
-        if !(0.0..=1.0).contains(&self.thinking_below) {
-            let message =
-                format!("--thinking-below is {}; it must be from 0 to 1", self.thinking_below);
+        if let Some(below) = self.thinking_below.filter(|it| !(0.0..=1.0).contains(it)) {
+            let message = format!("--thinking-below is {below}; it must be from 0 to 1");
             return Err(Error::new(ErrorCode::InvalidConfig, message));
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Takes prepared requests through the model: priors first, then direct answers, then thinking.
 
 use jet_core::judge::{Outcome, ShouldStop, Thinker};
-use jet_core::{Error, ThoughtEnd};
+use jet_core::{Error, Question, ThoughtEnd};
 
 use crate::Engine;
 use crate::prepare::{Prepared, Tasks};
@@ -9,8 +9,17 @@ use crate::prepare::{Prepared, Tasks};
 /// How an engine thinks.
 pub(crate) struct Deliberation {
     pub thinker: Thinker,
+    /// The user's line of doubt, for every type of question.
+    pub below: Option<f64>,
+}
+
+impl Deliberation {
     /// A direct answer of less confidence is thought over.
-    pub below: f64,
+    fn line_of_doubt(&self, question: &Question) -> f64 {
+        // Yes and No are one token each. A mean over an option's several tokens gives much
+        // flatter weights, so the same doubt shows there as a lower confidence.
+        self.below.unwrap_or(if matches!(question, Question::Noul { .. }) { 0.95 } else { 0.3 })
+    }
 }
 
 /// How many questions an engine has thought about.
@@ -47,16 +56,15 @@ impl Engine {
             outcomes[index] = Some(with_prior(index, outcome));
         }
 
-        if let Some(Deliberation { thinker, below }) = &self.deliberation {
+        if let Some(deliberation) = &self.deliberation {
             let doubtful =
                 questions.zip(&outcomes).enumerate().filter(|(_, (question, direct))| {
-                    direct
-                        .as_ref()
-                        .is_none_or(|it| self.responder.confidence(question, it) < *below)
+                    let line = deliberation.line_of_doubt(question);
+                    direct.as_ref().is_none_or(|it| self.responder.confidence(question, it) < line)
                 });
             let (indexes, doubtful): (Vec<_>, Vec<_>) =
                 doubtful.filter_map(|(i, _)| Some((i, tasks[i].reasoned.as_ref()?))).unzip();
-            let reasoned = self.judge.think_and_score(&doubtful, thinker, stop)?;
+            let reasoned = self.judge.think_and_score(&doubtful, &deliberation.thinker, stop)?;
             for (index, outcome) in indexes.into_iter().zip(reasoned) {
                 let end = outcome.thought.as_ref().map(|thought| thought.end);
                 self.thoughts.all += 1;

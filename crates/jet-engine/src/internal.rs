@@ -63,7 +63,7 @@ pub fn fingerprint(engine: &Engine) -> Result<Value, Error> {
         "explain": config.explain,
         "thinking": config.thinking,
         "thinking-tokens": thinks.then_some(config.thinking_tokens),
-        "thinking-below": (config.thinking == Thinking::Unsure).then_some(config.thinking_below),
+        "thinking-below": config.thinking_below.filter(|_| config.thinking == Thinking::Unsure),
         "seed": thinks.then_some(config.seed),
         "kv-cache-type": config.kv_cache_type,
     }))

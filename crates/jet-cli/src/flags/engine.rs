@@ -82,9 +82,10 @@ struct ThinkingFlags {
     #[arg(long, value_name = "N", default_value_t = EngineConfig::auto().thinking_tokens)]
     thinking_tokens: usize,
 
-    /// Under --thinking unsure, think where the direct answer's confidence is below this
-    #[arg(long, value_name = "C", default_value_t = EngineConfig::auto().thinking_below)]
-    thinking_below: f64,
+    /// Under --thinking unsure, think where the direct answer's confidence is below this [default:
+    /// 0.95 for yes or no, otherwise 0.3]
+    #[arg(long, value_name = "C")]
+    thinking_below: Option<f64>,
 
     /// The seed that reasoning is sampled from
     #[arg(long, value_name = "N", default_value_t = EngineConfig::auto().seed)]
@@ -157,7 +158,6 @@ impl EngineFlags {
             .debias(scoring.debias)
             .thinking(thinking.thinking)
             .thinking_tokens(thinking.thinking_tokens)
-            .thinking_below(thinking.thinking_below)
             .seed(thinking.seed)
             .backend(device.backend)
             .cpu_moe_layers(device.cpu_moe_layers)
@@ -173,6 +173,7 @@ impl EngineFlags {
         config.scoring = scoring.scoring;
         config.template = scoring.template.clone();
         config.calibration = scoring.calibration.clone();
+        config.thinking_below = thinking.thinking_below;
         config.gpu_layers = device.gpu_layers;
         config.threads = device.threads;
         config.context_size = batching.context_size;

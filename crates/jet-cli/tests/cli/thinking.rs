@@ -168,6 +168,28 @@ fn unsure_thinks_about_just_the_answers_below_the_line() {
 }
 
 #[test]
+fn unsure_by_default_doubts_a_yes_or_no_sooner_than_a_choice() {
+    let model = unsteered(Tiny::Qwen3);
+    // Both types get the same two candidates, whose sums put a confidence between the two lines.
+    let folder = tempfile::tempdir().unwrap();
+    let candidate = r#" "{{ candidate.text | replace(from="Yes", to="tea") | replace(from="No", to="jam") }}"}"#;
+    std::fs::write(folder.path().join("candidate.tera"), candidate).unwrap();
+    let template = folder.path().display();
+    let settings = format!("--thinking unsure --scoring sum --template {template}");
+
+    let noul = json!({"type": "noul", "instructions": "Is it late?"});
+    let choice = json!({"type": "choice", "criteria": {"Yes": null, "No": null}});
+    for (question, own, other) in [(noul, 0.95, 0.3), (choice, 0.3, 0.95)] {
+        let row = |id| json!({"state": format!("Parcel {id}."), "questions": {"q": question}});
+        let rows: String = (0..8).map(|id| format!("{}\n", row(id))).collect();
+        let run = |more: &str| answers(&model, &rows, &format!("{settings} {more}"));
+        let by_default = run("");
+        assert_eq!(by_default, run(&format!("--thinking-below {own}")));
+        assert_ne!(by_default, run(&format!("--thinking-below {other}")), "{question}");
+    }
+}
+
+#[test]
 fn unsure_scores_a_model_that_cannot_think_directly_and_checks_its_line() {
     let plain = tiny_model(Tiny::Qwen3);
     assert_eq!(judge(&plain, &request(), "--thinking unsure").0, judge(&plain, &request(), "").0);
