@@ -79,14 +79,6 @@ impl Answer {
         }
     }
 
-    /// From 0 for even weights to 1 for a certain answer. Yes or no counts as a choice of two.
-    pub(crate) fn confidence(&self) -> f64 {
-        match self {
-            Self::Noul { noul, .. } => (2.0 * noul - 1.0).abs(),
-            Self::Choice { confidence, .. } | Self::Score { confidence, .. } => *confidence,
-        }
-    }
-
     /// How the weights arose, when explanations are on.
     pub fn explanation(&self) -> Option<&Explanation> {
         let (Self::Noul { explain, .. }

@@ -71,9 +71,12 @@ pub fn answer(question: &Question, weights: &[f64], explain: Option<Explanation>
     }
 }
 
-/// The confidence of the answer that `weights` amount to.
-pub fn confidence(question: &Question, weights: &[f64]) -> f64 {
-    answer(question, weights, None).confidence()
+/// From 0 for even weights to 1 for a certain answer. Yes or no counts as a choice of two.
+pub fn confidence(answer: &Answer) -> f64 {
+    match answer {
+        Answer::Noul { noul, .. } => (2.0 * noul - 1.0).abs(),
+        Answer::Choice { confidence, .. } | Answer::Score { confidence, .. } => *confidence,
+    }
 }
 
 #[cfg(test)]

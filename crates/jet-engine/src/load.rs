@@ -46,7 +46,6 @@ pub(crate) fn load(config: EngineConfig) -> Result<Engine, Error> {
         let thinker = Thinker { tokenizer, end_marker, budget, seed };
         Deliberation { thinker, below: config.thinking_below }
     });
-    let reasoned = reasoned.filter(|_| deliberation.is_some());
     let encoders = Encoders {
         direct: encoder(false)?,
         always_thinks: reasoned.is_some() && config.thinking != Thinking::Unsure,

@@ -35,7 +35,7 @@ impl Responder {
 
     /// The confidence that the answer from this outcome would have.
     pub fn confidence(&self, question: &Question, outcome: &Outcome) -> f64 {
-        scoring::confidence(question, &self.weights(question, outcome))
+        scoring::confidence(&scoring::answer(question, &self.weights(question, outcome), None))
     }
 
     fn weights(&self, question: &Question, outcome: &Outcome) -> Vec<f64> {

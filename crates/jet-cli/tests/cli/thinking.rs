@@ -6,7 +6,7 @@ use jet_testkit::{CHATML_WITH_THINKING, Tiny, TinyModel, tiny_model};
 use serde_json::{Value, json};
 
 use crate::equivalence::{assert_close, judge, weights};
-use crate::fixtures::numbered_requests;
+use crate::fixtures::{Folder, noul, numbered_requests, to_lines};
 use crate::support::{Run, assert_contains, jet_with_model};
 
 fn request() -> String {
@@ -171,17 +171,15 @@ fn unsure_thinks_about_just_the_answers_below_the_line() {
 fn unsure_by_default_doubts_a_yes_or_no_sooner_than_a_choice() {
     let model = unsteered(Tiny::Qwen3);
     // Both types get the same two candidates, whose sums put a confidence between the two lines.
-    let folder = tempfile::tempdir().unwrap();
     let candidate = r#" "{{ candidate.text | replace(from="Yes", to="tea") | replace(from="No", to="jam") }}"}"#;
-    std::fs::write(folder.path().join("candidate.tera"), candidate).unwrap();
-    let template = folder.path().display();
-    let settings = format!("--thinking unsure --scoring sum --template {template}");
+    let folder = Folder::with(&[("mine/candidate.tera", candidate)]);
+    let template = folder.path("mine");
+    let settings = format!("--thinking unsure --scoring sum --template {}", template.display());
 
-    let noul = json!({"type": "noul", "instructions": "Is it late?"});
     let choice = json!({"type": "choice", "criteria": {"Yes": null, "No": null}});
-    for (question, own, other) in [(noul, 0.95, 0.3), (choice, 0.3, 0.95)] {
+    for (question, own, other) in [(noul(), 0.95, 0.3), (choice, 0.3, 0.95)] {
         let row = |id| json!({"state": format!("Parcel {id}."), "questions": {"q": question}});
-        let rows: String = (0..8).map(|id| format!("{}\n", row(id))).collect();
+        let rows = to_lines((0..8).map(row));
         let run = |more: &str| answers(&model, &rows, &format!("{settings} {more}"));
         let by_default = run("");
         assert_eq!(by_default, run(&format!("--thinking-below {own}")));

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use jet_core::wire::Rejected;
-use jet_core::{Answer, Response};
+use jet_core::{Answer, Response, scoring};
 
 use crate::Questions;
 
@@ -37,14 +37,13 @@ pub fn row(cells: &[String], outcome: &Result<Response, Rejected>, width: usize)
 }
 
 fn answer_cells(answer: &Answer) -> [String; 2] {
-    let (answer, confidence) = match answer {
-        // The confidence of a choice between two.
-        Answer::Noul { noul, .. } => ((*noul >= 0.5).to_string(), (2.0 * noul - 1.0).abs()),
-        Answer::Choice { choice, confidence, .. } => (choice.clone(), *confidence),
-        Answer::Score { score, confidence, .. } => (format!("{score:.4}"), *confidence),
+    let text = match answer {
+        Answer::Noul { noul, .. } => (*noul >= 0.5).to_string(),
+        Answer::Choice { choice, .. } => choice.clone(),
+        Answer::Score { score, .. } => format!("{score:.4}"),
         other => return [serde_json::to_string(other).unwrap_or_default(), String::new()],
     };
-    [answer, format!("{confidence:.4}")]
+    [text, format!("{:.4}", scoring::confidence(answer))]
 }
 
 pub fn encode(cells: &[String]) -> Vec<u8> {
