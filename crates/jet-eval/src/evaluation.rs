@@ -7,9 +7,10 @@ use jet_core::{Error, QuestionKind};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::Judged;
 use crate::decision::{excerpt, text_of};
+use crate::error::invalid;
 use crate::metrics::{Case, Metrics};
-use crate::{Judged, invalid};
 
 const FORMAT_VERSION: u32 = 1;
 const MISTAKES_KEPT: usize = 10;

@@ -4,7 +4,7 @@ use jet_core::{Error, Question, Request};
 use serde_json::Value;
 
 use crate::decision::excerpt;
-use crate::invalid;
+use crate::error::invalid;
 
 /// One input row.
 #[derive(Debug, Clone)]

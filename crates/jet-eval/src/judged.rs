@@ -7,8 +7,9 @@ use jet_core::{Error, Explanation, Provenance, QuestionKind, Templates};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::Example;
 use crate::decision::{Decision, RawScores, excerpt, text_of};
-use crate::{Example, invalid};
+use crate::error::invalid;
 
 const STATE_EXCERPT: usize = 400;
 const WORDS_SOUGHT: usize = 50;

@@ -4,6 +4,7 @@
 //! through [`fit`], a profile. This crate is internal: people use `jet eval` and `jet calibrate`.
 
 mod decision;
+mod error;
 mod evaluation;
 mod example;
 mod fit;
@@ -15,7 +16,3 @@ pub use evaluation::Evaluation;
 pub use example::Example;
 pub use fit::{FitOptions, Fitted, fit};
 pub use judged::Judged;
-
-fn invalid(message: impl Into<String>) -> jet_core::Error {
-    jet_core::Error::new(jet_core::ErrorCode::InvalidRequest, message)
-}

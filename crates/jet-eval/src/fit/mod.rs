@@ -1,5 +1,6 @@
 //! Sorts decisions into the groups that a profile has entries for, and fits each.
 
+mod group;
 mod logistic;
 mod minimise;
 mod selection;
@@ -11,9 +12,10 @@ use indexmap::IndexMap;
 use jet_core::profile::{Entry, Profile, Scope};
 use jet_core::{Error, Scoring};
 
-use crate::decision::{Decision, RawScores};
+use crate::Judged;
+use crate::error::invalid;
 use crate::judged::unexplained;
-use crate::{Judged, invalid};
+use group::{Group, labels};
 use logistic::Row;
 use selection::{Choice, MIN_ROWS, choose, mean};
 use summary::Summary;
@@ -32,8 +34,6 @@ pub struct Fitted {
     pub profile: Profile,
     pub summary: String,
 }
-
-type Group<'a> = Vec<(&'a Decision, &'a RawScores)>;
 
 /// Fits a profile. A question with too few labels is fitted without them.
 pub fn fit(judged: &Judged, options: FitOptions) -> Result<Fitted, Error> {
@@ -93,10 +93,6 @@ fn frequent(decisions: Group, scope: Scope) -> (Vec<Group>, Group) {
     }
     let (large, small): (Vec<_>, Vec<_>) = groups.into_values().partition(|g| g.len() >= MIN_ROWS);
     (large, small.concat())
-}
-
-fn labels(group: &Group) -> usize {
-    group.iter().filter(|(decision, _)| decision.label.is_some()).count()
 }
 
 /// With `shared_keys`, offsets are fitted, in that order.

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
+use super::group::{Group, labels};
 use super::logistic::Adjustment;
 use super::selection::{Choice, MIN_ROWS};
-use super::{Group, labels};
 use crate::report::aligned;
 
 #[derive(Default)]

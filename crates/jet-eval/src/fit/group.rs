@@ -1,0 +1,9 @@
+//! The decisions that are fitted together.
+
+use crate::decision::{Decision, RawScores};
+
+pub(super) type Group<'a> = Vec<(&'a Decision, &'a RawScores)>;
+
+pub(super) fn labels(group: &Group) -> usize {
+    group.iter().filter(|(decision, _)| decision.label.is_some()).count()
+}
