@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::frame::{Frame, FramePiece, ReasoningClose};
 use super::renderer::Renderer;
-use super::{Frame, FramePiece, ReasoningClose};
 
 // Letters and digits only, so that trimming and escaping leave them whole.
 const SYSTEM: &str = "JetSystem5c1e97";

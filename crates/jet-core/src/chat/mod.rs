@@ -4,6 +4,7 @@
 //! so it can never be read as Jinja or as a control token, and no request pays for rendering.
 
 mod conversation;
+mod frame;
 mod python;
 mod reasoning;
 mod renderer;
@@ -13,6 +14,7 @@ mod tests;
 
 use crate::{Error, ErrorCode};
 use conversation::{Conversation, Prompt};
+pub use frame::{Frame, FramePiece, ReasoningClose};
 use reasoning::Protocol;
 
 /// The prompt layouts of one model.
@@ -26,32 +28,6 @@ pub struct ChatTemplate {
 struct Frames {
     without_system: Frame,
     with_system: Frame,
-}
-
-/// A prompt with its texts left out. It has one user slot, after at most one system slot.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Frame {
-    /// These end where the answer starts or, with `close_reasoning`, inside a reasoning block.
-    pub pieces: Vec<FramePiece>,
-    pub close_reasoning: Option<ReasoningClose>,
-}
-
-/// One stretch of a [`Frame`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum FramePiece {
-    /// The template's own text, whose special tokens are meant as such. Never empty.
-    Markup(String),
-    System,
-    User,
-}
-
-/// What stands between the reasoning and the answer.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ReasoningClose {
-    /// What the model writes to stop reasoning. It may be several tokens.
-    pub end_marker: String,
-    /// The markup from there to the answer's first character. It may be empty.
-    pub continuation: String,
 }
 
 impl ChatTemplate {

@@ -1,7 +1,7 @@
 //! How a template opens and ends a reasoning block.
 
 use super::conversation::{Conversation, Prompt};
-use super::{Frame, ReasoningClose};
+use super::frame::{Frame, ReasoningClose};
 
 /// A tag whose name holds one of these marks reasoning: `<think>`, `[THINK]`, `<seed:think>`.
 const REASONING_WORDS: [&str; 3] = ["think", "thought", "reason"];
