@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{from_config, is_positive, require};
+use super::validate::{from_config, is_positive, require};
 use crate::error::{ModelError, Result};
 
 /// llama.cpp leaves rotary positions out of every so many layers of SmolLM3, whatever a file says.

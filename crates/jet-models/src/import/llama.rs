@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::family::Family;
+use super::metadata::Metadata;
 use super::tensors::{Role, Tensor};
-use super::{Metadata, check_sizes, from_config, is_positive, require};
+use super::validate::{check_sizes, from_config, is_positive, require};
 use crate::error::{ModelError, Result};
 
 #[derive(Deserialize)]

@@ -3,57 +3,32 @@
 //!
 //! The output depends on the input alone, because calibration profiles name its hash.
 
+mod documents;
 mod family;
 mod llama;
+mod metadata;
 mod quant;
 mod siglip;
 mod tensors;
+mod validate;
 mod vocabulary;
 mod weights;
 
 use std::io::{Cursor, Read, Seek, Write};
 
-use jet_llama::GgufValue;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::error::{ModelError, Result};
+pub use documents::Documents;
 use llama::Llama;
+use metadata::{Metadata, owned};
 pub use quant::Quant;
 use siglip::Siglip;
+pub use tensors::Output;
+use validate::parse;
 pub use vocabulary::TokenType;
 use vocabulary::Vocabulary;
 pub use weights::Weights;
-
-type Metadata = Vec<(&'static str, GgufValue)>;
-
-/// The contents of the small files beside the weights.
-#[derive(Clone, Debug, Default)]
-pub struct Documents {
-    pub config: Vec<u8>,
-    pub tokenizer: Vec<u8>,
-    pub tokenizer_config: Option<Vec<u8>>,
-    pub chat_template: Option<Vec<u8>>,
-    pub preprocessor_config: Option<Vec<u8>>,
-}
-
-impl Documents {
-    pub(crate) const PREPROCESSOR_CONFIG: &str = "preprocessor_config.json";
-
-    /// `read` gives a file's contents by name, or `None` if the checkpoint has no such file.
-    pub(crate) fn gather(read: impl Fn(&str) -> Result<Option<Vec<u8>>>) -> Result<Self> {
-        let require =
-            |name| read(name)?.ok_or_else(|| ModelError::Unsupported(format!("it has no {name}")));
-        Ok(Self {
-            config: require("config.json")?,
-            tokenizer: require("tokenizer.json")?,
-            tokenizer_config: read("tokenizer_config.json")?,
-            chat_template: read("chat_template.jinja")?,
-            preprocessor_config: read(Self::PREPROCESSOR_CONFIG)?,
-        })
-    }
-}
 
 /// The GGUF files that a checkpoint becomes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,13 +36,6 @@ pub enum Part {
     Model,
     /// The image encoder and what joins it to the text model.
     Projector,
-}
-
-/// Where a GGUF file goes.
-pub struct Output<W> {
-    pub writer: W,
-    /// How many of the file's first bytes an earlier run wrote. The writer gets the rest.
-    pub held: u64,
 }
 
 /// A checkpoint whose small files have been read and found convertible.
@@ -158,38 +126,4 @@ pub fn from_bytes(
     let out = Output { writer: &mut gguf, held: 0 };
     importer.write(Part::Model, &mut weights, quant, out, &|_, _| ())?;
     Ok(gguf)
-}
-
-fn owned(metadata: Metadata) -> Vec<(String, GgufValue)> {
-    metadata.into_iter().map(|(key, value)| (key.into(), value)).collect()
-}
-
-fn parse<T: DeserializeOwned>(file: &str, bytes: &[u8]) -> Result<T> {
-    serde_json::from_slice(bytes).map_err(|error| invalid(file, error))
-}
-
-fn from_config<'a, T: Deserialize<'a>>(section: &'a Value) -> Result<T> {
-    T::deserialize(section).map_err(|error| invalid("config.json", error))
-}
-
-fn invalid(file: &str, problem: impl std::fmt::Display) -> ModelError {
-    ModelError::Corrupt(format!("the model's {file} is invalid: {problem}"))
-}
-
-/// Takes each setting with its limit. The limits keep products of two or three from overflowing.
-fn check_sizes(sizes: &[(&str, u32, u32)]) -> Result<()> {
-    match sizes.iter().find(|(_, size, limit)| !(1..=*limit).contains(size)) {
-        Some((name, size, limit)) => {
-            Err(invalid("config.json", format!("{name} is {size}, outside 1 to {limit}")))
-        }
-        None => Ok(()),
-    }
-}
-
-fn require(holds: bool, rule: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(invalid("config.json", rule)) }
-}
-
-fn is_positive(value: f32) -> bool {
-    value.is_finite() && value > 0.0
 }

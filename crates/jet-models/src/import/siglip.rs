@@ -3,8 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::documents::Documents;
+use super::metadata::Metadata;
 use super::tensors::{Role, Tensor};
-use super::{Documents, Metadata, check_sizes, from_config, invalid, is_positive, parse, require};
+use super::validate::{check_sizes, from_config, invalid, is_positive, parse, require};
 use crate::error::{ModelError, Result};
 
 /// The larger checkpoints leave out settings that have transformers' default value.

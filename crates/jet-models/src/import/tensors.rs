@@ -4,10 +4,17 @@ use std::io::{self, Read, Seek, Write};
 
 use jet_llama::{GgufValue, GgufWriter, TensorLayout, TensorType};
 
-use super::{Output, Quant, Weights};
+use super::{Quant, Weights};
 use crate::error::{ModelError, Result};
 
 const VALUES_PER_READ: usize = 1 << 18;
+
+/// Where a GGUF file goes.
+pub struct Output<W> {
+    pub writer: W,
+    /// How many of the file's first bytes an earlier run wrote. The writer gets the rest.
+    pub held: u64,
+}
 
 /// One tensor of the output.
 pub(super) struct Tensor {

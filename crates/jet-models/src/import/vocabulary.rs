@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Documents, Metadata, invalid, parse};
+use super::documents::Documents;
+use super::metadata::Metadata;
+use super::validate::{invalid, parse};
 use crate::error::{ModelError, Result};
 
 const FILE: &str = "tokenizer.json";

@@ -7,7 +7,7 @@ use half::{bf16, f16};
 use safetensors::Dtype;
 use safetensors::tensor::Metadata;
 
-use super::invalid;
+use super::validate::invalid;
 use crate::error::{ModelError, Result};
 
 const FILE: &str = "safetensors file";

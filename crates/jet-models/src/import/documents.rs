@@ -1,0 +1,30 @@
+//! Gathers a checkpoint's configuration and tokenizer files.
+
+use crate::error::{ModelError, Result};
+
+/// The contents of the small files beside the weights.
+#[derive(Clone, Debug, Default)]
+pub struct Documents {
+    pub config: Vec<u8>,
+    pub tokenizer: Vec<u8>,
+    pub tokenizer_config: Option<Vec<u8>>,
+    pub chat_template: Option<Vec<u8>>,
+    pub preprocessor_config: Option<Vec<u8>>,
+}
+
+impl Documents {
+    pub(crate) const PREPROCESSOR_CONFIG: &str = "preprocessor_config.json";
+
+    /// `read` gives a file's contents by name, or `None` if the checkpoint has no such file.
+    pub(crate) fn gather(read: impl Fn(&str) -> Result<Option<Vec<u8>>>) -> Result<Self> {
+        let require =
+            |name| read(name)?.ok_or_else(|| ModelError::Unsupported(format!("it has no {name}")));
+        Ok(Self {
+            config: require("config.json")?,
+            tokenizer: require("tokenizer.json")?,
+            tokenizer_config: read("tokenizer_config.json")?,
+            chat_template: read("chat_template.jinja")?,
+            preprocessor_config: read(Self::PREPROCESSOR_CONFIG)?,
+        })
+    }
+}
