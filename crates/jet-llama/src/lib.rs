@@ -1,6 +1,7 @@
 //! Jet's runtime on llama.cpp.
 
 mod ffi;
+mod kernel_counts;
 mod logits;
 #[cfg(feature = "vision")]
 mod picture;
@@ -11,6 +12,7 @@ pub use ffi::gguf::{GgufValue, GgufWriter, TensorLayout, TensorType};
 pub use ffi::model::{Facts, Kernels, Model, Placement};
 #[cfg(feature = "vision")]
 pub use ffi::projector::Projector;
+pub use kernel_counts::KernelCounts;
 #[cfg(feature = "vision")]
 pub use picture::Picture;
 pub use runtime::{LlamaRuntime, Options};

@@ -1,6 +1,7 @@
 //! Log-probabilities from a row of logits, on the host.
 
 use jet_core::plan::{Read, Reading, Token};
+use jet_kernels::exp_of_negative;
 
 /// The loops below work on arrays of this many floats, which compilers turn into vector code.
 const LANES: usize = 16;
@@ -41,19 +42,6 @@ fn fold_lanes(values: &[f32], start: f32, step: impl Fn(f32, f32) -> f32) -> [f3
     }
     lanes.iter_mut().zip(rest).for_each(|(lane, &value)| *lane = step(*lane, value));
     lanes
-}
-
-/// e^x for x ≤ 0, within a few parts in a million. The library's `exp` is a call for each value.
-#[inline(always)]
-pub(crate) fn exp_of_negative(x: f32) -> f32 {
-    // Adding 1.5 × 2²³ rounds to a whole number, and leaves that number in the low bits.
-    const ROUNDER: f32 = 12_582_912.0;
-    let x = if x < -80.0 { -80.0 } else { x };
-    let shifted = x * std::f32::consts::LOG2_E + ROUNDER;
-    let r = x - (shifted - ROUNDER) * std::f32::consts::LN_2;
-    let series =
-        1.0 + r * (1.0 + r * (0.5 + r * (1.0 / 6.0 + r * (1.0 / 24.0 + r * (1.0 / 120.0)))));
-    series * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use jet_core::{Error, ErrorCode};
 
 use crate::ffi::context::{BatchToken, Context, Shape, require};
 use crate::ffi::workers::Workers;
-use crate::{Model, logits};
+use crate::{KernelCounts, Model, logits};
 
 const MOST_SEQUENCE_IDS: usize = 256;
 const DEFAULT_BATCH_TOKENS: usize = 512;
@@ -81,6 +81,11 @@ impl LlamaRuntime {
     /// The time spent inside llama.cpp while running plans.
     pub fn model_time(&self) -> Duration {
         self.model_time
+    }
+
+    /// What has gone to Jet's kernels since the model was loaded, in its image projector too.
+    pub fn kernel_counts(&self) -> KernelCounts {
+        self.model.kernel_counter().counts()
     }
 
     fn limits(&self, cells: usize) -> Limits {
@@ -204,6 +209,13 @@ impl LlamaRuntime {
         }
         self.model_time += started.elapsed().saturating_sub(host_time);
         Ok(readings)
+    }
+}
+
+impl Drop for LlamaRuntime {
+    fn drop(&mut self) {
+        let KernelCounts { products, attention } = self.kernel_counts();
+        tracing::debug!(target: "kernels", "swapped {products} products and {attention} attention nodes");
     }
 }
 

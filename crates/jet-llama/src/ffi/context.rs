@@ -7,7 +7,7 @@ use jet_core::plan::Token;
 use jet_core::{Error, ErrorCode};
 use llama_cpp_sys_2 as sys;
 
-use super::kernels::Hook;
+use super::hook::Hook;
 use super::library::explained;
 use super::model::Model;
 use super::readout::DeviceReadout;
@@ -64,7 +64,7 @@ impl Context {
         params.no_perf = true;
         let placement = model.placement();
         params.op_offload = placement.gpu_layers.is_none() && placement.cpu_moe_layers == 0;
-        let hook = Hook::new(placement);
+        let hook = Hook::new(&model);
         if let Some(hook) = &hook {
             (params.cb_eval, params.cb_eval_user_data) = hook.callback();
         }

@@ -1,11 +1,11 @@
-//! The only `unsafe` in Jet: small owning wrappers over llama.cpp.
+//! All of this crate's `unsafe`: small owning wrappers over llama.cpp.
 #![allow(unsafe_code)]
 
 pub(crate) mod context;
 pub(crate) mod device;
 pub(crate) mod gguf;
 mod header;
-mod kernels;
+mod hook;
 mod library;
 pub(crate) mod model;
 #[cfg(feature = "vision")]

@@ -3,6 +3,7 @@
 use std::ffi::CString;
 use std::path::Path;
 use std::ptr::{NonNull, null, null_mut};
+use std::sync::Arc;
 
 use jet_core::{Error, ErrorCode};
 use llama_cpp_sys_2 as sys;
@@ -10,6 +11,7 @@ use llama_cpp_sys_2 as sys;
 use super::device::Gpu;
 use super::header::Header;
 use super::library::{c_path, explained};
+use crate::kernel_counts::KernelCounter;
 
 /// What multiplies Q8_0 weights on an x86 CPU.
 #[derive(Debug, Clone, Copy, Default)]
@@ -60,6 +62,7 @@ pub struct Model {
     raw: NonNull<sys::llama_model>,
     facts: Facts,
     placement: Placement,
+    kernel_counter: Arc<KernelCounter>,
 }
 
 // SAFETY: llama.cpp does not change a model after loading it, and lets several threads share one.
@@ -83,7 +86,8 @@ impl Model {
         }
         let layers = header.number(&format!("{architecture}.block_count")).unwrap_or(0);
         let raw = load_weights(path, &placement, layers)?;
-        let model = Self { raw, facts: facts(raw, &header, architecture), placement };
+        let facts = facts(raw, &header, architecture);
+        let model = Self { raw, facts, placement, kernel_counter: Arc::default() };
         // SAFETY: the model is live, and owns its vocabulary.
         let predicts_text = unsafe {
             !sys::llama_model_has_encoder(model.raw())
@@ -109,6 +113,10 @@ impl Model {
     pub fn offloaded_layers(&self) -> u32 {
         let Placement { gpus, gpu_layers, .. } = &self.placement;
         if gpus.is_empty() { 0 } else { gpu_layers.unwrap_or(u32::MAX).min(self.facts.layers + 1) }
+    }
+
+    pub(crate) fn kernel_counter(&self) -> &Arc<KernelCounter> {
+        &self.kernel_counter
     }
 
     pub(super) fn raw(&self) -> *mut sys::llama_model {

@@ -10,7 +10,7 @@ use llama_cpp_sys_2 as sys;
 
 use super::context::{Context, require};
 use super::header::Header;
-use super::kernels::Hook;
+use super::hook::Hook;
 use super::library::{c_path, explained};
 use super::model::Model;
 
@@ -67,7 +67,7 @@ impl Projector {
         params.n_threads = threads as i32;
         params.image_max_tokens = max_tokens as i32;
         (params.print_timings, params.warmup) = (false, false);
-        let hook = Hook::new(model.placement());
+        let hook = Hook::new(&model);
         if let Some(hook) = &hook {
             (params.cb_eval, params.cb_eval_user_data) = hook.callback();
         }

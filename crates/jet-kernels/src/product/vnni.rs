@@ -8,17 +8,16 @@
 use std::arch::x86_64::*;
 use std::array::from_fn;
 
-use super::super::cast;
-use super::kernel::{BLOCK, Kernel, WeightBlock};
+use super::kernel::Kernel;
+use super::operands::{BLOCK, Q8Block};
+use crate::x86::{Vnni, cast, prefetch};
 
 const PANEL_ROWS: usize = 32;
 /// This many tokens' integer and float sums fill 24 of the 32 registers.
 const TILE_TOKENS: usize = 6;
 
-pub struct Vnni;
-
 #[derive(Clone, Copy, Default)]
-pub struct ActivationBlock {
+pub(super) struct ActivationBlock {
     /// Four 8-bit values each.
     quads: [i32; BLOCK / 4],
     /// -128 times the sum of the values.
@@ -28,7 +27,7 @@ pub struct ActivationBlock {
 
 /// One block of a panel, as two vectors of sixteen rows.
 #[derive(Clone, Copy)]
-pub struct TransposedBlock {
+pub(super) struct TransposedBlock {
     quads: [[__m512i; 2]; BLOCK / 4],
     scales: [__m512; 2],
 }
@@ -37,6 +36,8 @@ impl Kernel for Vnni {
     type Activation = ActivationBlock;
     type Rearranged = TransposedBlock;
     type Sums = [f32; PANEL_ROWS];
+    const NAME: &'static str = "AVX-512 VNNI";
+    const ACTIVATION_BITS: u32 = i8::BITS;
     const PANEL_ROWS: usize = PANEL_ROWS;
     const TILE_TOKENS: usize = TILE_TOKENS;
     const BLANK: TransposedBlock = TransposedBlock {
@@ -44,62 +45,78 @@ impl Kernel for Vnni {
         scales: [cast!([0.0; 16], [f32; 16] => __m512); 2],
     };
 
-    fn is_available() -> bool {
-        is_x86_feature_detected!("avx512f")
-            && is_x86_feature_detected!("avx512bw")
-            && is_x86_feature_detected!("avx512dq")
-            && is_x86_feature_detected!("avx512vnni")
+    #[inline]
+    fn quantise(self, values: &[f32; BLOCK]) -> ActivationBlock {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { quantise(values) }
     }
 
-    #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vnni")]
-    unsafe fn quantise(values: &[f32; BLOCK]) -> ActivationBlock {
-        let [low, high] = cast!(*values, [f32; BLOCK] => [__m512; 2]);
-        let top = _mm512_reduce_max_ps(_mm512_max_ps(_mm512_abs_ps(low), _mm512_abs_ps(high)));
-        let scale = top / f32::from(i8::MAX);
-        let inverse = _mm512_set1_ps(if scale >= f32::MIN_POSITIVE { 1.0 / scale } else { 0.0 });
-        let round = |values| _mm512_cvtps_epi32(_mm512_mul_ps(values, inverse));
-        let (low, high) = (round(low), round(high));
-        let bytes = [_mm512_cvtsepi32_epi8(low), _mm512_cvtsepi32_epi8(high)];
-        ActivationBlock {
-            quads: cast!(bytes, [__m128i; 2] => [i32; BLOCK / 4]),
-            // Values that are not finite round to the lowest integer.
-            correction: _mm512_reduce_add_epi32(_mm512_add_epi32(low, high)).wrapping_mul(-128),
-            scale,
-        }
+    #[inline]
+    fn rearrange(self, weights: &[Q8Block], stride: usize, chunk: &mut [TransposedBlock]) {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { rearrange(weights, stride, chunk) }
     }
 
-    #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vnni")]
-    unsafe fn rearrange(weights: &[WeightBlock], stride: usize, chunk: &mut [TransposedBlock]) {
-        for half in 0..2 {
-            let rows: [_; 16] =
-                from_fn(|row| &weights[(half * 16 + row) * stride..][..chunk.len()]);
-            for (offset, block) in chunk.iter_mut().enumerate() {
-                transpose(from_fn(|row| &rows[row][offset]), block, half);
-            }
-        }
-    }
-
-    #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vnni")]
-    unsafe fn add_tile(
+    #[inline]
+    fn add_tile(
+        self,
         chunk: &[TransposedBlock],
         tile: &[ActivationBlock],
         sums: &mut [Self::Sums],
     ) {
-        let tile = tile.as_chunks().0;
-        match sums.len() {
-            1 => add_tokens::<1>(chunk, tile, sums),
-            2 => add_tokens::<2>(chunk, tile, sums),
-            3 => add_tokens::<3>(chunk, tile, sums),
-            4 => add_tokens::<4>(chunk, tile, sums),
-            5 => add_tokens::<5>(chunk, tile, sums),
-            _ => add_tokens::<TILE_TOKENS>(chunk, tile, sums),
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { add_tile(chunk, tile, sums) }
+    }
+
+    #[inline]
+    fn prefetch(first: *const Q8Block, blocks: usize) {
+        prefetch(first, blocks);
+    }
+}
+
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vnni")]
+fn quantise(values: &[f32; BLOCK]) -> ActivationBlock {
+    let [low, high] = cast!(*values, [f32; BLOCK] => [__m512; 2]);
+    let top = _mm512_reduce_max_ps(_mm512_max_ps(_mm512_abs_ps(low), _mm512_abs_ps(high)));
+    let scale = top / f32::from(i8::MAX);
+    let inverse = _mm512_set1_ps(if scale >= f32::MIN_POSITIVE { 1.0 / scale } else { 0.0 });
+    let round = |values| _mm512_cvtps_epi32(_mm512_mul_ps(values, inverse));
+    let (low, high) = (round(low), round(high));
+    let bytes = [_mm512_cvtsepi32_epi8(low), _mm512_cvtsepi32_epi8(high)];
+    ActivationBlock {
+        quads: cast!(bytes, [__m128i; 2] => [i32; BLOCK / 4]),
+        // Values that are not finite round to the lowest integer.
+        correction: _mm512_reduce_add_epi32(_mm512_add_epi32(low, high)).wrapping_mul(-128),
+        scale,
+    }
+}
+
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vnni")]
+fn rearrange(weights: &[Q8Block], stride: usize, chunk: &mut [TransposedBlock]) {
+    for half in 0..2 {
+        let rows: [_; 16] = from_fn(|row| &weights[(half * 16 + row) * stride..][..chunk.len()]);
+        for (offset, block) in chunk.iter_mut().enumerate() {
+            transpose(from_fn(|row| &rows[row][offset]), block, half);
         }
+    }
+}
+
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vnni")]
+fn add_tile(chunk: &[TransposedBlock], tile: &[ActivationBlock], sums: &mut [[f32; PANEL_ROWS]]) {
+    let tile = tile.as_chunks().0;
+    match sums.len() {
+        1 => add_tokens::<1>(chunk, tile, sums),
+        2 => add_tokens::<2>(chunk, tile, sums),
+        3 => add_tokens::<3>(chunk, tile, sums),
+        4 => add_tokens::<4>(chunk, tile, sums),
+        5 => add_tokens::<5>(chunk, tile, sums),
+        _ => add_tokens::<TILE_TOKENS>(chunk, tile, sums),
     }
 }
 
 #[inline]
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vnni")]
-fn transpose(rows: [&WeightBlock; 16], block: &mut TransposedBlock, half: usize) {
+fn transpose(rows: [&Q8Block; 16], block: &mut TransposedBlock, half: usize) {
     let scales = from_fn(|row| rows[row].scale_f16);
     block.scales[half] = _mm512_cvtph_ps(cast!(scales, [u16; 16] => __m256i));
     let values = |row: usize| cast!(rows[row].values, [i8; BLOCK] => __m256i);

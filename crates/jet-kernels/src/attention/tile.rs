@@ -7,8 +7,9 @@
 use std::arch::x86_64::*;
 use std::array::from_fn;
 
-use super::super::cast;
-use crate::logits::exp_of_negative;
+use super::inputs::Rows;
+use crate::exp::exp_of_negative;
+use crate::x86::cast;
 
 pub(super) const VECTOR: usize = 8;
 pub(super) const TILE_TOKENS: usize = 2 * VECTOR;
@@ -136,12 +137,13 @@ impl Workspace {
         }
     }
 
-    /// Takes `heads` through the visible cells. `cell` gives one's 16-bit key and value.
+    /// Takes `heads` through the visible cells. They share the keys and values of `key_head`.
     #[target_feature(enable = "avx2,fma,f16c")]
-    pub fn attend<'a>(
+    pub fn attend(
         &mut self,
         visible: &Visible,
-        cell: impl Fn(usize) -> (&'a [u16], &'a [u16]),
+        [keys, values]: [Rows<u16>; 2],
+        key_head: usize,
         heads: &mut [Head],
     ) {
         let key_width = self.keys.len() / (CHUNK_CELLS / ROWS);
@@ -149,7 +151,11 @@ impl Workspace {
         for chunk in visible.0.chunks(CHUNK_CELLS) {
             let groups = chunk.as_chunks::<ROWS>().0;
             for (index, group) in groups.iter().enumerate() {
-                self.load(index, key_width, from_fn(|row| cell(group[row].0)));
+                let mut cells = [(&[][..], &[][..]); ROWS];
+                for (rows, &(cell, _)) in cells.iter_mut().zip(group) {
+                    *rows = (keys.row(cell, key_head), values.row(cell, key_head));
+                }
+                self.load(index, key_width, cells);
             }
             let scores = &mut scores[..chunk.len()];
             for head in &mut *heads {
@@ -235,79 +241,4 @@ fn vectors(lanes: Lanes) -> [__m256; 2] {
 #[inline(always)]
 fn lanes(vectors: [__m256; 2]) -> Lanes {
     Lanes(cast!(vectors, [__m256; 2] => [f32; TILE_TOKENS]))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const NAN: u16 = 0x7E00;
-
-    fn noise(seed: usize) -> f32 {
-        (seed as f32 * 12.9898).sin()
-    }
-
-    /// A 16-bit float between 0.5 and 2 in size, and its value.
-    fn half(seed: usize) -> (u16, f64) {
-        let (negative, steps) = (noise(seed) < 0.0, (noise(seed + 1).abs() * 2047.0) as u16);
-        let size = (1.0 + f64::from(steps % 1024) / 1024.0) * f64::from(1 + steps / 1024) / 2.0;
-        if negative { (0xB800 + steps, -size) } else { (0x3800 + steps, size) }
-    }
-
-    #[test]
-    fn any_mask_and_size_equals_plain_attention() {
-        assert!(crate::ffi::kernels::has_avx2(), "Jet's x86 builds need AVX2");
-        let sizes = [(1, 1, 8, 8), (3, 7, 16, 8), (16, 32, 64, 64), (11, 150, 24, 40)];
-        for ((tokens, cells, key_width, value_width), scale) in
-            sizes.into_iter().flat_map(|size| [(size, 0.1), (size, 20.0)])
-        {
-            // The third token sees nothing, and no token sees each fifth cell.
-            let unused = |cell: usize| cell % 5 == 4;
-            let sees = |token, cell| token != 2 && !unused(cell) && noise(token * 999 + cell) < 0.5;
-            let key = |cell: usize, column: usize| half(cell * 200 + column * 2);
-            let value = |cell: usize, column: usize| half(50_000 + cell * 200 + column * 2);
-            let stored = |cell, width, of: &dyn Fn(usize, usize) -> (u16, f64)| -> Vec<u16> {
-                (0..width).map(|it| if unused(cell) { NAN } else { of(cell, it).0 }).collect()
-            };
-            let cache: Vec<_> = (0..cells)
-                .map(|cell| (stored(cell, key_width, &key), stored(cell, value_width, &value)))
-                .collect();
-            let queries: Vec<Vec<f32>> = (0..tokens)
-                .map(|token| (0..key_width).map(|it| noise(token * 77 + it * it)).collect())
-                .collect();
-            let mask: Vec<Vec<u16>> = (0..tokens)
-                .map(|token| {
-                    (0..cells).map(|it| if sees(token, it) { 0 } else { HIDDEN }).collect()
-                })
-                .collect();
-
-            let mut heads = [Head::new(key_width, value_width)];
-            heads[0].start(queries.iter().map(Vec::as_slice), scale);
-            let mut visible = Visible::default();
-            // SAFETY: the processor's features were checked above.
-            unsafe {
-                visible.under(&mask.iter().map(Vec::as_slice).collect::<Vec<_>>());
-                let cell = |cell: usize| (&cache[cell].0[..], &cache[cell].1[..]);
-                Workspace::new(key_width, value_width).attend(&visible, cell, &mut heads);
-            }
-
-            for (token, query) in queries.iter().enumerate() {
-                let seen: Vec<_> = (0..cells).filter(|&cell| sees(token, cell)).collect();
-                let score = |&cell: &usize| -> f64 {
-                    (0..key_width).map(|it| f64::from(query[it] * scale) * key(cell, it).1).sum()
-                };
-                let scores: Vec<_> = seen.iter().map(score).collect();
-                let normaliser = jet_core::scoring::log_sum_exp(&scores);
-                let mut found = vec![f32::NAN; value_width];
-                heads[0].finish(token, &mut found);
-                for (column, found) in found.into_iter().enumerate() {
-                    let term = |(&cell, score): (&usize, &f64)| {
-                        (score - normaliser).exp() * value(cell, column).1
-                    };
-                    let exact: f64 = seen.iter().zip(&scores).map(term).sum();
-                    assert!((f64::from(found) - exact).abs() < 1e-3, "{found} for {exact}");
-                }
-            }
-        }
-    }
 }

@@ -8,17 +8,16 @@
 use std::arch::x86_64::*;
 use std::array::from_fn;
 
-use super::super::{cast, has_avx2};
-use super::kernel::{BLOCK, Kernel, WeightBlock};
+use super::kernel::Kernel;
+use super::operands::{BLOCK, Q8Block};
+use crate::x86::{Avx2, cast, prefetch};
 
 const PANEL_ROWS: usize = 16;
 /// With a panel's two vectors, this many tokens' sums fill half of the registers.
 const TILE_TOKENS: usize = 4;
 
-pub struct Avx2;
-
 #[derive(Clone, Copy, Default)]
-pub struct ActivationBlock {
+pub(super) struct ActivationBlock {
     /// Two 16-bit values each: of every four columns the first and third, then the other two.
     pairs: [i32; BLOCK / 2],
     scale: f32,
@@ -26,7 +25,7 @@ pub struct ActivationBlock {
 
 /// One block of a panel, as two vectors of eight rows.
 #[derive(Clone, Copy)]
-pub struct WideBlock {
+pub(super) struct WideBlock {
     pairs: [[__m256i; 2]; BLOCK / 2],
     scales: [__m256; 2],
 }
@@ -35,6 +34,8 @@ impl Kernel for Avx2 {
     type Activation = ActivationBlock;
     type Rearranged = WideBlock;
     type Sums = [f32; PANEL_ROWS];
+    const NAME: &'static str = "AVX2";
+    const ACTIVATION_BITS: u32 = i16::BITS;
     const PANEL_ROWS: usize = PANEL_ROWS;
     const TILE_TOKENS: usize = TILE_TOKENS;
     const BLANK: WideBlock = WideBlock {
@@ -42,56 +43,75 @@ impl Kernel for Avx2 {
         scales: [cast!([0.0; 8], [f32; 8] => __m256); 2],
     };
 
-    fn is_available() -> bool {
-        has_avx2()
+    #[inline]
+    fn quantise(self, values: &[f32; BLOCK]) -> ActivationBlock {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { quantise(values) }
     }
 
-    #[target_feature(enable = "avx2,fma,f16c")]
-    unsafe fn quantise(values: &[f32; BLOCK]) -> ActivationBlock {
-        let [a, b, c, d] = cast!(*values, [f32; BLOCK] => [__m256; 4]);
-        let size = |v| _mm256_andnot_ps(_mm256_set1_ps(-0.0), v);
-        let top = _mm256_max_ps(_mm256_max_ps(size(a), size(b)), _mm256_max_ps(size(c), size(d)));
-        let top = _mm_max_ps(_mm256_castps256_ps128(top), _mm256_extractf128_ps::<1>(top));
-        let top = _mm_max_ps(top, _mm_movehl_ps(top, top));
-        let scale = _mm_cvtss_f32(_mm_max_ss(top, _mm_movehdup_ps(top))) / f32::from(i16::MAX);
-        let inverse = _mm256_set1_ps(if scale >= f32::MIN_POSITIVE { 1.0 / scale } else { 0.0 });
-        let round = |v| _mm256_cvtps_epi32(_mm256_mul_ps(v, inverse));
-        let pack = |low, high| {
-            // 0xD8 swaps the middle two of four elements.
-            let in_order =
-                _mm256_permute4x64_epi64::<0xD8>(_mm256_packs_epi32(round(low), round(high)));
-            _mm256_shufflehi_epi16::<0xD8>(_mm256_shufflelo_epi16::<0xD8>(in_order))
-        };
-        ActivationBlock {
-            pairs: cast!([pack(a, b), pack(c, d)], [__m256i; 2] => [i32; BLOCK / 2]),
-            scale,
-        }
+    #[inline]
+    fn rearrange(self, weights: &[Q8Block], stride: usize, chunk: &mut [WideBlock]) {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { rearrange(weights, stride, chunk) }
     }
 
-    #[target_feature(enable = "avx2,fma,f16c")]
-    unsafe fn rearrange(weights: &[WeightBlock], stride: usize, chunk: &mut [WideBlock]) {
-        for (offset, block) in chunk.iter_mut().enumerate() {
-            for half in 0..2 {
-                widen(from_fn(|row| &weights[(half * 8 + row) * stride + offset]), block, half);
-            }
-        }
+    #[inline]
+    fn add_tile(self, chunk: &[WideBlock], tile: &[ActivationBlock], sums: &mut [Self::Sums]) {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { add_tile(chunk, tile, sums) }
     }
 
-    #[target_feature(enable = "avx2,fma,f16c")]
-    unsafe fn add_tile(chunk: &[WideBlock], tile: &[ActivationBlock], sums: &mut [Self::Sums]) {
-        let tile = tile.as_chunks().0;
-        match sums.len() {
-            1 => add_tokens::<1>(chunk, tile, sums),
-            2 => add_tokens::<2>(chunk, tile, sums),
-            3 => add_tokens::<3>(chunk, tile, sums),
-            _ => add_tokens::<TILE_TOKENS>(chunk, tile, sums),
+    #[inline]
+    fn prefetch(first: *const Q8Block, blocks: usize) {
+        prefetch(first, blocks);
+    }
+}
+
+#[target_feature(enable = "avx2,fma,f16c")]
+fn quantise(values: &[f32; BLOCK]) -> ActivationBlock {
+    let [a, b, c, d] = cast!(*values, [f32; BLOCK] => [__m256; 4]);
+    let size = |v| _mm256_andnot_ps(_mm256_set1_ps(-0.0), v);
+    let top = _mm256_max_ps(_mm256_max_ps(size(a), size(b)), _mm256_max_ps(size(c), size(d)));
+    let top = _mm_max_ps(_mm256_castps256_ps128(top), _mm256_extractf128_ps::<1>(top));
+    let top = _mm_max_ps(top, _mm_movehl_ps(top, top));
+    let scale = _mm_cvtss_f32(_mm_max_ss(top, _mm_movehdup_ps(top))) / f32::from(i16::MAX);
+    let inverse = _mm256_set1_ps(if scale >= f32::MIN_POSITIVE { 1.0 / scale } else { 0.0 });
+    let round = |v| _mm256_cvtps_epi32(_mm256_mul_ps(v, inverse));
+    let pack = |low, high| {
+        // 0xD8 swaps the middle two of four elements.
+        let in_order =
+            _mm256_permute4x64_epi64::<0xD8>(_mm256_packs_epi32(round(low), round(high)));
+        _mm256_shufflehi_epi16::<0xD8>(_mm256_shufflelo_epi16::<0xD8>(in_order))
+    };
+    ActivationBlock {
+        pairs: cast!([pack(a, b), pack(c, d)], [__m256i; 2] => [i32; BLOCK / 2]),
+        scale,
+    }
+}
+
+#[target_feature(enable = "avx2,fma,f16c")]
+fn rearrange(weights: &[Q8Block], stride: usize, chunk: &mut [WideBlock]) {
+    for (offset, block) in chunk.iter_mut().enumerate() {
+        for half in 0..2 {
+            widen(from_fn(|row| &weights[(half * 8 + row) * stride + offset]), block, half);
         }
+    }
+}
+
+#[target_feature(enable = "avx2,fma,f16c")]
+fn add_tile(chunk: &[WideBlock], tile: &[ActivationBlock], sums: &mut [[f32; PANEL_ROWS]]) {
+    let tile = tile.as_chunks().0;
+    match sums.len() {
+        1 => add_tokens::<1>(chunk, tile, sums),
+        2 => add_tokens::<2>(chunk, tile, sums),
+        3 => add_tokens::<3>(chunk, tile, sums),
+        _ => add_tokens::<TILE_TOKENS>(chunk, tile, sums),
     }
 }
 
 #[inline]
 #[target_feature(enable = "avx2,fma,f16c")]
-fn widen(rows: [&WeightBlock; 8], wide: &mut WideBlock, half: usize) {
+fn widen(rows: [&Q8Block; 8], wide: &mut WideBlock, half: usize) {
     let scales = from_fn(|row| rows[row].scale_f16);
     wide.scales[half] = _mm256_cvtph_ps(cast!(scales, [u16; 8] => __m128i));
     let side_of =

@@ -1,0 +1,70 @@
+//! The attention kernels that this processor can run.
+
+use super::inputs::AttentionInputs;
+use crate::job::Job;
+
+/// A kernel that this processor can run.
+#[derive(Clone, Copy)]
+pub struct Attention(Instructions);
+
+#[derive(Clone, Copy)]
+enum Instructions {
+    #[cfg(target_arch = "x86_64")]
+    Avx2(crate::x86::Avx2),
+}
+
+impl Attention {
+    /// The fastest comes first.
+    pub fn available() -> Vec<Self> {
+        Self::avx2().into_iter().collect()
+    }
+
+    pub fn avx2() -> Option<Self> {
+        cfg_select! {
+            target_arch = "x86_64" => crate::x86::Avx2::detect().map(Instructions::Avx2).map(Self),
+            _ => None,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx2(_) => "AVX2",
+        }
+    }
+
+    /// Whether keys or values of this width fill the kernel's vectors.
+    pub fn takes_width(self, width: usize) -> bool {
+        let vector = match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx2(_) => super::tile::VECTOR,
+        };
+        width > 0 && width.is_multiple_of(vector)
+    }
+
+    /// The job of setting `output` to a row of weighted values for each token, and within that for
+    /// each head of the queries. A token that sees no cell gets zeros.
+    ///
+    /// # Panics
+    /// If the kernel does not [take](Self::takes_width) a width, the sizes do not fit each other,
+    /// or there are no threads. Running the job panics if a row lies outside its slice.
+    pub fn job<'a>(
+        self,
+        inputs: AttentionInputs<'a>,
+        output: &'a mut [f32],
+        threads: usize,
+    ) -> Job<'a> {
+        let AttentionInputs { queries, keys, values, .. } = inputs;
+        assert!(self.takes_width(keys.width) && self.takes_width(values.width), "widths");
+        assert!(inputs.agree(), "the sizes of attention's inputs do not fit each other");
+        let rows = queries.positions.checked_mul(queries.heads);
+        let size = rows.and_then(|rows| rows.checked_mul(values.width));
+        assert_eq!(Some(output.len()), size, "output");
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx2(avx2) => {
+                Job::new(super::work::Tiles::new(avx2, inputs, output), threads)
+            }
+        }
+    }
+}
