@@ -1,9 +1,10 @@
 //! The devices that this build can reach.
 
 use jet_core::Error;
+use llama_cpp_2::{LlamaBackendDevice, LlamaBackendDeviceType, list_llama_ggml_backend_devices};
 use llama_cpp_sys_2 as sys;
 
-use super::library::{self, string};
+use super::library;
 
 /// A GPU, discrete or integrated.
 #[derive(Debug, Clone)]
@@ -28,28 +29,25 @@ impl Gpu {
 /// Every GPU that has a compiled backend and a working driver.
 pub fn gpus() -> Result<Vec<Gpu>, Error> {
     library::start()?;
-    // SAFETY: every index is below the count. Devices, their registries and their names live as
-    // long as the process.
-    let describe = |index| unsafe {
-        let device = sys::ggml_backend_dev_get(index);
-        let integrated = match sys::ggml_backend_dev_type(device) {
-            sys::GGML_BACKEND_DEVICE_TYPE_GPU => false,
-            sys::GGML_BACKEND_DEVICE_TYPE_IGPU => true,
-            _ => return None,
-        };
-        let registry =
-            string(sys::ggml_backend_reg_name(sys::ggml_backend_dev_backend_reg(device)))?;
-        let (mut free, mut total) = (0, 0);
-        sys::ggml_backend_dev_memory(device, &mut free, &mut total);
-        Some(Gpu {
-            backend: if registry == "MTL" { "metal".into() } else { registry.to_lowercase() },
-            name: string(sys::ggml_backend_dev_name(device))?,
-            description: string(sys::ggml_backend_dev_description(device))?,
-            integrated,
-            memory_bytes: total as u64,
-            index,
-        })
+    Ok(list_llama_ggml_backend_devices().into_iter().filter_map(as_gpu).collect())
+}
+
+fn as_gpu(device: LlamaBackendDevice) -> Option<Gpu> {
+    let integrated = match device.device_type {
+        LlamaBackendDeviceType::Gpu => false,
+        LlamaBackendDeviceType::IntegratedGpu => true,
+        _ => return None,
     };
-    // SAFETY: the library has started.
-    Ok((0..unsafe { sys::ggml_backend_dev_count() }).filter_map(describe).collect())
+    Some(Gpu {
+        backend: if device.backend == "MTL" {
+            "metal".into()
+        } else {
+            device.backend.to_lowercase()
+        },
+        name: device.name,
+        description: device.description,
+        integrated,
+        memory_bytes: device.memory_total as u64,
+        index: device.index,
+    })
 }

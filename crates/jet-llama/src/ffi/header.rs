@@ -9,6 +9,7 @@ use llama_cpp_sys_2 as sys;
 
 use super::library::{self, c_path, explained, string};
 
+/// Not llama-cpp-2's `GgufContext`, which refuses a path or a text that is not UTF-8.
 pub(crate) struct Header(NonNull<sys::gguf_context>);
 
 impl Header {

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Once;
 
 use jet_core::{Error, ErrorCode};
+use llama_cpp_2::llama_backend::LlamaBackend;
 use llama_cpp_sys_2 as sys;
 
 thread_local! {
@@ -19,13 +20,17 @@ thread_local! {
 pub(crate) fn start() -> Result<(), Error> {
     check_processor()?;
     static STARTED: Once = Once::new();
-    // SAFETY: `log` is callable from any thread and ignores its user data; `Once` keeps these
-    // writes to llama.cpp's globals from racing with each other.
-    STARTED.call_once(|| unsafe {
-        sys::llama_log_set(Some(log), std::ptr::null_mut());
-        #[cfg(feature = "vision")]
-        sys::mtmd_helper_log_set(Some(log), std::ptr::null_mut());
-        sys::llama_backend_init();
+    STARTED.call_once(|| {
+        // SAFETY: `log` is callable from any thread and ignores its user data; `Once` keeps these
+        // writes to llama.cpp's globals from racing with each other.
+        unsafe {
+            sys::llama_log_set(Some(log), std::ptr::null_mut());
+            #[cfg(feature = "vision")]
+            sys::mtmd_helper_log_set(Some(log), std::ptr::null_mut());
+        }
+        // It fails only if the host program has started the backend, which serves as well. Dropping
+        // the value would free the backend while models may still be in use.
+        std::mem::forget(LlamaBackend::init());
     });
     Ok(())
 }
@@ -40,6 +45,8 @@ fn check_processor() -> Result<(), Error> {
     Ok(())
 }
 
+/// `llama_cpp_2::send_logs_to_tracing` cannot serve: it keeps llama.cpp's levels, which would show
+/// its many notes to every user, and it gives no way to quote the line that explains a failure.
 unsafe extern "C" fn log(level: sys::ggml_log_level, text: *const c_char, _: *mut c_void) {
     // SAFETY: llama.cpp passes a NUL-terminated string that lives through this call.
     let text = unsafe { string(text) }.unwrap_or_default();

@@ -1,4 +1,7 @@
 //! All of this crate's `unsafe`: small owning wrappers over llama.cpp.
+//!
+//! llama-cpp-2's models and contexts hide the pointers that the hook, the thread pool and the
+//! readout need, so those are wrapped here.
 #![allow(unsafe_code)]
 
 pub(crate) mod context;
