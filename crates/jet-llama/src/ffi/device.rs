@@ -3,19 +3,22 @@
 use jet_core::Error;
 use llama_cpp_2::{LlamaBackendDevice, LlamaBackendDeviceType, list_llama_ggml_backend_devices};
 use llama_cpp_sys_2 as sys;
+use serde::Serialize;
 
 use super::library;
 
 /// A GPU, discrete or integrated.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Gpu {
     /// `cuda`, `metal` or `vulkan`.
     pub backend: String,
     pub name: String,
     pub description: String,
+    #[serde(skip)]
     pub integrated: bool,
     pub memory_bytes: u64,
     /// Its place in ggml's registry, which never shrinks.
+    #[serde(skip)]
     index: usize,
 }
 
@@ -50,4 +53,32 @@ fn as_gpu(device: LlamaBackendDevice) -> Option<Gpu> {
         memory_bytes: device.memory_total as u64,
         index: device.index,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn device(device_type: LlamaBackendDeviceType) -> LlamaBackendDevice {
+        LlamaBackendDevice {
+            index: 1,
+            name: "MTL0".into(),
+            description: "Apple M2".into(),
+            backend: "MTL".into(),
+            memory_total: 16,
+            memory_free: 9,
+            device_type,
+        }
+    }
+
+    #[test]
+    fn only_gpus_are_listed_and_with_the_fields_that_jet_prints() {
+        assert!(as_gpu(device(LlamaBackendDeviceType::Cpu)).is_none());
+        let gpu = as_gpu(device(LlamaBackendDeviceType::IntegratedGpu)).unwrap();
+        assert!(gpu.integrated);
+        assert_eq!(
+            serde_json::to_string(&gpu).unwrap(),
+            r#"{"backend":"metal","name":"MTL0","description":"Apple M2","memory_bytes":16}"#
+        );
+    }
 }
