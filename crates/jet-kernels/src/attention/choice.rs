@@ -1,17 +1,11 @@
 //! The attention kernels that this processor can run.
 
 use super::inputs::AttentionInputs;
+use super::kernel::Kernel;
 use crate::job::Job;
 
 /// A kernel that this processor can run.
-#[derive(Clone, Copy)]
-pub struct Attention(Instructions);
-
-#[derive(Clone, Copy)]
-enum Instructions {
-    #[cfg(target_arch = "x86_64")]
-    Avx2(crate::x86::Avx2),
-}
+pub struct Attention(Box<dyn Kernel>);
 
 impl Attention {
     /// The fastest comes first.
@@ -21,25 +15,22 @@ impl Attention {
 
     pub fn avx2() -> Option<Self> {
         cfg_select! {
-            target_arch = "x86_64" => crate::x86::Avx2::detect().map(Instructions::Avx2).map(Self),
+            target_arch = "x86_64" => crate::x86::Avx2::detect().map(Self::new),
             _ => None,
         }
     }
 
-    pub fn name(self) -> &'static str {
-        match self.0 {
-            #[cfg(target_arch = "x86_64")]
-            Instructions::Avx2(_) => "AVX2",
-        }
+    fn new(kernel: impl Kernel + 'static) -> Self {
+        Self(Box::new(kernel))
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.0.name()
     }
 
     /// Whether keys or values of this width fill the kernel's vectors.
-    pub fn takes_width(self, width: usize) -> bool {
-        let vector = match self.0 {
-            #[cfg(target_arch = "x86_64")]
-            Instructions::Avx2(_) => super::tile::VECTOR,
-        };
-        width > 0 && width.is_multiple_of(vector)
+    pub fn takes_width(&self, width: usize) -> bool {
+        width > 0 && width.is_multiple_of(self.0.vector())
     }
 
     /// The job of setting `output` to a row of weighted values for each token, and within that for
@@ -49,7 +40,7 @@ impl Attention {
     /// If the kernel does not [take](Self::takes_width) a width, the sizes do not fit each other,
     /// or there are no threads. Running the job panics if a row lies outside its slice.
     pub fn job<'a>(
-        self,
+        &self,
         inputs: AttentionInputs<'a>,
         output: &'a mut [f32],
         threads: usize,
@@ -60,11 +51,6 @@ impl Attention {
         let rows = queries.positions.checked_mul(queries.heads);
         let size = rows.and_then(|rows| rows.checked_mul(values.width));
         assert_eq!(Some(output.len()), size, "output");
-        match self.0 {
-            #[cfg(target_arch = "x86_64")]
-            Instructions::Avx2(avx2) => {
-                Job::new(super::work::Tiles::new(avx2, inputs, output), threads)
-            }
-        }
+        self.0.job(inputs, output, threads)
     }
 }

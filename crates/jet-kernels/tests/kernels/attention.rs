@@ -9,7 +9,7 @@ const NAN: u16 = 0x7E00;
 fn kernels() -> Vec<Attention> {
     let kernels = Attention::available();
     assert!(!kernels.is_empty(), "Jet's x86 builds need AVX2");
-    println!("testing {:?}", kernels.iter().map(|kernel| kernel.name()).collect::<Vec<_>>());
+    println!("testing {:?}", kernels.iter().map(Attention::name).collect::<Vec<_>>());
     kernels
 }
 
@@ -29,7 +29,7 @@ fn at<T: Copy>(rows: Rows<T>, position: usize, head: usize, column: usize) -> T 
     rows.values[position * rows.position_stride + head * rows.head_stride + column]
 }
 
-fn attend(kernel: Attention, inputs: AttentionInputs, threads: usize) -> Vec<f32> {
+fn attend(kernel: &Attention, inputs: AttentionInputs, threads: usize) -> Vec<f32> {
     let size = inputs.queries.positions * inputs.queries.heads * inputs.values.width;
     let mut output = vec![f32::NAN; size];
     kernel.job(inputs, &mut output, threads).run();
@@ -108,9 +108,9 @@ fn every_available_kernel_equals_plain_attention_on_awkward_shapes() {
                     kernel.name(),
                     mask.is_some()
                 );
-                let found = attend(kernel, inputs, 1);
+                let found = attend(&kernel, inputs, 1);
                 assert_close(&found, &plain(inputs), 1e-4, &case);
-                assert_eq!(attend(kernel, inputs, random.random_range(2..=5)), found, "{case}");
+                assert_eq!(attend(&kernel, inputs, random.random_range(2..=5)), found, "{case}");
             }
         }
     }
@@ -149,7 +149,7 @@ fn every_available_kernel_copes_with_unused_cells_blind_tokens_and_huge_scores()
                 scale,
             };
             let case = format!("{}, {size:?}, scale {scale}", kernel.name());
-            assert_close(&attend(kernel, inputs, 1), &plain(inputs), 1e-3, &case);
+            assert_close(&attend(&kernel, inputs, 1), &plain(inputs), 1e-3, &case);
         }
     }
 }

@@ -29,9 +29,10 @@ impl Hook {
             return None;
         }
         let (product, attention) = match placement.kernels {
-            Kernels::Jet => {
-                (Product::available().into_iter().next()?, *Attention::available().first()?)
-            }
+            Kernels::Jet => (
+                Product::available().into_iter().next()?,
+                Attention::available().into_iter().next()?,
+            ),
             Kernels::Avx2 => (Product::avx2()?, Attention::avx2()?),
             Kernels::Stock => return None,
         };

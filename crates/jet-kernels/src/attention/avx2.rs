@@ -1,8 +1,9 @@
-//! How threads share attention: they take the pairs of a tile and a key head in turn.
+//! Attention in AVX2. The threads take the pairs of a tile and a key head in turn.
 
 use super::inputs::AttentionInputs;
-use super::tile::{Head, TILE_TOKENS, Visible, Workspace};
-use crate::job::Work;
+use super::kernel::Kernel;
+use super::tile::{Head, TILE_TOKENS, VECTOR, Visible, Workspace};
+use crate::job::{Job, Work};
 use crate::shared_slice::SharedSlice;
 use crate::x86::Avx2;
 
@@ -10,16 +11,29 @@ use crate::x86::Avx2;
 /// tile visits all that any of its tokens sees, so it then takes fewer tokens, and all their heads.
 const MOST_TOKENS_WITH_PACKED_HEADS: usize = 48;
 
-pub(super) struct Tiles<'a> {
+impl Kernel for Avx2 {
+    fn name(&self) -> &'static str {
+        "AVX2"
+    }
+
+    fn vector(&self) -> usize {
+        VECTOR
+    }
+
+    fn job<'a>(
+        &self,
+        inputs: AttentionInputs<'a>,
+        output: &'a mut [f32],
+        threads: usize,
+    ) -> Job<'a> {
+        Job::new(Tiles { _processor: *self, inputs, output: SharedSlice::new(output) }, threads)
+    }
+}
+
+struct Tiles<'a> {
     _processor: Avx2,
     inputs: AttentionInputs<'a>,
     output: SharedSlice<'a, f32>,
-}
-
-impl<'a> Tiles<'a> {
-    pub fn new(processor: Avx2, inputs: AttentionInputs<'a>, output: &'a mut [f32]) -> Self {
-        Self { _processor: processor, inputs, output: SharedSlice::new(output) }
-    }
 }
 
 impl Work for Tiles<'_> {
