@@ -151,28 +151,6 @@ fn under_the_other_rules() {
 }
 
 #[test]
-fn jets_q8_0_kernels_agree_with_llama_cpps() {
-    let model = real_model("smollm2-135m").model;
-    let [fastest, avx2, stock] = ["jet", "avx2", "stock"]
-        .map(|kernels| weights(&judge(&model, &requests(), &format!("JET_KERNELS={kernels}")).0));
-    // llama.cpp rounds activations to 8 bits, which alone moves a weight by a few hundredths.
-    for own in [fastest, avx2] {
-        assert!(own.iter().zip(&stock).all(|(a, b)| (a - b).abs() < 0.04), "{own:?}\n{stock:?}");
-    }
-}
-
-#[test]
-fn jets_attention_agrees_with_llama_cpps() {
-    let tiny = [Tiny::Qwen3, Tiny::Qwen35, Tiny::Gemma3].map(tiny_model);
-    for model in tiny.into_iter().chain([real_model("smollm2-135m:f16").model]) {
-        let [own, stock] = ["jet", "stock"].map(|kernels| {
-            weights(&judge(&model, &requests(), &format!("JET_KERNELS={kernels}")).0)
-        });
-        assert_close(&own, &stock, &model.display().to_string());
-    }
-}
-
-#[test]
 fn a_quantised_cache_changes_the_weights_a_little() {
     let [exact, quantised] = ["f16", "q8_0"].map(|kind| {
         weights(&judge(&tiny_model(Tiny::Qwen3), &requests(), &format!("--kv-cache-type {kind}")).0)

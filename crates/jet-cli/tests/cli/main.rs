@@ -13,6 +13,7 @@ mod files;
 mod flag_values;
 mod frozen;
 mod inspect;
+mod kernels;
 mod measuring;
 mod model_choice;
 #[cfg(feature = "vision")]

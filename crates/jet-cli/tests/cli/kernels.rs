@@ -1,0 +1,102 @@
+//! Jet's kernels against llama.cpp's, with the hook's counts as proof of which ones ran.
+
+use std::path::{Path, PathBuf};
+
+use assert_cmd::Command;
+use jet_testkit::{Tiny, real_model, tiny_model};
+
+use crate::equivalence::{assert_close, requests, weights};
+use crate::support::{Run, jet};
+
+/// The products and the attention nodes that a run with `--verbose` gave to Jet's kernels.
+#[track_caller]
+pub fn swapped(run: &Run) -> (u64, u64) {
+    let line = run.stderr.lines().find_map(|line| line.strip_prefix("kernels: swapped "));
+    let words = line.expect("the counts are logged").split(' ');
+    let counts: Vec<u64> = words.filter_map(|word| word.parse().ok()).collect();
+    let [products, attention] = counts[..] else { panic!("{counts:?} are not two counts") };
+    (products, attention)
+}
+
+/// Two threads, so that they share each node's output.
+fn on_cpu(subcommand: &str, model: &Path, kernels: &str) -> Command {
+    let mut command = jet();
+    command.args([subcommand, "--verbose", "--backend", "cpu", "--threads", "2", "--model-path"]);
+    command.arg(model).env("JET_KERNELS", kernels);
+    command
+}
+
+/// Every weight, and what was swapped.
+fn judge(model: &Path, kernels: &str, flags: &[&str]) -> (Vec<f64>, (u64, u64)) {
+    // From a file, since a pipe's timing would decide the batches, and with them the rounding.
+    let input = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&input, requests()).unwrap();
+    let mut command = on_cpu("judge", model, kernels);
+    let run = Run::expect(command.arg("--input").arg(input.path()).args(flags), 0);
+    (weights(&run.lines()), swapped(&run))
+}
+
+fn q8_0_model() -> PathBuf {
+    real_model("smollm2-135m:q8_0").model
+}
+
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "there are no kernels for this processor")]
+fn jets_q8_0_kernels_agree_with_llama_cpps() {
+    let (stock, counts) = judge(&q8_0_model(), "stock", &[]);
+    assert_eq!(counts, (0, 0));
+    // With no choice made, users get the fastest.
+    for kernels in ["", "avx2"] {
+        let (own, (products, attention)) = judge(&q8_0_model(), kernels, &[]);
+        assert!(attention > 0 && products > attention, "{kernels:?}: {products}, {attention}");
+        assert_eq!(own.len(), stock.len());
+        // llama.cpp rounds activations to 8 bits, which alone moves a weight by a few hundredths.
+        assert!(own.iter().zip(&stock).all(|(a, b)| (a - b).abs() < 0.04), "{own:?}\n{stock:?}");
+    }
+}
+
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "there are no kernels for this processor")]
+fn with_the_avx2_product_batched_q8_0_equals_reference() {
+    let [batched, reference] = ["batched", "reference"].map(|execution| {
+        let (weights, (products, _)) = judge(&q8_0_model(), "avx2", &["--execution", execution]);
+        assert!(products > 0, "{execution}");
+        weights
+    });
+    assert_close(&batched, &reference, "Q8_0");
+}
+
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "there are no kernels for this processor")]
+fn jets_attention_agrees_with_llama_cpps() {
+    let tiny = [Tiny::Qwen3, Tiny::Qwen35, Tiny::Gemma3].map(tiny_model);
+    for model in tiny.into_iter().chain([real_model("smollm2-135m:f16").model]) {
+        let name = model.display().to_string();
+        let (own, (_, attention)) = judge(&model, "jet", &[]);
+        let (stock, counts) = judge(&model, "stock", &[]);
+        assert!(attention > 0, "{name}");
+        assert_eq!(counts, (0, 0), "{name}");
+        assert_close(&own, &stock, &name);
+    }
+}
+
+#[cfg(feature = "vision")]
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "there are no kernels for this processor")]
+fn the_image_projector_gets_jets_attention_too() {
+    use crate::vision::{RED, about_colour, base64, png};
+
+    let (model, projector) = jet_testkit::tiny_vision_pair();
+    let judge = |kernels, images: &[serde_json::Value]| {
+        let mut command = on_cpu("judge-multimodal", &model, kernels);
+        // A quantised cache leaves the text model with llama.cpp's attention.
+        command.args(["--kv-cache-type", "q8_0", "--mmproj-path"]).arg(&projector);
+        let run = Run::expect(command.write_stdin(about_colour(images).to_string()), 0);
+        (weights(&run.lines()), swapped(&run).1)
+    };
+    assert_eq!(judge("jet", &[]).1, 0);
+    let image = [base64(&png(RED, 160, 100)).into()];
+    let ((own, own_count), (stock, stock_count)) = (judge("jet", &image), judge("stock", &image));
+    assert!(own_count > 0 && stock_count == 0, "{own_count}, {stock_count}");
+    assert_close(&own, &stock, "an image");
+}
