@@ -12,7 +12,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 LICENCE_FILE = re.compile(r"(licen[cs]e|copying|copyright|notice|unlicense)", re.IGNORECASE)
-# Shipped in llama.cpp's source, but part of its server, which Jet does not build.
+# Only llama.cpp's server and its `common` library use this and nlohmann/json. llama-cpp-2 has
+# `common` compiled, but Jet calls none of it, so the linker leaves all three out.
 NOT_LINKED = "cpp-httplib"
 
 # Parts of llama.cpp whose notice is inside a source file: name, file, and the notice's pattern.
