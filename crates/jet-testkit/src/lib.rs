@@ -38,8 +38,10 @@ pub fn real_model(name: &str) -> ModelFiles {
     fetch().unwrap_or_else(|error| panic!("this test needs the model {name}: {error}"))
 }
 
-/// The `shared` folder of reference material beside or inside the checkout, if there is one.
-pub fn shared_dir() -> Option<PathBuf> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2)?;
-    ["../shared", "shared"].iter().map(|path| root.join(path)).find(|path| path.is_dir())
+/// The `shared` folder of reference material beside the checkout. A test that needs it is marked
+/// `#[ignore]`, and fails if it is run without.
+pub fn shared_dir() -> PathBuf {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
+    assert!(folder.is_dir(), "this test needs the folder {}", folder.display());
+    folder
 }

@@ -3,7 +3,7 @@
 use jet_testkit::{real_model, shared_dir};
 use serde_json::{Value, json};
 
-use crate::fixtures::{assert_close, assert_quiet, judge, noul, request, to_lines};
+use crate::fixtures::{assert_close, assert_quiet, judge, noul, repository, request, to_lines};
 use crate::support::{Run, assert_contains, jet, jet_with_model, json_lines};
 
 fn asking(question: Value) -> Value {
@@ -186,11 +186,36 @@ fn a_prompt_past_the_context_fails_alone_and_names_the_flag() {
     assert_answers(&request(2, "short"), &responses[1]);
 }
 
+fn fixture(name: &str) -> String {
+    let path = repository().join(format!("tests/fixtures/requests/{name}.jsonl"));
+    let lines = std::fs::read_to_string(path).unwrap();
+    assert!(!lines.is_empty(), "{name} has no lines");
+    lines
+}
+
 #[test]
+fn awkwardly_written_lines_are_answered() {
+    assert_all_answered(&fixture("answered"));
+}
+
+#[test]
+fn refused_lines_get_the_code_that_names_their_file() {
+    for code in ["invalid_json", "invalid_request", "limit_exceeded", "unsupported"] {
+        let input = fixture(&format!("refused/{code}"));
+        let responses = Run::expect(judge().write_stdin(input.clone()), 1).lines();
+        assert_eq!(responses.len(), input.lines().count(), "{code}");
+        for (line, response) in input.lines().zip(responses) {
+            assert_eq!(response["error"]["code"], code, "{line}\n{response}");
+            let opening = format!("{{\"request_id\":{}", response["request_id"]);
+            assert!(line.starts_with(&opening), "{line}\n{response}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the folder ../shared"]
 fn the_shared_cases_behave_as_their_files_are_named() {
-    let Some(cases) = shared_dir().map(|shared| shared.join("cases")) else {
-        return eprintln!("skipped: there is no shared folder");
-    };
+    let cases = shared_dir().join("cases");
     let read = |name| std::fs::read_to_string(cases.join(name)).unwrap();
     assert_all_answered(&read("answered.jsonl"));
     let refused = read("refused.jsonl");

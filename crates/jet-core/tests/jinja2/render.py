@@ -1,6 +1,6 @@
 """Render every chat template in a folder with jinja2, set up as transformers sets it up.
 
-Prints one JSON array, which the Rust test `each_renders_as_in_jinja2` compares with Jet's output.
+Prints one JSON array, which `src/chat/tests/jinja2.rs` compares with Jet's output.
 """
 
 import itertools

@@ -1,3 +1,4 @@
+mod jinja2;
 mod published;
 mod small;
 

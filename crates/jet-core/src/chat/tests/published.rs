@@ -1,12 +1,9 @@
 //! The templates of published models. They are their makers' work, so they are read from
-//! `../shared/chat-templates` beside the repository, and the tests skip without that folder.
+//! `../shared/chat-templates` beside the repository, and the tests run only when asked for.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use serde::Deserialize;
-
-use super::super::renderer::Renderer;
+use super::jinja2::{assert_render_as_in_jinja2, read};
 use super::{direct, reasoned, template};
 
 const CHATML: &str = "<|im_end|>\n<|im_start|>assistant\n";
@@ -62,22 +59,16 @@ const EXPECTED: [(&str, &str, &str, Option<&str>); 16] = [
 /// Its default system text asks for reasoning, whatever the switch says.
 const MINISTRAL: &str = "mistralai-Ministral-3-14B-Reasoning-2512";
 
-fn folder() -> Option<PathBuf> {
+fn folder() -> PathBuf {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/chat-templates");
-    if !folder.is_dir() {
-        eprintln!("skipped: there is no {}", folder.display());
-        return None;
-    }
-    Some(folder)
-}
-
-fn read(folder: &Path, name: &str) -> String {
-    std::fs::read_to_string(folder.join(format!("{name}.jinja"))).unwrap()
+    assert!(folder.is_dir(), "this test needs the folder {}", folder.display());
+    folder
 }
 
 #[test]
+#[ignore = "needs the folder ../shared"]
 fn each_opens_the_answer_and_the_reasoning_in_the_right_place() {
-    let Some(folder) = folder() else { return };
+    let folder = folder();
     for (name, turn, answer, reasoning) in EXPECTED {
         let source = read(&folder, name);
         let template = template(&source);
@@ -108,39 +99,8 @@ fn each_opens_the_answer_and_the_reasoning_in_the_right_place() {
     }
 }
 
-#[derive(Deserialize)]
-struct Rendering {
-    name: String,
-    messages: Vec<serde_json::Value>,
-    generate: bool,
-    thinking: bool,
-    /// Absent where the template raised an exception.
-    text: Option<String>,
-}
-
 #[test]
-#[ignore = "needs JINJA2_PYTHON, the path of a Python that has jinja2"]
+#[ignore = "needs the folder ../shared, and JINJA2_PYTHON, the path of a Python that has jinja2"]
 fn each_renders_as_in_jinja2() {
-    let Some(folder) = folder() else { return };
-    let python = std::env::var_os("JINJA2_PYTHON").expect("JINJA2_PYTHON is not set");
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/jinja2/render.py");
-    let output = Command::new(python).arg(script).arg(&folder).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let renderings: Vec<Rendering> = serde_json::from_slice(&output.stdout).unwrap();
-    for (name, ..) in EXPECTED {
-        assert!(renderings.iter().any(|it| it.name == name && it.text.is_some()), "{name}");
-    }
-
-    for Rendering { name, messages, generate, thinking, text } in renderings {
-        let source = read(&folder, &name);
-        let ours = Renderer::new(&source, "<s>", "</s>").unwrap();
-        let ours = ours.render(&messages, generate, thinking);
-        assert_eq!(ours.as_ref().ok(), text.as_ref(), "{name} {messages:?}: {ours:?}");
-
-        // The frame is the same prompt, with at most the answer's opening added.
-        if let Some(text) = text.filter(|_| generate && !thinking) {
-            let prompt = direct(&template(&source), messages.len() == 2);
-            assert!(prompt.starts_with(&text), "{name}: {prompt:?} is not {text:?}");
-        }
-    }
+    assert_render_as_in_jinja2(&folder(), &EXPECTED.map(|(name, ..)| name));
 }
