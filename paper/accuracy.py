@@ -14,6 +14,11 @@ from paper import latex
 BINS = 10
 
 
+def _runs(results: list[Json]) -> Iterator[tuple[str, list[Json]]]:
+    for name, run in groupby(results, lambda result: " ".join([result["model"], *result["flags"]])):
+        yield f"`--model {name}`", list(run)
+
+
 def _by_task(run: list[Json]) -> dict[str, dict[str, Json]]:
     """The tasks that were measured in every plotted setting, so that means are comparable."""
     tasks: dict[str, dict[str, Json]] = defaultdict(dict)
@@ -24,7 +29,7 @@ def _by_task(run: list[Json]) -> dict[str, dict[str, Json]]:
 
 def _headline_run(results: list[Json]) -> tuple[str, dict[str, dict[str, Json]]]:
     """The run that shows what profiles add. Its results play no part in the choice."""
-    runs = [(name, run) for name, run in tables.runs(results) if _by_task(run)]
+    runs = [(name, run) for name, run in _runs(results) if _by_task(run)]
     if not runs:
         sys.exit("error: no task has accuracy results; docs/accuracy.md says how to measure them")
     name, run = min(runs, key=lambda r: r[1][0]["model"] != tables.PROFILED_MODEL)
@@ -63,20 +68,44 @@ def _jet_row(result: Json) -> list[str]:
 
 def _tables(results: list[Json]) -> Iterator[str]:
     header = ["task", "rows", "majority", "profile", "accuracy", "balanced", "ECE", "log loss"]
-    for name, run in tables.runs(results):
+    for name, run in _runs(results):
         ours = [result for result in run if result["setting"] in tables.SETTINGS]
         groups = [list(map(_jet_row, task)) for _, task in groupby(ours, lambda r: r["task"])]
         if groups:
             yield latex.table(f"Accuracy with {name}.", "lrrlccrr", header, groups)
 
 
-def _peer_tables(results: list[Json]) -> Iterator[str]:
+def _peer_pairs(run: list[Json]) -> list[tuple[Json, Json]]:
+    jet = {result["task"]: result for result in run if result["setting"] == "label_free"}
+    peers = [result for result in run if result["setting"] == "anyjev"]
+    return [(jet[peer["task"]], peer) for peer in peers if peer["task"] in jet]
+
+
+def _peer_rows(pairs: list[tuple[Json, Json]]) -> Iterator[list[str]]:
+    for jet, peer in pairs:
+        cells = [
+            "cannot run" if "cannot_run" in side else tables.interval(side[metric])
+            for metric in tables.ACCURACIES
+            for side in (jet, peer)
+        ]
+        refused = f" (anyjev refused {peer['failed']})" if peer.get("failed") else ""
+        yield [jet["task"], tables.row_count(jet) + refused, *cells]
+    if both := [pair for pair in pairs if "cannot_run" not in pair[1]]:
+        means = [
+            f"{mean(pair[side][metric]['value'] for pair in both):.3f}"
+            for metric in tables.ACCURACIES
+            for side in (0, 1)
+        ]
+        yield [f"mean of the {len(both)} that both run", "", *means]
+
+
+def peer_tables(results: list[Json]) -> Iterator[str]:
     header = ["task", "rows", "Jet", "anyjev", "Jet, balanced", "anyjev, balanced"]
-    for name, run in tables.runs(results):
-        if pairs := tables.peer_pairs(run):
+    for name, run in _runs(results):
+        if pairs := _peer_pairs(run):
             caption = f"Accuracy of Jet with a label-free profile and of anyjev, with {name}."
             columns = "P{2.1cm}P{1.2cm}cccc"
-            yield latex.table(caption, columns, header, [list(tables.peer_rows(pairs))])
+            yield latex.table(caption, columns, header, [list(_peer_rows(pairs))])
 
 
 def files(results: list[Json]) -> dict[str, str]:
@@ -103,5 +132,5 @@ def files(results: list[Json]) -> dict[str, str]:
         "accuracy-macros": latex.macros(values) + latex.categories("tasks", list(tasks)),
         "accuracy-plot": "".join(latex.series(n, _accuracy_points(found)) for n, found in named),
         "reliability-plot": "".join(latex.series(n, _reliability_points(f)) for n, f in named),
-        "accuracy-tables": "".join([*_tables(results), *_peer_tables(results)]),
+        "accuracy-tables": "".join([*_tables(results), *peer_tables(results)]),
     }

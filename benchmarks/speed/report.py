@@ -10,6 +10,10 @@ from benchmarks.reporting import ROOT, table, update_page, write_json
 from .records import FORMAT_VERSION, RESULTS_FILE, CaseResult, WorkloadResult, load
 from .targets import floor, targets
 
+PEERS = ("scoring peer", "grammar peer")
+# These workloads compare Jet with itself to catch regressions, so the page leaves them out.
+SELF_CHECKS = ("reference", "scaling")
+
 
 def save(path: Path, results: Mapping[str, WorkloadResult]) -> None:
     """Write the results, with the targets that follow from them."""
@@ -58,12 +62,38 @@ def setups(results: Mapping[str, WorkloadResult]) -> str:
 
 
 def blocks(results: Mapping[str, WorkloadResult]) -> dict[str, str]:
-    """Return the page's table by marker name."""
+    """Return the parts of a run's full report, which has every timed case."""
     timings = table(
         ["workload", "case", "median s", "runs", "tokens evaluated", "peak MiB", "Jet's winner"],
         [row for name, result in results.items() for row in timing_rows(name, result)],
     )
-    return {"speed-timings": f"{setups(results)}\n\n{timings}"}
+    return {"setups": setups(results), "timings": timings}
+
+
+def _page_rows(name: str, result: WorkloadResult) -> Iterator[list[str]]:
+    cases = result["cases"]
+    ours = [case for case in cases if case not in (*PEERS, "plain prompt")]
+    peers = [f"{cases[peer]['median_seconds']:.2f}" if peer in cases else "" for peer in PEERS]
+    for case in ours:
+        title = f"`{name}`: {result['title']}" if case == ours[0] else f"`{name}`"
+        peak = cases[case]["peak_mib"]
+        yield [
+            title if case == "jet" else f"{title}, `{case}`",
+            f"{cases[case]['median_seconds']:.2f}",
+            *peers,
+            str(result["repeats"]),
+            f"{peak:.0f}" if peak else "",
+        ]
+
+
+def page_blocks(results: Mapping[str, WorkloadResult]) -> dict[str, str]:
+    """Return the page's table by marker name. It has only the cases that a user chooses by."""
+    shown = {name: result for name, result in results.items() if name not in SELF_CHECKS}
+    timings = table(
+        ["workload", "Jet", *PEERS, "runs", "Jet's peak MiB"],
+        [row for name, result in shown.items() for row in _page_rows(name, result)],
+    )
+    return {"speed-timings": f"{timings}\n\n{setups(shown)}"}
 
 
 def target_table(results: Mapping[str, WorkloadResult]) -> str:
@@ -91,7 +121,7 @@ def main() -> None:
     results = load(RESULTS_FILE)
     if not results:
         sys.exit(f"{RESULTS_FILE} has no results: run benchmarks/speed/run first")
-    update_page(ROOT / "docs" / "speed.md", blocks(results), check=check)
+    update_page(ROOT / "docs" / "speed.md", page_blocks(results), check=check)
     if not check:
         save(RESULTS_FILE, results)
 

@@ -1,10 +1,11 @@
-"""Rewrite the table in docs/doom.md from the measured results."""
+"""Rewrite the figures in docs/doom.md from the measured results."""
 
 import argparse
 import json
 import sys
+import textwrap
 
-from benchmarks.reporting import RESULTS, ROOT, table, update_page
+from benchmarks.reporting import RESULTS, ROOT, update_page
 
 RESULTS_FILE = RESULTS / "doom.json"
 
@@ -17,26 +18,18 @@ def main() -> None:
     if not RESULTS_FILE.exists():
         sys.exit(f"{RESULTS_FILE} does not exist: run examples/doom/run --evaluate first")
     results = json.loads(RESULTS_FILE.read_text())
-    latency, actions = results["latency_seconds"], results["actions"]
-    players = {
-        "jet": f"Jet, with `{results['model']}`",
-        "random": f"random actions, {results['random_draws_per_seed']} games a seed",
-        "commonest_action": f'always "{next(iter(actions))}"',
+    latency = results["latency_seconds"]
+    reward = {
+        player: f"{found['mean']:.2f} ± {found['standard_error']:.2f}"
+        for player, found in results["reward"].items()
     }
-    rewards = table(
-        ["player", "mean reward", "standard error"],
-        [
-            [players[name], f"{reward['mean']:.2f}", f"{reward['standard_error']:.2f}"]
-            for name, reward in results["reward"].items()
-        ],
-    )
-    block = (
-        f"Measured on {results['hardware']}, over {len(results['seeds'])} seeded episodes of "
-        f"`{results['scenario']}`.\n\n{rewards}\n\n"
-        f"Jet made {results['decisions']} decisions: "
-        f"{', '.join(f'{action} {count}' for action, count in actions.items())}.\n"
-        f"From frame to action took {latency['median']:.2f} s at the median, "
-        f"{latency['p95']:.2f} s at the 95th percentile and {latency['max']:.2f} s at most."
+    block = textwrap.fill(
+        f"Over {len(results['seeds'])} seeded episodes of `{results['scenario']}`, the mean reward "
+        f"and its standard error are {reward['jet']} for `{results['model']}` and "
+        f"{reward['random']} for random actions. From frame to action takes "
+        f"{latency['median']:.2f} s at the median and {latency['p95']:.2f} s at the 95th "
+        f"percentile ({results['hardware']}).",
+        width=100,
     )
     update_page(ROOT / "docs" / "doom.md", {"doom-results": block}, check=check)
 

@@ -17,8 +17,9 @@ import pytest
 from benchmarks.accuracy import figures, prepare, public, run, saved, tables
 from benchmarks.accuracy.rows import SPLITS
 from benchmarks.reporting import DEFAULT_MODEL, LONG_LIST_RECIPE, ROOT
+from paper.accuracy import peer_tables
 
-MARKERS = ["debias", "thinking", "profiles", "peer", "default"]
+MARKERS = ["default", "thinking", "profiles"]
 SHARED_DATA = ROOT.parent / "shared" / "data"
 
 
@@ -137,12 +138,18 @@ def test_a_task_of_several_types_is_measured_on_all_of_its_rows():
     assert found["accuracy"] == pytest.approx({"value": 0.8, "low": 0.739, "high": 0.85}, abs=1e-3)
 
 
-def test_tables_follow_the_latest_results_and_compare_only_shared_tasks(tmp_path, monkeypatch):
-    results, page = tmp_path / "results.json", tmp_path / "page.md"
+def test_the_paper_compares_only_shared_tasks():
     refusal = {**result("banking77", "anyjev", 0), "cannot_run": "too many options"}
-    run.merge(results, [result("banking77", "label_free", 0.2), refusal])
-    run.merge(results, [result("boolq", "label_free", 0.33), result("boolq", "labelled", 0.33)])
-    run.merge(results, [result("boolq", "label_free", 0.8), result("boolq", "anyjev", 0.6)])
+    both = [result("boolq", "label_free", 0.8), result("boolq", "anyjev", 0.6)]
+    [text] = peer_tables([result("banking77", "label_free", 0.2), refusal, *both])
+    assert "banking77 & 150 & 0.20 (0.10-0.90) & cannot run &" in text
+    assert "mean of the 1 that both run &  & 0.800 & 0.600 &" in text
+
+
+def test_tables_follow_the_latest_results(tmp_path, monkeypatch):
+    results, page = tmp_path / "results.json", tmp_path / "page.md"
+    for value in (0.33, 0.8):
+        run.merge(results, [result("boolq", "default", value) | {"model": DEFAULT_MODEL}])
     page.write_text("".join(f"<!-- begin {n} --><!-- end {n} -->" for n in MARKERS))
     flags = ["--results", results, "--page", page]
     with pytest.raises(SystemExit):
@@ -151,8 +158,7 @@ def test_tables_follow_the_latest_results_and_compare_only_shared_tasks(tmp_path
     call(monkeypatch, tables, *flags, "--check")
     text = page.read_text()
     assert "0.33" not in text
-    assert "| banking77 | 150 | 0.20 (0.10-0.90) | cannot run |" in text
-    assert "| mean of the 1 that both run |  | 0.800 | 0.600 |" in text
+    assert "| boolq | 150 | 0.50 | 0.80 (0.10-0.90) |" in text
 
 
 def test_each_run_of_the_default_model_is_shown_in_its_own_tables_only():
@@ -165,11 +171,10 @@ def test_each_run_of_the_default_model_is_shown_in_its_own_tables_only():
         measured("banking77", LONG_LIST_RECIPE[:-1], 0.52),
         measured("arc_easy", [], 0.83),
         measured("arc_easy", ["--debias"], 0.84),
-        measured("arc_easy", ["--thinking", "auto"], 0.85),
+        measured("arc_easy", ["--thinking", "unsure"], 0.85),
     ]
     for make, shown in [
         (tables.default_table, ["0.83", "0.83", "0.61", "0.61"]),
-        (tables.debias_table, ["0.83", "0.84", "0.52", "0.61"]),
         (tables.thinking_table, ["0.85"]),
     ]:
         assert re.findall(r"(0\.\d\d) \(", make(results)) == shown

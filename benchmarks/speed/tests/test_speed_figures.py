@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.reporting import update_page
-from benchmarks.speed.report import blocks
+from benchmarks.speed.report import blocks, page_blocks
 from benchmarks.speed.summary import agreement, summarise, unique_tokens
 from benchmarks.speed.targets import targets
 
@@ -53,12 +53,19 @@ def test_a_peer_that_answers_differently_is_noticed():
     assert compared == {"same_winner": 1, "decisions": 2, "largest_weight_gap": 0.3}
 
 
+def test_a_run_reports_the_cases_that_the_page_leaves_out(results):
+    results["scaling"] = results["questions"]
+    full, page = ("".join(make(results).values()) for make in (blocks, page_blocks))
+    for part in ("| floor, at 200 tokens/s | 4.00 |", "plain prompt", "scaling"):
+        assert part in full and part not in page
+
+
 def test_a_stale_page_fails_the_check_until_it_is_rewritten(results, tmp_path):
-    page, tables = tmp_path / "speed.md", blocks(results)
+    page, tables = tmp_path / "speed.md", page_blocks(results)
     page.write_text("".join(f"<!-- begin {n} -->\nold\n<!-- end {n} -->\nkept\n" for n in tables))
     with pytest.raises(SystemExit):
         update_page(page, tables, check=True)
     update_page(page, tables, check=False)
     update_page(page, tables, check=True)
-    assert "| floor, at 200 tokens/s | 4.00 |" in page.read_text()
+    assert "| `questions`: t | 5.00 | 8.00 | 8.00 | 3 | 600 |" in page.read_text()
     assert page.read_text().count("kept") == len(tables)
