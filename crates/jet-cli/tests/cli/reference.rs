@@ -1,6 +1,6 @@
-//! docs/cli.md is the program's own help.
+//! docs/cli.md is the program's own help, and the links between the docs resolve.
 
-use std::collections::HashMap;
+use std::path::Path;
 
 use crate::fixtures::repository;
 use crate::support::{Run, jet};
@@ -8,10 +8,8 @@ use crate::support::{Run, jet};
 const INTRODUCTION: &str = "\
 # Command-line reference
 
-This page is generated from `jet --help`. To renew it, run
-`JET_UPDATE_DOCS=1 cargo test --release --test cli reference`.
-
-Results go to standard output; notes and progress go to standard error.
+This page is generated from `jet --help` by `JET_UPDATE_DOCS=1 scripts/test --test cli reference`.
+Results go to standard output, and notes and progress go to standard error.
 
 | exit status | meaning |
 | --- | --- |
@@ -19,55 +17,80 @@ Results go to standard output; notes and progress go to standard error.
 | 1 | Some row failed. Its error is in the output, and the other rows ran. |
 | 2 | Jet could not start (flags, model, files), or could no longer read or write. |
 | 130 | Ctrl-C stopped a run. |
-
-[Files](files.md) covers input forms, tables and `--resume`.
 ";
 
 pub fn help(command: &[&str]) -> String {
     Run::expect(jet().env_remove("COLUMNS").args(command).arg("--help"), 0).stdout
 }
 
-fn is_heading(line: &str) -> bool {
-    line.ends_with(':') && !line.contains(' ')
+/// A flag, an argument or a command, as the help lists it under a heading.
+#[derive(PartialEq)]
+struct Entry {
+    heading: String,
+    name: String,
+    meaning: String,
 }
 
-/// The text before the first heading, and then each heading with its lines.
-fn sections(help: &str) -> Vec<String> {
-    let mut sections = vec![String::new()];
+fn entries(help: &str) -> Vec<Entry> {
+    let (mut heading, mut entries) = ("", Vec::<Entry>::new());
     for line in help.lines() {
-        sections.extend(is_heading(line).then(String::new));
-        *sections.last_mut().unwrap() += &format!("{}\n", line.trim_end());
+        let text = line.trim();
+        match line.len() - line.trim_start().len() {
+            0 => heading = text.strip_suffix(':').unwrap_or(heading),
+            // A flag with no short form is indented by six, and a continued meaning by more.
+            1..=6 => {
+                let (name, meaning) = text.split_once("  ").unwrap_or((text, ""));
+                let (name, meaning) = (name.into(), meaning.trim().into());
+                entries.push(Entry { heading: heading.into(), name, meaning });
+            }
+            _ => {
+                let entry = entries.last_mut().unwrap();
+                entry.meaning = format!("{} {text}", entry.meaning).trim().into();
+            }
+        }
     }
-    sections.iter().map(|section| section.trim_end().to_owned()).collect()
+    entries.retain(|entry| !["help", "-h, --help"].contains(&entry.name.as_str()));
+    entries
+}
+
+fn row(left: &str, right: &str) -> String {
+    format!("| {} | {} |\n", left.replace('|', "\\|"), right.replace('|', "\\|"))
 }
 
 fn page() -> String {
-    let top = help(&[]);
-    let listed = sections(&top).into_iter().find(|s| s.starts_with("Commands:")).unwrap();
-    let names = listed.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let mut page =
-        format!("{INTRODUCTION}\n## jet\n\n```text\n{}\n```\n", sections(&top).join("\n\n"));
-    // Most groups of flags are shared, and are shown under the first command that has them.
-    let mut first_use = HashMap::new();
-    for name in names.filter(|name| !["", "help"].contains(name)) {
-        let (mut own, mut shared) = (Vec::new(), Vec::<(&str, Vec<String>)>::new());
-        for section in sections(&help(&[name])) {
-            let heading = section.split(':').next().unwrap().to_owned();
-            let words = section.split_whitespace().collect::<Vec<_>>().join(" ");
-            match *first_use.entry(words).or_insert(name) {
-                first if first == name || heading == "Options" => own.push(section),
-                first => match shared.iter_mut().find(|(command, _)| *command == first) {
-                    Some((_, headings)) => headings.push(heading),
-                    None => shared.push((first, vec![heading])),
-                },
+    let commands: Vec<_> =
+        entries(&help(&[])).into_iter().filter(|entry| entry.heading == "Commands").collect();
+    let mut page = format!("{INTRODUCTION}\n## Commands\n\n| command | job |\n| --- | --- |\n");
+    let mut flags = Vec::<(Entry, Vec<&str>)>::new();
+    for command in &commands {
+        page += &row(&format!("`jet {}`", command.name), &command.meaning);
+        for entry in entries(&help(&[&command.name])) {
+            match flags.iter_mut().find(|(known, _)| *known == entry) {
+                Some((_, users)) => users.push(&command.name),
+                None => flags.push((entry, vec![&command.name])),
             }
         }
-        page += &format!("\n## jet {name}\n\n```text\n{}\n```\n", own.join("\n\n"));
-        for (first, headings) in shared {
-            page +=
-                &format!("\nAlso, as in [jet {first}](#jet-{first}): {}.\n", headings.join(", "));
+    }
+    // Each flag is shown once, among those with the same heading and the same commands.
+    let mut groups = Vec::<(String, String)>::new();
+    for (flag, users) in &flags {
+        let users = match users.len() == commands.len() {
+            true => "every command".to_owned(),
+            false => format!("`{}`", users.join("`, `")),
+        };
+        let heading = flag.heading.replace("Arguments", "Options");
+        let title = row(&format!("**{heading}**"), &format!("**For {users}**"));
+        let line =
+            row(&format!("`{}`", flag.name), &flag.meaning.replace("possible values", "values"));
+        match groups.iter_mut().find(|(known, _)| *known == title) {
+            Some((_, lines)) => *lines += &line,
+            None => groups.push((title, line)),
         }
     }
+    page +=
+        "\n## Flags\n\nEvery command takes `--help`, and `jet --version` prints the version.\n\n";
+    page += "| flag | meaning |\n| --- | --- |\n";
+    page.extend(groups.into_iter().map(|(title, lines)| title + &lines));
     page
 }
 
@@ -80,6 +103,38 @@ fn the_reference_page_is_current() {
     }
     assert!(
         std::fs::read_to_string(&path).unwrap().replace("\r\n", "\n") == page,
-        "docs/cli.md is stale; run `JET_UPDATE_DOCS=1 cargo test --release --test cli reference`"
+        "docs/cli.md is stale; run `JET_UPDATE_DOCS=1 scripts/test --test cli reference`"
     );
+}
+
+/// A Markdown file's lines, without its code blocks.
+fn prose(path: &Path) -> Vec<String> {
+    let text = std::fs::read_to_string(path).unwrap();
+    text.split("```").step_by(2).flat_map(str::lines).map(str::to_owned).collect()
+}
+
+/// The anchor that GitHub gives a line, if it is a heading.
+fn anchor(line: &str) -> Option<String> {
+    let title = line.strip_prefix('#')?.trim_start_matches('#').trim().to_lowercase();
+    Some(title.replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "").replace(' ', "-"))
+}
+
+#[test]
+fn every_link_in_the_docs_resolves() {
+    let docs = std::fs::read_dir(repository().join("docs")).unwrap().map(|it| it.unwrap().path());
+    let readmes = ["", "fuzz", "vendor"].map(|folder| repository().join(folder).join("README.md"));
+    let mut broken = Vec::new();
+    for page in docs.chain(readmes).filter(|path| path.extension() == Some("md".as_ref())) {
+        let text = prose(&page).join("\n");
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let is_wanted = |line: &String| anchor(line).as_deref() == Some(wanted);
+            if !target.exists() || !(wanted.is_empty() || prose(&target).iter().any(is_wanted)) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "these links lead nowhere: {broken:#?}");
 }
