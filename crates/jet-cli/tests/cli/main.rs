@@ -12,6 +12,8 @@ mod equivalence;
 mod files;
 mod flag_values;
 mod frozen;
+#[cfg(unix)]
+mod guide;
 mod inspect;
 mod kernels;
 mod measuring;
