@@ -1,50 +1,23 @@
 //! The `jet` command.
 //!
-//! Each subcommand is a file in `commands/`. It returns an [`Outcome`] when it ran, and an error
+//! Each subcommand is a file in `commands/`. It returns an `Outcome` when it ran, and an error
 //! when it could not; this file turns both into the exit status.
 
 mod commands;
 mod flags;
-mod input;
 mod judging;
 mod logging;
 mod measuring;
-mod output_file;
+mod messages;
+mod outcome;
 mod progress;
-#[cfg(feature = "serve")]
-mod serve;
-mod stream;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
 
-/// Typed decisions from a local chat model: yes or no, one of several options, or a score.
-#[derive(Parser)]
-#[command(name = "jet", version, max_term_width = 100)]
-struct Cli {
-    #[command(subcommand)]
-    command: commands::Command,
-
-    /// Log what Jet and llama.cpp are doing
-    #[arg(long, short, global = true, help_heading = "Logging")]
-    verbose: bool,
-}
-
-/// How a command that could start has ended. The values are exit statuses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Outcome {
-    Success = 0,
-    SomeFailed = 1,
-    Interrupted = 130,
-}
-
-impl Outcome {
-    fn from_failures(failed_rows: u64) -> Self {
-        if failed_rows == 0 { Self::Success } else { Self::SomeFailed }
-    }
-}
+use crate::commands::Cli;
 
 const COULD_NOT_RUN: u8 = 2;
 
@@ -56,7 +29,7 @@ fn main() -> ExitCode {
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             // Not `eprintln!`, which panics when standard error is closed too.
-            let _ = writeln!(io::stderr(), "error: {error:#}");
+            let _ = writeln!(io::stderr(), "error: {}", messages::describe(&error));
             ExitCode::from(COULD_NOT_RUN)
         }
     }

@@ -13,8 +13,8 @@ use jet_formats::{ImageLoader, Row};
 use serde_json::{Value, json};
 
 use crate::flags::{EngineFlags, ImageFlags, InputFlags};
-use crate::input::image_limits;
 use crate::judging::judge_rows;
+use crate::messages::as_flag;
 
 /// One mistake often fails every row of a file.
 const FAILURES_SHOWN: usize = 10;
@@ -58,13 +58,15 @@ impl MeasuringFlags {
     /// Reads the whole input first, so that wrong labels show before the model's slow work.
     pub fn gather(&self, need: Need) -> anyhow::Result<Judged> {
         let mode = if self.multimodal { Mode::Multimodal } else { Mode::Text };
-        let input = self.input.open(mode)?;
+        let mut input = self.input.open(mode)?;
         let mut judged = Judged::default();
         let mut rows = Vec::new();
         let mut wanted = Vec::new();
-        for row in input.rows {
-            let row = row.with_context(|| format!("cannot read {}", input.name))?;
-            let example = read_example(&row, need).map_err(|error| fail(&mut judged, error)).ok();
+        for row in &mut input {
+            let row = row?;
+            let example = read_example(&row, need)
+                .map_err(|error| fail(&mut judged, error.spelled(as_flag)))
+                .ok();
             let example = example.filter(|example| need != Need::Labels || example.has_labels());
             if example.is_some() && self.answers.is_none() {
                 rows.push(row);
@@ -92,10 +94,10 @@ impl MeasuringFlags {
                     .with_context(|| format!("cannot use --calibration {}", path.display()))?;
             }
         } else {
-            let loader = ImageLoader::with_folder(&input.folder, image_limits(&config));
+            let loader = ImageLoader::with_folder(input.folder(), self.images.limits());
             for (example, outcome) in wanted.iter().flatten().zip(judge_rows(rows, loader, config)?)
             {
-                match outcome {
+                match outcome? {
                     Ok(response) => judged.add(example, &json!(response))?,
                     Err(rejected) => fail(&mut judged, rejected.error),
                 }
@@ -112,7 +114,7 @@ fn read_example(row: &Row, need: Need) -> Result<Example, jet_core::Error> {
     let envelope = row.content.as_ref().map_err(|rejected| rejected.error.clone())?;
     let expected = envelope.expected.as_ref().filter(|_| need != Need::ScoresOnly);
     Example::new(row.line, envelope.request.clone(), expected)
-        .map_err(|error| error.at(format_args!("line {}", row.line)))
+        .map_err(|error| error.at(format!("line {}", row.line)))
 }
 
 fn fail(judged: &mut Judged, reason: impl std::fmt::Display) {

@@ -4,6 +4,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use jet_engine::Progress;
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
@@ -28,12 +29,10 @@ pub struct Downloads {
 }
 
 impl Downloads {
-    /// Takes one report from the model store. `done` and `total` are in bytes.
-    pub fn update(&self, task: &str, done: u64, total: Option<u64>) {
+    pub fn update(&self, Progress { task, done, total, .. }: Progress) {
         let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
-        current.take_if(|(shown, _)| shown != task);
-        let (_, bar) =
-            current.get_or_insert_with(|| (task.to_owned(), task_bar(task, done, total)));
+        current.take_if(|(shown, _)| *shown != task);
+        let (_, bar) = current.get_or_insert_with(|| (task.clone(), task_bar(&task, done, total)));
         bar.set_position(done);
         if total.is_some_and(|total| done >= total) {
             bar.finish_and_clear();

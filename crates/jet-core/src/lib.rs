@@ -5,23 +5,31 @@
 pub mod chat;
 pub mod debias;
 mod error;
+pub mod hash;
+mod image;
 pub mod judge;
 mod named;
+mod phrase;
 pub mod plan;
 pub mod profile;
 pub mod prompt;
 mod request;
 mod response;
 pub mod scoring;
+mod scoring_rule;
+mod setting;
 pub mod wire;
 
 pub use error::{Error, ErrorCode};
+pub use image::{Image, ImageLimits};
+pub use phrase::Phrase;
 pub use prompt::Templates;
 pub use request::{Question, QuestionKind, Request};
 pub use response::{
     Answer, Explanation, Provenance, Response, ScoredCandidate, Thought, ThoughtEnd, Usage,
 };
-pub use scoring::Scoring;
+pub use scoring_rule::Scoring;
+pub use setting::{Mention, Setting, Spelling};
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

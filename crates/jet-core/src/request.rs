@@ -4,8 +4,6 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, wire};
-
 /// A state and the questions to answer about it.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -22,14 +20,6 @@ impl Request {
     /// A request about `state`, with no questions yet.
     pub fn new(state: impl Into<Value>) -> Self {
         Self { state: state.into(), questions: IndexMap::new(), request_id: None }
-    }
-
-    /// Reads one request as `jet judge` does.
-    pub fn from_json(json: &str) -> Result<Self, Error> {
-        match wire::parse(json.as_bytes(), wire::Mode::Text) {
-            Ok(envelope) => Ok(envelope.request),
-            Err(rejected) => Err(rejected.error),
-        }
     }
 
     /// Adds a question, replacing any with the same id.

@@ -2,19 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Answer, Explanation, Question};
-
-crate::named_enum! {
-    /// How a candidate's token log-probabilities become its score.
-    Scoring {
-        /// Their mean.
-        Mean = "mean",
-        /// Their sum.
-        Sum = "sum",
-        /// Their sum, renormalised at each fork over the tokens that some candidate continues with.
-        Constrained = "constrained",
-    }
-}
+use crate::{Answer, Explanation, Question, Scoring};
 
 /// A candidate's score. Under `Constrained` the log-probabilities are the renormalised ones.
 pub fn score(rule: Scoring, logprobs: &[f64]) -> f64 {

@@ -3,10 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use jet_core::{Error, ErrorCode, Scoring, named_enum};
-use jet_models::DEFAULT_MODEL;
-
-use crate::Progress;
+use jet_core::{Error, Scoring, Setting, failure, named_enum};
+use jet_models::{DEFAULT_MODEL, Progress};
 
 named_enum! {
     /// Where the model runs.
@@ -81,7 +79,7 @@ macro_rules! settings {
             pub model: String,
             $($(#[$doc])* pub $name: $type,)*
             /// What `model` holds for as long as nobody has chosen one.
-            pub(crate) default_model: Option<&'static str>,
+            pub(crate) default_model: Option<String>,
             /// The fingerprint of the run whose output this one continues.
             pub(crate) continues: Option<serde_json::Value>,
             pub(crate) progress: Option<ProgressListener>,
@@ -92,7 +90,7 @@ macro_rules! settings {
                 Self {
                     model: DEFAULT_MODEL.into(),
                     $($name: $default,)*
-                    default_model: Some(DEFAULT_MODEL),
+                    default_model: Some(DEFAULT_MODEL.into()),
                     continues: None,
                     progress: None,
                 }
@@ -202,6 +200,23 @@ impl EngineConfig {
         Self { model: value.into(), default_model: None, ..self }
     }
 
+    /// The model for when neither the caller, the profile nor `JET_MODEL` names one.
+    #[must_use]
+    pub fn default_model(self, name: impl Into<String>) -> Self {
+        if self.names_model() {
+            return self;
+        }
+        let model = name.into();
+        Self { default_model: Some(model.clone()), model, ..self }
+    }
+
+    /// Where the model or the template is left to its default, takes that of the engine with this
+    /// [`fingerprint`](crate::Engine::fingerprint), since defaults change between releases.
+    #[must_use]
+    pub fn continuing(self, fingerprint: serde_json::Value) -> Self {
+        Self { continues: Some(fingerprint), ..self }
+    }
+
     /// Calls `listener` while a model is downloaded or converted.
     #[must_use]
     pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
@@ -210,7 +225,7 @@ impl EngineConfig {
     }
 
     pub(crate) fn names_model(&self) -> bool {
-        self.model_path.is_some() || self.default_model != Some(&self.model)
+        self.model_path.is_some() || self.default_model.as_ref() != Some(&self.model)
     }
 
     pub(crate) fn image_token_cap(&self) -> usize {
@@ -221,26 +236,32 @@ impl EngineConfig {
     pub(crate) fn check(&self) -> Result<(), Error> {
         let pixels = usize::try_from(self.max_image_pixels).unwrap_or(usize::MAX);
         let ranges = [
-            ("threads", self.threads, 1..=512),
-            ("context-size", self.context_size, 1..=1 << 24),
-            ("max-sequences", self.max_sequences, 2..=256),
-            ("micro-batch", self.micro_batch, 1..=1 << 16),
-            ("max-output-rows", self.max_output_rows, 1..=1 << 16),
-            ("thinking-tokens", Some(self.thinking_tokens), 0..=1 << 24),
-            ("cpu-moe-layers", Some(self.cpu_moe_layers as usize), 0..=1 << 16),
-            ("max-image-pixels", Some(pixels), 0..=1 << 28),
-            ("image-max-tokens", self.image_max_tokens, 1..=1 << 16),
+            (Setting::Threads, self.threads, 1..=512),
+            (Setting::ContextSize, self.context_size, 1..=1 << 24),
+            (Setting::MaxSequences, self.max_sequences, 2..=256),
+            (Setting::MicroBatch, self.micro_batch, 1..=1 << 16),
+            (Setting::MaxOutputRows, self.max_output_rows, 1..=1 << 16),
+            (Setting::ThinkingTokens, Some(self.thinking_tokens), 0..=1 << 24),
+            (Setting::CpuMoeLayers, Some(self.cpu_moe_layers as usize), 0..=1 << 16),
+            (Setting::MaxImagePixels, Some(pixels), 0..=1 << 28),
+            (Setting::ImageMaxTokens, self.image_max_tokens, 1..=1 << 16),
         ];
-        for (flag, value, range) in ranges {
+        for (setting, value, range) in ranges {
             if let Some(value) = value.filter(|value| !range.contains(value)) {
                 let (least, most) = range.into_inner();
-                let message = format!("--{flag} is {value}; it must be from {least} to {most}");
-                return Err(Error::new(ErrorCode::InvalidConfig, message));
+                return Err(failure!(
+                    InvalidConfig,
+                    setting,
+                    " is {value}; it must be from {least} to {most}"
+                ));
             }
         }
         if let Some(below) = self.thinking_below.filter(|it| !(0.0..=1.0).contains(it)) {
-            let message = format!("--thinking-below is {below}; it must be from 0 to 1");
-            return Err(Error::new(ErrorCode::InvalidConfig, message));
+            return Err(failure!(
+                InvalidConfig,
+                Setting::ThinkingBelow,
+                " is {below}; it must be from 0 to 1"
+            ));
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Chooses the devices and threads that a model runs on.
 
-use jet_core::{Error, ErrorCode};
+use jet_core::{Error, ErrorCode, Setting, failure};
 use jet_llama::{Gpu, Kernels, Model, Placement};
 
 use crate::{Backend, EngineConfig};
@@ -22,20 +22,19 @@ pub(crate) fn compiled_backends() -> Vec<Backend> {
 }
 
 pub(crate) fn placement(config: &EngineConfig) -> Result<Placement, Error> {
-    let unsupported = |message| Err(Error::new(ErrorCode::Unsupported, message));
+    let unsupported = |why: String| {
+        Err(failure!(Unsupported, why, ", or use ", Setting::Backend.set_to(Backend::Auto)))
+    };
     let backend = config.backend;
     if backend != Backend::Auto && !compiled_backends().contains(&backend) {
         return unsupported(format!(
-            "this build has no {backend} backend; build Jet with the cargo feature `{backend}`, \
-             or use --backend auto"
+            "this build has no {backend} backend; build Jet with the cargo feature `{backend}`"
         ));
     }
     let gpus =
         if backend == Backend::Cpu { Vec::new() } else { choose(backend, jet_llama::gpus()?) };
     if gpus.is_empty() && !matches!(backend, Backend::Auto | Backend::Cpu) {
-        return unsupported(format!(
-            "no {backend} device was found; check its driver, or use --backend auto"
-        ));
+        return unsupported(format!("no {backend} device was found; check its driver"));
     }
     Ok(Placement {
         gpus,

@@ -9,7 +9,7 @@ mod tests;
 use std::io::Cursor;
 
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Limits};
-use jet_core::{Error, ErrorCode};
+use jet_core::{Error, ErrorCode, Setting, failure};
 
 use outline::Outline;
 
@@ -36,11 +36,13 @@ pub(crate) fn decode(
     }
     let (width, height) = outline.size.unwrap_or_default();
     if u64::from(width) * u64::from(height) > max_pixels {
-        let message = format!(
+        let error = failure!(
+            LimitExceeded,
             "the image has {width}×{height} pixels and the limit is {max_pixels}; \
-             scale it down or raise --max-image-pixels"
+             scale it down or raise ",
+            Setting::MaxImagePixels,
         );
-        return Err(Error::new(ErrorCode::LimitExceeded, message));
+        return Err(error.past_limit(max_pixels));
     }
     if !outline.is_complete {
         return Err(invalid(format!(

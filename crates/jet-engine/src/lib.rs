@@ -17,31 +17,33 @@
 #![warn(missing_docs)]
 
 mod config;
-mod deciding;
 mod engine;
-#[cfg_attr(not(feature = "vision"), path = "no_gallery.rs")]
-mod gallery;
+mod fingerprint;
 mod hardware;
-mod image;
 #[cfg(feature = "vision")]
 mod image_decoding;
+#[cfg_attr(not(feature = "vision"), path = "no_image_preparer.rs")]
+mod image_preparer;
 mod inspect;
-#[doc(hidden)]
-pub mod internal;
 mod load;
 mod model_choice;
 mod model_files;
 mod prepare;
 mod priors;
 mod respond;
-mod wording;
+mod scheduler;
+mod scorer;
+mod scoring_setup;
+mod size;
+mod stats;
 
 pub use config::{Backend, EngineConfig, Execution, KvCacheType, Thinking};
-pub use engine::{Engine, Stats};
+pub use engine::Engine;
+pub use inspect::{describe_machine, describe_model};
 pub use jet_core::{
-    Answer, Error, ErrorCode, Explanation, Provenance, Question, QuestionKind, Request, Response,
-    ScoredCandidate, Scoring, Thought, ThoughtEnd, Usage,
+    Answer, Error, ErrorCode, Explanation, Image, Provenance, Question, QuestionKind, Request,
+    Response, ScoredCandidate, Scoring, Thought, ThoughtEnd, Usage,
 };
-pub use model_files::Progress;
-
-pub use self::image::Image;
+pub use jet_models::Progress;
+pub use scheduler::{Batching, Canceller, Responses, Submitter};
+pub use stats::Stats;

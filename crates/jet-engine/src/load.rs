@@ -1,32 +1,37 @@
 //! Assembles an engine from its configuration. What is cheap to check comes before any download.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use jet_core::chat::ChatTemplate;
-use jet_core::judge::{Judge, Rules, Thinker};
+use jet_core::judge::{Rules, Thinker};
 use jet_core::prompt::{Encoder, Tokenizer};
-use jet_core::{Error, ErrorCode};
+use jet_core::{Error, Setting, failure};
 use jet_llama::{LlamaRuntime, Model, Options};
+use jet_models::ModelFiles;
 
-use crate::deciding::{Deliberation, Thoughts};
-use crate::gallery::Gallery;
-use crate::prepare::{Encoders, Preparer};
-use crate::priors::Priors;
+use crate::image_preparer::ImagePreparer;
+use crate::prepare::Preparer;
 use crate::respond::Responder;
-use crate::wording::Wording;
-use crate::{Engine, EngineConfig, Execution, KvCacheType, Stats, Thinking, hardware, model_files};
+use crate::scorer::{Deliberation, Method, Scorer};
+use crate::scoring_setup::ScoringSetup;
+use crate::{EngineConfig, Execution, KvCacheType, Thinking, hardware, model_files};
 
-pub(crate) fn load(config: EngineConfig) -> Result<Engine, Error> {
-    let started = Instant::now();
+pub(crate) struct Loaded {
+    pub scorer: Scorer,
+    pub preparer: Arc<Preparer>,
+    pub responder: Arc<Responder>,
+    pub files: ModelFiles,
+}
+
+pub(crate) fn load(config: &EngineConfig) -> Result<Loaded, Error> {
     config.check()?;
-    let wording = Wording::read(&config)?;
-    let placement = hardware::placement(&config)?;
+    let setup = ScoringSetup::read(config)?;
+    let placement = hardware::placement(config)?;
     let device_readout = hardware::device_readout()?;
-    let threads = hardware::threads(&config);
+    let threads = hardware::threads(config);
 
-    let files = model_files::locate(&config, wording.model_used_before(&config))?;
-    if let Some(profile) = &wording.profile {
+    let files = model_files::locate(config, setup.model_used_before(config))?;
+    if let Some(profile) = &setup.profile {
         profile.check_model(&model_files::sha256(&files.model)?)?;
     }
     let model = Arc::new(Model::load(&files.model, placement)?);
@@ -37,7 +42,7 @@ pub(crate) fn load(config: EngineConfig) -> Result<Engine, Error> {
     let reasoning = wants_reasoning(config.thinking, &chat)?;
     let tokenizer = Arc::new(Tokenizer::new(model.clone()));
     let encoder = |reasoning| {
-        Encoder::new(&wording.templates, &chat, tokenizer.clone(), reasoning, config.explain)
+        Encoder::new(&setup.templates, &chat, tokenizer.clone(), reasoning, config.explain)
     };
     let reasoned = reasoning.then(|| encoder(true)).transpose()?;
     let deliberation = reasoned.as_ref().and_then(Encoder::end_marker).map(|marker| {
@@ -46,13 +51,9 @@ pub(crate) fn load(config: EngineConfig) -> Result<Engine, Error> {
         let thinker = Thinker { tokenizer, end_marker, budget, seed };
         Deliberation { thinker, below: config.thinking_below }
     });
-    let encoders = Encoders {
-        direct: encoder(false)?,
-        always_thinks: reasoned.is_some() && config.thinking != Thinking::Unsure,
-        reasoned: reasoned.map(|encoder| (encoder, config.thinking_tokens)),
-    };
-    let gallery = files.projector.as_deref().map(|path| Gallery::load(path, &model, &config));
-    let gallery = gallery.transpose()?;
+    let direct = encoder(false)?;
+    let images = files.projector.as_deref().map(|path| ImagePreparer::load(path, &model, config));
+    let images = images.transpose()?;
 
     let trained = model.facts().trained_context;
     let context_size = config.context_size.unwrap_or(trained);
@@ -68,28 +69,29 @@ pub(crate) fn load(config: EngineConfig) -> Result<Engine, Error> {
         output_rows: config.max_output_rows,
         quantised_cache: config.kv_cache_type == KvCacheType::Q8_0,
         device_readout,
-        image_tokens: if gallery.is_some() { config.image_token_cap() } else { 0 },
+        image_tokens: if images.is_some() { config.image_token_cap() } else { 0 },
     };
     let rules = Rules {
-        scoring: wording.scoring,
+        scoring: setup.scoring,
         reference: config.execution == Execution::Reference,
         // A profile or a prior can raise a pruned candidate, and profiles are fitted on explanations.
-        prune: wording.profile.is_none() && !wording.debias && !config.explain,
+        prune: setup.profile.is_none() && !setup.debias && !config.explain,
         context_size,
     };
-    let judge = Judge::new(LlamaRuntime::new(model, options)?, rules)?;
     let model_sha256 = config.explain.then(|| model_files::sha256(&files.model)).transpose()?;
-    Ok(Engine {
-        judge,
-        priors: wording.debias.then(|| Priors::new(wording.scoring)),
-        deliberation,
-        thoughts: Thoughts::default(),
-        responder: Responder { model_id, wording, model_sha256, counts_images: gallery.is_some() },
-        preparer: Preparer::new(encoders, gallery, context_size),
-        stats: Stats { load_seconds: started.elapsed().as_secs_f64(), ..Stats::default() },
-        files,
-        config,
-    })
+    let responder =
+        Arc::new(Responder { model_id, setup, model_sha256, counts_images: images.is_some() });
+    let preparer = Arc::new(Preparer {
+        direct,
+        always_thinks: reasoned.is_some() && config.thinking != Thinking::Unsure,
+        reasoned: reasoned.map(|encoder| (encoder, config.thinking_tokens)),
+        images,
+        context_size,
+    });
+    let method =
+        Method { rules, deliberation, preparer: preparer.clone(), responder: responder.clone() };
+    let scorer = Scorer::new(LlamaRuntime::new(model, options)?, Arc::new(method))?;
+    Ok(Loaded { scorer, preparer, responder, files })
 }
 
 pub(crate) fn chat_template(model: &Model) -> Result<ChatTemplate, Error> {
@@ -112,7 +114,7 @@ fn wants_reasoning(thinking: Thinking, chat: &ChatTemplate) -> Result<bool, Erro
             Ok(false)
         }
         (Thinking::Required, Err(cause)) => {
-            Err(Error::new(ErrorCode::Unsupported, format!("--thinking required: {cause}")))
+            Err(failure!(Unsupported, Setting::Thinking.set_to(thinking), ": ", cause))
         }
     }
 }

@@ -1,14 +1,13 @@
 //! Chooses the model where the user has named none.
 
-use jet_core::{Error, ErrorCode};
-use jet_models::{ModelSpec, Store};
+use jet_core::{Error, ErrorCode, Setting, failure};
+use jet_models::{ModelError, ModelSpec, Store};
 
 use crate::EngineConfig;
-use crate::model_files::unavailable;
 
 /// The model that a profile was fitted on, or that began an output.
 pub(crate) struct UsedBefore<'a> {
-    /// What its responses called it: a name, a file's stem, or any text that `--model-id` gave.
+    /// What its responses called it: a name, a file's stem, or any text that `model_id` gave.
     pub id: &'a str,
     pub sha256: &'a str,
 }
@@ -28,9 +27,19 @@ pub(crate) fn implied(
     if preferred.is_some() || is_cached().map_err(unavailable)? {
         return Ok(preferred);
     }
-    let message = format!(
+    Err(failure!(
+        InvalidConfig,
         "the profile or the output comes from the model {id:?}, which Jet cannot find by that \
-         name; give it with --model"
-    );
-    Err(Error::new(ErrorCode::InvalidConfig, message))
+         name; give it with ",
+        Setting::Model,
+    ))
+}
+
+pub(crate) fn unavailable(error: ModelError) -> Error {
+    let code = match error {
+        ModelError::InvalidSpec(_) => ErrorCode::InvalidConfig,
+        ModelError::Unsupported(_) => ErrorCode::Unsupported,
+        _ => ErrorCode::ModelUnavailable,
+    };
+    Error::new(code, error.to_string())
 }

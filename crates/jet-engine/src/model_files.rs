@@ -2,23 +2,11 @@
 
 use std::path::Path;
 
-use jet_core::{Error, ErrorCode};
-use jet_models::{DEFAULT_MODEL, FORMER_DEFAULT_MODEL, ModelError, ModelFiles, ModelSpec, Store};
+use jet_core::Error;
+use jet_models::{DEFAULT_MODEL, FORMER_DEFAULT_MODEL, ModelFiles, ModelSpec, Store};
 
 use crate::EngineConfig;
-use crate::model_choice::{self, UsedBefore};
-
-/// How far a download or conversion has come.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// What is being done, for a person. A new text means a new task.
-    pub task: String,
-    /// Bytes done.
-    pub done: u64,
-    /// Bytes in all, where known.
-    pub total: Option<u64>,
-}
+use crate::model_choice::{self, UsedBefore, unavailable};
 
 /// `before` chooses the model if the configuration does not.
 pub(crate) fn locate(
@@ -31,13 +19,9 @@ pub(crate) fn locate(
         Some(path) => ModelSpec::file(path),
         None => ModelSpec::parse(implied.as_ref().unwrap_or(&config.model)).map_err(unavailable)?,
     };
-    let report = |progress: jet_models::Progress| {
+    let report = |progress| {
         if let Some(listener) = &config.progress {
-            listener.0(Progress {
-                task: progress.task,
-                done: progress.done,
-                total: progress.total,
-            });
+            listener.0(progress);
         }
     };
     let with_projector = cfg!(feature = "vision") && config.vision && config.mmproj_path.is_none();
@@ -60,13 +44,4 @@ pub(crate) fn locate(
 
 pub(crate) fn sha256(model: &Path) -> Result<String, Error> {
     Store::from_env().and_then(|store| store.sha256(model)).map_err(unavailable)
-}
-
-pub(crate) fn unavailable(error: ModelError) -> Error {
-    let code = match error {
-        ModelError::InvalidSpec(_) => ErrorCode::InvalidConfig,
-        ModelError::Unsupported(_) => ErrorCode::Unsupported,
-        _ => ErrorCode::ModelUnavailable,
-    };
-    Error::new(code, error.to_string())
 }

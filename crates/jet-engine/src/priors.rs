@@ -1,4 +1,4 @@
-//! The priors that `--debias` removes, estimated once for each distinct choice.
+//! The priors that debiasing removes, estimated once for each distinct choice.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use jet_core::profile::Scope;
 use jet_core::{Error, Question, Scoring};
 use jet_llama::LlamaRuntime;
 
-use crate::prepare::{Prepared, Preparer};
+use crate::prepare::{PreparedQuestion, Preparer};
 
 /// Keeps the remembered priors to some tens of megabytes.
 const MOST_OPTIONS_KEPT: usize = 1 << 18;
@@ -20,52 +20,50 @@ type Key = (String, usize);
 pub(crate) struct Priors {
     rule: Scoring,
     /// By option key, since rows may write the same options in any order. The oldest come first.
-    known: IndexMap<Key, BTreeMap<String, f64>>,
+    estimated: IndexMap<Key, BTreeMap<String, f64>>,
 }
 
 impl Priors {
     pub fn new(rule: Scoring) -> Self {
-        Self { rule, known: IndexMap::new() }
+        Self { rule, estimated: IndexMap::new() }
     }
 
-    /// For each question of each request: its options' priors, if it is a choice between several.
+    /// For each question: its options' priors, if it is a choice between several.
     pub fn of(
         &mut self,
-        batch: &[Prepared],
+        questions: &[&PreparedQuestion],
         preparer: &Preparer,
         judge: &mut Judge<LlamaRuntime>,
         stop: ShouldStop,
     ) -> Result<Vec<Option<Vec<f64>>>, Error> {
         self.forget_oldest();
         let mut all = Vec::new();
-        for prepared in batch {
-            let images = prepared.pictures.len();
-            for (id, question) in &prepared.request.questions {
-                if !debias::applies_to(question) {
-                    all.push(None);
-                    continue;
-                }
-                let key = (Scope::Question.fingerprint(question), images);
-                if !self.known.contains_key(&key) {
-                    let probes = preparer.probes((id, question), images)?;
-                    let outcomes = judge.score(&probes.iter().collect::<Vec<_>>(), stop)?;
-                    let scores: Vec<_> = outcomes.iter().map(|it| it.scores(self.rule)).collect();
-                    let priors = question.keys().into_iter().zip(debias::priors(&scores));
-                    self.known.insert(key.clone(), priors.collect());
-                }
-                all.push(Some(in_order(&self.known[&key], question)));
+        for prepared in questions {
+            let question = &prepared.question;
+            if !debias::applies_to(question) {
+                all.push(None);
+                continue;
             }
+            let key = (Scope::Question.fingerprint(question), prepared.images());
+            if !self.estimated.contains_key(&key) {
+                let probes = preparer.probes(prepared)?;
+                let outcomes = judge.score(&probes.iter().collect::<Vec<_>>(), stop)?;
+                let scores: Vec<_> = outcomes.iter().map(|it| it.scores(self.rule)).collect();
+                let priors = question.keys().into_iter().zip(debias::priors(&scores));
+                self.estimated.insert(key.clone(), priors.collect());
+            }
+            all.push(Some(in_order(&self.estimated[&key], question)));
         }
         Ok(all)
     }
 
     fn forget_oldest(&mut self) {
         let mut kept = 0;
-        let last_too_many = self.known.values().rposition(|priors| {
+        let last_too_many = self.estimated.values().rposition(|priors| {
             kept += priors.len();
             kept > MOST_OPTIONS_KEPT
         });
-        self.known.drain(..last_too_many.map_or(0, |index| index + 1));
+        self.estimated.drain(..last_too_many.map_or(0, |index| index + 1));
     }
 }
 

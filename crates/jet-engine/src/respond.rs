@@ -3,12 +3,12 @@
 use jet_core::judge::{Outcome, ResponseBuilder};
 use jet_core::{Question, Response, scoring};
 
-use crate::prepare::Prepared;
-use crate::wording::Wording;
+use crate::prepare::{Prepared, PreparedQuestion};
+use crate::scoring_setup::ScoringSetup;
 
 pub(crate) struct Responder {
     pub model_id: String,
-    pub wording: Wording,
+    pub setup: ScoringSetup,
     /// Known where explanations are on.
     pub model_sha256: Option<String>,
     pub counts_images: bool,
@@ -16,19 +16,16 @@ pub(crate) struct Responder {
 
 impl Responder {
     /// Takes one outcome for each of the request's questions.
-    pub fn respond(
-        &self,
-        prepared: &Prepared,
-        outcomes: impl Iterator<Item = Outcome>,
-    ) -> Response {
-        let Wording { templates, scoring: rule, debias, .. } = &self.wording;
-        let request_id = prepared.request.request_id.clone();
+    pub fn respond(&self, prepared: &Prepared, outcomes: Vec<Outcome>) -> Response {
+        let ScoringSetup { templates, scoring: rule, debias, .. } = &self.setup;
+        let request_id = prepared.request_id.clone();
         let mut response =
             ResponseBuilder::new(request_id, self.model_id.clone(), self.counts_images);
-        let questions = prepared.request.questions.iter().zip(&prepared.tasks);
-        for (((id, question), tasks), outcome) in questions.zip(outcomes) {
+        for (asked @ PreparedQuestion { id, question, .. }, outcome) in
+            prepared.questions.iter().zip(outcomes)
+        {
             let weights = self.weights(question, &outcome);
-            response.answer((id, question), tasks.behind(&outcome), outcome, *rule, &weights);
+            response.answer((id, question), asked.behind(&outcome), outcome, *rule, &weights);
         }
         response.finish(self.model_sha256.as_deref(), *rule, *debias, templates)
     }
@@ -39,8 +36,8 @@ impl Responder {
     }
 
     fn weights(&self, question: &Question, outcome: &Outcome) -> Vec<f64> {
-        let mut scores = outcome.scores(self.wording.scoring);
-        if let Some(profile) = &self.wording.profile {
+        let mut scores = outcome.scores(self.setup.scoring);
+        if let Some(profile) = &self.setup.profile {
             profile.adjust(question, &mut scores);
         }
         scoring::softmax(&scores)

@@ -25,7 +25,7 @@ impl Example {
             Some(_) => return Err(invalid("expected: give an object from question id to label")),
         };
         for (id, label) in expected.iter().filter(|(_, label)| !label.is_null()) {
-            let refuse = |problem| invalid(problem).at(format!("expected.{}", excerpt(id, 60)));
+            let refuse = |problem| invalid(problem).in_field(&["expected", id]);
             let (index, _, question) = request.questions.get_full(id).ok_or_else(|| {
                 refuse(format!("no such question; the ids are {}", list(request.questions.keys())))
             })?;

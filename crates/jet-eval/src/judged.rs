@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use jet_core::profile::Profile;
 use jet_core::scoring::softmax;
-use jet_core::{Error, Explanation, Provenance, QuestionKind, Templates};
+use jet_core::{Error, Explanation, Provenance, QuestionKind, Setting, Templates, failure};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -105,10 +105,15 @@ impl Judged {
         profile.check_model(&run.model_sha256)?;
         let fitted_with = (profile.scoring(), profile.debias(), profile.templates());
         if fitted_with != (run.scoring, run.debias, &run.templates) {
-            return Err(invalid(
+            return Err(failure!(
+                InvalidRequest,
                 "the answers were scored with another template or scoring rule than the profile \
-                 was fitted with, or differ from it in --debias; judge again with --calibration \
-                 and --explain",
+                 was fitted with, or differ from it in ",
+                Setting::Debias,
+                "; judge again with ",
+                Setting::Calibration,
+                " and ",
+                Setting::Explain,
             ));
         }
         for decision in &mut self.decisions {
@@ -128,7 +133,11 @@ impl Judged {
 }
 
 pub(crate) fn unexplained() -> Error {
-    invalid("a profile needs the scores behind the answers; run `jet judge` with --explain")
+    failure!(
+        InvalidRequest,
+        "a profile needs the scores behind the answers; judge with ",
+        Setting::Explain
+    )
 }
 
 fn is_builtin(templates: &Templates) -> bool {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine as _;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-use jet_core::{Error, ErrorCode};
+use jet_core::{Error, ErrorCode, Image, ImageLimits};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -14,21 +14,6 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
-
-#[derive(Clone, Copy, Debug)]
-pub struct ImageLimits {
-    pub max_images: usize,
-    /// For each image, as a file.
-    pub max_bytes: u64,
-}
-
-/// An image file's bytes, not yet decoded.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LoadedImage {
-    pub bytes: Vec<u8>,
-    pub id: Option<String>,
-    pub media_type: Option<String>,
-}
 
 #[derive(Clone, Debug)]
 pub struct ImageLoader {
@@ -62,18 +47,13 @@ impl ImageLoader {
     }
 
     /// Checks the count before it reads anything, and each size before it reads that image.
-    pub fn load(&self, entries: &[Value]) -> Result<Vec<LoadedImage>, Error> {
-        let (count, most) = (entries.len(), self.limits.max_images);
-        if count > most {
-            let message = format!("images: {count} images, but the limit is {most} (--max-images)");
-            return Err(Error::new(ErrorCode::LimitExceeded, message));
-        }
-        let load =
-            |(index, entry)| self.load_one(entry).map_err(|e| e.at(format!("images[{index}]")));
+    pub fn load(&self, entries: &[Value]) -> Result<Vec<Image>, Error> {
+        self.limits.check_count("images", entries.len())?;
+        let load = |(index, entry)| self.load_one(entry).map_err(|e| e.in_item("images", index));
         entries.iter().enumerate().map(load).collect()
     }
 
-    fn load_one(&self, entry: &Value) -> Result<LoadedImage, Error> {
+    fn load_one(&self, entry: &Value) -> Result<Image, Error> {
         let shape = r#"expected base64, a data URL or {"source":{"type":"path","path":…}}"#;
         let mut entry = match entry {
             Value::String(text) => return self.load_inline(text),
@@ -85,19 +65,16 @@ impl ImageLoader {
         }
         let Entry { id, source } = serde_json::from_value(entry)
             .map_err(|cause| invalid(format!("{}; {shape}", shortened(&cause.to_string()))))?;
-        match source {
-            Source::Path { path, media_type } => {
-                Ok(LoadedImage { bytes: self.read_file(&path)?, id, media_type })
-            }
-            Source::Base64 { data, media_type } => {
-                let image = self.load_inline(&data)?;
-                Ok(LoadedImage { id, media_type: media_type.or(image.media_type), ..image })
-            }
-        }
+        let (mut image, media_type) = match source {
+            Source::Path { path, media_type } => (Image::new(self.read_file(&path)?), media_type),
+            Source::Base64 { data, media_type } => (self.load_inline(&data)?, media_type),
+        };
+        (image.id, image.media_type) = (id, media_type.or(image.media_type));
+        Ok(image)
     }
 
     /// Reads bare base64 or a data URL.
-    pub fn load_inline(&self, text: &str) -> Result<LoadedImage, Error> {
+    pub fn load_inline(&self, text: &str) -> Result<Image, Error> {
         if text.starts_with("http://") || text.starts_with("https://") {
             return Err(invalid("Jet does not fetch URLs; send the image as base64 or a path"));
         }
@@ -112,7 +89,8 @@ impl ImageLoader {
         };
         // `base64` wraps its lines, and some clients send the URL-safe alphabet.
         let digits = data.bytes().filter(|byte| !byte.is_ascii_whitespace());
-        self.check_size((digits.clone().filter(|&byte| byte != b'=').count() * 3 / 4) as u64)?;
+        self.limits
+            .check_size((digits.clone().filter(|&byte| byte != b'=').count() * 3 / 4) as u64)?;
         let standard = |byte| match byte {
             b'-' => b'+',
             b'_' => b'/',
@@ -122,7 +100,9 @@ impl ImageLoader {
             let hint = r#"a file is given as {"source":{"type":"path","path":…}}"#;
             invalid(format!("not valid base64 ({cause}); {hint}"))
         })?;
-        Ok(LoadedImage { bytes, id: None, media_type: media_type.map(str::to_owned) })
+        let mut image = Image::new(bytes);
+        image.media_type = media_type.map(str::to_owned);
+        Ok(image)
     }
 
     fn read_file(&self, path: &Path) -> Result<Vec<u8>, Error> {
@@ -138,21 +118,12 @@ impl ImageLoader {
             let what = if metadata.is_dir() { "a folder" } else { "a device, pipe or socket" };
             return Err(invalid(format!("{shown} is {what}; expected a PNG or JPEG file")));
         }
-        self.check_size(metadata.len())?;
+        self.limits.check_size(metadata.len())?;
         let mut bytes = Vec::new();
         let most = self.limits.max_bytes.saturating_add(1);
         File::open(&path).and_then(|f| f.take(most).read_to_end(&mut bytes)).map_err(unreadable)?;
-        self.check_size(bytes.len() as u64)?;
+        self.limits.check_size(bytes.len() as u64)?;
         Ok(bytes)
-    }
-
-    fn check_size(&self, bytes: u64) -> Result<(), Error> {
-        let most = self.limits.max_bytes;
-        if bytes > most {
-            let message = format!("{bytes} bytes, but the limit is {most} (--max-image-bytes)");
-            return Err(Error::new(ErrorCode::LimitExceeded, message));
-        }
-        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use jet_core::Question;
 use serde_json::Value;
 
-use crate::columns::same_name;
+use crate::names::same_name;
 
 /// Turns a cell into the boolean, key or level index that `expected` holds. A cell that is none of
 /// these stays as it is: only the commands that use labels report it.

@@ -1,15 +1,22 @@
 //! Text that is not UTF-8 in a file that does not say what it is.
 
 use encoding_rs::WINDOWS_1252;
+use jet_core::{Setting, phrase};
+
+use crate::options::Notice;
 
 /// Reads such text as Windows-1252, which is what Excel saves in Western locales, unless it looks
 /// like something else.
-#[derive(Default)]
 pub struct LegacyText {
+    notify: fn(Notice),
     has_warned: bool,
 }
 
 impl LegacyText {
+    pub fn new(notify: fn(Notice)) -> Self {
+        Self { notify, has_warned: false }
+    }
+
     /// `may_guess` is false when the encoding is known, and invalid text is therefore damaged.
     /// The error holds what can be shown of such text.
     pub fn decode(&mut self, bytes: Vec<u8>, line: u64, may_guess: bool) -> Result<String, String> {
@@ -21,10 +28,11 @@ impl LegacyText {
             return Err(String::from_utf8_lossy(&bytes).into_owned());
         }
         if !std::mem::replace(&mut self.has_warned, true) {
-            tracing::warn!(
-                "line {line} is not UTF-8, so such lines are read as Windows-1252; \
-                 --input-encoding names another encoding"
-            );
+            (self.notify)(Notice::Warning(phrase!(
+                "line {line} is not UTF-8, so such lines are read as Windows-1252; ",
+                Setting::InputEncoding,
+                " names another encoding",
+            )));
         }
         Ok(WINDOWS_1252.decode_without_bom_handling(&bytes).0.into_owned())
     }

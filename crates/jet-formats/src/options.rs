@@ -6,10 +6,11 @@ use std::str::FromStr;
 
 pub use encoding_rs::Encoding;
 use indexmap::IndexMap;
-use jet_core::Question;
 use jet_core::wire::{self, MAX_LINE_BYTES, Mode};
+use jet_core::{Phrase, Question};
 use serde::Serialize;
 
+use crate::faults::unusable;
 use crate::text::{Text, Wait};
 
 pub type Questions = IndexMap<String, Question>;
@@ -56,10 +57,10 @@ pub enum Header {
     Absent,
 }
 
-/// The jobs of a table's columns, or of JSON objects' fields.
+/// The roles of a table's columns, or of JSON objects' fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Columns {
-    /// What the model sees. Empty means every column that has no other job.
+    /// What the model sees. Empty means every column that has no other role.
     pub state: Vec<String>,
     pub labels: Vec<LabelColumn>,
     pub id: Option<String>,
@@ -96,6 +97,15 @@ pub struct ReadOptions {
     pub encoding: Option<&'static Encoding>,
     /// The contract's limit, unless a test or a fuzzer wants to reach it sooner.
     pub max_line_bytes: usize,
+    pub notify: fn(Notice),
+}
+
+/// Something that the user should know about how the input is read.
+#[derive(Clone, Debug)]
+pub enum Notice {
+    Note(Phrase),
+    /// About a guess that may be wrong.
+    Warning(Phrase),
 }
 
 impl ReadOptions {
@@ -109,6 +119,7 @@ impl ReadOptions {
             header: Header::default(),
             encoding: None,
             max_line_bytes: MAX_LINE_BYTES,
+            notify: drop,
         }
     }
 
@@ -126,9 +137,4 @@ pub fn read_questions(source: impl Read) -> io::Result<Questions> {
         return Err(unusable(format!("it is larger than {} MiB", MAX_LINE_BYTES >> 20)));
     }
     wire::parse_questions(text.ahead()).map_err(unusable)
-}
-
-/// An input that cannot be read at all, where other faults fail one row.
-pub(crate) fn unusable(why: impl ToString) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, why.to_string())
 }

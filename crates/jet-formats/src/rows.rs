@@ -2,27 +2,18 @@
 
 use std::io::{self, Read};
 
-use jet_core::wire::{self, Envelope, Mode, Rejected};
-use jet_core::{Error, ErrorCode};
+use jet_core::wire::{self, Mode, Rejected};
+use jet_core::{ErrorCode, Setting, phrase};
 
-use crate::columns::{Asking, Jobs};
+use crate::columns::{RequestMaker, Roles};
+use crate::faults::{not_text, rejected, too_long, unusable};
 use crate::framing::{Document, Framer, Lists};
 use crate::legacy::LegacyText;
-use crate::options::{Columns, Header, InputFormat, ReadOptions, unusable};
+use crate::options::{Columns, Header, InputFormat, ReadOptions};
+use crate::row::Row;
 use crate::table::Table;
 use crate::text::{Text, Wait};
 use crate::values::Values;
-
-/// One request of the input, or what stood in its place.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Row {
-    /// The line that it starts on, from 1.
-    pub line: u64,
-    /// An error's message already starts with the line's number.
-    pub content: Result<Envelope, Rejected>,
-    /// The input as it was, one cell for each name in [`Rows::header`].
-    pub cells: Vec<String>,
-}
 
 /// The rows of an input. An `Err` means that the input itself failed, and is the last item.
 ///
@@ -41,7 +32,7 @@ enum Reader {
     Requests(Framer, Mode),
     Values(Framer, Values),
     Table(Table),
-    Lines(Asking, LegacyText),
+    Lines(RequestMaker, LegacyText),
 }
 
 impl<R: Read> Rows<R> {
@@ -97,7 +88,7 @@ impl<R: Read> Rows<R> {
                 Row { line, content, cells: vec![cell] }
             }),
             Reader::Table(table) => table.next(text)?,
-            Reader::Lines(asking, legacy) => read_line(text, asking, legacy, max_bytes)?,
+            Reader::Lines(maker, legacy) => read_line(text, maker, legacy, max_bytes)?,
         })
     }
 }
@@ -112,10 +103,8 @@ impl<R: Read> Iterator for Rows<R> {
         let row = self.read().transpose()?;
         self.has_failed = row.is_err();
         Some(row.map(|row| {
-            let place = |r: Rejected| Rejected {
-                error: r.error.at(format_args!("line {}", row.line)),
-                ..r
-            };
+            let place =
+                |r: Rejected| Rejected { error: r.error.at(format!("line {}", row.line)), ..r };
             Row { content: row.content.map_err(place), ..row }
         }))
     }
@@ -123,37 +112,42 @@ impl<R: Read> Iterator for Rows<R> {
 
 fn choose_reader(text: &mut Text<impl Read>, options: ReadOptions) -> io::Result<Reader> {
     use InputFormat::{Csv, Json, Jsonl, Lines, Tsv};
-    let ReadOptions { mode, format, questions, columns, header, max_line_bytes, .. } = options;
+    let ReadOptions { mode, format, questions, columns, header, max_line_bytes, notify, .. } =
+        options;
     if header != Header::Detect && !matches!(format, Csv | Tsv) {
         return Err(unusable(format!(
             "it is read as {format}, and only csv and tsv have a header"
         )));
     }
     if format == Lines && columns != Columns::default() {
-        return Err(unusable("it is read as lines, which have no columns; see --input-format"));
+        return Err(unusable(phrase!(
+            "it is read as lines, which have no columns; see ",
+            Setting::InputFormat
+        )));
     }
     let framer =
         |lists| Framer::new(if format == Json { Lists::Always } else { lists }, max_line_bytes);
     let Some(questions) = questions else {
         return match format {
             Jsonl | Json => Ok(Reader::Requests(framer(Lists::OfObjects), mode)),
-            _ => Err(unusable(format!(
-                "it is read as {format}, whose rows hold no questions; give them with --questions FILE"
+            _ => Err(unusable(phrase!(
+                "it is read as {format}, whose rows hold no questions; give them with ",
+                Setting::Questions.set_to("FILE"),
             ))),
         };
     };
-    let asking = Asking::new(questions, columns, mode).map_err(unusable)?;
+    let maker = RequestMaker::new(questions, columns, mode).map_err(unusable)?;
     Ok(match format {
-        Jsonl | Json => Reader::Values(framer(Lists::SpreadOverLines), Values::new(asking)),
-        Csv => Reader::Table(Table::open(text, asking, b',', header, max_line_bytes)?),
-        Tsv => Reader::Table(Table::open(text, asking, b'\t', header, max_line_bytes)?),
-        Lines => Reader::Lines(asking, LegacyText::default()),
+        Jsonl | Json => Reader::Values(framer(Lists::SpreadOverLines), Values::new(maker, notify)),
+        Csv => Reader::Table(Table::open(text, maker, b',', header, max_line_bytes, notify)?),
+        Tsv => Reader::Table(Table::open(text, maker, b'\t', header, max_line_bytes, notify)?),
+        Lines => Reader::Lines(maker, LegacyText::new(notify)),
     })
 }
 
 fn read_line(
     text: &mut Text<impl Read>,
-    asking: &Asking,
+    maker: &RequestMaker,
     legacy: &mut LegacyText,
     max_bytes: usize,
 ) -> io::Result<Option<Row>> {
@@ -165,7 +159,7 @@ fn read_line(
         let (content, cell) = match bytes.map(|b| legacy.decode(b, line, text.encoding_is_guess()))
         {
             Some(Ok(cell)) if cell.trim().is_empty() => continue,
-            Some(Ok(cell)) => (asking.request(cell.trim().into(), &Jobs::default(), &[]), cell),
+            Some(Ok(cell)) => (maker.request(cell.trim().into(), &Roles::default(), &[]), cell),
             Some(Err(damaged)) => {
                 let error = not_text(ErrorCode::InvalidRequest);
                 (Err(Rejected { request_id: None, error }), damaged)
@@ -175,20 +169,6 @@ fn read_line(
         return Ok(Some(Row { line, content, cells: vec![cell] }));
     }
     Ok(None)
-}
-
-pub(crate) fn rejected(code: ErrorCode, message: impl Into<String>) -> Rejected {
-    Rejected { request_id: None, error: Error::new(code, message) }
-}
-
-pub(crate) fn too_long(max_bytes: usize) -> Rejected {
-    let mebibytes = max_bytes as f64 / f64::from(1 << 20);
-    rejected(ErrorCode::LimitExceeded, format!("longer than the limit of {mebibytes} MiB a line"))
-}
-
-pub(crate) fn not_text(code: ErrorCode) -> Error {
-    let fix = "save the file as UTF-8, or name its encoding with --input-encoding";
-    Error::new(code, format!("invalid UTF-8; {fix}"))
 }
 
 fn unclosed_array() -> Rejected {

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use encoding_rs::Encoding;
 
 use crate::decoding::{self, Decoding};
-use crate::options::unusable;
+use crate::faults::unusable;
 
 const CHUNK_BYTES: usize = 64 * 1024;
 

@@ -34,3 +34,11 @@ impl KernelCounter {
         }
     }
 }
+
+/// Logged when the model is freed.
+impl Drop for KernelCounter {
+    fn drop(&mut self) {
+        let KernelCounts { products, attention } = self.counts();
+        tracing::debug!(target: "kernels", "swapped {products} products and {attention} attention nodes");
+    }
+}

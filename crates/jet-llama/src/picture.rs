@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use jet_core::Error;
-use jet_core::plan::{ImagePart, Symbol};
+use jet_core::plan::{self, ImagePart, Symbol};
 use jet_core::prompt::Vocabulary;
 
 use crate::ffi::context::Context;
@@ -49,11 +49,6 @@ impl Picture {
         self.hash
     }
 
-    /// Its embeddings, with the tokens that the model expects around them.
-    pub fn symbols(&self) -> &[Symbol] {
-        &self.symbols
-    }
-
     /// How many embeddings it has.
     pub fn image_tokens(&self) -> usize {
         self.tiles.iter().map(|(tile, _)| tile.cells).sum()
@@ -77,6 +72,12 @@ impl Picture {
             }
         };
         self.projector.decode(context, tile, embeddings, sequence, position).map(|()| is_new)
+    }
+}
+
+impl plan::Picture for Picture {
+    fn symbols(&self) -> &[Symbol] {
+        &self.symbols
     }
 }
 

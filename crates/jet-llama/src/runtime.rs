@@ -4,7 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jet_core::plan::{Entry, ImagePart, Limits, Read, Reading, Runtime, Sequence, Step, Token};
+use jet_core::plan::{
+    Entry, ImagePart, Limits, Picture, Read, Reading, Runtime, Sequence, Step, Token,
+};
 use jet_core::{Error, ErrorCode};
 
 use crate::ffi::context::{BatchToken, Context, Shape, require};
@@ -43,8 +45,6 @@ pub struct LlamaRuntime {
     /// goes back to the state would miss them. Cells with two owners are safe.
     ids_per_sequence: usize,
     saved_states: Vec<Vec<u8>>,
-    #[cfg(feature = "vision")]
-    pictures: Vec<Arc<crate::Picture>>,
     images_encoded: u64,
     model_time: Duration,
 }
@@ -52,25 +52,27 @@ pub struct LlamaRuntime {
 impl LlamaRuntime {
     /// Starts the worker threads. The context comes with the first `reset`.
     pub fn new(model: Arc<Model>, options: Options) -> Result<Self, Error> {
+        let workers = Arc::new(Workers::start(options.threads)?);
+        Ok(Self::on(model, workers, options))
+    }
+
+    /// A runtime with a cache of its own on the same weights and threads. The two must take turns.
+    pub fn sibling(&self) -> Self {
+        Self::on(self.model.clone(), self.workers.clone(), self.options.clone())
+    }
+
+    fn on(model: Arc<Model>, workers: Arc<Workers>, options: Options) -> Self {
         let facts = model.facts();
-        Ok(Self {
+        Self {
             context: None,
-            workers: Arc::new(Workers::start(options.threads)?),
+            workers,
             ids_per_sequence: if facts.sliding_window && !facts.recurrent { 2 } else { 1 },
             model,
             options,
             saved_states: Vec::new(),
-            #[cfg(feature = "vision")]
-            pictures: Vec::new(),
             images_encoded: 0,
             model_time: Duration::ZERO,
-        })
-    }
-
-    /// Sets the images that the next plans may name.
-    #[cfg(feature = "vision")]
-    pub fn show(&mut self, pictures: Vec<Arc<crate::Picture>>) {
-        self.pictures = pictures;
+        }
     }
 
     /// How many images have gone through the vision encoder.
@@ -159,11 +161,14 @@ impl LlamaRuntime {
     fn decode_image(
         &mut self,
         context: &mut Context,
-        part: ImagePart,
+        (part, pictures): (ImagePart, &[Arc<dyn Picture>]),
         sequence: Sequence,
         position: usize,
     ) -> Result<(), Error> {
-        let picture = self.pictures.iter().find(|picture| picture.hash() == part.image);
+        let picture = pictures
+            .iter()
+            .filter_map(|it| (&**it as &dyn std::any::Any).downcast_ref::<crate::Picture>())
+            .find(|picture| picture.hash() == part.image);
         let Some(picture) = picture else { return require(false, "images") };
         let first = self.ids(sequence).start;
         let was_encoded = picture.decode(context, part.part as usize, first, position)?;
@@ -176,20 +181,25 @@ impl LlamaRuntime {
     fn decode_image(
         &mut self,
         _: &mut Context,
-        _: ImagePart,
+        _: (ImagePart, &[Arc<dyn Picture>]),
         _: Sequence,
         _: usize,
     ) -> Result<(), Error> {
         require(false, "images")
     }
 
-    fn run_on(&mut self, context: &mut Context, step: &Step) -> Result<Vec<Reading>, Error> {
+    fn run_on(
+        &mut self,
+        context: &mut Context,
+        step: &Step,
+        pictures: &[Arc<dyn Picture>],
+    ) -> Result<Vec<Reading>, Error> {
         let started = Instant::now();
         let (mut readings, mut host_time) = (Vec::new(), Duration::ZERO);
         match *step {
             Step::Decode(ref entries) => (readings, host_time) = self.decode(context, entries)?,
             Step::Image { sequence, position, part } => {
-                self.decode_image(context, part, sequence, position)?;
+                self.decode_image(context, (part, pictures), sequence, position)?;
             }
             Step::Fork { from, to, end } => {
                 self.ids(to).try_for_each(|to| context.fork(self.ids(from).start, to, end))?;
@@ -209,13 +219,6 @@ impl LlamaRuntime {
         }
         self.model_time += started.elapsed().saturating_sub(host_time);
         Ok(readings)
-    }
-}
-
-impl Drop for LlamaRuntime {
-    fn drop(&mut self) {
-        let KernelCounts { products, attention } = self.kernel_counts();
-        tracing::debug!(target: "kernels", "swapped {products} products and {attention} attention nodes");
     }
 }
 
@@ -241,11 +244,11 @@ impl Runtime for LlamaRuntime {
         Ok(limits)
     }
 
-    fn run(&mut self, step: &Step) -> Result<Vec<Reading>, Error> {
+    fn run(&mut self, step: &Step, pictures: &[Arc<dyn Picture>]) -> Result<Vec<Reading>, Error> {
         let no_context = || Error::new(ErrorCode::InferenceFailed, "the model has no context");
         let mut context = self.context.take().ok_or_else(no_context)?;
         // After a failure the context is dropped, since a backend may be left in any state.
-        let readings = self.run_on(&mut context, step)?;
+        let readings = self.run_on(&mut context, step, pictures)?;
         self.context = Some(context);
         Ok(readings)
     }

@@ -28,7 +28,9 @@ pub use store::{ModelFiles, Store};
 pub struct Progress {
     /// Such as "Downloading model.safetensors". A new text means a new task.
     pub task: String,
+    /// Bytes done.
     pub done: u64,
+    /// Bytes in all, where known.
     pub total: Option<u64>,
 }
 

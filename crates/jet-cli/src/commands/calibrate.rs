@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use jet_core::Setting;
 use jet_eval::{FitOptions, fit};
+use jet_formats::OutputFile;
 
-use crate::Outcome;
 use crate::measuring::{MeasuringFlags, Need};
-use crate::output_file::OutputFile;
+use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,11 +30,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let mut output = OutputFile::claim("--output", &args.output, &args.measuring.files_read())?;
+    let mut output =
+        OutputFile::claim(Setting::Output, &args.output, &args.measuring.files_read())?;
     let need = if args.label_free { Need::ScoresOnly } else { Need::ScoresAndAnyLabels };
     let judged = args.measuring.gather(need)?;
     let fitted = fit(&judged, FitOptions { pool: args.pool })?;
     output.replace(&(serde_json::to_string_pretty(&fitted.profile)? + "\n"))?;
     write!(io::stderr(), "{}", fitted.summary)?;
+    if fitted.could_pool > 0 {
+        tracing::info!(
+            "{} rows ask questions too rare for offsets, but share their criteria. \
+             --pool fits offsets for them together.",
+            fitted.could_pool
+        );
+    }
     Ok(Outcome::from_failures(judged.failed as u64))
 }

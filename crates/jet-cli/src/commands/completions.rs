@@ -2,9 +2,7 @@
 
 use std::io::{self, Write};
 
-use clap::CommandFactory;
-
-use crate::{Cli, Outcome};
+use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,10 +10,10 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
+pub fn run(args: Args, mut jet: clap::Command) -> anyhow::Result<Outcome> {
     // The generator panics when a write fails, so it never sees a pipe that might close.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "jet", &mut script);
+    clap_complete::generate(args.shell, &mut jet, "jet", &mut script);
     io::stdout().write_all(&script)?;
     Ok(Outcome::Success)
 }

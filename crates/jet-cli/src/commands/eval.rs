@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
+use jet_core::Setting;
 use jet_eval::Evaluation;
+use jet_formats::OutputFile;
 
-use crate::Outcome;
 use crate::measuring::{MeasuringFlags, Need};
-use crate::output_file::OutputFile;
+use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,9 +34,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let mut in_use = args.measuring.files_read();
-    let mut output = OutputFile::claim("--output", &args.output, &in_use)?;
+    let mut output = OutputFile::claim(Setting::Output, &args.output, &in_use)?;
     in_use.push(args.output.clone());
-    let claim_report = |path| OutputFile::claim("--report", path, &in_use);
+    let claim_report = |path| OutputFile::claim(Setting::Report, path, &in_use);
     let report = args.report.as_deref().map(claim_report).transpose()?;
 
     let judged = args.measuring.gather(Need::Labels)?;

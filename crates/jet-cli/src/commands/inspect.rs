@@ -4,13 +4,12 @@ use std::io::{self, Write};
 
 use anyhow::ensure;
 use indicatif::HumanBytes;
-use jet_engine::EngineConfig;
-use jet_engine::internal::{self, Inspection};
+use jet_engine::{EngineConfig, describe_machine, describe_model};
 use jet_models::{ModelSpec, Store};
 use serde_json::{Value, json};
 
-use crate::Outcome;
 use crate::flags::EngineFlags;
+use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +32,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         None if args.engine.names_model() => Some(inspect_without_download(config)?),
         None => None,
     };
-    let report = json!({"model": model, "machine": internal::devices()?});
+    let report = json!({"model": model, "machine": describe_machine()?});
     let mut stdout = io::stdout().lock();
     if args.json {
         writeln!(stdout, "{report}")?;
@@ -43,7 +42,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     Ok(Outcome::Success)
 }
 
-fn inspect_without_download(mut config: EngineConfig) -> anyhow::Result<Inspection> {
+fn inspect_without_download(mut config: EngineConfig) -> anyhow::Result<Value> {
     if config.model_path.is_none() {
         let name = &config.model;
         let (store, spec) = (Store::from_env()?, ModelSpec::parse(name)?);
@@ -53,7 +52,7 @@ fn inspect_without_download(mut config: EngineConfig) -> anyhow::Result<Inspecti
         );
         config.vision = store.is_cached(&spec, true)?;
     }
-    Ok(internal::inspect(&config)?)
+    Ok(describe_model(&config)?)
 }
 
 /// Prints the JSON report for a person, so that the two forms cannot drift apart.

@@ -1,9 +1,7 @@
 //! `jet judge`.
 
-use jet_core::wire::Mode;
-
-use crate::Outcome;
 use crate::judging::{self, JudgingFlags};
+use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,5 +10,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    judging::run(&args.judging, args.judging.engine.config(), Mode::Text)
+    judging::run(&args.judging, args.judging.engine.config(), None)
 }

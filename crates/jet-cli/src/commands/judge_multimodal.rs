@@ -1,10 +1,8 @@
 //! `jet judge-multimodal`.
 
-use jet_core::wire::Mode;
-
-use crate::Outcome;
 use crate::flags::ImageFlags;
 use crate::judging::{self, JudgingFlags};
+use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,5 +15,5 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let config = args.images.apply(args.judging.engine.vision_config());
-    judging::run(&args.judging, config, Mode::Multimodal)
+    judging::run(&args.judging, config, Some(args.images.limits()))
 }

@@ -8,9 +8,25 @@ mod judge;
 mod judge_multimodal;
 mod models;
 mod pull;
+#[cfg(feature = "serve")]
+mod serve;
 mod validate;
 
-use crate::Outcome;
+use clap::CommandFactory;
+
+use crate::outcome::Outcome;
+
+/// Typed decisions from a local chat model: yes or no, one of several options, or a score.
+#[derive(clap::Parser)]
+#[command(name = "jet", version, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+
+    /// Log what Jet and llama.cpp are doing
+    #[arg(long, short, global = true, help_heading = "Logging")]
+    pub verbose: bool,
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -20,7 +36,7 @@ pub enum Command {
     JudgeMultimodal(judge_multimodal::Args),
     /// Answer requests over HTTP, at POST /v1/systemone
     #[cfg(feature = "serve")]
-    Serve(crate::serve::Args),
+    Serve(serve::Args),
     /// Check an input without loading a model, and print an error line for each bad row
     Validate(validate::Args),
     /// Measure answers against the labels in the input
@@ -43,14 +59,35 @@ impl Command {
             Self::Judge(args) => judge::run(args),
             Self::JudgeMultimodal(args) => judge_multimodal::run(args),
             #[cfg(feature = "serve")]
-            Self::Serve(args) => crate::serve::run(args),
+            Self::Serve(args) => serve::run(args),
             Self::Validate(args) => validate::run(args),
             Self::Eval(args) => eval::run(args),
             Self::Calibrate(args) => calibrate::run(args),
             Self::Pull(args) => pull::run(args),
             Self::Models(args) => models::run(args),
             Self::Inspect(args) => inspect::run(args),
-            Self::Completions(args) => completions::run(args),
+            Self::Completions(args) => completions::run(args, Cli::command()),
+        }
+    }
+}
+
+#[cfg(all(test, feature = "serve"))]
+mod tests {
+    use jet_core::{Mention, Setting};
+
+    use super::*;
+    use crate::messages::as_flag;
+
+    #[test]
+    fn every_setting_is_spelled_as_a_flag_or_command_that_exists() {
+        let jet = Cli::command();
+        let flags =
+            jet.get_subcommands().flat_map(|it| it.get_arguments()).flat_map(|it| it.get_long());
+        let commands = jet.get_subcommands().map(|it| format!("`jet {}`", it.get_name()));
+        let names: Vec<_> = flags.map(|flag| format!("--{flag}")).chain(commands).collect();
+        for &setting in Setting::ALL {
+            let name = as_flag(&Mention { setting, value: None });
+            assert!(names.contains(&name), "{name}");
         }
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use indicatif::DecimalBytes;
 use jet_models::{ListedModel, Store};
 
-use crate::Outcome;
+use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use jet_models::{DEFAULT_MODEL, ModelSpec, Progress, Store};
+use jet_models::{DEFAULT_MODEL, ModelSpec, Store};
 
-use crate::Outcome;
+use crate::outcome::Outcome;
 use crate::progress::Downloads;
 
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let spec = ModelSpec::parse(&args.model)?;
     let bars = Downloads::default();
-    let show = |progress: Progress| bars.update(&progress.task, progress.done, progress.total);
+    let show = |progress| bars.update(progress);
     let files = Store::from_env()?.pull(&spec, !args.no_projector, &show)?;
     for path in std::iter::once(files.model).chain(files.projector) {
         writeln!(io::stdout(), "{}", path.display())?;

@@ -2,16 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
+use jet_core::Setting;
 use jet_core::wire::{Envelope, Mode, Rejected};
-use jet_engine::EngineConfig;
-use jet_formats::{ImageLoader, Row, RowEncoder};
+use jet_formats::{ImageLoader, OutputFile, Row, RowEncoder};
 use serde_json::{Map, Value};
 
-use crate::Outcome;
 use crate::flags::{ImageFlags, InputFlags};
-use crate::input::image_limits;
-use crate::output_file::OutputFile;
+use crate::messages::as_flag;
+use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,19 +39,19 @@ pub struct Args {
 pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     args.input.input = args.file.unwrap_or(args.input.input);
     let mut input = args.input.open(if args.multimodal { Mode::Multimodal } else { Mode::Text })?;
-    let limits = image_limits(&args.images.apply(EngineConfig::auto()));
-    let loader = ImageLoader::with_folder(&input.folder, limits);
-    let mut output = OutputFile::claim("--output", &args.output, &args.input.files_read())?;
+    let loader = ImageLoader::with_folder(input.folder(), args.images.limits());
+    let mut output = OutputFile::claim(Setting::Output, &args.output, &args.input.files_read())?;
     input.check_start()?;
     output.keep(0)?;
 
     let (mut rows, mut failed) = (0_u64, 0);
-    for row in input.rows {
+    for row in &mut input {
         rows += 1;
-        match check(row.with_context(|| format!("cannot read {}", input.name))?, &loader) {
+        match check(row?, &loader) {
             Ok(envelope) if args.show_rows => output.append(show(envelope).as_bytes())?,
             Ok(_) => {}
-            Err(rejected) => {
+            Err(mut rejected) => {
+                rejected.error = rejected.error.spelled(as_flag);
                 failed += 1;
                 output.append(&RowEncoder::json_lines().row(&[], &Err(rejected)))?;
             }
@@ -69,7 +67,7 @@ fn check(row: Row, loader: &ImageLoader) -> Result<Envelope, Rejected> {
         Ok(_) => Ok(envelope),
         Err(error) => Err(Rejected {
             request_id: envelope.request.request_id,
-            error: error.at(format_args!("line {}", row.line)),
+            error: error.at(format!("line {}", row.line)),
         }),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use jet_engine::{Backend, EngineConfig, Execution, KvCacheType, Scoring, Thinking, internal};
+use jet_engine::{Backend, EngineConfig, Execution, KvCacheType, Scoring, Thinking};
 
 use super::one_of;
 use crate::progress::Downloads;
@@ -153,7 +153,7 @@ impl EngineFlags {
         let Self { model, scoring, thinking, device, batching } = self;
         let downloads = Downloads::default();
         let mut config = EngineConfig::auto()
-            .on_progress(move |report| downloads.update(&report.task, report.done, report.total))
+            .on_progress(move |report| downloads.update(report))
             .explain(scoring.explain)
             .debias(scoring.debias)
             .thinking(thinking.thinking)
@@ -185,7 +185,7 @@ impl EngineFlags {
 
     /// The settings for a run that reads images.
     pub fn vision_config(&self) -> EngineConfig {
-        internal::with_default_model(self.config().vision(true), DEFAULT_VISION_MODEL)
+        self.config().vision(true).default_model(DEFAULT_VISION_MODEL)
     }
 
     /// Whether the user chose a model, or left it to the default.

@@ -1,5 +1,6 @@
 //! The limits on images.
 
+use jet_core::ImageLimits;
 use jet_engine::EngineConfig;
 
 #[derive(clap::Args)]
@@ -23,6 +24,11 @@ pub struct ImageFlags {
 }
 
 impl ImageFlags {
+    /// Those that are checked before an image is read.
+    pub fn limits(&self) -> ImageLimits {
+        ImageLimits { max_images: self.max_images, max_bytes: self.max_image_bytes }
+    }
+
     pub fn apply(&self, config: EngineConfig) -> EngineConfig {
         let mut config = config
             .max_images(self.max_images)

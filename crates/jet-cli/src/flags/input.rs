@@ -1,14 +1,17 @@
 //! The flags that say what to read.
 
 use std::fs::File;
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use jet_core::wire::Mode;
-use jet_formats::{Columns, Encoding, Header, InputFormat, LabelColumn, ReadOptions};
+use jet_formats::{
+    Columns, Encoding, Header, Input, InputFormat, LabelColumn, ReadOptions, unless_dash,
+};
 
-use super::{one_of, unless_dash};
-use crate::input::Input;
+use super::one_of;
+use crate::messages;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -58,8 +61,13 @@ pub struct InputFlags {
 }
 
 impl InputFlags {
+    /// Whether a person is typing the rows.
+    pub fn is_typed(&self) -> bool {
+        self.path().is_none() && io::stdin().is_terminal()
+    }
+
     /// The input file, unless it is standard input.
-    pub fn path(&self) -> Option<&Path> {
+    fn path(&self) -> Option<&Path> {
         unless_dash(&self.input)
     }
 
@@ -69,7 +77,11 @@ impl InputFlags {
     }
 
     pub fn open(&self, mode: Mode) -> anyhow::Result<Input> {
-        Input::open(self.path(), self.read_options(mode)?)
+        let options = self.read_options(mode)?;
+        if self.is_typed() {
+            tracing::info!("Reading from the terminal; --input FILE reads a file");
+        }
+        Ok(Input::open(self.path(), options)?)
     }
 
     fn read_options(&self, mode: Mode) -> anyhow::Result<ReadOptions> {
@@ -97,6 +109,7 @@ impl InputFlags {
                 None => Header::Detect,
             },
             encoding: self.input_encoding,
+            notify: messages::log,
             ..ReadOptions::requests(mode)
         })
     }

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use jet_core::scoring::first_mode;
-use jet_engine::internal::Thoughts;
-use jet_engine::{Answer, Response};
+use jet_engine::{Answer, Response, Stats};
 
 /// With fewer rows, one answer often wins them all by rights.
 const FEWEST_ROWS: u64 = 20;
@@ -47,9 +46,9 @@ impl Tally {
     }
 
     /// A sentence or two for each thing that looks wrong.
-    pub fn notes(&self, is_debiased: bool, thoughts: Thoughts) -> Vec<String> {
+    pub fn notes(&self, is_debiased: bool, stats: Stats) -> Vec<String> {
         let lopsided = self.0.iter().filter_map(|(id, winners)| winners.note(id, is_debiased));
-        let Thoughts { all, cut_short } = thoughts;
+        let Stats { thoughts: all, thoughts_cut_short: cut_short, .. } = stats;
         let budget = (all >= 4 && 2 * cut_short > all).then(|| {
             format!("{cut_short} of {all} thoughts were cut short; raise --thinking-tokens")
         });

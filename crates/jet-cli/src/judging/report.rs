@@ -1,13 +1,11 @@
 //! What a run has done so far, and saying so when it ends.
 
 use jet_engine::Stats;
-use jet_formats::Finished;
+use jet_formats::{Finished, OutputFile};
 use serde_json::json;
 
-use crate::output_file::OutputFile;
-
 pub struct Report {
-    /// As of the last chunk.
+    /// As of the last row.
     pub engine: Stats,
     earlier: Finished,
     requests: u64,
@@ -60,6 +58,6 @@ impl Report {
             "x_resumed_requests": self.earlier.rows,
         });
         file.keep(0)?;
-        file.append(format!("{stats}\n").as_bytes())
+        Ok(file.append(format!("{stats}\n").as_bytes())?)
     }
 }

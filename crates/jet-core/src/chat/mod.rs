@@ -12,7 +12,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 
-use crate::{Error, ErrorCode};
+use crate::{Error, ErrorCode, Setting, failure};
 use conversation::{Conversation, Prompt};
 pub use frame::{Frame, FramePiece, ReasoningClose};
 use reasoning::Protocol;
@@ -50,10 +50,13 @@ impl ChatTemplate {
     pub fn frame(&self, reasoning: bool, with_system: bool) -> Result<Frame, Error> {
         let frames = if reasoning { self.reasoning.as_ref() } else { Some(&self.direct) };
         let frames = frames.ok_or_else(|| {
-            Error::new(
-                ErrorCode::Unsupported,
+            failure!(
+                Unsupported,
                 "the model's chat template has no reasoning block with an end marker, so the \
-                 model cannot think; use --thinking auto or --thinking disabled",
+                 model cannot think; use ",
+                Setting::Thinking.set_to("auto"),
+                " or ",
+                Setting::Thinking.set_to("disabled"),
             )
         })?;
         Ok(if with_system { &frames.with_system } else { &frames.without_system }.clone())

@@ -6,11 +6,15 @@ use crate::plan::Token;
 const LONGEST_MATCH: usize = 4;
 
 /// At most `most` tokens: those that followed the best earlier match of the reasoning's last tokens.
-pub(super) fn guess(prompt: &[Token], reasoning: &[Token], most: usize) -> Vec<Token> {
+pub(super) fn guess(
+    prompt: impl IntoIterator<Item = Token>,
+    reasoning: &[Token],
+    most: usize,
+) -> Vec<Token> {
     if most == 0 {
         return Vec::new();
     }
-    let text = [prompt, reasoning].concat();
+    let text: Vec<_> = prompt.into_iter().chain(reasoning.iter().copied()).collect();
     let matched = |end: usize| {
         let pairs = text[..end].iter().rev().zip(text.iter().rev());
         pairs.take(LONGEST_MATCH).take_while(|(a, b)| a == b).count()
@@ -28,10 +32,10 @@ mod tests {
     #[test]
     fn the_longest_and_then_the_latest_match_is_continued() {
         let prompt = [1, 2, 3, 4, 5, 9, 2, 6, 7];
-        assert_eq!(guess(&prompt, &[1, 2], 7), [3, 4, 5]);
-        assert_eq!(guess(&prompt, &[1, 2], 2), [3, 4]);
-        assert_eq!(guess(&prompt, &[8, 2], 7), [6]);
-        assert!(guess(&prompt, &[8], 7).is_empty());
-        assert!(guess(&[1], &[], 7).is_empty());
+        assert_eq!(guess(prompt, &[1, 2], 7), [3, 4, 5]);
+        assert_eq!(guess(prompt, &[1, 2], 2), [3, 4]);
+        assert_eq!(guess(prompt, &[8, 2], 7), [6]);
+        assert!(guess(prompt, &[8], 7).is_empty());
+        assert!(guess([1], &[], 7).is_empty());
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::ShouldStop;
+use super::rules::ShouldStop;
 use crate::plan::{Limits, NodeId, Planner, Reading, Runtime, Step, Token, Tree};
 use crate::{Error, ErrorCode};
 
@@ -81,7 +81,7 @@ impl<R: Runtime> Evaluator<R> {
             if stop() {
                 return Err(Error::new(ErrorCode::InferenceFailed, "stopped before the answer"));
             }
-            let read = self.runtime.run(&step)?;
+            let read = self.runtime.run(&step, tree.pictures())?;
             match step {
                 Step::Decode(entries) => {
                     self.evaluated += entries.len() as u64;

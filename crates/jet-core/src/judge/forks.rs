@@ -1,8 +1,11 @@
 //! The `constrained` rule: only the forks of the candidates' token tree carry weight.
 
-use super::{Known, PRUNING_BOUND, Place};
+use super::logprobs::{Logprobs, Place};
 use crate::prompt::Candidate;
 use crate::scoring::log_sum_exp;
+
+/// The most weight of one question that pruning under `pub(super) constrained` may misplace.
+pub(super) const PRUNING_BOUND: f64 = 0.004;
 
 /// The candidates' renormalised log-probabilities, given what has been read so far.
 pub(super) struct Resolution {
@@ -19,7 +22,7 @@ pub(super) struct OpenFork {
     weight: Option<f64>,
 }
 
-pub(super) fn resolve(candidates: &[Candidate], known: &Known) -> Resolution {
+pub(super) fn resolve(candidates: &[Candidate], so_far: &Logprobs) -> Resolution {
     let tokens = |candidate: usize| candidates[candidate].tokens.as_slice();
     let mut order: Vec<usize> = (0..candidates.len()).collect();
     order.sort_by_key(|&candidate| tokens(candidate));
@@ -36,7 +39,7 @@ pub(super) fn resolve(candidates: &[Candidate], known: &Known) -> Resolution {
         let branches: Vec<_> =
             going.chunk_by(|&a, &b| tokens(a)[depth] == tokens(b)[depth]).collect();
         let read: Option<Vec<f64>> =
-            branches.iter().map(|branch| known[branch[0]][depth]).collect();
+            branches.iter().map(|branch| so_far[branch[0]][depth]).collect();
         let weight_below = weight.filter(|_| read.is_some());
         let shares = match read {
             Some(read) => shares(read, !ended.is_empty()),

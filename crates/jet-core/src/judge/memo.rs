@@ -1,9 +1,9 @@
 //! Remembers recent questions' readings, so that a repeated row costs no model time.
 
 use indexmap::IndexMap;
-use sha2::{Digest, Sha256};
 
-use super::Known;
+use super::logprobs::Logprobs;
+use crate::hash::sha256;
 use crate::plan::Symbol;
 use crate::prompt::{Prompt, Task};
 
@@ -14,28 +14,31 @@ const MOST_TOKENS_EACH: usize = 512;
 type Key = [u8; 32];
 
 #[derive(Default)]
-pub(super) struct Memo(IndexMap<Key, Known>);
+pub(super) struct Memo(IndexMap<Key, Logprobs>);
 
 impl Memo {
     pub fn key(task: &Task) -> Key {
-        let mut hash = hash_prompt(&task.prompt);
+        let mut bytes = prompt_bytes(&task.prompt);
         for candidate in &task.candidates {
-            hash.update(b"c");
-            candidate.tokens.iter().for_each(|&token| hash_symbol(&mut hash, Symbol::Token(token)));
+            bytes.push(b'c');
+            candidate
+                .tokens
+                .iter()
+                .for_each(|&token| push_symbol(&mut bytes, Symbol::Token(token)));
         }
-        hash.finalize().into()
+        sha256(bytes)
     }
 
-    pub fn recall(&self, key: &Key, known: &mut Known) {
+    pub fn recall(&self, key: &Key, logprobs: &mut Logprobs) {
         if let Some(remembered) = self.0.get(key) {
-            known.clone_from(remembered);
+            logprobs.clone_from(remembered);
         }
     }
 
-    pub fn remember(&mut self, key: Key, known: &Known) {
-        if known.iter().map(Vec::len).sum::<usize>() <= MOST_TOKENS_EACH {
+    pub fn remember(&mut self, key: Key, logprobs: &Logprobs) {
+        if logprobs.iter().map(Vec::len).sum::<usize>() <= MOST_TOKENS_EACH {
             self.0.shift_remove(&key);
-            self.0.insert(key, known.clone());
+            self.0.insert(key, logprobs.clone());
         }
         if self.0.len() > MOST_QUESTIONS {
             self.0.shift_remove_index(0);
@@ -43,22 +46,22 @@ impl Memo {
     }
 }
 
-/// A hash of the prompt that is the same on every platform and in every release.
-pub(super) fn hash_prompt(prompt: &Prompt) -> Sha256 {
-    let mut hash = Sha256::new();
-    prompt.symbols().for_each(|symbol| hash_symbol(&mut hash, symbol));
-    hash
+/// The prompt as bytes that are the same on every platform and in every release.
+pub(super) fn prompt_bytes(prompt: &Prompt) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    prompt.symbols().for_each(|symbol| push_symbol(&mut bytes, symbol));
+    bytes
 }
 
-fn hash_symbol(hash: &mut Sha256, symbol: Symbol) {
+fn push_symbol(bytes: &mut Vec<u8>, symbol: Symbol) {
     match symbol {
         Symbol::Token(token) => {
-            hash.update(b"t");
-            hash.update(token.to_le_bytes());
+            bytes.push(b't');
+            bytes.extend(token.to_le_bytes());
         }
         Symbol::Image(part) => {
-            hash.update(b"i");
-            hash.update(part.image);
+            bytes.push(b'i');
+            bytes.extend(part.image);
         }
     }
 }

@@ -1,6 +1,7 @@
 use proptest::collection::{hash_set, vec};
 use proptest::prelude::*;
 
+use super::forks::PRUNING_BOUND;
 use super::*;
 use crate::plan::fake::{Fake, VOCABULARY, logprob};
 use crate::plan::{Limits, Symbol, Token};
@@ -14,7 +15,7 @@ pub(super) fn task(prompt: Vec<Token>, candidates: impl IntoIterator<Item = Vec<
     let candidate = |tokens| Candidate { text: String::new(), tokens };
     let candidates = candidates.into_iter().map(candidate).collect();
     Task {
-        prompt: Prompt { head: Vec::new(), tail: prompt },
+        prompt: Prompt { tail: prompt.into(), ..Prompt::default() },
         closing: Vec::new(),
         candidates,
         text: None,
@@ -110,7 +111,7 @@ fn a_repeated_question_costs_nothing() {
     let tasks = [task(vec![0, 1, 0], [vec![1, 2], vec![2, 2]])];
     let mut judge = judge(rules(Scoring::Mean));
     assert_eq!(score(&mut judge, &tasks), score(&mut judge, &tasks));
-    assert_eq!((judge.tokens_evaluated(), judge.tokens_reused()), (5, 5));
+    assert_eq!((judge.tokens_evaluated(), judge.tokens_needed()), (5, 10));
 }
 
 #[test]

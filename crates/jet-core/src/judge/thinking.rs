@@ -5,10 +5,10 @@ use std::sync::Arc;
 use rand::distr::Open01;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sha2::Digest;
 
 use super::evaluator::not_a_number;
 use super::memo;
+use crate::hash::sha256;
 use crate::plan::Token;
 use crate::prompt::{Prompt, Tokenizer};
 use crate::{Error, Thought, ThoughtEnd};
@@ -39,8 +39,8 @@ impl<'a> Reasoning<'a> {
     /// For a prompt that ends in an open reasoning block.
     pub fn new(thinker: &'a Thinker, prompt: &Prompt) -> Self {
         // Seeding from the prompt keeps a question's draws apart from its neighbours in the run.
-        let seed = memo::hash_prompt(prompt).chain_update(thinker.seed.to_le_bytes()).finalize();
-        let random = ChaCha8Rng::from_seed(seed.into());
+        let seed = sha256([&memo::prompt_bytes(prompt)[..], &thinker.seed.to_le_bytes()].concat());
+        let random = ChaCha8Rng::from_seed(seed);
         Self { thinker, random, tokens: Vec::new(), bytes: Vec::new() }
     }
 

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 
-use super::{Entry, Limits, Read, Reading, Runtime, Step, Symbol, Token};
+use super::{Entry, Limits, Picture, Read, Reading, Runtime, Step, Symbol, Token};
 use crate::{Error, ErrorCode};
 
 pub const VOCABULARY: Token = 5;
@@ -97,7 +98,7 @@ impl Runtime for Fake {
         Ok(self.limits)
     }
 
-    fn run(&mut self, step: &Step) -> Result<Vec<Reading>, Error> {
+    fn run(&mut self, step: &Step, _: &[Arc<dyn Picture>]) -> Result<Vec<Reading>, Error> {
         let can_roll_back = self.limits.can_roll_back;
         match *step {
             Step::Decode(ref entries) => {

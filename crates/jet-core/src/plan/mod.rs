@@ -10,6 +10,7 @@ mod cache;
 pub(crate) mod fake;
 mod recurrent;
 mod runtime;
+mod symbol;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -17,9 +18,10 @@ mod tree;
 use builder::Builder;
 use cache::Cache;
 use recurrent::Checkpoints;
-pub use runtime::{Entry, Limits, Read, Reading, Runtime, Sequence, Step};
+pub use runtime::{Entry, Limits, Reading, Runtime, Sequence, Step};
+pub use symbol::{ImagePart, Picture, Symbol, Token};
 use tree::Leaf;
-pub use tree::{ImagePart, NodeId, Symbol, Token, Tree};
+pub use tree::{NodeId, Read, Tree};
 
 /// Plans one tree after another, and remembers what each leaves in the cache.
 #[derive(Debug)]

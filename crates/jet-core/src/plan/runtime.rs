@@ -1,6 +1,8 @@
 //! The seam between plans and whatever runs them.
 
-use super::{ImagePart, NodeId, Token};
+use std::sync::Arc;
+
+use super::{ImagePart, NodeId, Picture, Read, Token};
 use crate::Error;
 
 /// The index of one of the runtime's sequences.
@@ -18,15 +20,6 @@ pub struct Limits {
     pub output_rows: usize,
     /// False for recurrent and hybrid models, whose state exists only at a sequence's end.
     pub can_roll_back: bool,
-}
-
-/// What to read from the distribution after a token.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Read {
-    /// These tokens, in this order.
-    Tokens(Vec<Token>),
-    /// So many of the likeliest tokens, likeliest first.
-    Likeliest(usize),
 }
 
 /// Tokens with their log-probabilities over the whole vocabulary.
@@ -68,6 +61,6 @@ pub trait Runtime {
     fn reset(&mut self, cells: usize) -> Result<Limits, Error>;
 
     /// Runs a step. A decode returns one reading for each entry that asks for one, in order.
-    /// After an error only `reset` may follow.
-    fn run(&mut self, step: &Step) -> Result<Vec<Reading>, Error>;
+    /// An image step's part belongs to one of `pictures`. After an error only `reset` may follow.
+    fn run(&mut self, step: &Step, pictures: &[Arc<dyn Picture>]) -> Result<Vec<Reading>, Error>;
 }

@@ -29,7 +29,7 @@ fn check(planner: &mut Planner, fake: &mut Fake, paths: &[Path]) {
         }
     }
     for step in planner.plan(&tree) {
-        let readings = fake.run(&step).unwrap();
+        let readings = fake.run(&step, &[]).unwrap();
         let Step::Decode(entries) = step else { continue };
         for (entry, reading) in entries.iter().filter(|entry| entry.read.is_some()).zip(readings) {
             for (token, value) in reading {

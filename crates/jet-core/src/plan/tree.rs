@@ -1,45 +1,16 @@
 //! The tree of everything that a batch of requests sends through the model.
 
-use super::Read;
+use std::sync::Arc;
 
-/// An id in the model's vocabulary.
-pub type Token = i32;
+use super::{Picture, Symbol, Token};
 
-/// Image embeddings that are evaluated as one piece: an image, or one tile of it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct ImagePart {
-    /// A hash of the image's bytes.
-    pub image: [u8; 16],
-    /// Which of the image's parts this is.
-    pub part: u32,
-    /// The cache cells that it fills.
-    pub cells: u32,
-    /// The positions that it advances; fewer than its cells under M-RoPE.
-    pub positions: u32,
-}
-
-/// One element of a prompt.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Symbol {
-    Token(Token),
-    Image(ImagePart),
-}
-
-impl Symbol {
-    /// The cache cells that it fills, which is also its count in `usage`.
-    pub fn cells(self) -> usize {
-        match self {
-            Self::Token(_) => 1,
-            Self::Image(part) => part.cells as usize,
-        }
-    }
-
-    pub(super) fn positions(self) -> usize {
-        match self {
-            Self::Token(_) => 1,
-            Self::Image(part) => part.positions as usize,
-        }
-    }
+/// What to read from the distribution after a token.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Read {
+    /// These tokens, in this order.
+    Tokens(Vec<Token>),
+    /// So many of the likeliest tokens, likeliest first.
+    Likeliest(usize),
 }
 
 /// A place in a [`Tree`]: the path from the root to it.
@@ -76,11 +47,12 @@ pub struct Tree {
     nodes: Vec<Node>,
     /// The roots of the resumed paths, which are merged with no others.
     resumed: Vec<NodeId>,
+    pictures: Vec<Arc<dyn Picture>>,
 }
 
 impl Default for Tree {
     fn default() -> Self {
-        Self { nodes: vec![Node::root()], resumed: Vec::new() }
+        Self { nodes: vec![Node::root()], resumed: Vec::new(), pictures: Vec::new() }
     }
 }
 
@@ -109,6 +81,15 @@ impl Tree {
         self.nodes.push(Node::root());
         self.resumed.push(root);
         self.extend(root, symbols)
+    }
+
+    /// Adds the pictures whose parts are on a path.
+    pub fn attach(&mut self, pictures: &[Arc<dyn Picture>]) {
+        self.pictures.extend_from_slice(pictures);
+    }
+
+    pub fn pictures(&self) -> &[Arc<dyn Picture>] {
+        &self.pictures
     }
 
     /// Asks for the log-probability that `token` follows `node`, which must be a token.

@@ -1,9 +1,9 @@
 //! How a profile recognises a question. Saved profiles hold these hashes: never change them.
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use crate::Question;
+use crate::hash::sha256_hex;
 
 /// What a profile's entry applies to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,7 +22,7 @@ impl Scope {
             Self::Question => json!([question.kind(), criteria, question.instructions()]),
             Self::Pool => json!([question.kind(), criteria]),
         };
-        hex::encode(Sha256::digest(content.to_string()))
+        sha256_hex(content.to_string())
     }
 }
 

@@ -174,7 +174,7 @@ impl Profile {
 impl Entry {
     fn check(&self) -> Result<(), Error> {
         let place = format!("the entry {:?}", self.name);
-        check_temperature(self.temperature).map_err(|error| error.at(&place))?;
+        check_temperature(self.temperature).map_err(|error| error.at(place.as_str()))?;
         match self.offsets.iter().find(|(_, size)| !(0.0..=MAX_NUMBER).contains(&size.abs())) {
             None => Ok(()),
             Some((key, offset)) => Err(invalid(format!(

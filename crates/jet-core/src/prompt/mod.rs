@@ -4,11 +4,18 @@ mod encode;
 mod labels;
 mod readable;
 mod render;
+mod splice;
+mod task;
 mod templates;
 #[cfg(test)]
 mod tests;
 mod tokenizer;
+mod tokens;
+mod writer;
 
-pub use encode::{Candidate, Encoder, Prompt, PromptImage, Task};
+pub use encode::Encoder;
+pub use task::{Candidate, Prompt, Task};
 pub use templates::Templates;
 pub use tokenizer::{Special, Tokenizer, Vocabulary};
+pub use tokens::Tokens;
+pub use writer::PromptImage;

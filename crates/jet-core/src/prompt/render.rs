@@ -106,3 +106,10 @@ impl Renderer {
         })
     }
 }
+
+impl Templates {
+    /// Compiles the templates and tries them on each type of question.
+    pub fn check(&self) -> Result<(), Error> {
+        Renderer::new(self, false).map(drop)
+    }
+}

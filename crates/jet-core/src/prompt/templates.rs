@@ -128,11 +128,6 @@ impl Templates {
         Ok(templates)
     }
 
-    /// Compiles the templates and tries them on each type of question.
-    pub fn check(&self) -> Result<(), Error> {
-        super::render::Renderer::new(self, false).map(drop)
-    }
-
     pub(super) fn check_version(&self) -> Result<(), Error> {
         if FORMAT_VERSIONS.contains(&self.version) {
             return Ok(());

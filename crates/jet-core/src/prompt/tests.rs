@@ -1,5 +1,6 @@
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use proptest::collection::{hash_map, vec};
 use proptest::prelude::*;
@@ -7,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::chat::ChatTemplate;
-use crate::plan::{ImagePart, Symbol, Token};
+use crate::plan::{ImagePart, Picture, Symbol, Token};
 use crate::{ErrorCode, Question, Request};
 
 const START: Token = 256;
@@ -17,11 +18,15 @@ const BOS: Token = 259;
 /// Words above the 256 bytes. Like llama.cpp's, this vocabulary matches `<think>` in any text.
 const WORDS: [&str; 6] = ["<|start|>", "<|end|>", "<think>", "<s>", "is Y", " \""];
 
-struct Bytes;
+#[derive(Default)]
+struct Bytes {
+    bytes_tokenised: AtomicUsize,
+}
 
 impl Vocabulary for Bytes {
     fn tokenize(&self, text: &str) -> Vec<Token> {
         assert!(!text.contains(&"a".repeat(2000)), "a real pre-tokeniser would overflow its stack");
+        self.bytes_tokenised.fetch_add(text.len(), Ordering::Relaxed);
         let (mut rest, mut tokens) = (text.as_bytes(), Vec::new());
         while let Some(&byte) = rest.first() {
             let word = [2, 4, 5].into_iter().find(|&i| rest.starts_with(WORDS[i].as_bytes()));
@@ -52,11 +57,22 @@ impl Vocabulary for Bytes {
     }
 }
 
+impl Picture for [Symbol; 1] {
+    fn symbols(&self) -> &[Symbol] {
+        self
+    }
+}
+
 const CHAT: &str = "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>{% endfor %}\
                     {% if add_generation_prompt %}<|start|>assistant\n{% endif %}";
 
 fn tokenizer() -> Arc<Tokenizer> {
-    Arc::new(Tokenizer::new(Arc::new(Bytes)))
+    Arc::new(Tokenizer::new(Arc::new(Bytes::default())))
+}
+
+fn encoder(chat: &str, templates: &Templates, tokenizer: Arc<Tokenizer>) -> Encoder {
+    let chat = ChatTemplate::new(Some(chat), "<s>", "<|end|>").unwrap();
+    Encoder::new(templates, &chat, tokenizer, false, true).unwrap()
 }
 
 fn encode_with(
@@ -65,9 +81,7 @@ fn encode_with(
     request: &Request,
     images: &[PromptImage],
 ) -> Task {
-    let chat = ChatTemplate::new(Some(chat), "<s>", "<|end|>").unwrap();
-    let encoder = Encoder::new(templates, &chat, tokenizer(), false, true).unwrap();
-    encoder.encode(request, images).next().unwrap().unwrap()
+    encoder(chat, templates, tokenizer()).encode(request, images).next().unwrap().unwrap()
 }
 
 fn encode(state: impl Into<Value>, question: Question) -> Task {
@@ -98,7 +112,7 @@ proptest! {
         let question = |option: &str| Question::choice("Which?", [("a", option), ("b", "other")]);
         let task = encode(format!("[{state}]"), question(&option));
         prop_assert_eq!(markup_of(&task), markup_of(&encode("plain", question("plain"))));
-        let spelled = tokenizer().spell(&task.prompt.tail);
+        let spelled = tokenizer().spell(&task.prompt.tail.to_vec());
         let bracketed = format!("[{state}]");
         prop_assert!(spelled.contains(&bracketed));
         prop_assert_eq!(spelled, task.text.unwrap().0);
@@ -116,6 +130,37 @@ proptest! {
         let mut reversed = encode("state", Question::choice("Which?", options.into_iter().rev()));
         reversed.candidates.reverse();
         prop_assert_eq!(task, reversed);
+    }
+
+    #[test]
+    fn a_question_among_others_gets_the_tokens_that_it_gets_alone(
+        state in vec(prop_oneof![awkward_text(), "is Y| \"|[ ,]0{1,40}|word "], 300..700),
+        run in 0..1500usize,
+        instructions in vec(awkward_text(), 1..5),
+    ) {
+        let state = state.concat() + &"a".repeat(run);
+        let questions = instructions.iter().map(|text| Question::noul(format!("{text}?")));
+        let mut request = Request::new(state.as_str());
+        request.questions = (0..).map(|id: u8| id.to_string()).zip(questions).collect();
+        let together = encoder(CHAT, &Templates::default(), tokenizer());
+        for (task, question) in together.encode(&request, &[]).zip(request.questions.values()) {
+            prop_assert_eq!(task.unwrap(), encode(state.as_str(), question.clone()));
+        }
+    }
+}
+
+#[test]
+fn a_long_state_is_tokenised_once_for_all_its_questions() {
+    for state in ["some words ", "漢字だけ。\n"].map(|text| text.repeat(20_000)) {
+        let ask = |request: Request, n: u8| {
+            request.question(n.to_string(), Question::noul(format!("{n}?")))
+        };
+        let request = (0..50).fold(Request::new(state.as_str()), ask);
+        let vocabulary = Arc::new(Bytes::default());
+        let tokenizer = Arc::new(Tokenizer::new(vocabulary.clone()));
+        let encoder = encoder(CHAT, &Templates::default(), tokenizer);
+        assert_eq!(encoder.encode(&request, &[]).flatten().count(), 50);
+        assert!(vocabulary.bytes_tokenised.load(Ordering::Relaxed) < 2 * state.len());
     }
 }
 
@@ -136,7 +181,11 @@ fn a_token_across_the_seam_is_scored_for_every_candidate() {
             folder(&[("reply.tera", &reply), ("candidate.tera", " {{ candidate.text }}")]);
         let request = Request::new("state").question("q", Question::noul("Is it?"));
         let task = encode_with(CHAT, &templates.unwrap(), &request, &[]);
-        assert!(tokenizer().spell(&task.prompt.tail).ends_with(&format!("assistant\n{lead}It ")));
+        assert!(
+            tokenizer()
+                .spell(&task.prompt.tail.to_vec())
+                .ends_with(&format!("assistant\n{lead}It "))
+        );
         let spelled: Vec<_> =
             task.candidates.iter().map(|c| tokenizer().spell(&c.tokens)).collect();
         assert_eq!(spelled, ["is Yes", "is No"]);
@@ -147,7 +196,7 @@ fn a_token_across_the_seam_is_scored_for_every_candidate() {
 fn a_very_long_word_is_tokenised_in_pieces_and_loses_nothing() {
     let word = "a".repeat(5000);
     let task = encode(word.as_str(), Question::noul("Is it?"));
-    assert!(tokenizer().spell(&task.prompt.tail).contains(&word));
+    assert!(tokenizer().spell(&task.prompt.tail.to_vec()).contains(&word));
 }
 
 #[test]
@@ -171,8 +220,8 @@ fn images_come_before_the_state_in_order_with_their_ids() {
     let image = |n| [Symbol::Image(ImagePart { image: [n; 16], part: 0, cells: 9, positions: 3 })];
     let (first, second) = (image(1), image(2));
     let images = [
-        PromptImage { id: Some("left"), symbols: &first },
-        PromptImage { id: None, symbols: &second },
+        PromptImage { id: Some("left"), picture: Arc::new(first) },
+        PromptImage { id: None, picture: Arc::new(second) },
     ];
     let request = Request::new("the state").question("q", Question::noul("Is it?"));
     let task = encode_with(CHAT, &Templates::default(), &request, &images);
@@ -180,7 +229,7 @@ fn images_come_before_the_state_in_order_with_their_ids() {
     assert_eq!(shown, [first[0], second[0]]);
     assert_eq!(task.prompt.cells(), task.prompt.tokens().count() + 18);
     assert!(task.text.unwrap().0.contains("user\nImage \"left\":[image]\nImage 2:[image]\n"));
-    assert!(tokenizer().spell(&task.prompt.tail).contains("the state"));
+    assert!(tokenizer().spell(&task.prompt.tail.to_vec()).contains("the state"));
 }
 
 #[test]

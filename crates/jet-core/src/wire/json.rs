@@ -6,17 +6,22 @@ use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqA
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::{MAX_NESTING, MAX_TEXT_BYTES, field_path, invalid, too_deep, too_much_text};
+use super::faults::invalid;
+use super::limits::{MAX_TEXT_BYTES, TextBudget, check_depth};
 use crate::{Error, ErrorCode};
 
-const KNOWN_FIELDS: [&str; 5] = ["state", "questions", "request_id", "expected", "images"];
+const TEXT_FIELDS: [&str; 4] = ["state", "questions", "request_id", "expected"];
 
 /// Reads a request's known fields. Those read before a failure are returned with it, so that even
 /// a cut-off line can be answered with its id.
-pub(super) fn read_fields(bytes: &[u8]) -> (Map<String, Value>, Result<(), Error>) {
+pub(super) fn read_fields(
+    bytes: &[u8],
+    image_fields: &[&str],
+) -> (Map<String, Value>, Result<(), Error>) {
     let mut fields = Map::new();
     let mut reader = Reader::default();
-    let outcome = whole(bytes, |json| json.deserialize_map(Fields(&mut reader, &mut fields)));
+    let outcome =
+        whole(bytes, |json| json.deserialize_map(Fields(&mut reader, &mut fields, image_fields)));
     if reader.limit.is_some() && !fields.contains_key("request_id") {
         fields.extend(only_id(bytes).map(|id| ("request_id".to_owned(), id)));
     }
@@ -57,7 +62,9 @@ struct Reader {
     path: Vec<String>,
     /// A lower bound on the current field's text, which keeps a line of tiny values from
     /// swelling in memory. Validation applies the exact limit.
-    spent: usize,
+    budget: TextBudget,
+    /// Inline images have limits of their own.
+    is_in_images: bool,
     /// The first repeated key. Reading goes on past it, to find the request's id.
     repeated: Option<Error>,
     limit: Option<Error>,
@@ -68,13 +75,21 @@ impl Reader {
         self.path.first().map_or("request", String::as_str)
     }
 
-    fn stop<E: de::Error>(&mut self, limit: fn(&str) -> Error) -> E {
-        self.limit = Some(limit(self.field()));
-        E::custom("limit")
+    /// Ends the parse if the check found a limit passed.
+    fn stop_at<E: de::Error>(&mut self, check: Result<(), Error>) -> Result<(), E> {
+        check.map_err(|limit| {
+            self.limit = Some(limit.in_field(&[self.field()]));
+            E::custom("limit")
+        })
+    }
+
+    fn spend_entry<E: de::Error>(&mut self, key: &str) -> Result<(), E> {
+        let spent = self.budget.spend_entry(key);
+        self.stop_at(spent)
     }
 
     fn note_repeat(&mut self) {
-        let path = self.path.iter().fold(String::new(), |path, key| field_path(&path, key));
+        let path = self.path.iter().map(String::as_str).collect::<Vec<_>>();
         self.repeated.get_or_insert_with(|| invalid(&path, "duplicate key; write each key once"));
     }
 
@@ -90,7 +105,8 @@ impl Reader {
             let byte = cause.valid_up_to() + 1;
             not_json(format!("invalid UTF-8 at byte {byte}; save the file as UTF-8"))
         } else if serde_json::from_slice::<IgnoredAny>(bytes).is_ok() && error.is_data() {
-            invalid("request", "expected an object with `state` and `questions`")
+            let message = "request: expected an object with `state` and `questions`";
+            Error::new(ErrorCode::InvalidRequest, message)
         } else if error.is_data() {
             not_json("not valid JSON; a request is one JSON object".to_owned())
         } else {
@@ -101,7 +117,7 @@ impl Reader {
     }
 }
 
-struct Fields<'a>(&'a mut Reader, &'a mut Map<String, Value>);
+struct Fields<'a>(&'a mut Reader, &'a mut Map<String, Value>, &'a [&'a str]);
 
 impl<'de> Visitor<'de> for Fields<'_> {
     type Value = ();
@@ -111,13 +127,14 @@ impl<'de> Visitor<'de> for Fields<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let Self(reader, fields) = self;
+        let Self(reader, fields, image_fields) = self;
         while let Some(key) = map.next_key::<String>()? {
-            if !KNOWN_FIELDS.contains(&key.as_str()) {
+            reader.is_in_images = image_fields.contains(&key.as_str());
+            if !reader.is_in_images && !TEXT_FIELDS.contains(&key.as_str()) {
                 map.next_value::<IgnoredAny>()?;
                 continue;
             }
-            (reader.path, reader.spent) = (vec![key.clone()], 0);
+            (reader.path, reader.budget) = (vec![key.clone()], TextBudget::default());
             let value = map.next_value_seed(Node { reader, depth: 1 })?;
             if fields.insert(key, value).is_some() {
                 reader.note_repeat();
@@ -136,18 +153,6 @@ struct Node<'a> {
 impl Node<'_> {
     fn child(&mut self) -> Node<'_> {
         Node { reader: self.reader, depth: self.depth + 1 }
-    }
-
-    fn enter<E: de::Error>(&mut self) -> Result<(), E> {
-        if self.depth >= MAX_NESTING { Err(self.reader.stop(too_deep)) } else { Ok(()) }
-    }
-
-    fn spend<E: de::Error>(&mut self, bytes: usize) -> Result<(), E> {
-        self.reader.spent += bytes;
-        if self.reader.spent > MAX_TEXT_BYTES {
-            return Err(self.reader.stop(too_much_text));
-        }
-        Ok(())
     }
 }
 
@@ -180,29 +185,29 @@ impl<'de> Visitor<'de> for Node<'_> {
         Ok(Value::Null)
     }
 
-    fn visit_str<E: de::Error>(mut self, text: &str) -> Result<Value, E> {
-        // Inline images have limits of their own.
-        if self.reader.field() != "images" {
-            self.spend(text.len())?;
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
+        if !self.reader.is_in_images {
+            let spent = self.reader.budget.spend_text(text);
+            self.reader.stop_at(spent)?;
         }
         Ok(text.into())
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut seq: A) -> Result<Value, A::Error> {
-        self.enter()?;
+        self.reader.stop_at(check_depth(self.depth))?;
         let mut items = Vec::new();
         while let Some(item) = seq.next_element_seed(self.child())? {
-            self.spend(super::validate::BYTES_PER_ENTRY)?;
+            self.reader.spend_entry("")?;
             items.push(item);
         }
         Ok(Value::Array(items))
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Value, A::Error> {
-        self.enter()?;
+        self.reader.stop_at(check_depth(self.depth))?;
         let mut entries = Map::new();
         while let Some(key) = map.next_key::<String>()? {
-            self.spend(key.len() + super::validate::BYTES_PER_ENTRY)?;
+            self.reader.spend_entry(&key)?;
             self.reader.path.push(key.clone());
             let value = map.next_value_seed(self.child())?;
             if entries.insert(key, value).is_some() && self.reader.field() == "questions" {

@@ -3,26 +3,26 @@
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::{field_path, invalid, mismatch, question_path};
+use super::faults::{invalid, mismatch};
 use crate::{Error, Question};
 
 const TYPES: &str = r#""noul", "choice" or "score""#;
 
 pub(super) fn read_all(questions: Value) -> Result<IndexMap<String, Question>, Error> {
     let Value::Object(questions) = questions else {
-        return Err(mismatch("questions", "an object from id to question", &questions));
+        return Err(mismatch(&["questions"], "an object from id to question", &questions));
     };
     questions
         .into_iter()
-        .map(|(id, question)| read(&question_path(&id), question).map(|question| (id, question)))
+        .map(|(id, question)| read(&id, question).map(|question| (id, question)))
         .collect()
 }
 
-fn read(path: &str, question: Value) -> Result<Question, Error> {
+fn read(id: &str, question: Value) -> Result<Question, Error> {
     let wanted = "an object with `type`, `instructions` and `criteria`";
     let [kind, instructions, criteria] =
-        only_fields(path, question, ["type", "instructions", "criteria"], wanted)?;
-    let criteria_path = field_path(path, "criteria");
+        only_fields(&["questions", id], question, ["type", "instructions", "criteria"], wanted)?;
+    let criteria_path = ["questions", id, "criteria"];
     match (kind.as_str().map(str::to_ascii_lowercase).as_deref(), criteria) {
         (Some("noul"), Value::Null) => Ok(Question::noul(instructions)),
         (Some("noul"), criteria) => {
@@ -39,13 +39,13 @@ fn read(path: &str, question: Value) -> Result<Question, Error> {
         (Some("score"), other) => {
             Err(mismatch(&criteria_path, "an array of levels, lowest first", &other))
         }
-        _ => Err(mismatch(&field_path(path, "type"), TYPES, &kind)),
+        _ => Err(mismatch(&["questions", id, "type"], TYPES, &kind)),
     }
 }
 
 /// Takes the named fields of an object, null where absent, and refuses any other.
 fn only_fields<const N: usize>(
-    path: &str,
+    path: &[&str],
     value: Value,
     names: [&str; N],
     wanted: &str,
@@ -58,8 +58,8 @@ fn only_fields<const N: usize>(
     match fields.keys().next() {
         None => Ok(values),
         Some(unknown) => Err(invalid(
-            &field_path(path, unknown),
-            format_args!("unknown field; expected one of {}", names.join(", ")),
+            &[path, &[unknown]].concat(),
+            format!("unknown field; expected one of {}", names.join(", ")),
         )),
     }
 }

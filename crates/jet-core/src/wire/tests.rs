@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
+use crate::ErrorCode;
 
 fn with_question(question: &str) -> String {
     format!(r#"{{"request_id":7,"state":"s","questions":{{"q":{question}}}}}"#)

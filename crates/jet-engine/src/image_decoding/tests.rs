@@ -87,7 +87,7 @@ fn the_pixel_limit_needs_only_the_header() {
     for (name, bytes) in files("colours") {
         let error = decode(&bytes[..bytes.len() - 20], None, PIXELS - 1).unwrap_err();
         assert_eq!(error.code(), ErrorCode::LimitExceeded, "{name}");
-        assert!(error.message().contains("--max-image-pixels"));
+        assert_eq!(error.setting(), Some("max_image_pixels"));
     }
     let largest = [&file("colours.png")[..16], &[0xFF; 8]].concat();
     assert_eq!(decode(&largest, None, 50_000_000).unwrap_err().code(), ErrorCode::LimitExceeded);

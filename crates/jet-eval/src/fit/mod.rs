@@ -33,6 +33,8 @@ pub struct FitOptions {
 pub struct Fitted {
     pub profile: Profile,
     pub summary: String,
+    /// How many more decisions [`FitOptions::pool`] would have given offsets.
+    pub could_pool: usize,
 }
 
 /// Fits a profile. A question with too few labels is fitted without them.
@@ -45,9 +47,7 @@ pub fn fit(judged: &Judged, options: FitOptions) -> Result<Fitted, Error> {
 
     let (questions, rare) = frequent(all.clone(), Scope::Question);
     let (mut pools, _) = frequent(rare.clone(), Scope::Pool);
-    if !options.pool {
-        summary.could_pool = pools.drain(..).map(|pool| pool.len()).sum();
-    }
+    let could_pool = if options.pool { 0 } else { pools.drain(..).map(|pool| pool.len()).sum() };
     for (scope, groups) in [(Scope::Question, questions), (Scope::Pool, pools)] {
         for group in groups {
             let first = group[0].0;
@@ -82,7 +82,7 @@ pub fn fit(judged: &Judged, options: FitOptions) -> Result<Fitted, Error> {
             "too few rows: a profile needs {MIN_ROWS} answers of one type, and 50 or more do better"
         )));
     }
-    Ok(Fitted { profile, summary: summary.to_string() })
+    Ok(Fitted { profile, summary: summary.to_string(), could_pool })
 }
 
 /// The groups that are large enough for an entry, and the decisions left over.

@@ -12,8 +12,6 @@ pub(super) struct Summary {
     rows: Vec<Vec<String>>,
     removed_a_prior: bool,
     had_too_few_labels: bool,
-    /// How many decisions `--pool` would have given offsets.
-    pub could_pool: usize,
 }
 
 impl Summary {
@@ -55,14 +53,6 @@ impl fmt::Display for Summary {
                 out,
                 "Removing a prior assumes that the answers are about equally common. \
                  If one is rare in your data, fit with labels."
-            )?;
-        }
-        if self.could_pool > 0 {
-            writeln!(
-                out,
-                "{} rows ask questions too rare for offsets, but share their criteria. \
-                 --pool fits offsets for them together.",
-                self.could_pool
             )?;
         }
         Ok(())

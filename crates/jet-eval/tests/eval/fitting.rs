@@ -140,7 +140,7 @@ fn instructions_that_differ_on_every_row_share_offsets_only_on_request() {
         figure(&evaluate(&unseen, 0.05), "types/noul/accuracy/value")
     };
     assert!(accuracy(false) < 0.6 && accuracy(true) > 0.78);
-    assert!(fit(&fit_run, FitOptions::default()).unwrap().summary.contains("--pool"));
+    assert!(fit(&fit_run, FitOptions::default()).unwrap().could_pool > 0);
 }
 
 proptest! {

@@ -8,7 +8,7 @@ use jet_core::{Answer, Response, scoring};
 
 use crate::Questions;
 
-/// The error column is always last, which is how `--resume` finds it.
+/// The error column is always last, which is how resuming finds it.
 pub fn header(input_header: &[String], questions: &Questions) -> Vec<String> {
     let answers =
         questions.keys().flat_map(|id| [format!("{id}_answer"), format!("{id}_confidence")]);

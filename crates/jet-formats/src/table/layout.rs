@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::io::{self, Read};
 
 use super::record;
-use crate::columns::same_name;
+use crate::names::same_name;
 use crate::options::Header;
 use crate::text::{Text, Wait};
 
@@ -28,7 +28,7 @@ struct SampleRow {
 
 impl SampleRow {
     fn extent(&self) -> usize {
-        super::extent(&self.cells)
+        record::extent(&self.cells)
     }
 
     fn has_all(&self, names: &[&str]) -> bool {
@@ -132,7 +132,7 @@ fn split(sample: &[u8], first_line: u64, delimiter: Option<u8>) -> io::Result<Ve
         if let Ok(cells) = record::read(&mut text, delimiter, SAMPLE_BYTES)? {
             let cells = cells.iter().map(|cell| String::from_utf8_lossy(cell).into()).collect();
             rows.extend(
-                Some(SampleRow { line, cells }).filter(|row| !super::is_filler(&row.cells)),
+                Some(SampleRow { line, cells }).filter(|row| !record::is_filler(&row.cells)),
             );
         }
     }

@@ -6,20 +6,21 @@ mod record;
 use std::collections::HashSet;
 use std::io::{self, Read};
 
-use jet_core::ErrorCode;
 use jet_core::wire::{Envelope, Rejected};
+use jet_core::{ErrorCode, Phrase, Setting, phrase};
 use serde_json::{Map, Value};
 
-use self::record::{Fault, MAX_COLUMNS};
-use crate::columns::{Asking, Jobs, Source, list, nothing_to_see};
+use self::record::{Fault, MAX_COLUMNS, extent, is_filler};
+use crate::columns::{RequestMaker, Roles, Source, nothing_to_see, what_the_model_sees};
+use crate::faults::{not_text, rejected, too_long, unusable};
 use crate::legacy::LegacyText;
-use crate::options::{Header, unusable};
-use crate::rows::{Row, not_text, rejected, too_long};
+use crate::options::{Header, Notice};
+use crate::row::Row;
 use crate::text::Text;
 
 pub struct Table {
-    asking: Asking,
-    jobs: Jobs,
+    maker: RequestMaker,
+    roles: Roles,
     delimiter: Option<u8>,
     max_bytes: usize,
     legacy: LegacyText,
@@ -39,18 +40,19 @@ impl Table {
     /// Reads up to and including the header.
     pub fn open(
         text: &mut Text<impl Read>,
-        asking: Asking,
+        maker: RequestMaker,
         usual_delimiter: u8,
         header: Header,
         max_bytes: usize,
+        notify: fn(Notice),
     ) -> io::Result<Self> {
-        let layout = layout::detect(text, usual_delimiter, header, &asking.named_columns())?;
+        let layout = layout::detect(text, usual_delimiter, header, &maker.named_columns())?;
         let mut table = Self {
-            asking,
-            jobs: Jobs::default(),
+            maker,
+            roles: Roles::default(),
             delimiter: layout.delimiter,
             max_bytes,
-            legacy: LegacyText::default(),
+            legacy: LegacyText::new(notify),
             header: Vec::new(),
             keys: Vec::new(),
             first_row: None,
@@ -62,16 +64,17 @@ impl Table {
                 None => return Err(unusable("it has no rows, not even a header")),
                 Some((line, _)) if line < layout.first_line => has_title = true,
                 Some((line, (_, Some(fault)))) => {
-                    return Err(unusable(fault.error.at(format_args!("line {line}"))));
+                    return Err(unusable(fault.error.at(format!("line {line}"))));
                 }
                 Some((line, (cells, None))) => break (line, cells),
             }
         };
         if has_title {
-            tracing::warn!(
-                "the header seems to be on line {line}, so the lines above it are skipped; \
-                 --header-line names another"
-            );
+            notify(Notice::Warning(phrase!(
+                "the header seems to be on line {line}, so the lines above it are skipped; ",
+                Setting::HeaderLine,
+                " names another",
+            )));
         }
         if table.has_header {
             table.header = cells;
@@ -79,7 +82,7 @@ impl Table {
             table.header = (1..=cells.len()).map(|number| number.to_string()).collect();
             table.first_row = Some((line, cells));
         }
-        table.assign_columns().map_err(unusable)?;
+        table.assign_columns(notify).map_err(unusable)?;
         Ok(table)
     }
 
@@ -87,18 +90,15 @@ impl Table {
         &self.header
     }
 
-    fn assign_columns(&mut self) -> Result<(), String> {
+    fn assign_columns(&mut self, notify: fn(Notice)) -> Result<(), Phrase> {
         let names: Vec<&str> = self.header.iter().map(|name| name.trim()).collect();
-        self.jobs = self.asking.assign(&names, Source::Table)?;
-        let seen: Vec<_> = self.jobs.state.iter().map(|&column| names[column]).collect();
-        if seen.is_empty() && !self.jobs.has_images() {
+        self.roles = self.maker.assign(&names, Source::Table)?;
+        let seen: Vec<_> = self.roles.state.iter().map(|&column| names[column]).collect();
+        if seen.is_empty() && !self.roles.has_images() {
             return Err(nothing_to_see(&names));
         }
-        if self.asking.chosen_state_columns() == 0 {
-            tracing::info!(
-                "The model sees the columns {}; --state-columns changes that",
-                list(&seen)
-            );
+        if self.maker.chosen_state_columns() == 0 {
+            notify(what_the_model_sees("columns", &seen));
         }
         let mut used = HashSet::new();
         let key = |(index, &name): (usize, &&str)| {
@@ -126,9 +126,10 @@ impl Table {
         let width = self.header.len();
         let extent = extent(&cells);
         let fault = fault.or_else(|| {
-            let message = format!(
+            let message = phrase!(
                 "{extent} cells, but the table has {width} columns; put quotes around a cell that \
-                 holds the delimiter, or name the header's line with --header-line"
+                 holds the delimiter, or name the header's line with ",
+                Setting::HeaderLine,
             );
             (extent > width).then(|| rejected(ErrorCode::InvalidRequest, message))
         });
@@ -139,7 +140,7 @@ impl Table {
         }
         cells.resize(width, String::new());
         // After a stray delimiter, only the first cell is sure to be in its column.
-        let id = self.jobs.id.filter(|&at| at == 0 || extent <= width).map(|at| cells[at].trim());
+        let id = self.roles.id.filter(|&at| at == 0 || extent <= width).map(|at| cells[at].trim());
         let request_id = id.filter(|id| !id.is_empty()).map(Value::from);
         let content = fault
             .map_or_else(|| self.request(&cells), |fault| Err(Rejected { request_id, ..fault }));
@@ -149,14 +150,14 @@ impl Table {
     fn request(&self, cells: &[String]) -> Result<Envelope, Rejected> {
         let values: Vec<Value> = cells.iter().map(|cell| cell.trim().into()).collect();
         let is_padding = |at: usize| self.header[at].trim().is_empty() && values[at] == "";
-        let seen: Vec<_> = self.jobs.state.iter().copied().filter(|&at| !is_padding(at)).collect();
+        let seen: Vec<_> = self.roles.state.iter().copied().filter(|&at| !is_padding(at)).collect();
         let state = match seen[..] {
             [] => Value::Null,
             [only] => values[only].clone(),
             _ => Map::from_iter(seen.iter().map(|&at| (self.keys[at].clone(), values[at].clone())))
                 .into(),
         };
-        self.asking.request(state, &self.jobs, &values)
+        self.maker.request(state, &self.roles, &values)
     }
 
     /// The next row that is not empty, with its first line.
@@ -198,19 +199,5 @@ impl Table {
                 "a cell opens a quote and does not close it; inside quotes, write a quote as \"\"",
             ),
         }
-    }
-}
-
-/// A row's width without the empty cells that spreadsheets pad short rows with.
-fn extent(cells: &[String]) -> usize {
-    cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
-}
-
-/// An empty row, or the Markdown fence that comes along when a table is copied from a chat.
-fn is_filler(cells: &[String]) -> bool {
-    match extent(cells) {
-        0 => true,
-        1 => matches!(cells[0].trim(), "```" | "```csv" | "```tsv"),
-        _ => false,
     }
 }

@@ -111,3 +111,17 @@ fn read_quoted(
     let is_one_long_line = offset >= limit && !has_line_end;
     Ok(if may_be_unquoted || is_one_long_line { Quoted::Literal } else { Quoted::Unclosed })
 }
+
+/// A row's width without the empty cells that spreadsheets pad short rows with.
+pub fn extent(cells: &[String]) -> usize {
+    cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
+}
+
+/// An empty row, or the Markdown fence that comes along when a table is copied from a chat.
+pub fn is_filler(cells: &[String]) -> bool {
+    match extent(cells) {
+        0 => true,
+        1 => matches!(cells[0].trim(), "```" | "```csv" | "```tsv"),
+        _ => false,
+    }
+}

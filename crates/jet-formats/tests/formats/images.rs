@@ -1,5 +1,6 @@
 use jet_core::ErrorCode::{InvalidImage, LimitExceeded};
-use jet_formats::{ImageLimits, ImageLoader, LoadedImage};
+use jet_core::{Image, ImageLimits};
+use jet_formats::ImageLoader;
 use serde_json::{Value, json};
 
 const LIMITS: ImageLimits = ImageLimits { max_images: 2, max_bytes: 4 };
@@ -22,9 +23,10 @@ fn every_form_gives_the_same_bytes() {
         (json!("-__-AQ"), None, None),
     ];
     for (entry, id, media_type) in forms {
-        let (id, media_type) = (id.map(Into::into), media_type.map(Into::into));
+        let mut image = Image::new(BYTES);
+        (image.id, image.media_type) = (id.map(Into::into), media_type.map(Into::into));
         let loaded = ImageLoader::with_folder(folder.path(), LIMITS).load(&[entry]);
-        assert_eq!(loaded, Ok(vec![LoadedImage { bytes: BYTES.into(), id, media_type }]));
+        assert_eq!(loaded, Ok(vec![image]));
     }
 }
 
@@ -40,9 +42,9 @@ fn each_fault_names_its_cause() {
         (json!(["https://example.invalid/a.png"]), InvalidImage, "does not fetch"),
         (json!([7]), InvalidImage, "expected base64"),
         (json!([{"source": {"type": "path", "pth": "a"}}]), InvalidImage, "pth"),
-        (json!([path("big.png")]), LimitExceeded, "--max-image-bytes"),
-        (json!(["!!!!!!!!"]), LimitExceeded, "--max-image-bytes"),
-        (json!([7, 7, 7]), LimitExceeded, "--max-images"),
+        (json!([path("big.png")]), LimitExceeded, "`max_image_bytes`"),
+        (json!(["!!!!!!!!"]), LimitExceeded, "`max_image_bytes`"),
+        (json!([7, 7, 7]), LimitExceeded, "`max_images`"),
     ];
     if cfg!(unix) {
         let made = std::process::Command::new("mkfifo").arg(folder.path().join("pipe")).status();

@@ -40,7 +40,7 @@ fn a_column_chosen_for_the_state_is_no_label() {
 #[test]
 fn a_row_that_is_all_labels_is_not_judged_as_empty() {
     let rows = read(&br#"{"request_id":7,"team":"Awful"}"#[..], as_states(Jsonl));
-    assert!(message(&rows[0]).contains("--state-columns"));
+    assert!(message(&rows[0]).contains("`state_columns`"));
     assert_eq!(rows[0].content.as_ref().unwrap_err().request_id, Some(json!(7)));
 }
 
@@ -72,7 +72,7 @@ fn a_wrong_choice_of_columns_lists_what_there_is() {
         (choosing(Csv, &[], &["gold"]), r#"the questions are "spam", "team""#),
         (choosing(Csv, &[], &["team=gold", "spam=text"]), "no column is left"),
         (choosing(Lines, &["text"], &[]), "no columns"),
-        (ReadOptions { format: Csv, ..as_requests() }, "--questions"),
+        (ReadOptions { format: Csv, ..as_requests() }, "`questions"),
     ];
     for (options, wanted) in cases {
         let message = refusal("text,gold\nhi,ops\n", options);

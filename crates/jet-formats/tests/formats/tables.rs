@@ -130,7 +130,7 @@ fn other_encodings_are_refused_until_named() {
     {
         let encoding = Encoding::for_label(label.as_bytes()).unwrap();
         let table = [b"text\n", &encoding.encode(text).0[..]].concat();
-        assert!(message(&read(&table[..], as_states(Csv))[0]).contains("--input-encoding"));
+        assert!(message(&read(&table[..], as_states(Csv))[0]).contains("`input_encoding`"));
         let named = ReadOptions { encoding: Some(encoding), ..as_states(Csv) };
         assert_eq!(states(&table, named), json!([text]));
     }

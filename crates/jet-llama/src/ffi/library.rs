@@ -29,8 +29,8 @@ pub(crate) fn start() -> Result<(), Error> {
             sys::mtmd_helper_log_set(Some(log), std::ptr::null_mut());
         }
         // It fails only if the host program has started the backend, which serves as well. Dropping
-        // the value would free the backend while models may still be in use.
-        std::mem::forget(LlamaBackend::init());
+        // the value lets a host start it later, and frees only tables that are remade on demand.
+        drop(LlamaBackend::init());
     });
     Ok(())
 }

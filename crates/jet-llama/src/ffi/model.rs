@@ -5,7 +5,7 @@ use std::path::Path;
 use std::ptr::{NonNull, null, null_mut};
 use std::sync::Arc;
 
-use jet_core::{Error, ErrorCode};
+use jet_core::{Error, ErrorCode, Phrase, Setting, failure, phrase};
 use llama_cpp_sys_2 as sys;
 
 use super::device::Gpu;
@@ -74,15 +74,20 @@ impl Model {
     pub fn load(path: &Path, placement: Placement) -> Result<Self, Error> {
         let header = Header::read(path)?;
         let architecture = header.text("general.architecture").unwrap_or_default();
-        let unsupported = |what: &str| {
-            let message = format!("{} is {what}; Jet needs an ordinary chat model", path.display());
-            Err(Error::new(ErrorCode::Unsupported, message))
+        let unsupported = |what: Phrase| {
+            let path = path.display();
+            Err(failure!(Unsupported, "{path} is ", what, "; Jet needs an ordinary chat model"))
         };
         if header.has(&format!("{architecture}.decision.type")) {
-            return unsupported("a purpose-trained decision model with a readout of its own");
+            return unsupported(
+                "a purpose-trained decision model with a readout of its own".into(),
+            );
         }
         if architecture == "clip" {
-            return unsupported("an image projector, which belongs with --mmproj-path");
+            return unsupported(phrase!(
+                "an image projector, which belongs with ",
+                Setting::MmprojPath
+            ));
         }
         let layers = header.number(&format!("{architecture}.block_count")).unwrap_or(0);
         let raw = load_weights(path, &placement, layers)?;
@@ -96,7 +101,7 @@ impl Model {
         };
         let pools = header.has(&format!("{}.pooling_type", model.facts.architecture));
         if !predicts_text || (pools && model.facts.chat_template.is_none()) {
-            return unsupported("not a model that predicts the next token");
+            return unsupported("not a model that predicts the next token".into());
         }
         Ok(model)
     }

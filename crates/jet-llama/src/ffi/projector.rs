@@ -5,7 +5,7 @@ use std::ptr::{NonNull, null, null_mut};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jet_core::plan::Token;
-use jet_core::{Error, ErrorCode};
+use jet_core::{Error, ErrorCode, Setting, phrase};
 use llama_cpp_sys_2 as sys;
 
 use super::context::{Context, require};
@@ -75,6 +75,14 @@ impl Projector {
         let raw = explained(ErrorCode::ModelUnavailable, what, || {
             // SAFETY: the name is NUL-terminated, and the model and the hook outlive the result.
             NonNull::new(unsafe { sys::mtmd_init_from_file(name.as_ptr(), model.raw(), params) })
+        })
+        // mtmd gives this reason in its log and nowhere else.
+        .map_err(|error| match error.message().contains("image_min_pixels") {
+            true => error.at(phrase!(
+                Setting::ImageMaxTokens.set_to(max_tokens),
+                " is too few for this model"
+            )),
+            false => error,
         })?;
         let projector = Self { raw, encoding: Mutex::new(()), model, tile_pixels, _hook: hook };
         // SAFETY: the context is live.

@@ -91,9 +91,18 @@ impl Server {
 
     #[track_caller]
     pub fn await_count(&self, name: &str, wanted: u64) {
+        self.await_health(|counts| counts[name] == wanted);
+    }
+
+    #[track_caller]
+    pub fn await_health(&self, is_wanted: impl Fn(&Value) -> bool) {
         let start = Instant::now();
-        while self.count(name) != wanted {
-            assert!(start.elapsed() < PATIENCE, "{name} is {}, not {wanted}", self.count(name));
+        loop {
+            let counts = self.get("/health", &[]).ok()["requests"].clone();
+            if is_wanted(&counts) {
+                return;
+            }
+            assert!(start.elapsed() < PATIENCE, "the counts stay at {counts}");
             std::thread::sleep(Duration::from_millis(10));
         }
     }

@@ -1,23 +1,39 @@
 use std::io::Write;
 use std::net::TcpStream;
 
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
 use super::client::Reply;
 use super::{Server, judged, request};
-use crate::fixtures::assert_close;
+use crate::fixtures::{assert_close, noul};
 use crate::support::assert_contains;
 
-/// Keeps the worker busy until the connection is dropped: it is far more work than a test waits for.
-fn occupy_worker(server: &Server) -> TcpStream {
+const LONG_CONTEXT: [&str; 2] = ["--context-size", "200000"];
+
+/// Far more work than a test waits for, in one prompt.
+fn long_state() -> Value {
+    json!({"state": "why ".repeat(40_000), "questions": {"q": noul()}})
+}
+
+/// The same, in many.
+fn many_questions() -> Value {
     let question =
         |n| json!({"type": "noul", "instructions": format!("{n} {}", "why ".repeat(900))});
     let questions: Map<_, _> = (0..1000).map(|n| (n.to_string(), question(n))).collect();
+    json!({"state": "", "questions": questions})
+}
+
+/// Keeps the model busy until the connection is dropped.
+fn occupy_model(server: &Server, request: &Value) -> TcpStream {
     let batches = server.count("batches");
-    let body = json!({"state": "", "questions": questions}).to_string();
-    let stream = server.send(&[], body.as_bytes());
-    server.await_count("batches", batches + 1);
+    let stream = server.send(&[], request.to_string().as_bytes());
+    server.await_health(|counts| counts["batches"].as_u64() > Some(batches));
     stream
+}
+
+/// A state of more than one batch, which cannot overtake.
+fn medium(name: &str) -> String {
+    format!("{name}{}", " so".repeat(1000))
 }
 
 fn enqueue(server: &Server, state: &str) -> TcpStream {
@@ -25,12 +41,37 @@ fn enqueue(server: &Server, state: &str) -> TcpStream {
 }
 
 #[test]
-fn waiting_requests_share_a_batch_and_those_of_clients_that_left_are_dropped() {
-    let server = Server::start(&["--max-queue", "5"]);
-    let busy = occupy_worker(&server);
-    let states = ["a", "b", "c"];
+fn small_requests_are_answered_while_a_large_one_runs() {
+    let server = Server::start(&LONG_CONTEXT);
+    let expected = judged(&["a", "b"]);
+    for (earlier, large) in (0..).zip([long_state(), many_questions()]) {
+        let busy = occupy_model(&server, &large);
+        let replies = ["a", "b"].map(|state| enqueue(&server, state)).map(Reply::read);
+        replies.iter().zip(&expected).for_each(|(reply, it)| assert_close(reply.ok(), it));
+        server.post(&request(&"no room ".repeat(30_000))).refusal(413);
+        assert_eq!(server.count("in_progress"), 1);
+        drop(busy);
+        server.await_count("abandoned", earlier + 1);
+    }
+}
+
+#[test]
+fn large_requests_take_turns() {
+    let server = Server::start(&[]);
+    let _busy = occupy_model(&server, &many_questions());
+    let state = medium("a");
+    assert_close(server.post(&request(&state)).ok(), &judged(&[&state])[0]);
+    assert_eq!(server.count("in_progress"), 1);
+}
+
+#[test]
+fn requests_wait_in_a_bounded_queue_and_those_of_clients_that_left_are_dropped() {
+    let server = Server::start(&[&LONG_CONTEXT[..], &["--max-queue", "5"]].concat());
+    let busy = occupy_model(&server, &long_state());
+    let states = ["a", "b", "c"].map(medium);
+    let states = states.each_ref().map(String::as_str);
     let staying = states.map(|state| enqueue(&server, state));
-    let leaving = enqueue(&server, "d");
+    let leaving = enqueue(&server, &medium("d"));
     server.await_count("waiting", 4);
 
     // The body is larger than a socket's buffers, so the refusal arrives only if it is read.
@@ -45,7 +86,7 @@ fn waiting_requests_share_a_batch_and_those_of_clients_that_left_are_dropped() {
         assert_close(Reply::read(stream).ok(), &expected);
     }
     let counts =
-        json!({"in_progress": 0, "waiting": 0, "batches": 2, "answered": 3, "abandoned": 2});
+        json!({"in_progress": 0, "waiting": 0, "batches": 4, "answered": 3, "abandoned": 2});
     assert_eq!(server.get("/health", &[]).ok()["requests"], counts);
 }
 
@@ -75,9 +116,9 @@ mod shutdown {
 
     #[test]
     fn finishes_what_was_accepted() {
-        let mut server = Server::start(&[]);
-        let busy = occupy_worker(&server);
-        let waiting = enqueue(&server, "a");
+        let mut server = Server::start(&LONG_CONTEXT);
+        let busy = occupy_model(&server, &long_state());
+        let waiting = enqueue(&server, &medium("a"));
         let body = request("b").to_string();
         let mut uploading = server.begin("POST /v1/systemone", &[], body.len());
         let mut stalled = TcpStream::connect(&server.address).unwrap();
@@ -88,15 +129,15 @@ mod shutdown {
         server.await_log("finishing");
         uploading.write_all(body.as_bytes()).unwrap();
         drop(busy);
-        assert_eq!(Reply::read(waiting).ok()["request_id"], "a");
+        assert_eq!(Reply::read(waiting).ok()["request_id"], medium("a"));
         assert_eq!(Reply::read(uploading).ok()["request_id"], "b");
         assert_eq!(server.process.wait().unwrap().code(), Some(0));
     }
 
     #[test]
     fn a_second_signal_does_not_wait() {
-        let mut server = Server::start(&[]);
-        let _busy = occupy_worker(&server);
+        let mut server = Server::start(&LONG_CONTEXT);
+        let _busy = occupy_model(&server, &long_state());
         signal(&server, "INT");
         server.await_log("finishing");
         signal(&server, "INT");

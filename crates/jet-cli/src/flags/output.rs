@@ -1,0 +1,34 @@
+//! The flags that say where answers go.
+
+use std::path::PathBuf;
+
+use jet_formats::{OutputFormat, WriteOptions};
+
+use super::one_of;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct OutputFlags {
+    /// The file to write, or - for standard output
+    #[arg(long, short, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+
+    /// How answers are written; csv needs --questions [default: csv for a .csv file, or else jsonl]
+    #[arg(long, value_name = "FORMAT", value_parser = one_of::<OutputFormat>(OutputFormat::NAMES))]
+    output_format: Option<OutputFormat>,
+
+    /// Continue the output file that an interrupted run left, with the same input and settings
+    #[arg(long)]
+    resume: bool,
+
+    /// Write counts and times to this file as JSON when the run ends
+    #[arg(long, value_name = "FILE")]
+    pub stats: Option<PathBuf>,
+}
+
+impl OutputFlags {
+    pub fn options(&self) -> WriteOptions {
+        let format = self.output_format.unwrap_or_else(|| OutputFormat::of_path(&self.output));
+        WriteOptions { path: self.output.clone(), format, resume: self.resume }
+    }
+}

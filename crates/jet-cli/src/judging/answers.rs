@@ -1,0 +1,118 @@
+//! Submits rows to the engine from a thread, and pairs each response with its row.
+
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::{self, JoinHandle};
+use std::{io, panic};
+
+use jet_core::wire::{Envelope, Rejected};
+use jet_engine::{Batching, Canceller, Engine, Response, Responses, Submitter};
+use jet_formats::{ImageLoader, Row};
+use serde_json::Value;
+
+use super::interrupt;
+use crate::messages::as_flag;
+
+/// A long prompt is tokenised recursively, so the reader gets what a main thread has.
+const READER_STACK_BYTES: usize = 8 << 20;
+
+/// Text that only passes through still takes memory, so this much of it ends a batch.
+const MOST_CARRIED_BYTES: usize = 1 << 20;
+
+/// The rows' answers in order. An `Err` means that the input itself failed, and is the last item.
+pub struct Answers {
+    responses: Responses,
+    origins: Receiver<Origin>,
+    reader: Option<JoinHandle<io::Result<()>>>,
+}
+
+pub struct Answer {
+    pub outcome: Result<Response, Rejected>,
+    pub cells: Vec<String>,
+    /// How far into the input the row ends.
+    pub bytes_consumed: u64,
+}
+
+/// What an answer needs of its row.
+struct Origin {
+    /// `None` for a row that was refused as it was read, whose error names the line already.
+    line: Option<u64>,
+    request_id: Option<Value>,
+    cells: Vec<String>,
+    bytes_consumed: u64,
+}
+
+impl Answers {
+    /// Each row comes with how far into the input it ends.
+    pub fn start(
+        engine: &Engine,
+        batching: Batching,
+        rows: impl Iterator<Item = io::Result<(Row, u64)>> + Send + 'static,
+        loader: ImageLoader,
+    ) -> io::Result<Self> {
+        let (submitter, responses) = engine.channel(batching);
+        let (sender, origins) = mpsc::channel();
+        let reader = thread::Builder::new().name("prepare".into()).stack_size(READER_STACK_BYTES);
+        let reader = reader.spawn(move || submit_all(rows, &loader, submitter, &sender))?;
+        Ok(Self { responses, origins, reader: Some(reader) })
+    }
+
+    pub fn canceller(&self) -> Canceller {
+        self.responses.canceller()
+    }
+}
+
+impl Iterator for Answers {
+    type Item = io::Result<Answer>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let Some(result) = self.responses.next() else {
+            // After Ctrl-C the reader may still be waiting for input.
+            let reader = self.reader.take().filter(|_| !interrupt::is_requested())?;
+            // A reader that died must not pass for the end of the input.
+            return reader
+                .join()
+                .unwrap_or_else(|cause| panic::resume_unwind(cause))
+                .err()
+                .map(Err);
+        };
+        let Origin { line, request_id, cells, bytes_consumed } = self.origins.recv().ok()?;
+        let outcome = result.map_err(|error| {
+            let error = line.iter().fold(error, |error, line| error.at(format!("line {line}")));
+            Rejected { request_id, error: error.spelled(as_flag) }
+        });
+        Some(Ok(Answer { outcome, cells, bytes_consumed }))
+    }
+}
+
+fn submit_all(
+    mut rows: impl Iterator<Item = io::Result<(Row, u64)>>,
+    loader: &ImageLoader,
+    mut submitter: Submitter,
+    origins: &Sender<Origin>,
+) -> io::Result<()> {
+    let mut carried_bytes = 0;
+    while submitter.wait_for_room() {
+        let Some((Row { line, content, cells }, bytes_consumed)) = rows.next().transpose()? else {
+            break;
+        };
+        let (line, request_id) = match &content {
+            Ok(envelope) => (Some(line), envelope.request.request_id.clone()),
+            Err(rejected) => (None, rejected.request_id.clone()),
+        };
+        carried_bytes += request_id.as_ref().and_then(Value::as_str).map_or(0, str::len);
+        carried_bytes += cells.iter().map(String::len).sum::<usize>();
+        if origins.send(Origin { line, request_id, cells, bytes_consumed }).is_err() {
+            break;
+        }
+        let with_images = |Envelope { request, images, .. }| Ok((request, loader.load(&images)?));
+        match content.map_err(|rejected| rejected.error).and_then(with_images) {
+            Ok((request, images)) => submitter.submit_multimodal(&request, &images),
+            Err(error) => submitter.submit_error(error),
+        }
+        if carried_bytes >= MOST_CARRIED_BYTES {
+            carried_bytes = 0;
+            submitter.flush();
+        }
+    }
+    Ok(())
+}

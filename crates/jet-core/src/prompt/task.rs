@@ -1,0 +1,62 @@
+//! A question as the tokens that the model reads and scores.
+
+use std::sync::Arc;
+
+use super::Tokens;
+use crate::plan::{Picture, Symbol, Token};
+
+/// All that the model reads before it thinks or answers.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Prompt {
+    /// Everything up to the last image. Symbols are large, so the rest is kept as bare tokens.
+    pub head: Vec<Symbol>,
+    pub tail: Tokens,
+    /// The images whose parts are in `head`.
+    pub pictures: Vec<Arc<dyn Picture>>,
+}
+
+impl Prompt {
+    pub fn symbols(&self) -> impl Iterator<Item = Symbol> {
+        self.head.iter().copied().chain(self.tail.iter().map(Symbol::Token))
+    }
+
+    /// The ids of its text.
+    pub fn tokens(&self) -> impl Iterator<Item = Token> {
+        self.symbols().filter_map(|symbol| match symbol {
+            Symbol::Token(token) => Some(token),
+            Symbol::Image(_) => None,
+        })
+    }
+
+    /// Its text tokens and image embeddings together.
+    pub fn cells(&self) -> usize {
+        self.head.iter().map(|symbol| symbol.cells()).sum::<usize>() + self.tail.len()
+    }
+}
+
+/// An answer to teacher-force. It has at least one token.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Candidate {
+    pub text: String,
+    pub tokens: Vec<Token>,
+}
+
+/// One question, ready for the model.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Task {
+    pub prompt: Prompt,
+    /// Where the prompt ends in an open reasoning block: what leads from its body to the answer.
+    pub closing: Vec<Token>,
+    /// In the order of the question's keys.
+    pub candidates: Vec<Candidate>,
+    /// The text of `prompt` and of `closing`, if the encoder keeps it.
+    pub text: Option<(String, String)>,
+}
+
+impl Task {
+    /// The cells of its longest path, without any reasoning.
+    pub fn cells(&self) -> usize {
+        let longest = self.candidates.iter().map(|candidate| candidate.tokens.len()).max();
+        self.prompt.cells() + self.closing.len() + longest.unwrap_or(0)
+    }
+}

@@ -1,0 +1,173 @@
+//! The two ends of a caller's channel to the model.
+
+use std::fmt;
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::Poll;
+
+use jet_core::{Error, Image, Request, Response};
+
+use super::queue::ChannelId;
+use super::shared::{Outbox, Shared, State};
+use super::work::Work;
+use super::{Batching, Worker};
+use crate::prepare::{Prepared, Preparer};
+
+/// Sends requests to an engine. Each call that submits gives exactly one item of [`Responses`],
+/// unless the channel is cancelled first. Dropping it says that no more will come.
+pub struct Submitter {
+    channel: Canceller,
+    preparer: Arc<Preparer>,
+}
+
+/// The results of a channel's requests, in the order in which they were submitted.
+///
+/// The iterator blocks, and ends once the submitter is dropped and all is answered, or the channel
+/// is cancelled. Dropping it cancels the channel. It keeps the model loaded.
+pub struct Responses {
+    channel: Canceller,
+    _worker: Arc<Worker>,
+}
+
+/// Cancels a channel from any thread.
+#[derive(Clone)]
+pub struct Canceller {
+    shared: Arc<Shared>,
+    id: ChannelId,
+}
+
+pub(crate) fn open(
+    worker: Arc<Worker>,
+    preparer: Arc<Preparer>,
+    batching: Batching,
+) -> (Submitter, Responses) {
+    let mut state = worker.shared.lock();
+    let id = state.queue.open(batching);
+    state.outboxes.insert(id, Outbox::default());
+    drop(state);
+    let channel = Canceller { shared: worker.shared.clone(), id };
+    (Submitter { channel: channel.clone(), preparer }, Responses { channel, _worker: worker })
+}
+
+impl Submitter {
+    /// Checks and tokenises the request on this thread, and queues it. It never waits for the model.
+    pub fn submit(&mut self, request: &Request) {
+        self.submit_multimodal(request, &[]);
+    }
+
+    /// The same for a request about images.
+    pub fn submit_multimodal(&mut self, request: &Request, images: &[Image]) {
+        self.push(self.preparer.prepare(request, images, &|| self.channel.is_cancelled()));
+    }
+
+    /// Gives an error its place among the responses, for an input that could not become a request.
+    pub fn submit_error(&mut self, error: Error) {
+        self.push(Err(error));
+    }
+
+    /// Lets the requests so far be scored, though their batch is not full.
+    pub fn flush(&mut self) {
+        self.channel.change(|state, id| state.queue.flush(id));
+    }
+
+    /// Blocks while two batches' responses have not been taken, which bounds the memory of an endless
+    /// input. Another thread must be taking them. Returns false if the channel is cancelled.
+    pub fn wait_for_room(&self) -> bool {
+        let Canceller { shared, id } = &self.channel;
+        shared.wait_for(|State { queue, .. }| (!queue.is_full(*id)).then(|| queue.is_open(*id)))
+    }
+
+    pub(crate) fn has_room(&self) -> bool {
+        !self.channel.shared.lock().queue.is_full(self.channel.id)
+    }
+
+    fn push(&self, request: Result<Prepared, Error>) {
+        self.channel.change(|State { queue, outboxes, .. }, id| match request {
+            Err(error) if queue.bypass(id) => {
+                outboxes.entry(id).and_modify(|outbox| outbox.responses.push_back(Err(error)));
+            }
+            request => queue.push(id, Work::new(request)),
+        });
+    }
+}
+
+impl Drop for Submitter {
+    fn drop(&mut self) {
+        self.channel.change(|state, id| {
+            state.queue.flush(id);
+            state.outboxes.entry(id).and_modify(|outbox| outbox.is_complete = true);
+        });
+    }
+}
+
+impl Responses {
+    /// The iterator's `next`, for async code on any runtime.
+    pub async fn next_async(&mut self) -> Option<Result<Response, Error>> {
+        let Canceller { shared, id } = &self.channel;
+        let next = poll_fn(|context| {
+            let mut state = shared.lock();
+            let waker = Some(context.waker().clone());
+            state.outboxes.entry(*id).and_modify(|outbox| outbox.waker = waker);
+            take(&mut state, *id).map_or(Poll::Pending, Poll::Ready)
+        });
+        next.await.inspect(|_| shared.notify())
+    }
+
+    /// A handle that cancels this channel while another thread waits on it.
+    pub fn canceller(&self) -> Canceller {
+        self.channel.clone()
+    }
+}
+
+impl Iterator for Responses {
+    type Item = Result<Response, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let Canceller { shared, id } = &self.channel;
+        shared.wait_for(|state| take(state, *id)).inspect(|_| shared.notify())
+    }
+}
+
+/// The next response or the end, unless the caller has to wait.
+fn take(state: &mut State, id: ChannelId) -> Option<Option<Result<Response, Error>>> {
+    let State { queue, outboxes, .. } = state;
+    let Outbox { responses, is_complete, .. } = outboxes.get_mut(&id)?;
+    let response = responses.pop_front().inspect(|_| queue.count_taken(id));
+    let has_ended = !queue.is_open(id) || (*is_complete && !queue.has_work(id));
+    (response.is_some() || has_ended).then_some(response)
+}
+
+impl Drop for Responses {
+    fn drop(&mut self) {
+        self.channel.cancel();
+        self.channel.shared.lock().outboxes.remove(&self.channel.id);
+    }
+}
+
+impl Canceller {
+    /// Drops the requests that have no response yet, and any that are submitted later. The model
+    /// stops after its current pass, or after its current batch if other channels share that.
+    pub fn cancel(&self) {
+        self.change(|state, id| state.queue.close(id));
+    }
+
+    fn is_cancelled(&self) -> bool {
+        !self.shared.lock().queue.is_open(self.id)
+    }
+
+    fn change(&self, change: impl FnOnce(&mut State, ChannelId)) {
+        self.shared.change(self.id, |state| change(state, self.id));
+    }
+}
+
+macro_rules! debug_as_name {
+    ($($name:ident),*) => {$(
+        impl fmt::Debug for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+debug_as_name!(Submitter, Responses, Canceller);

@@ -1,0 +1,146 @@
+//! Runs the queue's turns through the model, and lets small requests overtake a large one.
+
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use jet_core::judge::ShouldStop;
+use jet_core::{Error, failure};
+
+use super::queue::{ChannelId, Turn};
+use super::shared::Shared;
+use super::work::Work;
+use crate::respond::Responder;
+use crate::scorer::{Scorer, Spare};
+
+/// Returns when the engine is shut down.
+pub(super) fn run(shared: &Shared, mut scorer: Scorer, responder: &Responder) {
+    let serving = Serving { shared, responder };
+    let overtaking = RefCell::new(Overtaking::new(scorer.spare()));
+    let mut last_turn_left_work = false;
+    loop {
+        if !last_turn_left_work {
+            overtaking.borrow_mut().scorer = None;
+        }
+        let next = shared.wait_for(|state| match state.is_shut_down {
+            true => Some(None),
+            false => state.queue.next_turn().map(Some),
+        });
+        let Some(turn) = next else { return };
+        let room = turn.room_to_overtake();
+        let between_steps = || overtaking.borrow_mut().serve(&serving, room);
+        serving.serve(turn, &mut scorer, &between_steps, advance_or_fail);
+        last_turn_left_work = shared.lock().queue.waiting() > 0;
+    }
+}
+
+struct Serving<'a> {
+    shared: &'a Shared,
+    responder: &'a Responder,
+}
+
+impl Serving<'_> {
+    /// Has `advance` score the turn, and delivers what that finishes. `between_steps` says for how
+    /// long it used the model.
+    fn serve(
+        &self,
+        Turn(mut batches): Turn<Work>,
+        scorer: &mut Scorer,
+        between_steps: &dyn Fn() -> Duration,
+        advance: impl FnOnce(&mut [&mut Work], &mut Scorer, ShouldStop),
+    ) {
+        self.shared.lock().totals.count_batch();
+        let (started, lent) = (Instant::now(), RefCell::new(Duration::ZERO));
+        let ids: Vec<ChannelId> = batches.iter().map(|(id, _)| *id).collect();
+        let stop = || {
+            *lent.borrow_mut() += between_steps();
+            let state = self.shared.lock();
+            !ids.iter().any(|&id| state.queue.is_open(id))
+        };
+        let all = batches.iter_mut().flat_map(|(_, batch)| batch);
+        advance(&mut all.filter(|work| !work.is_finished()).collect::<Vec<_>>(), scorer, &stop);
+        let time = started.elapsed().saturating_sub(lent.into_inner());
+        self.shared.lock().totals.add_effort(scorer.take_effort(), time);
+        batches.into_iter().for_each(|(id, batch)| self.deliver(id, batch));
+    }
+
+    fn deliver(&self, id: ChannelId, mut batch: Vec<Work>) {
+        let unfinished = batch.split_off(batch.iter().take_while(|it| it.is_finished()).count());
+        let respond = |work: Work| {
+            let (prepared, outcomes) = work.into_outcomes()?;
+            self.shared.lock().totals.add_outcomes(&outcomes);
+            contained(|| Ok(self.responder.respond(&prepared, outcomes)))
+        };
+        let responses: Vec<_> = batch.into_iter().map(respond).collect();
+        self.shared.change(id, |state| {
+            // After a cancellation these may hold errors that only it caused.
+            if let Some(outbox) = state.outboxes.get_mut(&id).filter(|_| state.queue.is_open(id)) {
+                outbox.responses.extend(responses);
+            }
+            state.queue.finish(id, unfinished);
+        });
+    }
+}
+
+/// If the requests fail together each is tried alone, so that one's fault is not its neighbours'.
+fn advance_or_fail(all: &mut [&mut Work], scorer: &mut Scorer, stop: ShouldStop) {
+    match contained(|| Work::advance(all, scorer, stop)) {
+        Ok(()) => {}
+        Err(error) if all.len() == 1 || stop() => {
+            all.iter_mut().for_each(|it| it.fail(error.clone()))
+        }
+        Err(_) => all.chunks_mut(1).for_each(|one| advance_or_fail(one, scorer, stop)),
+    }
+}
+
+/// A panic fails its request and leaves the thread running, or every caller would wait for ever.
+/// A judge that was interrupted starts again from an empty cache.
+fn contained<T>(call: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| {
+        Err(failure!(InferenceFailed, "the request was lost to a fault in Jet"))
+    })
+}
+
+/// Answers small requests between the steps of a large one. They get a small cache of their own, so
+/// the large one loses no work and its answer does not change.
+struct Overtaking {
+    spare: Spare,
+    /// Made when it is first needed, and dropped when the queue is empty. After a failure, such as
+    /// for lack of memory, requests wait for their ordinary turn until then.
+    scorer: Option<Result<Scorer, Error>>,
+    /// The large request gets at least half of the time.
+    not_before: Instant,
+}
+
+impl Overtaking {
+    fn new(spare: Spare) -> Self {
+        Self { spare, scorer: None, not_before: Instant::now() }
+    }
+
+    /// Runs one turn of at most `room` tokens, if one is waiting, and says how long that took.
+    fn serve(&mut self, serving: &Serving, room: usize) -> Duration {
+        let started = Instant::now();
+        if started < self.not_before || matches!(self.scorer, Some(Err(_))) {
+            return Duration::ZERO;
+        }
+        let Some(turn) = serving.shared.lock().queue.overtaking_turn(room) else {
+            return Duration::ZERO;
+        };
+        let mut failure = None;
+        match self.scorer.get_or_insert_with(|| contained(|| self.spare.scorer())) {
+            Ok(scorer) => serving.serve(turn, scorer, &Duration::default, |all, scorer, stop| {
+                failure = contained(|| Work::advance(all, scorer, stop)).err().filter(|_| !stop());
+            }),
+            Err(error) => {
+                failure = Some(error.clone());
+                turn.0.into_iter().for_each(|(id, batch)| serving.deliver(id, batch));
+            }
+        }
+        if let Some(error) = failure {
+            tracing::debug!("small requests now wait for their turn: {error}");
+            self.scorer = Some(Err(error));
+        }
+        self.not_before = Instant::now() + started.elapsed();
+        started.elapsed()
+    }
+}

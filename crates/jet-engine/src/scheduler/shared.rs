@@ -1,0 +1,68 @@
+//! What the callers' threads and the worker share.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::task::Waker;
+
+use jet_core::{Error, Response};
+
+use super::queue::{ChannelId, Queue};
+use super::work::Work;
+use crate::stats::Totals;
+
+#[derive(Default)]
+pub(super) struct Shared {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub queue: Queue<Work>,
+    pub outboxes: HashMap<ChannelId, Outbox>,
+    pub totals: Totals,
+    /// Set once nobody can take a response any more.
+    pub is_shut_down: bool,
+}
+
+/// A channel's responses that have not been taken.
+#[derive(Default)]
+pub(super) struct Outbox {
+    pub responses: VecDeque<Result<Response, Error>>,
+    /// Whether the submitter is gone.
+    pub is_complete: bool,
+    /// The task that awaits the next response.
+    pub waker: Option<Waker>,
+}
+
+impl Shared {
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Changes the state, and wakes whoever may be waiting for that.
+    pub fn change<T>(&self, id: ChannelId, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.lock();
+        let result = change(&mut state);
+        let waker = state.outboxes.get_mut(&id).and_then(|outbox| outbox.waker.take());
+        drop(state);
+        self.notify();
+        waker.into_iter().for_each(Waker::wake);
+        result
+    }
+
+    pub fn notify(&self) {
+        self.changed.notify_all();
+    }
+
+    /// Blocks until `attempt` gives something.
+    pub fn wait_for<T>(&self, mut attempt: impl FnMut(&mut State) -> Option<T>) -> T {
+        let mut state = self.lock();
+        loop {
+            if let Some(found) = attempt(&mut state) {
+                return found;
+            }
+            state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! The thread that owns the model.
+
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use jet_core::{Error, failure};
+
+use super::serving;
+use super::shared::Shared;
+use crate::Stats;
+use crate::respond::Responder;
+use crate::scorer::Scorer;
+
+/// As much as a main thread has: tokenisers recurse.
+const STACK_BYTES: usize = 8 << 20;
+
+/// Dropping it stops the thread, and waits until that has freed the model.
+pub(crate) struct Worker {
+    pub(super) shared: Arc<Shared>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Worker {
+    pub fn start(scorer: Scorer, responder: Arc<Responder>) -> Result<Self, Error> {
+        let shared = Arc::new(Shared::default());
+        let theirs = shared.clone();
+        let thread = thread::Builder::new().name("jet-model".into()).stack_size(STACK_BYTES);
+        let thread =
+            thread.spawn(move || serving::run(&theirs, scorer, &responder)).map_err(|cause| {
+                failure!(InferenceFailed, "cannot start the model's thread: {cause}")
+            })?;
+        Ok(Self { shared, thread: Some(thread) })
+    }
+
+    pub fn stats(&self) -> Stats {
+        let state = self.shared.lock();
+        Stats { requests_waiting: state.queue.waiting() as u64, ..state.totals.stats() }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.shared.lock().is_shut_down = true;
+        self.shared.notify();
+        self.thread.take().map(JoinHandle::join);
+    }
+}

@@ -1,0 +1,126 @@
+//! Takes prepared requests through the model: priors first, then direct answers, then thinking.
+
+use std::sync::Arc;
+
+use jet_core::judge::{Judge, Outcome, Rules, ShouldStop, Thinker};
+use jet_core::{Error, Question};
+use jet_llama::LlamaRuntime;
+
+use crate::prepare::{Part, Prepared, PreparedQuestion, Preparer};
+use crate::priors::Priors;
+use crate::respond::Responder;
+use crate::stats::Effort;
+
+/// How an engine thinks.
+pub(crate) struct Deliberation {
+    pub thinker: Thinker,
+    /// The user's line of doubt, for every type of question.
+    pub below: Option<f64>,
+}
+
+impl Deliberation {
+    /// A direct answer of less confidence is thought over.
+    fn line_of_doubt(&self, question: &Question) -> f64 {
+        // Yes and No are one token each. A mean over an option's several tokens gives much
+        // flatter weights, so the same doubt shows there as a lower confidence.
+        self.below.unwrap_or(if matches!(question, Question::Noul { .. }) { 0.95 } else { 0.3 })
+    }
+}
+
+/// One cache on the model, and all that turns tasks into outcomes with it.
+pub(crate) struct Scorer {
+    judge: Judge<LlamaRuntime>,
+    /// Present if priors are removed.
+    priors: Option<Priors>,
+    method: Arc<Method>,
+    reported: Effort,
+}
+
+/// What an engine's scorers have in common.
+pub(crate) struct Method {
+    pub rules: Rules,
+    /// Present if the model is to think, and can.
+    pub deliberation: Option<Deliberation>,
+    pub preparer: Arc<Preparer>,
+    pub responder: Arc<Responder>,
+}
+
+/// Makes further scorers on the same weights and threads. It has no cache itself.
+pub(crate) struct Spare {
+    runtime: LlamaRuntime,
+    method: Arc<Method>,
+}
+
+impl Spare {
+    pub fn scorer(&self) -> Result<Scorer, Error> {
+        Scorer::new(self.runtime.sibling(), self.method.clone())
+    }
+}
+
+impl Scorer {
+    pub fn new(runtime: LlamaRuntime, method: Arc<Method>) -> Result<Self, Error> {
+        let setup = &method.responder.setup;
+        let priors = setup.debias.then(|| Priors::new(setup.scoring));
+        let judge = Judge::new(runtime, method.rules)?;
+        Ok(Self { judge, priors, method, reported: Effort::default() })
+    }
+
+    pub fn spare(&self) -> Spare {
+        Spare { runtime: self.judge.runtime().sibling(), method: self.method.clone() }
+    }
+
+    /// What the model has done since the last call.
+    pub fn take_effort(&mut self) -> Effort {
+        let effort = Effort {
+            tokens_evaluated: self.judge.tokens_evaluated(),
+            tokens_needed: self.judge.tokens_needed(),
+            images_encoded: self.judge.runtime().images_encoded(),
+            model_time: self.judge.runtime().model_time(),
+        };
+        effort.since(std::mem::replace(&mut self.reported, effort))
+    }
+
+    /// One outcome for each question of each part, in order.
+    pub fn outcomes(
+        &mut self,
+        parts: &[(&Prepared, &Part)],
+        stop: ShouldStop,
+    ) -> Result<Vec<Outcome>, Error> {
+        let Method { deliberation, preparer, responder, .. } = &*self.method;
+        let questions: Vec<&PreparedQuestion> = parts
+            .iter()
+            .flat_map(|(prepared, part)| part.questions.iter().map(|&it| &prepared.questions[it]))
+            .collect();
+        let priors = match &mut self.priors {
+            Some(priors) => priors.of(&questions, preparer, &mut self.judge, stop)?,
+            None => Vec::new(),
+        };
+        let with_prior = |index: usize, outcome: Outcome| Outcome {
+            priors: priors.get(index).cloned().flatten(),
+            ..outcome
+        };
+        let mut outcomes: Vec<Option<Outcome>> = vec![None; questions.len()];
+
+        let direct =
+            questions.iter().enumerate().filter_map(|(i, it)| Some((i, it.direct.as_ref()?)));
+        let (indexes, direct): (Vec<_>, Vec<_>) = direct.unzip();
+        for (index, outcome) in indexes.into_iter().zip(self.judge.score(&direct, stop)?) {
+            outcomes[index] = Some(with_prior(index, outcome));
+        }
+
+        if let Some(deliberation) = deliberation {
+            let doubtful = (0..questions.len()).filter(|&index| {
+                let question = &questions[index].question;
+                let line = deliberation.line_of_doubt(question);
+                outcomes[index].as_ref().is_none_or(|it| responder.confidence(question, it) < line)
+            });
+            let (indexes, doubtful): (Vec<_>, Vec<_>) =
+                doubtful.filter_map(|i| Some((i, questions[i].reasoned.as_ref()?))).unzip();
+            let reasoned = self.judge.think_and_score(&doubtful, &deliberation.thinker, stop)?;
+            for (index, outcome) in indexes.into_iter().zip(reasoned) {
+                outcomes[index] = Some(with_prior(index, outcome));
+            }
+        }
+        Ok(outcomes.into_iter().flatten().collect())
+    }
+}

@@ -1,0 +1,107 @@
+//! Settles the templates, the scoring rule and the profile, which must agree with each other.
+
+use std::fs;
+use std::path::Path;
+
+use jet_core::hash::sha256_hex;
+use jet_core::profile::Profile;
+use jet_core::{Error, Phrase, Scoring, Setting, Templates, failure, phrase};
+use serde_json::json;
+
+use crate::EngineConfig;
+use crate::model_choice::UsedBefore;
+
+pub(crate) struct ScoringSetup {
+    pub templates: Templates,
+    pub scoring: Scoring,
+    pub debias: bool,
+    pub profile: Option<Profile>,
+    /// The hash of the profile's text, which stands for it in a run's fingerprint.
+    pub profile_digest: Option<String>,
+}
+
+impl ScoringSetup {
+    pub fn read(config: &EngineConfig) -> Result<Self, Error> {
+        let templates = config.template.as_deref().map(read_templates).transpose()?;
+        let Some(path) = &config.calibration else {
+            let mut templates = templates.unwrap_or_default();
+            let began_with = config.continues.as_ref().and_then(|run| run["template"].as_str());
+            let classic = Templates::classic();
+            if began_with == Some(&templates_digest(&classic)) && templates.admits(&classic) {
+                templates = classic;
+            }
+            templates.check()?;
+            let (scoring, debias) = (config.scoring.unwrap_or_default(), config.debias);
+            return Ok(Self { templates, scoring, debias, profile: None, profile_digest: None });
+        };
+        let json = fs::read_to_string(path).map_err(unreadable(path))?;
+        let in_file = |error: Error| error.at(path.display().to_string());
+        let profile = Profile::from_json(&json).map_err(in_file)?;
+        profile.templates().check().map_err(in_file)?;
+        let conflict = |how: Phrase, setting: Setting| {
+            let remedy = phrase!("; leave out ", setting, ", or fit the profile again");
+            Err(in_file(failure!(InvalidConfig, "fitted ", how, remedy)))
+        };
+        if config.scoring.is_some_and(|scoring| scoring != profile.scoring()) {
+            return conflict(
+                phrase!("with ", Setting::Scoring.set_to(profile.scoring())),
+                Setting::Scoring,
+            );
+        }
+        if templates.is_some_and(|templates| !templates.admits(profile.templates())) {
+            return conflict(phrase!("with other templates"), Setting::Template);
+        }
+        if config.debias && !profile.debias() {
+            return conflict(phrase!("without ", Setting::Debias), Setting::Debias);
+        }
+        Ok(Self {
+            templates: profile.templates().clone(),
+            scoring: profile.scoring(),
+            debias: profile.debias(),
+            profile: Some(profile),
+            profile_digest: Some(sha256_hex(json)),
+        })
+    }
+
+    /// The model of the output that is being continued, or else of the profile.
+    pub fn model_used_before<'a>(&'a self, config: &'a EngineConfig) -> Option<UsedBefore<'a>> {
+        let of_run = config.continues.as_ref().and_then(|run| {
+            Some(UsedBefore { id: run["model-id"].as_str()?, sha256: run["model"].as_str()? })
+        });
+        let profile = self.profile.as_ref();
+        of_run.or(profile.map(|it| UsedBefore { id: it.model(), sha256: it.model_sha256() }))
+    }
+}
+
+/// Saved sidecars hold this: never change it.
+pub(crate) fn templates_digest(templates: &Templates) -> String {
+    sha256_hex(json!(templates).to_string())
+}
+
+fn read_templates(name: &str) -> Result<Templates, Error> {
+    let folder = Path::new(name);
+    // A name that a later release added must not take over from a user's folder.
+    let yields = !["default", "unlisted", "options-first"].contains(&name) && folder.is_dir();
+    if let Some(templates) = Templates::builtin(name).filter(|_| !yields) {
+        return Ok(templates);
+    }
+    if !folder.is_dir() {
+        let names = Templates::NAMES.join(", ");
+        let given = Setting::Template.set_to(format_args!("{name:?}"));
+        return Err(failure!(InvalidConfig, given, " is neither a folder nor one of {names}"));
+    }
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder).map_err(unreadable(folder))? {
+        let path = entry.map_err(unreadable(folder))?.path();
+        let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if (file.ends_with(".tera") && !file.starts_with('.')) || file == "VERSION" {
+            files.push((file, fs::read_to_string(&path).map_err(unreadable(&path))?));
+        }
+    }
+    Templates::from_files(&files).map_err(|error| error.at(folder.display().to_string()))
+}
+
+fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> Error {
+    let path = path.display();
+    move |cause| failure!(InvalidConfig, "cannot read {path}: {cause}")
+}

@@ -1,0 +1,49 @@
+//! What can go wrong with a row, or with a whole file.
+
+use std::io;
+
+use jet_core::wire::Rejected;
+use jet_core::{Error, ErrorCode, Phrase, Setting, phrase};
+
+pub(crate) fn rejected(code: ErrorCode, message: impl Into<Phrase>) -> Rejected {
+    Rejected { request_id: None, error: Error::of_phrase(code, message.into()) }
+}
+
+pub(crate) fn too_long(max_bytes: usize) -> Rejected {
+    let mebibytes = max_bytes as f64 / f64::from(1 << 20);
+    let message = format!("longer than the limit of {mebibytes} MiB a line");
+    let error = Error::new(ErrorCode::LimitExceeded, message).past_limit(max_bytes as u64);
+    Rejected { request_id: None, error }
+}
+
+pub(crate) fn not_text(code: ErrorCode) -> Error {
+    let fix = "save the file as UTF-8, or name its encoding with";
+    Error::of_phrase(code, phrase!("invalid UTF-8; {fix} ", Setting::InputEncoding))
+}
+
+/// A file that cannot be used at all, where other faults fail one row. The `io::Error` holds an
+/// [`Error`].
+pub(crate) fn unusable(why: impl Into<Phrase>) -> io::Error {
+    let error = Error::of_phrase(ErrorCode::InvalidConfig, why.into());
+    io::Error::new(io::ErrorKind::InvalidData, error)
+}
+
+/// The words of an `io::Error`, with any settings in them still data.
+pub(crate) fn phrase_of(cause: io::Error) -> Phrase {
+    cause.downcast::<Error>().map_or_else(|other| other.to_string().into(), Phrase::from)
+}
+
+pub(crate) trait During<T> {
+    /// Says what was being done, and keeps the error's kind.
+    fn during<P: Into<Phrase>>(self, action: impl FnOnce() -> P) -> io::Result<T>;
+}
+
+impl<T> During<T> for io::Result<T> {
+    fn during<P: Into<Phrase>>(self, action: impl FnOnce() -> P) -> io::Result<T> {
+        self.map_err(|cause| {
+            let kind = cause.kind();
+            let error = Error::of_phrase(ErrorCode::InvalidConfig, phrase_of(cause));
+            io::Error::new(kind, error.at(action()))
+        })
+    }
+}

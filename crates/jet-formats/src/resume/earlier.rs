@@ -1,0 +1,64 @@
+//! Checks that an earlier run's output can be continued by this one.
+
+use std::io;
+
+use jet_core::phrase;
+use serde_json::{Map, Value};
+
+use super::finished::{Finished, count_finished};
+use super::sidecar::{Sidecar, cannot_continue};
+use crate::faults::phrase_of;
+use crate::output::{OutputFile, RowEncoder};
+
+/// What an earlier run left behind.
+pub struct Earlier {
+    pub finished: Finished,
+    sidecar: Sidecar,
+}
+
+impl Earlier {
+    /// Checks all that needs no model. `None` means that there is nothing to continue.
+    pub fn find(
+        output: &OutputFile,
+        now: &Sidecar,
+        encoder: &RowEncoder,
+    ) -> io::Result<Option<Self>> {
+        let Some(file) = output.regular_file() else { return Ok(None) };
+        if file.metadata()?.len() == 0 {
+            return Ok(None);
+        }
+        let sidecar = Sidecar::read(output.path())?;
+        refuse_differences(&sidecar.files, &now.files)?;
+        let finished = count_finished(file, encoder)
+            .map_err(|cause| cannot_continue(phrase!(phrase_of(cause), "; restore the file")))?;
+        Ok(Some(Self { finished, sidecar }))
+    }
+
+    pub fn fingerprint(&self) -> Value {
+        self.sidecar.engine.clone()
+    }
+
+    pub fn check_engine(&self, now: &Sidecar) -> io::Result<()> {
+        let settings = |sidecar: &Sidecar| sidecar.engine.as_object().cloned().unwrap_or_default();
+        refuse_differences(&settings(&self.sidecar), &settings(now))
+    }
+}
+
+/// A setting that is absent counts as null, so that a later release can add optional ones.
+fn refuse_differences(then: &Map<String, Value>, now: &Map<String, Value>) -> io::Result<()> {
+    let names = then.keys().chain(now.keys().filter(|name| !then.contains_key(*name)));
+    let describe = |name: &String| {
+        let [before, after] = [then, now].map(|side| side.get(name).unwrap_or(&Value::Null));
+        let is_readable = !before.is_null() && before.to_string().len() <= 40;
+        let was = if is_readable { format!(" (it was {before})") } else { String::new() };
+        (before != after).then(|| format!("{}{was}", name.replace('_', " ")))
+    };
+    let differences: Vec<_> = names.filter_map(describe).collect();
+    if differences.is_empty() {
+        return Ok(());
+    }
+    let differences = differences.join(", ");
+    Err(cannot_continue(format!(
+        "this run differs from the one that wrote it in: {differences}; run as before"
+    )))
+}

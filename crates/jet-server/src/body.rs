@@ -1,0 +1,106 @@
+//! Receives and decompresses a request's body, holding both forms to the size of one input line.
+
+use std::fmt::Display;
+use std::future::poll_fn;
+use std::io::Read;
+use std::pin::Pin;
+use std::time::Duration;
+
+use axum::body::{Body, HttpBody};
+use axum::http::{HeaderMap, StatusCode, header};
+use flate2::read::MultiGzDecoder;
+use jet_core::wire::MAX_LINE_BYTES;
+use jet_core::{Error, ErrorCode};
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
+use tokio::time::timeout;
+
+use crate::refusal::Refusal;
+
+/// A stalled upload must not keep its place in the queue for ever.
+const UPLOAD_TIME: Duration = Duration::from_secs(60);
+
+pub async fn receive(body: Body) -> Result<Vec<u8>, Refusal> {
+    let mut bytes = Vec::new();
+    let mut length = 0_usize;
+    read_to_end(body, |chunk| {
+        length = length.saturating_add(chunk.len());
+        if length <= MAX_LINE_BYTES {
+            bytes.extend_from_slice(chunk);
+        }
+    })
+    .await?;
+    if length > MAX_LINE_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Reads a body that will not be used. Closing a connection with unread data resets it, and the
+/// client would see that instead of the refusal.
+pub async fn discard(body: Body) {
+    let _ = read_to_end(body, |_| {}).await;
+}
+
+async fn read_to_end(mut body: Body, mut keep: impl FnMut(&[u8])) -> Result<(), Refusal> {
+    let reading = async {
+        while let Some(frame) = poll_fn(|context| Pin::new(&mut body).poll_frame(context)).await {
+            if let Some(chunk) = frame.map_err(|cause| damaged("HTTP", cause))?.data_ref() {
+                keep(chunk);
+            }
+        }
+        Ok(())
+    };
+    timeout(UPLOAD_TIME, reading).await.unwrap_or_else(|_| {
+        let message = format!("the body did not arrive within {} s", UPLOAD_TIME.as_secs());
+        Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "timeout_error", message))
+    })
+}
+
+pub fn decompress(headers: &HeaderMap, bytes: Vec<u8>) -> Result<Vec<u8>, Refusal> {
+    let encoding = headers.get(header::CONTENT_ENCODING).map(|value| value.as_bytes());
+    let encoding = String::from_utf8_lossy(encoding.unwrap_or_default()).to_ascii_lowercase();
+    let plain = match encoding.as_str() {
+        "" | "identity" => bytes,
+        "gzip" => from_gzip(&bytes)?,
+        "zstd" => from_zstd(&bytes)?,
+        other => {
+            let message =
+                format!("Content-Encoding {other:.40} is unknown; use zstd, gzip or none");
+            return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported", message));
+        }
+    };
+    if plain.len() > MAX_LINE_BYTES { Err(too_large()) } else { Ok(plain) }
+}
+
+fn from_gzip(bytes: &[u8]) -> Result<Vec<u8>, Refusal> {
+    let mut plain = Vec::new();
+    let mut decoder = MultiGzDecoder::new(bytes).take(MAX_LINE_BYTES as u64 + 1);
+    decoder.read_to_end(&mut plain).map_err(|cause| damaged("gzip", cause))?;
+    Ok(plain)
+}
+
+/// The streaming decoder would first fill a window of whatever size the sender claims.
+fn from_zstd(mut bytes: &[u8]) -> Result<Vec<u8>, Refusal> {
+    let mut plain = Vec::new();
+    while !bytes.is_empty() && plain.len() <= MAX_LINE_BYTES {
+        let room = BlockDecodingStrategy::UptoBytes(MAX_LINE_BYTES + 1 - plain.len());
+        let mut frame = FrameDecoder::new();
+        let is_whole = frame
+            .init(&mut bytes)
+            .and_then(|()| frame.decode_blocks(&mut bytes, room))
+            .map_err(|cause| damaged("zstd", cause))?;
+        if !is_whole {
+            return Err(too_large());
+        }
+        plain.append(&mut frame.collect().unwrap_or_default());
+    }
+    Ok(plain)
+}
+
+fn too_large() -> Refusal {
+    let mebibytes = MAX_LINE_BYTES >> 20;
+    let message = format!("the body is over {mebibytes} MiB uncompressed; split the request");
+    Error::new(ErrorCode::LimitExceeded, message).past_limit(MAX_LINE_BYTES as u64).into()
+}
+
+pub fn damaged(format: &str, cause: impl Display) -> Refusal {
+    let message = format!("the body is not valid {format}: {cause}");
+    Refusal::new(StatusCode::BAD_REQUEST, "invalid_request", message)
+}

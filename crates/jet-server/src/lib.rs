@@ -1,0 +1,41 @@
+//! Jet's engine behind the System One HTTP API. This crate is internal: people use `jet serve`.
+//!
+//! A request passes `access`, takes one of the `places`, is read by `body` and `request`, and then
+//! has a channel of its own to the engine. Dropping its handler cancels that channel.
+
+mod access;
+mod assets;
+mod body;
+mod multipart;
+mod places;
+mod readers;
+mod refusal;
+mod request;
+mod routes;
+mod shutdown;
+
+use std::io;
+use std::net::TcpListener;
+
+pub use access::{Access, key_from_environment};
+use jet_engine::Engine;
+pub use routes::Options;
+use routes::Server;
+pub use shutdown::Ending;
+
+/// As much as the main thread has: tokenisers recurse.
+const READER_STACK_BYTES: usize = 8 << 20;
+
+/// Answers requests until Ctrl-C or a request to terminate.
+pub fn serve(listener: TcpListener, engine: Engine, options: Options) -> io::Result<Ending> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .max_blocking_threads(readers::THREADS)
+        .thread_stack_size(READER_STACK_BYTES)
+        .enable_all()
+        .build()?;
+    runtime.block_on(async {
+        listener.set_nonblocking(true)?;
+        let listener = tokio::net::TcpListener::from_std(listener)?;
+        shutdown::serve_until_signal(listener, Server::new(engine, options)).await
+    })
+}

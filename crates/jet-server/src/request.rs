@@ -1,0 +1,41 @@
+//! From a received body to a request with its images.
+
+use axum::http::HeaderMap;
+use jet_core::wire::{self, Envelope, Mode, Rejected};
+use jet_core::{Image, ImageLimits, Request};
+use jet_formats::ImageLoader;
+use serde_json::Value;
+
+use crate::assets::Assets;
+use crate::refusal::Refusal;
+use crate::{body, multipart};
+
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+pub fn read(
+    headers: &HeaderMap,
+    bytes: Vec<u8>,
+    limits: ImageLimits,
+) -> Result<(Request, Vec<Image>), Refusal> {
+    let bytes = body::decompress(headers, bytes)?;
+    let (json, parts) = multipart::split(headers, &bytes)?;
+    let json = json.strip_prefix(BYTE_ORDER_MARK).unwrap_or(json);
+    let mut fields = wire::read_fields(json, &["images", "assets"])?;
+    let request_id = wire::id_among(&fields);
+    let rejected = |error| Rejected { request_id: request_id.clone(), error };
+
+    let assets = Assets::read(fields.remove("assets"), limits).map_err(rejected)?;
+    for name in ["state", "questions"] {
+        fields.get_mut(name).into_iter().for_each(|value| assets.stabilise_names(value));
+    }
+    // As in the two `judge` commands, only a request with images may leave out its state.
+    let lists_images =
+        fields.get("images").and_then(Value::as_array).is_some_and(|it| !it.is_empty());
+    let mode = if lists_images || !assets.is_empty() { Mode::Multimodal } else { Mode::Text };
+    let Envelope { request, images: listed, .. } = wire::from_fields(fields, mode)?;
+
+    let loader = ImageLoader::inline_only(limits);
+    let mut images = assets.load(&parts, &loader).map_err(rejected)?;
+    images.extend(loader.load(&listed).map_err(rejected)?);
+    Ok((request, images))
+}

@@ -1,0 +1,150 @@
+//! The routes and their handlers.
+
+use std::num::NonZeroU16;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use jet_core::wire::Rejected;
+use jet_core::{ImageLimits, Spelling};
+use jet_engine::{Batching, Engine};
+use serde_json::{Value, json};
+use tokio::sync::OwnedSemaphorePermit;
+
+use crate::access::Access;
+use crate::places::Places;
+use crate::readers::{Readers, lost};
+use crate::refusal::Refusal;
+use crate::{body, request};
+
+const HEALTH_PATH: &str = "/health";
+const ROUTES: &str = "the routes are POST /v1/systemone, GET /v1/models and GET /health";
+/// Clients require a date, and a GGUF file records none.
+const UNKNOWN_DATE: &str = "1970-01-01";
+
+/// A server's settings.
+pub struct Options {
+    pub access: Access,
+    /// The most requests in progress at once.
+    pub max_queue: NonZeroU16,
+    pub image_limits: ImageLimits,
+    /// How refusals name the settings that would have let a request through.
+    pub spelling: Spelling,
+}
+
+pub struct Server {
+    pub places: Places,
+    engine: Engine,
+    options: Options,
+    readers: Readers,
+    /// Counts up from the start time in nanoseconds, so ids do not repeat after a restart.
+    next_id: AtomicU64,
+}
+
+type Shared = State<Arc<Server>>;
+
+impl Server {
+    pub fn new(engine: Engine, options: Options) -> Self {
+        let start = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        let places = Places::new(options.max_queue);
+        Self { places, engine, options, readers: Readers::new(), next_id: start.into() }
+    }
+
+    /// hyper drops this future when the client leaves, which cancels the request wherever it is.
+    async fn answer(
+        &self,
+        place: OwnedSemaphorePermit,
+        headers: HeaderMap,
+        body: Body,
+    ) -> Result<jet_engine::Response, Refusal> {
+        let bytes = body::receive(body).await?;
+        let (mut submitter, mut responses) = self.engine.channel(Batching::eager());
+        let limits = self.options.image_limits;
+        // The place goes along, since a reader outlives a client that has left.
+        let submit = move |headers: &HeaderMap, bytes| {
+            let (request, images) = request::read(headers, bytes, limits)?;
+            submitter.submit_multimodal(&request, &images);
+            Ok::<_, Refusal>((place, request.request_id))
+        };
+        let (_place, request_id) = self.readers.read(headers, bytes, submit).await??;
+        let result = async { responses.next_async().await.unwrap_or_else(|| Err(lost())) };
+        self.places.count(result).await.map_err(|error| Rejected { request_id, error }.into())
+    }
+
+    async fn refuse(&self, body: Body, refusal: Refusal) -> Response {
+        body::discard(body).await;
+        refusal.into_response(self.options.spelling)
+    }
+}
+
+pub fn router(server: Arc<Server>) -> Router {
+    Router::new()
+        .route("/v1/systemone", post(decide))
+        .route("/v1/models", get(models))
+        .route(HEALTH_PATH, get(health))
+        .fallback(|server, body| no_route(server, body, StatusCode::NOT_FOUND))
+        .method_not_allowed_fallback(|server, body| {
+            no_route(server, body, StatusCode::METHOD_NOT_ALLOWED)
+        })
+        .layer(middleware::from_fn_with_state(Arc::clone(&server), guard_and_number))
+        .with_state(server)
+}
+
+async fn guard_and_number(State(server): Shared, request: Request, next: Next) -> Response {
+    let id = server.next_id.fetch_add(1, Ordering::Relaxed);
+    let (method, uri) = (request.method().clone(), request.uri().clone());
+    let access = &server.options.access;
+    let allowed = access.check_site(request.headers()).and_then(|()| match uri.path() {
+        HEALTH_PATH => Ok(()),
+        _ => access.check_key(request.headers()),
+    });
+    let mut response = match allowed {
+        Ok(()) => next.run(request).await,
+        Err(refusal) => server.refuse(request.into_body(), refusal).await,
+    };
+    tracing::debug!("request {id}: {method} {} {}", uri.path(), response.status());
+    response.headers_mut().insert("x-typesafe-request-id", HeaderValue::from(id));
+    response
+}
+
+async fn decide(State(server): Shared, headers: HeaderMap, body: Body) -> Response {
+    let place = match server.places.take() {
+        Ok(place) => place,
+        Err(refusal) => return server.refuse(body, refusal).await,
+    };
+    match server.answer(place, headers, body).await {
+        Ok(response) => Json(response).into_response(),
+        Err(refusal) => refusal.into_response(server.options.spelling),
+    }
+}
+
+async fn models(State(server): Shared) -> Json<Value> {
+    let description = "The model that this Jet server runs, whichever a request names";
+    let name = server.engine.model_id();
+    Json(
+        json!({"models": [{"name": name, "description": description, "release_date": UNKNOWN_DATE}]}),
+    )
+}
+
+async fn health(State(server): Shared) -> Json<Value> {
+    let (places, stats) = (&server.places, server.engine.stats());
+    let requests = json!({
+        "in_progress": places.in_progress(),
+        "waiting": stats.requests_waiting,
+        "batches": stats.batches,
+        "answered": places.answered(),
+        "abandoned": places.abandoned(),
+    });
+    Json(json!({"status": "ok", "requests": requests}))
+}
+
+async fn no_route(State(server): Shared, body: Body, status: StatusCode) -> Response {
+    server.refuse(body, Refusal::new(status, "not_found_error", ROUTES)).await
+}
