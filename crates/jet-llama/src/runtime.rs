@@ -17,6 +17,10 @@ const MOST_SEQUENCE_IDS: usize = 256;
 const DEFAULT_BATCH_TOKENS: usize = 512;
 /// What the default number of output rows may take. llama.cpp holds them twice.
 const DEFAULT_LOGITS_BYTES: usize = 48 << 20;
+/// In a cache of more cells, attention sets the pace. More rows then gain little, and take memory
+/// just when the cache does too.
+const MOST_CELLS_OF_SMALL_CACHE: usize = 4096;
+const LOGITS_BYTES_WITH_LARGE_CACHE: usize = 32 << 20;
 /// Each sequence of a hybrid model holds a whole recurrent state, often tens of megabytes.
 const DEFAULT_RECURRENT_SEQUENCES: usize = 4;
 
@@ -92,7 +96,11 @@ impl LlamaRuntime {
 
     fn limits(&self, cells: usize) -> Limits {
         let facts = self.model.facts();
-        let affordable_rows = (DEFAULT_LOGITS_BYTES / (4 * facts.vocabulary_size)).clamp(32, 256);
+        let logits_bytes = match cells <= MOST_CELLS_OF_SMALL_CACHE {
+            true => DEFAULT_LOGITS_BYTES,
+            false => LOGITS_BYTES_WITH_LARGE_CACHE,
+        };
+        let affordable_rows = (logits_bytes / (4 * facts.vocabulary_size)).clamp(32, 256);
         let default_sequences = match facts.recurrent {
             true => DEFAULT_RECURRENT_SEQUENCES,
             false => affordable_rows.min(128) / self.ids_per_sequence,
