@@ -1,7 +1,7 @@
 """Load `jet serve` from 64 clients on loopback, with bad requests mixed in.
 
 Every good request has a state and an id of its own, and its answer is compared with `jet judge`'s.
-Writes counts and the server's memory to results/server.json and docs/server.md. Linux only.
+Prints counts and the server's memory, and fails on a wrong answer or a leak. Linux only.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.reporting import RESULTS, ROOT, hardware, table, update_page, write_json
+from benchmarks.reporting import ROOT, hardware
 from benchmarks.serving import Server, running_server
 
 CLIENTS = 64
@@ -31,7 +31,6 @@ MOST_ATTEMPTS = 600
 # Batching changes rounding. Another request's answer would be much further off.
 TOLERANCE = 0.01
 MOST_MEMORY_GROWTH = 0.05
-RESULT = RESULTS / "server.json"
 
 SUBJECTS = ["Checkout", "My invoice", "The app", "Your support", "The parcel", "Search", "Login"]
 CLAIMS = ["is down", "is wonderful", "is late", "costs too much", "works again", "looks wrong"]
@@ -155,26 +154,6 @@ def measure(jet: str, flags: Sequence[str], rounds: int) -> dict[str, Any]:
     }
 
 
-def describe(results: dict[str, Any]) -> str:
-    counts = results["counts"]
-    rows = [
-        ("Model", f"`{results['model']}`"),
-        ("Hardware", results["hardware"]),
-        ("Clients; `--max-queue`", f"{results['clients']}; {results['max_queue']}"),
-        ("Good requests that got their own right answer", counts["rightly_answered"]),
-        ("Batches that they were merged into", results["batches"]),
-        ("Bad requests that got the right 4xx", counts["rightly_refused"]),
-        ("429s, each tried again", counts["told_to_retry"]),
-        ("Wrong answers or statuses", counts["wrong"]),
-        ("5xx", counts["server_errors"]),
-        (
-            "Resident MiB after each round",
-            ", ".join(map(str, results["resident_mib_after_each_round"])),
-        ),
-    ]
-    return table(["Measure", "Result"], rows)
-
-
 def tiny_model(jet: str) -> str:
     """Scoring costs next to nothing with it, so the load falls on the server itself."""
     printer = Path(jet).parent / "examples/tiny-paths"
@@ -189,13 +168,10 @@ def main() -> None:
     parser.add_argument("--model", help="an unquantised model; by default a tiny generated one")
     parser.add_argument("--threads", default="1")
     parser.add_argument("--rounds", type=int, default=10, choices=range(4, 101), metavar="4..100")
-    parser.add_argument("--check", action="store_true", help="only compare the docs and results")
     args = parser.parse_args()
-    if not args.check:
-        flags = ["--model", args.model or tiny_model(args.jet), "--threads", args.threads]
-        write_json(RESULT, measure(args.jet, flags, args.rounds))
-    results = json.loads(RESULT.read_text())
-    update_page(ROOT / "docs/server.md", {"load": describe(results)}, check=args.check)
+    flags = ["--model", args.model or tiny_model(args.jet), "--threads", args.threads]
+    results = measure(args.jet, flags, args.rounds)
+    print(json.dumps(results, indent=2))
 
     if results["counts"]["wrong"] or results["counts"]["server_errors"]:
         sys.exit(f"some requests went wrong: {results['counts']}")
