@@ -23,7 +23,22 @@ RESULT = RESULTS / "sharing.json"
 BATCH_TOKENS = 2000
 MOST_MIB_FOR_QUESTIONS = 100
 # Each is one token, so a state's length is known.
-WORDS = "the order was late and we want to know why it is not here".split()
+WORDS = [
+    "the",
+    "order",
+    "was",
+    "late",
+    "and",
+    "we",
+    "want",
+    "to",
+    "know",
+    "why",
+    "it",
+    "is",
+    "not",
+    "here",
+]
 
 Request = Mapping[str, object]
 _serial = count()
@@ -125,7 +140,11 @@ def describe(results: dict[str, Any]) -> str:
         ("The slowest one-line request during a 6,000-token state", "{behind_state} s"),
         ("The same during a request of 200 questions", "{behind_questions} s"),
         ("Work after four clients leave, each with 1,024 questions on 7,000 tokens", "{to_stop} s"),
-        ("Peak memory for 1 and 1,024 questions on 4,000 tokens", "{one_mib:.0f}; {many_mib:.0f} MiB"),
+        (
+            "Peak memory for one question on a 4,000-token state",
+            "{one_mib:.0f} MiB",
+        ),
+        ("The same for 1,024 questions, half of them with 8 options", "{many_mib:.0f} MiB"),
     ]
     header = [f"`{MODEL}`, 2 threads, one run", results["hardware"]]
     return table(header, [(name, figure.format(**results)) for name, figure in rows])

@@ -12,7 +12,9 @@ from pathlib import Path
 Module = tuple[str, ...]
 
 NOT_CODE = re.compile(r"""//[^\n]*|r#".*?"#|'(?:\\.|[^'\\])'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
-INLINE_TESTS = re.compile(r"^#\[cfg\([^\n]*test[^\n]*\]\nmod \w+ \{.*?^\}", re.DOTALL | re.MULTILINE)
+INLINE_TESTS = re.compile(
+    r"^#\[cfg\([^\n]*test[^\n]*\]\nmod \w+ \{.*?^\}", re.DOTALL | re.MULTILINE
+)
 USE = re.compile(r"(pub(?:\([^)]*\))? )?\buse ([^;]+);")
 PATH = re.compile(r"\b\w+(?:::\w+)+")
 GROUP = re.compile(r"([\w:]*)\{([^{}]*)\}")

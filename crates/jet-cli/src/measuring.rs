@@ -24,7 +24,7 @@ pub struct MeasuringFlags {
     #[command(flatten)]
     input: InputFlags,
 
-    /// What `jet judge` printed for the same input; then no model is loaded
+    /// The JSONL that `jet judge` wrote for the same input; then no model is loaded
     #[arg(long, value_name = "FILE", help_heading = "Input")]
     #[arg(conflicts_with_all = ["model", "model_path", "scoring", "template", "debias", "thinking"])]
     answers: Option<PathBuf>,

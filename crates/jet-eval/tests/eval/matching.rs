@@ -89,5 +89,5 @@ fn a_profile_applies_only_to_scores_like_those_it_was_fitted_on() {
     debiased["x_explain"]["debias"] = true.into();
     assert!(run(&debiased, 1).apply(&profile).unwrap_err().message().contains("`debias`"));
     let mut plain = run(&plain_response(&question, &[0.5, 0.5]), 1);
-    assert!(plain.apply(&profile).unwrap_err().message().contains("--explain"));
+    assert!(plain.apply(&profile).unwrap_err().message().contains("`explain`"));
 }
