@@ -33,7 +33,9 @@ impl Refusal {
             tracing::error!("{message}");
         }
         let detail = if status == StatusCode::UNPROCESSABLE_ENTITY {
-            let location = [vec!["body".into()], field].concat();
+            // Clients may join these as text, so the path ends before any index.
+            let keys = field.iter().map_while(Value::as_str);
+            let location: Vec<_> = ["body"].into_iter().chain(keys).collect();
             json!([{"loc": location, "msg": message, "type": code}])
         } else {
             json!({"error_type": code, "message": message})

@@ -44,9 +44,13 @@ pub(super) struct Turn<T>(pub Vec<(ChannelId, Vec<T>)>);
 impl<T: Item> Turn<T> {
     /// How long a turn may be that runs between this one's passes.
     pub fn room_to_overtake(&self) -> usize {
-        let items = self.0.iter().flat_map(|(_, batch)| batch);
-        let longest = items.map(|item| item.size().duration()).max().unwrap_or(0);
+        let longest = self.longest();
         if longest < SHORTEST_OVERTAKEN { 0 } else { BATCH_TOKENS.min(longest / 2) }
+    }
+
+    /// The duration of its longest batch.
+    pub fn longest(&self) -> usize {
+        self.0.iter().map(|(_, batch)| total(batch).duration()).max().unwrap_or(0)
     }
 }
 
@@ -80,8 +84,8 @@ impl<T: Item> Queue<T> {
         let Batching { waits_until_full, max_requests, prepares_ahead } = channel.batching;
         // With nothing prepared ahead, no request can be waiting when the model becomes free.
         let stays_alone = !waits_until_full && !prepares_ahead;
-        let is_full = channel.filling.len() >= max_requests
-            || total(&channel.filling, |size| size.tokens) >= BATCH_TOKENS;
+        let is_full =
+            channel.filling.len() >= max_requests || total(&channel.filling).tokens >= BATCH_TOKENS;
         if is_full || stays_alone {
             channel.flush();
         }
@@ -121,16 +125,22 @@ impl<T: Item> Queue<T> {
         self.channels.values().map(Channel::waiting).sum()
     }
 
-    /// The first channel's next batch, and those of other channels that fit beside it.
+    /// The first channel's next batch, and the smallest of the others that fit beside it.
     pub fn next_turn(&mut self) -> Option<Turn<T>> {
-        let tokens = |size: Size| size.tokens;
-        let first = self.channels.values().find_map(Channel::next_batch)?;
-        self.take(BATCH_TOKENS.max(total(first, tokens)), tokens)
+        let mut offers = self.offers();
+        let &(_, first) = offers.first()?;
+        // Few tokens may think for long, and a short batch must not be tied to those.
+        let is_long = |size: Size| size.duration() > BATCH_TOKENS;
+        offers.retain(|&(_, size)| is_long(size) == is_long(first));
+        offers[1..].sort_by_key(|(_, size)| size.duration());
+        self.take(offers, BATCH_TOKENS.max(first.tokens), |size| size.tokens)
     }
 
-    /// The waiting batches that are together no longer than `room`.
+    /// The smallest waiting batches that are together no longer than `room`.
     pub fn overtaking_turn(&mut self, room: usize) -> Option<Turn<T>> {
-        self.take(room, Size::duration)
+        let mut offers = self.offers();
+        offers.sort_by_key(|(_, size)| size.duration());
+        self.take(offers, room, Size::duration)
     }
 
     /// Ends a channel's share of a turn. `unfinished` will be its next batch.
@@ -143,17 +153,28 @@ impl<T: Item> Queue<T> {
         self.channels.insert(id, channel);
     }
 
-    fn take(&mut self, mut room: usize, measure: fn(Size) -> usize) -> Option<Turn<T>> {
+    /// The size of each channel's next batch.
+    fn offers(&self) -> Vec<(ChannelId, Size)> {
+        self.channels.iter().filter_map(|(&id, it)| Some((id, total(it.next_batch()?)))).collect()
+    }
+
+    /// Takes each offer in turn that still fits.
+    fn take(
+        &mut self,
+        offers: Vec<(ChannelId, Size)>,
+        mut room: usize,
+        measure: fn(Size) -> usize,
+    ) -> Option<Turn<T>> {
         let mut batches = Vec::new();
-        for (&id, channel) in &mut self.channels {
-            let needed = channel.next_batch().map(|batch| total(batch, measure));
-            let Some(needed) = needed.filter(|&needed| needed <= room) else { continue };
+        for (id, size) in offers {
+            let Some(left) = room.checked_sub(measure(size)) else { continue };
+            let channel = &mut self.channels[&id];
             if channel.ready.is_empty() {
                 channel.flush();
             }
             batches.extend(channel.ready.pop_front().map(|batch| (id, batch)));
             channel.is_running = true;
-            room -= needed;
+            room = left;
         }
         (!batches.is_empty()).then_some(Turn(batches))
     }
@@ -178,6 +199,8 @@ impl<T> Channel<T> {
     }
 }
 
-fn total<T: Item>(batch: &[T], measure: fn(Size) -> usize) -> usize {
-    batch.iter().map(|item| measure(item.size())).sum()
+fn total<T: Item>(batch: &[T]) -> Size {
+    let add =
+        |a: Size, b: Size| Size { tokens: a.tokens + b.tokens, thinking: a.thinking + b.thinking };
+    batch.iter().map(Item::size).fold(Size::default(), add)
 }

@@ -108,24 +108,29 @@ struct Overtaking {
     /// Made when it is first needed, and dropped when the queue is empty. After a failure, such as
     /// for lack of memory, requests wait for their ordinary turn until then.
     scorer: Option<Result<Scorer, Error>>,
-    /// The large request gets at least half of the time.
-    not_before: Instant,
+    /// The large request is owed as much time as was taken from it, and has had that by then.
+    repaid_at: Instant,
+    /// The room until then. It halves with each turn, so the large request is never starved.
+    room_in_debt: usize,
 }
 
 impl Overtaking {
     fn new(spare: Spare) -> Self {
-        Self { spare, scorer: None, not_before: Instant::now() }
+        Self { spare, scorer: None, repaid_at: Instant::now(), room_in_debt: 0 }
     }
 
     /// Runs one turn of at most `room` tokens, if one is waiting, and says how long that took.
     fn serve(&mut self, serving: &Serving, room: usize) -> Duration {
         let started = Instant::now();
-        if started < self.not_before || matches!(self.scorer, Some(Err(_))) {
+        let debt = self.repaid_at.saturating_duration_since(started);
+        let room = if debt.is_zero() { room } else { room.min(self.room_in_debt) };
+        if room == 0 || matches!(self.scorer, Some(Err(_))) {
             return Duration::ZERO;
         }
         let Some(turn) = serving.shared.lock().queue.overtaking_turn(room) else {
             return Duration::ZERO;
         };
+        self.room_in_debt = turn.longest() / 2;
         let mut failure = None;
         match self.scorer.get_or_insert_with(|| contained(|| self.spare.scorer())) {
             Ok(scorer) => serving.serve(turn, scorer, &Duration::default, |all, scorer, stop| {
@@ -140,7 +145,7 @@ impl Overtaking {
             tracing::debug!("small requests now wait for their turn: {error}");
             self.scorer = Some(Err(error));
         }
-        self.not_before = Instant::now() + started.elapsed();
+        self.repaid_at = Instant::now() + debt + started.elapsed();
         started.elapsed()
     }
 }

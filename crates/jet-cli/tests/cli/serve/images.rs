@@ -45,6 +45,7 @@ fn inline_images_work_and_paths_are_refused() {
     std::fs::write(&file, red).unwrap();
     let by_path = post(json!({"source": {"type": "path", "path": file.path()}}));
     assert_contains(by_path.refusal(422), "paths are not accepted");
+    assert_eq!(by_path.json["detail"][0]["loc"], json!(["body", "images"]));
 }
 
 #[test]

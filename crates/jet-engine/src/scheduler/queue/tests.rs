@@ -13,6 +13,12 @@ impl Item for Numbered {
     }
 }
 
+impl Item for Size {
+    fn size(&self) -> Size {
+        *self
+    }
+}
+
 fn with_channel(queue: &mut Queue<Numbered>, batching: Batching, sizes: &[usize]) -> ChannelId {
     let id = queue.open(batching);
     sizes.iter().copied().enumerate().for_each(|item| queue.push(id, item));
@@ -53,6 +59,40 @@ fn an_eager_channel_does_not_wait_for_company_and_waiting_channels_share_a_turn(
     assert_eq!(run(&mut queue).unwrap(), [(ids[0], vec![0]), (ids[2], vec![0])]);
     assert_eq!(run(&mut queue).unwrap(), [(ids[1], vec![0])]);
     assert_eq!(run(&mut queue), None);
+}
+
+#[test]
+fn a_small_request_is_in_the_next_turn_or_overtakes_it_whatever_waits_before_it() {
+    let one_each = |sizes: &[usize]| sizes.iter().map(|&size| vec![size]).collect();
+    for before in [
+        one_each(&[490; 21]),
+        one_each(&[4200, 1980, 1980, 1980]),
+        one_each(&[1980; 5]),
+        vec![vec![70; 30]; 5],
+    ] {
+        let mut queue = Queue::default();
+        for sizes in &before {
+            with_channel(&mut queue, Batching::eager(), sizes);
+        }
+        let small = with_channel(&mut queue, Batching::eager(), &[74]);
+        let turn = queue.next_turn().unwrap();
+        let overtaking = queue.overtaking_turn(turn.room_to_overtake());
+        let mut served = [turn].into_iter().chain(overtaking).flat_map(|turn| turn.0);
+        assert!(served.any(|(id, _)| id == small), "{before:?}");
+    }
+}
+
+#[test]
+fn long_thinkers_share_a_turn_with_each_other_but_not_with_a_short_request() {
+    let mut queue = Queue::default();
+    let ids = [15_000, 256, 15_000, 256].map(|thinking| {
+        let id = queue.open(Batching::eager());
+        queue.push(id, Size { tokens: 100, thinking });
+        id
+    });
+    for expected in [[ids[0], ids[2]], [ids[1], ids[3]]] {
+        assert!(queue.next_turn().unwrap().0.iter().map(|(id, _)| *id).eq(expected));
+    }
 }
 
 #[test]
