@@ -3,7 +3,7 @@
 use super::inputs::AttentionInputs;
 use super::kernel::Kernel;
 use super::tile::{Head, TILE_TOKENS, VECTOR, Visible, Workspace};
-use crate::job::{Job, Work};
+use crate::computation::{Computation, Work};
 use crate::shared_slice::SharedSlice;
 use crate::x86::Avx2;
 
@@ -20,13 +20,16 @@ impl Kernel for Avx2 {
         VECTOR
     }
 
-    fn job<'a>(
+    fn computation<'a>(
         &self,
         inputs: AttentionInputs<'a>,
         output: &'a mut [f32],
         threads: usize,
-    ) -> Job<'a> {
-        Job::new(Tiles { _processor: *self, inputs, output: SharedSlice::new(output) }, threads)
+    ) -> Computation<'a> {
+        Computation::new(
+            Tiles { _processor: *self, inputs, output: SharedSlice::new(output) },
+            threads,
+        )
     }
 }
 

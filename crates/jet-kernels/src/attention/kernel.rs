@@ -1,7 +1,7 @@
 //! What each attention kernel offers.
 
 use super::inputs::AttentionInputs;
-use crate::job::Job;
+use crate::computation::Computation;
 
 /// It is implemented on proofs of the processor's instructions, which is why its methods are safe.
 pub(super) trait Kernel: Send + Sync {
@@ -10,10 +10,10 @@ pub(super) trait Kernel: Send + Sync {
     /// The floats in a vector, of which the widths of keys and values must be multiples.
     fn vector(&self) -> usize;
 
-    fn job<'a>(
+    fn computation<'a>(
         &self,
         inputs: AttentionInputs<'a>,
         output: &'a mut [f32],
         threads: usize,
-    ) -> Job<'a>;
+    ) -> Computation<'a>;
 }

@@ -3,9 +3,9 @@
 use super::kernel::Kernel;
 use super::operands::{BLOCK, Shape, Weights};
 use super::work::{Multiplier, Multiply};
-use crate::job::Job;
+use crate::computation::Computation;
 
-/// A kernel that this processor can run, with the memory that it reuses from job to job. A token's
+/// A kernel that this processor can run, with the memory that it reuses each time. A token's
 /// output does not depend on the other tokens.
 pub struct Product {
     name: &'static str,
@@ -59,24 +59,24 @@ impl Product {
             && columns.is_multiple_of(BLOCK)
     }
 
-    /// The job of setting `output` to each token's products with the rows of `weights`.
+    /// The computation of setting `output` to each token's products with the rows of `weights`.
     ///
     /// # Panics
     /// If the kernel does not [take](Self::takes) the shape, a slice has another size than the
     /// shape gives it, or there are no threads.
-    pub fn job<'a>(
+    pub fn computation<'a>(
         &'a mut self,
         shape: Shape,
         weights: Weights<'a>,
         input: &'a [f32],
         output: &'a mut [f32],
         threads: usize,
-    ) -> Job<'a> {
+    ) -> Computation<'a> {
         assert!(self.takes(shape), "the {} product does not take {shape:?}", self.name);
         let Weights::Q8_0(weights) = weights;
         assert_eq!(Some(weights.len()), shape.rows.checked_mul(shape.blocks()), "weights");
         assert_eq!(Some(input.len()), shape.tokens.checked_mul(shape.columns), "input");
         assert_eq!(Some(output.len()), shape.tokens.checked_mul(shape.rows), "output");
-        self.multiplier.job(shape, weights, input, output, threads)
+        self.multiplier.computation(shape, weights, input, output, threads)
     }
 }

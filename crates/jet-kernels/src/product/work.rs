@@ -5,19 +5,19 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::kernel::Kernel;
 use super::operands::{Q8Block, Shape};
-use crate::job::{Job, Work};
+use crate::computation::{Computation, Work};
 use crate::shared_slice::SharedSlice;
 
 /// A [`Multiplier`] of any kernel.
 pub(super) trait Multiply: Send {
-    fn job<'a>(
+    fn computation<'a>(
         &'a mut self,
         shape: Shape,
         weights: &'a [Q8Block],
         input: &'a [f32],
         output: &'a mut [f32],
         threads: usize,
-    ) -> Job<'a>;
+    ) -> Computation<'a>;
 }
 
 /// A kernel, and room for the largest input that it has quantised.
@@ -33,14 +33,14 @@ impl<K: Kernel> Multiplier<K> {
 }
 
 impl<K: Kernel> Multiply for Multiplier<K> {
-    fn job<'a>(
+    fn computation<'a>(
         &'a mut self,
         shape: Shape,
         weights: &'a [Q8Block],
         input: &'a [f32],
         output: &'a mut [f32],
         threads: usize,
-    ) -> Job<'a> {
+    ) -> Computation<'a> {
         let needed = K::activation_blocks(shape);
         if self.activations.len() < needed {
             self.activations = vec![K::Activation::default(); needed];
@@ -55,7 +55,7 @@ impl<K: Kernel> Multiply for Multiplier<K> {
             shares_quantised: AtomicUsize::new(0),
             next_panel: AtomicUsize::new(0),
         };
-        Job::new(work, threads)
+        Computation::new(work, threads)
     }
 }
 

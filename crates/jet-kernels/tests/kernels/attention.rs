@@ -32,7 +32,7 @@ fn at<T: Copy>(rows: Rows<T>, position: usize, head: usize, column: usize) -> T 
 fn attend(kernel: &Attention, inputs: AttentionInputs, threads: usize) -> Vec<f32> {
     let size = inputs.queries.positions * inputs.queries.heads * inputs.values.width;
     let mut output = vec![f32::NAN; size];
-    kernel.job(inputs, &mut output, threads).run();
+    kernel.computation(inputs, &mut output, threads).run();
     output
 }
 

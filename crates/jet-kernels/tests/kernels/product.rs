@@ -27,7 +27,7 @@ fn multiply(
     threads: usize,
 ) -> Vec<f32> {
     let mut output = vec![f32::NAN; shape.tokens * shape.rows];
-    kernel.job(shape, Weights::Q8_0(weights), input, &mut output, threads).run();
+    kernel.computation(shape, Weights::Q8_0(weights), input, &mut output, threads).run();
     output
 }
 
@@ -167,7 +167,8 @@ fn shapes_that_are_empty_or_do_not_divide_are_declined() {
 fn no_two_threads_can_get_the_same_part_of_the_output() {
     let (mut kernel, weights) = (kernels().remove(0), [extreme_weight(0); 32]);
     let mut output = [0.0; 32];
-    let job = kernel.job(SMALLEST, Weights::Q8_0(&weights), &[1.0; BLOCK], &mut output, 1);
-    job.run_share(0);
-    job.run_share(0);
+    let computation =
+        kernel.computation(SMALLEST, Weights::Q8_0(&weights), &[1.0; BLOCK], &mut output, 1);
+    computation.run_share(0);
+    computation.run_share(0);
 }

@@ -6,7 +6,7 @@ use jet_kernels::{Attention, AttentionInputs};
 use llama_cpp_sys_2 as sys;
 
 use super::custom;
-use super::shared_job::SharedJob;
+use super::shared_computation::SharedComputation;
 use super::tensor::{self, has_rows_of};
 
 /// Fewer tokens leave so much of a tile empty that llama.cpp's kernel is the faster.
@@ -19,12 +19,12 @@ const SCALE_PARAMETER: usize = 15;
 /// What the swapped attention nodes of one scheduler share.
 pub(super) struct AttentionNodes {
     kernel: Attention,
-    running: SharedJob,
+    running: SharedComputation,
 }
 
 impl AttentionNodes {
     pub fn new(kernel: Attention) -> Self {
-        Self { kernel, running: SharedJob::default() }
+        Self { kernel, running: SharedComputation::default() }
     }
 
     /// Swaps the node if it is attention that suits, and says whether it did.
@@ -81,7 +81,8 @@ unsafe extern "C" fn attend(
 ) {
     // SAFETY: `swap` checked the node's types and layout. ggml calls this once on each thread, has
     // a barrier between nodes, and never lets attention's output share memory with its sources or
-    // with what they are views of. Only the one thread that makes the job borrows the output.
+    // with what they are views of. Only the one thread that makes the computation borrows the
+    // output.
     unsafe {
         let nodes = &*nodes.cast::<AttentionNodes>();
         nodes.running.run(thread, threads, |threads| {
@@ -93,7 +94,7 @@ unsafe extern "C" fn attend(
                 mask: (!mask.is_null()).then(|| tensor::rows(mask)),
                 scale: f32::from_bits((*node).op_params[SCALE_PARAMETER].cast_unsigned()),
             };
-            nodes.kernel.job(inputs, tensor::output(node), threads)
+            nodes.kernel.computation(inputs, tensor::output(node), threads)
         });
     }
 }

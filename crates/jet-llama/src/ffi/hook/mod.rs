@@ -10,7 +10,7 @@ mod attention;
 mod callback;
 mod custom;
 mod product;
-mod shared_job;
+mod shared_computation;
 mod tensor;
 
 pub(super) use callback::Hook;

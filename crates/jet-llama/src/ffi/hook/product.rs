@@ -6,21 +6,21 @@ use std::ffi::{c_int, c_void};
 use jet_kernels::{Product, Shape, Weights};
 use llama_cpp_sys_2 as sys;
 
-use super::shared_job::SharedJob;
+use super::shared_computation::SharedComputation;
 use super::{custom, tensor};
 
 /// What the swapped products of one scheduler share.
 pub(super) struct ProductNodes {
     kernel: UnsafeCell<Product>,
-    running: SharedJob,
+    running: SharedComputation,
 }
 
-// SAFETY: the kernel is used by `swap` between graphs, and within one by one job at a time.
+// SAFETY: the kernel is used by `swap` between graphs, and within one by one computation at a time.
 unsafe impl Sync for ProductNodes {}
 
 impl ProductNodes {
     pub fn new(kernel: Product) -> Self {
-        Self { kernel: UnsafeCell::new(kernel), running: SharedJob::default() }
+        Self { kernel: UnsafeCell::new(kernel), running: SharedComputation::default() }
     }
 
     /// Swaps the node if it is a product that suits, and says whether it did.
@@ -29,7 +29,7 @@ impl ProductNodes {
     /// `node` is an allocated node of a graph on the CPU. The graphs that go through `self` run one
     /// at a time, none of them now, and none after `self` has moved or gone.
     pub unsafe fn swap(&self, node: *mut sys::ggml_tensor) -> bool {
-        // SAFETY: no job has the kernel now, and `multiply` gets only a node that suits it.
+        // SAFETY: no computation has the kernel now, and `multiply` gets only a node that suits it.
         unsafe {
             suits(node)
                 && (*self.kernel.get()).takes(shape_of(node))
@@ -77,13 +77,13 @@ unsafe extern "C" fn multiply(
 ) {
     // SAFETY: `swap` checked the node's types and layout. ggml calls this once on each thread, has
     // a barrier between nodes, and never lets a product's output share memory with its sources.
-    // Only the one thread that makes the job borrows the kernel and the output.
+    // Only the one thread that makes the computation borrows the kernel and the output.
     unsafe {
         let nodes = &*nodes.cast::<ProductNodes>();
         nodes.running.run(thread, threads, |threads| {
             let weights = Weights::Q8_0(tensor::values((*node).src[0]));
             let (input, output) = (tensor::values((*node).src[1]), tensor::output(node));
-            (*nodes.kernel.get()).job(shape_of(node), weights, input, output, threads)
+            (*nodes.kernel.get()).computation(shape_of(node), weights, input, output, threads)
         });
     }
 }

@@ -12,16 +12,16 @@ pub(crate) trait Work: Sync {
 
 /// A computation with one share for each of a number of threads. The output is whole once all
 /// shares have run, and does not depend on how many there are.
-#[must_use = "a job does nothing until it is run"]
-pub struct Job<'a> {
+#[must_use = "a computation does nothing until it is run"]
+pub struct Computation<'a> {
     work: Box<dyn Work + 'a>,
     /// Which shares have been started.
     started: Box<[AtomicBool]>,
 }
 
-impl<'a> Job<'a> {
+impl<'a> Computation<'a> {
     pub(crate) fn new(work: impl Work + 'a, threads: usize) -> Self {
-        assert!(threads > 0, "a job needs a thread");
+        assert!(threads > 0, "a computation needs a thread");
         let started = (0..threads).map(|_| AtomicBool::new(false)).collect();
         Self { work: Box::new(work), started }
     }
@@ -30,7 +30,7 @@ impl<'a> Job<'a> {
     /// all must run at the same time.
     ///
     /// # Panics
-    /// If the job has no such share, or it has been started before.
+    /// If the computation has no such share, or it has been started before.
     pub fn run_share(&self, thread: usize) {
         assert!(!self.started[thread].swap(true, Relaxed), "share {thread} was run twice");
         // SAFETY: the index is in range, and only one call gets past the swap with it.
@@ -39,12 +39,12 @@ impl<'a> Job<'a> {
 
     /// Runs the first share on this thread, and each other on a new one.
     pub fn run(self) {
-        let job = &self;
+        let computation = &self;
         std::thread::scope(|scope| {
-            for thread in 1..job.started.len() {
-                scope.spawn(move || job.run_share(thread));
+            for thread in 1..computation.started.len() {
+                scope.spawn(move || computation.run_share(thread));
             }
-            job.run_share(0);
+            computation.run_share(0);
         });
     }
 }
