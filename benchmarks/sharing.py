@@ -17,6 +17,7 @@ from typing import Any
 
 from benchmarks.reporting import RESULTS, ROOT, hardware, table, update_page, write_json
 from benchmarks.serving import Server, running_server
+from benchmarks.speed.records import peak_mib
 
 MODEL = "smollm2-135m"
 RESULT = RESULTS / "sharing.json"
@@ -111,8 +112,7 @@ def seconds_to_stop(server: Server, large: Request, clients: int) -> float:
 
 def peak_mib_after(server: Server, body: Request) -> float:
     seconds_for(server, body)
-    status = Path(f"/proc/{server.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    return peak_mib(server.pid) or sys.exit("this system does not report peak memory")
 
 
 def measure(jet: str) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 //! SHA-256, for the fingerprints that profiles, sidecars and caches hold.
 
-use std::io::{self, Write};
+use std::io::{self, Read};
 
 use ring::digest::{Context, SHA256};
 
@@ -14,21 +14,27 @@ pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// The same of all that a reader gives.
-pub fn sha256_hex_of_reader(mut reader: impl io::Read) -> io::Result<String> {
-    let mut hasher = Hasher(Context::new(&SHA256));
-    io::copy(&mut reader, &mut hasher)?;
-    Ok(hex::encode(hasher.0.finish()))
+pub fn sha256_hex_of_reader(reader: impl Read) -> io::Result<String> {
+    let mut context = Context::new(&SHA256);
+    feed(&mut context, reader, &drop)?;
+    Ok(hex::encode(context.finish()))
 }
 
-struct Hasher(Context);
-
-impl Write for Hasher {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.update(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+/// Adds all of `reader` to a hash, and returns how many bytes that was.
+pub fn feed(
+    context: &mut Context,
+    mut reader: impl Read,
+    progress: &dyn Fn(u64),
+) -> io::Result<u64> {
+    let mut buffer = vec![0; 1 << 20];
+    let mut done = 0;
+    loop {
+        let count = reader.read(&mut buffer)?;
+        if count == 0 {
+            return Ok(done);
+        }
+        context.update(&buffer[..count]);
+        done += count as u64;
+        progress(done);
     }
 }

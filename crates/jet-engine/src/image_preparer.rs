@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use image::{RgbImage, imageops};
 use jet_core::hash::sha256;
+use jet_core::judge::{ShouldStop, check_stop};
 use jet_core::prompt::PromptImage;
 use jet_core::{Error, Image, ImageLimits, Setting, failure};
 use jet_llama::{Model, Picture, Projector};
@@ -35,18 +36,18 @@ impl ImagePreparer {
         Ok(Self { projector, limits, max_pixels, cap, last_request: Mutex::default() })
     }
 
-    /// `go_on` is asked before each image.
+    /// `stop` is asked before each image.
     pub fn lay_out<'a>(
         &self,
         images: &'a [Image],
-        go_on: &dyn Fn() -> Result<(), Error>,
+        stop: ShouldStop,
     ) -> Result<Vec<PromptImage<'a>>, Error> {
         self.limits.check_count("images", images.len())?;
         let last_request = || self.last_request.lock().unwrap_or_else(PoisonError::into_inner);
         let recent = last_request().clone();
         let mut pictures = Vec::new();
         for (index, image) in images.iter().enumerate() {
-            go_on()?;
+            check_stop(stop)?;
             let picture = self.picture(image, recent.iter().chain(&pictures));
             pictures.push(picture.map_err(|error| error.in_item("images", index))?);
         }

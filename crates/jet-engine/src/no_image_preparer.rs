@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use jet_core::judge::ShouldStop;
 use jet_core::prompt::PromptImage;
 use jet_core::{Error, ErrorCode, Image};
 use jet_llama::Model;
@@ -20,7 +21,7 @@ impl ImagePreparer {
     pub fn lay_out<'a>(
         &self,
         _: &'a [Image],
-        _: &dyn Fn() -> Result<(), Error>,
+        _: ShouldStop,
     ) -> Result<Vec<PromptImage<'a>>, Error> {
         match *self {}
     }

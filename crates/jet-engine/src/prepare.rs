@@ -1,7 +1,7 @@
 //! All the work on a request that does not need the model's weights.
 
 use jet_core::debias::NEUTRAL_STATES;
-use jet_core::judge::{Outcome, ShouldStop};
+use jet_core::judge::{Outcome, ShouldStop, check_stop};
 use jet_core::prompt::{Encoder, PromptImage, Task};
 use jet_core::{Error, Image, Question, Request, Setting, failure, phrase, wire};
 use serde_json::Value;
@@ -65,16 +65,14 @@ impl Preparer {
         images: &[Image],
         stop: ShouldStop,
     ) -> Result<Prepared, Error> {
-        let go_on = || match stop() {
-            true => Err(failure!(InferenceFailed, "stopped before the answer")),
-            false => Ok(()),
-        };
-        go_on()?;
+        check_stop(stop)?;
         wire::validate(request)?;
-        let shown = self.lay_out(images, &go_on)?;
+        let shown = self.lay_out(images, stop)?;
         let encode = |encoder: &Encoder, budget| -> Result<Vec<Task>, Error> {
             let tasks = encoder.encode(request, &shown).zip(request.questions.keys());
-            tasks.map(|(task, id)| go_on().and_then(|()| self.fitting(task?, budget, id))).collect()
+            tasks
+                .map(|(task, id)| check_stop(stop).and_then(|()| self.fitting(task?, budget, id)))
+                .collect()
         };
         let reasoned = self.reasoned.as_ref().map(|(encoder, budget)| encode(encoder, *budget));
         let mut reasoned = reasoned.transpose()?.into_iter().flatten();
@@ -100,7 +98,7 @@ impl Preparer {
     fn lay_out<'a>(
         &self,
         images: &'a [Image],
-        go_on: &dyn Fn() -> Result<(), Error>,
+        stop: ShouldStop,
     ) -> Result<Vec<PromptImage<'a>>, Error> {
         let id_bytes: usize = images.iter().flat_map(|image| &image.id).map(String::len).sum();
         if id_bytes > wire::MAX_TEXT_BYTES {
@@ -108,7 +106,7 @@ impl Preparer {
         }
         match &self.images {
             _ if images.is_empty() => Ok(Vec::new()),
-            Some(preparer) => preparer.lay_out(images, go_on),
+            Some(preparer) => preparer.lay_out(images, stop),
             None => Err(failure!(
                 Unsupported,
                 "no image projector is loaded; use a vision model such as smolvlm-256m, or give \

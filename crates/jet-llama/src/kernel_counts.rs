@@ -5,13 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// The nodes that were swapped for Jet's kernels. llama.cpp runs a graph again while batches keep
 /// their shape, and its nodes then count once.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct KernelCounts {
-    pub products: u64,
-    pub attention: u64,
-}
-
-/// Shared by the hooks of a model's contexts and of its image projector.
+///
+/// It is shared by the hooks of a model's contexts and of its image projector.
 #[derive(Default)]
 pub(crate) struct KernelCounter {
     products: AtomicU64,
@@ -26,19 +21,12 @@ impl KernelCounter {
     pub fn add_attention(&self) {
         self.attention.fetch_add(1, Relaxed);
     }
-
-    pub fn counts(&self) -> KernelCounts {
-        KernelCounts {
-            products: self.products.load(Relaxed),
-            attention: self.attention.load(Relaxed),
-        }
-    }
 }
 
 /// Logged when the model is freed.
 impl Drop for KernelCounter {
     fn drop(&mut self) {
-        let KernelCounts { products, attention } = self.counts();
+        let (products, attention) = (self.products.get_mut(), self.attention.get_mut());
         tracing::debug!(target: "kernels", "swapped {products} products and {attention} attention nodes");
     }
 }

@@ -12,7 +12,6 @@ pub use ffi::gguf::{GgufValue, GgufWriter, TensorLayout, TensorType};
 pub use ffi::model::{Facts, Kernels, Model, Placement};
 #[cfg(feature = "vision")]
 pub use ffi::projector::Projector;
-pub use kernel_counts::KernelCounts;
 #[cfg(feature = "vision")]
 pub use picture::Picture;
 pub use runtime::{LlamaRuntime, Options};

@@ -11,7 +11,7 @@ use jet_core::{Error, ErrorCode};
 
 use crate::ffi::context::{BatchToken, Context, Shape, require};
 use crate::ffi::workers::Workers;
-use crate::{KernelCounts, Model, logits};
+use crate::{Model, logits};
 
 const MOST_SEQUENCE_IDS: usize = 256;
 const DEFAULT_BATCH_TOKENS: usize = 512;
@@ -87,11 +87,6 @@ impl LlamaRuntime {
     /// The time spent inside llama.cpp while running plans.
     pub fn model_time(&self) -> Duration {
         self.model_time
-    }
-
-    /// What has gone to Jet's kernels since the model was loaded, in its image projector too.
-    pub fn kernel_counts(&self) -> KernelCounts {
-        self.model.kernel_counter().counts()
     }
 
     fn limits(&self, cells: usize) -> Limits {

@@ -1,9 +1,10 @@
 //! File hashes.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
+use jet_core::hash::feed;
 use ring::digest::{Context, SHA1_FOR_LEGACY_USE_ONLY, SHA256};
 use serde::{Deserialize, Serialize};
 
@@ -40,10 +41,6 @@ pub(crate) fn sha256_file(path: &Path, progress: &dyn Fn(u64, u64)) -> Result<St
     hash(path, |_| Context::new(&SHA256), progress).map_err(ModelError::io("read", path))
 }
 
-pub(crate) fn sha256(bytes: &[u8]) -> String {
-    hex::encode(ring::digest::digest(&SHA256, bytes))
-}
-
 pub(crate) fn is_hex(text: &str, length: usize) -> bool {
     text.len() == length && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
@@ -58,23 +55,4 @@ fn hash(
     let mut context = start(size);
     feed(&mut context, file, &|done| progress(done, size))?;
     Ok(hex::encode(context.finish()))
-}
-
-/// Adds all of `reader` to a hash, and returns how many bytes that was.
-pub(crate) fn feed(
-    context: &mut Context,
-    mut reader: impl Read,
-    progress: &dyn Fn(u64),
-) -> io::Result<u64> {
-    let mut buffer = vec![0; 1 << 20];
-    let mut done = 0;
-    loop {
-        let count = reader.read(&mut buffer)?;
-        if count == 0 {
-            return Ok(done);
-        }
-        context.update(&buffer[..count]);
-        done += count as u64;
-        progress(done);
-    }
 }

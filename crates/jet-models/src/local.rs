@@ -33,7 +33,7 @@ pub(crate) fn remembered_sha256(path: &Path, notes: &Path) -> Result<String> {
         Ok(format!("{size} {nanos} {}", path.display()))
     };
     let identity = identify().map_err(ModelError::io("read", path))?;
-    let note = notes.join(digest::sha256(identity.as_bytes()));
+    let note = notes.join(jet_core::hash::sha256_hex(identity));
     if let Some(hash) = read_hash(&note) {
         return Ok(hash);
     }

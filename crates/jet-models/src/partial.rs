@@ -102,7 +102,7 @@ fn sound_start(
     let (length, expected) = note.split_once(' ').unwrap_or_default();
     let length = length.parse().unwrap_or(0);
     let mut hash = Context::new(&SHA256);
-    let read = crate::digest::feed(&mut hash, file.take(length), &|done| progress(done, length))?;
+    let read = jet_core::hash::feed(&mut hash, file.take(length), &|done| progress(done, length))?;
     let is_sound = read == length && in_hex(&hash) == expected;
     Ok(if is_sound { (length, hash) } else { (0, Context::new(&SHA256)) })
 }

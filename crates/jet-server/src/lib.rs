@@ -18,19 +18,17 @@ use std::io;
 use std::net::TcpListener;
 
 pub use access::{Access, key_from_environment};
+use jet_core::prompt::TOKENISING_STACK_BYTES;
 use jet_engine::Engine;
 pub use routes::Options;
 use routes::Server;
 pub use shutdown::Ending;
 
-/// As much as the main thread has: tokenisers recurse.
-const READER_STACK_BYTES: usize = 8 << 20;
-
 /// Answers requests until Ctrl-C or a request to terminate.
 pub fn serve(listener: TcpListener, engine: Engine, options: Options) -> io::Result<Ending> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .max_blocking_threads(readers::THREADS)
-        .thread_stack_size(READER_STACK_BYTES)
+        .thread_stack_size(TOKENISING_STACK_BYTES)
         .enable_all()
         .build()?;
     runtime.block_on(async {

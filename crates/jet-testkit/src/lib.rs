@@ -15,6 +15,7 @@ mod vocabulary;
 use std::path::{Path, PathBuf};
 
 use jet_models::{ModelFiles, ModelSpec, Store};
+use proptest::test_runner::{Config, RngSeed};
 
 pub use architectures::Tiny;
 pub use checkpoint::Checkpoint;
@@ -36,6 +37,11 @@ pub fn tiny_vision_pair() -> (PathBuf, PathBuf) {
 pub fn real_model(name: &str) -> ModelFiles {
     let fetch = || Store::from_env()?.resolve(&ModelSpec::parse(name)?, true, &drop);
     fetch().unwrap_or_else(|error| panic!("this test needs the model {name}: {error}"))
+}
+
+/// Property tests run the same cases every time.
+pub fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 /// The `shared` folder of reference material beside the checkout. A test that needs it is marked

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use jet_formats::{OutputFormat, WriteOptions};
+use jet_formats::{OutputFormat, WriteOptions, unless_dash};
 
 use super::one_of;
 
@@ -27,6 +27,10 @@ pub struct OutputFlags {
 }
 
 impl OutputFlags {
+    pub fn is_stdout(&self) -> bool {
+        unless_dash(&self.output).is_none()
+    }
+
     pub fn options(&self) -> WriteOptions {
         let format = self.output_format.unwrap_or_else(|| OutputFormat::of_path(&self.output));
         WriteOptions { path: self.output.clone(), format, resume: self.resume }

@@ -4,6 +4,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 use std::{io, panic};
 
+use jet_core::prompt::TOKENISING_STACK_BYTES;
 use jet_core::wire::{Envelope, Rejected};
 use jet_engine::{Batching, Canceller, Engine, Response, Responses, Submitter};
 use jet_formats::{ImageLoader, Row};
@@ -11,9 +12,6 @@ use serde_json::Value;
 
 use super::interrupt;
 use crate::messages::as_flag;
-
-/// A long prompt is tokenised recursively, so the reader gets what a main thread has.
-const READER_STACK_BYTES: usize = 8 << 20;
 
 /// Text that only passes through still takes memory, so this much of it ends a batch.
 const MOST_CARRIED_BYTES: usize = 1 << 20;
@@ -51,7 +49,8 @@ impl Answers {
     ) -> io::Result<Self> {
         let (submitter, responses) = engine.channel(batching);
         let (sender, origins) = mpsc::channel();
-        let reader = thread::Builder::new().name("prepare".into()).stack_size(READER_STACK_BYTES);
+        let reader =
+            thread::Builder::new().name("prepare".into()).stack_size(TOKENISING_STACK_BYTES);
         let reader = reader.spawn(move || submit_all(rows, &loader, submitter, &sender))?;
         Ok(Self { responses, origins, reader: Some(reader) })
     }

@@ -17,7 +17,7 @@ use indicatif::ProgressBar;
 use jet_core::wire::Mode;
 use jet_core::{ImageLimits, Setting};
 use jet_engine::{Batching, Engine, EngineConfig};
-use jet_formats::{Destination, ImageLoader, Input, OutputFile, OutputFormat, unless_dash};
+use jet_formats::{Destination, ImageLoader, Input, OutputFile, OutputFormat};
 
 use self::advice::Tally;
 use self::answers::{Answer, Answers};
@@ -94,7 +94,7 @@ pub fn run(
     if interrupt::is_requested() {
         return Ok(Outcome::Interrupted);
     }
-    if failed > 0 && unless_dash(&output.path).is_some() {
+    if failed > 0 && !flags.output.is_stdout() {
         tracing::warn!("{failed} of {rows} rows failed; the output has the reasons");
     }
     Ok(Outcome::from_failures(failed))
@@ -109,7 +109,7 @@ fn answer_all(
     report: &Arc<Mutex<Report>>,
 ) -> anyhow::Result<()> {
     // Answers that scroll past on the terminal, or an open prompt, must not be drawn over.
-    let shares_terminal = destination.files_written().is_empty() && io::stdout().is_terminal();
+    let shares_terminal = flags.output.is_stdout() && io::stdout().is_terminal();
     let bar =
         if flags.input.is_typed() { ProgressBar::hidden() } else { progress::rows(input.length) };
     let show = |rows: u64, bytes_consumed| {

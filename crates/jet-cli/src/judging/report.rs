@@ -57,7 +57,6 @@ impl Report {
             "x_images_encoded": self.engine.images_encoded,
             "x_resumed_requests": self.earlier.rows,
         });
-        file.keep(0)?;
-        Ok(file.append(format!("{stats}\n").as_bytes())?)
+        Ok(file.replace(&format!("{stats}\n"))?)
     }
 }

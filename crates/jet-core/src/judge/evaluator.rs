@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::rules::ShouldStop;
+use super::rules::{ShouldStop, check_stop};
 use crate::plan::{Limits, NodeId, Planner, Reading, Runtime, Step, Token, Tree};
 use crate::{Error, ErrorCode};
 
@@ -78,9 +78,7 @@ impl<R: Runtime> Evaluator<R> {
         let mut planner = self.take_planner()?;
         let mut readings = HashMap::new();
         for step in planner.plan(tree) {
-            if stop() {
-                return Err(Error::new(ErrorCode::InferenceFailed, "stopped before the answer"));
-            }
+            check_stop(stop)?;
             let read = self.runtime.run(&step, tree.pictures())?;
             match step {
                 Step::Decode(entries) => {

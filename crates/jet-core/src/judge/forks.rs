@@ -4,7 +4,7 @@ use super::logprobs::{Logprobs, Place};
 use crate::prompt::Candidate;
 use crate::scoring::log_sum_exp;
 
-/// The most weight of one question that pruning under `pub(super) constrained` may misplace.
+/// The most weight of one question that pruning under `constrained` may misplace.
 pub(super) const PRUNING_BOUND: f64 = 0.004;
 
 /// The candidates' renormalised log-probabilities, given what has been read so far.

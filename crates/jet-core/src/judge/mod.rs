@@ -19,7 +19,7 @@ use evaluator::Evaluator;
 use memo::Memo;
 use open_task::OpenTask;
 pub use outcome::{Outcome, ResponseBuilder};
-pub use rules::{Rules, ShouldStop};
+pub use rules::{Rules, ShouldStop, check_stop};
 pub use thinking::Thinker;
 
 use crate::plan::{Runtime, Tree};

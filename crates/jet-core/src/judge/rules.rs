@@ -1,10 +1,15 @@
 //! What a judge is told about its work.
 
-use crate::Scoring;
+use crate::{Error, Scoring, failure};
 
 /// Called before each step, when the model is idle and the caller may use it for other work. True
 /// abandons this work.
 pub type ShouldStop<'a> = &'a dyn Fn() -> bool;
+
+/// Fails if the work is to be abandoned.
+pub fn check_stop(stop: ShouldStop) -> Result<(), Error> {
+    if stop() { Err(failure!(InferenceFailed, "stopped before the answer")) } else { Ok(()) }
+}
 
 /// How a judge scores.
 #[derive(Clone, Copy)]

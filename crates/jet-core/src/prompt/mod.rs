@@ -16,6 +16,6 @@ mod writer;
 pub use encode::Encoder;
 pub use task::{Candidate, Prompt, Task};
 pub use templates::Templates;
-pub use tokenizer::{Special, Tokenizer, Vocabulary};
+pub use tokenizer::{Special, TOKENISING_STACK_BYTES, Tokenizer, Vocabulary};
 pub use tokens::Tokens;
 pub use writer::PromptImage;

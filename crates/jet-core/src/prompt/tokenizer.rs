@@ -9,6 +9,9 @@ use crate::plan::Token;
 /// long one. No natural word comes near this length, so cutting here leaves real text as it is.
 const LONGEST_RUN: usize = 1024;
 
+/// The stack for a thread that tokenises: what a main thread has, since tokenisers recurse.
+pub const TOKENISING_STACK_BYTES: usize = 8 << 20;
+
 /// A model's vocabulary.
 pub trait Vocabulary: Send + Sync {
     /// Tokenises with no BOS and without parsing control tokens. User-defined ones may still match.

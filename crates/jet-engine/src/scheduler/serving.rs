@@ -17,11 +17,7 @@ use crate::scorer::{Scorer, Spare};
 pub(super) fn run(shared: &Shared, mut scorer: Scorer, responder: &Responder) {
     let serving = Serving { shared, responder };
     let overtaking = RefCell::new(Overtaking::new(scorer.spare()));
-    let mut last_turn_left_work = false;
     loop {
-        if !last_turn_left_work {
-            overtaking.borrow_mut().scorer = None;
-        }
         let next = shared.wait_for(|state| match state.is_shut_down {
             true => Some(None),
             false => state.queue.next_turn().map(Some),
@@ -30,7 +26,9 @@ pub(super) fn run(shared: &Shared, mut scorer: Scorer, responder: &Responder) {
         let room = turn.room_to_overtake();
         let between_steps = || overtaking.borrow_mut().serve(&serving, room);
         serving.serve(turn, &mut scorer, &between_steps, advance_or_fail);
-        last_turn_left_work = shared.lock().queue.waiting() > 0;
+        if shared.lock().queue.waiting() == 0 {
+            overtaking.borrow_mut().scorer = None;
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
+use jet_core::prompt::TOKENISING_STACK_BYTES;
 use jet_core::{Error, failure};
 
 use super::serving;
@@ -10,9 +11,6 @@ use super::shared::Shared;
 use crate::Stats;
 use crate::respond::Responder;
 use crate::scorer::Scorer;
-
-/// As much as a main thread has: tokenisers recurse.
-const STACK_BYTES: usize = 8 << 20;
 
 /// Dropping it stops the thread, and waits until that has freed the model.
 pub(crate) struct Worker {
@@ -24,7 +22,8 @@ impl Worker {
     pub fn start(scorer: Scorer, responder: Arc<Responder>) -> Result<Self, Error> {
         let shared = Arc::new(Shared::default());
         let theirs = shared.clone();
-        let thread = thread::Builder::new().name("jet-model".into()).stack_size(STACK_BYTES);
+        let thread =
+            thread::Builder::new().name("jet-model".into()).stack_size(TOKENISING_STACK_BYTES);
         let thread =
             thread.spawn(move || serving::run(&theirs, scorer, &responder)).map_err(|cause| {
                 failure!(InferenceFailed, "cannot start the model's thread: {cause}")

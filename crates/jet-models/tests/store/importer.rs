@@ -3,7 +3,6 @@ use jet_models::{ModelError, ModelSpec, Store};
 use jet_testkit::{Checkpoint, real_model};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use crate::assert_fails;
@@ -165,11 +164,7 @@ fn odd_value() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(jet_testkit::seeded())]
 
     #[test]
     fn odd_settings_give_a_gguf_or_an_error(

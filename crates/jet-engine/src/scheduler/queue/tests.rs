@@ -1,6 +1,5 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -144,11 +143,7 @@ fn a_channel_is_full_until_its_responses_are_taken() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(jet_testkit::seeded())]
 
     #[test]
     fn every_open_channel_is_served_in_order_and_none_twice_before_another_once(
