@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use jet_core::wire::{self, Mode, Rejected};
 use jet_core::{Error, ErrorCode, Question};
 use jet_formats::{
-    Columns, Header, InputFormat, Questions, ReadOptions, Row, RowEncoder, Rows, count_finished,
-    read_questions,
+    Checksums, Columns, Header, InputFormat, OutputFormat, Questions, ReadOptions, Row, RowEncoder,
+    Rows, match_finished, read_questions,
 };
 
 /// Low enough for a short input to pass it.
@@ -94,21 +94,26 @@ fn check_rows(data: &[u8], options: &ReadOptions) -> bool {
     }
     check_resuming(&reading, &RowEncoder::json_lines());
     if let Some(questions) = &options.questions {
-        check_resuming(&reading, &RowEncoder::csv(&reading.header, questions));
+        let format =
+            if data.len().is_multiple_of(2) { OutputFormat::Csv } else { OutputFormat::Tsv };
+        check_resuming(&reading, &RowEncoder::new(format, &reading.header, questions));
     }
     reading.rows.iter().any(|row| row.content.is_ok())
 }
 
-/// Whatever the cells and messages hold, `--resume` must count the rows that were written.
+/// Whatever the cells and messages hold, `--resume` must know the rows that were written.
 fn check_resuming(reading: &Reading, encoder: &RowEncoder) {
     let mut output = encoder.header();
     for row in &reading.rows {
         let rejected = row.content.clone().err().unwrap_or_else(|| Rejected {
             request_id: None,
-            error: Error::new(ErrorCode::InferenceFailed, "there is no model"),
+            error: Error::new(ErrorCode::InferenceFailed, "no model")
+                .at(format!("line {}", row.line)),
         });
         output.extend(encoder.row(&row.cells, &Err(rejected)));
     }
-    let finished = count_finished(output.as_slice(), encoder).expect("Jet reads its own output");
+    let input = reading.rows.iter().cloned().map(Ok);
+    let finished = match_finished(output.as_slice(), encoder, input, &mut Checksums::default())
+        .expect("Jet reads its own output");
     assert_eq!((finished.rows, finished.bytes), (reading.rows.len() as u64, output.len() as u64));
 }

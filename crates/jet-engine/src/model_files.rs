@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use jet_core::Error;
-use jet_models::{DEFAULT_MODEL, FORMER_DEFAULT_MODEL, ModelFiles, ModelSpec, Store};
+use jet_models::{DEFAULT_MODEL, FORMER_DEFAULT_MODEL, ModelError, ModelFiles, ModelSpec, Store};
 
 use crate::EngineConfig;
 use crate::model_choice::{self, UsedBefore, unavailable};
@@ -28,7 +28,8 @@ pub(crate) fn locate(
     let store = Store::from_env().map_err(unavailable)?;
     let found = store.resolve(&spec, with_projector, &report).or_else(|cause| {
         let former = ModelSpec::parse(FORMER_DEFAULT_MODEL)?;
-        if !is_default || !store.is_cached(&former, false)? {
+        let is_damaged = matches!(cause, ModelError::Damaged { .. });
+        if !is_default || is_damaged || !store.is_cached(&former, false)? {
             return Err(cause);
         }
         tracing::warn!(
@@ -38,6 +39,9 @@ pub(crate) fn locate(
         store.resolve(&former, false, &report)
     });
     let mut files = found.map_err(unavailable)?;
+    if let Some(path) = &config.mmproj_path {
+        store.check_if_cached(path, &report).map_err(unavailable)?;
+    }
     files.projector = config.mmproj_path.clone().or(files.projector);
     Ok(files)
 }

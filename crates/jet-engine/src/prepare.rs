@@ -69,10 +69,12 @@ impl Preparer {
         wire::validate(request)?;
         let shown = self.lay_out(images, stop)?;
         let encode = |encoder: &Encoder, budget| -> Result<Vec<Task>, Error> {
-            let tasks = encoder.encode(request, &shown).zip(request.questions.keys());
-            tasks
-                .map(|(task, id)| check_stop(stop).and_then(|()| self.fitting(task?, budget, id)))
-                .collect()
+            let fit = |(task, (id, question)): (Result<Task, Error>, (&String, _))| {
+                check_stop(stop)?;
+                let without_list = || encoder.cells_with_two_options(request, question, &shown);
+                self.fitting(task?, budget, id, without_list)
+            };
+            encoder.encode(request, &shown).zip(&request.questions).map(fit).collect()
         };
         let reasoned = self.reasoned.as_ref().map(|(encoder, budget)| encode(encoder, *budget));
         let mut reasoned = reasoned.transpose()?.into_iter().flatten();
@@ -92,7 +94,10 @@ impl Preparer {
     /// The question put directly about each neutral state, in place of a request's own.
     pub fn probes(&self, prepared: &PreparedQuestion) -> Result<Vec<Task>, Error> {
         let probe = |state| self.direct.probe(&prepared.question, state, prepared.images());
-        NEUTRAL_STATES.into_iter().map(|it| self.fitting(probe(it)?, 0, &prepared.id)).collect()
+        NEUTRAL_STATES
+            .into_iter()
+            .map(|it| self.fitting(probe(it)?, 0, &prepared.id, || None))
+            .collect()
     }
 
     fn lay_out<'a>(
@@ -127,24 +132,35 @@ impl Preparer {
         size::parts(&tasks).into_iter().map(sized).collect()
     }
 
-    fn fitting(&self, task: Task, budget: usize, id: &str) -> Result<Task, Error> {
+    /// `without_list` is about what a choice would need if its options were not listed.
+    fn fitting(
+        &self,
+        task: Task,
+        budget: usize,
+        id: &str,
+        without_list: impl FnOnce() -> Option<usize>,
+    ) -> Result<Task, Error> {
         let (cells, context) = (task.cells(), self.context_size);
         if cells + budget <= context {
             return Ok(task);
         }
-        let (thinking, remedy) = match budget {
-            0 => (String::new(), phrase!("shorten the text")),
-            _ => (
-                format!(" and {budget} more for thinking"),
-                phrase!("lower ", Setting::ThinkingTokens),
+        let thinking =
+            if budget > 0 { format!(" and {budget} more for thinking") } else { "".into() };
+        let raise = phrase!("raise ", Setting::ContextSize);
+        let remedy = match without_list().filter(|unlisted| unlisted + budget <= context) {
+            Some(_) if cells > context => phrase!(
+                "leave the options out of the prompt with ",
+                Setting::Template.set_to("unlisted"),
+                ", or ",
+                raise,
             ),
+            _ if budget == 0 => phrase!(raise, " or shorten the text"),
+            _ => phrase!(raise, " or lower ", Setting::ThinkingTokens),
         };
         let error = failure!(
             ContextOverflow,
             "the prompt and its longest answer need {cells} tokens{thinking}, but the context \
-             holds {context}; raise ",
-            Setting::ContextSize,
-            " or ",
+             holds {context}; ",
             remedy,
         );
         Err(error.past_limit(context as u64).in_field(&["questions", id]))

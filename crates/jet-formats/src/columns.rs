@@ -1,16 +1,14 @@
-//! Giving each column its role, and making a request of a row's values.
+//! Giving each column its role.
 
-use jet_core::wire::{self, Envelope, Mode, Rejected};
-use jet_core::{Phrase, Request, Setting, phrase};
-use serde_json::{Map, Value};
+use jet_core::wire::Mode;
+use jet_core::{Phrase, Setting, phrase};
 
-use crate::labels;
-use crate::names::same_name;
-use crate::options::{Columns, Notice, Questions};
+use crate::names::{list, same_name};
+use crate::options::{Columns, Questions};
 
-/// The questions, and the user's choice of columns checked against them.
-pub struct RequestMaker {
-    questions: Questions,
+/// The user's choice of columns, checked against the questions.
+pub struct ChosenColumns {
+    question_ids: Vec<String>,
     columns: Columns,
     /// A question's id, and the column that was named for its labels.
     labels: Vec<(String, String)>,
@@ -21,11 +19,11 @@ pub struct RequestMaker {
 #[derive(Default)]
 pub struct Roles {
     pub state: Vec<usize>,
-    labels: Vec<(String, usize)>,
+    pub labels: Vec<(String, usize)>,
     /// A column called `expected`, which may hold every question's label.
-    expected: Option<usize>,
+    pub expected: Option<usize>,
     pub id: Option<usize>,
-    images: Vec<usize>,
+    pub images: Vec<usize>,
 }
 
 impl Roles {
@@ -42,11 +40,8 @@ pub enum Source {
     JsonObject,
 }
 
-impl RequestMaker {
-    pub fn new(questions: Questions, columns: Columns, mode: Mode) -> Result<Self, Phrase> {
-        if mode == Mode::Text && !columns.images.is_empty() {
-            return Err(phrase!(Setting::ImageColumn, " needs ", Setting::Vision));
-        }
+impl ChosenColumns {
+    pub fn new(questions: &Questions, columns: &Columns, mode: Mode) -> Result<Self, Phrase> {
         let ids: Vec<&str> = questions.keys().map(String::as_str).collect();
         let mut labels: Vec<(String, String)> = Vec::new();
         for label in &columns.labels {
@@ -69,19 +64,24 @@ impl RequestMaker {
             }
             labels.push((id.to_owned(), label.column.clone()));
         }
-        Ok(Self { questions, columns, labels, mode })
+        let question_ids = questions.keys().cloned().collect();
+        Ok(Self { question_ids, columns: columns.clone(), labels, mode })
     }
 
     /// The columns that the user asked for by name, not by number.
-    pub fn named_columns(&self) -> Vec<&str> {
+    pub fn named(&self) -> Vec<&str> {
         let Columns { state, id, images, .. } = &self.columns;
         let labels = self.labels.iter().map(|(_, column)| column);
         let names = state.iter().chain(labels).chain(id).chain(images);
         names.filter(|name| name.parse::<usize>().is_err()).map(String::as_str).collect()
     }
 
-    pub fn chosen_state_columns(&self) -> usize {
+    pub fn chosen_for_state(&self) -> usize {
         self.columns.state.len()
+    }
+
+    pub fn names_labels_of(&self, question: &str) -> bool {
+        self.labels.iter().any(|(id, _)| id == question)
     }
 
     pub fn assign(&self, names: &[&str], source: Source) -> Result<Roles, Phrase> {
@@ -124,8 +124,8 @@ impl RequestMaker {
     /// The roles that nobody named a column for.
     fn assign_by_name(&self, names: &[&str], roles: &mut Roles) {
         let unclaimed = |name: &str| position(names, name).filter(|at| !roles.state.contains(at));
-        for id in self.questions.keys() {
-            if !self.labels.iter().any(|(named, _)| named == id) {
+        for id in &self.question_ids {
+            if !self.names_labels_of(id) {
                 roles.labels.extend(unclaimed(id).map(|column| (id.clone(), column)));
             }
         }
@@ -141,43 +141,6 @@ impl RequestMaker {
             let is_taken = |name| taken.iter().any(|&&column| same_name(names[column], name));
             roles.state = (0..names.len()).filter(|&column| !is_taken(names[column])).collect();
         }
-    }
-
-    /// `values` are the row's, and `roles` says which of them go with the `state`.
-    pub fn request(
-        &self,
-        state: Value,
-        roles: &Roles,
-        values: &[Value],
-    ) -> Result<Envelope, Rejected> {
-        let filled = |column: usize| Some(&values[column]).filter(|value| !is_blank(value));
-        let mut request = Request::new(state);
-        request.questions = self.questions.clone();
-        request.request_id = roles.id.and_then(filled).cloned();
-        if let Err(error) = wire::validate(&request) {
-            let request_id = request.request_id.filter(wire::is_id);
-            return Err(Rejected { request_id, error });
-        }
-
-        let mut labels = Map::new();
-        let mut single_labels: Vec<_> =
-            roles.labels.iter().map(|(id, at)| (id, filled(*at))).collect();
-        match roles.expected.and_then(filled) {
-            Some(Value::Object(all)) => labels = all.clone(),
-            label if self.questions.len() == 1 => {
-                single_labels.splice(..0, self.questions.keys().map(|id| (id, label)));
-            }
-            _ => {}
-        }
-        for (id, label) in single_labels {
-            labels
-                .extend(label.map(|label| (id.clone(), labels::read(&self.questions[id], label))));
-        }
-
-        let images =
-            roles.images.iter().filter_map(|&column| filled(column)).flat_map(image_entries);
-        let expected = (!labels.is_empty()).then_some(Value::Object(labels));
-        Ok(Envelope { request, expected, images: images.collect() })
     }
 }
 
@@ -197,35 +160,6 @@ pub fn nothing_to_see(names: &[&str]) -> Phrase {
 }
 
 /// `what` is what the input calls its columns.
-pub fn what_the_model_sees(what: &str, names: &[&str]) -> Notice {
-    Notice::Note(phrase!(
-        "The model sees the {what} ",
-        list(names),
-        "; ",
-        Setting::StateColumns,
-        " changes that"
-    ))
-}
-
-/// Names for a message, which a wide table must not flood.
-fn list(names: &[&str]) -> String {
-    const SHOWN: usize = 20;
-    let quote = |name: &&str| format!("{:?}", &name[..name.floor_char_boundary(60)]);
-    let shown: Vec<_> = names.iter().take(SHOWN).map(quote).collect();
-    shown.join(", ") + if names.len() > SHOWN { ", …" } else { "" }
-}
-
-fn is_blank(value: &Value) -> bool {
-    value.is_null() || value.as_str().is_some_and(str::is_empty)
-}
-
-/// A column of images holds a path or a data URL, or a list as in a request.
-fn image_entries(value: &Value) -> Vec<Value> {
-    match value {
-        Value::Array(entries) => entries.clone(),
-        Value::String(path) if !path.starts_with("data:") => {
-            vec![serde_json::json!({"source": {"type": "path", "path": path}})]
-        }
-        entry => vec![entry.clone()],
-    }
+pub fn what_the_model_sees(what: &str, names: &[&str]) -> Phrase {
+    phrase!("The model sees the {what} ", list(names), "; ", Setting::StateColumns, " changes that")
 }

@@ -9,17 +9,9 @@ use serde_json::Value;
 
 use crate::faults::{During, phrase_of, unusable};
 use crate::input::{Input, unless_dash};
-use crate::options::Notice;
-use crate::output::{OutputFile, OutputFormat, RowEncoder};
-use crate::resume::{Earlier, Finished, Sidecar};
-
-/// What the user says about the output.
-pub struct WriteOptions {
-    /// A file, or `-`.
-    pub path: PathBuf,
-    pub format: OutputFormat,
-    pub resume: bool,
-}
+use crate::notices::Notice;
+use crate::output::{OutputFile, RowEncoder, WriteOptions};
+use crate::resume::{ChecksumLog, Earlier, Finished, Sidecar};
 
 /// An output with its sidecar.
 pub struct Destination {
@@ -27,25 +19,20 @@ pub struct Destination {
     encoder: RowEncoder,
     /// Present when input and output are both regular files, which any later run can resume.
     sidecar: Option<Sidecar>,
+    checksums: Option<ChecksumLog>,
     earlier: Option<Earlier>,
     must_be_resumable: bool,
 }
 
 impl Destination {
-    /// Changes nothing on disk that dropping it does not undo.
-    pub fn claim(options: &WriteOptions, input: &Input, in_use: &[PathBuf]) -> io::Result<Self> {
-        let encoder = match (options.format, &input.options.questions) {
-            (OutputFormat::Csv, Some(questions)) => RowEncoder::csv(input.rows.header(), questions),
-            (OutputFormat::Csv, None) => {
-                return Err(unusable(phrase!(
-                    "CSV output needs the same questions for every row; give them with ",
-                    Setting::Questions.set_to("FILE"),
-                    ", or use ",
-                    Setting::OutputFormat.set_to(OutputFormat::Jsonl),
-                )));
-            }
-            _ => RowEncoder::json_lines(),
-        };
+    /// Takes the rows that an earlier run answered from the input. It changes nothing on disk that
+    /// dropping it does not undo.
+    pub fn claim(
+        options: &WriteOptions,
+        input: &mut Input,
+        in_use: &[PathBuf],
+    ) -> io::Result<Self> {
+        let encoder = choose_encoder(options, input)?;
         let file = OutputFile::claim(Setting::Output, &options.path, in_use)?;
         let sidecar = (input.file.as_deref().filter(|_| file.regular_file().is_some()))
             .map(|path| Sidecar::of_files(path, &input.options, &encoder))
@@ -53,7 +40,9 @@ impl Destination {
             .during(|| input.cannot_read())?;
         let earlier = match &sidecar {
             _ if !options.resume => None,
-            Some(now) => Earlier::find(&file, now, &encoder).during(|| cannot_resume(&file))?,
+            Some(now) => {
+                Earlier::find(&file, now, &encoder, input).during(|| cannot_resume(&file))?
+            }
             None => {
                 let [input, output] = [Setting::Input, Setting::Output].map(|it| it.set_to("FILE"));
                 return Err(unusable(phrase!(
@@ -66,29 +55,21 @@ impl Destination {
                 )));
             }
         };
-        Ok(Self { file, encoder, sidecar, earlier, must_be_resumable: options.resume })
+        earlier.iter().for_each(|it| announce(it.finished, input.options.notify));
+        Ok(Self {
+            file,
+            encoder,
+            sidecar,
+            checksums: None,
+            earlier,
+            must_be_resumable: options.resume,
+        })
     }
 
     /// What no other output may overwrite.
     pub fn files_written(&self) -> Vec<PathBuf> {
         let output = unless_dash(self.file.path());
         output.into_iter().flat_map(|path| [path.into(), Sidecar::path(path)]).collect()
-    }
-
-    /// Takes the rows that an earlier run answered from the input.
-    pub fn skip_finished(&self, input: &mut Input) -> io::Result<()> {
-        let rows = self.finished().rows;
-        for skipped in 0..rows {
-            input.next().transpose()?.ok_or_else(|| {
-                unusable(format!(
-                    "cannot resume: the output has {rows} rows, but the input has only {skipped}"
-                ))
-            })?;
-        }
-        if rows > 0 {
-            (input.options.notify)(Notice::Note(phrase!("Continuing after {rows} finished rows")));
-        }
-        Ok(())
     }
 
     /// The rows that an earlier run wrote, and this one skips.
@@ -124,9 +105,16 @@ impl Destination {
         // Old rows go before the sidecar changes, so that it never describes another run's rows.
         let kept_bytes = self.finished().bytes;
         self.file.keep(kept_bytes)?;
-        if self.earlier.is_none() && self.file.regular_file().is_some() {
-            self.replace_sidecar(input.options.notify)?;
-        }
+        let log = match &self.earlier {
+            None if self.file.regular_file().is_some() => {
+                self.replace_sidecar(input.options.notify)?
+            }
+            Some(earlier) if !self.encoder.is_table() => {
+                Some(earlier.sidecar.write(self.file.path())?)
+            }
+            _ => None,
+        };
+        self.checksums = log.filter(|_| !self.encoder.is_table());
         if kept_bytes == 0 {
             self.file.append(&self.encoder.header())?;
         }
@@ -137,17 +125,17 @@ impl Destination {
         self.file.regular_file().is_some_and(|file| file.metadata().is_ok_and(|it| it.len() > 0))
     }
 
-    fn replace_sidecar(&mut self, notify: fn(Notice)) -> io::Result<()> {
+    fn replace_sidecar(&mut self, notify: fn(Notice)) -> io::Result<Option<ChecksumLog>> {
         Sidecar::remove(self.file.path());
         match self.sidecar.as_ref().map(|sidecar| sidecar.write(self.file.path())) {
-            Some(Err(cause)) if self.must_be_resumable => return Err(cause),
+            Some(Err(cause)) if self.must_be_resumable => Err(cause),
             Some(Err(cause)) => {
                 notify(Notice::Warning(phrase!("this run cannot be resumed: ", phrase_of(cause))));
                 self.sidecar = None;
+                Ok(None)
             }
-            _ => {}
+            written => written.transpose(),
         }
-        Ok(())
     }
 
     pub fn write(
@@ -155,7 +143,38 @@ impl Destination {
         cells: &[String],
         outcome: &Result<Response, Rejected>,
     ) -> io::Result<()> {
-        self.file.append(&self.encoder.row(cells, outcome))
+        let row = self.encoder.row(cells, outcome);
+        self.file.append(&row)?;
+        // The answers matter more, and rows past the last checksum can still be resumed.
+        self.checksums.take_if(|log| log.add(&row).is_err());
+        Ok(())
+    }
+}
+
+fn choose_encoder(options: &WriteOptions, input: &Input) -> io::Result<RowEncoder> {
+    let begun = options.resume.then(|| Sidecar::format_of(&options.path)).flatten();
+    let format = options.choose_format(&input.options, begun).map_err(unusable)?;
+    let Some(questions) = &input.options.questions else { return Ok(RowEncoder::json_lines()) };
+    let encoder = RowEncoder::new(format, input.rows.header(), questions);
+    if encoder.is_table() && input.rows.has_mark() && !options.has_mark && begun.is_none() {
+        (input.options.notify)(Notice::Note(phrase!(
+            "The input starts with a byte-order mark; ",
+            Setting::OutputBom,
+            " gives the output one, which Excel needs to read UTF-8",
+        )));
+    }
+    Ok(encoder.with_mark(options.has_mark))
+}
+
+fn announce(Finished { rows, unchecked, .. }: Finished, notify: fn(Notice)) {
+    if rows > 0 {
+        notify(Notice::Note(phrase!("Continuing after {rows} finished rows")));
+    }
+    // A kill can come between the last row and its checksum.
+    if unchecked > 1 {
+        notify(Notice::Warning(phrase!(
+            "{unchecked} of them have neither ids nor checksums, and are taken to be in order"
+        )));
     }
 }
 

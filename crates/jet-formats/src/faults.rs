@@ -16,9 +16,9 @@ pub(crate) fn too_long(max_bytes: usize) -> Rejected {
     Rejected { request_id: None, error }
 }
 
-pub(crate) fn not_text(code: ErrorCode) -> Error {
+pub(crate) fn not_text(code: ErrorCode) -> Rejected {
     let fix = "save the file as UTF-8, or name its encoding with";
-    Error::of_phrase(code, phrase!("invalid UTF-8; {fix} ", Setting::InputEncoding))
+    rejected(code, phrase!("invalid UTF-8; {fix} ", Setting::InputEncoding))
 }
 
 /// A file that cannot be used at all, where other faults fail one row. The `io::Error` holds an

@@ -39,11 +39,35 @@ pub struct Framer {
     one_per_line: bool,
     /// Whitespace at the start of the current line.
     indent: usize,
+    has_read_a_list: bool,
+    /// A document has been cut off where an object could follow. Looking that far is done once.
+    has_gone_back: bool,
+}
+
+/// What a line end means for a document that is not yet closed.
+#[derive(PartialEq, Eq)]
+enum NextLine {
+    Continues,
+    StartsAnother,
+    /// It holds an object that could come next, but stands where the next document would.
+    Either,
 }
 
 impl Framer {
     pub fn new(lists: Lists, max_bytes: usize) -> Self {
-        Self { lists, max_bytes, in_list: false, one_per_line: false, indent: 0 }
+        Self {
+            lists,
+            max_bytes,
+            in_list: false,
+            one_per_line: false,
+            indent: 0,
+            has_read_a_list: false,
+            has_gone_back: false,
+        }
+    }
+
+    pub fn has_read_a_list(&self) -> bool {
+        self.has_read_a_list
     }
 
     /// The next document, with the number of its first line.
@@ -55,7 +79,9 @@ impl Framer {
                 b' ' | b'\t' => self.indent += usize::from(in_indent),
                 b',' if self.in_list => {}
                 b']' if self.in_list => self.in_list = false,
-                b'[' if !self.in_list && self.opens_list(text)? => self.in_list = true,
+                b'[' if !self.in_list && self.opens_list(text)? => {
+                    (self.in_list, self.has_read_a_list) = (true, true);
+                }
                 // Files joined end to end keep their byte-order marks.
                 _ if text.skip_prefix(UTF8_MARK)? => continue,
                 _ => return Ok(Some((text.line(), self.read_document(text)?))),
@@ -88,9 +114,18 @@ impl Framer {
         let mut too_long = false;
         let mut nesting = Nesting::default();
         let mut has_many_lines = false;
+        let mut is_indented = false;
+        // Where the document ends if it turns out never to close.
+        let mut fallback_end = None;
         while let Some(byte) = text.peek(0)? {
             let ends_before = match byte {
-                b'\n' => !self.continues(text, &nesting, &bytes, has_many_lines)?,
+                b'\n' => match self.next_line(text, &nesting, &bytes, has_many_lines)? {
+                    NextLine::Either if is_indented && !too_long => {
+                        fallback_end.get_or_insert(bytes.len());
+                        self.has_gone_back
+                    }
+                    next => next == NextLine::StartsAnother,
+                },
                 b',' | b']' => self.in_list && nesting.is_closed(),
                 _ => false,
             };
@@ -98,8 +133,12 @@ impl Framer {
                 break;
             }
             has_many_lines |= byte == b'\n';
+            is_indented |= byte == b'\n' && matches!(text.peek(1)?, Some(b' ' | b'\t'));
             nesting.feed(byte);
             let length = 1 + nesting.inert_length(&text.ahead()[1..]);
+            if fallback_end.is_some() && bytes.len() + length > self.max_bytes {
+                break;
+            }
             if !too_long {
                 bytes.extend_from_slice(&text.ahead()[..length]);
                 too_long = bytes.len() > self.max_bytes;
@@ -114,6 +153,10 @@ impl Framer {
                 break;
             }
         }
+        if let Some(end) = fallback_end.filter(|_| !nesting.is_closed()) {
+            self.has_gone_back = true;
+            text.put_back(&bytes.split_off(end));
+        }
         if !self.in_list && nesting.is_closed() && matches!(bytes.first(), Some(b'{' | b'[' | b'"'))
         {
             self.one_per_line = !has_many_lines;
@@ -125,35 +168,42 @@ impl Framer {
         Ok(if too_long { Document::TooLong(bytes) } else { Document::Bytes(bytes) })
     }
 
-    /// At a line end: whether the next line belongs to the same document.
-    fn continues(
+    fn next_line(
         &self,
         text: &mut Text<impl Read>,
         nesting: &Nesting,
         so_far: &[u8],
         has_many_lines: bool,
-    ) -> io::Result<bool> {
+    ) -> io::Result<NextLine> {
         if nesting.depth == 0 {
-            return Ok(false);
+            return Ok(NextLine::StartsAnother);
         }
         if self.in_list || has_many_lines {
-            // An object no deeper than this document's first line is the next document.
+            // An object no deeper than this document's first line may be the next document.
             let content = text.find(1, LOOKAHEAD, Wait::Always, |b| !matches!(b, b' ' | b'\t'))?;
-            return Ok(text.peek(content)? != Some(b'{') || content - 1 > self.indent);
+            return Ok(if text.peek(content)? != Some(b'{') || content - 1 > self.indent {
+                NextLine::Continues
+            } else if nesting.expects_a_value() {
+                NextLine::Either
+            } else {
+                NextLine::StartsAnother
+            });
         }
         if nesting.in_string || (self.one_per_line && so_far.trim_ascii_end() != b"{") {
-            return Ok(false);
+            return Ok(NextLine::StartsAnother);
         }
         // A first line that is cut off looks like the start of a pretty-printed document. The line
         // after it tells them apart, and a writer that sends none is waiting for an answer.
         let start = text.find(1, LOOKAHEAD, Wait::UntilQuiet, |byte| byte != b'\n')?;
         if text.ahead().len() <= start {
-            return Ok(false);
+            return Ok(NextLine::StartsAnother);
         }
         let end = text.find(start, LOOKAHEAD, Wait::Always, |byte| byte == b'\n')?;
         let line = &text.ahead()[start..end];
-        Ok(matches!(line.first(), Some(b' ' | b'\t' | b'"' | b',' | b'}' | b']'))
-            && serde_json::from_slice::<IgnoredAny>(line).is_err())
+        let is_item = nesting.expects_a_value() && line.trim_ascii_end().ends_with(b"},");
+        let continues = (is_item || line.first().is_some_and(|byte| b" \t\",}]".contains(byte)))
+            && serde_json::from_slice::<IgnoredAny>(line).is_err();
+        Ok(if continues { NextLine::Continues } else { NextLine::StartsAnother })
     }
 }
 
@@ -163,11 +213,19 @@ struct Nesting {
     depth: u64,
     in_string: bool,
     escaped: bool,
+    /// A bit for each of the innermost open brackets, the last one lowest, that is set for `[`.
+    arrays: u128,
+    /// The last byte outside strings and whitespace.
+    last: u8,
 }
 
 impl Nesting {
     fn is_closed(&self) -> bool {
         self.depth == 0 && !self.in_string
+    }
+
+    fn expects_a_value(&self) -> bool {
+        !self.in_string && matches!((self.last, self.arrays & 1), (b':' | b'[', _) | (b',', 1))
     }
 
     /// How many of these bytes change nothing, and can be taken at once. Most of a long line is
@@ -181,14 +239,23 @@ impl Nesting {
 
     fn feed(&mut self, byte: u8) {
         let escaped = std::mem::take(&mut self.escaped);
+        if !self.in_string && !byte.is_ascii_whitespace() {
+            self.last = byte;
+        }
         match byte {
             // No JSON string holds a line end, so a missing quote spoils one line only.
             b'\n' => self.in_string = false,
             _ if escaped => {}
             b'"' => self.in_string = !self.in_string,
             b'\\' => self.escaped = self.in_string,
-            b'{' | b'[' if !self.in_string => self.depth += 1,
-            b'}' | b']' if !self.in_string => self.depth = self.depth.saturating_sub(1),
+            b'{' | b'[' if !self.in_string => {
+                self.depth += 1;
+                self.arrays = self.arrays << 1 | u128::from(byte == b'[');
+            }
+            b'}' | b']' if !self.in_string => {
+                self.depth = self.depth.saturating_sub(1);
+                self.arrays >>= 1;
+            }
             _ => {}
         }
     }

@@ -26,9 +26,10 @@ impl Input {
     /// With no path, it is standard input.
     pub fn open(path: Option<&Path>, options: ReadOptions) -> io::Result<Self> {
         let name = path.map_or("standard input".into(), |path| path.display().to_string());
-        let (rows, length) = open_source(path)
-            .and_then(|(source, length)| Ok((Rows::open(source, options.clone())?, length)))
-            .during(|| format!("cannot read {name}"))?;
+        let cannot_read = || format!("cannot read {name}");
+        let (source, length) = open_source(path).during(cannot_read)?;
+        let options = ReadOptions { is_stream: length.is_none(), ..options };
+        let rows = Rows::open(source, options.clone()).during(cannot_read)?;
         let file = path.filter(|_| length.is_some()).map(Path::to_owned);
         let mut input = Self { rows, options, name, length, file };
         if length.is_some() {

@@ -1,47 +1,122 @@
-//! Labels as people type them in a column.
+//! Labels as people type them, and as data frames, spreadsheets and labelling tools save them.
 
-use jet_core::Question;
-use serde_json::Value;
+use jet_core::{Phrase, Question, phrase, wire};
+use serde_json::{Map, Value};
 
 use crate::names::same_name;
 
-/// Turns a cell into the boolean, key or level index that `expected` holds. A cell that is none of
-/// these stays as it is: only the commands that use labels report it.
-pub fn read(question: &Question, cell: &Value) -> Value {
-    let text = cell.as_str().map_or_else(|| cell.to_string(), |text| text.trim().to_owned());
+/// With the words that Excel saves in its most used languages.
+const YES: [&str; 10] =
+    ["true", "t", "yes", "y", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"];
+const NO: [&str; 8] = ["false", "f", "no", "n", "falsch", "faux", "falso", "onwaar"];
+/// What pandas, R, Excel and databases write for a gap.
+const GAPS: [&str; 10] = ["", "nan", "na", "<na>", "n/a", "#n/a", "none", "null", "\\n", "[]"];
+
+/// The boolean, key or level index that `expected` holds for a cell. `None` is no label, and the
+/// error is a value that names none of the question's answers.
+pub fn read(question: &Question, cell: &Value) -> Option<Result<Value, Value>> {
+    let cell = unwrapped(cell)?;
+    let text = text_of(cell);
+    let listed =
+        || text.strip_prefix('[')?.strip_suffix(']').map(|it| it.trim_matches(['\'', '"']));
     let label = match question {
-        Question::Noul { .. } => match text.to_lowercase().as_str() {
-            "true" | "t" | "yes" | "y" | "1" | "1.0" => Some(true.into()),
-            "false" | "f" | "no" | "n" | "0" | "0.0" => Some(false.into()),
-            _ => None,
-        },
+        Question::Score { levels, .. } if !cell.is_string() => {
+            cell.as_f64().and_then(|number| index_among(number, levels.len()))
+        }
+        _ => named(question, &text).or_else(|| named(question, listed()?)),
+    };
+    let is_gap = || GAPS.iter().any(|gap| gap.eq_ignore_ascii_case(&text));
+    label.map(Ok).or_else(|| (!is_gap()).then(|| Err(cell.clone())))
+}
+
+/// A cell that holds an object from question id to label, as a value or as its JSON text.
+pub fn by_question(cell: &Value) -> Option<Map<String, Value>> {
+    match cell {
+        Value::String(text) if text.starts_with('{') => {
+            wire::parse_state(text.as_bytes()).ok()?.value.as_object().cloned()
+        }
+        other => other.as_object().cloned(),
+    }
+}
+
+/// A JSON number is a level's index, though on a scale of numbers it may be meant as the level.
+pub fn doubt(question: &Question, cell: &Value) -> Option<Phrase> {
+    let Question::Score { levels, .. } = question else { return None };
+    let number = unwrapped(cell)?.as_f64()?;
+    let level = levels.iter().position(|level| as_number(&text_of(level)) == Some(number))?;
+    let read_as = match levels.get(number as usize) {
+        Some(read) => format!("the level {:?}", text_of(read)),
+        None => "no level".to_owned(),
+    };
+    (level as f64 != number).then(|| {
+        phrase!(
+            "the label {number} is a JSON number, and so an index from 0, which is {read_as}; if \
+             it means the level \"{number}\", write it in quotes"
+        )
+    })
+}
+
+/// Labelling tools save a choice as a list of one, which may lie in a field such as `choices`.
+fn unwrapped(cell: &Value) -> Option<&Value> {
+    match cell {
+        Value::Null => None,
+        Value::Array(items) if items.len() <= 1 => unwrapped(items.first()?),
+        Value::Object(fields) if fields.len() == 1 => unwrapped(fields.values().next()?),
+        other => Some(other),
+    }
+}
+
+fn named(question: &Question, text: &str) -> Option<Value> {
+    match question {
+        Question::Noul { .. } => {
+            let is_one_of = |words: &[&str], number| {
+                words.iter().any(|it| it.eq_ignore_ascii_case(text))
+                    || as_number(text) == Some(number)
+            };
+            let is_yes = is_one_of(&YES, 1.0);
+            (is_yes || is_one_of(&NO, 0.0)).then_some(is_yes.into())
+        }
         Question::Choice { options, .. } => {
-            let by_key = find(options.keys().map(|key| Some(key.as_str())), &text);
-            let index = by_key.or_else(|| find(options.values().map(Value::as_str), &text));
-            index.and_then(|index| options.get_index(index)).map(|(key, _)| key.as_str().into())
+            let by_key = find(options.keys().map(|key| Some(key.as_str())), text);
+            let index = by_key.or_else(|| find(options.values().map(Value::as_str), text))?;
+            options.get_index(index).map(|(key, _)| key.as_str().into())
         }
         // A level's own text comes first: on a scale of "1" to "5", a cell with 1 means the lowest.
-        Question::Score { levels, .. } if cell.is_string() => {
-            let texts: Vec<_> = levels.iter().map(level_text).collect();
-            let by_text = find(texts.iter().map(|level| Some(level.as_str())), &text);
-            let are_numbers = texts.iter().all(|level| level.parse::<f64>().is_ok());
-            by_text.or_else(|| text.parse().ok().filter(|_| !are_numbers)).map(Value::from)
+        Question::Score { levels, .. } => {
+            let texts: Vec<_> = levels.iter().map(text_of).collect();
+            let by_text = find(texts.iter().map(|level| Some(level.as_str())), text);
+            let are_numbers = texts.iter().all(|level| as_number(level).is_some());
+            let by_index = || index_among(as_number(text).filter(|_| !are_numbers)?, levels.len());
+            by_text.map(Value::from).or_else(by_index)
         }
         _ => None,
-    };
-    label.unwrap_or_else(|| cell.clone())
+    }
 }
 
-fn level_text(level: &Value) -> String {
-    level.as_str().map_or_else(|| level.to_string(), str::to_owned)
+fn index_among(number: f64, length: usize) -> Option<Value> {
+    let index = number as usize;
+    (index as f64 == number && index < length).then(|| index.into())
 }
 
-/// The exact match, or else the one name that differs only in letter case or word joints.
+fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned())
+}
+
+/// A data frame with gaps writes 5 as `5.0`, or `5,0` where that is the custom.
+fn as_number(text: &str) -> Option<f64> {
+    let is_short = text.len() <= 15;
+    is_short.then(|| text.replace(',', ".").parse().ok().filter(|it: &f64| it.is_finite()))?
+}
+
+/// The exact match, or else the one name that differs only in letter case, in word joints or in how
+/// its number is written.
 fn find<'a>(names: impl Iterator<Item = Option<&'a str>> + Clone, text: &str) -> Option<usize> {
-    let only = |matches: fn(&str, &str) -> bool| {
-        let mut found =
-            names.clone().enumerate().filter(|(_, n)| n.is_some_and(|n| matches(n, text)));
+    let only = |matches: &dyn Fn(&str) -> bool| {
+        let mut found = names.clone().enumerate().filter(|(_, name)| name.is_some_and(matches));
         found.next().filter(|_| found.next().is_none()).map(|(index, _)| index)
     };
-    only(|name, text| name == text).or_else(|| only(same_name))
+    let number = as_number(text);
+    only(&|name| name == text)
+        .or_else(|| only(&|name| same_name(name, text)))
+        .or_else(|| only(&|name| number.is_some() && as_number(name) == number))
 }

@@ -12,10 +12,12 @@ mod framing;
 mod images;
 mod input;
 mod labels;
-mod legacy;
 mod names;
+mod notices;
 mod options;
 mod output;
+mod questions;
+mod request_maker;
 mod resume;
 mod row;
 mod rows;
@@ -24,14 +26,16 @@ mod table;
 mod text;
 mod values;
 
-pub use destination::{Destination, WriteOptions};
+pub use destination::Destination;
 pub use images::ImageLoader;
 pub use input::{Input, unless_dash};
+pub use notices::Notice;
 pub use options::{
-    Columns, Encoding, Header, InputFormat, LabelColumn, Notice, Questions, ReadOptions,
-    read_questions,
+    Columns, Delimiter, Encoding, Header, InputFormat, LabelColumn, Questions, Quotes, ReadOptions,
 };
-pub use output::{OutputFile, OutputFormat, RowEncoder};
-pub use resume::{Finished, count_finished};
+pub use output::{OutputFile, OutputFormat, RowEncoder, WriteOptions};
+pub use questions::read_questions;
+pub use resume::{Checksums, Finished, match_finished};
 pub use row::Row;
 pub use rows::Rows;
+pub use table::Skipped;

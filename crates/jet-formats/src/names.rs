@@ -1,4 +1,4 @@
-//! Names as people type them.
+//! Names as people type them, and as messages show them.
 
 /// Names match whatever their letter case, and whether words are joined by a space, `_` or `-`.
 pub fn same_name(left: &str, right: &str) -> bool {
@@ -7,4 +7,12 @@ pub fn same_name(left: &str, right: &str) -> bool {
         name.trim().chars().flat_map(char::to_lowercase).map(unify)
     }
     letters(left).eq(letters(right))
+}
+
+/// Names for a message, which a wide table must not flood.
+pub fn list(names: &[&str]) -> String {
+    const SHOWN: usize = 20;
+    let quote = |name: &&str| format!("{:?}", &name[..name.floor_char_boundary(60)]);
+    let shown: Vec<_> = names.iter().take(SHOWN).map(quote).collect();
+    shown.join(", ") + if names.len() > SHOWN { ", …" } else { "" }
 }

@@ -1,17 +1,15 @@
 //! What the user says about an input: its format, its columns and the questions to ask.
 
-use std::io::{self, Read};
 use std::path::Path;
 use std::str::FromStr;
 
 pub use encoding_rs::Encoding;
 use indexmap::IndexMap;
-use jet_core::wire::{self, MAX_LINE_BYTES, Mode};
-use jet_core::{Phrase, Question};
+use jet_core::Question;
+use jet_core::wire::{MAX_LINE_BYTES, Mode};
 use serde::Serialize;
 
-use crate::faults::unusable;
-use crate::text::{Text, Wait};
+use crate::notices::Notice;
 
 pub type Questions = IndexMap<String, Question>;
 
@@ -41,6 +39,61 @@ impl InputFormat {
             "tsv" | "tab" => Some(Self::Tsv),
             "txt" | "text" | "log" => Some(Self::Lines),
             _ => None,
+        }
+    }
+}
+
+jet_core::named_enum! {
+    /// How a table's cells are quoted.
+    Quotes {
+        /// In any of the other ways, as each cell shows.
+        Auto = "auto",
+        /// A quote inside quotes is written twice, as spreadsheets do.
+        Doubled = "doubled",
+        /// A quote inside quotes has a backslash before it.
+        Backslash = "backslash",
+        /// Cells are not quoted, so every quote is text.
+        None = "none",
+    }
+}
+
+/// The character between a table's cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Delimiter(u8);
+
+impl Delimiter {
+    const EXPECTED: &str =
+        "expected `tab` or one ASCII character, other than a quote or a backslash";
+
+    /// A delimiter as a message shows it.
+    pub(crate) fn quoted(byte: u8) -> String {
+        if byte == b'\t' { "tab".into() } else { format!("{:?}", char::from(byte)) }
+    }
+}
+
+impl From<Delimiter> for u8 {
+    fn from(delimiter: Delimiter) -> Self {
+        delimiter.0
+    }
+}
+
+impl TryFrom<u8> for Delimiter {
+    type Error = &'static str;
+
+    fn try_from(byte: u8) -> Result<Self, Self::Error> {
+        let is_free = byte.is_ascii() && !b"\"\\\n\r".contains(&byte);
+        is_free.then_some(Self(byte)).ok_or(Self::EXPECTED)
+    }
+}
+
+impl FromStr for Delimiter {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.as_bytes() {
+            [byte] => Self::try_from(*byte),
+            _ if text.eq_ignore_ascii_case("tab") || text == "\\t" => Ok(Self(b'\t')),
+            _ => Err(Self::EXPECTED),
         }
     }
 }
@@ -93,19 +146,15 @@ pub struct ReadOptions {
     pub questions: Option<Questions>,
     pub columns: Columns,
     pub header: Header,
+    pub delimiter: Option<Delimiter>,
+    pub quotes: Quotes,
     /// For an input with no byte-order mark.
     pub encoding: Option<&'static Encoding>,
     /// The contract's limit, unless a test or a fuzzer wants to reach it sooner.
     pub max_line_bytes: usize,
+    /// Whether the input's writer may wait for answers before it sends more.
+    pub is_stream: bool,
     pub notify: fn(Notice),
-}
-
-/// Something that the user should know about how the input is read.
-#[derive(Clone, Debug)]
-pub enum Notice {
-    Note(Phrase),
-    /// About a guess that may be wrong.
-    Warning(Phrase),
 }
 
 impl ReadOptions {
@@ -117,8 +166,11 @@ impl ReadOptions {
             questions: None,
             columns: Columns::default(),
             header: Header::default(),
+            delimiter: None,
+            quotes: Quotes::default(),
             encoding: None,
             max_line_bytes: MAX_LINE_BYTES,
+            is_stream: false,
             notify: drop,
         }
     }
@@ -127,14 +179,4 @@ impl ReadOptions {
     pub fn states(format: InputFormat, questions: Questions) -> Self {
         Self { format, questions: Some(questions), ..Self::requests(Mode::Text) }
     }
-}
-
-/// Reads a questions file, in any encoding that an input may have.
-pub fn read_questions(source: impl Read) -> io::Result<Questions> {
-    let mut text = Text::new(source, None);
-    let length = text.find(0, MAX_LINE_BYTES, Wait::Always, |_| false)?;
-    if length == MAX_LINE_BYTES {
-        return Err(unusable(format!("it is larger than {} MiB", MAX_LINE_BYTES >> 20)));
-    }
-    wire::parse_questions(text.ahead()).map_err(unusable)
 }

@@ -5,13 +5,15 @@ use std::io::{self, Read};
 use jet_core::wire::{self, Mode, Rejected};
 use jet_core::{ErrorCode, Setting, phrase};
 
-use crate::columns::{RequestMaker, Roles};
+use crate::columns::Roles;
 use crate::faults::{not_text, rejected, too_long, unusable};
 use crate::framing::{Document, Framer, Lists};
-use crate::legacy::LegacyText;
-use crate::options::{Columns, Header, InputFormat, ReadOptions};
+use crate::names::list;
+use crate::notices::{Notices, Topic};
+use crate::options::{Columns, Header, InputFormat, Quotes, ReadOptions};
+use crate::request_maker::RequestMaker;
 use crate::row::Row;
-use crate::table::Table;
+use crate::table::{Skipped, Table};
 use crate::text::{Text, Wait};
 use crate::values::Values;
 
@@ -25,28 +27,30 @@ pub struct Rows<R> {
     reader: Reader,
     header: Vec<String>,
     max_bytes: usize,
-    has_failed: bool,
+    notices: Notices,
+    has_ended: bool,
 }
 
 enum Reader {
     Requests(Framer, Mode),
     Values(Framer, Values),
-    Table(Table),
-    Lines(RequestMaker, LegacyText),
+    Table(Box<Table>),
+    Lines(RequestMaker),
 }
 
 impl<R: Read> Rows<R> {
     /// Reads a table's header, and nothing of any other input.
     pub fn open(source: R, options: ReadOptions) -> io::Result<Self> {
-        let mut text = Text::new(source, options.encoding);
+        let mut text = Text::new(source, &options);
         let max_bytes = options.max_line_bytes;
-        let reader = choose_reader(&mut text, options)?;
+        let reader = choose_reader(&mut text, &options)?;
         let header = match &reader {
             Reader::Requests(..) => Vec::new(),
             Reader::Values(..) | Reader::Lines(..) => vec!["input".to_owned()],
             Reader::Table(table) => table.header().to_vec(),
         };
-        Ok(Self { text, reader, header, max_bytes, has_failed: false })
+        let notices = Notices::new(options.notify);
+        Ok(Self { text, reader, header, max_bytes, notices, has_ended: false })
     }
 
     /// Reads the first bytes now, to learn early of an input that is not text.
@@ -57,6 +61,19 @@ impl<R: Read> Rows<R> {
     /// The names of the rows' cells. Whole requests have none.
     pub fn header(&self) -> &[String] {
         &self.header
+    }
+
+    /// Whether a byte-order mark has been read.
+    pub fn has_mark(&self) -> bool {
+        self.text.has_mark()
+    }
+
+    /// The lines of a table so far that were neither its header nor rows.
+    pub fn skipped(&self) -> Skipped {
+        match &self.reader {
+            Reader::Table(table) => table.skipped(),
+            _ => Skipped::default(),
+        }
     }
 
     /// About how many bytes of the source the rows so far took up.
@@ -79,17 +96,38 @@ impl<R: Read> Rows<R> {
                 };
                 Row { line, content, cells: Vec::new() }
             }),
-            Reader::Values(framer, values) => framer.next(text)?.map(|(line, document)| {
+            Reader::Values(framer, values) => {
+                let Some((line, document)) = framer.next(text)? else {
+                    if !framer.has_read_a_list() {
+                        values.warn_of_a_lone_array();
+                    }
+                    return Ok(None);
+                };
                 let (content, cell) = match document {
-                    Document::Bytes(bytes) => values.read(&bytes),
-                    Document::TooLong(_) => (Err(too_long(max_bytes)), String::new()),
+                    Document::Bytes(bytes) => values.read(line, bytes),
+                    Document::TooLong(start) => {
+                        values.count(&start);
+                        (Err(too_long(max_bytes)), String::new())
+                    }
                     Document::UnclosedArray => (Err(unclosed_array()), String::new()),
                 };
-                Row { line, content, cells: vec![cell] }
-            }),
+                Some(Row { line, content, cells: vec![cell] })
+            }
             Reader::Table(table) => table.next(text)?,
-            Reader::Lines(maker, legacy) => read_line(text, maker, legacy, max_bytes)?,
+            Reader::Lines(maker) => read_line(text, maker, max_bytes)?,
         })
+    }
+
+    /// Names the row's line in what is said about it.
+    fn place(&mut self, Row { line, content, cells }: Row) -> Row {
+        if let Some(key) = content.as_ref().ok().and_then(|it| it.repeated_key.as_deref()) {
+            self.notices.warn_once(Topic::RepeatedKey, || {
+                let consequence = " is repeated, and only a repeated key's last value is read";
+                phrase!("line {line}: the key ", list(&[key]), consequence)
+            });
+        }
+        let place = |it: Rejected| Rejected { error: it.error.at(format!("line {line}")), ..it };
+        Row { line, content: content.map_err(place), cells }
     }
 }
 
@@ -97,58 +135,58 @@ impl<R: Read> Iterator for Rows<R> {
     type Item = io::Result<Row>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.has_failed {
+        if self.has_ended {
             return None;
         }
-        let row = self.read().transpose()?;
-        self.has_failed = row.is_err();
-        Some(row.map(|row| {
-            let place =
-                |r: Rejected| Rejected { error: r.error.at(format!("line {}", row.line)), ..r };
-            Row { content: row.content.map_err(place), ..row }
-        }))
+        let row = self.read().transpose();
+        self.has_ended = !matches!(row, Some(Ok(_)));
+        Some(row?.map(|row| self.place(row)))
     }
 }
 
-fn choose_reader(text: &mut Text<impl Read>, options: ReadOptions) -> io::Result<Reader> {
+fn choose_reader(text: &mut Text<impl Read>, options: &ReadOptions) -> io::Result<Reader> {
     use InputFormat::{Csv, Json, Jsonl, Lines, Tsv};
-    let ReadOptions { mode, format, questions, columns, header, max_line_bytes, notify, .. } =
-        options;
-    if header != Header::Detect && !matches!(format, Csv | Tsv) {
-        return Err(unusable(format!(
-            "it is read as {format}, and only csv and tsv have a header"
-        )));
+    let format = options.format;
+    let table_traits = [
+        (options.header != Header::Detect, "a header"),
+        (options.delimiter.is_some(), "a delimiter"),
+        (options.quotes != Quotes::Auto, "quoted cells"),
+    ];
+    let given = table_traits.into_iter().find_map(|(is_given, what)| is_given.then_some(what));
+    if let Some(what) = given.filter(|_| !matches!(format, Csv | Tsv)) {
+        return Err(unusable(format!("it is read as {format}, and only csv and tsv have {what}")));
     }
-    if format == Lines && columns != Columns::default() {
+    if format == Lines && options.columns != Columns::default() {
         return Err(unusable(phrase!(
             "it is read as lines, which have no columns; see ",
             Setting::InputFormat
         )));
     }
-    let framer =
-        |lists| Framer::new(if format == Json { Lists::Always } else { lists }, max_line_bytes);
-    let Some(questions) = questions else {
+    let framer = |lists| {
+        Framer::new(if format == Json { Lists::Always } else { lists }, options.max_line_bytes)
+    };
+    let Some(questions) = &options.questions else {
         return match format {
-            Jsonl | Json => Ok(Reader::Requests(framer(Lists::OfObjects), mode)),
+            Jsonl | Json => Ok(Reader::Requests(framer(Lists::OfObjects), options.mode)),
             _ => Err(unusable(phrase!(
                 "it is read as {format}, whose rows hold no questions; give them with ",
                 Setting::Questions.set_to("FILE"),
             ))),
         };
     };
-    let maker = RequestMaker::new(questions, columns, mode).map_err(unusable)?;
+    let maker = RequestMaker::new(questions, options).map_err(unusable)?;
     Ok(match format {
-        Jsonl | Json => Reader::Values(framer(Lists::SpreadOverLines), Values::new(maker, notify)),
-        Csv => Reader::Table(Table::open(text, maker, b',', header, max_line_bytes, notify)?),
-        Tsv => Reader::Table(Table::open(text, maker, b'\t', header, max_line_bytes, notify)?),
-        Lines => Reader::Lines(maker, LegacyText::new(notify)),
+        Jsonl | Json => {
+            Reader::Values(framer(Lists::SpreadOverLines), Values::new(maker, options.notify))
+        }
+        Csv | Tsv => Reader::Table(Box::new(Table::open(text, maker, options)?)),
+        Lines => Reader::Lines(maker),
     })
 }
 
 fn read_line(
     text: &mut Text<impl Read>,
-    maker: &RequestMaker,
-    legacy: &mut LegacyText,
+    maker: &mut RequestMaker,
     max_bytes: usize,
 ) -> io::Result<Option<Row>> {
     while text.peek(0)?.is_some() {
@@ -156,13 +194,14 @@ fn read_line(
         let length = text.find(0, max_bytes + 1, Wait::Always, |byte| byte == b'\n')?;
         let bytes = (length <= max_bytes).then(|| text.ahead()[..length].to_vec());
         text.skip_line()?;
-        let (content, cell) = match bytes.map(|b| legacy.decode(b, line, text.encoding_is_guess()))
-        {
+        let (content, cell) = match bytes.map(String::from_utf8) {
             Some(Ok(cell)) if cell.trim().is_empty() => continue,
-            Some(Ok(cell)) => (maker.request(cell.trim().into(), &Roles::default(), &[]), cell),
+            Some(Ok(cell)) => {
+                (maker.request(line, cell.trim().into(), &Roles::default(), &[]), cell)
+            }
             Some(Err(damaged)) => {
-                let error = not_text(ErrorCode::InvalidRequest);
-                (Err(Rejected { request_id: None, error }), damaged)
+                let shown = String::from_utf8_lossy(damaged.as_bytes()).into_owned();
+                (Err(not_text(ErrorCode::InvalidRequest)), shown)
             }
             None => (Err(too_long(max_bytes)), String::new()),
         };

@@ -1,13 +1,13 @@
-//! The decoded input, with lookahead and line numbers. Every reader works on this.
+//! The decoded input, with `\n` line ends, lookahead and line numbers. Every reader works on this.
 
 use std::io::{self, ErrorKind, Read};
 
-use encoding_rs::Encoding;
+use jet_core::wire::Mode;
 
-use crate::decoding::{self, Decoding};
-use crate::faults::unusable;
+use crate::decoding::Decoded;
+use crate::options::ReadOptions;
 
-const CHUNK_BYTES: usize = 64 * 1024;
+const CHUNK_BYTES: usize = 16 * 1024;
 
 /// Whether to keep waiting when the source reports that its writer has gone quiet.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,39 +19,35 @@ pub enum Wait {
 /// Reads from its source only when asked for a byte that it does not have, so that a complete line
 /// on a stream is never held back.
 pub struct Text<R> {
-    source: R,
-    named_encoding: Option<&'static Encoding>,
-    /// Chosen once the first bytes are in.
-    decoding: Option<Decoding>,
+    source: Decoded<R>,
     chunk: Vec<u8>,
     buffer: Vec<u8>,
     position: usize,
     ended: bool,
+    after_carriage_return: bool,
     line: u64,
-    bytes_in: u64,
-    bytes_out: u64,
+    bytes_read: u64,
 }
 
 impl Text<io::Empty> {
     /// Text that another `Text` has already decoded.
     pub fn of_decoded(text: &[u8], line: u64) -> Self {
-        Self { buffer: text.to_vec(), ended: true, line, ..Self::new(io::empty(), None) }
+        let empty = Self::new(io::empty(), &ReadOptions::requests(Mode::Text));
+        Self { buffer: text.to_vec(), ended: true, line, ..empty }
     }
 }
 
 impl<R: Read> Text<R> {
-    pub fn new(source: R, named_encoding: Option<&'static Encoding>) -> Self {
+    pub fn new(source: R, options: &ReadOptions) -> Self {
         Self {
-            source,
-            named_encoding,
-            decoding: None,
-            chunk: vec![0; CHUNK_BYTES],
+            source: Decoded::new(source, options),
+            chunk: Vec::new(),
             buffer: Vec::new(),
             position: 0,
             ended: false,
+            after_carriage_return: false,
             line: 1,
-            bytes_in: 0,
-            bytes_out: 0,
+            bytes_read: 0,
         }
     }
 
@@ -65,14 +61,15 @@ impl<R: Read> Text<R> {
         self.ended
     }
 
-    pub fn encoding_is_guess(&self) -> bool {
-        self.decoding.as_ref().is_none_or(Decoding::is_guess)
+    /// Whether the source started with a byte-order mark.
+    pub fn has_mark(&self) -> bool {
+        self.source.has_mark()
     }
 
     /// About how many of the source's bytes have been consumed.
     pub fn bytes_consumed(&self) -> u64 {
-        let consumed = self.bytes_out - self.ahead().len() as u64;
-        (self.bytes_in as f64 * consumed as f64 / self.bytes_out.max(1) as f64) as u64
+        let consumed = self.bytes_read.saturating_sub(self.ahead().len() as u64);
+        if self.source.is_utf16() { 2 * consumed } else { consumed }
     }
 
     /// The bytes that have been read and not consumed.
@@ -124,6 +121,13 @@ impl<R: Read> Text<R> {
         self.position += count;
     }
 
+    /// Puts back the bytes that were consumed last.
+    pub fn put_back(&mut self, bytes: &[u8]) {
+        self.line -= bytes.iter().filter(|&&byte| byte == b'\n').count() as u64;
+        self.buffer.splice(..self.position, bytes.iter().copied());
+        self.position = 0;
+    }
+
     /// Consumes `prefix` if the text continues with it.
     pub fn skip_prefix(&mut self, prefix: &[u8]) -> io::Result<bool> {
         for (offset, &byte) in prefix.iter().enumerate() {
@@ -156,47 +160,36 @@ impl<R: Read> Text<R> {
             self.buffer.drain(..self.position);
             self.position = 0;
         }
-        let Some(mut length) = self.read_chunk(0, wait)? else { return Ok(false) };
-        let mut ended = length == 0;
-        let mut mark_length = 0;
-        let mut decoding = match self.decoding.take() {
-            Some(decoding) => decoding,
-            None => {
-                while !ended && decoding::is_undecided(&self.chunk[..length]) {
-                    let more = self.read_chunk(length, Wait::Always)?.unwrap_or(0);
-                    ended = more == 0;
-                    length += more;
-                }
-                let detected = Decoding::detect(&self.chunk[..length], self.named_encoding)
-                    .map_err(|what| unusable(format!("it is {what}")))?;
-                mark_length = detected.1;
-                detected.0
-            }
-        };
-        let before = self.buffer.len();
-        if length > mark_length {
-            decoding.decode(&self.chunk[mark_length..length], &mut self.buffer);
-        }
-        if ended {
-            decoding.decode(&[], &mut self.buffer);
-        }
-        self.decoding = Some(decoding);
-        self.ended = ended;
-        self.bytes_in += length as u64;
-        self.bytes_out += (self.buffer.len() - before) as u64;
-        Ok(true)
-    }
-
-    fn read_chunk(&mut self, from: usize, wait: Wait) -> io::Result<Option<usize>> {
-        loop {
-            match self.source.read(&mut self.chunk[from..]) {
-                Ok(length) => return Ok(Some(length)),
+        self.chunk.resize(CHUNK_BYTES, 0);
+        let length = loop {
+            match self.source.read(&mut self.chunk) {
+                Ok(length) => break length,
                 Err(error) => match error.kind() {
-                    ErrorKind::WouldBlock if wait == Wait::UntilQuiet => return Ok(None),
+                    ErrorKind::WouldBlock if wait == Wait::UntilQuiet => return Ok(false),
                     ErrorKind::WouldBlock | ErrorKind::Interrupted => {}
                     _ => return Err(error),
                 },
             }
+        };
+        self.ended = length == 0;
+        self.bytes_read += length as u64;
+        self.keep_with_plain_line_ends(length);
+        Ok(true)
+    }
+
+    fn keep_with_plain_line_ends(&mut self, length: usize) {
+        let chunk = &self.chunk[..length];
+        if !self.after_carriage_return && !chunk.contains(&b'\r') {
+            return self.buffer.extend_from_slice(chunk);
+        }
+        for &byte in chunk {
+            // A carriage return ends its line at once: a stream may send nothing after it.
+            match byte {
+                b'\n' if self.after_carriage_return => {}
+                b'\r' => self.buffer.push(b'\n'),
+                _ => self.buffer.push(byte),
+            }
+            self.after_carriage_return = byte == b'\r';
         }
     }
 }

@@ -1,46 +1,73 @@
 //! JSON values as states.
 
-use jet_core::wire::{self, Envelope, MAX_TEXT_BYTES, Rejected};
-use jet_core::{Error, ErrorCode, Phrase, Setting, failure, phrase};
+use jet_core::wire::{self, Envelope, Rejected, State};
+use jet_core::{ErrorCode, Phrase, Setting, phrase};
 use serde_json::{Map, Value};
 
-use crate::columns::{RequestMaker, Roles, Source, nothing_to_see, what_the_model_sees};
+use crate::columns::{Roles, Source, nothing_to_see, what_the_model_sees};
 use crate::faults::{not_text, rejected};
-use crate::options::Notice;
+use crate::notices::{Notice, Notices};
+use crate::request_maker::RequestMaker;
 
 pub struct Values {
     maker: RequestMaker,
-    notify: fn(Notice),
+    notices: Notices,
     has_named_hidden_fields: bool,
+    rows: u64,
+    last_was_array: bool,
 }
 
 impl Values {
     pub fn new(maker: RequestMaker, notify: fn(Notice)) -> Self {
-        Self { maker, notify, has_named_hidden_fields: false }
+        let notices = Notices::new(notify);
+        Self { maker, notices, has_named_hidden_fields: false, rows: 0, last_was_array: false }
     }
 
     /// The request, and the value as one cell of text.
-    pub fn read(&mut self, bytes: &[u8]) -> (Result<Envelope, Rejected>, String) {
-        match parse(bytes) {
-            Ok(value) => {
-                let cell = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-                (self.request(value), cell)
+    pub fn read(&mut self, line: u64, bytes: Vec<u8>) -> (Result<Envelope, Rejected>, String) {
+        self.count(&bytes);
+        let text = match String::from_utf8(bytes) {
+            Ok(text) => text,
+            Err(damaged) => {
+                let error = not_text(ErrorCode::InvalidJson);
+                return (Err(error), String::from_utf8_lossy(damaged.as_bytes()).into());
             }
-            Err(error) => {
-                (Err(Rejected { request_id: None, error }), String::from_utf8_lossy(bytes).into())
+        };
+        match wire::parse_state(text.as_bytes()) {
+            Ok(State { value, repeated_key, is_folded }) => {
+                let cell = if is_folded { text } else { as_cell(text, &value) };
+                (self.request(line, value).map(|it| Envelope { repeated_key, ..it }), cell)
             }
+            Err(error) => (Err(Rejected { request_id: None, error }), text),
         }
     }
 
-    fn request(&mut self, value: Value) -> Result<Envelope, Rejected> {
+    /// Notes a row by its first bytes.
+    pub fn count(&mut self, start: &[u8]) {
+        self.rows += 1;
+        self.last_was_array = start.starts_with(b"[");
+    }
+
+    /// For the end of an input in which an array on one line is a state.
+    pub fn warn_of_a_lone_array(&self) {
+        if self.rows == 1 && self.last_was_array {
+            self.notices.warn(phrase!(
+                "the whole input is one array, which is judged as one state; ",
+                Setting::InputFormat.set_to("json"),
+                " makes a row of each item",
+            ));
+        }
+    }
+
+    fn request(&mut self, line: u64, value: Value) -> Result<Envelope, Rejected> {
         let invalid = |message: Phrase| rejected(ErrorCode::InvalidRequest, message);
-        let chosen = self.maker.chosen_state_columns();
+        let chosen = self.maker.columns.chosen_for_state();
         let fields = match value {
             Value::Object(fields) => fields,
             _ if chosen > 0 => {
                 return Err(invalid(phrase!(Setting::StateColumns, " needs a JSON object a row")));
             }
-            other => return self.maker.request(other, &Roles::default(), &[]),
+            other => return self.maker.request(line, other, &Roles::default(), &[]),
         };
         if chosen == 0 && fields.contains_key("state") && fields.contains_key("questions") {
             return Err(invalid(phrase!(
@@ -53,15 +80,20 @@ impl Values {
         }
         let (names, values): (Vec<String>, Vec<Value>) = fields.into_iter().unzip();
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
-        let roles = self.maker.assign(&names, Source::JsonObject).map_err(invalid)?;
-        if !names.is_empty() && roles.state.is_empty() && !roles.has_images() {
+        let roles = self.maker.columns.assign(&names, Source::JsonObject).map_err(invalid)?;
+        let is_all_hidden = !names.is_empty() && roles.state.is_empty() && !roles.has_images();
+        let checked = match is_all_hidden {
+            true => Err(nothing_to_see(&names)),
+            false => self.maker.check_labels(&roles, &names, &[&values]),
+        };
+        if let Err(message) = checked {
             let request_id = roles.id.map(|at| values[at].clone()).filter(wire::is_id);
-            return Err(Rejected { request_id, ..invalid(nothing_to_see(&names)) });
+            return Err(Rejected { request_id, ..invalid(message) });
         }
         if chosen == 0 && roles.state.len() < names.len() && !self.has_named_hidden_fields {
             self.has_named_hidden_fields = true;
             let seen: Vec<_> = roles.state.iter().map(|&field| names[field]).collect();
-            (self.notify)(what_the_model_sees("fields", &seen));
+            self.notices.note(what_the_model_sees("fields", &seen));
         }
         let state = match roles.state[..] {
             [only] if chosen == 1 || names[only] == "state" => values[only].clone(),
@@ -71,26 +103,12 @@ impl Values {
                 Value::Object(Map::from_iter(entries))
             }
         };
-        self.maker.request(state, &roles, &values)
+        self.maker.request(line, state, &roles, &values)
     }
 }
 
-fn parse(bytes: &[u8]) -> Result<Value, Error> {
-    // Each comma is text, or stands for an entry that takes far more memory than its bytes.
-    if bytes.iter().filter(|&&byte| byte == b',').count() > MAX_TEXT_BYTES {
-        return Err(wire::too_much_text().in_field(&["state"]));
-    }
-    let text = std::str::from_utf8(bytes).map_err(|_| not_text(ErrorCode::InvalidJson))?;
-    serde_json::from_str(text).map_err(|error| {
-        let cause = error.to_string().replace(" at line 1 column", " at column");
-        if cause.starts_with("recursion limit") {
-            return wire::too_deep().in_field(&["state"]);
-        }
-        failure!(
-            InvalidJson,
-            "not valid JSON: {cause}; for plain text or a table, set ",
-            Setting::InputFormat,
-            " to lines, csv or tsv"
-        )
-    })
+/// Takes the row's `text` to free it first, as it may be large.
+fn as_cell(text: String, value: &Value) -> String {
+    drop(text);
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

@@ -14,6 +14,14 @@ pub enum ModelError {
     /// A file does not have the size, hash or contents that it must.
     #[error("{0}")]
     Corrupt(String),
+    /// A cached file is no longer what was downloaded or converted.
+    #[error(
+        "{} is damaged: it no longer has the hash that it was cached with. {}",
+        path.display(),
+        model.as_ref().map_or("`jet pull` with its model's name".into(), |it| format!("`jet pull {it}`"))
+            + " replaces it"
+    )]
+    Damaged { path: PathBuf, model: Option<String> },
     /// A sound model of a kind that the importer does not convert.
     #[error(
         "cannot convert this model: {0}. Jet converts only Llama, Granite and SmolLM3 text models \

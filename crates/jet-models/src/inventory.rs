@@ -97,7 +97,7 @@ impl Store {
         })
     }
 
-    fn pinned_listings(&self) -> impl Iterator<Item = Listing> {
+    pub(crate) fn pinned_listings(&self) -> impl Iterator<Item = Listing> {
         let repositories = children(&self.models_folder()).into_iter().flat_map(|o| children(&o));
         repositories.filter_map(|path| Listing::from_json(&fs::read(path.join(LISTING_FILE)).ok()?))
     }

@@ -5,6 +5,7 @@
 mod catalogue;
 mod digest;
 mod error;
+mod hashes;
 mod hub;
 pub mod import;
 mod inventory;

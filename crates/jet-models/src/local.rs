@@ -1,4 +1,4 @@
-//! Files on this machine: checking a user's GGUF, and writing and hashing with care.
+//! Files on this machine: checking a user's GGUF, and writing with care.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -22,27 +22,6 @@ pub(crate) fn check_gguf(path: &Path) -> Result<()> {
         )));
     }
     Ok(())
-}
-
-/// The SHA-256 of a file, noted in `notes` under its path, size and modification time.
-pub(crate) fn remembered_sha256(path: &Path, notes: &Path) -> Result<String> {
-    let identify = || -> io::Result<String> {
-        let about = fs::metadata(path)?;
-        let (path, size, time) = (fs::canonicalize(path)?, about.len(), about.modified()?);
-        let nanos = time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos();
-        Ok(format!("{size} {nanos} {}", path.display()))
-    };
-    let identity = identify().map_err(ModelError::io("read", path))?;
-    let note = notes.join(jet_core::hash::sha256_hex(identity));
-    if let Some(hash) = read_hash(&note) {
-        return Ok(hash);
-    }
-    let hash = digest::sha256_file(path, &|_, _| ())?;
-    // A read-only cache costs time, not the answer.
-    if let Err(error) = write_atomically(&note, hash.as_bytes()) {
-        tracing::debug!("{error}");
-    }
-    Ok(hash)
 }
 
 pub(crate) fn read_hash(path: &Path) -> Option<String> {

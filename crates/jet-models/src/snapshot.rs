@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::Progress;
 use crate::digest::Digest;
 use crate::error::{ModelError, Result};
+use crate::hashes::Hashes;
 use crate::hub::{Hub, Listing, RemoteFile};
 use crate::import::{Documents, Importer, Output, Part, Quant, Weights};
 use crate::local::{self, size_of_file, with_suffix};
@@ -19,6 +20,7 @@ pub(crate) struct Snapshot<'a> {
     pub folder: PathBuf,
     pub listing: &'a Listing,
     pub hub: &'a Hub,
+    pub hashes: Hashes,
     pub progress: &'a dyn Fn(Progress),
 }
 
@@ -32,6 +34,14 @@ struct Product<'a> {
 impl Product<'_> {
     fn is_present(&self) -> bool {
         size_of_file(&self.path).is_some_and(|size| self.remote.is_none_or(|r| r.bytes == size))
+    }
+
+    /// `None` if the hash beside a converted file has been deleted.
+    fn digest(&self) -> Option<Digest> {
+        match self.remote {
+            Some(remote) => Some(remote.digest.clone()),
+            None => local::read_hash(&with_suffix(&self.path, ".sha256")).map(Digest::Sha256),
+        }
     }
 }
 
@@ -58,33 +68,71 @@ impl Snapshot<'_> {
             Recipe::Download { .. } => {
                 let files = || self.wanted(recipe, with_projector).filter_map(|file| file.remote);
                 self.require_space(files(), [])?;
-                files().try_for_each(|file| self.fetch(file).map(drop))
+                let mut missing = self.wanted(recipe, with_projector).filter(|it| !it.is_present());
+                missing.try_for_each(|product| {
+                    product.remote.map(|file| self.fetch(file)).transpose()?;
+                    self.note_as_sound(&product)
+                })
             }
         }
     }
 
     /// Reads the cached files in full and removes those that have changed.
     pub fn remove_damaged(&self, recipe: &Recipe, with_projector: bool) -> Result<()> {
-        let files = self.wanted(recipe, with_projector);
-        for Product { path, remote } in files.filter(Product::is_present) {
-            let expected = match remote {
-                Some(remote) => Some(remote.digest.clone()),
-                None => local::read_hash(&with_suffix(&path, ".sha256")).map(Digest::Sha256),
-            };
-            let is_sound = || match &expected {
-                Some(expected) => expected.matches(&path, &self.reporter("Verifying", &path)),
-                None => Ok(false),
-            };
+        for product in self.wanted(recipe, with_projector).filter(Product::is_present) {
+            let is_sound = || Ok(self.has_its_hash(&product, Hashes::compute)? == Some(true));
+            let path = &product.path;
             if !is_sound()? {
                 let _lock = self.lock()?;
                 // Another process may have dealt with it meanwhile.
                 if path.exists() && !is_sound()? {
                     tracing::warn!("{} is damaged: replacing it", path.display());
-                    fs::remove_file(&path).map_err(ModelError::io("remove", &path))?;
+                    fs::remove_file(path).map_err(ModelError::io("remove", path))?;
                 }
             }
         }
         Ok(())
+    }
+
+    /// Reads only the files that have been touched since they were last hashed.
+    pub fn refuse_damaged(&self, recipe: &Recipe, with_projector: bool, name: &str) -> Result<()> {
+        let mut present = self.wanted(recipe, with_projector).filter(Product::is_present);
+        present.try_for_each(|product| self.refuse_if_damaged(product, Some(name)))
+    }
+
+    /// The same for one file, which lies at `inside` in this folder.
+    pub fn refuse_damaged_file(&self, inside: &Path) -> Result<()> {
+        let remote = self.listing.files.iter().find(|file| Path::new(&file.path) == inside);
+        self.refuse_if_damaged(Product { path: self.folder.join(inside), remote }, None)
+    }
+
+    fn refuse_if_damaged(&self, product: Product, model: Option<&str>) -> Result<()> {
+        match self.has_its_hash(&product, Hashes::recall)? {
+            Some(false) => {
+                Err(ModelError::Damaged { path: product.path, model: model.map(str::to_owned) })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn has_its_hash(
+        &self,
+        product: &Product,
+        sha256: impl Fn(&Hashes, &Path, &dyn Fn(u64, u64)) -> Result<String>,
+    ) -> Result<Option<bool>> {
+        let (path, progress) = (&product.path, self.reporter("Verifying", &product.path));
+        let matches = |digest| match digest {
+            Digest::Sha256(expected) => Ok(sha256(&self.hashes, path, &progress)? == expected),
+            of_small_file => of_small_file.matches(path, &progress),
+        };
+        product.digest().map(matches).transpose()
+    }
+
+    fn note_as_sound(&self, product: &Product) -> Result<()> {
+        match product.digest() {
+            Some(Digest::Sha256(hash)) => self.hashes.note(&product.path, &hash),
+            _ => Ok(()),
+        }
     }
 
     fn wanted<'r>(
@@ -207,7 +255,10 @@ impl Snapshot<'_> {
             let out = Output { held: file.length(), writer: &mut file };
             let progress = self.reporter("Converting to", &path);
             match importer.write(part, &mut weights, quant, out, &progress) {
-                Ok(()) => file.finish()?,
+                Ok(()) => {
+                    file.finish()?;
+                    self.note_as_sound(&Product { path: path.clone(), remote: None })?;
+                }
                 // The next run continues after a full disk, but would only fail again on bad weights.
                 Err(error @ ModelError::Io { .. }) => return Err(error),
                 Err(error) => {

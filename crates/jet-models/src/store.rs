@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::Progress;
+use crate::catalogue::{CATALOGUE, Entry};
 use crate::error::{ModelError, Result};
+use crate::hashes::Hashes;
 use crate::hub::{Hub, Listing};
 use crate::local;
 use crate::recipe::Recipe;
@@ -60,7 +62,8 @@ impl Store {
         &self.home
     }
 
-    /// Finds the model's files, fetching and converting those that the cache lacks.
+    /// Finds the model's files, fetching and converting those that the cache lacks. It refuses a
+    /// cached file whose contents have changed.
     ///
     /// `projector` is `None` unless `with_projector` is set and the model has one.
     pub fn resolve(
@@ -72,7 +75,7 @@ impl Store {
         self.provide(spec, with_projector, progress, |_, _| Ok(()))
     }
 
-    /// Like [`resolve`](Self::resolve), but also hashes cached files and replaces damaged ones.
+    /// Like [`resolve`](Self::resolve), but hashes all cached files afresh and replaces damaged ones.
     pub fn pull(
         &self,
         spec: &ModelSpec,
@@ -100,9 +103,25 @@ impl Store {
         Ok(self.snapshot(&listing, &drop).is_complete(&recipe, with_projector))
     }
 
-    /// The file's SHA-256, remembered by path, size and modification time.
+    /// The file's SHA-256, remembered until the file changes.
     pub fn sha256(&self, gguf: &Path) -> Result<String> {
-        local::remembered_sha256(gguf, &self.home.join(LAYOUT_VERSION).join("hashes"))
+        self.hashes().recall(gguf, &|_, _| ())
+    }
+
+    /// Fails if `path` leads to a file in the cache whose contents have changed.
+    pub fn check_if_cached(&self, path: &Path, progress: &dyn Fn(Progress)) -> Result<()> {
+        let (Ok(path), Ok(models)) = (path.canonicalize(), self.models_folder().canonicalize())
+        else {
+            return Ok(());
+        };
+        let Ok(cached) = path.strip_prefix(models) else { return Ok(()) };
+        for listing in CATALOGUE.iter().map(Entry::listing).chain(self.pinned_listings()) {
+            let folder = Path::new(&listing.repository).join(&listing.revision);
+            if let Ok(inside) = cached.strip_prefix(folder) {
+                self.snapshot(&listing, &notable(progress)).refuse_damaged_file(inside)?;
+            }
+        }
+        Ok(())
     }
 
     fn provide(
@@ -116,19 +135,17 @@ impl Store {
             Source::Named(entry) => entry.listing(),
             Source::Repository(repository) => self.pinned_listing(repository, spec)?,
             Source::File(path) => {
+                self.check_if_cached(path, progress)?;
                 local::check_gguf(path)?;
                 return Ok(ModelFiles { id: spec.id(), model: path.clone(), projector: None });
             }
         };
         let recipe = Recipe::new(&listing, spec.quant.as_deref())?;
-        let report = |step: Progress| {
-            if step.total.is_none_or(|total| total >= SMALLEST_REPORTED) {
-                progress(step);
-            }
-        };
+        let report = notable(progress);
         let snapshot = self.snapshot(&listing, &report);
         check(&snapshot, &recipe)?;
         snapshot.complete(&recipe, with_projector)?;
+        snapshot.refuse_damaged(&recipe, with_projector, &spec.id())?;
         let (mut parts, projector) = snapshot.paths(&recipe);
         let projector = projector.filter(|path| with_projector && path.is_file());
         Ok(ModelFiles { id: spec.id(), model: parts.swap_remove(0), projector })
@@ -157,6 +174,10 @@ impl Store {
         Ok(listing)
     }
 
+    fn hashes(&self) -> Hashes {
+        Hashes(self.home.join(LAYOUT_VERSION).join("hashes"))
+    }
+
     pub(crate) fn models_folder(&self) -> PathBuf {
         self.home.join(LAYOUT_VERSION).join("models")
     }
@@ -167,6 +188,14 @@ impl Store {
         progress: &'a dyn Fn(Progress),
     ) -> Snapshot<'a> {
         let folder = self.models_folder().join(&listing.repository).join(&listing.revision);
-        Snapshot { folder, listing, hub: &self.hub, progress }
+        Snapshot { folder, listing, hub: &self.hub, hashes: self.hashes(), progress }
+    }
+}
+
+fn notable(progress: &dyn Fn(Progress)) -> impl Fn(Progress) {
+    move |step| {
+        if step.total.is_none_or(|total| total >= SMALLEST_REPORTED) {
+            progress(step);
+        }
     }
 }

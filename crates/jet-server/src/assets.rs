@@ -58,7 +58,7 @@ fn bytes_of(asset: Value, parts: &Parts, loader: &ImageLoader) -> Result<Vec<u8>
     let Asset { part, data_base64 } = serde_json::from_value(asset)
         .map_err(|cause| failure!(InvalidRequest, format!("{:.300}", cause.to_string())))?;
     match (part, data_base64) {
-        (Some(name), _) => (parts.get(name.as_str()).map(|bytes| bytes.to_vec()))
+        (Some(name), _) => (parts.get(&name).map(|bytes| bytes.to_vec()))
             .ok_or_else(|| failure!(InvalidImage, "the multipart body has no part of that name")),
         (None, Some(data)) => Ok(loader.load_inline(&data)?.bytes),
         (None, None) => Err(failure!(InvalidImage, "expected `part` or `data_base64`")),

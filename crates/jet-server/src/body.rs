@@ -1,57 +1,15 @@
-//! Receives and decompresses a request's body, holding both forms to the size of one input line.
+//! Decompresses a request's body, holding it to the size of one input line.
 
 use std::fmt::Display;
-use std::future::poll_fn;
 use std::io::Read;
-use std::pin::Pin;
-use std::time::Duration;
 
-use axum::body::{Body, HttpBody};
 use axum::http::{HeaderMap, StatusCode, header};
 use flate2::read::MultiGzDecoder;
 use jet_core::wire::MAX_LINE_BYTES;
 use jet_core::{Error, ErrorCode};
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
-use tokio::time::timeout;
 
 use crate::refusal::Refusal;
-
-/// A stalled upload must not keep its place in the queue for ever.
-const UPLOAD_TIME: Duration = Duration::from_secs(60);
-
-pub async fn receive(body: Body) -> Result<Vec<u8>, Refusal> {
-    let mut bytes = Vec::new();
-    let mut length = 0_usize;
-    read_to_end(body, |chunk| {
-        length = length.saturating_add(chunk.len());
-        if length <= MAX_LINE_BYTES {
-            bytes.extend_from_slice(chunk);
-        }
-    })
-    .await?;
-    if length > MAX_LINE_BYTES { Err(too_large()) } else { Ok(bytes) }
-}
-
-/// Reads a body that will not be used. Closing a connection with unread data resets it, and the
-/// client would see that instead of the refusal.
-pub async fn discard(body: Body) {
-    let _ = read_to_end(body, |_| {}).await;
-}
-
-async fn read_to_end(mut body: Body, mut keep: impl FnMut(&[u8])) -> Result<(), Refusal> {
-    let reading = async {
-        while let Some(frame) = poll_fn(|context| Pin::new(&mut body).poll_frame(context)).await {
-            if let Some(chunk) = frame.map_err(|cause| damaged("HTTP", cause))?.data_ref() {
-                keep(chunk);
-            }
-        }
-        Ok(())
-    };
-    timeout(UPLOAD_TIME, reading).await.unwrap_or_else(|_| {
-        let message = format!("the body did not arrive within {} s", UPLOAD_TIME.as_secs());
-        Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "timeout_error", message))
-    })
-}
 
 pub fn decompress(headers: &HeaderMap, bytes: Vec<u8>) -> Result<Vec<u8>, Refusal> {
     let encoding = headers.get(header::CONTENT_ENCODING).map(|value| value.as_bytes());
@@ -94,7 +52,7 @@ fn from_zstd(mut bytes: &[u8]) -> Result<Vec<u8>, Refusal> {
     Ok(plain)
 }
 
-fn too_large() -> Refusal {
+pub fn too_large() -> Refusal {
     let mebibytes = MAX_LINE_BYTES >> 20;
     let message = format!("the body is over {mebibytes} MiB uncompressed; split the request");
     Error::new(ErrorCode::LimitExceeded, message).past_limit(MAX_LINE_BYTES as u64).into()

@@ -1,7 +1,8 @@
 //! Jet's engine behind the System One HTTP API. This crate is internal: people use `jet serve`.
 //!
-//! A request passes `access`, takes one of the `places`, is read by `body` and `request`, and then
-//! has a channel of its own to the engine. Dropping its handler cancels that channel.
+//! A request passes `access`, arrives whole through `uploads`, takes one of the `places`, is read by
+//! `body` and `request`, and then has a channel of its own to the engine. Dropping its handler
+//! cancels that channel.
 
 mod access;
 mod assets;
@@ -13,6 +14,7 @@ mod refusal;
 mod request;
 mod routes;
 mod shutdown;
+mod uploads;
 
 use std::io;
 use std::net::TcpListener;

@@ -23,7 +23,7 @@ impl Places {
         Self { size, free, answered: 0.into(), abandoned: 0.into() }
     }
 
-    /// A place is taken before the body is read, so their number also bounds memory.
+    /// For a request whose body is whole, so that a stalled upload keeps nobody out.
     pub fn take(&self) -> Result<OwnedSemaphorePermit, Refusal> {
         Arc::clone(&self.free).try_acquire_owned().map_err(|_| {
             let size = self.size;
@@ -41,7 +41,7 @@ impl Places {
         result
     }
 
-    /// Requests that are being read, waiting or being scored.
+    /// Requests that are being parsed, waiting or being scored.
     pub fn in_progress(&self) -> usize {
         usize::from(self.size.get()) - self.free.available_permits()
     }

@@ -18,8 +18,8 @@ pub fn read(
     limits: ImageLimits,
 ) -> Result<(Request, Vec<Image>), Refusal> {
     let bytes = body::decompress(headers, bytes)?;
-    let (json, parts) = multipart::split(headers, &bytes)?;
-    let json = json.strip_prefix(BYTE_ORDER_MARK).unwrap_or(json);
+    let (json, parts) = multipart::split(headers, bytes.into())?;
+    let json = json.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&json);
     let mut fields = wire::read_fields(json, &["images", "assets"])?;
     let request_id = wire::id_among(&fields);
     let rejected = |error| Rejected { request_id: request_id.clone(), error };

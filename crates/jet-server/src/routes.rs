@@ -16,13 +16,13 @@ use jet_core::wire::Rejected;
 use jet_core::{ImageLimits, Spelling};
 use jet_engine::{Batching, Engine};
 use serde_json::{Value, json};
-use tokio::sync::OwnedSemaphorePermit;
 
 use crate::access::Access;
 use crate::places::Places;
 use crate::readers::{Readers, lost};
 use crate::refusal::Refusal;
-use crate::{body, request};
+use crate::request;
+use crate::uploads::Uploads;
 
 const HEALTH_PATH: &str = "/health";
 const ROUTES: &str = "the routes are POST /v1/systemone, GET /v1/models and GET /health";
@@ -40,6 +40,7 @@ pub struct Options {
 }
 
 pub struct Server {
+    pub uploads: Uploads,
     pub places: Places,
     engine: Engine,
     options: Options,
@@ -53,18 +54,18 @@ type Shared = State<Arc<Server>>;
 impl Server {
     pub fn new(engine: Engine, options: Options) -> Self {
         let start = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-        let places = Places::new(options.max_queue);
-        Self { places, engine, options, readers: Readers::new(), next_id: start.into() }
+        let (uploads, places) = (Uploads::new(options.max_queue), Places::new(options.max_queue));
+        Self { uploads, places, engine, options, readers: Readers::new(), next_id: start.into() }
     }
 
     /// hyper drops this future when the client leaves, which cancels the request wherever it is.
     async fn answer(
         &self,
-        place: OwnedSemaphorePermit,
         headers: HeaderMap,
         body: Body,
     ) -> Result<jet_engine::Response, Refusal> {
-        let bytes = body::receive(body).await?;
+        let bytes = self.uploads.receive(body).await?;
+        let place = self.places.take()?;
         let (mut submitter, mut responses) = self.engine.channel(Batching::eager());
         let limits = self.options.image_limits;
         // The place goes along, since a reader outlives a client that has left.
@@ -79,7 +80,7 @@ impl Server {
     }
 
     async fn refuse(&self, body: Body, refusal: Refusal) -> Response {
-        body::discard(body).await;
+        self.uploads.discard(body).await;
         refusal.into_response(self.options.spelling)
     }
 }
@@ -115,11 +116,7 @@ async fn guard_and_number(State(server): Shared, request: Request, next: Next) -
 }
 
 async fn decide(State(server): Shared, headers: HeaderMap, body: Body) -> Response {
-    let place = match server.places.take() {
-        Ok(place) => place,
-        Err(refusal) => return server.refuse(body, refusal).await,
-    };
-    match server.answer(place, headers, body).await {
+    match server.answer(headers, body).await {
         Ok(response) => Json(response).into_response(),
         Err(refusal) => refusal.into_response(server.options.spelling),
     }

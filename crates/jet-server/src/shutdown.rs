@@ -13,6 +13,9 @@ use crate::routes::{self, Server};
 /// sent half a header would keep the process alive.
 const LAST_WRITES: Duration = Duration::from_secs(5);
 
+/// How long a body that is on its way may still take.
+const LAST_UPLOADS: Duration = Duration::from_secs(2);
+
 /// How a server ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
@@ -37,6 +40,8 @@ pub async fn serve_until_signal(listener: TcpListener, server: Server) -> io::Re
     drop(stop_accepting);
     tracing::info!("finishing accepted requests; interrupt again to drop them");
     let drained = async {
+        tokio::time::sleep(LAST_UPLOADS).await;
+        server.uploads.close();
         server.places.drained().await;
         tokio::time::sleep(LAST_WRITES).await;
     };

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use jet_core::Setting;
 use jet_core::wire::{Envelope, Mode, Rejected};
+use jet_eval::Example;
 use jet_formats::{ImageLoader, OutputFile, Row, RowEncoder};
 use serde_json::{Map, Value};
 
@@ -63,7 +64,9 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
 
 fn check(row: Row, loader: &ImageLoader) -> Result<Envelope, Rejected> {
     let envelope = row.content?;
-    match loader.load(&envelope.images) {
+    let check_labels = |labels| Example::new(row.line, envelope.request.clone(), Some(labels));
+    let labels = envelope.expected.as_ref().map(check_labels).transpose();
+    match labels.and_then(|_| loader.load(&envelope.images)) {
         Ok(_) => Ok(envelope),
         Err(error) => Err(Rejected {
             request_id: envelope.request.request_id,

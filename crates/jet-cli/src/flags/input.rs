@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use jet_core::wire::Mode;
 use jet_formats::{
-    Columns, Encoding, Header, Input, InputFormat, LabelColumn, ReadOptions, unless_dash,
+    Columns, Delimiter, Encoding, Header, Input, InputFormat, LabelColumn, Quotes, ReadOptions,
+    unless_dash,
 };
 
 use super::one_of;
@@ -50,6 +51,14 @@ pub struct InputFlags {
     /// [default: images]
     #[arg(long, value_name = "COLUMN", requires = "questions")]
     image_column: Vec<String>,
+
+    /// The character between a table's cells, or `tab` [default: the one that splits its rows evenly]
+    #[arg(long, value_name = "C")]
+    delimiter: Option<Delimiter>,
+
+    /// How a quote is written inside a table's quoted cells; with none, every quote is text
+    #[arg(long, value_name = "STYLE", default_value_t, value_parser = one_of::<Quotes>(Quotes::NAMES))]
+    quotes: Quotes,
 
     /// The line of a table that names its columns [default: the first, or the one below a title]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
@@ -94,8 +103,14 @@ impl InputFlags {
         // Requests are often kept in a .txt file, and plain lines mean nothing without questions.
         let by_extension = InputFormat::of_path(&self.input)
             .filter(|&format| questions.is_some() || format != InputFormat::Lines);
+        let implied = match by_extension {
+            None | Some(InputFormat::Lines) if self.delimiter.is_some() => Some(InputFormat::Csv),
+            format => format,
+        };
         Ok(ReadOptions {
-            format: self.input_format.or(by_extension).unwrap_or_default(),
+            format: self.input_format.or(implied).unwrap_or_default(),
+            delimiter: self.delimiter,
+            quotes: self.quotes,
             questions,
             columns: Columns {
                 state: self.state_columns.clone(),

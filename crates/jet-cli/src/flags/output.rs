@@ -13,9 +13,14 @@ pub struct OutputFlags {
     #[arg(long, short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
 
-    /// How answers are written; csv needs --questions [default: csv for a .csv file, or else jsonl]
+    /// How answers are written; csv and tsv need --questions [default: by the file's extension, or
+    /// else jsonl]
     #[arg(long, value_name = "FORMAT", value_parser = one_of::<OutputFormat>(OutputFormat::NAMES))]
     output_format: Option<OutputFormat>,
+
+    /// Start csv or tsv output with the byte-order mark that Excel needs to read UTF-8
+    #[arg(long)]
+    output_bom: bool,
 
     /// Continue the output file that an interrupted run left, with the same input and settings
     #[arg(long)]
@@ -31,8 +36,13 @@ impl OutputFlags {
         unless_dash(&self.output).is_none()
     }
 
-    pub fn options(&self) -> WriteOptions {
-        let format = self.output_format.unwrap_or_else(|| OutputFormat::of_path(&self.output));
-        WriteOptions { path: self.output.clone(), format, resume: self.resume }
+    pub fn options(&self, explains: bool) -> WriteOptions {
+        WriteOptions {
+            path: self.output.clone(),
+            format: self.output_format,
+            has_mark: self.output_bom,
+            explains,
+            resume: self.resume,
+        }
     }
 }

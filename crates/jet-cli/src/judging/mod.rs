@@ -17,7 +17,7 @@ use indicatif::ProgressBar;
 use jet_core::wire::Mode;
 use jet_core::{ImageLimits, Setting};
 use jet_engine::{Batching, Engine, EngineConfig};
-use jet_formats::{Destination, ImageLoader, Input, OutputFile, OutputFormat};
+use jet_formats::{Destination, ImageLoader, Input, OutputFile};
 
 use self::advice::Tally;
 use self::answers::{Answer, Answers};
@@ -56,17 +56,15 @@ pub fn run(
 ) -> anyhow::Result<Outcome> {
     // Files first: a wrong path should not cost a model's download.
     let mut input = flags.input.open(images.map_or(Mode::Text, |_| Mode::Multimodal))?;
-    let output = flags.output.options();
+    let output = flags.output.options(config.explain);
     let mut in_use = [flags.input.files_read(), flags.engine.files_read()].concat();
-    let mut destination = Destination::claim(&output, &input, &in_use)?;
-    ensure!(
-        !config.explain || output.format != OutputFormat::Csv,
-        "CSV output has no place for --explain; use --output-format jsonl"
-    );
+    let mut destination = Destination::claim(&output, &mut input, &in_use)?;
     in_use.extend(destination.files_written());
     let claim_stats = |path| OutputFile::claim(Setting::Stats, path, &in_use);
     let stats_file = flags.output.stats.as_deref().map(claim_stats).transpose()?;
-    destination.skip_finished(&mut input)?;
+    let report = Report::new(destination.finished(), input.rows.skipped(), stats_file);
+    let report = Arc::new(Mutex::new(report));
+    interrupt::watch(&report);
 
     if let Some(fingerprint) = destination.earlier_engine() {
         config = config.continuing(fingerprint);
@@ -79,9 +77,7 @@ pub fn run(
         engine.model_id()
     );
     destination.start(&mut input, || engine.fingerprint())?;
-    let report =
-        Report::new(engine.stats(), destination.finished(), stats_file, destination.is_resumable());
-    let report = Arc::new(Mutex::new(report));
+    lock(&report).start(engine.stats(), destination.is_resumable());
 
     let limits = images.unwrap_or(ImageLimits { max_images: 0, max_bytes: 0 });
     let loader = ImageLoader::with_folder(input.folder(), limits);
@@ -106,7 +102,7 @@ fn answer_all(
     loader: ImageLoader,
     engine: &Engine,
     destination: &mut Destination,
-    report: &Arc<Mutex<Report>>,
+    report: &Mutex<Report>,
 ) -> anyhow::Result<()> {
     // Answers that scroll past on the terminal, or an open prompt, must not be drawn over.
     let shares_terminal = flags.output.is_stdout() && io::stdout().is_terminal();
@@ -127,7 +123,7 @@ fn answer_all(
         Some(input.next()?.map(|row| (row, input.rows.bytes_consumed())))
     });
     let answers = Answers::start(engine, batching, rows, loader)?;
-    interrupt::watch(Arc::clone(report), answers.canceller());
+    interrupt::cancels(answers.canceller());
 
     let mut tally = Tally::default();
     for answer in answers {

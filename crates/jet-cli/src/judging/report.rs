@@ -1,13 +1,14 @@
 //! What a run has done so far, and saying so when it ends.
 
 use jet_engine::Stats;
-use jet_formats::{Finished, OutputFile};
+use jet_formats::{Finished, OutputFile, Skipped};
 use serde_json::json;
 
 pub struct Report {
     /// As of the last row.
     pub engine: Stats,
     earlier: Finished,
+    skipped: Skipped,
     requests: u64,
     failed: u64,
     stats_file: Option<OutputFile>,
@@ -15,13 +16,22 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(
-        engine: Stats,
-        earlier: Finished,
-        stats_file: Option<OutputFile>,
-        is_resumable: bool,
-    ) -> Self {
-        Self { engine, earlier, requests: 0, failed: 0, stats_file, can_offer_resume: is_resumable }
+    pub fn new(earlier: Finished, skipped: Skipped, stats_file: Option<OutputFile>) -> Self {
+        let engine = Stats::default();
+        Self {
+            engine,
+            earlier,
+            skipped,
+            requests: 0,
+            failed: 0,
+            stats_file,
+            can_offer_resume: false,
+        }
+    }
+
+    /// For when the model has loaded and the output is begun.
+    pub fn start(&mut self, engine: Stats, is_resumable: bool) {
+        (self.engine, self.can_offer_resume) = (engine, is_resumable);
     }
 
     pub fn count_row(&mut self, is_failure: bool) {
@@ -56,6 +66,7 @@ impl Report {
             "x_model_seconds": self.engine.model_seconds,
             "x_images_encoded": self.engine.images_encoded,
             "x_resumed_requests": self.earlier.rows,
+            "x_skipped_lines": self.skipped.total(),
         });
         Ok(file.replace(&format!("{stats}\n"))?)
     }

@@ -100,6 +100,20 @@ fn a_saved_half_finished_output_can_still_be_resumed() {
     assert_eq!(added, ["r3,", "r4,"]);
 }
 
+/// The release wrote JSON lines whatever the name, and judged a row with no text.
+#[test]
+fn released_json_lines_are_continued_as_json_lines() {
+    real_model("smollm2-135m");
+    let folder = Folder::copy_of("tests/frozen/json-lines");
+    let began = folder.read("out.tsv");
+    let flags = "--input in.csv --questions q.json --output out.tsv --resume";
+    folder.run(judge_on_default(), flags, 1);
+    let output = folder.read("out.tsv");
+    assert!(output.starts_with(&began) && output.len() > began.len());
+    let ids: Value = json_lines(&output).iter().map(|line| line["request_id"].clone()).collect();
+    assert_eq!(ids, (1..=12).map(|n| format!("r{n}")).collect::<Value>());
+}
+
 #[test]
 fn released_templates_give_the_released_tokens() {
     let folder = Folder::copy_of("tests/frozen/prompts");

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use assert_cmd::Command;
-use jet_testkit::{Checkpoint, Fault, MockHub};
+use jet_testkit::{Checkpoint, Fault, MockHub, Tiny, tiny_model};
 use tempfile::TempDir;
 
 use crate::support::{Run, assert_contains, jet};
@@ -53,6 +53,42 @@ fn a_failed_pull_exits_2_with_the_cause_and_prints_no_path() {
         let run = setup.run(jet(), &["pull", model], 2);
         assert_contains(&run.stderr, cause);
         assert_eq!(run.stdout, "");
+    }
+}
+
+#[test]
+fn a_changed_model_is_refused_however_it_is_named_until_it_is_pulled_again() {
+    let model = fs::read(tiny_model(Tiny::Llama)).unwrap();
+    for hub in
+        [MockHub::serving([("m.gguf", model)]), MockHub::serving(Checkpoint::default().files())]
+    {
+        let setup = Setup { hub, home: TempDir::new().unwrap() };
+        let path = setup.run(jet(), &["pull", "o/r"], 0).stdout.trim().to_owned();
+        setup.run(jet(), &["inspect", "--model", "o/r"], 0);
+        let mut bytes = fs::read(&path).unwrap();
+        *bytes.last_mut().unwrap() ^= 1;
+        fs::write(&path, bytes).unwrap();
+        for command in ["judge", "inspect"] {
+            let by_name = setup.run(jet(), &[command, "--model", "o/r"], 2);
+            assert_contains(&by_name.stderr, "`jet pull o/r` replaces it");
+            assert_contains(
+                &setup.run(jet(), &[command, "--model-path", &path], 2).stderr,
+                "damaged",
+            );
+        }
+        setup.run(jet(), &["pull", "o/r"], 0);
+        setup.run(jet(), &["inspect", "--model", "o/r"], 0);
+    }
+}
+
+#[test]
+fn a_model_that_is_cut_anywhere_says_how_to_repair_it() {
+    let (setup, model) = (Setup::holding(&[]), fs::read(tiny_model(Tiny::Llama)).unwrap());
+    let path = setup.home.path().join("cut.gguf");
+    for length in [4, 10, 30, 500, 2000, model.len() / 2, model.len() - 100] {
+        fs::write(&path, &model[..length]).unwrap();
+        let run = setup.run(jet(), &["judge", "--model-path", path.to_str().unwrap()], 2);
+        assert_contains(&run.stderr, "download it again");
     }
 }
 

@@ -16,7 +16,7 @@ Results go to standard output, and notes and progress go to standard error.
 | 0 | Every row succeeded, or the reader of the output closed its pipe. |
 | 1 | Some row failed. Its error is in the output, and the other rows ran. |
 | 2 | Jet could not start (flags, model, files), or could no longer read or write. |
-| 130 | Ctrl-C stopped a run. |
+| 130 | Ctrl-C or SIGTERM stopped a run. |
 ";
 
 pub fn help(command: &[&str]) -> String {

@@ -81,8 +81,9 @@ fn a_second_run_is_kept_out_and_ctrl_c_leaves_whole_lines() {
 
 #[cfg(unix)]
 #[test]
-fn ctrl_c_ends_a_wait_for_input_and_still_writes_the_stats() {
-    for flags in [&[][..], &["--no-preparation-pipeline"]] {
+fn ctrl_c_or_sigterm_ends_a_wait_for_input_and_still_writes_the_stats() {
+    for (name, flags) in [("INT", &[][..]), ("INT", &["--no-preparation-pipeline"]), ("TERM", &[])]
+    {
         let folder = Folder::with(&[]);
         let mut command = judge_process();
         let mut jet = crate::fixtures::Session::start(
@@ -90,7 +91,7 @@ fn ctrl_c_ends_a_wait_for_input_and_still_writes_the_stats() {
         );
         jet.ask(crate::fixtures::request(1, "a"));
         let _open_input = jet.child.stdin.take();
-        signal(&jet.child, "INT");
+        signal(&jet.child, name);
         assert_eq!(jet.finish(), Some(130));
         assert_eq!(json_lines(&folder.read("stats"))[0]["decisions"], 1);
     }
@@ -135,6 +136,42 @@ fn a_cut_csv_is_completed_and_remembers_its_failures() {
         folder.write("out", &whole[..cut]);
         folder.run(judge(), &flags, 1);
         assert_eq!(without_answers(&folder.read("out")), without_answers(&whole), "cut at {cut}");
+    }
+}
+
+#[test]
+fn an_output_that_lacks_a_row_is_refused_until_it_is_cut_there() {
+    // No ids, and a second row that only the engine refuses.
+    let table = format!("text\nfirst\n{}\nthird\nfourth\n", "so long ".repeat(2000));
+    let folder = Folder::with(&[("in.csv", &table), ("q", &json!({"q": noul()}).to_string())]);
+    for (output, header) in [("out.csv", 1), ("out.tsv", 1), ("out.jsonl", 0)] {
+        let flags =
+            format!("--input in.csv --questions q --context-size 1000 --resume -o {output}");
+        folder.run(judge(), &flags, 1);
+        let whole = folder.read(output);
+        let mut lines: Vec<_> = whole.split_inclusive('\n').collect();
+        assert_contains(lines.remove(header + 1), "context_overflow");
+        folder.write(output, lines.concat());
+        let refusal = folder.run(judge(), &flags, 2).stderr;
+        assert_contains(&refusal, "its row 2 is not what was written for line 3");
+        assert_eq!(folder.read(output), lines.concat());
+
+        folder.write(output, lines[..=header].concat());
+        folder.run(judge(), &flags, 1);
+        assert_eq!(folder.read(output).lines().count(), header + 4);
+        assert_contains(&folder.run(judge(), &flags, 1).stderr, "after 4 finished rows");
+    }
+}
+
+#[test]
+fn a_sidecar_whose_last_write_was_cut_short_still_resumes() {
+    let folder = Folder::with(&[("in", &numbered_requests(3))]);
+    folder.run(judge(), FILES, 0);
+    let sidecar = folder.read("out.jet-resume");
+    for lost in [1, 4, 7, 20] {
+        folder.write("out.jet-resume", &sidecar[..sidecar.len() - lost]);
+        folder.run(judge(), RESUME, 0);
+        assert_eq!(folder.read("out.jet-resume"), sidecar);
     }
 }
 

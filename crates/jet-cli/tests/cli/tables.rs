@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::fixtures::{Folder, judge, noul, repository, request, to_lines};
-use crate::support::{Run, assert_contains, jet};
+use crate::support::{Run, assert_contains, jet, json_lines};
 
 fn example() -> Folder {
     let read = |name| std::fs::read_to_string(repository().join("examples/table").join(name));
@@ -98,4 +98,77 @@ fn a_table_on_standard_input_needs_its_format() {
         .write_stdin(folder.read("in.csv"));
     assert_contains(&Run::expect(&mut command, 1).stdout, "--input-format");
     Run::expect(command.args(["--input-format", "csv"]), 0);
+}
+
+#[test]
+fn validate_checks_labels() {
+    let folder = example();
+    folder.write("in.csv", "message,team\nHello,billing\nHello,legal\n");
+    let run = folder.run(jet(), "validate in.csv --questions q", 1);
+    assert_contains(&run.stdout, "line 3: expected.team");
+    assert_contains(&run.stderr, "1 valid, 1 invalid");
+}
+
+#[test]
+fn a_delimiter_makes_a_table_of_any_text_and_skipped_lines_are_counted() {
+    let questions = json!({"q": noul()}).to_string();
+    let folder = Folder::with(&[("in.txt", "a^b\nx,y^z\n\n^\nv^w\n"), ("q", &questions)]);
+    folder.run(judge(), "--input in.txt --questions q --delimiter ^ -o out.tsv --stats stats", 0);
+    let output = folder.read("out.tsv");
+    assert!(output.starts_with("a\tb\tq_answer\tq_confidence\terror\nx,y\tz\t"), "{output}");
+    let stats = &json_lines(&folder.read("stats"))[0];
+    assert_eq!([&stats["requests"], &stats["x_skipped_lines"]], [2, 2]);
+}
+
+#[test]
+fn a_byte_order_mark_is_offered_and_written_on_request() {
+    let questions = json!({"q": noul()}).to_string();
+    let folder = Folder::with(&[("in.csv", "\u{FEFF}text\nCafé\n"), ("q", &questions)]);
+    let flags = "--input in.csv --questions q -o out.csv";
+    assert_contains(&folder.run(judge(), flags, 0).stderr, "--output-bom");
+    let plain = folder.read("out.csv");
+    folder.run(judge(), &format!("{flags} --output-bom"), 0);
+    assert_eq!(folder.read("out.csv"), format!("\u{FEFF}{plain}"));
+    let run = folder.run(judge(), "--input in.csv --questions q --output-bom", 2);
+    assert_contains(&run.stderr, "--output-format csv");
+}
+
+#[test]
+fn a_name_that_promises_another_format_gets_a_warning() {
+    let folder = Folder::with(&[("in", &to_lines([request(1, "a")]))]);
+    for name in ["out.xlsx", "out.Parquet", "out.csv.gz", "out.tsv"] {
+        let run = folder.run(judge(), &format!("--input in -o {name}"), 0);
+        assert_contains(&run.stderr, &format!("{name} is written as jsonl"));
+        assert_eq!(json_lines(&folder.read(name)).len(), 1);
+    }
+}
+
+#[test]
+fn a_fault_in_a_questions_file_names_the_file_and_the_field() {
+    let folder = Folder::with(&[("in.txt", "Hello\n")]);
+    for (questions, field) in [
+        (r#"{"team": {"type": "choice"}}"#, "team.criteria"),
+        (r#"{"team": {"type": "pick", "criteria": ["a"]}}"#, "team.type"),
+        (r#"{"mood": {"type": "score", "criteria": ["sad" "glad"]}}"#, "mood.criteria"),
+        (r#"{"type": "noul", "instructions": "Is it?"}"#, "type"),
+    ] {
+        folder.write("asked.json", questions);
+        let run = folder.run(jet(), "validate in.txt --questions asked.json", 2);
+        assert_contains(&run.stderr, "asked.json");
+        assert_contains(&run.stderr, field);
+    }
+}
+
+#[test]
+fn the_most_options_are_answered_by_the_recipe_that_their_error_names() {
+    let options: Value = (0..4096).map(|n| (format!("item {n}"), Value::Null)).collect();
+    let questions = json!({"q": {"type": "choice", "criteria": options}}).to_string();
+    let folder = Folder::with(&[("in.txt", "Item 7, please\n"), ("q", &questions)]);
+    let flags = "--input in.txt --questions q --context-size 8192";
+    assert_contains(&folder.run(judge(), flags, 1).stdout, "--template unlisted");
+    let answer = folder.run(judge(), &format!("{flags} --template unlisted"), 0).lines().remove(0);
+    assert_eq!(answer["answers"]["q"]["probabilities"].as_object().unwrap().len(), 4096);
+
+    folder.write("in.txt", "so long ".repeat(9000));
+    assert_contains(&folder.run(judge(), flags, 1).stdout, "shorten the text");
 }

@@ -3,7 +3,7 @@
 use std::io;
 
 use minijinja::value::ValueKind;
-use minijinja::{Environment, ErrorKind, Value, context};
+use minijinja::{Environment, ErrorKind, State, Value, context};
 
 use super::{python, source};
 
@@ -13,6 +13,10 @@ const FUEL: u64 = 100_000;
 const RECURSION_LIMIT: usize = 64;
 /// Bytes or items in a variable, a printed value or the whole prompt.
 const SIZE_LIMIT: usize = 64 * 1024;
+/// The same, over all the variables and printed values of one rendering.
+const TOTAL_LIMIT: usize = 16 << 20;
+/// A block can capture the template's own text unchecked, once for each instruction.
+const MOST_CAPTURED_BYTES: u64 = 256 << 20;
 const NESTING_LIMIT: usize = 16;
 
 pub(super) struct Renderer(Environment<'static>);
@@ -23,13 +27,14 @@ impl Renderer {
         python::imitate_transformers(&mut environment);
         environment.add_global("bos_token", bos);
         environment.add_global("eos_token", eos);
-        environment.set_fuel(Some(FUEL));
+        let (template, longest_text) = source::prepare(template)?;
+        environment.set_fuel(Some(FUEL.min(MOST_CAPTURED_BYTES / longest_text.max(1) as u64)));
         environment.set_recursion_limit(RECURSION_LIMIT);
         environment.add_filter(source::SIZE_FILTER, within_size_limit);
-        environment.set_formatter(|output, _, value| {
-            Ok(output.write_str(&python::to_str(&within_size_limit(value.clone())?))?)
+        environment.set_formatter(|output, state, value| {
+            Ok(output.write_str(&python::to_str(&within_size_limit(state, value.clone())?))?)
         });
-        environment.add_template_owned(NAME, source::prepare(template)?).map_err(describe)?;
+        environment.add_template_owned(NAME, template).map_err(describe)?;
         Ok(Self(environment))
     }
 
@@ -49,10 +54,17 @@ impl Renderer {
     }
 }
 
-fn within_size_limit(value: Value) -> Result<Value, minijinja::Error> {
-    match room_after(&value, SIZE_LIMIT, NESTING_LIMIT) {
-        Some(_) => Ok(value),
-        None => Err(minijinja::Error::new(ErrorKind::InvalidOperation, "a value grows too large")),
+fn within_size_limit(state: &State, value: Value) -> Result<Value, minijinja::Error> {
+    let too_large = |what| minijinja::Error::new(ErrorKind::InvalidOperation, what);
+    let room = room_after(&value, SIZE_LIMIT, NESTING_LIMIT)
+        .ok_or_else(|| too_large("a value grows too large"))?;
+    let earlier = state.get_temp(source::SIZE_FILTER).and_then(|it| it.as_usize()).unwrap_or(0);
+    let total = earlier + SIZE_LIMIT - room;
+    state.set_temp(source::SIZE_FILTER, total.into());
+    if total > TOTAL_LIMIT {
+        Err(too_large("its values are too large together"))
+    } else {
+        Ok(value)
     }
 }
 
@@ -71,7 +83,7 @@ fn room_after(value: &Value, room: usize, depth: usize) -> Option<usize> {
 
 fn describe(error: minijinja::Error) -> String {
     match error.kind() {
-        ErrorKind::OutOfFuel => format!("it does not finish within {FUEL} steps"),
+        ErrorKind::OutOfFuel => "it takes too many steps".into(),
         ErrorKind::WriteFailure => format!("it prints more than {SIZE_LIMIT} bytes"),
         _ => error.to_string(),
     }

@@ -82,6 +82,24 @@ impl Encoder {
         })
     }
 
+    /// The cells that a choice of many options would need with only its first two.
+    pub fn cells_with_two_options(
+        &self,
+        request: &Request,
+        question: &Question,
+        images: &[PromptImage],
+    ) -> Option<usize> {
+        let Question::Choice { instructions, options } = question else { return None };
+        let first_two = options.get_range(..2).filter(|_| options.len() > 2)?;
+        let short = Question::choice(
+            instructions.clone(),
+            first_two.iter().map(|(key, it)| (key, it.clone())),
+        );
+        let state = Renderer::state(&request.state, images.len());
+        let rendered = self.renderer.render(&state, &short).ok()?;
+        Some(self.task(rendered, images, &mut Siblings::new(&self.tokenizer)).ok()?.cells())
+    }
+
     /// The task for a question about a stand-in state, worded as it is for a request with so many
     /// images, but without them.
     pub fn probe(&self, question: &Question, state: &str, images: usize) -> Result<Task, Error> {

@@ -1,31 +1,80 @@
-//! JSON parsing that sees repeated keys and stops as soon as a limit is passed.
+//! Parses the three kinds of JSON document: a request, a questions file and a row.
 
 use std::fmt;
 
-use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::faults::invalid;
-use super::limits::{MAX_TEXT_BYTES, TextBudget, check_depth};
-use crate::{Error, ErrorCode};
+use super::faults::{invalid, not_json};
+use super::limits::{MAX_TEXT_BYTES, MAX_VALUES, TextBudget};
+use super::tree::{Pass, Reader};
+use crate::{Error, ErrorCode, Phrase, Setting, phrase};
 
 const TEXT_FIELDS: [&str; 4] = ["state", "questions", "request_id", "expected"];
+const ONE_OBJECT: &str = "a request is one JSON object";
 
-/// Reads a request's known fields. Those read before a failure are returned with it, so that even
-/// a cut-off line can be answered with its id.
-pub(super) fn read_fields(
-    bytes: &[u8],
-    image_fields: &[&str],
-) -> (Map<String, Value>, Result<(), Error>) {
+/// A request's known fields. Those read before a failure are there too, so that even a cut-off
+/// line can be answered with its id.
+#[derive(Default)]
+pub(super) struct RequestFields {
+    pub fields: Map<String, Value>,
+    pub repeated_key: Option<String>,
+    pub error: Option<Error>,
+}
+
+/// A JSON value that is to be a state.
+#[derive(Debug)]
+pub struct State {
+    pub value: Value,
+    /// A key that an object has twice. Its last value counts.
+    pub repeated_key: Option<String>,
+    /// Whether any of it had so many values that it was kept as JSON text.
+    pub is_folded: bool,
+}
+
+/// Whether the text has room for more than [`MAX_VALUES`].
+fn is_long(bytes: &[u8]) -> bool {
+    bytes.len() > 2 * MAX_VALUES
+}
+
+pub(super) fn read_request(bytes: &[u8], image_fields: &[&str], may_fold: bool) -> RequestFields {
+    if !is_long(bytes) {
+        return read_request_in(Pass::Build, bytes, image_fields);
+    }
+    match read_request_in(Pass::Measure, bytes, image_fields) {
+        failed @ RequestFields { error: Some(_), .. } => failed,
+        _ if may_fold => read_request_in(Pass::FoldRequest, bytes, image_fields),
+        _ => read_request_in(Pass::Build, bytes, image_fields),
+    }
+}
+
+fn read_request_in(pass: Pass, bytes: &[u8], image_fields: &[&str]) -> RequestFields {
     let mut fields = Map::new();
-    let mut reader = Reader::default();
+    let mut reader = Reader::new(pass);
     let outcome =
         whole(bytes, |json| json.deserialize_map(Fields(&mut reader, &mut fields, image_fields)));
     if reader.limit.is_some() && !fields.contains_key("request_id") {
         fields.extend(only_id(bytes).map(|id| ("request_id".to_owned(), id)));
     }
-    (fields, reader.finish(bytes, outcome))
+    let (refused, tolerated): (Vec<_>, Vec<_>) =
+        reader.repeated.into_iter().partition(|path| path.len() == 1 || path[0] == "questions");
+    let error = match outcome {
+        Ok(()) => refused.first().map(|path| duplicate(path)),
+        Err(error) => Some(reader.limit.unwrap_or_else(|| not_a_request(bytes, &error))),
+    };
+    RequestFields { fields, repeated_key: last_key(tolerated), error }
+}
+
+fn not_a_request(bytes: &[u8], error: &serde_json::Error) -> Error {
+    if !error.is_data() || str::from_utf8(bytes).is_err() {
+        not_json(bytes, error, ONE_OBJECT.into())
+    } else if serde_json::from_slice::<IgnoredAny>(bytes).is_ok() {
+        let message = "request: expected an object with `state` and `questions`";
+        Error::new(ErrorCode::InvalidRequest, message)
+    } else {
+        Error::new(ErrorCode::InvalidJson, format!("not valid JSON; {ONE_OBJECT}"))
+    }
 }
 
 /// Finds an id that follows a field past a limit, without keeping that field.
@@ -36,13 +85,44 @@ fn only_id(bytes: &[u8]) -> Option<Value> {
         request_id: &'a RawValue,
     }
     let id = serde_json::from_slice::<OnlyId>(bytes).ok()?.request_id.get();
-    (id.len() <= MAX_TEXT_BYTES).then(|| serde_json::from_str(id).ok())?
+    (id.len() <= MAX_TEXT_BYTES && !id.starts_with(['[', '{']))
+        .then(|| serde_json::from_str(id).ok())?
 }
 
 pub(super) fn read_questions(bytes: &[u8]) -> Result<Value, Error> {
-    let mut reader = Reader { path: vec!["questions".into()], ..Reader::default() };
-    let outcome = whole(bytes, |json| Node { reader: &mut reader, depth: 1 }.deserialize(json));
-    reader.finish(bytes, outcome)
+    let mut reader = Reader::new(Pass::Build);
+    (reader.path, reader.budget) = (vec!["questions".into()], Some(TextBudget::default()));
+    match whole(bytes, |json| reader.field_value().deserialize(json)) {
+        Ok(value) => reader.repeated.first().map_or(Ok(value), |path| Err(duplicate(path))),
+        Err(error) => Err(reader.limit.unwrap_or_else(|| {
+            let hint = "a questions file is one JSON object from id to question";
+            not_json(bytes, &error, hint.into()).in_field(&keys(&reader.path))
+        })),
+    }
+}
+
+/// Reads a row of JSON. Its text is not yet held to a limit, as the model may see only some of it.
+pub fn parse_state(bytes: &[u8]) -> Result<State, Error> {
+    let read = |pass| {
+        let mut reader = Reader::new(pass);
+        reader.path.push("state".into());
+        match whole(bytes, |json| reader.field_value().deserialize(json)) {
+            Ok(value) => Ok((value, reader)),
+            Err(error) => Err(reader.limit.unwrap_or_else(|| not_json(bytes, &error, or_text()))),
+        }
+    };
+    let mut pass = Pass::Build;
+    if is_long(bytes) {
+        let (outline, reader) = read(Pass::Measure)?;
+        let has_fields = outline.is_object() && reader.last_length <= MAX_VALUES;
+        pass = Pass::FoldRow { depth: if has_fields { 2 } else { 1 } };
+    }
+    let (value, reader) = read(pass)?;
+    Ok(State { value, is_folded: reader.has_folded, repeated_key: last_key(reader.repeated) })
+}
+
+fn or_text() -> Phrase {
+    phrase!("for plain text or a table, set ", Setting::InputFormat, " to lines, csv or tsv")
 }
 
 fn whole<'a, T>(
@@ -51,70 +131,22 @@ fn whole<'a, T>(
         &mut serde_json::Deserializer<serde_json::de::StrRead<'a>>,
     ) -> serde_json::Result<T>,
 ) -> serde_json::Result<T> {
-    let text = std::str::from_utf8(bytes).map_err(de::Error::custom)?;
+    let text = str::from_utf8(bytes).map_err(de::Error::custom)?;
     let mut json = serde_json::Deserializer::from_str(text);
     let value = read(&mut json)?;
     json.end().map(|()| value)
 }
 
-#[derive(Default)]
-struct Reader {
-    path: Vec<String>,
-    /// A lower bound on the current field's text, which keeps a line of tiny values from
-    /// swelling in memory. Validation applies the exact limit.
-    budget: TextBudget,
-    /// Inline images have limits of their own.
-    is_in_images: bool,
-    /// The first repeated key. Reading goes on past it, to find the request's id.
-    repeated: Option<Error>,
-    limit: Option<Error>,
+fn keys(path: &[String]) -> Vec<&str> {
+    path.iter().map(String::as_str).collect()
 }
 
-impl Reader {
-    fn field(&self) -> &str {
-        self.path.first().map_or("request", String::as_str)
-    }
+fn last_key(paths: Vec<Vec<String>>) -> Option<String> {
+    paths.into_iter().next()?.pop()
+}
 
-    /// Ends the parse if the check found a limit passed.
-    fn stop_at<E: de::Error>(&mut self, check: Result<(), Error>) -> Result<(), E> {
-        check.map_err(|limit| {
-            self.limit = Some(limit.in_field(&[self.field()]));
-            E::custom("limit")
-        })
-    }
-
-    fn spend_entry<E: de::Error>(&mut self, key: &str) -> Result<(), E> {
-        let spent = self.budget.spend_entry(key);
-        self.stop_at(spent)
-    }
-
-    fn note_repeat(&mut self) {
-        let path = self.path.iter().map(String::as_str).collect::<Vec<_>>();
-        self.repeated.get_or_insert_with(|| invalid(&path, "duplicate key; write each key once"));
-    }
-
-    fn finish<T>(self, bytes: &[u8], outcome: serde_json::Result<T>) -> Result<T, Error> {
-        let error = match outcome {
-            Ok(value) => return self.repeated.map_or(Ok(value), Err),
-            Err(error) => error,
-        };
-        let not_json = |message| Error::new(ErrorCode::InvalidJson, message);
-        Err(if let Some(limit) = self.limit {
-            limit
-        } else if let Err(cause) = std::str::from_utf8(bytes) {
-            let byte = cause.valid_up_to() + 1;
-            not_json(format!("invalid UTF-8 at byte {byte}; save the file as UTF-8"))
-        } else if serde_json::from_slice::<IgnoredAny>(bytes).is_ok() && error.is_data() {
-            let message = "request: expected an object with `state` and `questions`";
-            Error::new(ErrorCode::InvalidRequest, message)
-        } else if error.is_data() {
-            not_json("not valid JSON; a request is one JSON object".to_owned())
-        } else {
-            // The caller names the input line, and a second "line 1" would mislead.
-            let cause = error.to_string().replace(" at line 1 column", " at column");
-            not_json(format!("not valid JSON: {cause}; a request is one JSON object"))
-        })
-    }
+fn duplicate(path: &[String]) -> Error {
+    invalid(&keys(path), "duplicate key; write each key once")
 }
 
 struct Fields<'a>(&'a mut Reader, &'a mut Map<String, Value>, &'a [&'a str]);
@@ -134,87 +166,14 @@ impl<'de> Visitor<'de> for Fields<'_> {
                 map.next_value::<IgnoredAny>()?;
                 continue;
             }
-            (reader.path, reader.budget) = (vec![key.clone()], TextBudget::default());
-            let value = map.next_value_seed(Node { reader, depth: 1 })?;
+            (reader.path, reader.budget) = (vec![key.clone()], Some(TextBudget::default()));
+            let value = map.next_value_seed(reader.field_value())?;
             if fields.insert(key, value).is_some() {
+                // This is an error, so it outranks a repeat inside the field.
+                reader.repeated.retain(|path| path[0] != reader.path[0]);
                 reader.note_repeat();
             }
         }
         Ok(())
-    }
-}
-
-struct Node<'a> {
-    reader: &'a mut Reader,
-    /// How many arrays and objects enclose this value.
-    depth: usize,
-}
-
-impl Node<'_> {
-    fn child(&mut self) -> Node<'_> {
-        Node { reader: self.reader, depth: self.depth + 1 }
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for Node<'_> {
-    type Value = Value;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-macro_rules! visit_scalars {
-    ($($method:ident: $type:ty),*) => {$(
-        fn $method<E: de::Error>(self, value: $type) -> Result<Value, E> {
-            Ok(value.into())
-        }
-    )*};
-}
-
-impl<'de> Visitor<'de> for Node<'_> {
-    type Value = Value;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a JSON value")
-    }
-
-    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
-
-    fn visit_unit<E: de::Error>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
-        if !self.reader.is_in_images {
-            let spent = self.reader.budget.spend_text(text);
-            self.reader.stop_at(spent)?;
-        }
-        Ok(text.into())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut seq: A) -> Result<Value, A::Error> {
-        self.reader.stop_at(check_depth(self.depth))?;
-        let mut items = Vec::new();
-        while let Some(item) = seq.next_element_seed(self.child())? {
-            self.reader.spend_entry("")?;
-            items.push(item);
-        }
-        Ok(Value::Array(items))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Value, A::Error> {
-        self.reader.stop_at(check_depth(self.depth))?;
-        let mut entries = Map::new();
-        while let Some(key) = map.next_key::<String>()? {
-            self.reader.spend_entry(&key)?;
-            self.reader.path.push(key.clone());
-            let value = map.next_value_seed(self.child())?;
-            if entries.insert(key, value).is_some() && self.reader.field() == "questions" {
-                self.reader.note_repeat();
-            }
-            self.reader.path.pop();
-        }
-        Ok(Value::Object(entries))
     }
 }

@@ -14,12 +14,15 @@ pub const MAX_NESTING: usize = 100;
 pub const MAX_QUESTIONS: usize = 1024;
 /// The most options or levels in one question.
 pub const MAX_CANDIDATES: usize = 4096;
+/// The most values that a state, or another part of a request, is built from. A part with more
+/// stays JSON text. Spread over lines, it would overflow nearly any context.
+pub const MAX_VALUES: usize = 1 << 16;
 
 /// What an array item or object entry counts as, beside its strings: a digit and a comma.
 const BYTES_PER_ENTRY: usize = 2;
 
 /// The error for a field past [`MAX_NESTING`].
-pub fn too_deep() -> Error {
+fn too_deep() -> Error {
     failure!(LimitExceeded, "nested more than {MAX_NESTING} levels deep; flatten it")
         .past_limit(MAX_NESTING as u64)
 }
@@ -34,6 +37,19 @@ pub fn too_much_text() -> Error {
 /// `depth` counts the arrays and objects around one that is about to open.
 pub(super) fn check_depth(depth: usize) -> Result<(), Error> {
     if depth >= MAX_NESTING { Err(too_deep()) } else { Ok(()) }
+}
+
+pub(super) fn check_count(
+    path: &[&str],
+    found: usize,
+    most: usize,
+    noun: &str,
+) -> Result<(), Error> {
+    if found <= most {
+        return Ok(());
+    }
+    let error = failure!(LimitExceeded, "{found} {noun}s, but the limit is {most}");
+    Err(error.in_field(path).past_limit(most as u64))
 }
 
 /// Counts text towards [`MAX_TEXT_BYTES`], as it is parsed or once it is a value.

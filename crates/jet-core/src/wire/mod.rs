@@ -6,6 +6,7 @@ mod limits;
 mod question;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod validate;
 
 use indexmap::IndexMap;
@@ -13,8 +14,9 @@ use serde_json::{Map, Value};
 
 use crate::{Error, Question, Request, Setting, failure};
 use faults::{invalid, mismatch};
+pub use json::{State, parse_state};
 pub use limits::{
-    MAX_CANDIDATES, MAX_LINE_BYTES, MAX_NESTING, MAX_QUESTIONS, MAX_TEXT_BYTES, too_deep,
+    MAX_CANDIDATES, MAX_LINE_BYTES, MAX_NESTING, MAX_QUESTIONS, MAX_TEXT_BYTES, MAX_VALUES,
     too_much_text,
 };
 pub use validate::{is_id, validate};
@@ -36,6 +38,8 @@ pub struct Envelope {
     pub expected: Option<Value>,
     /// The entries of `images`, unchecked.
     pub images: Vec<Value>,
+    /// A key that an object in the state or the labels has twice. Its last value counts.
+    pub repeated_key: Option<String>,
 }
 
 /// Why a line is no request, with its id if that could be read.
@@ -48,23 +52,28 @@ pub struct Rejected {
 impl Request {
     /// Reads one request as `jet judge` does.
     pub fn from_json(json: &str) -> Result<Self, Error> {
-        match parse(json.as_bytes(), Mode::Text) {
-            Ok(envelope) => Ok(envelope.request),
-            Err(rejected) => Err(rejected.error),
-        }
+        // The caller may look inside the state, so it is built however many values it has.
+        let read = json::read_request(json.as_bytes(), &["images"], false);
+        read.error.map_or_else(|| Ok(envelope(read.fields, Mode::Text)?.request), Err)
     }
 }
 
 /// Reads and validates one request.
 pub fn parse(bytes: &[u8], mode: Mode) -> Result<Envelope, Rejected> {
-    from_fields(read_fields(bytes, &["images"])?, mode)
+    let read = read_request(bytes, &["images"])?;
+    Ok(Envelope { repeated_key: read.repeated_key, ..from_fields(read.fields, mode)? })
 }
 
 /// The first half of [`parse`]. `image_fields` are kept too, and their strings do not count as text.
 pub fn read_fields(bytes: &[u8], image_fields: &[&str]) -> Result<Map<String, Value>, Rejected> {
-    match json::read_fields(bytes, image_fields) {
-        (fields, Ok(())) => Ok(fields),
-        (fields, Err(error)) => Err(Rejected { request_id: id_among(&fields), error }),
+    Ok(read_request(bytes, image_fields)?.fields)
+}
+
+fn read_request(bytes: &[u8], image_fields: &[&str]) -> Result<json::RequestFields, Rejected> {
+    let mut read = json::read_request(bytes, image_fields, true);
+    match read.error.take() {
+        None => Ok(read),
+        Some(error) => Err(Rejected { request_id: id_among(&read.fields), error }),
     }
 }
 
@@ -114,5 +123,5 @@ fn envelope(mut fields: Map<String, Value>, mode: Mode) -> Result<Envelope, Erro
         request_id: take("request_id"),
     };
     validate(&request)?;
-    Ok(Envelope { request, expected: take("expected"), images })
+    Ok(Envelope { request, expected: take("expected"), images, repeated_key: None })
 }

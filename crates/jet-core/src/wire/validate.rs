@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::faults::{invalid, mismatch};
-use super::limits::{MAX_CANDIDATES, MAX_QUESTIONS, TextBudget};
-use crate::{Error, Question, Request, failure};
+use super::limits::{MAX_CANDIDATES, MAX_QUESTIONS, TextBudget, check_count};
+use crate::{Error, Question, Request};
 
 const TEXT: &str = "a string, object or array";
 
@@ -83,10 +83,7 @@ fn count(path: &[&str], found: usize, least: usize, most: usize, noun: &str) -> 
     if found < least {
         let plural = if least == 1 { "" } else { "s" };
         Err(invalid(path, format!("expected at least {least} {noun}{plural}, found {found}")))
-    } else if found > most {
-        let error = failure!(LimitExceeded, "{found} {noun}s, but the limit is {most}");
-        Err(error.in_field(path).past_limit(most as u64))
     } else {
-        Ok(())
+        check_count(path, found, most, noun)
     }
 }

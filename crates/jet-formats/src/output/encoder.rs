@@ -1,37 +1,21 @@
-//! Answers as JSON lines or CSV.
-
-use std::path::Path;
+//! Answers as JSON lines or as a table.
 
 use jet_core::wire::Rejected;
 use jet_core::{Error, Response};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::format::OutputFormat;
 use super::table;
-use crate::Questions;
-
-jet_core::named_enum! {
-    /// How answers are written.
-    OutputFormat {
-        /// One response a line.
-        Jsonl = "jsonl",
-        /// The input's columns, each question's answer and confidence, and any error.
-        Csv = "csv",
-    }
-}
-
-impl OutputFormat {
-    pub fn of_path(path: &Path) -> Self {
-        let is_csv =
-            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
-        if is_csv { Self::Csv } else { Self::Jsonl }
-    }
-}
+use crate::decoding::UTF8_MARK;
+use crate::options::Questions;
 
 /// Makes the bytes of whole rows, so that the caller can write each in one piece.
 pub struct RowEncoder {
-    /// The CSV columns' names. JSON lines have none.
-    pub(crate) columns: Option<Vec<String>>,
+    format: OutputFormat,
+    /// A table's names.
+    columns: Vec<String>,
+    has_mark: bool,
 }
 
 #[derive(Serialize)]
@@ -43,25 +27,44 @@ struct Failure<'a> {
 
 impl RowEncoder {
     pub fn json_lines() -> Self {
-        Self { columns: None }
+        Self { format: OutputFormat::Jsonl, columns: Vec::new(), has_mark: false }
     }
 
-    pub fn csv(input_header: &[String], questions: &Questions) -> Self {
-        Self { columns: Some(table::header(input_header, questions)) }
+    pub fn new(format: OutputFormat, input_header: &[String], questions: &Questions) -> Self {
+        Self { format, columns: table::header(input_header, questions), has_mark: false }
     }
 
-    pub fn format(&self) -> OutputFormat {
-        if self.columns.is_some() { OutputFormat::Csv } else { OutputFormat::Jsonl }
+    /// Whether a table starts with a byte-order mark.
+    pub fn with_mark(self, has_mark: bool) -> Self {
+        Self { has_mark, ..self }
+    }
+
+    pub(crate) fn format(&self) -> OutputFormat {
+        self.format
+    }
+
+    pub(crate) fn is_table(&self) -> bool {
+        self.format.delimiter().is_some()
+    }
+
+    pub(crate) fn has_mark(&self) -> bool {
+        self.has_mark
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.columns.len()
     }
 
     /// What comes before the first row.
     pub fn header(&self) -> Vec<u8> {
-        self.columns.as_deref().map(table::encode).unwrap_or_default()
+        let Some(delimiter) = self.format.delimiter() else { return Vec::new() };
+        let mark = if self.has_mark { UTF8_MARK } else { &[] };
+        [mark, &table::encode(&self.columns, delimiter)].concat()
     }
 
     pub fn row(&self, cells: &[String], outcome: &Result<Response, Rejected>) -> Vec<u8> {
-        if let Some(columns) = &self.columns {
-            return table::encode(&table::row(cells, outcome, columns.len()));
+        if let Some(delimiter) = self.format.delimiter() {
+            return table::encode(&table::row(cells, outcome, self.width()), delimiter);
         }
         let line = match outcome {
             Ok(response) => serde_json::to_vec(response),

@@ -2,7 +2,10 @@
 
 mod encoder;
 mod file;
+mod format;
 mod table;
 
-pub use encoder::{OutputFormat, RowEncoder};
+pub use encoder::RowEncoder;
 pub use file::OutputFile;
+pub use format::{OutputFormat, WriteOptions};
+pub(crate) use table::as_text;

@@ -1,4 +1,4 @@
-//! Answers as CSV.
+//! Answers as CSV or TSV.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use jet_core::wire::Rejected;
 use jet_core::{Answer, Response, scoring};
 
-use crate::Questions;
+use crate::options::Questions;
 
 /// The error column is always last, which is how resuming finds it.
 pub fn header(input_header: &[String], questions: &Questions) -> Vec<String> {
@@ -46,15 +46,15 @@ fn answer_cells(answer: &Answer) -> [String; 2] {
     [text, format!("{:.4}", scoring::confidence(answer))]
 }
 
-pub fn encode(cells: &[String]) -> Vec<u8> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
+pub fn encode(cells: &[String], delimiter: u8) -> Vec<u8> {
+    let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
     let cells = cells.iter().map(|cell| as_text(cell).into_owned());
     writer.write_record(cells).expect("writing to memory does not fail");
     writer.into_inner().expect("writing to memory does not fail")
 }
 
 /// A leading apostrophe keeps a spreadsheet from running the cell. A negative number needs none.
-fn as_text(cell: &str) -> Cow<'_, str> {
+pub fn as_text(cell: &str) -> Cow<'_, str> {
     let starts_formula =
         cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
     let is_negative_number = cell.starts_with('-') && cell.parse().is_ok_and(f64::is_finite);

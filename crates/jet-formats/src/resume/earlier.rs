@@ -2,35 +2,38 @@
 
 use std::io;
 
-use jet_core::phrase;
 use serde_json::{Map, Value};
 
-use super::finished::{Finished, count_finished};
+use super::finished::{Finished, match_finished};
 use super::sidecar::{Sidecar, cannot_continue};
 use crate::faults::phrase_of;
+use crate::input::Input;
 use crate::output::{OutputFile, RowEncoder};
 
 /// What an earlier run left behind.
 pub struct Earlier {
     pub finished: Finished,
-    sidecar: Sidecar,
+    /// With the checksums of the finished rows.
+    pub sidecar: Sidecar,
 }
 
 impl Earlier {
-    /// Checks all that needs no model. `None` means that there is nothing to continue.
+    /// Checks all that needs no model, and takes the finished rows from the `input`. `None` means
+    /// that there is nothing to continue.
     pub fn find(
         output: &OutputFile,
         now: &Sidecar,
         encoder: &RowEncoder,
+        input: &mut Input,
     ) -> io::Result<Option<Self>> {
         let Some(file) = output.regular_file() else { return Ok(None) };
         if file.metadata()?.len() == 0 {
             return Ok(None);
         }
-        let sidecar = Sidecar::read(output.path())?;
+        let mut sidecar = Sidecar::read(output.path())?;
         refuse_differences(&sidecar.files, &now.files)?;
-        let finished = count_finished(file, encoder)
-            .map_err(|cause| cannot_continue(phrase!(phrase_of(cause), "; restore the file")))?;
+        let finished = match_finished(file, encoder, input, &mut sidecar.row_checksums)
+            .map_err(|cause| cannot_continue(phrase_of(cause)))?;
         Ok(Some(Self { finished, sidecar }))
     }
 

@@ -1,9 +1,11 @@
 //! Continuing an output that an earlier run left.
 
+mod checksums;
 mod earlier;
 mod finished;
 mod sidecar;
 
+pub use checksums::Checksums;
 pub(crate) use earlier::Earlier;
-pub use finished::{Finished, count_finished};
-pub(crate) use sidecar::Sidecar;
+pub use finished::{Finished, match_finished};
+pub(crate) use sidecar::{ChecksumLog, Sidecar};

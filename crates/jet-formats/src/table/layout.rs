@@ -1,112 +1,188 @@
-//! Working out a table's delimiter and header row from its first lines.
+//! Chooses a table's delimiter and header from its first lines, or says what would settle them.
 
-use std::cmp::Reverse;
 use std::io::{self, Read};
 
-use super::record;
-use crate::names::same_name;
-use crate::options::Header;
+use jet_core::{Setting, phrase};
+
+use super::header::{self, Found};
+use super::record::{Fault, Record, RecordReader};
+use crate::faults::unusable;
+use crate::options::{Delimiter, Header, InputFormat, ReadOptions};
 use crate::text::{Text, Wait};
 
 const SAMPLE_LINES: usize = 50;
 const SAMPLE_BYTES: usize = 1024 * 1024;
 const DELIMITERS: [u8; 4] = *b",;\t|";
-const LONGEST_LIKELY_NAME: usize = 80;
 
 pub struct Layout {
-    /// `None` for one column, whose commas are then text.
-    pub delimiter: Option<u8>,
+    /// Knows the delimiter, and what the sample has shown of the quotes.
+    pub reader: RecordReader,
     /// The line that the header is on, or the first row if there is no header.
     pub first_line: u64,
+    /// Some of the rows that follow that line.
+    pub sample: Vec<Record>,
 }
 
-/// A row of the sample that is not empty.
-struct SampleRow {
-    line: u64,
-    cells: Vec<String>,
+/// The sample as one delimiter splits it.
+struct Reading {
+    reader: RecordReader,
+    rows: Vec<Record>,
+    found: Found,
 }
 
-impl SampleRow {
-    fn extent(&self) -> usize {
-        record::extent(&self.cells)
-    }
-
-    fn has_all(&self, names: &[&str]) -> bool {
-        names.iter().all(|name| self.cells.iter().any(|cell| same_name(cell, name)))
-    }
-
-    fn could_be_names(&self) -> bool {
-        self.cells.iter().all(|cell| {
-            let cell = cell.trim();
-            cell.len() <= LONGEST_LIKELY_NAME && cell.parse::<i64>().is_err()
-        })
-    }
-
-    fn reads_as_prose(&self) -> bool {
-        self.cells.iter().any(|cell| cell.starts_with(' '))
-    }
-
-    /// As in `Exported:,2031-01-02` or `# generated`, but not `Name:,Comment:` or `# id,text`.
-    fn is_remark(&self) -> bool {
-        let is_caption = |at: usize| self.cells[at].trim().ends_with(':');
-        let is_comment = self.cells[0].trim().starts_with("# ");
-        (self.extent() == 2 && is_caption(0) && !is_caption(1))
-            || (is_comment && (self.extent() == 1 || self.reads_as_prose()))
-    }
-}
-
-/// Consumes only Excel's `sep=;` line. `names` are columns that the header is known to have.
+/// Consumes only Excel's `sep=;` line, and the lines above a header that the user has placed.
+/// `names` are columns that the header is known to have.
 pub fn detect(
     text: &mut Text<impl Read>,
-    usual_delimiter: u8,
-    header: Header,
+    options: &ReadOptions,
     names: &[&str],
 ) -> io::Result<Layout> {
-    let delimiters = match read_separator_line(text)? {
-        Some(declared) => vec![declared],
-        None => [usual_delimiter].into_iter().chain(DELIMITERS).collect(),
-    };
-    let wanted_line = if let Header::OnLine(line) = header { line } else { 1 };
+    let given = options.delimiter.map(u8::from).or(take_separator_line(text)?);
+    let wanted_line = if let Header::OnLine(line) = options.header { line } else { 1 };
     while text.line() < wanted_line && text.peek(0)?.is_some() {
         text.skip_line()?;
     }
     let length = sample_length(text)?;
-    let (sample, line) = (&text.ahead()[..length], text.line());
-
-    let mut candidates = Vec::new();
-    for delimiter in delimiters {
-        let rows = split(sample, line, Some(delimiter))?;
-        let first = if header == Header::Detect { find_header(&rows, names) } else { Some(0) };
-        let Some(table @ [first, ..]) = first.map(|first| &rows[first..]) else { continue };
-        if first.cells.len() < 2 {
-            continue;
+    let is_cut = !text.has_ended() || length < text.ahead().len();
+    let sample = &text.ahead()[..length];
+    let read = |delimiter| {
+        let mut reader = RecordReader::new(delimiter, options.quotes, options.max_line_bytes);
+        reader.learn_escapes(sample)?;
+        Reading::new(reader, Text::of_decoded(sample, text.line()), is_cut, options.header, names)
+    };
+    let reading = match given {
+        Some(delimiter) => read(Some(delimiter))?,
+        None => {
+            let present = DELIMITERS.into_iter().filter(|delimiter| sample.contains(delimiter));
+            let readings = present.map(|it| read(Some(it))).collect::<io::Result<_>>()?;
+            choose(readings, read(None)?, options, names)?
         }
-        let fitting = table.iter().filter(|row| fits(row, first)).count();
-        // With no header to show that the delimiter is one, most rows must agree.
-        if header != Header::Absent || fitting * 2 > table.len() {
-            let rank =
-                (!first.has_all(names), Reverse(fitting), first.line, Reverse(first.extent()));
-            candidates.push((rank, Layout { delimiter: Some(delimiter), first_line: first.line }));
-        }
-    }
-    let best = candidates.into_iter().min_by_key(|(rank, _)| *rank);
-    let rows = split(sample, line, None)?;
-    let is_named = !names.is_empty() && rows.iter().any(|row| row.has_all(names));
-    Ok(match best {
-        Some(((lacks_names, ..), layout)) if !lacks_names || !is_named => layout,
-        _ => {
-            let found = find_single_header(&rows, names).filter(|_| header == Header::Detect);
-            let first_line = found.or(rows.first()).map_or(line, |row| row.line);
-            Layout { delimiter: None, first_line }
-        }
-    })
+    };
+    reading.into_layout(text.line())
 }
 
-fn read_separator_line(text: &mut Text<impl Read>) -> io::Result<Option<u8>> {
+/// A table of one column has no delimiter, and its commas are text.
+fn choose(
+    mut readings: Vec<Reading>,
+    one_column: Reading,
+    options: &ReadOptions,
+    names: &[&str],
+) -> io::Result<Reading> {
+    readings.retain(|reading| reading.splits_a_table(options.header));
+    if one_column.has_columns(names) || readings.iter().any(|it| it.has_columns(names)) {
+        readings.retain(|reading| reading.has_columns(names));
+    }
+    let rank = |reading: &Reading| {
+        let is_sure = reading.is_regular() && matches!(reading.found, Found::Header(_));
+        let is_tight = !reading.table()[0].reads_as_prose();
+        let is_expected = options.format == InputFormat::Tsv && reading.delimiter() == b'\t';
+        (is_sure, is_sure && is_tight, reading.fitting(), is_tight, is_expected)
+    };
+    readings.sort_by_key(rank);
+    if let [.., second, best] = &readings[..]
+        && rank(second) == rank(best)
+    {
+        let [one, other] = [second, best].map(|it| Delimiter::quoted(it.delimiter()));
+        return Err(unusable(phrase!(
+            "its columns could be split at {one} or at {other}; choose with ",
+            Setting::Delimiter,
+        )));
+    }
+    Ok(readings.pop().unwrap_or(one_column))
+}
+
+impl Reading {
+    fn new(
+        mut reader: RecordReader,
+        mut sample: Text<io::Empty>,
+        is_cut: bool,
+        header: Header,
+        names: &[&str],
+    ) -> io::Result<Self> {
+        let mut rows = Vec::new();
+        let mut habits = reader.habits;
+        while let Some(record) = reader.read(&mut sample)? {
+            // The sample may end inside a quoted cell, which then only seems broken.
+            if is_cut && reader.cells.has_run_out {
+                reader.habits = habits;
+                rows.extend(rows.is_empty().then_some(record));
+                break;
+            }
+            habits = reader.habits;
+            rows.extend(Some(record).filter(|record| !record.is_filler()));
+        }
+        let is_open = header == Header::Detect && !rows.is_empty();
+        let found = if is_open { header::find(&rows, names) } else { Found::Header(0) };
+        Ok(Self { reader, rows, found })
+    }
+
+    fn delimiter(&self) -> u8 {
+        self.reader.delimiter.unwrap_or_default()
+    }
+
+    /// The header, or the row that may be it, and the rows below.
+    fn table(&self) -> &[Record] {
+        let (Found::Header(first) | Found::FirstOr(first)) = self.found;
+        &self.rows[first..]
+    }
+
+    fn has_columns(&self, names: &[&str]) -> bool {
+        !names.is_empty() && self.table().first().is_some_and(|header| header.has_all(names))
+    }
+
+    fn fitting(&self) -> usize {
+        let table = self.table();
+        let is_sound = |row: &Record| row.fault != Some(Fault::UnclosedQuote);
+        table.iter().filter(|row| is_sound(row) && row.fits(&table[0])).count()
+    }
+
+    fn is_regular(&self) -> bool {
+        self.fitting() * 2 > self.table().len()
+    }
+
+    /// Rows may lack their last cells, so a header is proof enough unless it reads as a sentence.
+    fn splits_a_table(&self, header: Header) -> bool {
+        self.table().first().is_some_and(|first| {
+            let is_proof = header != Header::Absent && !first.reads_as_prose();
+            first.cells.len() > 1
+                && first.fault != Some(Fault::UnclosedQuote)
+                && (is_proof || self.is_regular())
+        })
+    }
+
+    fn into_layout(mut self, sample_line: u64) -> io::Result<Layout> {
+        let first = match self.found {
+            Found::Header(first) => first,
+            Found::FirstOr(rival) => return Err(self.doubt(&self.rows[rival])),
+        };
+        let first_line = self.rows.get(first).map_or(sample_line, |row| row.line);
+        let sample = self.rows.drain(..).skip(first + 1).filter(|it| it.fault.is_none()).collect();
+        Ok(Layout { reader: self.reader, first_line, sample })
+    }
+
+    fn doubt(&self, rival: &Record) -> io::Error {
+        let (first, later) = (self.rows[0].line, rival.line);
+        let (names, cells) = (self.rows[0].extent(), rival.extent());
+        let remedy = match self.rows[0].cells.len() {
+            width if width > 1 && width < cells => phrase!("add the names that it lacks"),
+            _ => phrase!("give ", Setting::HeaderLine.set_to(first)),
+        };
+        unusable(phrase!(
+            "line {first} names {names} of the {cells} columns that start on line {later}; if it \
+             is the header, ",
+            remedy,
+            ", and if it is a title, give ",
+            Setting::HeaderLine.set_to(later),
+        ))
+    }
+}
+
+fn take_separator_line(text: &mut Text<impl Read>) -> io::Result<Option<u8>> {
     let end = text.find(0, "sep=;?".len(), Wait::Always, |byte| byte == b'\n')?;
-    let [b's', b'e', b'p', b'=', delimiter] = text.ahead()[..end] else { return Ok(None) };
+    let [b's', b'e', b'p', b'=', byte] = text.ahead()[..end] else { return Ok(None) };
+    let Ok(delimiter) = Delimiter::try_from(byte) else { return Ok(None) };
     text.skip_line()?;
-    Ok(Some(delimiter))
+    Ok(Some(delimiter.into()))
 }
 
 /// Waits for two lines, a header and a row. A stream that then goes quiet is judged on what it sent.
@@ -122,65 +198,4 @@ fn sample_length(text: &mut Text<impl Read>) -> io::Result<usize> {
         length = end + 1;
     }
     Ok(length)
-}
-
-fn split(sample: &[u8], first_line: u64, delimiter: Option<u8>) -> io::Result<Vec<SampleRow>> {
-    let mut text = Text::of_decoded(sample, first_line);
-    let mut rows = Vec::new();
-    while text.peek(0)?.is_some() {
-        let line = text.line();
-        if let Ok(cells) = record::read(&mut text, delimiter, SAMPLE_BYTES)? {
-            let cells = cells.iter().map(|cell| String::from_utf8_lossy(cell).into()).collect();
-            rows.extend(
-                Some(SampleRow { line, cells }).filter(|row| !record::is_filler(&row.cells)),
-            );
-        }
-    }
-    Ok(rows)
-}
-
-fn fits(row: &SampleRow, header: &SampleRow) -> bool {
-    row.cells.len() == header.cells.len() || row.extent() == header.extent()
-}
-
-/// The first row with the named columns. With none named, the first that is as wide as most rows.
-fn find_header(rows: &[SampleRow], names: &[&str]) -> Option<usize> {
-    if !names.is_empty()
-        && let Some(named) = rows.iter().position(|row| row.has_all(names))
-    {
-        return Some(named);
-    }
-    let extents = || rows.iter().map(SampleRow::extent).filter(|&extent| extent > 1);
-    let usual =
-        extents().max_by_key(|&extent| (extents().filter(|&e| e == extent).count(), extent));
-    let widest = rows.iter().position(|row| Some(row.extent()) >= usual && !row.is_remark());
-    let below_title = widest.filter(|&index| index > 0 && is_below_title(rows, index));
-    below_title.or((!rows.is_empty()).then_some(0))
-}
-
-/// A title above a header looks much like the header of one column above a text with a comma in it.
-/// Skipping a row of data is the worse mistake, so this asks for good evidence.
-fn is_below_title(rows: &[SampleRow], index: usize) -> bool {
-    let (above, header, body) = (&rows[index - 1], &rows[index], &rows[index + 1..]);
-    let is_phrase = above.extent() > 1 || above.cells[0].trim().contains(' ');
-    let is_set_apart =
-        (is_phrase && header.line > above.line + 1) || above.cells.len() == header.cells.len();
-    let fitting = body.iter().filter(|row| fits(row, header)).count();
-    header.could_be_names()
-        && fitting * 2 > body.len()
-        && (is_set_apart || !header.reads_as_prose())
-}
-
-/// In a table of one column, a title is a phrase with an empty row between it and a shorter name.
-fn find_single_header<'a>(rows: &'a [SampleRow], names: &[&str]) -> Option<&'a SampleRow> {
-    if !names.is_empty() {
-        return rows.iter().find(|row| row.has_all(names));
-    }
-    let words = |row: &SampleRow| row.cells[0].split_whitespace().count();
-    match &rows[rows.iter().position(|row| !row.is_remark())?..] {
-        [title, name, _, ..] if name.line > title.line + 1 && words(name) < words(title).min(3) => {
-            Some(name)
-        }
-        rest => rest.first(),
-    }
 }

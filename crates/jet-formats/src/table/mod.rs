@@ -1,7 +1,10 @@
 //! Rows of a CSV or TSV file as states.
 
+mod cell;
+mod header;
 mod layout;
 mod record;
+mod skipped;
 
 use std::collections::HashSet;
 use std::io::{self, Read};
@@ -10,79 +13,67 @@ use jet_core::wire::{Envelope, Rejected};
 use jet_core::{ErrorCode, Phrase, Setting, phrase};
 use serde_json::{Map, Value};
 
-use self::record::{Fault, MAX_COLUMNS, extent, is_filler};
-use crate::columns::{RequestMaker, Roles, Source, nothing_to_see, what_the_model_sees};
+use self::layout::Layout;
+use self::record::{Fault, MAX_COLUMNS, Record, RecordReader};
+use self::skipped::Reason;
+pub use self::skipped::Skipped;
+use crate::columns::{Roles, Source, nothing_to_see, what_the_model_sees};
 use crate::faults::{not_text, rejected, too_long, unusable};
-use crate::legacy::LegacyText;
-use crate::options::{Header, Notice};
+use crate::notices::{Notices, Topic};
+use crate::options::{Header, Quotes, ReadOptions};
+use crate::request_maker::RequestMaker;
 use crate::row::Row;
 use crate::text::Text;
 
 pub struct Table {
     maker: RequestMaker,
     roles: Roles,
-    delimiter: Option<u8>,
+    reader: RecordReader,
     max_bytes: usize,
-    legacy: LegacyText,
+    notices: Notices,
+    skipped: Skipped,
     /// As in the file, so a name may be empty or repeated.
     header: Vec<String>,
     /// What the model calls each column.
     keys: Vec<String>,
     /// The row that showed how wide a table with no header is.
-    first_row: Option<(u64, Vec<String>)>,
+    first_row: Option<Record>,
     has_header: bool,
 }
-
-/// A row's cells as far as they could be read, and what is wrong with it.
-type Record = (Vec<String>, Option<Rejected>);
 
 impl Table {
     /// Reads up to and including the header.
     pub fn open(
         text: &mut Text<impl Read>,
         maker: RequestMaker,
-        usual_delimiter: u8,
-        header: Header,
-        max_bytes: usize,
-        notify: fn(Notice),
+        options: &ReadOptions,
     ) -> io::Result<Self> {
-        let layout = layout::detect(text, usual_delimiter, header, &maker.named_columns())?;
+        let Layout { reader, first_line, sample } =
+            layout::detect(text, options, &maker.columns.named())?;
         let mut table = Self {
             maker,
             roles: Roles::default(),
-            delimiter: layout.delimiter,
-            max_bytes,
-            legacy: LegacyText::new(notify),
+            reader,
+            max_bytes: options.max_line_bytes,
+            notices: Notices::new(options.notify),
+            skipped: Skipped::default(),
             header: Vec::new(),
             keys: Vec::new(),
             first_row: None,
-            has_header: header != Header::Absent,
+            has_header: options.header != Header::Absent,
         };
-        let mut has_title = false;
-        let (line, cells) = loop {
-            match table.read_record(text)? {
-                None => return Err(unusable("it has no rows, not even a header")),
-                Some((line, _)) if line < layout.first_line => has_title = true,
-                Some((line, (_, Some(fault)))) => {
-                    return Err(unusable(fault.error.at(format!("line {line}"))));
-                }
-                Some((line, (cells, None))) => break (line, cells),
-            }
-        };
-        if has_title {
-            notify(Notice::Warning(phrase!(
-                "the header seems to be on line {line}, so the lines above it are skipped; ",
-                Setting::HeaderLine,
-                " names another",
-            )));
+        let (first, has_title) = table.read_first(text, first_line)?;
+        if options.header == Header::Detect {
+            table.warn_of_header(&first, has_title, &sample);
         }
+        table.reader.width = Some(first.cells.len());
         if table.has_header {
-            table.header = cells;
+            table.header = first.cells;
         } else {
-            table.header = (1..=cells.len()).map(|number| number.to_string()).collect();
-            table.first_row = Some((line, cells));
+            table.header = (1..=first.cells.len()).map(|number| number.to_string()).collect();
+            table.first_row = Some(first);
         }
-        table.assign_columns(notify).map_err(unusable)?;
+        table.assign_columns(&sample).map_err(unusable)?;
         Ok(table)
     }
 
@@ -90,65 +81,123 @@ impl Table {
         &self.header
     }
 
-    fn assign_columns(&mut self, notify: fn(Notice)) -> Result<(), Phrase> {
+    pub fn skipped(&self) -> Skipped {
+        self.skipped.clone()
+    }
+
+    /// The header or first row, and whether any text above it was skipped.
+    fn read_first(&mut self, text: &mut Text<impl Read>, line: u64) -> io::Result<(Record, bool)> {
+        let mut has_title = false;
+        let first = loop {
+            match self.reader.read(text)? {
+                None => return Err(unusable("it has no rows, not even a header")),
+                Some(record) if record.is_filler() => {}
+                Some(record) if record.line < line => has_title = true,
+                Some(record) => break record,
+            }
+        };
+        if let Some(fault) = self.describe_fault(&first) {
+            return Err(unusable(fault.error.at(format!("line {}", first.line))));
+        }
+        let reason = if self.has_header { Reason::AboveHeader } else { Reason::Empty };
+        self.skipped.add(reason, first.line - 1);
+        Ok((first, has_title))
+    }
+
+    fn warn_of_header(&self, header: &Record, has_title: bool, below: &[Record]) {
+        let line = header.line;
+        if has_title {
+            self.notices.warn(phrase!(
+                "the header seems to be on line {line}, so the lines above it are skipped; ",
+                Setting::HeaderLine,
+                " names another",
+            ));
+        } else if header::looks_like_data(header, below) {
+            self.notices.warn(phrase!(
+                "line {line} is taken for the header, though it looks like a row; ",
+                Setting::NoHeader,
+                " has it judged too",
+            ));
+        } else if header::looks_like_a_title(header, below) {
+            self.notices.warn(phrase!(
+                "line {line} is taken for the header; if it is a title, name the header's line with ",
+                Setting::HeaderLine,
+            ));
+        }
+    }
+
+    fn assign_columns(&mut self, sample: &[Record]) -> Result<(), Phrase> {
         let names: Vec<&str> = self.header.iter().map(|name| name.trim()).collect();
-        self.roles = self.maker.assign(&names, Source::Table)?;
+        self.roles = self.maker.columns.assign(&names, Source::Table)?;
+        let is_open = self.maker.columns.chosen_for_state() == 0;
+        if is_open && self.roles.state.len() > 1 {
+            self.roles.state.retain(|&column| !counts_rows(column, names[column], sample));
+        }
         let seen: Vec<_> = self.roles.state.iter().map(|&column| names[column]).collect();
         if seen.is_empty() && !self.roles.has_images() {
             return Err(nothing_to_see(&names));
         }
-        if self.maker.chosen_state_columns() == 0 {
-            notify(what_the_model_sees("columns", &seen));
+        let sample: Vec<_> = sample.iter().map(|row| values(&row.cells, names.len())).collect();
+        let sample: Vec<_> = sample.iter().map(Vec::as_slice).collect();
+        self.maker.check_labels(&self.roles, &names, &sample)?;
+        if is_open {
+            self.notices.note(what_the_model_sees("columns", &seen));
         }
-        let mut used = HashSet::new();
-        let key = |(index, &name): (usize, &&str)| {
-            let mut key = name.to_owned();
-            while key.is_empty() || !used.insert(key.clone()) {
-                key = format!("{key} (column {})", index + 1).trim_start().to_owned();
-            }
-            key
-        };
-        self.keys = names.iter().enumerate().map(key).collect();
+        self.keys = unique_keys(&names);
         Ok(())
     }
 
     pub fn next(&mut self, text: &mut Text<impl Read>) -> io::Result<Option<Row>> {
-        let (line, (mut cells, fault)) = loop {
-            let first_row = self.first_row.take().map(|(line, cells)| (line, (cells, None)));
-            match if first_row.is_some() { first_row } else { self.read_record(text)? } {
-                None => return Ok(None),
-                // Exports that were joined end to end repeat their header.
-                Some((_, (cells, _)))
-                    if self.has_header && cells.len() > 1 && cells == self.header => {}
-                Some(record) => break record,
-            }
+        let Some(record) = self.next_record(text)? else {
+            self.skipped.summary().into_iter().for_each(|summary| self.notices.note(summary));
+            return Ok(None);
         };
-        let width = self.header.len();
-        let extent = extent(&cells);
-        let fault = fault.or_else(|| {
-            let message = phrase!(
-                "{extent} cells, but the table has {width} columns; put quotes around a cell that \
-                 holds the delimiter, or name the header's line with ",
-                Setting::HeaderLine,
-            );
-            (extent > width).then(|| rejected(ErrorCode::InvalidRequest, message))
-        });
+        if record.is_suspect {
+            self.notices.warn_once(Topic::StrayQuotes, || {
+                let Record { line, last_line, .. } = record;
+                let lines = phrase!("lines {line} to {last_line} are read as one row");
+                phrase!(lines, ", since quotes join them; if those are text, give ", no_quotes())
+            });
+        }
+        let (width, extent) = (self.header.len(), record.extent());
+        let fault =
+            self.describe_fault(&record).or((extent > width).then(|| too_many(extent, width)));
+        let Record { line, mut cells, .. } = record;
         if extent > width {
             // The output keeps all of the row's text, in the columns that there are.
-            let delimiter = self.delimiter.map(char::from).unwrap_or_default().to_string();
+            let delimiter = self.reader.delimiter.map(char::from).unwrap_or_default().to_string();
             cells[width - 1] = cells[width - 1..extent].join(&delimiter);
         }
         cells.resize(width, String::new());
         // After a stray delimiter, only the first cell is sure to be in its column.
         let id = self.roles.id.filter(|&at| at == 0 || extent <= width).map(|at| cells[at].trim());
-        let request_id = id.filter(|id| !id.is_empty()).map(Value::from);
-        let content = fault
-            .map_or_else(|| self.request(&cells), |fault| Err(Rejected { request_id, ..fault }));
+        let request_id = || id.filter(|id| !id.is_empty()).map(Value::from);
+        let content = match fault {
+            Some(fault) => Err(Rejected { request_id: request_id(), ..fault }),
+            None => self.request(line, &cells),
+        };
         Ok(Some(Row { line, content, cells }))
     }
 
-    fn request(&self, cells: &[String]) -> Result<Envelope, Rejected> {
-        let values: Vec<Value> = cells.iter().map(|cell| cell.trim().into()).collect();
+    fn next_record(&mut self, text: &mut Text<impl Read>) -> io::Result<Option<Record>> {
+        if let Some(first) = self.first_row.take() {
+            return Ok(Some(first));
+        }
+        while let Some(record) = self.reader.read(text)? {
+            // Exports that were joined end to end repeat their header.
+            let is_header = self.has_header && self.header.len() > 1 && record.cells == self.header;
+            let lines = record.last_line - record.line + 1;
+            match (record.is_filler(), is_header) {
+                (true, _) => self.skipped.add(Reason::Empty, lines),
+                (_, true) => self.skipped.add(Reason::RepeatedHeader, lines),
+                _ => return Ok(Some(record)),
+            }
+        }
+        Ok(None)
+    }
+
+    fn request(&mut self, line: u64, cells: &[String]) -> Result<Envelope, Rejected> {
+        let values = values(cells, cells.len());
         let is_padding = |at: usize| self.header[at].trim().is_empty() && values[at] == "";
         let seen: Vec<_> = self.roles.state.iter().copied().filter(|&at| !is_padding(at)).collect();
         let state = match seen[..] {
@@ -157,47 +206,67 @@ impl Table {
             _ => Map::from_iter(seen.iter().map(|&at| (self.keys[at].clone(), values[at].clone())))
                 .into(),
         };
-        self.maker.request(state, &self.roles, &values)
+        self.maker.request(line, state, &self.roles, &values)
     }
 
-    /// The next row that is not empty, with its first line.
-    fn read_record(&mut self, text: &mut Text<impl Read>) -> io::Result<Option<(u64, Record)>> {
-        while text.peek(0)?.is_some() {
-            text.skip_prefix(crate::decoding::UTF8_MARK)?;
-            let line = text.line();
-            let record = match record::read(text, self.delimiter, self.max_bytes)? {
-                Ok(cells) => self.decode(cells, line, text.encoding_is_guess()),
-                Err(fault) => (Vec::new(), Some(self.describe(&fault))),
-            };
-            if record.1.is_some() || !is_filler(&record.0) {
-                return Ok(Some((line, record)));
-            }
-        }
-        Ok(None)
-    }
-
-    fn decode(&mut self, cells: Vec<Vec<u8>>, line: u64, may_guess: bool) -> Record {
-        let mut fault = None;
-        let decode = |cell| {
-            self.legacy.decode(cell, line, may_guess).unwrap_or_else(|damaged| {
-                let error = not_text(ErrorCode::InvalidRequest);
-                fault = Some(Rejected { request_id: None, error });
-                damaged
-            })
-        };
-        (cells.into_iter().map(decode).collect(), fault)
-    }
-
-    fn describe(&self, fault: &Fault) -> Rejected {
-        match fault {
+    fn describe_fault(&self, record: &Record) -> Option<Rejected> {
+        let invalid = |message: Phrase| rejected(ErrorCode::InvalidRequest, message);
+        Some(match record.fault? {
             Fault::TooLong => too_long(self.max_bytes),
             Fault::TooWide => {
                 rejected(ErrorCode::LimitExceeded, format!("more than {MAX_COLUMNS} columns"))
             }
-            Fault::UnclosedQuote => rejected(
-                ErrorCode::InvalidRequest,
-                "a cell opens a quote and does not close it; inside quotes, write a quote as \"\"",
-            ),
-        }
+            Fault::NotText => not_text(ErrorCode::InvalidRequest),
+            Fault::UnclosedQuote => invalid(phrase!(
+                "a cell opens a quote and does not close it; inside quotes, write a quote as \"\", \
+                 or read every quote as text with ",
+                no_quotes(),
+            )),
+            Fault::MayBeRows => invalid(phrase!(
+                format!("quotes join the lines up to {}, ", record.last_line),
+                "which could also be rows of their own; give ",
+                Setting::Quotes.set_to(Quotes::Doubled),
+                " for one row, or ",
+                no_quotes(),
+                " for several",
+            )),
+        })
     }
+}
+
+fn no_quotes() -> Phrase {
+    Setting::Quotes.set_to(Quotes::None).into()
+}
+
+fn too_many(cells: usize, columns: usize) -> Rejected {
+    let message = phrase!(
+        "{cells} cells, but the table has {columns} columns; put quotes around a cell that holds \
+         the delimiter, or name the header's line with ",
+        Setting::HeaderLine,
+    );
+    rejected(ErrorCode::InvalidRequest, message)
+}
+
+fn values(cells: &[String], width: usize) -> Vec<Value> {
+    (0..width).map(|column| cells.get(column).map_or("", |cell| cell.trim()).into()).collect()
+}
+
+/// The row numbers that pandas and R write first. Read and saved again, pandas gives them a name.
+fn counts_rows(column: usize, name: &str, sample: &[Record]) -> bool {
+    let is_number = |cell: &String| cell.trim().parse::<u64>().is_ok();
+    ((column == 0 && name.is_empty()) || name.starts_with("Unnamed: 0"))
+        && !sample.is_empty()
+        && sample.iter().all(|row| row.cells.get(column).is_some_and(is_number))
+}
+
+fn unique_keys(names: &[&str]) -> Vec<String> {
+    let mut used = HashSet::new();
+    let key = |(index, &name): (usize, &&str)| {
+        let mut key = name.to_owned();
+        while key.is_empty() || !used.insert(key.clone()) {
+            key = format!("{key} (column {})", index + 1).trim_start().to_owned();
+        }
+        key
+    };
+    names.iter().enumerate().map(key).collect()
 }

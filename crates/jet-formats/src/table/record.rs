@@ -1,127 +1,240 @@
-//! Splitting one row of a table into cells.
-//!
-//! The `csv` crate reads a quote that is never closed as one cell that swallows the rest of the
-//! file, with no error and no bound on memory. Here it costs one row.
+//! One row of a table: its cells, and what is wrong with it.
 
 use std::io::{self, Read};
 
-use crate::text::{Text, Wait};
+use super::cell::{Cell, CellReader};
+use crate::decoding::UTF8_MARK;
+use crate::options::Quotes;
+use crate::text::Text;
 
 /// As many as a spreadsheet has.
 pub const MAX_COLUMNS: usize = 16_384;
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
     TooLong,
     TooWide,
     UnclosedQuote,
+    NotText,
+    /// Its lines are as likely to be rows with stray quotes.
+    MayBeRows,
 }
 
-pub type Cells = Vec<Vec<u8>>;
-
-enum Quoted {
-    Cell {
-        content: Vec<u8>,
-        end: usize,
-    },
-    /// The quote is part of the text, as in `"Never" is a long time`.
-    Literal,
-    Unclosed,
+#[derive(Debug, Default)]
+pub struct Record {
+    pub line: u64,
+    pub last_line: u64,
+    /// As far as they could be read.
+    pub cells: Vec<String>,
+    pub fault: Option<Fault>,
+    /// Its lines could be rows with stray quotes, though that is the less likely reading.
+    pub is_suspect: bool,
 }
 
-/// Consumes one row and its line end. A table of one column has no `delimiter`.
-pub fn read(
-    text: &mut Text<impl Read>,
-    delimiter: Option<u8>,
+impl Record {
+    /// Its width without the empty cells that spreadsheets pad short rows with.
+    pub fn extent(&self) -> usize {
+        self.cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
+    }
+
+    /// An empty row, or the Markdown fence that comes along when a table is copied from a chat.
+    pub fn is_filler(&self) -> bool {
+        match self.extent() {
+            _ if self.fault.is_some() => false,
+            0 => true,
+            1 => matches!(self.cells[0].trim(), "```" | "```csv" | "```tsv"),
+            _ => false,
+        }
+    }
+}
+
+/// What the rows so far have shown of how their writer treats quotes.
+#[derive(Clone, Copy, Default)]
+pub struct Habits {
+    escapes_with_backslash: bool,
+    /// No program that quotes cells leaves a quote outside quotes.
+    has_stray_quotes: bool,
+}
+
+pub struct RecordReader {
+    pub cells: CellReader,
+    pub delimiter: Option<u8>,
+    pub habits: Habits,
+    /// The number of the table's columns, once that is known.
+    pub width: Option<usize>,
+    quotes: Quotes,
     max_bytes: usize,
-) -> io::Result<Result<Cells, Fault>> {
-    let limit = max_bytes + 1;
-    let mut cells = Vec::new();
-    let mut start = 0;
-    let outcome = loop {
-        let end = match read_quoted(text, start, delimiter, limit)? {
-            Quoted::Cell { content, end } => {
-                cells.push(content);
-                end
-            }
-            Quoted::Literal => {
-                let end = text.find(start, limit, Wait::Always, |b| ends_cell(b, delimiter))?;
-                cells.push(text.ahead()[start..end].to_vec());
-                end
-            }
-            Quoted::Unclosed => break Err(Fault::UnclosedQuote),
+}
+
+/// How much the lines inside one record look like rows of their own.
+#[derive(PartialEq, PartialOrd)]
+enum Likeness {
+    Unlike,
+    SameWidth,
+    /// Also, a column such as the ids' holds the same kind of text on each line.
+    SameKind,
+}
+
+impl RecordReader {
+    pub fn new(delimiter: Option<u8>, quotes: Quotes, max_bytes: usize) -> Self {
+        let cells = CellReader::new(delimiter);
+        Self { cells, delimiter, habits: Habits::default(), width: None, quotes, max_bytes }
+    }
+
+    /// Prefers backslashes as escapes if they alone explain every quote of `sample`.
+    pub fn learn_escapes(&mut self, sample: &[u8]) -> io::Result<()> {
+        let is_explained_by = |quotes| -> io::Result<bool> {
+            let mut reader = Self::new(self.delimiter, quotes, self.max_bytes);
+            let mut text = Text::of_decoded(sample, 1);
+            while !reader.habits.has_stray_quotes && reader.read(&mut text)?.is_some() {}
+            Ok(!reader.habits.has_stray_quotes)
         };
-        start = end;
-        if end >= limit {
-            break Err(Fault::TooLong);
-        }
-        if cells.len() > MAX_COLUMNS {
-            break Err(Fault::TooWide);
-        }
-        if matches!(text.peek(end)?, None | Some(b'\n')) {
-            break Ok(cells);
-        }
-        start += 1;
-    };
-    text.advance(start);
-    text.skip_line()?;
-    Ok(outcome)
-}
-
-fn ends_cell(byte: u8, delimiter: Option<u8>) -> bool {
-    byte == b'\n' || Some(byte) == delimiter
-}
-
-fn read_quoted(
-    text: &mut Text<impl Read>,
-    start: usize,
-    delimiter: Option<u8>,
-    limit: usize,
-) -> io::Result<Quoted> {
-    let opening = text.find(start, limit, Wait::Always, |byte| byte != b' ')?;
-    if opening >= limit || text.peek(opening)? != Some(b'"') {
-        return Ok(Quoted::Literal);
+        self.habits.escapes_with_backslash = self.quotes == Quotes::Auto
+            && !is_explained_by(Quotes::Doubled)?
+            && is_explained_by(Quotes::Backslash)?;
+        Ok(())
     }
-    // Much tab-separated text has no quoting at all, and its quotes need not come in pairs.
-    let may_be_unquoted = delimiter == Some(b'\t');
-    let mut content = Vec::new();
-    let mut has_line_end = false;
-    let mut offset = opening + 1;
-    while offset < limit {
-        let Some(byte) = text.peek(offset)? else { break };
-        offset += 1;
-        match byte {
-            b'"' if text.peek(offset)? == Some(b'"') => offset += 1,
-            b'"' => {
-                let end = text.find(offset, limit, Wait::Always, |byte| byte != b' ')?;
-                if text.peek(end)?.is_none_or(|byte| ends_cell(byte, delimiter)) {
-                    return Ok(Quoted::Cell { content, end });
+
+    /// Consumes one record and its line end. A broken record costs one line.
+    pub fn read(&mut self, text: &mut Text<impl Read>) -> io::Result<Option<Record>> {
+        // Files joined end to end keep their byte-order marks.
+        text.skip_prefix(UTF8_MARK)?;
+        if text.peek(0)?.is_none() {
+            return Ok(None);
+        }
+        let (mut record, mut end) = self.split(text, self.quotes)?;
+        if self.quotes == Quotes::Auto && record.fault.is_none() {
+            match (self.likeness(&text.ahead()[..end]), self.may_be_unquoted()) {
+                (Likeness::Unlike, _) | (Likeness::SameWidth, false) => {}
+                (_, true) if self.habits.has_stray_quotes => {
+                    (record, end) = self.split(text, Quotes::None)?;
                 }
-                if !has_line_end {
-                    return Ok(Quoted::Literal);
-                }
-                break;
+                (Likeness::SameKind, true) => record.fault = Some(Fault::MayBeRows),
+                _ => record.is_suspect = true,
             }
-            b'\n' => has_line_end = true,
-            b'\t' if may_be_unquoted && has_line_end => break,
-            _ => {}
         }
-        content.push(byte);
+        text.advance(end);
+        record.last_line = text.line();
+        text.skip_line()?;
+        Ok(Some(record))
     }
-    let is_one_long_line = offset >= limit && !has_line_end;
-    Ok(if may_be_unquoted || is_one_long_line { Quoted::Literal } else { Quoted::Unclosed })
+
+    /// Much tab-separated text has no quoting at all, and its quotes need not come in pairs.
+    fn may_be_unquoted(&self) -> bool {
+        self.delimiter == Some(b'\t') && self.quotes == Quotes::Auto
+    }
+
+    /// The record that is ahead, and where reading it stopped.
+    fn split(&mut self, text: &mut Text<impl Read>, quotes: Quotes) -> io::Result<(Record, usize)> {
+        let limit = self.max_bytes + 1;
+        let mut record = Record { line: text.line(), ..Record::default() };
+        let mut start = 0;
+        loop {
+            // After a stray quote, another must not take in the next line.
+            let quotes =
+                if record.fault == Some(Fault::UnclosedQuote) { Quotes::None } else { quotes };
+            let (Cell { content, end }, fault) = self.read_cell(text, start, limit, quotes)?;
+            if end >= limit || record.cells.len() == MAX_COLUMNS {
+                record.fault = Some(if end >= limit { Fault::TooLong } else { Fault::TooWide });
+                return Ok((record, end));
+            }
+            record.fault = record.fault.or(fault);
+            record.cells.push(String::from_utf8(content).unwrap_or_else(|damaged| {
+                record.fault.get_or_insert(Fault::NotText);
+                String::from_utf8_lossy(damaged.as_bytes()).into_owned()
+            }));
+            if matches!(text.peek(end)?, None | Some(b'\n')) {
+                return Ok((record, end));
+            }
+            start = end + 1;
+        }
+    }
+
+    /// A cell, and what is wrong with its quotes.
+    fn read_cell(
+        &mut self,
+        text: &mut Text<impl Read>,
+        start: usize,
+        limit: usize,
+        quotes: Quotes,
+    ) -> io::Result<(Cell, Option<Fault>)> {
+        let styles: &[Quotes] = match quotes {
+            Quotes::Auto if self.habits.escapes_with_backslash => {
+                &[Quotes::Backslash, Quotes::Doubled]
+            }
+            Quotes::Auto => &[Quotes::Doubled, Quotes::Backslash],
+            _ => &[quotes],
+        };
+        for &style in styles {
+            let Some(cell) = self.cells.quoted(text, start, limit, style)? else { continue };
+            let is_unsettled = quotes == Quotes::Auto && style == Quotes::Doubled;
+            let escaped = match is_unsettled && cell.content.ends_with(b"\\") {
+                true => self.cells.quoted(text, start, limit, Quotes::Backslash)?,
+                false => None,
+            };
+            // As in `"5\", wide"`, whose last quote would otherwise be a stray one.
+            let escaped = escaped.filter(|it| {
+                it.end > cell.end && !self.ends_at_an_opening(&text.ahead()[..it.end])
+            });
+            self.habits.escapes_with_backslash |= style == Quotes::Backslash || escaped.is_some();
+            return Ok((escaped.unwrap_or(cell), None));
+        }
+        let cell = self.cells.bare(text, start, limit)?;
+        let count = cell.content.iter().filter(|&&byte| byte == b'"').count();
+        self.habits.has_stray_quotes |= count > 0;
+        let opens = quotes != Quotes::None && cell.content.trim_ascii_start().starts_with(b"\"");
+        let is_unclosed = opens && count % 2 == 1 && !self.may_be_unquoted();
+        Ok((cell, is_unclosed.then_some(Fault::UnclosedQuote)))
+    }
+
+    /// Whether the last quote of `written` stands where a cell starts.
+    fn ends_at_an_opening(&self, written: &[u8]) -> bool {
+        let before = written.iter().rev().filter(|&&byte| byte != b' ').nth(1).copied();
+        before == self.delimiter || before == Some(b'\n')
+    }
+
+    /// Two stray quotes on different lines make a valid cell of all that lies between them.
+    fn likeness(&self, written: &[u8]) -> Likeness {
+        let Some(delimiter) = self.delimiter.filter(|_| written.contains(&b'\n')) else {
+            return Likeness::Unlike;
+        };
+        let cells = |line| <[u8]>::split(line, move |&byte| byte == delimiter);
+        let lines = || written.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
+        let width = self.width.or(lines().next().map(|line| cells(line).count()));
+        let is_row = |line: &[u8]| line[0] != delimiter;
+        if width < Some(2) || !lines().all(|it| is_row(it) && Some(cells(it).count()) == width) {
+            return Likeness::Unlike;
+        }
+        let beside_quote = |line| match written[0] {
+            b'"' => cells(line).next_back(),
+            _ => cells(line).next(),
+        };
+        let mut kinds = lines().filter_map(beside_quote).map(Kind::of);
+        let first = kinds.next();
+        if kinds.all(|kind| Some(kind) == first) { Likeness::SameKind } else { Likeness::SameWidth }
+    }
 }
 
-/// A row's width without the empty cells that spreadsheets pad short rows with.
-pub fn extent(cells: &[String]) -> usize {
-    cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
+/// The sorts of character in a cell, which most cells of one column share.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Kind {
+    pub has_digit: bool,
+    pub has_letter: bool,
+    has_space: bool,
 }
 
-/// An empty row, or the Markdown fence that comes along when a table is copied from a chat.
-pub fn is_filler(cells: &[String]) -> bool {
-    match extent(cells) {
-        0 => true,
-        1 => matches!(cells[0].trim(), "```" | "```csv" | "```tsv"),
-        _ => false,
+impl Kind {
+    pub fn of(cell: impl AsRef<[u8]>) -> Self {
+        let cell = cell.as_ref().trim_ascii();
+        Self {
+            has_digit: cell.iter().any(u8::is_ascii_digit),
+            has_letter: cell.iter().any(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii()),
+            has_space: cell.contains(&b' '),
+        }
+    }
+
+    /// A number, a date or an id.
+    pub fn is_code(self) -> bool {
+        self.has_digit && !self.has_space
     }
 }

@@ -160,25 +160,37 @@ fn an_endless_array_on_one_line_is_streamed() {
 }
 
 #[test]
-fn damaged_utf16_fails_its_line_and_is_not_replaced() {
-    let text = format!("\u{FEFF}{}\n{}\n", request("X"), request("ok"));
-    let units = text.encode_utf16().map(|unit| if unit == u16::from(b'X') { 0xD83D } else { unit });
-    let bytes: Vec<u8> = units.flat_map(u16::to_le_bytes).collect();
-    assert_eq!(states(&bytes, as_requests()), json!(["!", "ok"]));
-    assert_eq!(states(&bytes[2..], as_requests()), json!(["!", "ok"]), "with no mark");
-}
-
-#[test]
 fn joined_files_may_each_have_a_mark() {
     let file = format!("\u{FEFF}{}\n", request("ok"));
     assert_eq!(states(file.repeat(2), as_requests()), json!(["ok", "ok"]));
 }
 
 #[test]
-fn a_file_that_is_not_text_is_named_for_what_it_is() {
-    for (start, name) in
-        [(&b"PK\x03\x04"[..], "xlsx"), (b"\x1F\x8B\x08", "gzip"), (b"\xFF\xFE\0\0", "UTF-32")]
-    {
-        assert!(refusal(start, as_requests()).contains(name));
+fn json_that_is_not_indented_is_read_like_any_other() {
+    let rows = json!([{"text": "a", "from": {"name": "Ann"}, "tags": [{"b": 1}]}, {"text": "c"}]);
+    let flat: Vec<_> = format!("{rows:#}").lines().map(|line| line.trim().to_owned()).collect();
+    for format in [InputFormat::Json, InputFormat::Jsonl] {
+        assert_eq!(states(flat.join("\n"), as_states(format)), rows);
+    }
+}
+
+#[test]
+fn json_that_may_not_mean_what_it_says_gets_a_word() {
+    let warned = |input: &str| said(|| drop(states(input, as_states(InputFormat::Jsonl))));
+    assert!(warned("[{\"a\":1},{\"a\":2}]\n").contains("`input_format"));
+    assert_eq!(warned("[1,2]\n[3,4]\n"), "");
+    for repeated in [r#"{"a":1,"a":2}"#, r#"{"b":[{"a":1,"a":2}]}"#] {
+        assert!(warned(repeated).contains(r#"line 1: the key "a" is repeated"#), "{repeated}");
+    }
+    for word in ["NaN", "Infinity", "-Infinity"] {
+        let line = format!("{{\"state\": {word}}}");
+        for options in [as_requests(), as_states(InputFormat::Jsonl)] {
+            let rows = read(line.as_bytes(), options);
+            assert!(
+                message(&rows[0]).contains(word.trim_start_matches('-')),
+                "{}",
+                message(&rows[0])
+            );
+        }
     }
 }

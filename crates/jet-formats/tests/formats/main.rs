@@ -2,8 +2,12 @@
 
 mod support;
 
+mod dialects;
+mod encodings;
 mod framing;
 mod images;
+mod labels;
+mod layouts;
 mod output;
 mod states;
 mod tables;

@@ -1,9 +1,11 @@
 use jet_core::wire::Rejected;
 use jet_core::{Error, ErrorCode, Response};
-use jet_formats::{Finished, RowEncoder, count_finished};
+use jet_formats::{
+    Checksums, Finished, InputFormat, OutputFormat, Row, RowEncoder, match_finished,
+};
 use serde_json::json;
 
-use crate::support::questions;
+use crate::support::{as_states, questions, read};
 
 fn answered() -> Result<Response, Rejected> {
     let score = json!({"type": "score", "score": 0.5, "legend": {}, "probabilities": {}, "confidence": 0.0});
@@ -23,7 +25,7 @@ fn failed() -> Result<Response, Rejected> {
 }
 
 fn csv() -> RowEncoder {
-    RowEncoder::csv(&["error".to_owned()], &questions())
+    RowEncoder::new(OutputFormat::Csv, &["error".to_owned()], &questions())
 }
 
 fn text(bytes: Vec<u8>) -> String {
@@ -52,27 +54,99 @@ fn formulas_stay_text_and_numbers_stay_numbers() {
 }
 
 #[test]
+fn tsv_and_the_byte_order_mark_change_nothing_else() {
+    let tsv = RowEncoder::new(OutputFormat::Tsv, &["error".to_owned()], &questions());
+    let row = text(tsv.row(&["a, b\tc".into()], &answered()));
+    assert!(row.starts_with("\"a, b\tc\"\tfalse\t0.5000\t"), "{row}");
+    assert_eq!(
+        text(tsv.with_mark(true).header()),
+        format!("\u{FEFF}{}", text(csv().header()).replace(',', "\t"))
+    );
+}
+
+/// Rows that are answered, fail as they are read, and fail in the engine, as each format writes them.
+fn written() -> (Vec<Row>, [(RowEncoder, Vec<Vec<u8>>); 3]) {
+    let table = "a,b\n\"two\n\"\"lines\"\"\",=1\n1,2,3\nlong,4\nx,5\ny,6\n";
+    let rows = read(table.as_bytes(), as_states(InputFormat::Csv));
+    let outcome = |row: &Row| {
+        row.content.clone()?;
+        let error = Error::new(ErrorCode::ContextOverflow, format!("line {}: no", row.line));
+        let mut response = answered()?;
+        response.usage.input_tokens = row.line as _;
+        if row.cells[0] == "long" {
+            Err(Rejected { request_id: None, error })
+        } else {
+            Ok(response)
+        }
+    };
+    let outputs = [OutputFormat::Csv, OutputFormat::Tsv, OutputFormat::Jsonl].map(|format| {
+        let encoder = RowEncoder::new(format, &["a".into(), "b".into()], &questions());
+        let lines = rows.iter().map(|row| encoder.row(&row.cells, &outcome(row))).collect();
+        (encoder.with_mark(format == OutputFormat::Tsv), lines)
+    });
+    (rows, outputs)
+}
+
+fn finished(
+    output: &[u8],
+    encoder: &RowEncoder,
+    rows: &[Row],
+    lines: &[Vec<u8>],
+) -> std::io::Result<Finished> {
+    let mut checksums = Checksums::default();
+    for line in lines {
+        checksums.add(line);
+    }
+    match_finished(output, encoder, rows.iter().cloned().map(Ok), &mut checksums)
+}
+
+#[test]
 fn an_output_cut_at_any_byte_counts_its_whole_rows() {
-    for encoder in [csv(), RowEncoder::json_lines()] {
+    let (rows, outputs) = written();
+    for (encoder, lines) in outputs {
         let mut output = encoder.header();
-        let mut whole =
-            vec![Finished::default(), Finished { bytes: output.len() as u64, rows: 0, failed: 0 }];
-        for (outcome, rows, failed) in [(answered(), 1, 0), (failed(), 2, 1), (answered(), 3, 1)] {
-            output.extend(encoder.row(&["two\n\"lines\"\n".into()], &outcome));
-            whole.push(Finished { rows, failed, bytes: output.len() as u64 });
+        let mut whole = vec![
+            Finished::default(),
+            Finished { bytes: output.len() as u64, ..Finished::default() },
+        ];
+        for ((line, rows), failed) in lines.iter().zip(1..).zip([0, 1, 2, 2, 2]) {
+            output.extend(line);
+            whole.push(Finished { rows, failed, unchecked: 0, bytes: output.len() as u64 });
         }
         for cut in 0..=output.len() {
             let wanted = whole.iter().rfind(|finished| finished.bytes <= cut as u64).unwrap();
-            assert_eq!(&count_finished(&output[..cut], &encoder).unwrap(), wanted);
+            assert_eq!(&finished(&output[..cut], &encoder, &rows, &lines).unwrap(), wanted);
+        }
+    }
+}
+
+#[test]
+fn a_deleted_doubled_or_moved_row_is_found() {
+    let (rows, outputs) = written();
+    let edits: [fn(&mut Vec<Vec<u8>>, usize); 3] = [
+        |lines, at| drop(lines.remove(at)),
+        |lines, at| lines.insert(at, lines[at + 1].clone()),
+        |lines, at| lines.swap(at, at + 1),
+    ];
+    for (encoder, lines) in outputs {
+        for (edit, at) in edits.iter().flat_map(|edit| (0..4).map(move |at| (edit, at))) {
+            let mut edited = lines.clone();
+            edit(&mut edited, at);
+            let output = [encoder.header(), edited.concat()].concat();
+            let refusal = finished(&output, &encoder, &rows, &lines).unwrap_err().to_string();
+            let wanted =
+                format!("row {} is not what was written for line {}", at + 1, rows[at].line);
+            assert!(refusal.contains(&wanted), "{refusal}");
         }
     }
 }
 
 #[test]
 fn a_file_that_jet_did_not_write_is_not_counted() {
-    for encoder in [csv(), RowEncoder::json_lines()] {
-        assert!(count_finished(&b"{\"notes\":1}\n"[..], &encoder).is_err());
-        let edited = [encoder.header(), b"notes\n".into()].concat();
-        assert!(count_finished(&edited[..], &encoder).is_err());
+    let (rows, outputs) = written();
+    for (encoder, lines) in outputs {
+        for edited in [b"{\"notes\":1}\n".into(), [encoder.header(), b"notes\n".into()].concat()] {
+            assert!(finished(&edited, &encoder, &rows, &lines).is_err());
+        }
     }
 }

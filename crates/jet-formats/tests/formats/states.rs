@@ -45,26 +45,6 @@ fn a_row_that_is_all_labels_is_not_judged_as_empty() {
 }
 
 #[test]
-fn labels_are_read_as_people_type_them() {
-    let cases = [
-        ("spam", "TRUE", json!(true)),
-        ("spam", "0", json!(false)),
-        ("spam", "maybe", json!("maybe")),
-        ("team", "Front desk", json!("front_desk")),
-        ("team", "operations", json!("ops")),
-        ("stars", "1", json!(0)),
-        ("stars", "0", json!("0")),
-        ("mood", "Glad", json!(1)),
-        ("mood", "1", json!(1)),
-        ("mood", "", Value::Null),
-    ];
-    for (id, cell, wanted) in cases {
-        let row = first(&format!("text,{id}\nhi,{cell}\n"), as_states(Csv));
-        assert_eq!(row[2][id], wanted, "{id} {cell}");
-    }
-}
-
-#[test]
 fn a_wrong_choice_of_columns_lists_what_there_is() {
     let cases = [
         (choosing(Csv, &["txet"], &[]), r#"no "txet" among "text", "gold""#),

@@ -1,7 +1,9 @@
+use std::cell::RefCell;
 use std::io::{self, ErrorKind, Read};
 
+use jet_core::Mention;
 use jet_core::wire::Mode;
-use jet_formats::{InputFormat, Questions, ReadOptions, Row, Rows};
+use jet_formats::{InputFormat, Notice, Questions, ReadOptions, Row, Rows};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
@@ -24,11 +26,29 @@ pub fn questions() -> Questions {
 }
 
 pub fn as_requests() -> ReadOptions {
-    ReadOptions::requests(Mode::Text)
+    ReadOptions { notify: record, ..ReadOptions::requests(Mode::Text) }
 }
 
 pub fn as_states(format: InputFormat) -> ReadOptions {
-    ReadOptions::states(format, questions())
+    ReadOptions { notify: record, ..ReadOptions::states(format, questions()) }
+}
+
+thread_local!(static SAID: RefCell<String> = RefCell::default());
+
+fn record(notice: Notice) {
+    SAID.with_borrow_mut(|said| match notice {
+        Notice::Note(note) => *said += &format!("{}\n", note.spelled(Mention::as_field)),
+        Notice::Warning(warning) => {
+            *said += &format!("warning: {}\n", warning.spelled(Mention::as_field))
+        }
+    });
+}
+
+/// The notes and warnings of a reading.
+pub fn said(reading: impl FnOnce()) -> String {
+    SAID.take();
+    reading();
+    SAID.take()
 }
 
 pub fn read(source: impl Read, options: ReadOptions) -> Vec<Row> {

@@ -1,5 +1,5 @@
 use jet_formats::InputFormat::{Csv, Tsv};
-use jet_formats::{Columns, Encoding, Header, ReadOptions, Rows};
+use jet_formats::{Columns, Header, Quotes, ReadOptions, Rows};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -102,16 +102,63 @@ fn a_broken_row_fails_alone_and_keeps_its_text() {
     let rows = read(table.as_bytes(), seeing(&["b"]));
     let found: Value = rows.iter().map(|row| json!([row.line, state(row)])).collect();
     let wanted =
-        json!([[2, "!"], [3, "two\nlines"], [5, "!"], [6, ""], [7, "\"So\" he said"], [8, "!"]]);
+        json!([[2, "!"], [3, "two\nlines"], [5, "!"], [6, "!"], [7, "\"So\" he said"], [8, "!"]]);
     assert_eq!(found, wanted);
     assert!(message(&rows[0]).starts_with("line 2: a cell opens a quote"));
+    assert_eq!(rows[0].cells, ["1", "\"never closed"]);
     assert_eq!(rows[2].cells, ["3", "too,many"]);
 }
 
 #[test]
 fn tab_separated_text_may_have_stray_quotes() {
-    let table = "spam\ttext\nno\t\"Open\nno\tand closed\"\nno\t\"two\nlines\"\n";
-    assert_eq!(states(table, as_states(Tsv)), json!(["\"Open", "and closed\"", "two\nlines"]));
+    let table = "spam\ttext\nno\t5\" wide\nno\t\"Open\nno\tand closed\"\nno\t\"two\nlines\"\n";
+    let wanted = json!(["5\" wide", "\"Open", "and closed\"", "two\nlines"]);
+    assert_eq!(states(table, as_states(Tsv)), wanted);
+}
+
+#[test]
+fn lines_that_may_be_one_row_or_several_are_settled_by_a_flag() {
+    let table = "spam\ttext\nno\t\"Open\nno\tand closed\"\n";
+    assert!(message(&read(table.as_bytes(), as_states(Tsv))[0]).contains("`quotes"));
+    let with = |quotes| states(table, ReadOptions { quotes, ..as_states(Tsv) });
+    assert_eq!(with(Quotes::None), json!(["\"Open", "and closed\""]));
+    assert_eq!(with(Quotes::Doubled), json!(["Open\nno\tand closed"]));
+}
+
+#[test]
+fn a_quoted_cell_may_hold_lines_with_tabs() {
+    let trace = "It fell over:\n\tin start\n\tin main";
+    let table = format!("request_id\ttext\nr1\t\"{trace}\"\nr2\tfine\n");
+    assert_eq!(states(table, as_states(Tsv)), json!([trace, "fine"]));
+}
+
+#[test]
+fn quotes_may_be_escaped_with_a_backslash() {
+    let table = r#"a,b,c
+1,"The \"big\" box, please",x
+2,"Ends with \"",y
+3,"C:\\",z
+"#;
+    assert_eq!(
+        states(table, seeing(&["b"])),
+        json!(["The \"big\" box, please", "Ends with \"", "C:\\"])
+    );
+    assert_eq!(states("a,b\n\"C:\\\",\"x\"\n", seeing(&["a"])), json!(["C:\\"]));
+}
+
+#[test]
+fn a_row_with_nothing_to_judge_fails() {
+    for table in [
+        "request_id,text\nr1, \nr2,hi\n",
+        "id,subject,text\n1,,\n2,,hi\n",
+        "spam,text\nyes\nno,hi\n",
+    ] {
+        let rows = read(table.as_bytes(), as_states(Csv));
+        assert!(
+            message(&rows[0]).contains("neither text nor") && rows[1].content.is_ok(),
+            "{table}"
+        );
+    }
 }
 
 #[test]
@@ -122,19 +169,6 @@ fn an_overlong_or_overwide_row_fails_alone() {
     assert_eq!(states(table, options), json!(["!", "!", "ok"]));
     let table = format!("a,b\n{}\n3,ok\n", ",".repeat(20_000));
     assert_eq!(states(table, seeing(&["b"])), json!(["!", "ok"]));
-}
-
-#[test]
-fn other_encodings_are_refused_until_named() {
-    for (label, text) in [("windows-1251", "Где мой заказ?"), ("shift_jis", "注文はどこですか")]
-    {
-        let encoding = Encoding::for_label(label.as_bytes()).unwrap();
-        let table = [b"text\n", &encoding.encode(text).0[..]].concat();
-        assert!(message(&read(&table[..], as_states(Csv))[0]).contains("`input_encoding`"));
-        let named = ReadOptions { encoding: Some(encoding), ..as_states(Csv) };
-        assert_eq!(states(&table, named), json!([text]));
-    }
-    assert_eq!(states(b"\xEF\xBB\xBFtext\ncaf\xE9\nok", as_states(Csv)), json!(["!", "ok"]));
 }
 
 #[test]

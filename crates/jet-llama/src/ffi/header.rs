@@ -22,6 +22,7 @@ impl Header {
             // SAFETY: the name is NUL-terminated, and a null `ctx` asks for no tensors.
             NonNull::new(unsafe { sys::gguf_init_from_file(name.as_ptr(), params) }).map(Self)
         })
+        .map_err(library::with_repair)
     }
 
     pub fn has(&self, key: &str) -> bool {

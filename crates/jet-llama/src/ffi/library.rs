@@ -79,6 +79,17 @@ pub(super) fn explained<T>(
     })
 }
 
+/// Adds what to do about a file that llama.cpp could not read to its end.
+pub(super) fn with_repair(error: Error) -> Error {
+    let signs = ["incomplete", "failed to read", "unable to read", "file bounds", "end of file"];
+    if !signs.iter().any(|sign| error.message().contains(sign)) {
+        return error;
+    }
+    let repair = "the file seems cut short or damaged: download it again, or if Jet cached it, \
+                  run `jet pull` with its model's name";
+    Error::new(error.code(), format!("{error}; {repair}"))
+}
+
 /// Copies a C string.
 ///
 /// # Safety

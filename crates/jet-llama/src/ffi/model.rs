@@ -180,6 +180,7 @@ fn load_weights(
         // llama.cpp looks only at whether there were overrides, which `leak` keeps answerable.
         NonNull::new(unsafe { sys::llama_model_load_from_file(name.as_ptr(), params) })
     })
+    .map_err(super::library::with_repair)
     .inspect(|_| {
         if !experts.is_empty() {
             overrides.leak();

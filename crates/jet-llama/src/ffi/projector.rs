@@ -82,7 +82,7 @@ impl Projector {
                 Setting::ImageMaxTokens.set_to(max_tokens),
                 " is too few for this model"
             )),
-            false => error,
+            false => super::library::with_repair(error),
         })?;
         let projector = Self { raw, encoding: Mutex::new(()), model, tile_pixels, _hook: hook };
         // SAFETY: the context is live.

@@ -145,6 +145,33 @@ fn pull_replaces_a_damaged_file_and_only_that() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn a_cached_file_is_hashed_only_after_a_change_and_refused_if_it_differs() {
+    let large = [("m.gguf", vec![7; 200_000])];
+    for setup in [Setup::new(large), Setup::new(Checkpoint::default().files())] {
+        let path = setup.resolve("o/r").unwrap().model;
+        let never = |step| panic!("{step:?}");
+        setup.store().resolve(&ModelSpec::parse("o/r").unwrap(), true, &never).unwrap();
+
+        let (mut bytes, time) = (fs::read(&path).unwrap(), path.metadata().unwrap().modified());
+        let time = time.unwrap();
+        let mut rewrite = |flip: u8| {
+            // Longer than a tick of the clock that stamps files.
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            bytes[99] ^= flip;
+            fs::write(&path, &bytes).unwrap();
+            fs::File::open(&path).unwrap().set_modified(time).unwrap();
+        };
+        rewrite(0);
+        setup.resolve("o/r").unwrap();
+        rewrite(1);
+        assert_fails(setup.resolve("o/r"), "`jet pull o/r`");
+        fs::remove_dir_all(setup.home.path().join("v1/hashes")).unwrap();
+        assert_fails(setup.resolve("o/r"), "damaged");
+    }
+}
+
 #[test]
 fn every_listed_name_resolves_to_the_listed_file() {
     for setup in

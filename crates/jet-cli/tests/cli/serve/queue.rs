@@ -1,4 +1,4 @@
-use std::io::Write;
+use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use serde_json::{Map, Value, json};
@@ -90,15 +90,36 @@ fn requests_wait_in_a_bounded_queue_and_those_of_clients_that_left_are_dropped()
     assert_eq!(server.get("/health", &[]).ok()["requests"], counts);
 }
 
+/// Returns once the server is waiting for the body.
+fn begin_upload(server: &Server, length: usize) -> TcpStream {
+    let mut stream = server.begin("POST /v1/systemone", &[("expect", "100-continue")], length);
+    let mut go_ahead = [0; b"HTTP/1.1 100 Continue\r\n\r\n".len()];
+    stream.read_exact(&mut go_ahead).unwrap();
+    stream
+}
+
+#[test]
+fn stalled_uploads_keep_nobody_out_and_time_out() {
+    let server = Server::start(&["--max-queue", "1"]);
+    // Together they hold all the memory that bodies may take.
+    let stalled = [1, 16 << 20, 16 << 20].map(|sent| {
+        let mut stream = begin_upload(&server, sent + 1);
+        stream.write_all(&vec![b' '; sent]).unwrap();
+        stream
+    });
+    server.post(&request("a")).ok();
+    let large = format!("{}{}", request("b"), " ".repeat(24 << 20));
+    assert_contains(server.post_bytes(&[], &large).refusal(429), "large bodies");
+    assert_eq!(server.count("in_progress"), 0);
+    for stream in stalled {
+        assert_contains(Reply::read(stream).refusal(408), "the body stopped");
+    }
+    server.post_bytes(&[], large).ok();
+}
+
 #[test]
 fn every_ending_frees_its_place() {
     let server = Server::start(&["--max-queue", "1"]);
-    let mut half_sent = server.begin("POST /v1/systemone", &[], 100);
-    half_sent.write_all(b"{").unwrap();
-    server.await_count("in_progress", 1);
-    server.post(&request("a")).refusal(429);
-    drop(half_sent);
-    server.await_count("in_progress", 0);
     for _ in 0..10 {
         server.post(&json!({})).refusal(422);
         server.post(&request("a")).ok();
@@ -120,10 +141,10 @@ mod shutdown {
         let busy = occupy_model(&server, &long_state());
         let waiting = enqueue(&server, &medium("a"));
         let body = request("b").to_string();
-        let mut uploading = server.begin("POST /v1/systemone", &[], body.len());
+        let mut uploading = begin_upload(&server, body.len());
         let mut stalled = TcpStream::connect(&server.address).unwrap();
         stalled.write_all(b"GET /hea").unwrap();
-        server.await_count("in_progress", 3);
+        server.await_count("in_progress", 2);
 
         signal(&server, "TERM");
         server.await_log("finishing");
@@ -131,6 +152,15 @@ mod shutdown {
         drop(busy);
         assert_eq!(Reply::read(waiting).ok()["request_id"], medium("a"));
         assert_eq!(Reply::read(uploading).ok()["request_id"], "b");
+        assert_eq!(server.process.wait().unwrap().code(), Some(0));
+    }
+
+    #[test]
+    fn refuses_a_body_that_does_not_come() {
+        let mut server = Server::start(&[]);
+        let stalled = begin_upload(&server, 100);
+        signal(&server, "TERM");
+        assert_contains(Reply::read(stalled).refusal(408), "when the server stopped");
         assert_eq!(server.process.wait().unwrap().code(), Some(0));
     }
 

@@ -159,7 +159,9 @@ fn a_broken_template_is_refused_with_the_cause() {
 #[test]
 fn a_hostile_template_is_stopped() {
     let repeat = |body: &str| format!("{{% for i in range(99999) %}}{body}{{% endfor %}}");
-    let start = "{% set ns = namespace(text='x', list=[1]) %}";
+    let start = "{% set ns = namespace(text='x', list=[1]) %}{% set a = 'x' %}";
+    let nest = |open: &str, close: &str| open.repeat(45) + &close.repeat(45);
+    let capture = |body: &str| format!("{{% set t %}}{}{{% endset %}}", repeat(body));
     for (source, cause) in [
         (repeat(&repeat("")), "steps"),
         (repeat(&"x".repeat(100)), "prints more"),
@@ -167,6 +169,14 @@ fn a_hostile_template_is_stopped() {
         (repeat("{% set ns.list = ns.list + ns.list %}"), "too large"),
         (repeat("{% set ns.list = {'a': [ns.list]} %}"), "too large"),
         (repeat("{% set t %}{{ ns.text }}{{ ns.text }}{% endset %}{% set ns.text = t %}"), "large"),
+        (nest("{% with a = a ~ a %}", "{% endwith %}"), "too large"),
+        (format!("{{% with b = ','{} %}}{{% endwith %}}", ", a = a ~ a".repeat(45)), "too large"),
+        (nest("{% for a in [a ~ a] %}", "{% endfor %}"), "too large"),
+        (nest("{% for (b, a) in [(1, a ~ a)] if a %}", "{% endfor %}"), "too large"),
+        ("{% for a in [a] recursive %}{{ loop([a ~ a ~ a]) }}{% endfor %}".into(), "too large"),
+        ("{% macro f(a, b=1) %}{{ f(a ~ a ~ a ~ a) }}{% endmacro %}{{ f(a) }}".into(), "too large"),
+        (format!("{{% set a = a * 60000 %}}{}", capture("{{ a }}")), "too large together"),
+        (capture(&"x".repeat(200_000)), "steps"),
         ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}".into(), "recursion"),
         (format!("{{{{ a{} }}}}", "+a".repeat(100_000)), "too long"),
         (format!("{{% if a %}}{}{{% endif %}}", "{%elif a%}".repeat(25_000)), "branches"),

@@ -1,0 +1,106 @@
+//! The format of an output, by what the user asks for or by the file's name.
+
+use std::path::{Path, PathBuf};
+
+use jet_core::{Phrase, Setting, phrase};
+
+use crate::notices::Notice;
+use crate::options::ReadOptions;
+
+/// Extensions that promise a format which Jet does not write.
+const NOT_WRITTEN: [&str; 23] = [
+    "xlsx", "xlsm", "xls", "ods", "numbers", "docx", "pdf", "html", "xml", "yaml", "yml",
+    "parquet", "arrow", "feather", "pkl", "db", "sqlite", "gz", "bz2", "xz", "zst", "zip", "7z",
+];
+
+jet_core::named_enum! {
+    /// How answers are written.
+    OutputFormat {
+        /// One response a line.
+        Jsonl = "jsonl",
+        /// The input's columns, each question's answer and confidence, and any error.
+        Csv = "csv",
+        /// The same, with tabs between the cells.
+        Tsv = "tsv",
+    }
+}
+
+impl OutputFormat {
+    /// JSON lines have none.
+    pub(crate) fn delimiter(self) -> Option<u8> {
+        match self {
+            Self::Csv => Some(b','),
+            Self::Tsv => Some(b'\t'),
+            _ => None,
+        }
+    }
+}
+
+/// What the user says about the output.
+pub struct WriteOptions {
+    /// A file, or `-`.
+    pub path: PathBuf,
+    /// `None` leaves it to the file's name.
+    pub format: Option<OutputFormat>,
+    /// Whether a table starts with a byte-order mark.
+    pub has_mark: bool,
+    /// Whether the responses hold explanations.
+    pub explains: bool,
+    pub resume: bool,
+}
+
+impl WriteOptions {
+    /// `begun` is the format of the rows that this run continues.
+    pub(crate) fn choose_format(
+        &self,
+        input: &ReadOptions,
+        begun: Option<OutputFormat>,
+    ) -> Result<OutputFormat, Phrase> {
+        let warn = |warning| (input.notify)(Notice::Warning(warning));
+        let (name, extension) = (self.path.display(), extension(&self.path));
+        let format = match (self.format, extension.as_str(), self.obstacle_to_a_table(input)) {
+            (Some(format), ..) => format,
+            (None, "csv", _) => OutputFormat::Csv,
+            // The first release wrote JSON lines under this name, so its commands still must.
+            (None, "tsv", _) if begun == Some(OutputFormat::Jsonl) => OutputFormat::Jsonl,
+            (None, "tsv", Some(obstacle)) => {
+                warn(phrase!("{name} is written as jsonl, since a table ", obstacle));
+                OutputFormat::Jsonl
+            }
+            (None, "tsv", None) => OutputFormat::Tsv,
+            _ => OutputFormat::Jsonl,
+        };
+        if NOT_WRITTEN.contains(&extension.as_str()) {
+            warn(phrase!(
+                "Jet does not write .{extension} files, so {name} is written as {format}; \
+                 a name that ends in .csv gives a table that spreadsheets open"
+            ));
+        }
+        match (format.delimiter(), self.obstacle_to_a_table(input)) {
+            (Some(_), Some(obstacle)) => Err(phrase!(
+                format!("{} output ", format.to_string().to_uppercase()),
+                obstacle,
+                "; use ",
+                Setting::OutputFormat.set_to(OutputFormat::Jsonl),
+            )),
+            (None, _) if self.has_mark => Err(phrase!(
+                Setting::OutputBom,
+                " is for tables, and the output is jsonl; use ",
+                Setting::OutputFormat.set_to(OutputFormat::Csv),
+            )),
+            _ => Ok(format),
+        }
+    }
+
+    fn obstacle_to_a_table(&self, input: &ReadOptions) -> Option<Phrase> {
+        if input.questions.is_none() {
+            let flag = Setting::Questions.set_to("FILE");
+            return Some(phrase!("needs the same questions for every row, from ", flag));
+        }
+        self.explains.then(|| phrase!("has no place for ", Setting::Explain))
+    }
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}

@@ -1,0 +1,188 @@
+//! Makes a request of a row's values and the questions that every row is asked.
+
+use jet_core::wire::{self, Envelope, Mode, Rejected};
+use jet_core::{Error, ErrorCode, Phrase, Request, Setting, phrase};
+use serde_json::{Map, Value};
+
+use crate::columns::{ChosenColumns, Roles};
+use crate::labels;
+use crate::names::{list, same_name};
+use crate::notices::{Notices, Topic};
+use crate::options::{Questions, ReadOptions};
+
+const NOTHING_TO_JUDGE: &str = "the row has neither text nor an image to judge";
+
+pub struct RequestMaker {
+    pub columns: ChosenColumns,
+    questions: Questions,
+    notices: Notices,
+    /// The questions whose columns have held a label, and so are known to be for labels.
+    labelled: Vec<String>,
+}
+
+impl RequestMaker {
+    pub fn new(questions: &Questions, options: &ReadOptions) -> Result<Self, Phrase> {
+        if options.mode == Mode::Text && !options.columns.images.is_empty() {
+            return Err(phrase!(Setting::ImageColumn, " needs ", Setting::Vision));
+        }
+        Ok(Self {
+            columns: ChosenColumns::new(questions, &options.columns, options.mode)?,
+            questions: questions.clone(),
+            notices: Notices::new(options.notify),
+            labelled: Vec::new(),
+        })
+    }
+
+    /// A column is taken for labels if it has a question's id as its name, though it may be the
+    /// very text that the question is about. Some of its `rows` tell which.
+    pub fn check_labels(
+        &mut self,
+        roles: &Roles,
+        names: &[&str],
+        rows: &[&[Value]],
+    ) -> Result<(), Phrase> {
+        let cells = |column: usize| rows.iter().map(move |row| &row[column]);
+        for (id, column) in &roles.labels {
+            if self.columns.chosen_for_state() > 0
+                || self.columns.names_labels_of(id)
+                || self.labelled.contains(id)
+            {
+                continue;
+            }
+            let question = &self.questions[id];
+            let found: Vec<_> =
+                cells(*column).filter_map(|it| labels::read(question, it)).collect();
+            if found.iter().any(Result::is_ok) {
+                self.labelled.push(id.clone());
+            } else if !found.is_empty() {
+                let doubt = phrase!(
+                    list(&[names[*column]]),
+                    " is taken for labels, as it has a question's id, but none of its values can be \
+                     one; show it to the model with ",
+                    Setting::StateColumns,
+                    ", or keep it hidden with ",
+                    Setting::LabelColumn,
+                );
+                let seen = roles.state.iter().flat_map(|&column| cells(column));
+                if !roles.has_images() && words(cells(*column)) > words(seen) {
+                    return Err(doubt);
+                }
+                self.notices.warn_once(Topic::NoLabels, || doubt);
+            }
+        }
+        Ok(())
+    }
+
+    /// `values` are the row's, and `roles` says which of them go with the `state`.
+    pub fn request(
+        &mut self,
+        line: u64,
+        state: Value,
+        roles: &Roles,
+        values: &[Value],
+    ) -> Result<Envelope, Rejected> {
+        let filled = |column: usize| Some(&values[column]).filter(|value| !is_blank(value));
+        let mut request = Request::new(state);
+        request.questions = self.questions.clone();
+        request.request_id = roles.id.and_then(filled).cloned();
+        let images = roles.images.iter().filter_map(|&column| filled(column));
+        let images: Vec<_> = images.flat_map(image_entries).collect();
+        let checked = wire::validate(&request).and_then(|()| {
+            let is_empty = images.is_empty() && says_nothing(&request.state);
+            if is_empty {
+                Err(Error::new(ErrorCode::InvalidRequest, NOTHING_TO_JUDGE))
+            } else {
+                Ok(())
+            }
+        });
+        if let Err(error) = checked {
+            let request_id = request.request_id.filter(wire::is_id);
+            return Err(Rejected { request_id, error });
+        }
+        let labels = self.labels(line, roles, values);
+        let expected = (!labels.is_empty()).then_some(Value::Object(labels));
+        Ok(Envelope { request, expected, images, repeated_key: None })
+    }
+
+    fn labels(&mut self, line: u64, roles: &Roles, values: &[Value]) -> Map<String, Value> {
+        let is_unclaimed = |column: &usize| roles.labels.iter().all(|(_, taken)| taken != column);
+        let expected = roles.expected.filter(is_unclaimed).map(|column| &values[column]);
+        let mut cells = match expected.filter(|cell| !is_blank(cell)) {
+            None => Map::new(),
+            Some(cell) => labels::by_question(cell).unwrap_or_else(|| self.only_label(cell)),
+        };
+        let own = roles.labels.iter().filter(|(_, column)| !is_blank(&values[*column]));
+        cells.extend(own.map(|(id, column)| (id.clone(), values[*column].clone())));
+        let label = |(id, cell): (String, Value)| {
+            let Some(question) = self.questions.get(&id) else { return Some((id, cell)) };
+            if let Some(doubt) = labels::doubt(question, &cell) {
+                self.notices.warn_once(Topic::NumberAsIndex, || phrase!("line {line}: ", doubt));
+            }
+            // Only the commands that use labels report a cell that is none.
+            Some((id, labels::read(question, &cell)?.unwrap_or_else(|cell| cell)))
+        };
+        cells.into_iter().filter_map(label).collect()
+    }
+
+    fn only_label(&mut self, cell: &Value) -> Map<String, Value> {
+        if self.questions.len() == 1 {
+            return self.questions.keys().map(|id| (id.clone(), cell.clone())).collect();
+        }
+        self.notices.warn_once(Topic::SharedExpected, || {
+            phrase!(
+                "the labels in \"expected\" are not used, as there are several questions; name \
+                 theirs with ",
+                Setting::LabelColumn.set_to("QUESTION=expected"),
+            )
+        });
+        Map::new()
+    }
+}
+
+/// Whether this is why a row failed. The first release answered such rows.
+pub fn is_empty_row(error: &Error) -> bool {
+    error.message().ends_with(NOTHING_TO_JUDGE)
+}
+
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
+}
+
+/// An id beside empty cells is no text.
+fn says_nothing(state: &Value) -> bool {
+    match state {
+        Value::Object(fields) => {
+            let is_beside_others = |name| fields.len() > 1 && same_name(name, "id");
+            !fields.is_empty()
+                && fields.iter().all(|(name, it)| is_blank(it) || is_beside_others(name))
+        }
+        other => is_blank(other),
+    }
+}
+
+/// Ids and numbers do not count.
+fn words<'a>(cells: impl Iterator<Item = &'a Value>) -> usize {
+    let is_word = |word: &&str| !word.contains(|c: char| c.is_ascii_digit());
+    let count = |cell: &Value| match cell {
+        Value::String(text) => text.split_whitespace().filter(is_word).count(),
+        Value::Array(items) => words_in(items.iter().collect()),
+        Value::Object(fields) => words_in(fields.values().collect()),
+        _ => 0,
+    };
+    cells.map(count).sum()
+}
+
+fn words_in(values: Vec<&Value>) -> usize {
+    words(values.into_iter())
+}
+
+/// A column of images holds a path or a data URL, or a list as in a request.
+fn image_entries(value: &Value) -> Vec<Value> {
+    match value {
+        Value::Array(entries) => entries.clone(),
+        Value::String(path) if !path.starts_with("data:") => {
+            vec![serde_json::json!({"source": {"type": "path", "path": path}})]
+        }
+        entry => vec![entry.clone()],
+    }
+}

@@ -1,0 +1,227 @@
+//! Tells a title above a table's header from a header that only looks like one.
+//!
+//! To take a row of data for the header loses it and all above it, so the first row keeps its place
+//! unless a later one shows a sign of being the header.
+
+use super::record::{Kind, Record};
+use crate::names::same_name;
+
+const LONGEST_LIKELY_NAME: usize = 80;
+const USUAL_NAMES: [&str; 14] = [
+    "id",
+    "request_id",
+    "name",
+    "text",
+    "subject",
+    "message",
+    "comment",
+    "review",
+    "feedback",
+    "sentence",
+    "content",
+    "body",
+    "label",
+    "expected",
+];
+
+/// A position among a table's first rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Found {
+    Header(usize),
+    /// Either the first row or this one.
+    FirstOr(usize),
+}
+
+/// `rows` are not empty, and `names` are columns that the header is known to have.
+pub fn find(rows: &[Record], names: &[&str]) -> Found {
+    if let Some(named) = rows.iter().position(|row| !names.is_empty() && row.has_all(names)) {
+        return Found::Header(named);
+    }
+    let rivals = || {
+        let rival = |at| (at, Rival { above: &rows[..at], row: &rows[at], below: &rows[at + 1..] });
+        (1..rows.len()).map(rival).filter(|(_, rival)| rival.is_below_titles())
+    };
+    let header = rivals().find(|(_, it)| it.shows_a_sign()).map(|(at, _)| Found::Header(at));
+    let doubt = || rivals().find(|(_, it)| it.is_as_likely()).map(|(at, _)| Found::FirstOr(at));
+    let below_comments = rows.iter().position(|row| !row.is_comment());
+    let below_comments = below_comments.filter(|&at| at > 0 && rows[at].could_be_names());
+    header.or(below_comments.map(Found::Header)).or_else(doubt).unwrap_or(Found::Header(0))
+}
+
+/// Whether a header looks like the rows below it, as in a table that has none.
+pub fn looks_like_data(header: &Record, below: &[Record]) -> bool {
+    header.cells.iter().enumerate().any(|(column, name)| {
+        let is_alike = |kind: Kind| kind.is_code() && kind == Kind::of(name);
+        name.chars().count() > 2 * LONGEST_LIKELY_NAME || all_in_column(below, column, is_alike)
+    })
+}
+
+/// Whether the one name of a header could as well be a title.
+pub fn looks_like_a_title(header: &Record, below: &[Record]) -> bool {
+    header.is_phrase() && below.first().is_some_and(|row| row.is_apart_from(header))
+}
+
+fn all_in_column(rows: &[Record], column: usize, holds: impl Fn(Kind) -> bool) -> bool {
+    let is_so = |row: &Record| row.cells.get(column).is_some_and(|cell| holds(Kind::of(cell)));
+    !rows.is_empty() && rows.iter().all(is_so)
+}
+
+/// A later row as the header.
+struct Rival<'a> {
+    above: &'a [Record],
+    row: &'a Record,
+    below: &'a [Record],
+}
+
+impl Rival<'_> {
+    fn titles(&self) -> impl Iterator<Item = &Record> {
+        self.above.iter().filter(|row| !row.is_comment())
+    }
+
+    fn is_set_apart(&self) -> bool {
+        self.above.last().is_some_and(|title| self.row.is_apart_from(title))
+    }
+
+    fn is_below_titles(&self) -> bool {
+        let is_title = |title: &Record| {
+            title.is_caption()
+                || title.filled() < self.row.filled()
+                || (title.filled() == 1 && self.is_set_apart())
+        };
+        !self.row.is_comment() && self.titles().all(is_title)
+    }
+
+    /// Most rows below are as wide as this one, and unlike the titles, which they outnumber.
+    fn heads_a_table(&self) -> bool {
+        let is_unlike = |row: &Record, title: &Record| {
+            title.is_caption() || title.filled() < row.filled() || title.is_narrower_than(row)
+        };
+        let belongs =
+            |row: &&Record| row.fits(self.row) && self.titles().all(|t| is_unlike(row, t));
+        let titles = self.titles().filter(|title| !title.is_caption()).count();
+        self.below.iter().filter(belongs).count() * 2 > self.below.len()
+            && (titles <= self.below.len() + 1 || self.is_set_apart())
+    }
+
+    fn shows_a_sign(&self) -> bool {
+        let Self { above, row, .. } = self;
+        if !row.could_be_names() {
+            return false;
+        }
+        if above.iter().all(Record::is_comment) {
+            return !row.is_caption();
+        }
+        if self.titles().all(|title| title.usual_names() < row.usual_names()) {
+            return true;
+        }
+        let could_be_header = |title: &Record| {
+            title.is_header_beside(row) || (title.usual_names() > 0 && title.filled() > 1)
+        };
+        if !self.heads_a_table()
+            || self.titles().any(|it| could_be_header(it) && !self.is_narrow_caption(it))
+        {
+            return false;
+        }
+        // One name and an unnamed column of notes look just like a title above two columns.
+        let is_plain_title = |title: &Record| {
+            self.is_narrow_caption(title)
+                || (title.is_phrase() && title.cells.len() != 2)
+                || (self.is_set_apart() && title.usual_names() == 0 && self.is_slight(title))
+        };
+        self.is_above_codes() || (!self.splits_prose() && self.titles().all(is_plain_title))
+    }
+
+    fn is_above_codes(&self) -> bool {
+        self.row.cells.iter().enumerate().any(|(column, name)| {
+            !Kind::of(name).has_digit && all_in_column(self.below, column, Kind::is_code)
+        })
+    }
+
+    fn is_as_likely(&self) -> bool {
+        let first = &self.above[0];
+        let is_contested = first.is_narrower_than(self.row) && self.is_above_codes();
+        (is_contested || !first.is_header_beside(self.row))
+            && (first.filled() == 1 || first.is_narrower_than(self.row))
+            && self.row.cells.iter().any(|cell| Kind::of(cell).has_letter)
+            && !self.splits_prose()
+            && self.heads_a_table()
+    }
+
+    fn is_narrow_caption(&self, title: &Record) -> bool {
+        title.is_caption() && title.filled() < self.row.filled()
+    }
+
+    fn is_slight(&self, title: &Record) -> bool {
+        title.filled() == 1 || title.is_caption() || title.is_narrower_than(self.row)
+    }
+
+    /// As in a column of sentences with commas, whose header has none.
+    fn splits_prose(&self) -> bool {
+        self.row.reads_as_prose() && self.titles().any(|title| title.cells.len() == 1)
+    }
+}
+
+impl Record {
+    pub(super) fn has_all(&self, names: &[&str]) -> bool {
+        names.iter().all(|name| self.cells.iter().any(|cell| same_name(cell, name)))
+    }
+
+    pub(super) fn fits(&self, header: &Self) -> bool {
+        self.cells.len() == header.cells.len() || self.extent() == header.extent()
+    }
+
+    /// Programs put no space beside a delimiter, and writers do.
+    pub(super) fn reads_as_prose(&self) -> bool {
+        self.cells.windows(2).any(|pair| pair[0].ends_with(' ') || pair[1].starts_with(' '))
+    }
+
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.trim().is_empty()).count()
+    }
+
+    fn is_narrower_than(&self, other: &Self) -> bool {
+        self.cells.len() < other.extent()
+    }
+
+    fn is_apart_from(&self, above: &Self) -> bool {
+        self.line > above.last_line + 1
+    }
+
+    fn could_be_names(&self) -> bool {
+        let is_number = |kind: Kind| kind.has_digit && !kind.has_letter;
+        let is_name = |cell: &String| {
+            cell.trim().chars().count() <= LONGEST_LIKELY_NAME && !is_number(Kind::of(cell))
+        };
+        self.cells.iter().all(is_name) && self.cells.iter().any(|cell| Kind::of(cell).has_letter)
+    }
+
+    fn usual_names(&self) -> usize {
+        let is_usual = |cell: &&String| {
+            let name = cell.trim().trim_end_matches(':');
+            name.len() <= LONGEST_LIKELY_NAME && USUAL_NAMES.iter().any(|it| same_name(name, it))
+        };
+        self.cells.iter().filter(is_usual).count()
+    }
+
+    /// A title is capitalised, so `text` is a name even where `Feedback` may be either.
+    fn is_header_beside(&self, rival: &Self) -> bool {
+        self.usual_names() > 0
+            && (!self.is_narrower_than(rival) || !self.cells[0].starts_with(char::is_uppercase))
+    }
+
+    fn is_phrase(&self) -> bool {
+        self.filled() == 1 && self.cells.iter().any(|cell| cell.trim().contains(' '))
+    }
+
+    /// As in `Exported:,2031-01-02`, but not `Name:,Comment:`.
+    fn is_caption(&self) -> bool {
+        let ends_with_colon = |at: usize| self.cells[at].trim().ends_with(':');
+        self.extent() == 2 && ends_with_colon(0) && !ends_with_colon(1)
+    }
+
+    /// As in `# generated`, but not `# id,text`.
+    fn is_comment(&self) -> bool {
+        self.cells.first().is_some_and(|cell| cell.trim().starts_with("# "))
+            && (self.extent() == 1 || self.reads_as_prose())
+    }
+}
