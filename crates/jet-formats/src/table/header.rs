@@ -7,7 +7,7 @@ use super::record::{Kind, Record};
 use crate::names::same_name;
 
 const LONGEST_LIKELY_NAME: usize = 80;
-const USUAL_NAMES: [&str; 14] = [
+const USUAL_NAMES: [&str; 16] = [
     "id",
     "request_id",
     "name",
@@ -20,6 +20,8 @@ const USUAL_NAMES: [&str; 14] = [
     "sentence",
     "content",
     "body",
+    "tweet",
+    "utterance",
     "label",
     "expected",
 ];
@@ -58,7 +60,11 @@ pub fn looks_like_data(header: &Record, below: &[Record]) -> bool {
 
 /// Whether the one name of a header could as well be a title.
 pub fn looks_like_a_title(header: &Record, below: &[Record]) -> bool {
-    header.is_phrase() && below.first().is_some_and(|row| row.is_apart_from(header))
+    let could_be_header = |row: &Record| {
+        row.is_apart_from(header)
+            || (row.could_be_names() && (row.filled() > 1 || row.usual_names() > 0))
+    };
+    header.filled() == 1 && header.usual_names() == 0 && below.first().is_some_and(could_be_header)
 }
 
 fn all_in_column(rows: &[Record], column: usize, holds: impl Fn(Kind) -> bool) -> bool {
@@ -94,7 +100,9 @@ impl Rival<'_> {
     /// Most rows below are as wide as this one, and unlike the titles, which they outnumber.
     fn heads_a_table(&self) -> bool {
         let is_unlike = |row: &Record, title: &Record| {
-            title.is_caption() || title.filled() < row.filled() || title.is_narrower_than(row)
+            title.is_caption()
+                || title.filled() < row.filled()
+                || title.cells.len() < row.cells.len()
         };
         let belongs =
             |row: &&Record| row.fits(self.row) && self.titles().all(|t| is_unlike(row, t));

@@ -112,6 +112,12 @@ impl Table {
                 Setting::HeaderLine,
                 " names another",
             ));
+        } else if !below.is_empty() && below.iter().all(|row| row.extent() > header.cells.len()) {
+            self.notices.warn(phrase!(
+                "the header on line {line} has fewer names than its rows have cells; add the names \
+                 that it lacks, or if it is a title, give the header's line with ",
+                Setting::HeaderLine,
+            ));
         } else if header::looks_like_data(header, below) {
             self.notices.warn(phrase!(
                 "line {line} is taken for the header, though it looks like a row; ",

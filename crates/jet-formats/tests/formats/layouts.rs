@@ -48,6 +48,26 @@ fn an_odd_header_keeps_its_place() {
 }
 
 #[test]
+fn a_title_is_skipped_or_gets_a_word_however_sparse_the_rows_are() {
+    assert_eq!(lines_read("Report\n\nNotiz,Stand\nKaputt,\nGut,\nNass,offen\n"), [4, 5, 6]);
+    for top in
+        ["Report,\nNotiz,Stand", "Report,\n,\nNotiz,Stand", "Report\n\nNotiz", "Report\ntext"]
+    {
+        let end = if top.contains(',') { ",\n" } else { "\n" };
+        let said = said(|| drop(lines_read(&format!("{top}\nKaputt{end}Gut{end}"))));
+        assert!(said.contains("`header_line`"), "{top}: {said}");
+    }
+}
+
+#[test]
+fn a_header_that_lacks_a_name_is_named_and_costs_no_row() {
+    for table in ["name,text\nAnn,Lid broke,open\nBo,Fine,done\n", "id\ttext\n1\ta\tb\n2\tc\td\n"] {
+        let said = said(|| assert_eq!(lines_read(table), [2, 3]));
+        assert!(said.contains("add the names that it lacks"), "{said}");
+    }
+}
+
+#[test]
 fn a_delimiter_inside_a_name_does_not_win() {
     let table = "Town, country;Remark\nGraz, AT;Lid broke\nBern, CH;Works\n";
     assert_eq!(
