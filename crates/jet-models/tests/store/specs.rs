@@ -53,9 +53,17 @@ fn a_hash_is_remembered_until_the_file_changes() {
     };
     let abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
     assert_eq!(hash_after_writing("abc", 1), abc);
-    assert_eq!(hash_after_writing("xyz", 1), abc, "the file was read again");
-    assert_ne!(hash_after_writing("xyz", 2), abc);
-    assert_ne!(hash_after_writing("abcd", 1), abc);
+    let note = fs::read_dir(setup.home.path().join("v1/hashes")).unwrap().next().unwrap().unwrap();
+    let noted = "0".repeat(64);
+    fs::write(note.path(), &noted).unwrap();
+    assert_eq!(setup.store().sha256(&path).unwrap(), noted, "the file was read again");
+
+    // File systems keep times to a clock's tick.
+    std::thread::sleep(Duration::from_millis(50));
+    let same_size_and_time = cfg!(unix).then_some(("xyz", 1));
+    for (contents, seconds) in same_size_and_time.into_iter().chain([("xyz", 2), ("abcd", 1)]) {
+        assert_eq!(hash_after_writing(contents, seconds), jet_core::hash::sha256_hex(contents));
+    }
 }
 
 #[test]
