@@ -41,8 +41,11 @@ pub(crate) fn load(config: &EngineConfig) -> Result<Loaded, Error> {
     let chat = chat_template(&model)?;
     let reasoning = wants_reasoning(config.thinking, &chat)?;
     let tokenizer = Arc::new(Tokenizer::new(model.clone()));
+    let trained = model.facts().trained_context;
+    let context_size = config.context_size.unwrap_or(trained);
     let encoder = |reasoning| {
         Encoder::new(&setup.templates, &chat, tokenizer.clone(), reasoning, config.explain)
+            .map(|encoder| encoder.for_context(context_size))
     };
     let reasoned = reasoning.then(|| encoder(true)).transpose()?;
     let deliberation = reasoned.as_ref().and_then(Encoder::end_marker).map(|marker| {
@@ -55,8 +58,6 @@ pub(crate) fn load(config: &EngineConfig) -> Result<Loaded, Error> {
     let images = files.projector.as_deref().map(|path| ImagePreparer::load(path, &model, config));
     let images = images.transpose()?;
 
-    let trained = model.facts().trained_context;
-    let context_size = config.context_size.unwrap_or(trained);
     if context_size > trained {
         tracing::warn!(
             "the model was trained on {trained} tokens; longer prompts get poor answers"

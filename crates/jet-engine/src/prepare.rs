@@ -3,7 +3,7 @@
 use jet_core::debias::NEUTRAL_STATES;
 use jet_core::judge::{Outcome, ShouldStop, check_stop};
 use jet_core::prompt::{Encoder, PromptImage, Task};
-use jet_core::{Error, Image, Question, Request, Setting, failure, phrase, wire};
+use jet_core::{Error, ErrorCode, Image, Question, Request, Setting, failure, phrase, wire};
 use serde_json::Value;
 
 use crate::image_preparer::ImagePreparer;
@@ -72,7 +72,7 @@ impl Preparer {
             let fit = |(task, (id, question)): (Result<Task, Error>, (&String, _))| {
                 check_stop(stop)?;
                 let without_list = || encoder.cells_with_two_options(request, question, &shown);
-                self.fitting(task?, budget, id, without_list)
+                self.fitting(task, budget, id, without_list)
             };
             encoder.encode(request, &shown).zip(&request.questions).map(fit).collect()
         };
@@ -96,7 +96,7 @@ impl Preparer {
         let probe = |state| self.direct.probe(&prepared.question, state, prepared.images());
         NEUTRAL_STATES
             .into_iter()
-            .map(|it| self.fitting(probe(it)?, 0, &prepared.id, || None))
+            .map(|it| self.fitting(probe(it), 0, &prepared.id, || None))
             .collect()
     }
 
@@ -135,31 +135,34 @@ impl Preparer {
     /// `without_list` is about what a choice would need if its options were not listed.
     fn fitting(
         &self,
-        task: Task,
+        task: Result<Task, Error>,
         budget: usize,
         id: &str,
         without_list: impl FnOnce() -> Option<usize>,
     ) -> Result<Task, Error> {
-        let (cells, context) = (task.cells(), self.context_size);
-        if cells + budget <= context {
-            return Ok(task);
-        }
+        let context = self.context_size;
+        let (about, cells) = match task {
+            Ok(task) if task.cells() + budget <= context => return Ok(task),
+            Ok(task) => ("", task.cells()),
+            Err(error) if error.code() == ErrorCode::ContextOverflow => ("far more than ", context),
+            Err(error) => return Err(error),
+        };
         let thinking =
             if budget > 0 { format!(" and {budget} more for thinking") } else { "".into() };
         let raise = phrase!("raise ", Setting::ContextSize);
         let remedy = match without_list().filter(|unlisted| unlisted + budget <= context) {
-            Some(_) if cells > context => phrase!(
+            Some(_) if cells >= context => phrase!(
                 "leave the options out of the prompt with ",
                 Setting::Template.set_to("unlisted"),
                 ", or ",
                 raise,
             ),
-            _ if budget == 0 => phrase!(raise, " or shorten the text"),
+            _ if budget == 0 || cells >= context => phrase!(raise, " or shorten the text"),
             _ => phrase!(raise, " or lower ", Setting::ThinkingTokens),
         };
         let error = failure!(
             ContextOverflow,
-            "the prompt and its longest answer need {cells} tokens{thinking}, but the context \
+            "the prompt and its longest answer need {about}{cells} tokens{thinking}, but the context \
              holds {context}; ",
             remedy,
         );

@@ -135,7 +135,7 @@ impl Framer {
             has_many_lines |= byte == b'\n';
             is_indented |= byte == b'\n' && matches!(text.peek(1)?, Some(b' ' | b'\t'));
             nesting.feed(byte);
-            let length = 1 + nesting.inert_length(&text.ahead()[1..]);
+            let length = 1 + nesting.feed_inert(&text.ahead()[1..]);
             if fallback_end.is_some() && bytes.len() + length > self.max_bytes {
                 break;
             }
@@ -228,13 +228,18 @@ impl Nesting {
         !self.in_string && matches!((self.last, self.arrays & 1), (b':' | b'[', _) | (b',', 1))
     }
 
-    /// How many of these bytes change nothing, and can be taken at once. Most of a long line is
-    /// inside a string.
-    fn inert_length(&self, bytes: &[u8]) -> usize {
-        if !self.in_string || self.escaped {
+    /// Takes the first bytes that open and close nothing, and says how many they are. Most of a
+    /// long line is such bytes.
+    fn feed_inert(&mut self, bytes: &[u8]) -> usize {
+        if self.escaped || self.is_closed() {
             return 0;
         }
-        bytes.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | b'\n')).count()
+        if self.in_string {
+            return bytes.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | b'\n')).count();
+        }
+        let length = bytes.iter().take_while(|byte| !b"\"{}[]\n".contains(byte)).count();
+        self.last = bytes[..length].trim_ascii_end().last().copied().unwrap_or(self.last);
+        length
     }
 
     fn feed(&mut self, byte: u8) {

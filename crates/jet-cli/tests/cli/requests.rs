@@ -176,14 +176,17 @@ fn a_bad_line_gets_its_code_place_and_id_and_spares_the_next() {
 
 #[test]
 fn a_prompt_past_the_context_fails_alone_and_names_the_flag() {
-    let input = to_lines([request(1, "word ".repeat(600)), request(2, "short")]);
-    let responses =
-        Run::expect(judge().args(["--context-size", "512"]).write_stdin(input), 1).lines();
-    assert_eq!(responses[0]["error"]["code"], "context_overflow");
-    assert_eq!(responses[0]["request_id"], 1);
-    let message = responses[0]["error"]["message"].as_str().unwrap();
-    assert!(message.starts_with("line 1: ") && message.contains("--context-size"), "{message}");
-    assert_answers(&request(2, "short"), &responses[1]);
+    for (words, need) in [(600, "need 3"), (600_000, "need far more than 512")] {
+        let input = to_lines([request(1, "word ".repeat(words)), request(2, "short")]);
+        let responses =
+            Run::expect(judge().args(["--context-size", "512"]).write_stdin(input), 1).lines();
+        assert_eq!(responses[0]["error"]["code"], "context_overflow");
+        assert_eq!(responses[0]["request_id"], 1);
+        let message = responses[0]["error"]["message"].as_str().unwrap();
+        assert!(message.starts_with("line 1: ") && message.contains("--context-size"), "{message}");
+        assert_contains(message, need);
+        assert_answers(&request(2, "short"), &responses[1]);
+    }
 }
 
 fn fixture(name: &str) -> String {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::render::{Rendered, Renderer};
 use super::splice::Splicer;
-use super::tokenizer::Markup;
+use super::tokenizer::{Markup, PIECE_BYTES};
 use super::writer::{PromptImage, Writer};
 use super::{Prompt, Task, Templates, Tokenizer, Tokens};
 use crate::chat::{ChatTemplate, Frame, FramePiece};
@@ -25,6 +25,7 @@ pub struct Encoder {
     /// The reasoning block's end marker, and the markup from that marker to the answer.
     reasoning: Option<(String, Vec<Markup>)>,
     keeps_text: bool,
+    context_size: usize,
 }
 
 impl Encoder {
@@ -57,7 +58,15 @@ impl Encoder {
             }),
             tokenizer,
             keeps_text,
+            context_size: usize::MAX,
         })
+    }
+
+    /// A long text that is far from fitting then fails as `ContextOverflow`, before it is tokenised
+    /// whole. Callers still check the length of each task.
+    #[must_use]
+    pub fn for_context(self, context_size: usize) -> Self {
+        Self { context_size, ..self }
     }
 
     /// The text that ends a reasoning block, if prompts open one.
@@ -113,6 +122,7 @@ impl Encoder {
         images: &[PromptImage],
         siblings: &mut Siblings,
     ) -> Result<Task, Error> {
+        self.refuse_far_too_long(&rendered, siblings)?;
         let tokenizer = siblings.splicer.tokenizer;
         let mut writer = Writer::new(&mut siblings.splicer);
         let frame =
@@ -153,6 +163,22 @@ impl Encoder {
         let prompt = Prompt { head: writer.head, tail, pictures };
         Ok(Task { prompt, closing: closing.tail, candidates, text })
     }
+
+    fn refuse_far_too_long(&self, texts: &Rendered, siblings: &mut Siblings) -> Result<(), Error> {
+        // A near miss is worth its exact count, which tells the user what context would do.
+        let far = self.context_size.saturating_mul(2);
+        for text in [&texts.system, &texts.user, &texts.reply].into_iter().chain(&texts.candidates)
+        {
+            // Questions repeat their state, which is counted once.
+            if text.len() > far.max(siblings.longest_counted + PIECE_BYTES) {
+                if self.tokenizer.exceeds(text, far) {
+                    return Err(Error::new(ErrorCode::ContextOverflow, "the prompt is too long"));
+                }
+                siblings.longest_counted = text.len();
+            }
+        }
+        Ok(())
+    }
 }
 
 /// What a request's questions take from those before them.
@@ -160,10 +186,12 @@ struct Siblings<'a> {
     splicer: Splicer<'a>,
     /// The tail of the first prompt.
     first: Option<Tokens>,
+    /// The bytes of the longest text that has been found not to be far too long.
+    longest_counted: usize,
 }
 
 impl<'a> Siblings<'a> {
     fn new(tokenizer: &'a Tokenizer) -> Self {
-        Self { splicer: Splicer::new(tokenizer), first: None }
+        Self { splicer: Splicer::new(tokenizer), first: None, longest_counted: 0 }
     }
 }

@@ -98,6 +98,20 @@ fn markup_of(task: &Task) -> Vec<Token> {
     task.prompt.tokens().chain(candidates).filter(|token| (START..=BOS).contains(token)).collect()
 }
 
+#[test]
+fn only_a_text_that_is_far_from_fitting_is_refused_before_it_is_tokenised() {
+    let encoder = encoder(CHAT, &Templates::default(), tokenizer()).for_context(100_000);
+    for (bytes, code) in [(150_000, None), (900_000, Some(crate::ErrorCode::ContextOverflow))] {
+        let (long, short) = ("é ".repeat(bytes / 3), String::from("short"));
+        for (state, instructions) in [(&long, &short), (&short, &long)] {
+            let request =
+                Request::new(state.as_str()).question("q", Question::noul(instructions.as_str()));
+            let task = encoder.encode(&request, &[]).next().unwrap();
+            assert_eq!(task.err().map(|error| error.code()), code);
+        }
+    }
+}
+
 fn awkward_text() -> impl Strategy<Value = String> {
     let parts =
         ["<think>", "<|end|>", "<s>", "{{ 1 }}", "{%", "\"", "\n", " ", "_", "a", "é", "\0"];

@@ -9,6 +9,9 @@ use crate::plan::Token;
 /// long one. No natural word comes near this length, so cutting here leaves real text as it is.
 const LONGEST_RUN: usize = 1024;
 
+/// Tokenising takes up to a hundred times the text's memory, so a longer text is counted in pieces.
+pub(super) const PIECE_BYTES: usize = 64 << 10;
+
 /// The stack for a thread that tokenises: what a main thread has, since tokenisers recurse.
 pub const TOKENISING_STACK_BYTES: usize = 8 << 20;
 
@@ -102,6 +105,17 @@ impl Tokenizer {
         }
         cuts.sort_unstable();
         self.in_pieces(text, &cuts)
+    }
+
+    /// Whether a text has more than `count` tokens, give or take a few for each piece.
+    pub(super) fn exceeds(&self, mut text: &str, count: usize) -> bool {
+        let mut found = 0;
+        while found <= count && !text.is_empty() {
+            let (piece, rest) = text.split_at(text.floor_char_boundary(PIECE_BYTES));
+            found += self.plain(piece).len();
+            text = rest;
+        }
+        found > count
     }
 
     /// Tokenises text that goes on from other text, so without the space that SentencePiece puts

@@ -74,6 +74,27 @@ fn an_id_is_echoed_from_behind_a_field_past_a_limit() {
 }
 
 #[test]
+fn a_part_with_too_many_values_stays_text_and_spares_the_others() {
+    for (count, is_folded) in [(MAX_VALUES, false), (MAX_VALUES + 1, true)] {
+        let many = json!(vec![1; count]);
+        let wanted = if is_folded { json!(many.to_string()) } else { many.clone() };
+        let question = json!({"type": "choice", "criteria": {"a": [1], "b": null}});
+        let line = json!({"state": many, "questions": {"q": question}}).to_string();
+        let (read, whole) = (parse(line.as_bytes(), Mode::Text), Request::from_json(&line));
+        let (read, whole) = (read.unwrap().request, whole.unwrap());
+        assert!(read.state == wanted && whole.state == many);
+        assert_eq!(read.questions, whole.questions);
+
+        let row = parse_state(many.to_string().as_bytes()).unwrap();
+        assert!(row.value == wanted && row.is_folded == is_folded);
+    }
+    let row = json!({"embedding": vec![0.5; MAX_VALUES + 1], "tags": ["a"], "text": "hi"});
+    let read = parse_state(row.to_string().as_bytes()).unwrap().value;
+    assert!(read["embedding"].is_string());
+    assert_eq!((&read["tags"], &read["text"]), (&row["tags"], &row["text"]));
+}
+
+#[test]
 fn a_numeric_id_comes_back_as_written_or_is_refused() {
     let read = |id: &str| {
         let line = with_question(r#"{"type":"noul","instructions":"x"}"#).replace('7', id);
