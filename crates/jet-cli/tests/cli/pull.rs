@@ -85,7 +85,7 @@ fn a_changed_model_is_refused_however_it_is_named_until_it_is_pulled_again() {
 fn a_model_that_is_cut_anywhere_says_how_to_repair_it() {
     let (setup, model) = (Setup::holding(&[]), fs::read(tiny_model(Tiny::Llama)).unwrap());
     let path = setup.home.path().join("cut.gguf");
-    for length in [4, 10, 30, 500, 2000, model.len() / 2, model.len() - 100] {
+    for length in (4..200).step_by(9).chain([500, 2000, model.len() / 2, model.len() - 100]) {
         fs::write(&path, &model[..length]).unwrap();
         let run = setup.run(jet(), &["judge", "--model-path", path.to_str().unwrap()], 2);
         assert_contains(&run.stderr, "download it again");

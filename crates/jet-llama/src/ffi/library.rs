@@ -81,7 +81,14 @@ pub(super) fn explained<T>(
 
 /// Adds what to do about a file that llama.cpp could not read to its end.
 pub(super) fn with_repair(error: Error) -> Error {
-    let signs = ["incomplete", "failed to read", "unable to read", "file bounds", "end of file"];
+    let signs = [
+        "incomplete",
+        "failed to read",
+        "unable to read",
+        "file bounds",
+        "end of file",
+        "remaining file",
+    ];
     if !signs.iter().any(|sign| error.message().contains(sign)) {
         return error;
     }
