@@ -173,7 +173,9 @@ fn announce(Finished { rows, unchecked, .. }: Finished, notify: fn(Notice)) {
     // A kill can come between the last row and its checksum.
     if unchecked > 1 {
         notify(Notice::Warning(phrase!(
-            "{unchecked} of them have neither ids nor checksums, and are taken to be in order"
+            "{unchecked} of them have neither ids nor checksums, and are taken to answer the \
+             first rows in order; start again if any were deleted, or if the earlier run chose \
+             another header"
         )));
     }
 }

@@ -10,7 +10,8 @@ const YES: [&str; 10] =
     ["true", "t", "yes", "y", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"];
 const NO: [&str; 8] = ["false", "f", "no", "n", "falsch", "faux", "falso", "onwaar"];
 /// What pandas, R, Excel and databases write for a gap.
-const GAPS: [&str; 10] = ["", "nan", "na", "<na>", "n/a", "#n/a", "none", "null", "\\n", "[]"];
+const GAPS: [&str; 12] =
+    ["", "nan", "na", "<na>", "n/a", "#n/a", "#nv", "#n/d", "none", "null", "\\n", "[]"];
 
 /// The boolean, key or level index that `expected` holds for a cell. `None` is no label, and the
 /// error is a value that names none of the question's answers.
@@ -23,7 +24,10 @@ pub fn read(question: &Question, cell: &Value) -> Option<Result<Value, Value>> {
         Question::Score { levels, .. } if !cell.is_string() => {
             cell.as_f64().and_then(|number| index_among(number, levels.len()))
         }
-        _ => named(question, &text).or_else(|| named(question, listed()?)),
+        _ => named(question, &text).or_else(|| named(question, listed()?)).or_else(|| {
+            let object = Value::Object(by_question(cell).filter(|_| cell.is_string())?);
+            named(question, &text_of(unwrapped(&object)?))
+        }),
     };
     let is_gap = || GAPS.iter().any(|gap| gap.eq_ignore_ascii_case(&text));
     label.map(Ok).or_else(|| (!is_gap()).then(|| Err(cell.clone())))

@@ -11,6 +11,8 @@ use crate::notices::{Notices, Topic};
 use crate::options::{Questions, ReadOptions};
 
 const NOTHING_TO_JUDGE: &str = "the row has neither text nor an image to judge";
+/// One wrong label beside a short text must not look like the text itself.
+const MOST_WORDS_IN_A_LABEL: usize = 4;
 
 pub struct RequestMaker {
     pub columns: ChosenColumns,
@@ -55,16 +57,19 @@ impl RequestMaker {
             if found.iter().any(Result::is_ok) {
                 self.labelled.push(id.clone());
             } else if !found.is_empty() {
+                let values =
+                    if rows.len() == 1 { "its value cannot" } else { "none of its values can" };
                 let doubt = phrase!(
                     list(&[names[*column]]),
-                    " is taken for labels, as it has a question's id, but none of its values can be \
-                     one; show it to the model with ",
+                    format!(" is taken for labels, as it has a question's id, but {values} be one"),
+                    "; show it to the model with ",
                     Setting::StateColumns,
                     ", or keep it hidden with ",
                     Setting::LabelColumn,
                 );
-                let seen = roles.state.iter().flat_map(|&column| cells(column));
-                if !roles.has_images() && words(cells(*column)) > words(seen) {
+                let seen = words(roles.state.iter().flat_map(|&column| cells(column)));
+                let margin = if seen == 0 { 0 } else { MOST_WORDS_IN_A_LABEL };
+                if !roles.has_images() && words(cells(*column)) > seen + margin {
                     return Err(doubt);
                 }
                 self.notices.warn_once(Topic::NoLabels, || doubt);

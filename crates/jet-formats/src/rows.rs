@@ -99,7 +99,7 @@ impl<R: Read> Rows<R> {
             Reader::Values(framer, values) => {
                 let Some((line, document)) = framer.next(text)? else {
                     if !framer.has_read_a_list() {
-                        values.warn_of_a_lone_array();
+                        values.warn_of_a_lone_table();
                     }
                     return Ok(None);
                 };

@@ -15,12 +15,21 @@ pub struct Values {
     has_named_hidden_fields: bool,
     rows: u64,
     last_was_array: bool,
+    /// The last row was an object like those in which programs wrap a table.
+    last_held_rows: bool,
 }
 
 impl Values {
     pub fn new(maker: RequestMaker, notify: fn(Notice)) -> Self {
         let notices = Notices::new(notify);
-        Self { maker, notices, has_named_hidden_fields: false, rows: 0, last_was_array: false }
+        Self {
+            maker,
+            notices,
+            has_named_hidden_fields: false,
+            rows: 0,
+            last_was_array: false,
+            last_held_rows: false,
+        }
     }
 
     /// The request, and the value as one cell of text.
@@ -35,6 +44,7 @@ impl Values {
         };
         match wire::parse_state(text.as_bytes()) {
             Ok(State { value, repeated_key, is_folded }) => {
+                self.last_held_rows = holds_rows(&value);
                 let cell = if is_folded { text } else { as_cell(text, &value) };
                 (self.request(line, value).map(|it| Envelope { repeated_key, ..it }), cell)
             }
@@ -48,8 +58,14 @@ impl Values {
         self.last_was_array = start.starts_with(b"[");
     }
 
-    /// For the end of an input in which an array on one line is a state.
-    pub fn warn_of_a_lone_array(&self) {
+    /// For the end of an input that was not a list of rows.
+    pub fn warn_of_a_lone_table(&self) {
+        if self.rows == 1 && self.last_held_rows {
+            self.notices.warn(phrase!(
+                "the whole input is one object, which is judged as one state; if it holds rows, \
+                 save them as an array, as pandas does with orient=\"records\""
+            ));
+        }
         if self.rows == 1 && self.last_was_array {
             self.notices.warn(phrase!(
                 "the whole input is one array, which is judged as one state; ",
@@ -105,6 +121,12 @@ impl Values {
         };
         self.maker.request(line, state, &roles, &values)
     }
+}
+
+/// As in `{"data": [{…}, {…}]}`, or a data frame's `{"text": {"0": …, "1": …}}`.
+fn holds_rows(value: &Value) -> bool {
+    let is_rows = |field: &Value| field[1].is_object() || field.get("1").is_some();
+    value.as_object().is_some_and(|fields| fields.values().any(is_rows))
 }
 
 /// Takes the row's `text` to free it first, as it may be large.

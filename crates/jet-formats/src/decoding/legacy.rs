@@ -41,6 +41,8 @@ fn is_believable(encoding: &'static Encoding, text: &str) -> bool {
         .filter(|word| word.chars().count() > 1)
         .partition(|word| word.contains(|c: char| c.is_ascii()));
     let letters: HashSet<char> = others.iter().flat_map(|word| word.chars()).collect();
-    others.len() <= latin.len()
-        || (encoding != WINDOWS_1252 && letters.len() >= FEWEST_DIFFERENT_LETTERS)
+    // Windows encodings make control characters of the bytes that they do not have.
+    let has_gaps = text.contains(|c| matches!(c, '\u{80}'..='\u{9F}'));
+    let is_a_script = encoding != WINDOWS_1252 && letters.len() >= FEWEST_DIFFERENT_LETTERS;
+    !has_gaps && (others.len() <= latin.len() || is_a_script)
 }

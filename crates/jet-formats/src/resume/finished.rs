@@ -62,7 +62,10 @@ pub fn match_finished(
     let mut bytes = Vec::new();
     output.by_ref().take(header.len() as u64).read_to_end(&mut bytes)?;
     if !header.starts_with(&bytes) {
-        return Err(unusable("its header is not the one that this run writes; restore the file"));
+        return Err(unusable(
+            "its header is not the one that this run writes, if only in its quotes, line end or \
+             byte-order mark; restore the file",
+        ));
     }
     if bytes.len() < header.len() {
         return Ok(Finished::default());
@@ -71,7 +74,11 @@ pub fn match_finished(
     while read_row(&mut output, encoder.is_table(), &mut bytes)? {
         let number = finished.rows + 1;
         let refuse = |why: &str| {
-            let remedy = "restore the file, or delete that row and all below it";
+            // The change may lie among rows above that could not be checked.
+            let remedy = match finished.unchecked {
+                0 => "restore the file, or delete that row and all below it",
+                _ => "restore the file",
+            };
             unusable(format!("its row {number} {why}; {remedy}"))
         };
         let written = Written::of(&bytes, encoder).ok_or_else(|| refuse("is not one of Jet's"))?;

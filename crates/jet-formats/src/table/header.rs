@@ -39,6 +39,9 @@ pub fn find(rows: &[Record], names: &[&str]) -> Found {
     if let Some(named) = rows.iter().position(|row| !names.is_empty() && row.has_all(names)) {
         return Found::Header(named);
     }
+    if rows[0].is_beside_an_index(&rows[1..]) {
+        return Found::Header(0);
+    }
     let rivals = || {
         let rival = |at| (at, Rival { above: &rows[..at], row: &rows[at], below: &rows[at + 1..] });
         (1..rows.len()).map(rival).filter(|(_, rival)| rival.is_below_titles())
@@ -52,10 +55,17 @@ pub fn find(rows: &[Record], names: &[&str]) -> Found {
 
 /// Whether a header looks like the rows below it, as in a table that has none.
 pub fn looks_like_data(header: &Record, below: &[Record]) -> bool {
-    header.cells.iter().enumerate().any(|(column, name)| {
-        let is_alike = |kind: Kind| kind.is_code() && kind == Kind::of(name);
-        name.chars().count() > 2 * LONGEST_LIKELY_NAME || all_in_column(below, column, is_alike)
-    })
+    !header.is_beside_an_index(below)
+        && header.cells.iter().enumerate().any(|(column, name)| {
+            let is_alike = |kind: Kind| kind.is_code() && kind == Kind::of(name);
+            let is_sentence = name.trim().ends_with(['.', '!']) && name.split(' ').count() > 3;
+            let recurs =
+                |row: &Record| row.cells.get(column) == Some(name) && row.cells != header.cells;
+            name.chars().count() > 2 * LONGEST_LIKELY_NAME
+                || is_sentence
+                || (!name.trim().is_empty() && below.iter().any(recurs))
+                || all_in_column(below, column, is_alike)
+        })
 }
 
 /// Whether the one name of a header could as well be a title.
@@ -64,7 +74,10 @@ pub fn looks_like_a_title(header: &Record, below: &[Record]) -> bool {
         row.is_apart_from(header)
             || (row.could_be_names() && (row.filled() > 1 || row.usual_names() > 0))
     };
-    header.filled() == 1 && header.usual_names() == 0 && below.first().is_some_and(could_be_header)
+    header.filled() == 1
+        && !header.is_beside_an_index(below)
+        && header.usual_names() == 0
+        && below.first().is_some_and(could_be_header)
 }
 
 fn all_in_column(rows: &[Record], column: usize, holds: impl Fn(Kind) -> bool) -> bool {
@@ -123,7 +136,9 @@ impl Rival<'_> {
             return true;
         }
         let could_be_header = |title: &Record| {
-            title.is_header_beside(row) || (title.usual_names() > 0 && title.filled() > 1)
+            let has_rows = self.titles().count() > 2 && !title.is_caption();
+            title.is_header_beside(row)
+                || (title.usual_names() > 0 && (title.filled() > 1 || has_rows))
         };
         if !self.heads_a_table()
             || self.titles().any(|it| could_be_header(it) && !self.is_narrow_caption(it))
@@ -136,7 +151,9 @@ impl Rival<'_> {
                 || (title.is_phrase() && title.cells.len() != 2)
                 || (self.is_set_apart() && title.usual_names() == 0 && self.is_slight(title))
         };
-        self.is_above_codes() || (!self.splits_prose() && self.titles().all(is_plain_title))
+        self.is_above_codes()
+            || self.is_styled_as_names()
+            || (!self.splits_prose() && self.titles().all(is_plain_title))
     }
 
     fn is_above_codes(&self) -> bool {
@@ -145,11 +162,26 @@ impl Rival<'_> {
         })
     }
 
+    /// Capitalised, or a question, above cells that are not.
+    fn is_styled_as_names(&self) -> bool {
+        let styles: [fn(&str) -> bool; 2] =
+            [|cell| cell.starts_with(char::is_uppercase), |cell| cell.ends_with('?')];
+        let stands_out = |(column, name): (usize, &String)| {
+            let below = || self.below.iter().filter_map(|row| row.cells.get(column));
+            styles.iter().any(|has| has(name) && !below().any(|cell| has(cell)))
+        };
+        self.titles().all(|title| title.cells.len() == 1)
+            && self.below.len() > 1
+            && !self.splits_prose()
+            && self.row.cells.iter().enumerate().any(stands_out)
+    }
+
     fn is_as_likely(&self) -> bool {
         let first = &self.above[0];
         let is_contested = first.is_narrower_than(self.row) && self.is_above_codes();
         (is_contested || !first.is_header_beside(self.row))
-            && (first.filled() == 1 || first.is_narrower_than(self.row))
+            && ((first.filled() == 1 && self.row.could_be_names())
+                || first.is_narrower_than(self.row))
             && self.row.cells.iter().any(|cell| Kind::of(cell).has_letter)
             && !self.splits_prose()
             && self.heads_a_table()
@@ -215,6 +247,11 @@ impl Record {
     fn is_header_beside(&self, rival: &Self) -> bool {
         self.usual_names() > 0
             && (!self.is_narrower_than(rival) || !self.cells[0].starts_with(char::is_uppercase))
+    }
+
+    /// A data frame leaves its row numbers unnamed.
+    fn is_beside_an_index(&self, below: &[Self]) -> bool {
+        self.cells.first().is_some_and(String::is_empty) && all_in_column(below, 0, Kind::is_code)
     }
 
     fn is_phrase(&self) -> bool {

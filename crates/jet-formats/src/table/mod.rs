@@ -259,10 +259,14 @@ fn values(cells: &[String], width: usize) -> Vec<Value> {
 
 /// The row numbers that pandas and R write first. Read and saved again, pandas gives them a name.
 fn counts_rows(column: usize, name: &str, sample: &[Record]) -> bool {
-    let is_number = |cell: &String| cell.trim().parse::<u64>().is_ok();
+    let number = |row: &Record| row.cells.get(column)?.trim().parse::<u64>().ok();
+    let numbers: Vec<_> = sample.iter().map(number).collect::<Option<_>>().unwrap_or_default();
+    // A shuffled frame keeps its numbers, and frames that were joined each start again.
+    let are_distinct = numbers.iter().collect::<HashSet<_>>().len() == numbers.len();
+    let count_up = numbers.windows(2).all(|pair| pair[1] == 0 || pair[1] - 1 == pair[0]);
     ((column == 0 && name.is_empty()) || name.starts_with("Unnamed: 0"))
-        && !sample.is_empty()
-        && sample.iter().all(|row| row.cells.get(column).is_some_and(is_number))
+        && !numbers.is_empty()
+        && (are_distinct || count_up)
 }
 
 fn unique_keys(names: &[&str]) -> Vec<String> {

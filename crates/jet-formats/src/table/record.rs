@@ -73,6 +73,8 @@ enum Likeness {
     SameWidth,
     /// Also, a column such as the ids' holds the same kind of text on each line.
     SameKind,
+    /// Also, that column repeats one value or counts the lines.
+    Rows,
 }
 
 impl RecordReader {
@@ -109,6 +111,7 @@ impl RecordReader {
                 (_, true) if self.habits.has_stray_quotes => {
                     (record, end) = self.split(text, Quotes::None)?;
                 }
+                (Likeness::Rows, true) => (record, end) = self.split(text, Quotes::None)?,
                 (Likeness::SameKind, true) => record.fault = Some(Fault::MayBeRows),
                 _ => record.is_suspect = true,
             }
@@ -209,10 +212,26 @@ impl RecordReader {
             b'"' => cells(line).next_back(),
             _ => cells(line).next(),
         };
-        let mut kinds = lines().filter_map(beside_quote).map(Kind::of);
-        let first = kinds.next();
-        if kinds.all(|kind| Some(kind) == first) { Likeness::SameKind } else { Likeness::SameWidth }
+        let column = || lines().filter_map(beside_quote);
+        let pairs = || column().zip(column().skip(1));
+        if pairs().all(|(above, below)| above == below || is_next_number(above, below)) {
+            Likeness::Rows
+        } else if pairs().all(|(above, below)| Kind::of(above) == Kind::of(below)) {
+            Likeness::SameKind
+        } else {
+            Likeness::SameWidth
+        }
     }
+}
+
+/// As `T10` is after `T9`.
+fn is_next_number(above: &[u8], below: &[u8]) -> bool {
+    fn parts(id: &[u8]) -> Option<(&[u8], u64)> {
+        let (prefix, digits) = id.split_at(id.iter().position(u8::is_ascii_digit)?);
+        Some((prefix, str::from_utf8(digits).ok()?.parse().ok()?))
+    }
+    let next = parts(above).and_then(|(prefix, number)| Some((prefix, number.checked_add(1)?)));
+    next.is_some() && next == parts(below)
 }
 
 /// The sorts of character in a cell, which most cells of one column share.

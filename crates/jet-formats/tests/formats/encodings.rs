@@ -41,6 +41,12 @@ fn too_little_to_tell_the_encoding_by_is_refused_until_it_is_named() {
 }
 
 #[test]
+fn an_encoding_that_lacks_some_of_the_bytes_is_not_guessed() {
+    let dos = b"text\nIch m\x94chte mein Geld zur\x81ck\nGr\x81\xE1e aus M\x81nchen\n";
+    assert_eq!(states(dos, as_states(Csv)), json!(["!", "!"]));
+}
+
+#[test]
 fn the_encoding_is_found_however_late_it_shows() {
     let text = ["plain\n".repeat(100_000).as_bytes(), b"caf\xE9\n"].concat();
     assert_eq!(state(read(&text[..], as_states(Lines)).last().unwrap()), "café");

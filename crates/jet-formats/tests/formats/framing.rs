@@ -179,6 +179,10 @@ fn json_that_may_not_mean_what_it_says_gets_a_word() {
     let warned = |input: &str| said(|| drop(states(input, as_states(InputFormat::Jsonl))));
     assert!(warned("[{\"a\":1},{\"a\":2}]\n").contains("`input_format"));
     assert_eq!(warned("[1,2]\n[3,4]\n"), "");
+    for wrapped in [r#"{"data":[{"a":1},{"a":2}]}"#, r#"{"text":{"0":"a","1":"b"}}"#] {
+        assert!(warned(wrapped).contains("one object"), "{wrapped}");
+        assert_eq!(warned(&format!("{wrapped}\n{wrapped}\n")), "");
+    }
     for repeated in [r#"{"a":1,"a":2}"#, r#"{"b":[{"a":1,"a":2}]}"#] {
         assert!(warned(repeated).contains(r#"line 1: the key "a" is repeated"#), "{repeated}");
     }

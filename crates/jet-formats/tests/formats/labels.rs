@@ -46,6 +46,8 @@ fn labels_are_read_as_programs_save_them() {
         ("team", json!(["ops"]), json!("ops")),
         ("team", json!("['ops']"), json!("ops")),
         ("team", json!({"choices": ["ops"]}), json!("ops")),
+        ("team", json!(r#"{"choices": ["ops"]}"#), json!("ops")),
+        ("spam", json!("#NV"), Value::Null),
         ("team", json!([]), Value::Null),
         ("team", json!("NaN"), Value::Null),
         ("spam", json!("#N/A"), Value::Null),
@@ -54,7 +56,7 @@ fn labels_are_read_as_programs_save_them() {
         let line = json!({"text": "hi", id: cell}).to_string();
         assert_eq!(labels(&line, as_states(Jsonl))[id], wanted, "{line}");
         if let Some(text) = cell.as_str() {
-            let table = format!("text,{id}\nhi,\"{text}\"\n");
+            let table = format!("text,{id}\nhi,\"{}\"\n", text.replace('"', "\"\""));
             assert_eq!(labels(&table, as_states(Csv))[id], wanted, "{table}");
         }
     }
@@ -86,4 +88,6 @@ fn text_under_a_questions_id_is_not_taken_for_labels() {
     assert!(refused.contains("none of its values") && refused.contains("`state_columns`"));
     let rows = read(&br#"{"id": 1, "mood": "A calm week"}"#[..], as_states(Jsonl));
     assert!(message(&rows[0]).contains("`state_columns`"));
+    let mislabelled = r#"{"text": "hi", "team": "Sales or support"}"#;
+    assert_eq!(labels(mislabelled, as_states(Jsonl))["team"], "Sales or support");
 }

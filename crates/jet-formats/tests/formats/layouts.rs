@@ -60,6 +60,27 @@ fn a_title_is_skipped_or_gets_a_word_however_sparse_the_rows_are() {
 }
 
 #[test]
+fn names_show_by_their_style_below_a_title() {
+    for header in ["Kunde,Notiz", "kunde,was fehlt?"] {
+        assert_eq!(lines_read(&format!("Tickets\n{header}\nAnn,der Deckel\nBo,nichts\n")), [3, 4]);
+    }
+}
+
+#[test]
+fn rows_above_a_summary_are_not_taken_for_its_title() {
+    let table = "Message\nLid broke\nThanks\n\nName,Count\nAnn,2\nBo,3\nCy,4\n";
+    assert!(refusal(table, as_states(Csv)).contains("`header_line"));
+}
+
+#[test]
+fn a_table_with_no_header_gets_a_word() {
+    for table in ["The lid broke at once.\nThanks\n", "ham\tSee you\nspam\tWin\nham\tOk\n"] {
+        let said = said(|| drop(lines_read(table)));
+        assert!(said.contains("looks like a row"), "{table}: {said}");
+    }
+}
+
+#[test]
 fn a_header_that_lacks_a_name_is_named_and_costs_no_row() {
     for table in ["name,text\nAnn,Lid broke,open\nBo,Fine,done\n", "id\ttext\n1\ta\tb\n2\tc\td\n"] {
         let said = said(|| assert_eq!(lines_read(table), [2, 3]));
@@ -118,9 +139,13 @@ fn a_data_frames_row_numbers_are_not_shown() {
         ",text\n0,hi\n8,ho\n",
         "\"\",\"text\"\n\"1\",\"hi\"\n\"2\",\"ho\"\n",
         ",Unnamed: 0,text\n0,4,hi\n1,5,ho\n",
+        ",0\n0,hi\n1,ho\n",
+        ",Was gefiel Ihnen\n0,hi\n0,ho\n",
     ] {
-        assert_eq!(states(table, as_states(Csv)), json!(["hi", "ho"]), "{table}");
+        let said = said(|| assert_eq!(states(table, as_states(Csv)), json!(["hi", "ho"])));
+        assert!(!said.contains("warning"), "{table}: {said}");
     }
+    assert_eq!(states(",text\n5,hi\n5,ho\n1,ha\n", as_states(Csv))[0]["(column 1)"], "5");
     assert_eq!(
         states(",text\nAnn,hi\n", as_states(Csv)),
         json!([{"(column 1)": "Ann", "text": "hi"}])

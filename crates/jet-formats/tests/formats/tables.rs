@@ -111,14 +111,20 @@ fn a_broken_row_fails_alone_and_keeps_its_text() {
 
 #[test]
 fn tab_separated_text_may_have_stray_quotes() {
-    let table = "spam\ttext\nno\t5\" wide\nno\t\"Open\nno\tand closed\"\nno\t\"two\nlines\"\n";
-    let wanted = json!(["5\" wide", "\"Open", "and closed\"", "two\nlines"]);
-    assert_eq!(states(table, as_states(Tsv)), wanted);
+    let table = "spam\ttext\nno\t\"Open\nno\tand closed\"\nno\t\"two\nlines\"\n";
+    assert_eq!(states(table, as_states(Tsv)), json!(["\"Open", "and closed\"", "two\nlines"]));
+    for table in [
+        "request_id\ttext\nT9\t\"Open\nT10\t5\" wide\nT11\tand closed\"\n",
+        "request_id\ttext\n1\t\"Open\n2\tstill\n3\tand closed\"\n",
+        "spam\ttext\nno\t5\" wide\nyes\t\"Open\nno\tand closed\"\n",
+    ] {
+        assert_eq!(states(table, as_states(Tsv))[2], "and closed\"", "{table}");
+    }
 }
 
 #[test]
 fn lines_that_may_be_one_row_or_several_are_settled_by_a_flag() {
-    let table = "spam\ttext\nno\t\"Open\nno\tand closed\"\n";
+    let table = "spam\ttext\nyes\t\"Open\nno\tand closed\"\n";
     assert!(message(&read(table.as_bytes(), as_states(Tsv))[0]).contains("`quotes"));
     let with = |quotes| states(table, ReadOptions { quotes, ..as_states(Tsv) });
     assert_eq!(with(Quotes::None), json!(["\"Open", "and closed\""]));
