@@ -22,9 +22,10 @@ pub struct Cell {
 
 pub struct CellReader {
     delimiter: u8,
-    doubled: Reader,
-    backslash: Reader,
-    bare: Reader,
+    /// Each is built on first use, which takes longer than reading many rows.
+    doubled: Option<Reader>,
+    backslash: Option<Reader>,
+    bare: Option<Reader>,
     /// Whether a quote has been followed to the end of the text without being closed.
     pub has_run_out: bool,
 }
@@ -32,15 +33,7 @@ pub struct CellReader {
 impl CellReader {
     pub fn new(delimiter: Option<u8>) -> Self {
         let delimiter = delimiter.unwrap_or(NO_DELIMITER);
-        let mut builder = ReaderBuilder::new();
-        builder.delimiter(delimiter).terminator(Terminator::Any(b'\n'));
-        Self {
-            delimiter,
-            doubled: builder.build(),
-            backslash: builder.double_quote(false).escape(Some(b'\\')).build(),
-            bare: builder.quoting(false).build(),
-            has_run_out: false,
-        }
+        Self { delimiter, doubled: None, backslash: None, bare: None, has_run_out: false }
     }
 
     /// The cell at `start`, if it is properly quoted in this way. Spaces may surround it.
@@ -96,6 +89,16 @@ impl CellReader {
             Quotes::None => &mut self.bare,
             _ => &mut self.doubled,
         };
+        let parser = parser.get_or_insert_with(|| {
+            let is_escaped = quotes == Quotes::Backslash;
+            ReaderBuilder::new()
+                .delimiter(self.delimiter)
+                .terminator(Terminator::Any(b'\n'))
+                .quoting(quotes != Quotes::None)
+                .double_quote(!is_escaped)
+                .escape(is_escaped.then_some(b'\\'))
+                .build()
+        });
         let mut piece = [0; 256];
         parser.reset();
         // At the start of a record the parser would skip a line end, which here ends an empty cell.

@@ -73,7 +73,7 @@ enum Likeness {
     SameWidth,
     /// Also, a column such as the ids' holds the same kind of text on each line.
     SameKind,
-    /// Also, that column repeats one value or counts the lines.
+    /// Also, that column repeats one word or counts the lines.
     Rows,
 }
 
@@ -92,6 +92,7 @@ impl RecordReader {
             Ok(!reader.habits.has_stray_quotes)
         };
         self.habits.escapes_with_backslash = self.quotes == Quotes::Auto
+            && sample.windows(2).any(|pair| pair == b"\\\"")
             && !is_explained_by(Quotes::Doubled)?
             && is_explained_by(Quotes::Backslash)?;
         Ok(())
@@ -214,7 +215,8 @@ impl RecordReader {
         };
         let column = || lines().filter_map(beside_quote);
         let pairs = || column().zip(column().skip(1));
-        if pairs().all(|(above, below)| above == below || is_next_number(above, below)) {
+        let is_word = |cell: &[u8]| !cell.is_empty() && cell.iter().all(u8::is_ascii_alphanumeric);
+        if pairs().all(|(a, b)| (a == b && is_word(a)) || is_next_number(a, b)) {
             Likeness::Rows
         } else if pairs().all(|(above, below)| Kind::of(above) == Kind::of(below)) {
             Likeness::SameKind

@@ -136,6 +136,8 @@ fn a_quoted_cell_may_hold_lines_with_tabs() {
     let trace = "It fell over:\n\tin start\n\tin main";
     let table = format!("request_id\ttext\nr1\t\"{trace}\"\nr2\tfine\n");
     assert_eq!(states(table, as_states(Tsv)), json!([trace, "fine"]));
+    let rows = read(&b"a\tb\n\"x\t\ny\"\t\n"[..], as_states(Tsv));
+    assert_eq!((rows.len(), rows[0].cells[0].as_str()), (1, "x\t\ny"));
 }
 
 #[test]
