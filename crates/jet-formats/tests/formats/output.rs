@@ -65,7 +65,7 @@ fn tsv_and_the_byte_order_mark_change_nothing_else() {
 }
 
 /// Rows that are answered, fail as they are read, and fail in the engine, as each format writes them.
-fn written() -> (Vec<Row>, [(RowEncoder, Vec<Vec<u8>>); 3]) {
+fn written() -> (Vec<Row>, [(RowEncoder, Records); 3]) {
     let table = "a,b\n\"two\n\"\"lines\"\"\",=1\n1,2,3\nlong,4\nx,5\ny,6\n";
     let rows = read(table.as_bytes(), as_states(InputFormat::Csv));
     let outcome = |row: &Row| {
@@ -123,7 +123,7 @@ fn an_output_cut_at_any_byte_counts_its_whole_rows() {
 #[test]
 fn a_deleted_doubled_or_moved_row_is_found() {
     let (rows, outputs) = written();
-    let edits: [fn(&mut Vec<Vec<u8>>, usize); 3] = [
+    let edits: [fn(&mut Records, usize); 3] = [
         |lines, at| drop(lines.remove(at)),
         |lines, at| lines.insert(at, lines[at + 1].clone()),
         |lines, at| lines.swap(at, at + 1),
