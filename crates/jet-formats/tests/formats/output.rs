@@ -7,6 +7,8 @@ use serde_json::json;
 
 use crate::support::{as_states, questions, read};
 
+type Records = Vec<Vec<u8>>;
+
 fn answered() -> Result<Response, Rejected> {
     let score = json!({"type": "score", "score": 0.5, "legend": {}, "probabilities": {}, "confidence": 0.0});
     let answers = json!({
