@@ -1,5 +1,7 @@
 //! Names as people type them, and as messages show them.
 
+use std::path::Path;
+
 /// Names match whatever their letter case, and whether words are joined by a space, `_` or `-`.
 pub fn same_name(left: &str, right: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = char> {
@@ -7,6 +9,11 @@ pub fn same_name(left: &str, right: &str) -> bool {
         name.trim().chars().flat_map(char::to_lowercase).map(unify)
     }
     letters(left).eq(letters(right))
+}
+
+/// In lower case, and empty if the file has none.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
 }
 
 /// Names for a message, which a wide table must not flood.

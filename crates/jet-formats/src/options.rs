@@ -9,6 +9,7 @@ use jet_core::Question;
 use jet_core::wire::{MAX_LINE_BYTES, Mode};
 use serde::Serialize;
 
+use crate::names::extension;
 use crate::notices::Notice;
 
 pub type Questions = IndexMap<String, Question>;
@@ -32,7 +33,7 @@ jet_core::named_enum! {
 impl InputFormat {
     /// The format that a file's extension stands for.
     pub fn of_path(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+        match extension(path).as_str() {
             "jsonl" | "ndjson" => Some(Self::Jsonl),
             "json" => Some(Self::Json),
             "csv" => Some(Self::Csv),

@@ -67,9 +67,10 @@ impl RequestMaker {
                     ", or keep it hidden with ",
                     Setting::LabelColumn,
                 );
-                let seen = words(roles.state.iter().flat_map(|&column| cells(column)));
+                let words_in = |column: &usize| cells(*column).map(words).sum::<usize>();
+                let seen: usize = roles.state.iter().map(words_in).sum();
                 let margin = if seen == 0 { 0 } else { MOST_WORDS_IN_A_LABEL };
-                if !roles.has_images() && words(cells(*column)) > seen + margin {
+                if !roles.has_images() && words_in(column) > seen + margin {
                     return Err(doubt);
                 }
                 self.notices.warn_once(Topic::NoLabels, || doubt);
@@ -166,19 +167,14 @@ fn says_nothing(state: &Value) -> bool {
 }
 
 /// Ids and numbers do not count.
-fn words<'a>(cells: impl Iterator<Item = &'a Value>) -> usize {
+fn words(cell: &Value) -> usize {
     let is_word = |word: &&str| !word.contains(|c: char| c.is_ascii_digit());
-    let count = |cell: &Value| match cell {
+    match cell {
         Value::String(text) => text.split_whitespace().filter(is_word).count(),
-        Value::Array(items) => words_in(items.iter().collect()),
-        Value::Object(fields) => words_in(fields.values().collect()),
+        Value::Array(items) => items.iter().map(words).sum(),
+        Value::Object(fields) => fields.values().map(words).sum(),
         _ => 0,
-    };
-    cells.map(count).sum()
-}
-
-fn words_in(values: Vec<&Value>) -> usize {
-    words(values.into_iter())
+    }
 }
 
 /// A column of images holds a path or a data URL, or a list as in a request.

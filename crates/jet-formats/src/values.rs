@@ -15,8 +15,8 @@ pub struct Values {
     has_named_hidden_fields: bool,
     rows: u64,
     last_was_array: bool,
-    /// The last row was an object like those in which programs wrap a table.
-    last_held_rows: bool,
+    /// The first row is an object like those in which programs wrap a table.
+    first_holds_rows: bool,
 }
 
 impl Values {
@@ -28,7 +28,7 @@ impl Values {
             has_named_hidden_fields: false,
             rows: 0,
             last_was_array: false,
-            last_held_rows: false,
+            first_holds_rows: false,
         }
     }
 
@@ -44,7 +44,7 @@ impl Values {
         };
         match wire::parse_state(text.as_bytes()) {
             Ok(State { value, repeated_key, is_folded }) => {
-                self.last_held_rows = holds_rows(&value);
+                self.first_holds_rows |= self.rows == 1 && holds_rows(&value);
                 let cell = if is_folded { text } else { as_cell(text, &value) };
                 (self.request(line, value).map(|it| Envelope { repeated_key, ..it }), cell)
             }
@@ -60,7 +60,7 @@ impl Values {
 
     /// For the end of an input that was not a list of rows.
     pub fn warn_of_a_lone_table(&self) {
-        if self.rows == 1 && self.last_held_rows {
+        if self.rows == 1 && self.first_holds_rows {
             self.notices.warn(phrase!(
                 "the whole input is one object, which is judged as one state; if it holds rows, \
                  save them as an array, as pandas does with orient=\"records\""

@@ -4,7 +4,6 @@ use std::num::NonZeroU16;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use axum::http::StatusCode;
 use jet_core::{Setting, phrase};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -29,7 +28,7 @@ impl Places {
             let size = self.size;
             let message =
                 phrase!("the queue is full (", Setting::MaxQueue, " is {size}); try again shortly");
-            Refusal::new(StatusCode::TOO_MANY_REQUESTS, "rate_limit_error", message)
+            Refusal::busy(message)
         })
     }
 

@@ -26,6 +26,11 @@ impl Refusal {
         Self(Box::new(Details { status, code, message, field: Vec::new(), request_id: None }))
     }
 
+    /// The server has no room now, and the client may try again.
+    pub fn busy(message: impl Into<Phrase>) -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limit_error", message)
+    }
+
     pub fn into_response(self, spelling: Spelling) -> Response {
         let Details { status, code, message, field, request_id } = *self.0;
         let message = message.spelled(spelling);

@@ -51,7 +51,7 @@ impl Uploads {
             None if length > MAX_LINE_BYTES => Err(too_large()),
             None => {
                 let message = "too many large bodies are arriving at once; try again shortly";
-                Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, "rate_limit_error", message))
+                Err(Refusal::busy(message))
             }
         }
     }

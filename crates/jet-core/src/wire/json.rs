@@ -16,7 +16,6 @@ const ONE_OBJECT: &str = "a request is one JSON object";
 
 /// A request's known fields. Those read before a failure are there too, so that even a cut-off
 /// line can be answered with its id.
-#[derive(Default)]
 pub(super) struct RequestFields {
     pub fields: Map<String, Value>,
     pub repeated_key: Option<String>,

@@ -16,7 +16,7 @@ pub const MAX_QUESTIONS: usize = 1024;
 pub const MAX_CANDIDATES: usize = 4096;
 /// The most values that a state, or another part of a request, is built from. A part with more
 /// stays JSON text. Spread over lines, it would overflow nearly any context.
-pub const MAX_VALUES: usize = 1 << 16;
+pub(super) const MAX_VALUES: usize = 1 << 16;
 
 /// What an array item or object entry counts as, beside its strings: a digit and a comma.
 const BYTES_PER_ENTRY: usize = 2;

@@ -16,8 +16,7 @@ use crate::{Error, Question, Request, Setting, failure};
 use faults::{invalid, mismatch};
 pub use json::{State, parse_state};
 pub use limits::{
-    MAX_CANDIDATES, MAX_LINE_BYTES, MAX_NESTING, MAX_QUESTIONS, MAX_TEXT_BYTES, MAX_VALUES,
-    too_much_text,
+    MAX_CANDIDATES, MAX_LINE_BYTES, MAX_NESTING, MAX_QUESTIONS, MAX_TEXT_BYTES, too_much_text,
 };
 pub use validate::{is_id, validate};
 

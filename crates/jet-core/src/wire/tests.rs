@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 use serde_json::json;
 
+use super::limits::MAX_VALUES;
 use super::*;
 use crate::ErrorCode;
 

@@ -1,9 +1,10 @@
 //! The format of an output, by what the user asks for or by the file's name.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jet_core::{Phrase, Setting, phrase};
 
+use crate::names::extension;
 use crate::notices::Notice;
 use crate::options::ReadOptions;
 
@@ -99,8 +100,4 @@ impl WriteOptions {
         }
         self.explains.then(|| phrase!("has no place for ", Setting::Explain))
     }
-}
-
-fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
 }

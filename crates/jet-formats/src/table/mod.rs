@@ -29,7 +29,6 @@ pub struct Table {
     maker: RequestMaker,
     roles: Roles,
     reader: RecordReader,
-    max_bytes: usize,
     notices: Notices,
     skipped: Skipped,
     /// As in the file, so a name may be empty or repeated.
@@ -54,7 +53,6 @@ impl Table {
             maker,
             roles: Roles::default(),
             reader,
-            max_bytes: options.max_line_bytes,
             notices: Notices::new(options.notify),
             skipped: Skipped::default(),
             header: Vec::new(),
@@ -218,7 +216,7 @@ impl Table {
     fn describe_fault(&self, record: &Record) -> Option<Rejected> {
         let invalid = |message: Phrase| rejected(ErrorCode::InvalidRequest, message);
         Some(match record.fault? {
-            Fault::TooLong => too_long(self.max_bytes),
+            Fault::TooLong => too_long(self.reader.max_bytes),
             Fault::TooWide => {
                 rejected(ErrorCode::LimitExceeded, format!("more than {MAX_COLUMNS} columns"))
             }
@@ -259,14 +257,15 @@ fn values(cells: &[String], width: usize) -> Vec<Value> {
 
 /// The row numbers that pandas and R write first. Read and saved again, pandas gives them a name.
 fn counts_rows(column: usize, name: &str, sample: &[Record]) -> bool {
+    if !((column == 0 && name.is_empty()) || name.starts_with("Unnamed: 0")) {
+        return false;
+    }
     let number = |row: &Record| row.cells.get(column)?.trim().parse::<u64>().ok();
     let numbers: Vec<_> = sample.iter().map(number).collect::<Option<_>>().unwrap_or_default();
     // A shuffled frame keeps its numbers, and frames that were joined each start again.
     let are_distinct = numbers.iter().collect::<HashSet<_>>().len() == numbers.len();
     let count_up = numbers.windows(2).all(|pair| pair[1] == 0 || pair[1] - 1 == pair[0]);
-    ((column == 0 && name.is_empty()) || name.starts_with("Unnamed: 0"))
-        && !numbers.is_empty()
-        && (are_distinct || count_up)
+    !numbers.is_empty() && (are_distinct || count_up)
 }
 
 fn unique_keys(names: &[&str]) -> Vec<String> {

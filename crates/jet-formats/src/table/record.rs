@@ -62,12 +62,11 @@ pub struct RecordReader {
     pub habits: Habits,
     /// The number of the table's columns, once that is known.
     pub width: Option<usize>,
+    pub max_bytes: usize,
     quotes: Quotes,
-    max_bytes: usize,
 }
 
 /// How much the lines inside one record look like rows of their own.
-#[derive(PartialEq, PartialOrd)]
 enum Likeness {
     Unlike,
     SameWidth,

@@ -27,7 +27,7 @@ fn labels_are_read_as_people_type_them() {
     ];
     for (id, cell, wanted) in cases {
         assert_eq!(
-            labels(&format!("text,{id}\nhi there,{cell}\n"), as_states(Csv))[id],
+            labels(&format!("text,{id}\nhi,{cell}\n"), as_states(Csv))[id],
             wanted,
             "{id} {cell}"
         );
