@@ -6,11 +6,14 @@
 mod commands;
 mod flags;
 mod judging;
+mod learning;
+mod left_out;
 mod logging;
 mod measuring;
 mod messages;
 mod outcome;
 mod progress;
+mod saved;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

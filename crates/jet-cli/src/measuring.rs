@@ -1,43 +1,30 @@
 //! Gathers rows with their answers for `jet eval` and `jet calibrate`, from a model or a file.
 
-use std::fs::{self, File};
-use std::io::BufReader;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use jet_core::Reworded;
 use jet_core::profile::Profile;
-use jet_core::wire::Mode;
+use jet_engine::Engine;
 use jet_eval::{Example, Judged};
-use jet_formats::{ImageLoader, Row};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::flags::{EngineFlags, ImageFlags, InputFlags};
+use crate::flags::{LabelledFlags, read_example};
 use crate::judging::judge_rows;
+use crate::left_out::LeftOut;
 use crate::messages::as_flag;
-
-/// One mistake often fails every row of a file.
-const FAILURES_SHOWN: usize = 10;
+use crate::saved;
 
 #[derive(clap::Args)]
 pub struct MeasuringFlags {
     #[command(flatten)]
-    input: InputFlags,
+    pub labelled: LabelledFlags,
 
     /// The JSONL that `jet judge` wrote for the same input; then no model is loaded
     #[arg(long, value_name = "FILE", help_heading = "Input")]
     #[arg(conflicts_with_all = ["model", "model_path", "scoring", "template", "debias", "thinking"])]
     answers: Option<PathBuf>,
-
-    /// Read the rows' images, as `jet judge-multimodal` does
-    #[arg(long, help_heading = "Input")]
-    multimodal: bool,
-
-    #[command(flatten)]
-    engine: EngineFlags,
-
-    #[command(flatten)]
-    images: ImageFlags,
 }
 
 /// What a command needs of the rows.
@@ -52,20 +39,19 @@ impl MeasuringFlags {
     /// What no output may overwrite.
     pub fn files_read(&self) -> Vec<PathBuf> {
         let answers = self.answers.iter().cloned().collect();
-        [self.input.files_read(), self.engine.files_read(), answers].concat()
+        [self.labelled.files_read(), answers].concat()
     }
 
     /// Reads the whole input first, so that wrong labels show before the model's slow work.
     pub fn gather(&self, need: Need) -> anyhow::Result<Judged> {
-        let mode = if self.multimodal { Mode::Multimodal } else { Mode::Text };
-        let mut input = self.input.open(mode)?;
-        let mut judged = Judged::default();
+        let mut input = self.labelled.open()?;
+        let (mut judged, mut left_out) = (Judged::default(), LeftOut::default());
         let mut rows = Vec::new();
         let mut wanted = Vec::new();
         for row in &mut input {
             let row = row?;
-            let example = read_example(&row, need)
-                .map_err(|error| fail(&mut judged, error.spelled(as_flag)))
+            let example = read_example(&row, need != Need::ScoresOnly)
+                .map_err(|error| left_out.add(error.spelled(as_flag)))
                 .ok();
             let example = example.filter(|example| need != Need::Labels || example.has_labels());
             if example.is_some() && self.answers.is_none() {
@@ -83,67 +69,48 @@ impl MeasuringFlags {
             bail!("{} has no usable row", input.name);
         }
 
-        let config =
-            if self.multimodal { self.engine.vision_config() } else { self.engine.config() };
-        let config = self.images.apply(config).explain(need != Need::Labels);
+        let config = self.labelled.config().explain(need != Need::Labels);
         if let Some(path) = &self.answers {
-            add_saved(&mut judged, &wanted, path)
+            add_saved(&mut judged, &mut left_out, &wanted, path)
                 .with_context(|| format!("cannot use --answers {}", path.display()))?;
             if let Some(path) = &config.calibration {
-                apply_profile(&mut judged, path)
+                apply_profile(&mut judged, &wanted, path)
                     .with_context(|| format!("cannot use --calibration {}", path.display()))?;
             }
         } else {
-            let loader = ImageLoader::with_folder(input.folder(), self.images.limits());
-            for (example, outcome) in wanted.iter().flatten().zip(judge_rows(rows, loader, config)?)
-            {
+            let (engine, loader) = (Engine::load(config)?, self.labelled.loader(&input));
+            let outcomes = judge_rows(&engine, rows.into_iter(), loader, None)?;
+            for (example, outcome) in wanted.iter().flatten().zip(outcomes) {
                 match outcome? {
                     Ok(response) => judged.add(example, &json!(response))?,
-                    Err(rejected) => fail(&mut judged, rejected.error),
+                    Err(rejected) => left_out.add(rejected.error),
                 }
             }
         }
-        if judged.failed > FAILURES_SHOWN {
-            tracing::warn!("{} more rows were left out", judged.failed - FAILURES_SHOWN);
-        }
+        judged.failed = left_out.finish();
         Ok(judged)
     }
 }
 
-fn read_example(row: &Row, need: Need) -> Result<Example, jet_core::Error> {
-    let envelope = row.content.as_ref().map_err(|rejected| rejected.error.clone())?;
-    let expected = envelope.expected.as_ref().filter(|_| need != Need::ScoresOnly);
-    Example::new(row.line, envelope.request.clone(), expected)
-        .map_err(|error| error.at(format!("line {}", row.line)))
-}
-
-fn fail(judged: &mut Judged, reason: impl std::fmt::Display) {
-    judged.failed += 1;
-    if judged.failed <= FAILURES_SHOWN {
-        tracing::warn!("Left out {reason}");
-    }
-}
-
 /// `wanted` has a place for every input row, as the file has a response for every one.
-fn add_saved(judged: &mut Judged, wanted: &[Option<Example>], path: &Path) -> anyhow::Result<()> {
-    // PowerShell's `>` writes UTF-16.
-    let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?);
-    let mut responses = serde_json::Deserializer::from_reader(BufReader::new(text)).into_iter();
+fn add_saved(
+    judged: &mut Judged,
+    left_out: &mut LeftOut,
+    wanted: &[Option<Example>],
+    path: &Path,
+) -> anyhow::Result<()> {
+    let mut responses = saved::responses(path)?;
     for (done, example) in wanted.iter().enumerate() {
-        let response: Value = match responses.next() {
-            Some(Ok(response)) => response,
-            Some(Err(cause)) if !cause.is_eof() => {
-                return Err(cause).context("expected the JSON lines that `jet judge` prints");
-            }
-            _ => bail!(
+        let Some(response) = responses.next().transpose()? else {
+            bail!(
                 "it has {done} answers, but the input has {} rows; \
                  `jet judge --resume` finishes an interrupted run",
                 wanted.len()
-            ),
+            );
         };
         let Some(example) = example else { continue };
         match response["error"]["message"].as_str() {
-            Some(message) => fail(judged, message),
+            Some(message) => left_out.add(message),
             None => judged.add(example, &response).with_context(|| {
                 format!("answer {} does not fit line {} of the input", done + 1, example.line)
             })?,
@@ -157,6 +124,16 @@ fn add_saved(judged: &mut Judged, wanted: &[Option<Example>], path: &Path) -> an
     Ok(())
 }
 
-fn apply_profile(judged: &mut Judged, path: &Path) -> anyhow::Result<()> {
-    Ok(judged.apply(&Profile::from_json(&fs::read_to_string(path)?)?)?)
+fn apply_profile(
+    judged: &mut Judged,
+    examples: &[Option<Example>],
+    path: &Path,
+) -> anyhow::Result<()> {
+    let profile = Profile::from_json(&fs::read_to_string(path)?)?;
+    judged.apply(&profile)?;
+    let mut reworded = Reworded::default();
+    for example in examples.iter().flatten() {
+        reworded.warnings(&profile, &example.request).iter().for_each(|it| tracing::warn!("{it}"));
+    }
+    Ok(())
 }

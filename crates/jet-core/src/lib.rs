@@ -6,6 +6,7 @@ pub mod chat;
 pub mod debias;
 mod error;
 pub mod hash;
+pub mod hidden;
 mod image;
 pub mod judge;
 mod named;
@@ -15,6 +16,7 @@ pub mod profile;
 pub mod prompt;
 mod request;
 mod response;
+mod reworded;
 pub mod scoring;
 mod scoring_rule;
 mod setting;
@@ -28,6 +30,7 @@ pub use request::{Question, QuestionKind, Request};
 pub use response::{
     Answer, Explanation, Provenance, Response, ScoredCandidate, Thought, ThoughtEnd, Usage,
 };
+pub use reworded::Reworded;
 pub use scoring_rule::Scoring;
 pub use setting::{Mention, Setting, Spelling};
 

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::hidden::Observation;
 use crate::{Scoring, Templates};
 
 /// The answers to one request. It serialises to the line that `jet judge` prints.
@@ -22,6 +23,10 @@ pub struct Response {
     /// What produced the scores, when explanations are on.
     #[serde(rename = "x_explain", default, skip_serializing_if = "Option::is_none")]
     pub explain: Option<Provenance>,
+    /// One for each question of a request that was submitted for learning.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub observations: Vec<Observation>,
 }
 
 /// The answer to one question. Weights sum to one; they are not calibrated probabilities.
@@ -118,6 +123,13 @@ pub struct Provenance {
     /// The prompt templates.
     #[doc(hidden)]
     pub templates: Templates,
+}
+
+impl Provenance {
+    #[doc(hidden)]
+    pub fn new(model_sha256: String, scoring: Scoring, debias: bool, templates: Templates) -> Self {
+        Self { model_sha256, scoring, debias, templates }
+    }
 }
 
 /// The prompt and the scored candidates behind one answer.

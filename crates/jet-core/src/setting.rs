@@ -52,6 +52,7 @@ settings! {
     InputEncoding = "input_encoding",
     StateColumns = "state_columns",
     LabelColumn = "label_column",
+    Corrected = "corrected",
     IdColumn = "id_column",
     ImageColumn = "image_column",
     Delimiter = "delimiter",

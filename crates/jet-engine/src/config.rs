@@ -143,7 +143,7 @@ settings! {
     template: Option<String> = None, from impl Into<String> => Some;
     /// Whether to remove each choice option's prior; a profile that was fitted so does it anyway.
     debias: bool = false, from bool;
-    /// A profile written by `jet calibrate`.
+    /// A profile written by `jet calibrate` or `jet learn`.
     calibration: Option<PathBuf> = None, from impl Into<PathBuf> => Some;
     /// Whether answers carry their prompts and token scores.
     explain: bool = false, from bool;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use jet_core::{Error, Image, Request, Response};
+use jet_core::{Error, Image, Provenance, Request, Response};
 use jet_models::ModelFiles;
 use serde_json::Value;
 
@@ -113,6 +113,12 @@ impl Engine {
     /// rounding. Store it beside answers that may be continued later. It hashes the model's files.
     pub fn fingerprint(&self) -> Result<Value, Error> {
         fingerprint::of(&self.config, &self.files, &self.responder)
+    }
+
+    /// What the responses of an engine that explains give as their source.
+    #[doc(hidden)]
+    pub fn provenance(&self) -> Option<Provenance> {
+        self.responder.provenance()
     }
 
     /// The work done so far.

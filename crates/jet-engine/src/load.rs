@@ -1,11 +1,12 @@
 //! Assembles an engine from its configuration. What is cheap to check comes before any download.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use jet_core::chat::ChatTemplate;
+use jet_core::hidden::Feature;
 use jet_core::judge::{Rules, Thinker};
 use jet_core::prompt::{Encoder, Tokenizer};
-use jet_core::{Error, Setting, failure};
+use jet_core::{Error, Setting, Templates, failure};
 use jet_llama::{LlamaRuntime, Model, Options};
 use jet_models::ModelFiles;
 
@@ -43,18 +44,23 @@ pub(crate) fn load(config: &EngineConfig) -> Result<Loaded, Error> {
     let tokenizer = Arc::new(Tokenizer::new(model.clone()));
     let trained = model.facts().trained_context;
     let context_size = config.context_size.unwrap_or(trained);
-    let encoder = |reasoning| {
-        Encoder::new(&setup.templates, &chat, tokenizer.clone(), reasoning, config.explain)
+    let encoder = |templates, reasoning| {
+        Encoder::new(templates, &chat, tokenizer.clone(), reasoning, config.explain)
             .map(|encoder| encoder.for_context(context_size))
     };
-    let reasoned = reasoning.then(|| encoder(true)).transpose()?;
+    let reasoned = reasoning.then(|| encoder(&setup.templates, true)).transpose()?;
     let deliberation = reasoned.as_ref().and_then(Encoder::end_marker).map(|marker| {
         let (tokenizer, end_marker) = (tokenizer.clone(), marker.to_owned());
         let (budget, seed) = (config.thinking_tokens, config.seed);
         let thinker = Thinker { tokenizer, end_marker, budget, seed };
         Deliberation { thinker, below: config.thinking_below }
     });
-    let direct = encoder(false)?;
+    let direct = encoder(&setup.templates, false)?;
+    let (layers, profile) = (model.facts().layers as usize, setup.profile.clone());
+    profile.iter().try_for_each(|profile| profile.check_heads(layers, model.facts().width))?;
+    let current = Templates::for_hidden_states();
+    let hidden_templates = profile.as_ref().and_then(|it| it.hidden_templates());
+    let hidden = encoder(hidden_templates.unwrap_or(&current), false)?;
     let images = files.projector.as_deref().map(|path| ImagePreparer::load(path, &model, config));
     let images = images.transpose()?;
 
@@ -80,12 +86,16 @@ pub(crate) fn load(config: &EngineConfig) -> Result<Loaded, Error> {
         context_size,
     };
     let model_sha256 = config.explain.then(|| model_files::sha256(&files.model)).transpose()?;
-    let responder =
-        Arc::new(Responder { model_id, setup, model_sha256, counts_images: images.is_some() });
+    let counts_images = images.is_some();
+    let responder = Arc::new(Responder { model_id, setup, model_sha256, counts_images, layers });
     let preparer = Arc::new(Preparer {
         direct,
         always_thinks: reasoned.is_some() && config.thinking != Thinking::Unsure,
         reasoned: reasoned.map(|encoder| (encoder, config.thinking_tokens)),
+        hidden,
+        learning_features: Feature::candidates(layers).into(),
+        profile,
+        reworded: Mutex::default(),
         images,
         context_size,
     });

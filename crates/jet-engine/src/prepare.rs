@@ -1,9 +1,15 @@
 //! All the work on a request that does not need the model's weights.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use jet_core::debias::NEUTRAL_STATES;
+use jet_core::hidden::{Feature, Observing};
 use jet_core::judge::{Outcome, ShouldStop, check_stop};
-use jet_core::prompt::{Encoder, PromptImage, Task};
-use jet_core::{Error, ErrorCode, Image, Question, Request, Setting, failure, phrase, wire};
+use jet_core::profile::{Head, Profile};
+use jet_core::prompt::{Encoder, HiddenTask, PromptImage, StateEncoder, Task};
+use jet_core::{
+    Error, ErrorCode, Image, Question, Request, Reworded, Setting, failure, phrase, wire,
+};
 use serde_json::Value;
 
 use crate::image_preparer::ImagePreparer;
@@ -16,12 +22,20 @@ pub(crate) struct Preparer {
     pub reasoned: Option<(Encoder, usize)>,
     /// Whether every question is thought about, with no direct answer first.
     pub always_thinks: bool,
+    /// For the prompts whose hidden states the profile's heads read, or else those that learning does.
+    pub hidden: Encoder,
+    /// What learning reads of each question.
+    pub learning_features: Arc<[Feature]>,
+    pub profile: Option<Arc<Profile>>,
+    pub reworded: Mutex<Reworded>,
     pub images: Option<ImagePreparer>,
     pub context_size: usize,
 }
 
 /// A request that is known to fit the engine that prepared it.
 pub(crate) struct Prepared {
+    /// Whether it is to get observations in place of answers.
+    pub is_observed: bool,
     pub request_id: Option<Value>,
     pub questions: Vec<PreparedQuestion>,
     pub parts: Vec<Part>,
@@ -39,6 +53,9 @@ pub(crate) struct PreparedQuestion {
     pub question: Question,
     pub direct: Option<Task>,
     pub reasoned: Option<Task>,
+    pub hidden: Option<HiddenTask>,
+    /// For learning: how many tokens the direct prompt begins with whatever its state.
+    pub shared_start: usize,
 }
 
 impl PreparedQuestion {
@@ -51,8 +68,14 @@ impl PreparedQuestion {
         self.first().prompt.pictures.len()
     }
 
+    /// Whether its candidates go through the model.
+    pub fn is_scored(&self) -> bool {
+        self.direct.is_some() || self.reasoned.is_some()
+    }
+
     fn first(&self) -> &Task {
-        self.direct.as_ref().or(self.reasoned.as_ref()).expect("a question has a task")
+        let hidden = self.hidden.as_ref().map(|hidden| &hidden.task);
+        self.direct.as_ref().or(self.reasoned.as_ref()).or(hidden).expect("a question has a task")
     }
 }
 
@@ -63,32 +86,69 @@ impl Preparer {
         &self,
         request: &Request,
         images: &[Image],
+        observing: Option<&Observing>,
         stop: ShouldStop,
     ) -> Result<Prepared, Error> {
         check_stop(stop)?;
         wire::validate(request)?;
         let shown = self.lay_out(images, stop)?;
-        let encode = |encoder: &Encoder, budget| -> Result<Vec<Task>, Error> {
-            let fit = |(task, (id, question)): (Result<Task, Error>, (&String, _))| {
-                check_stop(stop)?;
+        let about = |encoder| Encoder::about(encoder, &request.state, &shown);
+        let (mut direct, mut reasoned, mut hidden) = (None::<StateEncoder>, None, None);
+        let mut questions = Vec::with_capacity(request.questions.len());
+        for (id, question) in &request.questions {
+            check_stop(stop)?;
+            let scored = |encoder, begun: &mut Option<_>, budget| {
+                let task =
+                    StateEncoder::task(begun.get_or_insert_with(|| about(encoder)), question);
                 let without_list = || encoder.cells_with_two_options(request, question, &shown);
-                self.fitting(task, budget, id, without_list)
+                self.fitting(task, Task::cells, budget, id, without_list)
             };
-            encoder.encode(request, &shown).zip(&request.questions).map(fit).collect()
-        };
-        let reasoned = self.reasoned.as_ref().map(|(encoder, budget)| encode(encoder, *budget));
-        let mut reasoned = reasoned.transpose()?.into_iter().flatten();
-        let direct = if self.always_thinks { Vec::new() } else { encode(&self.direct, 0)? };
-        let mut direct = direct.into_iter();
-        let with_tasks = |(id, question): (&String, &Question)| PreparedQuestion {
-            id: id.clone(),
-            question: question.clone(),
-            direct: direct.next(),
-            reasoned: reasoned.next(),
-        };
-        let questions: Vec<_> = request.questions.iter().map(with_tasks).collect();
+            let (features, is_scored) = self.needs(question, observing);
+            let reasoning = self.reasoned.as_ref().filter(|_| is_scored);
+            let reasoned = reasoning.map(|(with, budget)| scored(with, &mut reasoned, *budget));
+            let is_direct = is_scored && !self.always_thinks;
+            let direct = is_direct.then(|| scored(&self.direct, &mut direct, 0));
+            let hidden = features.map(|features| {
+                let begun = hidden.get_or_insert_with(|| about(&self.hidden));
+                let task = begun.hidden_task(question, features);
+                self.fitting(task, |hidden| hidden.task.cells(), 0, id, || None)
+            });
+            let mut prepared = PreparedQuestion {
+                id: id.clone(),
+                question: question.clone(),
+                reasoned: reasoned.transpose()?,
+                direct: direct.transpose()?,
+                hidden: hidden.transpose()?,
+                shared_start: 0,
+            };
+            if observing.is_some() && is_scored {
+                let empty = self.direct.probe(question, "", images.len())?.prompt;
+                let pairs = empty.symbols().zip(prepared.first().prompt.symbols());
+                prepared.shared_start = pairs.take_while(|(a, b)| a == b).count();
+            }
+            questions.push(prepared);
+        }
+        if let Some(profile) = &self.profile {
+            let mut reworded = self.reworded.lock().unwrap_or_else(PoisonError::into_inner);
+            reworded.warnings(profile, request).iter().for_each(|it| tracing::warn!("{it}"));
+        }
         let parts = self.parts(&questions, images.len());
-        Ok(Prepared { request_id: request.request_id.clone(), questions, parts })
+        let (request_id, is_observed) = (request.request_id.clone(), observing.is_some());
+        Ok(Prepared { is_observed, request_id, questions, parts })
+    }
+
+    /// The hidden states that are read for a question, and whether its candidates are scored.
+    fn needs(
+        &self,
+        question: &Question,
+        observing: Option<&Observing>,
+    ) -> (Option<Arc<[Feature]>>, bool) {
+        if let Some(Observing { asks_directly, features }) = observing {
+            let features = features.as_ref().unwrap_or(&self.learning_features);
+            return (Some(features.clone()), *asks_directly);
+        }
+        let head = self.profile.as_ref().and_then(|profile| profile.head(question));
+        (head.map(|head| head.features.clone()), head.is_none_or(Head::asks_directly))
     }
 
     /// The question put directly about each neutral state, in place of a request's own.
@@ -96,7 +156,7 @@ impl Preparer {
         let probe = |state| self.direct.probe(&prepared.question, state, prepared.images());
         NEUTRAL_STATES
             .into_iter()
-            .map(|it| self.fitting(probe(it), 0, &prepared.id, || None))
+            .map(|it| self.fitting(probe(it), Task::cells, 0, &prepared.id, || None))
             .collect()
     }
 
@@ -124,7 +184,8 @@ impl Preparer {
 
     fn parts(&self, questions: &[PreparedQuestion], images: usize) -> Vec<Part> {
         let tasks: Vec<&Task> = questions.iter().map(PreparedQuestion::first).collect();
-        let thinking = self.reasoned.as_ref().map_or(0, |(_, budget)| *budget);
+        let thinks = questions.iter().any(|question| question.reasoned.is_some());
+        let thinking = self.reasoned.as_ref().filter(|_| thinks).map_or(0, |(_, budget)| *budget);
         let sized = |questions: Vec<usize>| {
             let own: Vec<&Task> = questions.iter().map(|&index| tasks[index]).collect();
             Part { questions, size: Size::of(&own, images, thinking) }
@@ -133,19 +194,20 @@ impl Preparer {
     }
 
     /// `without_list` is about what a choice would need if its options were not listed.
-    fn fitting(
+    fn fitting<T>(
         &self,
-        task: Result<Task, Error>,
+        task: Result<T, Error>,
+        cells: impl Fn(&T) -> usize,
         budget: usize,
         id: &str,
         without_list: impl FnOnce() -> Option<usize>,
-    ) -> Result<Task, Error> {
+    ) -> Result<T, Error> {
         let context = self.context_size;
         let (about, cells) = match task {
-            Ok(task) if task.cells() + budget <= context => return Ok(task),
-            Ok(task) => ("", task.cells()),
+            Ok(task) if cells(&task) + budget <= context => return Ok(task),
+            Ok(task) => ("", cells(&task)),
             Err(error) if error.code() == ErrorCode::ContextOverflow => ("far more than ", context),
-            Err(error) => return Err(error),
+            Err(error) => return Err(error.in_field(&["questions", id])),
         };
         let thinking =
             if budget > 0 { format!(" and {budget} more for thinking") } else { "".into() };

@@ -40,7 +40,7 @@ impl Priors {
         let mut all = Vec::new();
         for prepared in questions {
             let question = &prepared.question;
-            if !debias::applies_to(question) {
+            if !prepared.is_scored() || !debias::applies_to(question) {
                 all.push(None);
                 continue;
             }

@@ -1,4 +1,4 @@
-//! Takes prepared requests through the model: priors first, then direct answers, then thinking.
+//! Takes prepared requests through the model: priors, direct answers and hidden states, thinking.
 
 use std::sync::Arc;
 
@@ -75,6 +75,8 @@ impl Scorer {
             tokens_evaluated: self.judge.tokens_evaluated(),
             tokens_needed: self.judge.tokens_needed(),
             images_encoded: self.judge.runtime().images_encoded(),
+            layer_passes: self.judge.runtime().layer_passes().all,
+            layer_passes_skipped: self.judge.runtime().layer_passes().skipped,
             model_time: self.judge.runtime().model_time(),
         };
         effort.since(std::mem::replace(&mut self.reported, effort))
@@ -99,28 +101,36 @@ impl Scorer {
             priors: priors.get(index).cloned().flatten(),
             ..outcome
         };
-        let mut outcomes: Vec<Option<Outcome>> = vec![None; questions.len()];
+        let mut outcomes: Vec<Outcome> = vec![Outcome::default(); questions.len()];
 
         let direct =
             questions.iter().enumerate().filter_map(|(i, it)| Some((i, it.direct.as_ref()?)));
         let (indexes, direct): (Vec<_>, Vec<_>) = direct.unzip();
-        for (index, outcome) in indexes.into_iter().zip(self.judge.score(&direct, stop)?) {
-            outcomes[index] = Some(with_prior(index, outcome));
+        let hidden =
+            questions.iter().enumerate().filter_map(|(i, it)| Some((i, it.hidden.as_ref()?)));
+        let (hidden_indexes, hidden): (Vec<_>, Vec<_>) = hidden.unzip();
+        let (scored, vectors) = self.judge.score_and_tap(&direct, &hidden, stop)?;
+        for (index, outcome) in indexes.into_iter().zip(scored) {
+            outcomes[index] = with_prior(index, outcome);
+        }
+        for (index, vectors) in hidden_indexes.into_iter().zip(vectors) {
+            outcomes[index].hidden = vectors;
         }
 
         if let Some(deliberation) = deliberation {
             let doubtful = (0..questions.len()).filter(|&index| {
-                let question = &questions[index].question;
+                let PreparedQuestion { question, direct, .. } = questions[index];
                 let line = deliberation.line_of_doubt(question);
-                outcomes[index].as_ref().is_none_or(|it| responder.confidence(question, it) < line)
+                direct.is_none() || responder.confidence(question, &outcomes[index]) < line
             });
             let (indexes, doubtful): (Vec<_>, Vec<_>) =
                 doubtful.filter_map(|i| Some((i, questions[i].reasoned.as_ref()?))).unzip();
             let reasoned = self.judge.think_and_score(&doubtful, &deliberation.thinker, stop)?;
             for (index, outcome) in indexes.into_iter().zip(reasoned) {
-                outcomes[index] = Some(with_prior(index, outcome));
+                let hidden = std::mem::take(&mut outcomes[index].hidden);
+                outcomes[index] = Outcome { hidden, ..with_prior(index, outcome) };
             }
         }
-        Ok(outcomes.into_iter().flatten().collect())
+        Ok(outcomes)
     }
 }

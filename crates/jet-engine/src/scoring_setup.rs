@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
 use jet_core::hash::sha256_hex;
 use jet_core::profile::Profile;
@@ -15,7 +16,7 @@ pub(crate) struct ScoringSetup {
     pub templates: Templates,
     pub scoring: Scoring,
     pub debias: bool,
-    pub profile: Option<Profile>,
+    pub profile: Option<Arc<Profile>>,
     /// The hash of the profile's text, which stands for it in a run's fingerprint.
     pub profile_digest: Option<String>,
 }
@@ -38,6 +39,7 @@ impl ScoringSetup {
         let in_file = |error: Error| error.at(path.display().to_string());
         let profile = Profile::from_json(&json).map_err(in_file)?;
         profile.templates().check().map_err(in_file)?;
+        profile.hidden_templates().map(Templates::check).transpose().map_err(in_file)?;
         let conflict = |how: Phrase, setting: Setting| {
             let remedy = phrase!("; leave out ", setting, ", or fit the profile again");
             Err(in_file(failure!(InvalidConfig, "fitted ", how, remedy)))
@@ -58,7 +60,7 @@ impl ScoringSetup {
             templates: profile.templates().clone(),
             scoring: profile.scoring(),
             debias: profile.debias(),
-            profile: Some(profile),
+            profile: Some(Arc::new(profile)),
             profile_digest: Some(sha256_hex(json)),
         })
     }

@@ -15,6 +15,8 @@ pub struct Stats {
     pub tokens_evaluated: u64,
     /// Tokens that questions needed, but found already evaluated.
     pub tokens_reused: u64,
+    /// The share of the evaluated tokens' passes through a layer that a learned profile spared.
+    pub layers_skipped: f64,
     /// Images that went through the vision encoder.
     pub images_encoded: u64,
     /// Questions that were thought about.
@@ -40,6 +42,8 @@ pub(crate) struct Effort {
     /// With nothing shared between questions.
     pub tokens_needed: u64,
     pub images_encoded: u64,
+    pub layer_passes: u64,
+    pub layer_passes_skipped: u64,
     pub model_time: Duration,
 }
 
@@ -49,6 +53,8 @@ impl Effort {
             tokens_evaluated: self.tokens_evaluated - earlier.tokens_evaluated,
             tokens_needed: self.tokens_needed - earlier.tokens_needed,
             images_encoded: self.images_encoded - earlier.images_encoded,
+            layer_passes: self.layer_passes - earlier.layer_passes,
+            layer_passes_skipped: self.layer_passes_skipped - earlier.layer_passes_skipped,
             model_time: self.model_time - earlier.model_time,
         }
     }
@@ -58,6 +64,8 @@ impl Effort {
 pub(crate) struct Totals {
     stats: Stats,
     tokens_needed: u64,
+    layer_passes: u64,
+    layer_passes_skipped: u64,
 }
 
 impl Totals {
@@ -67,6 +75,8 @@ impl Totals {
 
     pub fn add_effort(&mut self, effort: Effort, time: Duration) {
         self.tokens_needed += effort.tokens_needed;
+        self.layer_passes += effort.layer_passes;
+        self.layer_passes_skipped += effort.layer_passes_skipped;
         self.stats.tokens_evaluated += effort.tokens_evaluated;
         self.stats.images_encoded += effort.images_encoded;
         self.stats.model_seconds += effort.model_time.as_secs_f64();
@@ -83,6 +93,7 @@ impl Totals {
 
     pub fn stats(&self) -> Stats {
         let tokens_reused = self.tokens_needed.saturating_sub(self.stats.tokens_evaluated);
-        Stats { tokens_reused, ..self.stats }
+        let layers_skipped = self.layer_passes_skipped as f64 / self.layer_passes.max(1) as f64;
+        Stats { tokens_reused, layers_skipped, ..self.stats }
     }
 }

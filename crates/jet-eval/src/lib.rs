@@ -1,18 +1,25 @@
-//! Measures Jet's answers against labels, and fits calibration profiles. It runs no model.
+//! Measures Jet's answers against labels, and fits and learns profiles. It runs no model.
 //!
 //! Each [`Example`] joins its response in a [`Judged`] set, which becomes an [`Evaluation`] or,
-//! through [`fit`], a profile. This crate is internal: people use `jet eval` and `jet calibrate`.
+//! through [`fit`], a profile. Examples in a [`Study`] become one through a [`Draft`].
+//! This crate is internal: people use `jet eval`, `jet calibrate` and `jet learn`.
 
 mod decision;
 mod error;
 mod evaluation;
 mod example;
 mod fit;
+mod held_out;
 mod judged;
+mod learn;
 mod metrics;
+mod minimise;
+mod reply;
 mod report;
 
 pub use evaluation::Evaluation;
 pub use example::Example;
 pub use fit::{FitOptions, Fitted, fit};
 pub use judged::Judged;
+pub use learn::{Account, Cache, Draft, Errand, LearnOptions, Needs, Study, Syllabus, exam};
+pub use reply::Verdicts;

@@ -3,6 +3,7 @@
 use jet_core::wire::Mode;
 use jet_core::{Phrase, Setting, phrase};
 
+use crate::added_columns;
 use crate::names::{list, same_name};
 use crate::options::{Columns, Questions};
 
@@ -20,6 +21,8 @@ pub struct ChosenColumns {
 pub struct Roles {
     pub state: Vec<usize>,
     pub labels: Vec<(String, usize)>,
+    /// For each question whose corrected answers are its labels: their columns, the newest last.
+    pub corrected: Vec<(String, Vec<usize>)>,
     /// A column called `expected`, which may hold every question's label.
     pub expected: Option<usize>,
     pub id: Option<usize>,
@@ -103,12 +106,12 @@ impl ChosenColumns {
         for (id, name) in &self.labels {
             let Some(column) = find(Setting::LabelColumn, name, false)? else { continue };
             if roles.state.contains(&column) {
-                return Err(phrase!(
-                    "{name:?} holds labels, so the model must not see it; take it out of ",
-                    Setting::StateColumns,
-                ));
+                return Err(holds_labels(name));
             }
-            roles.labels.push((id.clone(), column));
+            match added_columns::answers(names, id).contains(&column) {
+                true => roles.corrected.push((id.clone(), vec![column])),
+                false => roles.labels.push((id.clone(), column)),
+            }
         }
         for name in &self.columns.images {
             roles.images.extend(find(Setting::ImageColumn, name, false)?);
@@ -117,8 +120,35 @@ impl ChosenColumns {
             Some(name) => find(Setting::IdColumn, name, false)?,
             None => position(names, "request_id"),
         };
+        if self.columns.corrected {
+            roles.corrected.extend(self.corrected(names, &roles.state, source)?);
+        }
         self.assign_by_name(names, &mut roles);
         Ok(roles)
+    }
+
+    /// The answer columns of the questions for which no label column was named.
+    fn corrected(
+        &self,
+        names: &[&str],
+        state: &[usize],
+        source: Source,
+    ) -> Result<Vec<(String, Vec<usize>)>, Phrase> {
+        let ids = self.question_ids.iter().filter(|id| !self.names_labels_of(id));
+        let found = ids.map(|id| (id.clone(), added_columns::answers(names, id)));
+        let found: Vec<_> = found.filter(|(_, columns)| !columns.is_empty()).collect();
+        if let Some(&seen) = found.iter().flat_map(|(_, it)| it).find(|it| state.contains(it)) {
+            return Err(holds_labels(names[seen]));
+        }
+        if found.is_empty() && self.labels.is_empty() && source == Source::Table {
+            let wanted = added_columns::names(&[], self.question_ids.iter()).remove(0);
+            return Err(phrase!(
+                Setting::Corrected,
+                " reads a table that `jet judge` wrote, but there is no {wanted:?} among ",
+                list(names),
+            ));
+        }
+        Ok(found)
     }
 
     /// The roles that nobody named a column for.
@@ -134,12 +164,15 @@ impl ChosenColumns {
             roles.images.extend(unclaimed("images"));
         }
         if self.columns.state.is_empty() {
-            let labels = roles.labels.iter().map(|(_, column)| column);
+            let corrected = roles.corrected.iter().flat_map(|(_, columns)| columns);
+            let labels = roles.labels.iter().map(|(_, column)| column).chain(corrected);
+            let added = added_columns::find(names, &self.question_ids);
             let taken: Vec<_> =
                 labels.chain(&roles.expected).chain(&roles.id).chain(&roles.images).collect();
             // A second column with a label column's name most likely holds labels too.
             let is_taken = |name| taken.iter().any(|&&column| same_name(names[column], name));
-            roles.state = (0..names.len()).filter(|&column| !is_taken(names[column])).collect();
+            let is_state = |column: &usize| !is_taken(names[*column]) && !added.contains(column);
+            roles.state = (0..names.len()).filter(is_state).collect();
         }
     }
 }
@@ -147,6 +180,13 @@ impl ChosenColumns {
 fn position(names: &[&str], wanted: &str) -> Option<usize> {
     let exact = names.iter().position(|&name| name == wanted);
     exact.or_else(|| names.iter().position(|name| same_name(name, wanted)))
+}
+
+fn holds_labels(name: &str) -> Phrase {
+    phrase!(
+        "{name:?} holds labels, so the model must not see it; take it out of ",
+        Setting::StateColumns,
+    )
 }
 
 pub fn nothing_to_see(names: &[&str]) -> Phrase {

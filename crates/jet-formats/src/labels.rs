@@ -33,6 +33,33 @@ pub fn read(question: &Question, cell: &Value) -> Option<Result<Value, Value>> {
     label.map(Ok).or_else(|| (!is_gap()).then(|| Err(cell.clone())))
 }
 
+/// The same for a cell of Jet's answers, which a person may have corrected.
+pub fn read_answer(question: &Question, cell: &Value) -> Option<Result<Value, Value>> {
+    let text = text_of(unwrapped(cell)?);
+    // Jet writes a score as the mean of the levels' indexes, and with decimals.
+    let nearest_level = || match question {
+        Question::Score { levels, .. } => index_among(as_number(&text)?.round(), levels.len()),
+        _ => None,
+    };
+    if let Some(level) = nearest_level().filter(|_| text.contains(['.', ','])) {
+        return Some(Ok(level));
+    }
+    // And it puts an apostrophe before a key that a spreadsheet would run.
+    let unguarded = || named(question, text.strip_prefix('\'')?);
+    Some(read(question, cell)?.or_else(|cell| nearest_level().or_else(unguarded).ok_or(cell)))
+}
+
+/// A whole number among a score's answers is read as a level, though it may be meant as an index.
+pub fn doubt_answer(question: &Question, cell: &Value) -> Option<Phrase> {
+    let (text, level) = (cell.as_str()?.trim(), read_answer(question, cell)?.ok()?.as_u64()?);
+    (text.parse::<u64>().ok()? != level).then(|| {
+        phrase!(
+            "the answer {text} is read as the level \"{text}\", and not as an index from 0, which \
+             Jet's own answers with decimals are"
+        )
+    })
+}
+
 /// A cell that holds an object from question id to label, as a value or as its JSON text.
 pub fn by_question(cell: &Value) -> Option<Map<String, Value>> {
     match cell {

@@ -4,6 +4,7 @@
 //! row at a time, and a bad row fails alone. A [`Destination`] writes their answers, and continues an
 //! output that an earlier run left.
 
+mod added_columns;
 mod columns;
 mod decoding;
 mod destination;

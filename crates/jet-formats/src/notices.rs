@@ -17,6 +17,7 @@ pub(crate) enum Topic {
     NoLabels,
     SharedExpected,
     NumberAsIndex,
+    JudgedTwice,
 }
 
 pub(crate) struct Notices {

@@ -119,6 +119,9 @@ pub struct Columns {
     pub labels: Vec<LabelColumn>,
     pub id: Option<String>,
     pub images: Vec<String>,
+    /// Whether the answers that Jet added to the table are its labels. No resumable run sets it.
+    #[serde(skip)]
+    pub corrected: bool,
 }
 
 /// `QUESTION=COLUMN`, or just `COLUMN` where the question is plain.

@@ -43,6 +43,17 @@ impl RequestMaker {
         names: &[&str],
         rows: &[&[Value]],
     ) -> Result<(), Phrase> {
+        for (id, columns) in &roles.corrected {
+            let &[.., older, newest] = &columns[..] else { continue };
+            self.notices.warn_once(Topic::JudgedTwice, || {
+                phrase!(
+                    "the table was judged more than once, so the labels are its newest answers, in ",
+                    list(&[names[newest]]),
+                    "; for earlier corrections, give ",
+                    Setting::LabelColumn.set_to(format!("{id}={}", names[older])),
+                )
+            });
+        }
         let cells = |column: usize| rows.iter().map(move |row| &row[column]);
         for (id, column) in &roles.labels {
             if self.columns.chosen_for_state() > 0
@@ -127,7 +138,16 @@ impl RequestMaker {
             // Only the commands that use labels report a cell that is none.
             Some((id, labels::read(question, &cell)?.unwrap_or_else(|cell| cell)))
         };
-        cells.into_iter().filter_map(label).collect()
+        let mut labels: Map<_, _> = cells.into_iter().filter_map(label).collect();
+        for (id, columns) in &roles.corrected {
+            let (question, cell) = (&self.questions[id], &values[columns[columns.len() - 1]]);
+            if let Some(doubt) = labels::doubt_answer(question, cell) {
+                self.notices.warn_once(Topic::NumberAsIndex, || phrase!("line {line}: ", doubt));
+            }
+            let label = labels::read_answer(question, cell);
+            labels.extend(label.map(|label| (id.clone(), label.unwrap_or_else(|cell| cell))));
+        }
+        labels
     }
 
     fn only_label(&mut self, cell: &Value) -> Map<String, Value> {

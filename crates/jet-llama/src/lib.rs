@@ -14,4 +14,4 @@ pub use ffi::model::{Facts, Kernels, Model, Placement};
 pub use ffi::projector::Projector;
 #[cfg(feature = "vision")]
 pub use picture::Picture;
-pub use runtime::{LlamaRuntime, Options};
+pub use runtime::{LayerPasses, LlamaRuntime, Options};

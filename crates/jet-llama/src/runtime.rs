@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jet_core::plan::{
-    Entry, ImagePart, Limits, Picture, Read, Reading, Runtime, Sequence, Step, Token,
+    Entry, ImagePart, Limits, Picture, Read, Reading, Runtime, Sequence, Step, Taps, Token,
 };
 use jet_core::{Error, ErrorCode};
 
@@ -38,6 +38,14 @@ pub struct Options {
     pub image_tokens: usize,
 }
 
+/// Counts of one cell's pass through one layer.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct LayerPasses {
+    /// With every pass run to its end.
+    pub all: u64,
+    pub skipped: u64,
+}
+
 /// A model with its context and worker threads.
 pub struct LlamaRuntime {
     context: Option<Context>,
@@ -49,6 +57,9 @@ pub struct LlamaRuntime {
     /// goes back to the state would miss them. Cells with two owners are safe.
     ids_per_sequence: usize,
     saved_states: Vec<Vec<u8>>,
+    taps: Taps,
+    hidden_states: Vec<Vec<f32>>,
+    layer_passes: LayerPasses,
     images_encoded: u64,
     model_time: Duration,
 }
@@ -74,6 +85,9 @@ impl LlamaRuntime {
             model,
             options,
             saved_states: Vec::new(),
+            taps: Taps::default(),
+            hidden_states: Vec::new(),
+            layer_passes: LayerPasses::default(),
             images_encoded: 0,
             model_time: Duration::ZERO,
         }
@@ -82,6 +96,10 @@ impl LlamaRuntime {
     /// How many images have gone through the vision encoder.
     pub fn images_encoded(&self) -> u64 {
         self.images_encoded
+    }
+
+    pub fn layer_passes(&self) -> LayerPasses {
+        self.layer_passes
     }
 
     /// The time spent inside llama.cpp while running plans.
@@ -191,6 +209,23 @@ impl LlamaRuntime {
         require(false, "images")
     }
 
+    /// Has `evaluate` send so many cells through the model, as far as the taps say.
+    fn pass<T>(
+        &mut self,
+        context: &mut Context,
+        cells: usize,
+        evaluate: impl FnOnce(&mut Self, &mut Context) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let taps = self.taps.clone();
+        let (done, states) = context.tapped(&taps, cells, |context| evaluate(self, context))?;
+        self.hidden_states.resize(states.len(), Vec::new());
+        self.hidden_states.iter_mut().zip(states).for_each(|(all, new)| all.extend(new));
+        let layers = self.model.facts().layers as usize;
+        self.layer_passes.all += (cells * layers) as u64;
+        self.layer_passes.skipped += (cells * taps.depth().map_or(0, |it| layers - it)) as u64;
+        Ok(done)
+    }
+
     fn run_on(
         &mut self,
         context: &mut Context,
@@ -199,10 +234,24 @@ impl LlamaRuntime {
     ) -> Result<Vec<Reading>, Error> {
         let started = Instant::now();
         let (mut readings, mut host_time) = (Vec::new(), Duration::ZERO);
+        self.hidden_states.clear();
         match *step {
-            Step::Decode(ref entries) => (readings, host_time) = self.decode(context, entries)?,
-            Step::Image { sequence, position, part } => {
-                self.decode_image(context, (part, pictures), sequence, position)?;
+            Step::Decode(ref entries) => {
+                // llama.cpp regroups a recurrent model's batch of several sequences, and the hidden
+                // states would come in its order.
+                let in_any_order = !self.model.facts().recurrent || self.taps.layers.is_empty();
+                for entries in entries.chunk_by(|a, b| in_any_order || a.sequences == b.sequences) {
+                    let (read, time) = self.pass(context, entries.len(), |this, context| {
+                        this.decode(context, entries)
+                    })?;
+                    readings.extend(read);
+                    host_time += time;
+                }
+            }
+            Step::Image { sequence, position, part, .. } => {
+                self.pass(context, part.cells as usize, |this, context| {
+                    this.decode_image(context, (part, pictures), sequence, position)
+                })?;
             }
             Step::Fork { from, to, end } => {
                 self.ids(to).try_for_each(|to| context.fork(self.ids(from).start, to, end))?;
@@ -254,5 +303,13 @@ impl Runtime for LlamaRuntime {
         let readings = self.run_on(&mut context, step, pictures)?;
         self.context = Some(context);
         Ok(readings)
+    }
+
+    fn set_taps(&mut self, taps: &Taps) {
+        self.taps.clone_from(taps);
+    }
+
+    fn take_hidden_states(&mut self) -> Vec<Vec<f32>> {
+        std::mem::take(&mut self.hidden_states)
     }
 }

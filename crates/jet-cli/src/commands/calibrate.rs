@@ -34,9 +34,11 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         OutputFile::claim(Setting::Output, &args.output, &args.measuring.files_read())?;
     let need = if args.label_free { Need::ScoresOnly } else { Need::ScoresAndAnyLabels };
     let judged = args.measuring.gather(need)?;
-    let fitted = fit(&judged, FitOptions { pool: args.pool })?;
+    let corrected = args.measuring.labelled.corrected;
+    let fitted = fit(&judged, FitOptions { pool: args.pool, corrected })?;
     output.replace(&(serde_json::to_string_pretty(&fitted.profile)? + "\n"))?;
     write!(io::stderr(), "{}", fitted.summary)?;
+    fitted.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     if fitted.could_pool > 0 {
         tracing::info!(
             "{} rows ask questions too rare for offsets, but share their criteria. \

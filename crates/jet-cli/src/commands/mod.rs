@@ -6,6 +6,7 @@ mod eval;
 mod inspect;
 mod judge;
 mod judge_multimodal;
+mod learn;
 mod models;
 mod pull;
 #[cfg(feature = "serve")]
@@ -43,6 +44,8 @@ pub enum Command {
     Eval(eval::Args),
     /// Fit a profile that corrects a model's weights, with labels or without
     Calibrate(calibrate::Args),
+    /// Learn your task from labelled rows, for more accurate and faster answers
+    Learn(learn::Args),
     /// Download, verify and if need be convert a model, and print its path
     Pull(pull::Args),
     /// List the named models and those in the cache
@@ -63,6 +66,7 @@ impl Command {
             Self::Validate(args) => validate::run(args),
             Self::Eval(args) => eval::run(args),
             Self::Calibrate(args) => calibrate::run(args),
+            Self::Learn(args) => learn::run(args),
             Self::Pull(args) => pull::run(args),
             Self::Models(args) => models::run(args),
             Self::Inspect(args) => inspect::run(args),

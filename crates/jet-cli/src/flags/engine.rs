@@ -60,8 +60,8 @@ struct ScoringFlags {
     #[arg(long)]
     debias: bool,
 
-    /// A profile that `jet calibrate` wrote
-    #[arg(long, value_name = "FILE")]
+    /// A profile that `jet calibrate` or `jet learn` wrote
+    #[arg(long, visible_alias = "profile", value_name = "FILE")]
     calibration: Option<PathBuf>,
 
     /// Add each answer's prompt and its candidates' token scores, as x_explain

@@ -86,14 +86,20 @@ impl InputFlags {
     }
 
     pub fn open(&self, mode: Mode) -> anyhow::Result<Input> {
-        let options = self.read_options(mode)?;
-        if self.is_typed() {
-            tracing::info!("Reading from the terminal; --input FILE reads a file");
-        }
-        Ok(Input::open(self.path(), options)?)
+        self.open_labelled(&self.input, mode, false)
     }
 
-    fn read_options(&self, mode: Mode) -> anyhow::Result<ReadOptions> {
+    /// Opens `path` as these flags say. With `corrected`, Jet's answers in it are its labels.
+    pub fn open_labelled(&self, path: &Path, mode: Mode, corrected: bool) -> anyhow::Result<Input> {
+        let mut options = self.read_options(path, mode)?;
+        options.columns.corrected = corrected;
+        if path == self.input && self.is_typed() {
+            tracing::info!("Reading from the terminal; --input FILE reads a file");
+        }
+        Ok(Input::open(unless_dash(path), options)?)
+    }
+
+    fn read_options(&self, input: &Path, mode: Mode) -> anyhow::Result<ReadOptions> {
         let read = |path: &PathBuf| {
             File::open(path)
                 .and_then(jet_formats::read_questions)
@@ -101,7 +107,7 @@ impl InputFlags {
         };
         let questions = self.questions.as_ref().map(read).transpose()?;
         // Requests are often kept in a .txt file, and plain lines mean nothing without questions.
-        let by_extension = InputFormat::of_path(&self.input)
+        let by_extension = InputFormat::of_path(input)
             .filter(|&format| questions.is_some() || format != InputFormat::Lines);
         let implied = match by_extension {
             None | Some(InputFormat::Lines) if self.delimiter.is_some() => Some(InputFormat::Csv),
@@ -117,6 +123,7 @@ impl InputFlags {
                 labels: self.label_column.clone(),
                 id: self.id_column.clone(),
                 images: self.image_column.clone(),
+                corrected: false,
             },
             header: match self.header_line {
                 Some(line) => Header::OnLine(line),

@@ -69,7 +69,7 @@ impl Winners {
         (rows >= FEWEST_ROWS && *count as f64 >= share * rows as f64).then(|| {
             format!(
                 "{id:?} got {winner} in {count} of {rows} rows. If you did not expect that, \
-                 {remedy}, or fit a profile on some labelled rows with `jet calibrate`"
+                 {remedy}, or fit a profile on some labelled rows with `jet calibrate` or `jet learn`"
             )
         })
     }

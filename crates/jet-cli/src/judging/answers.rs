@@ -6,7 +6,7 @@ use std::{io, panic};
 
 use jet_core::prompt::TOKENISING_STACK_BYTES;
 use jet_core::wire::{Envelope, Rejected};
-use jet_engine::{Batching, Canceller, Engine, Response, Responses, Submitter};
+use jet_engine::{Canceller, Response, Responses, Submitter};
 use jet_formats::{ImageLoader, Row};
 use serde_json::Value;
 
@@ -42,12 +42,10 @@ struct Origin {
 impl Answers {
     /// Each row comes with how far into the input it ends.
     pub fn start(
-        engine: &Engine,
-        batching: Batching,
+        (submitter, responses): (Submitter, Responses),
         rows: impl Iterator<Item = io::Result<(Row, u64)>> + Send + 'static,
         loader: ImageLoader,
     ) -> io::Result<Self> {
-        let (submitter, responses) = engine.channel(batching);
         let (sender, origins) = mpsc::channel();
         let reader =
             thread::Builder::new().name("prepare".into()).stack_size(TOKENISING_STACK_BYTES);

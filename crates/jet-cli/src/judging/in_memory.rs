@@ -2,25 +2,29 @@
 
 use std::io;
 
+use jet_core::hidden::Observing;
 use jet_core::wire::Rejected;
-use jet_engine::{Batching, Engine, EngineConfig, Response};
+use jet_engine::{Batching, Engine, Response};
 use jet_formats::{ImageLoader, Row};
 
 use super::answers::Answers;
 use crate::progress;
 
-/// Loads the model, and gives one outcome for each row, in order, as they are scored.
-pub fn judge_rows(
-    rows: Vec<Row>,
+/// Gives one outcome for each row, in order, as they are scored. With `observing`, the responses hold
+/// that in place of answers.
+pub fn judge_rows<Rows: ExactSizeIterator<Item = Row> + Send + 'static>(
+    engine: &Engine,
+    rows: Rows,
     loader: ImageLoader,
-    config: EngineConfig,
-) -> anyhow::Result<impl Iterator<Item = io::Result<Result<Response, Rejected>>>> {
-    let engine = Engine::load(config)?;
+    observing: Option<Observing>,
+) -> io::Result<impl Iterator<Item = io::Result<Result<Response, Rejected>>> + use<Rows>> {
     let bar = progress::rows(Some(rows.len() as u64));
     bar.set_message("0 rows");
-    let rows = rows.into_iter().map(|row| Ok((row, 0)));
+    let rows = rows.map(|row| Ok((row, 0)));
     // As `jet judge` batches a file, so that the answers are the same.
-    let answers = Answers::start(&engine, Batching::full(), rows, loader)?;
+    let (mut submitter, responses) = engine.channel(Batching::full());
+    observing.into_iter().for_each(|observing| submitter.observe(observing));
+    let answers = Answers::start((submitter, responses), rows, loader)?;
     Ok(answers.map(move |answer| {
         bar.inc(1);
         bar.set_message(format!("{} rows", bar.position()));

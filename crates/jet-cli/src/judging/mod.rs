@@ -122,7 +122,7 @@ fn answer_all(
     let rows = std::iter::from_fn(move || {
         Some(input.next()?.map(|row| (row, input.rows.bytes_consumed())))
     });
-    let answers = Answers::start(engine, batching, rows, loader)?;
+    let answers = Answers::start(engine.channel(batching), rows, loader)?;
     interrupt::cancels(answers.canceller());
 
     let mut tally = Tally::default();

@@ -65,6 +65,7 @@ impl Report {
             "scoring_seconds": self.engine.scoring_seconds,
             "x_model_seconds": self.engine.model_seconds,
             "x_images_encoded": self.engine.images_encoded,
+            "x_layers_skipped": self.engine.layers_skipped,
             "x_resumed_requests": self.earlier.rows,
             "x_skipped_lines": self.skipped.total(),
         });

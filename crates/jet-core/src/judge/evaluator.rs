@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::pools::Pools;
 use super::rules::{ShouldStop, check_stop};
-use crate::plan::{Limits, NodeId, Planner, Reading, Runtime, Step, Token, Tree};
+use crate::plan::{Limits, NodeId, Planner, Reading, Runtime, Step, Taps, Token, Tree};
 use crate::{Error, ErrorCode};
 
 /// The cache starts this small, so that short requests never pay for a long context's memory.
@@ -23,6 +24,8 @@ pub(super) struct Evaluator<R> {
     planner: Option<Planner>,
     cells: usize,
     context_size: usize,
+    /// The layers that every cached cell has passed, if not all.
+    cached_depth: Option<usize>,
     pub evaluated: u64,
 }
 
@@ -30,7 +33,7 @@ impl<R: Runtime> Evaluator<R> {
     pub fn new(mut runtime: R, context_size: usize) -> Result<Self, Error> {
         let cells = FIRST_CELLS.min(context_size);
         let planner = Some(Planner::new(runtime.reset(cells)?));
-        Ok(Self { runtime, planner, cells, context_size, evaluated: 0 })
+        Ok(Self { runtime, planner, cells, context_size, cached_depth: None, evaluated: 0 })
     }
 
     /// Grows the cache to hold a path of `longest` cells, and another beside it up to a point.
@@ -74,21 +77,39 @@ impl<R: Runtime> Evaluator<R> {
     }
 
     pub fn evaluate(&mut self, tree: &Tree, stop: ShouldStop) -> Result<Readings, Error> {
+        self.evaluate_tapped(tree, &Taps::default(), &mut Pools::default(), stop)
+    }
+
+    /// Also gives `pools` the hidden states.
+    pub fn evaluate_tapped(
+        &mut self,
+        tree: &Tree,
+        taps: &Taps,
+        pools: &mut Pools,
+        stop: ShouldStop,
+    ) -> Result<Readings, Error> {
+        if self.cached_depth.is_some_and(|cached| taps.depth().is_none_or(|it| it > cached)) {
+            self.forget();
+        }
+        self.cached_depth = taps.depth();
+        self.runtime.set_taps(taps);
         // The planner is put back only once its whole plan has run.
         let mut planner = self.take_planner()?;
         let mut readings = HashMap::new();
         for step in planner.plan(tree) {
             check_stop(stop)?;
             let read = self.runtime.run(&step, tree.pictures())?;
-            match step {
+            let cells: Vec<_> = match step {
                 Step::Decode(entries) => {
-                    self.evaluated += entries.len() as u64;
                     let nodes = entries.iter().filter(|entry| entry.read.is_some());
                     readings.extend(nodes.map(|entry| entry.node).zip(read));
+                    entries.iter().map(|entry| entry.node).collect()
                 }
-                Step::Image { part, .. } => self.evaluated += u64::from(part.cells),
-                _ => {}
-            }
+                Step::Image { node, part, .. } => vec![node; part.cells as usize],
+                _ => continue,
+            };
+            self.evaluated += cells.len() as u64;
+            pools.absorb(&cells, &taps.layers, &self.runtime.take_hidden_states());
         }
         self.planner = Some(planner);
         Ok(Readings(readings))

@@ -7,6 +7,7 @@ mod logprobs;
 mod memo;
 mod open_task;
 mod outcome;
+mod pools;
 mod rules;
 #[cfg(test)]
 mod tests;
@@ -15,16 +16,20 @@ mod thinking;
 mod thinking_tests;
 mod turns;
 
-use evaluator::Evaluator;
+use evaluator::{Evaluator, not_a_number};
 use memo::Memo;
 use open_task::OpenTask;
 pub use outcome::{Outcome, ResponseBuilder};
+use pools::Pools;
 pub use rules::{Rules, ShouldStop, check_stop};
 pub use thinking::Thinker;
 
 use crate::plan::{Runtime, Tree};
-use crate::prompt::Task;
+use crate::prompt::{HiddenTask, Task};
 use crate::{Error, Scoring};
+
+/// A vector for each feature of a hidden task.
+pub type Vectors = Vec<Vec<f32>>;
 
 /// Scores tasks on one runtime.
 pub struct Judge<R> {
@@ -62,20 +67,29 @@ impl<R: Runtime> Judge<R> {
 
     /// Scores the tasks together. After a failure the judge is still fit for more.
     pub fn score(&mut self, given: &[&Task], stop: ShouldStop) -> Result<Vec<Outcome>, Error> {
+        Ok(self.score_and_tap(given, &[], stop)?.0)
+    }
+
+    /// Also reads hidden states, in the same passes. With no task to score, those end at the deepest
+    /// layer that is read.
+    pub fn score_and_tap(
+        &mut self,
+        given: &[&Task],
+        hidden: &[&HiddenTask],
+        stop: ShouldStop,
+    ) -> Result<(Vec<Outcome>, Vec<Vectors>), Error> {
         let mut tasks: Vec<OpenTask> = given.iter().map(|task| OpenTask::new(task, None)).collect();
-        if self.rules.reference {
-            self.complete(&mut tasks, stop)?;
-        } else {
-            let keys: Vec<_> = given.iter().map(|task| Memo::key(task)).collect();
-            for (task, key) in tasks.iter_mut().zip(&keys) {
-                self.memo.recall(key, &mut task.logprobs);
-            }
-            self.complete(&mut tasks, stop)?;
-            for (task, key) in tasks.iter().zip(keys) {
-                self.memo.remember(key, &task.logprobs);
-            }
+        let keys = given.iter().filter(|_| !self.rules.reference).map(|task| Memo::key(task));
+        let keys: Vec<_> = keys.collect();
+        for (task, key) in tasks.iter_mut().zip(&keys) {
+            self.memo.recall(key, &mut task.logprobs);
         }
-        Ok(tasks.into_iter().map(|task| self.outcome(task)).collect())
+        let vectors = self.complete(&mut tasks, hidden, stop)?;
+        for (task, key) in tasks.iter().zip(keys) {
+            self.memo.remember(key, &task.logprobs);
+        }
+        self.tokens_needed += hidden.iter().map(|it| it.task.cells() as u64).sum::<u64>();
+        Ok((tasks.into_iter().map(|task| self.outcome(task)).collect(), vectors))
     }
 
     /// Like `score`, for tasks whose prompts end in an open reasoning block. They think side by
@@ -88,16 +102,31 @@ impl<R: Runtime> Judge<R> {
     ) -> Result<Vec<Outcome>, Error> {
         let mut tasks: Vec<OpenTask> =
             given.iter().map(|task| OpenTask::new(task, Some(thinker))).collect();
-        self.complete(&mut tasks, stop)?;
+        self.complete(&mut tasks, &[], stop)?;
         Ok(tasks.into_iter().map(|task| self.outcome(task)).collect())
     }
 
-    /// Reads all that the rule needs.
-    fn complete(&mut self, tasks: &mut [OpenTask], stop: ShouldStop) -> Result<(), Error> {
-        self.evaluator.reserve(tasks.iter().map(OpenTask::cells).max().unwrap_or(0));
+    /// Reads all that the rule needs, and the hidden states.
+    fn complete(
+        &mut self,
+        tasks: &mut [OpenTask],
+        hidden: &[&HiddenTask],
+        stop: ShouldStop,
+    ) -> Result<Vec<Vectors>, Error> {
+        let cells =
+            tasks.iter().map(OpenTask::cells).chain(hidden.iter().map(|it| it.task.cells()));
+        self.evaluator.reserve(cells.max().unwrap_or(0));
         if self.rules.reference {
-            return tasks.iter_mut().try_for_each(|task| self.complete_unshared(task, stop));
+            tasks.iter_mut().try_for_each(|task| self.complete_unshared(task, stop))?;
+            let mut vectors = Vec::new();
+            for alone in hidden.chunks(1) {
+                self.evaluator.forget();
+                vectors.extend(self.read(&mut [], alone, false, stop)?);
+            }
+            return Ok(vectors);
         }
+        // Beside tasks that are scored, short passes would cost those their cache.
+        let ends_early = tasks.is_empty();
         let mut unfinished: Vec<_> = tasks
             .iter_mut()
             .filter_map(|task| task.choose_reads(&self.rules).then_some(task))
@@ -107,8 +136,9 @@ impl<R: Runtime> Judge<R> {
         unfinished.sort_by(|a, b| a.prompt.tail.cmp(&b.prompt.tail));
         let (in_turns, mut at_once): (Vec<_>, Vec<_>) =
             unfinished.into_iter().partition(|task| task.is_reasoning() || task.prunes);
-        self.read(&mut at_once, stop)?;
-        turns::take(&mut self.evaluator, &self.rules, in_turns, stop)
+        let vectors = self.read(&mut at_once, hidden, ends_early, stop)?;
+        turns::take(&mut self.evaluator, &self.rules, in_turns, stop)?;
+        Ok(vectors)
     }
 
     fn complete_unshared(&mut self, task: &mut OpenTask, stop: ShouldStop) -> Result<(), Error> {
@@ -119,15 +149,21 @@ impl<R: Runtime> Judge<R> {
         for candidate in 0..task.logprobs.len() {
             self.evaluator.forget();
             task.wanted = task.unread(candidate..candidate + 1);
-            self.read(&mut [&mut *task], stop)?;
+            self.read(&mut [&mut *task], &[], false, stop)?;
         }
         Ok(())
     }
 
     /// Evaluates what the tasks want as one tree.
-    fn read(&mut self, tasks: &mut [&mut OpenTask], stop: ShouldStop) -> Result<(), Error> {
-        if tasks.is_empty() {
-            return Ok(());
+    fn read(
+        &mut self,
+        tasks: &mut [&mut OpenTask],
+        hidden: &[&HiddenTask],
+        ends_early: bool,
+        stop: ShouldStop,
+    ) -> Result<Vec<Vectors>, Error> {
+        if tasks.is_empty() && hidden.is_empty() {
+            return Ok(Vec::new());
         }
         let mut tree = Tree::default();
         let ask = |task: &mut &mut OpenTask| {
@@ -135,18 +171,24 @@ impl<R: Runtime> Judge<R> {
             task.ask(&mut tree, end, 0)
         };
         let nodes: Vec<_> = tasks.iter_mut().map(ask).collect();
-        let readings = self.evaluator.evaluate(&tree, stop)?;
-        tasks.iter_mut().zip(nodes).try_for_each(|(task, nodes)| task.absorb(&readings, &nodes))
+        let mut pools = Pools::tap(&mut tree, hidden);
+        let taps = pools.taps(ends_early);
+        let readings = self.evaluator.evaluate_tapped(&tree, &taps, &mut pools, stop)?;
+        tasks.iter_mut().zip(nodes).try_for_each(|(task, nodes)| task.absorb(&readings, &nodes))?;
+        let vectors = pools.finish();
+        let is_sound = vectors.iter().flatten().flatten().all(|value| value.is_finite());
+        if is_sound { Ok(vectors) } else { Err(not_a_number()) }
     }
 
     fn outcome(&mut self, open: OpenTask) -> Outcome {
-        self.tokens_needed += open.tokens_needed() as u64;
+        let tokens_needed = open.tokens_needed();
+        self.tokens_needed += tokens_needed as u64;
         let logprobs = match self.rules.scoring {
             Scoring::Constrained => forks::resolve(&open.task.candidates, &open.logprobs).logprobs,
             _ => {
                 open.logprobs.iter().map(|read| read.iter().flatten().copied().collect()).collect()
             }
         };
-        Outcome { logprobs, thought: open.thought, priors: None }
+        Outcome { logprobs, thought: open.thought, tokens_needed, ..Outcome::default() }
     }
 }

@@ -2,20 +2,24 @@
 
 use serde_json::Value;
 
+use crate::hidden::Observation;
 use crate::prompt::Task;
 use crate::{
-    Explanation, Provenance, Question, Response, ScoredCandidate, Scoring, Templates, Thought,
-    Usage, scoring,
+    Explanation, Provenance, Question, Response, ScoredCandidate, Scoring, Thought, Usage, scoring,
 };
 
 /// What scoring one task found.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Outcome {
-    /// For each candidate, one value for each token.
+    /// For each candidate, one value for each token. It is empty if only hidden states were read.
     pub logprobs: Vec<Vec<f64>>,
     pub thought: Option<Thought>,
     /// What debiasing takes from each candidate's score.
     pub priors: Option<Vec<f64>>,
+    /// What scoring it alone would have had the model read.
+    pub tokens_needed: usize,
+    /// A vector for each feature that was read.
+    pub hidden: Vec<Vec<f32>>,
 }
 
 impl Outcome {
@@ -64,7 +68,13 @@ impl ResponseBuilder {
         let split = counts_images.then_some(0);
         let usage =
             Usage { text_input_tokens: split, image_input_tokens: split, ..Usage::default() };
-        Self(Response { request_id, model, answers: Default::default(), usage, explain: None })
+        let (answers, observations) = Default::default();
+        Self(Response { request_id, model, answers, usage, explain: None, observations })
+    }
+
+    /// Adds what learning needs of the next question.
+    pub fn observe(&mut self, observation: Observation) {
+        self.0.observations.push(observation);
     }
 
     /// Adds the answer that the outcome gives under `rule`, which has these weights.
@@ -89,20 +99,7 @@ impl ResponseBuilder {
         self.0.answers.insert(id.clone(), answer);
     }
 
-    /// The response, which names its sources if the model's hash is given.
-    pub fn finish(
-        self,
-        model_sha256: Option<&str>,
-        scoring: Scoring,
-        debias: bool,
-        templates: &Templates,
-    ) -> Response {
-        let explain = model_sha256.map(|sha256| Provenance {
-            model_sha256: sha256.to_owned(),
-            scoring,
-            debias,
-            templates: templates.clone(),
-        });
+    pub fn finish(self, explain: Option<Provenance>) -> Response {
         Response { explain, ..self.0 }
     }
 }

@@ -54,7 +54,7 @@ impl<'a> Builder<'a> {
         match node.symbol {
             Symbol::Image(part) => {
                 self.flush();
-                self.emit(Step::Image { sequence, position, part });
+                self.emit(Step::Image { node: leaf.path[depth], sequence, position, part });
             }
             Symbol::Token(token) => {
                 let rows = usize::from(node.read.is_some());

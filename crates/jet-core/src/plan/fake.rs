@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use super::{Entry, Limits, Picture, Read, Reading, Runtime, Step, Symbol, Token};
+use super::{Entry, Limits, Picture, Read, Reading, Runtime, Step, Symbol, Taps, Token};
 use crate::{Error, ErrorCode};
 
 pub const VOCABULARY: Token = 5;
@@ -19,9 +19,15 @@ pub fn logprob(history: &[Symbol], token: Token) -> f32 {
     logit(token) - (0..VOCABULARY).map(|token| logit(token).exp()).sum::<f32>().ln()
 }
 
+/// The state of each cell of the last symbol of `history`, after so many layers.
+pub fn hidden_state(history: &[Symbol], layer: usize) -> [f32; 2] {
+    [0, 1].map(|place| logprob(history, (2 * layer + place) as Token))
+}
+
 #[derive(Clone, Copy, PartialEq)]
 struct Cell {
     id: usize,
+    depth: usize,
     symbol: Symbol,
     position: usize,
 }
@@ -35,12 +41,15 @@ pub struct Fake {
     pub decodes: usize,
     /// Makes every decode that holds this token fail.
     pub poison: Option<Token>,
+    taps: Taps,
+    hidden: Vec<Vec<f32>>,
 }
 
 impl Fake {
     pub fn new(limits: Limits) -> Self {
         let sequences = vec![Vec::new(); limits.sequences];
-        Self { limits, sequences, saved: Vec::new(), evaluated: 0, decodes: 0, poison: None }
+        let (saved, taps, hidden) = Default::default();
+        Self { limits, sequences, saved, evaluated: 0, decodes: 0, poison: None, taps, hidden }
     }
 
     pub fn occupied(&self) -> usize {
@@ -58,10 +67,16 @@ impl Fake {
     fn append(&mut self, sequences: &[usize], symbol: Symbol, position: usize) {
         assert!(self.limits.can_roll_back || sequences.len() == 1, "a shared recurrent token");
         let before = self.sequences[sequences[0]].clone();
+        let depth = self.taps.depth().unwrap_or(usize::MAX);
+        assert!(before.iter().all(|cell| cell.depth >= depth), "a pass deeper than its cache");
         for &sequence in sequences {
             assert!(self.sequences[sequence] == before, "coupled sequences have diverged");
             assert_eq!(self.end(sequence), position);
-            self.sequences[sequence].push(Cell { id: self.evaluated, symbol, position });
+            self.sequences[sequence].push(Cell { id: self.evaluated, depth, symbol, position });
+        }
+        let history = self.history(sequences[0]);
+        for (states, &layer) in self.hidden.iter_mut().zip(&self.taps.layers) {
+            states.extend(hidden_state(&history, layer).repeat(symbol.cells()));
         }
         self.evaluated += symbol.cells();
         let live: HashSet<_> = self.sequences.iter().flatten().map(|c| (c.id, c.symbol)).collect();
@@ -85,6 +100,7 @@ impl Fake {
                 }
             }));
         }
+        assert!(readings.is_empty() || !self.taps.ends_pass, "a reading from a short pass");
         assert!(readings.len() <= self.limits.output_rows);
         readings
     }
@@ -100,6 +116,7 @@ impl Runtime for Fake {
 
     fn run(&mut self, step: &Step, _: &[Arc<dyn Picture>]) -> Result<Vec<Reading>, Error> {
         let can_roll_back = self.limits.can_roll_back;
+        self.hidden = vec![Vec::new(); self.taps.layers.len()];
         match *step {
             Step::Decode(ref entries) => {
                 let readings = self.decode(entries);
@@ -108,7 +125,7 @@ impl Runtime for Fake {
                 }
                 return Ok(readings);
             }
-            Step::Image { sequence, position, part } => {
+            Step::Image { sequence, position, part, .. } => {
                 self.append(&[sequence], Symbol::Image(part), position);
             }
             Step::Fork { from, to, end } => {
@@ -129,5 +146,13 @@ impl Runtime for Fake {
             Step::Discard => assert!(self.saved.pop().is_some()),
         }
         Ok(Vec::new())
+    }
+
+    fn set_taps(&mut self, taps: &Taps) {
+        self.taps = taps.clone();
+    }
+
+    fn take_hidden_states(&mut self) -> Vec<Vec<f32>> {
+        std::mem::take(&mut self.hidden)
     }
 }

@@ -18,7 +18,7 @@ mod tree;
 use builder::Builder;
 use cache::Cache;
 use recurrent::Checkpoints;
-pub use runtime::{Entry, Limits, Reading, Runtime, Sequence, Step};
+pub use runtime::{Entry, Limits, Reading, Runtime, Sequence, Step, Taps};
 pub use symbol::{ImagePart, Picture, Symbol, Token};
 use tree::Leaf;
 pub use tree::{NodeId, Read, Tree};
@@ -62,7 +62,7 @@ impl Planner {
 
 /// Evaluates a leaf's path where any prefix of a sequence can be shared.
 fn follow(builder: &mut Builder, leaf: &Leaf, previous: Option<Sequence>) -> Sequence {
-    let reusable = leaf.first_new(|node| node.read.is_some());
+    let reusable = leaf.first_new(|node| node.needs_pass());
     let cache = &*builder.cache;
     let is_resumed = |sequence| leaf.resumes && cache.awaits_resuming(sequence);
     let source = cache

@@ -112,7 +112,7 @@ fn resume(builder: &mut Builder, leaf: &Leaf, from: &Checkpoint, previous: Seque
 /// earlier path parted from this one, if a state there would have saved work, and otherwise zero.
 fn start_from_cache(builder: &mut Builder, leaf: &Leaf) -> (Sequence, usize) {
     let reusable =
-        leaf.first_new(|node| node.read.is_some()).min(leaf.first_new(|node| node.is_branch()) + 1);
+        leaf.first_new(|node| node.needs_pass()).min(leaf.first_new(|node| node.is_branch()) + 1);
     let cache = &*builder.cache;
     let matches: Vec<_> = cache.common_prefixes(leaf, 0, reusable).collect();
     let whole = matches.iter().copied().filter(|&(other, length)| cache.len(other) == length);

@@ -42,7 +42,7 @@ pub enum Step {
     /// Evaluate tokens in one batch.
     Decode(Vec<Entry>),
     /// Evaluate image embeddings at the end of a sequence.
-    Image { sequence: Sequence, position: usize, part: ImagePart },
+    Image { node: NodeId, sequence: Sequence, position: usize, part: ImagePart },
     /// Let the empty sequence `to` share the positions of `from` before `end`.
     Fork { from: Sequence, to: Sequence, end: usize },
     /// Drop a sequence's positions from `end` on; zero empties it.
@@ -55,6 +55,23 @@ pub enum Step {
     Discard,
 }
 
+/// The layers whose hidden states a step keeps.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Taps {
+    /// Counted from one, in rising order.
+    pub layers: Vec<usize>,
+    /// Whether passes end at the last of them. Nothing can be read from such a pass, and its cells
+    /// are of no use to a deeper one.
+    pub ends_pass: bool,
+}
+
+impl Taps {
+    /// How many layers a pass runs, if not all.
+    pub fn depth(&self) -> Option<usize> {
+        self.layers.last().copied().filter(|_| self.ends_pass)
+    }
+}
+
 /// A model that can run plans.
 pub trait Runtime {
     /// Empties the cache and gives it room for at least `cells`. Returns the limits now in force.
@@ -63,4 +80,10 @@ pub trait Runtime {
     /// Runs a step. A decode returns one reading for each entry that asks for one, in order.
     /// An image step's part belongs to one of `pictures`. After an error only `reset` may follow.
     fn run(&mut self, step: &Step, pictures: &[Arc<dyn Picture>]) -> Result<Vec<Reading>, Error>;
+
+    /// Sets the taps of the steps that follow.
+    fn set_taps(&mut self, taps: &Taps);
+
+    /// For each tapped layer, the states of the cells that the last step evaluated, end to end.
+    fn take_hidden_states(&mut self) -> Vec<Vec<f32>>;
 }

@@ -21,6 +21,7 @@ pub struct NodeId(usize);
 pub(super) struct Node {
     pub symbol: Symbol,
     pub read: Option<Read>,
+    pub is_tapped: bool,
     pub keep: bool,
     pub hold: bool,
     children: Vec<NodeId>,
@@ -28,12 +29,24 @@ pub(super) struct Node {
 
 impl Node {
     fn new(symbol: Symbol) -> Self {
-        Self { symbol, read: None, keep: false, hold: false, children: Vec::new() }
+        Self {
+            symbol,
+            read: None,
+            is_tapped: false,
+            keep: false,
+            hold: false,
+            children: Vec::new(),
+        }
     }
 
     /// Stands for the empty path; its symbol is never looked at.
     fn root() -> Self {
         Self::new(Symbol::Token(-1))
+    }
+
+    /// Whether something is taken from its pass, which the cache does not hold.
+    pub fn needs_pass(&self) -> bool {
+        self.read.is_some() || self.is_tapped
     }
 
     pub fn is_branch(&self) -> bool {
@@ -72,6 +85,11 @@ impl Tree {
                 child
             })
         })
+    }
+
+    /// Has `node` evaluated even if it is cached, for the sake of its hidden states.
+    pub fn tap(&mut self, node: NodeId) {
+        self.nodes[node.0].is_tapped = true;
     }
 
     /// Adds a path that goes on from one that the last tree held. It shares no node with others, so

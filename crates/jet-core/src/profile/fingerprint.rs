@@ -15,6 +15,9 @@ pub enum Scope {
 }
 
 impl Scope {
+    /// In the order in which entries are sought.
+    pub const ALL: [Self; 2] = [Self::Question, Self::Pool];
+
     /// Equal for questions that share an entry. The order of choice options plays no part.
     pub fn fingerprint(self, question: &Question) -> String {
         let criteria = criteria(question);

@@ -1,10 +1,11 @@
-//! Calibration profiles: their file format, and what they do to scores. `jet-eval` fits them.
+//! Profiles: their file format, and what they do to scores. `jet-eval` fits them.
 
 mod fingerprint;
+mod head;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -12,9 +13,13 @@ use serde_json::Value;
 
 use crate::{Error, ErrorCode, Provenance, Question, QuestionKind, Scoring, Templates};
 pub use fingerprint::Scope;
+pub use head::{Head, Leaning, normalise, stored_order};
 
 const FORMAT: &str = "jet-profile";
-const FORMAT_VERSION: u64 = 1;
+/// What `jet calibrate` writes.
+const CALIBRATED: u64 = 1;
+/// What `jet learn` writes. It may have heads.
+const LEARNED: u64 = 2;
 
 /// The smallest temperature that a profile may hold.
 const MIN_TEMPERATURE: f64 = 1e-6;
@@ -40,6 +45,12 @@ struct Stored {
     questions: IndexMap<String, Entry>,
     pools: IndexMap<String, Entry>,
     templates: Templates,
+    /// For the prompts that heads read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    hidden_templates: Option<Templates>,
+    /// By the fingerprint of a question or a pool.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    heads: IndexMap<String, Head>,
 }
 
 /// The adjustment for one question, or one pool of questions.
@@ -59,7 +70,7 @@ impl Profile {
     pub fn new(model: &str, provenance: &Provenance) -> Self {
         Self(Stored {
             format: FORMAT.to_owned(),
-            version: FORMAT_VERSION,
+            version: CALIBRATED,
             model: model.to_owned(),
             model_sha256: provenance.model_sha256.clone(),
             scoring: provenance.scoring,
@@ -68,7 +79,16 @@ impl Profile {
             questions: IndexMap::new(),
             pools: IndexMap::new(),
             templates: provenance.templates.clone(),
+            hidden_templates: None,
+            heads: IndexMap::new(),
         })
+    }
+
+    /// The same profile in the format that can hold heads.
+    #[must_use]
+    pub fn learned(self) -> Self {
+        let hidden_templates = Some(Templates::for_hidden_states());
+        Self(Stored { version: LEARNED, hidden_templates, ..self.0 })
     }
 
     /// Reads and checks a profile file.
@@ -81,10 +101,10 @@ impl Profile {
         if header["format"] != FORMAT {
             return Err(not_a_profile(format!("its format is not {FORMAT:?}")));
         }
-        if header["version"] != FORMAT_VERSION {
+        if header["version"] != CALIBRATED && header["version"] != LEARNED {
             return Err(invalid(format!(
-                "the profile has version {}, but this Jet reads version {FORMAT_VERSION}; \
-                 update Jet, or run `jet calibrate` again",
+                "the profile has version {}, but this Jet reads versions {CALIBRATED} and \
+                 {LEARNED}; update Jet, or make the profile again",
                 header["version"]
             )));
         }
@@ -94,6 +114,10 @@ impl Profile {
             check_temperature(temperature).map_err(|e| e.at(format!("temperatures.{kind}")))?;
         }
         stored.questions.values().chain(stored.pools.values()).try_for_each(Entry::check)?;
+        stored.heads.values().try_for_each(check_head)?;
+        if !stored.heads.is_empty() && stored.hidden_templates.is_none() {
+            return Err(not_a_profile("it has heads, but no hidden_templates".into()));
+        }
         Ok(Self(stored))
     }
 
@@ -113,6 +137,79 @@ impl Profile {
         };
         entries.insert(scope.fingerprint(question), entry);
         Ok(())
+    }
+
+    /// Has a head answer `question`, or its pool, in place of any entry.
+    pub fn insert_head(
+        &mut self,
+        scope: Scope,
+        question: &Question,
+        head: Head,
+    ) -> Result<(), Error> {
+        check_head(&head)?;
+        let fingerprint = scope.fingerprint(question);
+        self.0.questions.shift_remove(&fingerprint);
+        self.0.pools.shift_remove(&fingerprint);
+        self.0.heads.insert(fingerprint, head);
+        Ok(())
+    }
+
+    /// The head that answers a question. Its own entry comes before its pool's head.
+    pub fn head(&self, question: &Question) -> Option<&Head> {
+        let Stored { heads, questions, .. } = &self.0;
+        heads.first()?;
+        let own = Scope::Question.fingerprint(question);
+        let pooled = || heads.get(&Scope::Pool.fingerprint(question));
+        let head = heads.get(&own).or_else(|| pooled().filter(|_| !questions.contains_key(&own)));
+        head.filter(|head| head.biases.len() == question.keys().len())
+    }
+
+    fn entry(&self, question: &Question) -> Option<&Entry> {
+        let own = self.0.questions.get(&Scope::Question.fingerprint(question));
+        own.or_else(|| self.0.pools.get(&Scope::Pool.fingerprint(question)))
+    }
+
+    /// If the question has no entry or head: the name of one that has its id or most of its keys,
+    /// and that none of `others` uses.
+    pub fn near_match<'a>(
+        &self,
+        (id, question): (&str, &Question),
+        others: impl Iterator<Item = &'a Question>,
+    ) -> Option<&str> {
+        if self.head(question).is_some() || self.entry(question).is_some() {
+            return None;
+        }
+        let Stored { questions, pools, heads, .. } = &self.0;
+        let keys: HashSet<_> = question.keys().into_iter().collect();
+        let entries = questions.iter().chain(pools).map(|(fingerprint, entry)| {
+            let shared = entry.offsets.keys().filter(|key| keys.contains(*key)).count();
+            (fingerprint, &entry.name, 2 * shared > keys.len().max(entry.offsets.len()))
+        });
+        let pool = Scope::Pool.fingerprint(question);
+        let heads = heads.iter().map(|(key, head)| (key, &head.name, head.pool == pool));
+        let mut alike: Vec<_> =
+            entries.chain(heads).filter(|&(_, name, has_keys)| has_keys || name == id).collect();
+        for other in others {
+            alike.first()?;
+            let used = Scope::ALL.map(|scope| scope.fingerprint(other));
+            alike.retain(|(fingerprint, ..)| !used.contains(fingerprint));
+        }
+        alike.into_iter().min_by_key(|&(_, name, _)| name != id).map(|(_, name, _)| name.as_str())
+    }
+
+    /// The templates of the prompts that its heads read, if it is a learned profile.
+    pub fn hidden_templates(&self) -> Option<&Templates> {
+        self.0.hidden_templates.as_ref()
+    }
+
+    /// Refuses heads that do not suit a model of so many layers, with hidden states of this width.
+    pub fn check_heads(&self, layers: usize, width: usize) -> Result<(), Error> {
+        match self.0.heads.values().find(|head| !head.fits(layers, width)) {
+            None => Ok(()),
+            Some(Head { name, .. }) => Err(invalid(format!(
+                "the profile's head {name:?} does not suit the model's layers; run `jet learn` again"
+            ))),
+        }
     }
 
     /// The id of the model that the profile was fitted on, for messages.
@@ -147,22 +244,20 @@ impl Profile {
         }
         Err(invalid(format!(
             "the profile was fitted on a different model: {} with SHA-256 {}, not {sha256}; \
-             use that model, or run `jet calibrate` with this one",
+             use that model, or run `jet {}` with this one",
             self.model(),
-            self.model_sha256()
+            self.model_sha256(),
+            if self.0.version == LEARNED { "learn" } else { "calibrate" },
         )))
     }
 
     /// Turns `scores`, in the order of `question.keys()`, into `(score + offset) / temperature`.
     /// Finite scores stay finite.
     pub fn adjust(&self, question: &Question, scores: &mut [f64]) {
-        let Stored { questions, pools, temperatures, .. } = &self.0;
-        let entry = questions
-            .get(&Scope::Question.fingerprint(question))
-            .or_else(|| pools.get(&Scope::Pool.fingerprint(question)));
+        let entry = self.entry(question);
         let temperature = match entry {
             Some(entry) => entry.temperature,
-            None => temperatures.get(&question.kind()).copied().unwrap_or(1.0),
+            None => self.0.temperatures.get(&question.kind()).copied().unwrap_or(1.0),
         };
         for (score, key) in scores.iter_mut().zip(question.keys()) {
             let offset = entry.and_then(|entry| entry.offsets.get(&key)).unwrap_or(&0.0);
@@ -182,6 +277,10 @@ impl Entry {
             ))),
         }
     }
+}
+
+fn check_head(head: &Head) -> Result<(), Error> {
+    head.fault().map_or(Ok(()), |fault| Err(invalid(format!("the head {:?}: {fault}", head.name))))
 }
 
 fn check_temperature(temperature: f64) -> Result<(), Error> {

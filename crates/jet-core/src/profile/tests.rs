@@ -70,7 +70,7 @@ fn damaged_profiles_are_refused_with_the_cause() {
     type Damage = fn(&mut Value);
     let cases: [(Damage, &str); 7] = [
         (|p| *p = json!([1]), "not a calibration profile"),
-        (|p| *p = json!({"format": FORMAT, "version": 2}), "has version 2"),
+        (|p| *p = json!({"format": FORMAT, "version": 3}), "has version 3"),
         (|p| p["temprature"] = json!(1), "temprature"),
         (|p| p["temperatures"]["noul"] = json!(0), "temperatures.noul"),
         (|p| entry(p)["temperature"] = json!(-1), "\"team\": the temperature is -1"),

@@ -1,14 +1,22 @@
 //! Joins the rendered texts, the model's chat markup and images into the tokens to score.
 
+use std::ops::Range;
 use std::sync::Arc;
+
+use serde_json::Value;
+use tera::Context;
 
 use super::render::{Rendered, Renderer};
 use super::splice::Splicer;
 use super::tokenizer::{Markup, PIECE_BYTES};
 use super::writer::{PromptImage, Writer};
-use super::{Prompt, Task, Templates, Tokenizer, Tokens};
+use super::{HiddenTask, Prompt, Task, Templates, Tokenizer, Tokens};
 use crate::chat::{ChatTemplate, Frame, FramePiece};
+use crate::hidden::Feature;
 use crate::{Error, ErrorCode, Question, Request};
+
+/// Takes a state's place, to show which symbols are the state's. Learned profiles depend on it.
+const STAND_IN_STATE: &str = "¤";
 
 enum Piece {
     Markup(Markup),
@@ -74,21 +82,16 @@ impl Encoder {
         self.reasoning.as_ref().map(|(marker, _)| marker.as_str())
     }
 
-    /// One task for each question, made on demand so that a caller can stop at the first that is
-    /// too long. They share the tokens that their prompts begin with.
-    pub fn encode(
-        &self,
-        request: &Request,
-        images: &[PromptImage],
-    ) -> impl Iterator<Item = Result<Task, Error>> {
-        let state = Renderer::state(&request.state, images.len());
-        let mut siblings = Siblings::new(&self.tokenizer);
-        request.questions.iter().map(move |(id, question)| {
-            self.renderer
-                .render(&state, question)
-                .and_then(|rendered| self.task(rendered, images, &mut siblings))
-                .map_err(|error| error.in_field(&["questions", id]))
-        })
+    /// Begins the tasks for the questions about one state.
+    pub fn about<'a>(&'a self, state: &Value, images: &'a [PromptImage]) -> StateEncoder<'a> {
+        let stand_in = if state.is_null() { Value::Null } else { STAND_IN_STATE.into() };
+        StateEncoder {
+            encoder: self,
+            state: Renderer::state(state, images.len()),
+            stand_in,
+            images,
+            siblings: Siblings::new(&self.tokenizer),
+        }
     }
 
     /// The cells that a choice of many options would need with only its first two.
@@ -179,6 +182,55 @@ impl Encoder {
         }
         Ok(())
     }
+}
+
+/// Makes tasks about one state. They share the tokens that their prompts begin with.
+pub struct StateEncoder<'a> {
+    encoder: &'a Encoder,
+    state: Context,
+    stand_in: Value,
+    images: &'a [PromptImage<'a>],
+    siblings: Siblings<'a>,
+}
+
+impl StateEncoder<'_> {
+    pub fn task(&mut self, question: &Question) -> Result<Task, Error> {
+        let rendered = self.encoder.renderer.render(&self.state, question)?;
+        self.encoder.task(rendered, self.images, &mut self.siblings)
+    }
+
+    /// The task that reads these features. The encoder's templates must list no options.
+    pub fn hidden_task(
+        &mut self,
+        question: &Question,
+        features: Arc<[Feature]>,
+    ) -> Result<HiddenTask, Error> {
+        let Encoder { renderer, tokenizer, .. } = self.encoder;
+        let rendered = renderer.render_prompt(&self.state, question)?;
+        let mut task = self.encoder.task(rendered, self.images, &mut self.siblings)?;
+        let stand_in = Renderer::state(&self.stand_in, self.images.len());
+        let other = renderer.render_prompt(&stand_in, question)?;
+        let other = self.encoder.task(other, &[], &mut Siblings::new(tokenizer))?;
+        let state = differing(&task.prompt, &other.prompt);
+        if features.iter().all(|feature| feature.pooling.is_of_state()) {
+            let Prompt { head, tail, .. } = &mut task.prompt;
+            let kept = state.end.saturating_sub(head.len());
+            if let Some((text, _)) = &mut task.text {
+                let unread = tokenizer.spell(&tail.to_vec()[kept..]);
+                text.truncate(text.strip_suffix(&unread).map_or(text.len(), str::len));
+            }
+            tail.truncate(kept);
+        }
+        Ok(HiddenTask { task, state, features })
+    }
+}
+
+/// What is left of `prompt` without the start and the end that `other` has too, or else one symbol.
+fn differing(prompt: &Prompt, other: &Prompt) -> Range<usize> {
+    let [ours, theirs] = [prompt, other].map(|it| it.symbols().collect::<Vec<_>>());
+    let start = ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count().min(ours.len() - 1);
+    let ends = ours[start + 1..].iter().rev().zip(theirs[start..].iter().rev());
+    start..ours.len() - ends.take_while(|(a, b)| a == b).count()
 }
 
 /// What a request's questions take from those before them.

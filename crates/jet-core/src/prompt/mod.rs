@@ -13,8 +13,8 @@ mod tokenizer;
 mod tokens;
 mod writer;
 
-pub use encode::Encoder;
-pub use task::{Candidate, Prompt, Task};
+pub use encode::{Encoder, StateEncoder};
+pub use task::{Candidate, HiddenTask, Prompt, Task};
 pub use templates::Templates;
 pub use tokenizer::{Special, TOKENISING_STACK_BYTES, Tokenizer, Vocabulary};
 pub use tokens::Tokens;

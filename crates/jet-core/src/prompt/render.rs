@@ -67,7 +67,20 @@ impl Renderer {
     }
 
     pub fn render(&self, state: &Context, question: &Question) -> Result<Rendered, Error> {
-        let labels = labels(question);
+        self.render_with(state, question, &labels(question))
+    }
+
+    /// The prompt alone, from templates that list no options.
+    pub fn render_prompt(&self, state: &Context, question: &Question) -> Result<Rendered, Error> {
+        self.render_with(state, question, &[])
+    }
+
+    fn render_with(
+        &self,
+        state: &Context,
+        question: &Question,
+        labels: &[Label],
+    ) -> Result<Rendered, Error> {
         let mut listed: Vec<&Label> = labels.iter().collect();
         if question.kind() == QuestionKind::Choice {
             // One order for every way of writing the same options gives them the same weights.
@@ -93,7 +106,7 @@ impl Renderer {
         let user = self.part("user.tera", &context)?.trim().to_owned();
         let reply = self.part("reply.tera", &context)?;
         let mut candidates = Vec::with_capacity(labels.len());
-        for label in &labels {
+        for label in labels {
             context.insert("candidate", label);
             candidates.push(self.part("candidate.tera", &context)?);
         }

@@ -1,8 +1,10 @@
 //! A question as the tokens that the model reads and scores.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Tokens;
+use crate::hidden::{Feature, Pooling};
 use crate::plan::{Picture, Symbol, Token};
 
 /// All that the model reads before it thinks or answers.
@@ -26,6 +28,11 @@ impl Prompt {
             Symbol::Token(token) => Some(token),
             Symbol::Image(_) => None,
         })
+    }
+
+    /// How many symbols it has.
+    pub fn length(&self) -> usize {
+        self.head.len() + self.tail.len()
     }
 
     /// Its text tokens and image embeddings together.
@@ -58,5 +65,32 @@ impl Task {
     pub fn cells(&self) -> usize {
         let longest = self.candidates.iter().map(|candidate| candidate.tokens.len()).max();
         self.prompt.cells() + self.closing.len() + longest.unwrap_or(0)
+    }
+}
+
+/// One question, of which the model's hidden states are wanted and not its answer.
+#[derive(Debug, Clone, PartialEq)]
+pub struct HiddenTask {
+    /// It has no candidates, and its prompt ends with the last symbol that a feature needs.
+    pub task: Task,
+    /// The places of the state's symbols in the prompt. There is at least one.
+    pub state: Range<usize>,
+    pub features: Arc<[Feature]>,
+}
+
+impl HiddenTask {
+    /// The places of the symbols that a pooling reads. There is at least one.
+    pub fn span(&self, pooling: Pooling) -> Range<usize> {
+        let end = self.task.prompt.length();
+        match pooling {
+            Pooling::StateMean | Pooling::StateMax | Pooling::StateMin => self.state.clone(),
+            Pooling::Question => self.state.end.min(end - 1)..end,
+            Pooling::Last => end - 1..end,
+        }
+    }
+
+    /// The cells of a span.
+    pub fn cells(&self, span: Range<usize>) -> usize {
+        self.task.prompt.symbols().take(span.end).skip(span.start).map(Symbol::cells).sum()
     }
 }

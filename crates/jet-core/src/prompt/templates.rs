@@ -55,6 +55,13 @@ impl Templates {
         built_in_folder!(1, "classic")
     }
 
+    /// The prompt whose hidden states are learned from. A learned profile keeps its own copy.
+    #[doc(hidden)]
+    pub fn for_hidden_states() -> Self {
+        let (user, reply) = (built_in!("hidden", "user"), built_in!("hidden", "reply"));
+        Self { user, reply, ..Self::default() }
+    }
+
     /// The default, but for choices of many options.
     fn long_list() -> Self {
         let default = Self::default();

@@ -81,7 +81,8 @@ fn encode_with(
     request: &Request,
     images: &[PromptImage],
 ) -> Task {
-    encoder(chat, templates, tokenizer()).encode(request, images).next().unwrap().unwrap()
+    let encoder = encoder(chat, templates, tokenizer());
+    encoder.about(&request.state, images).task(&request.questions[0]).unwrap()
 }
 
 fn encode(state: impl Into<Value>, question: Question) -> Task {
@@ -106,7 +107,7 @@ fn only_a_text_that_is_far_from_fitting_is_refused_before_it_is_tokenised() {
         for (state, instructions) in [(&long, &short), (&short, &long)] {
             let request =
                 Request::new(state.as_str()).question("q", Question::noul(instructions.as_str()));
-            let task = encoder.encode(&request, &[]).next().unwrap();
+            let task = encoder.about(&request.state, &[]).task(&request.questions[0]);
             assert_eq!(task.err().map(|error| error.code()), code);
         }
     }
@@ -157,7 +158,9 @@ proptest! {
         let mut request = Request::new(state.as_str());
         request.questions = (0..).map(|id: u8| id.to_string()).zip(questions).collect();
         let together = encoder(CHAT, &Templates::default(), tokenizer());
-        for (task, question) in together.encode(&request, &[]).zip(request.questions.values()) {
+        let mut together = together.about(&request.state, &[]);
+        for question in request.questions.values() {
+            let task = together.task(question);
             prop_assert_eq!(task.unwrap(), encode(state.as_str(), question.clone()));
         }
     }
@@ -173,7 +176,8 @@ fn a_long_state_is_tokenised_once_for_all_its_questions() {
         let vocabulary = Arc::new(Bytes::default());
         let tokenizer = Arc::new(Tokenizer::new(vocabulary.clone()));
         let encoder = encoder(CHAT, &Templates::default(), tokenizer);
-        assert_eq!(encoder.encode(&request, &[]).flatten().count(), 50);
+        let mut about = encoder.about(&request.state, &[]);
+        assert_eq!(request.questions.values().flat_map(|it| about.task(it)).count(), 50);
         assert!(vocabulary.bytes_tokenised.load(Ordering::Relaxed) < 2 * state.len());
     }
 }

@@ -41,6 +41,11 @@ impl Tokens {
         self.own.extend(tokens);
     }
 
+    pub fn truncate(&mut self, length: usize) {
+        self.own.truncate(length.saturating_sub(self.shared));
+        self.shared = self.shared.min(length);
+    }
+
     /// How many tokens the two begin with alike.
     pub fn common_len(&self, other: &Self) -> usize {
         let has_same_base = Arc::ptr_eq(&self.base, &other.base);

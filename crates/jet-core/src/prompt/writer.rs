@@ -94,7 +94,7 @@ impl<'a, 't> Writer<'a, 't> {
             let message = "the templates gave a candidate with no text";
             return Err(Error::new(ErrorCode::InvalidRequest, message));
         }
-        let seam = ends.iter().map(|(agreed, _)| *agreed).min().unwrap_or(0);
+        let seam = ends.iter().map(|(agreed, _)| *agreed).min().unwrap_or(gap.len());
         self.tail.extend(&gap[..seam]);
         let candidate = |(text, (agreed, end)): (String, (usize, Vec<Token>))| Candidate {
             text,

@@ -5,6 +5,7 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
 
+use jet_core::hidden::Observing;
 use jet_core::{Error, Image, Request, Response};
 
 use super::queue::ChannelId;
@@ -18,6 +19,7 @@ use crate::prepare::{Prepared, Preparer};
 pub struct Submitter {
     channel: Canceller,
     preparer: Arc<Preparer>,
+    observing: Option<Observing>,
 }
 
 /// The results of a channel's requests, in the order in which they were submitted.
@@ -46,7 +48,8 @@ pub(crate) fn open(
     state.outboxes.insert(id, Outbox::default());
     drop(state);
     let channel = Canceller { shared: worker.shared.clone(), id };
-    (Submitter { channel: channel.clone(), preparer }, Responses { channel, _worker: worker })
+    let submitter = Submitter { channel: channel.clone(), preparer, observing: None };
+    (submitter, Responses { channel, _worker: worker })
 }
 
 impl Submitter {
@@ -57,7 +60,15 @@ impl Submitter {
 
     /// The same for a request about images.
     pub fn submit_multimodal(&mut self, request: &Request, images: &[Image]) {
-        self.push(self.preparer.prepare(request, images, &|| self.channel.is_cancelled()));
+        let stop = || self.channel.is_cancelled();
+        self.push(self.preparer.prepare(request, images, self.observing.as_ref(), &stop));
+    }
+
+    /// Has the responses to later requests hold observations in place of answers. The engine must
+    /// explain, so that no candidate is pruned, and have no profile.
+    #[doc(hidden)]
+    pub fn observe(&mut self, observing: Observing) {
+        self.observing = Some(observing);
     }
 
     /// Gives an error its place among the responses, for an input that could not become a request.

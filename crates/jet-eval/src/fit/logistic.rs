@@ -2,21 +2,21 @@
 
 use jet_core::scoring::{log_sum_exp, softmax};
 
-use super::minimise::minimise;
+use crate::minimise::minimise;
 
 /// A fit stays within this factor of temperature one.
 const TEMPERATURE_REACH: f64 = 1e3;
 
 /// One decision's raw scores. Rows that share offsets list their candidates in one order.
 #[derive(Debug, Clone)]
-pub(super) struct Row {
+pub(crate) struct Row {
     pub scores: Vec<f64>,
     pub label: Option<usize>,
 }
 
 /// What a profile will do to scores. No offsets at all suits rows with different candidates.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Adjustment {
+pub(crate) struct Adjustment {
     pub temperature: f64,
     pub offsets: Vec<f64>,
 }
@@ -24,9 +24,8 @@ pub(super) struct Adjustment {
 impl Adjustment {
     pub const NONE: Self = Self { temperature: 1.0, offsets: Vec::new() };
 
-    pub fn loss(&self, scores: &[f64], label: usize) -> f64 {
-        let logits: Vec<_> = shifted(scores, &self.offsets).map(|s| s / self.temperature).collect();
-        log_sum_exp(&logits) - logits[label]
+    pub fn apply(&self, scores: &[f64]) -> Vec<f64> {
+        shifted(scores, &self.offsets).map(|score| score / self.temperature).collect()
     }
 }
 

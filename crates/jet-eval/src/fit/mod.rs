@@ -2,11 +2,11 @@
 
 mod group;
 mod logistic;
-mod minimise;
+mod mistakes;
 mod selection;
 mod summary;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 use jet_core::profile::{Entry, Profile, Scope};
@@ -14,10 +14,12 @@ use jet_core::{Error, Scoring};
 
 use crate::Judged;
 use crate::error::invalid;
+use crate::held_out::mean;
 use crate::judged::unexplained;
 use group::{Group, labels};
 use logistic::Row;
-use selection::{Choice, MIN_ROWS, choose, mean};
+pub(crate) use selection::{Basis, Choice, MIN_ROWS, knob};
+use selection::{Terms, choose};
 use summary::Summary;
 
 /// How to fit.
@@ -26,6 +28,8 @@ pub struct FitOptions {
     /// Let questions that are too rare for an entry of their own share one, if only their
     /// instructions differ.
     pub pool: bool,
+    /// Whether the labels are the model's own answers, which a person has corrected.
+    pub corrected: bool,
 }
 
 /// A profile, and an account of it for the person who asked.
@@ -35,15 +39,29 @@ pub struct Fitted {
     pub summary: String,
     /// How many more decisions [`FitOptions::pool`] would have given offsets.
     pub could_pool: usize,
+    pub warnings: Vec<String>,
+    /// By the fingerprint of each question or pool with an entry.
+    pub(crate) choices: HashMap<String, Choice>,
 }
 
-/// Fits a profile. A question with too few labels is fitted without them.
+/// Fits a profile. Priors are removed only if there is no label at all.
 pub fn fit(judged: &Judged, options: FitOptions) -> Result<Fitted, Error> {
     let run = judged.provenance()?;
     let mut profile = Profile::new(judged.model.as_deref().unwrap_or_default(), run);
     let mut summary = Summary::default();
     let with_scores = judged.decisions.iter().map(|d| Some((d, d.raw.as_ref()?)));
     let all: Group = with_scores.collect::<Option<_>>().ok_or_else(unexplained)?;
+    let is_label_free = labels(&all) == 0;
+    let fit_group = |group: &Group, shared_keys: Option<&[String]>| {
+        let terms = Terms {
+            shared_keys: shared_keys.is_some(),
+            usual_temperature: usual_temperature(group, run.scoring),
+            is_label_free,
+            are_corrections: options.corrected,
+        };
+        choose(&rows(group, shared_keys), terms)
+    };
+    let (mut choices, mut warnings) = (HashMap::new(), Vec::new());
 
     let (questions, rare) = frequent(all.clone(), Scope::Question);
     let (mut pools, _) = frequent(rare.clone(), Scope::Pool);
@@ -51,7 +69,7 @@ pub fn fit(judged: &Judged, options: FitOptions) -> Result<Fitted, Error> {
     for (scope, groups) in [(Scope::Question, questions), (Scope::Pool, pools)] {
         for group in groups {
             let first = group[0].0;
-            let choice = fit_group(&group, Some(&first.keys), run.scoring);
+            let choice = fit_group(&group, Some(&first.keys));
             let offsets = first.keys.iter().cloned().zip(choice.adjustment.offsets.clone());
             let entry = Entry {
                 name: first.id.clone(),
@@ -61,6 +79,13 @@ pub fn fit(judged: &Judged, options: FitOptions) -> Result<Fitted, Error> {
             profile.insert(scope, &first.question, entry)?;
             let pooled = if scope == Scope::Pool { " (pooled)" } else { "" };
             summary.add(&format!("{}{pooled}", first.id), &group, &choice);
+            if matches!(choice.basis, Basis::OnlyMistakes) {
+                let id = &first.id;
+                warnings.push(mistakes::warning(&format!(
+                    "the model's answer to {id:?} is wrong in nearly every labelled row"
+                )));
+            }
+            choices.insert(scope.fingerprint(&first.question), choice);
         }
     }
 
@@ -72,17 +97,24 @@ pub fn fit(judged: &Judged, options: FitOptions) -> Result<Fitted, Error> {
         let group = (groups.iter().find(|group| labels(group) >= MIN_ROWS))
             .or_else(|| groups.iter().find(|group| group.len() >= MIN_ROWS));
         let Some(group) = group else { continue };
-        let choice = fit_group(group, None, run.scoring);
+        let choice = fit_group(group, None);
         profile.set_temperature(kind, choice.adjustment.temperature)?;
         summary.add(&format!("any other {kind}"), group, &choice);
     }
 
     if summary.is_empty() {
-        return Err(invalid(format!(
-            "too few rows: a profile needs {MIN_ROWS} answers of one type, and 50 or more do better"
-        )));
+        return Err(too_few_rows());
     }
-    Ok(Fitted { profile, summary: summary.to_string(), could_pool })
+    if options.corrected && warnings.is_empty() && mistakes::is_in_every_row(&all) {
+        warnings.push(mistakes::warning("the model has a wrong answer in nearly every row"));
+    }
+    Ok(Fitted { profile, summary: summary.to_string(), could_pool, warnings, choices })
+}
+
+pub(crate) fn too_few_rows() -> Error {
+    invalid(format!(
+        "too few rows: a profile needs {MIN_ROWS} answers of one type, and 50 or more do better"
+    ))
 }
 
 /// The groups that are large enough for an entry, and the decisions left over.
@@ -95,9 +127,9 @@ fn frequent(decisions: Group, scope: Scope) -> (Vec<Group>, Group) {
     (large, small.concat())
 }
 
-/// With `shared_keys`, offsets are fitted, in that order.
-fn fit_group(group: &Group, shared_keys: Option<&[String]>, scoring: Scoring) -> Choice {
-    let rows: Vec<_> = group
+/// With `shared_keys`, each row's scores are in that order.
+fn rows(group: &Group, shared_keys: Option<&[String]>) -> Vec<Row> {
+    group
         .iter()
         .map(|(decision, raw)| {
             let scores: IndexMap<_, _> = decision.keys.iter().zip(&raw.scores).collect();
@@ -108,13 +140,12 @@ fn fit_group(group: &Group, shared_keys: Option<&[String]>, scoring: Scoring) ->
                 label: keys.iter().position(|key| Some(key) == label),
             }
         })
-        .collect();
-    choose(&rows, shared_keys.is_some(), usual_temperature(group, scoring))
+        .collect()
 }
 
 /// The temperature to use without labels. A mean divides the model's own log-odds by the number
 /// of tokens, which is what makes its weights so flat; this undoes that for the typical candidate.
 fn usual_temperature(group: &Group, scoring: Scoring) -> f64 {
-    let tokens: Vec<_> = group.iter().map(|(_, raw)| raw.tokens_per_candidate).collect();
-    if scoring == Scoring::Mean { mean(&tokens).recip() } else { 1.0 }
+    let tokens = group.iter().map(|(_, raw)| raw.tokens_per_candidate);
+    if scoring == Scoring::Mean { mean(tokens).recip() } else { 1.0 }
 }

@@ -5,53 +5,93 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::logistic::{Adjustment, Recipe, Row, prior_offsets};
+use super::mistakes::are_only_mistakes;
+use crate::held_out::{Gain, Mark, mean_loss};
 
 /// The fewest rows that give a prior, and the fewest labels that give a fit.
-pub(super) const MIN_ROWS: usize = 10;
+pub(crate) const MIN_ROWS: usize = 10;
 
 const FOLDS: usize = 5;
 const SEED: u64 = 1;
 const PRIOR_SHARES: [f64; 3] = [0.0, 0.5, 1.0];
 const STIFFNESSES: [Option<f64>; 4] = [None, Some(10.0), Some(2.0), Some(0.3)];
 
-/// An adjustment and the evidence for it.
-#[derive(Debug)]
-pub(super) struct Choice {
-    pub adjustment: Adjustment,
-    /// The mean log loss of rows that the fit had not seen: unadjusted, then adjusted.
-    /// A label-free choice has none.
-    pub held_out: Option<(f64, f64)>,
+/// What is known of the rows beside their scores and labels.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Terms {
+    /// Whether the rows have the same candidates, without which there are no offsets.
+    pub shared_keys: bool,
+    pub usual_temperature: f64,
+    /// Whether the input has no label on any question.
+    pub is_label_free: bool,
+    pub are_corrections: bool,
 }
 
-/// `shared_keys` says whether the rows have the same candidates, without which there are no offsets.
-pub(super) fn choose(rows: &[Row], shared_keys: bool, usual_temperature: f64) -> Choice {
+/// An adjustment and the evidence for it.
+#[derive(Debug)]
+pub(crate) struct Choice {
+    pub adjustment: Adjustment,
+    pub basis: Basis,
+}
+
+#[derive(Debug)]
+pub(crate) enum Basis {
+    LabelFree,
+    TooFewLabels,
+    OnlyMistakes,
+    /// The labelled rows in their order: unadjusted, and under fits that had not seen them.
+    HeldOut {
+        before: Vec<Mark>,
+        after: Vec<Mark>,
+    },
+}
+
+impl Choice {
+    /// What the profile does, in a few words.
+    pub fn kept(&self) -> &'static str {
+        let has_offsets = !self.adjustment.offsets.is_empty();
+        match self.basis {
+            Basis::TooFewLabels => "nothing: too few labels",
+            Basis::OnlyMistakes => "nothing: only mistakes",
+            Basis::LabelFree if has_offsets => "prior removed",
+            Basis::HeldOut { .. } if has_offsets => "temperature, offsets",
+            Basis::HeldOut { .. } if self.adjustment == Adjustment::NONE => "nothing: no gain",
+            _ => "temperature",
+        }
+    }
+}
+
+pub(crate) fn choose(rows: &[Row], terms: Terms) -> Choice {
+    let Terms { shared_keys, usual_temperature, .. } = terms;
     let all: Vec<_> = rows.iter().collect();
-    let (mut labelled, unlabelled): (Vec<_>, Vec<_>) =
-        rows.iter().partition(|row| row.label.is_some());
-    if labelled.len() < MIN_ROWS {
+    let unchanged = |basis| Choice { adjustment: Adjustment::NONE, basis };
+    if terms.is_label_free {
         let offsets = if shared_keys { prior_offsets(&all) } else { Vec::new() };
         let adjustment = Adjustment { temperature: usual_temperature, offsets };
-        return Choice { adjustment, held_out: None };
+        return Choice { adjustment, basis: Basis::LabelFree };
     }
-    labelled.shuffle(&mut ChaCha8Rng::seed_from_u64(SEED));
+    if rows.iter().filter(|row| row.label.is_some()).count() < MIN_ROWS {
+        return unchanged(Basis::TooFewLabels);
+    }
+    if are_only_mistakes(rows, terms.are_corrections) {
+        return unchanged(Basis::OnlyMistakes);
+    }
     let trial = |recipe: Option<Recipe>| {
-        let losses = held_out_losses(&labelled, &unlabelled, |training| {
+        let marks = held_out(rows, |training| {
             recipe.map_or(Adjustment::NONE, |recipe| recipe.fit(training, usual_temperature))
         });
-        Trial { recipe, losses }
+        Trial { recipe, marks }
     };
     let unadjusted = trial(None);
-    let before = mean(&unadjusted.losses);
-    let mut kept = unadjusted.or_if_lower(trial(Some(Recipe::TEMPERATURE_ONLY)));
+    let before = unadjusted.marks.clone();
+    let mut kept = unadjusted.or_if_clearly_lower(trial(Some(Recipe::TEMPERATURE_ONLY)));
     if shared_keys {
         let best = offset_recipes().map(|recipe| trial(Some(recipe))).reduce(Trial::or_if_lower);
-        // The best of many recipes looks a little better by luck, and offsets can change
-        // answers, which a temperature cannot. So they must win by more than noise.
-        kept = best.filter(|best| best.clearly_beats(&kept)).unwrap_or(kept);
+        kept = best.filter(|best| best.earns_its_offsets(&kept)).unwrap_or(kept);
     }
     Choice {
         adjustment: kept.recipe.map_or(Adjustment::NONE, |kept| kept.fit(&all, usual_temperature)),
-        held_out: Some((before, mean(&kept.losses))),
+        basis: Basis::HeldOut { before, after: kept.marks },
     }
 }
 
@@ -62,43 +102,48 @@ fn offset_recipes() -> impl Iterator<Item = Recipe> {
         .filter(|recipe| recipe.prior_share > 0.0 || recipe.stiffness.is_some())
 }
 
-/// Each labelled row's loss under a fit that has seen neither its label nor its scores.
-fn held_out_losses(
-    labelled: &[&Row],
-    unlabelled: &[&Row],
-    fit: impl Fn(&[&Row]) -> Adjustment,
-) -> Vec<f64> {
-    let mut losses = Vec::with_capacity(labelled.len());
-    for fold in 0..FOLDS {
-        let held = labelled.len() * fold / FOLDS..labelled.len() * (fold + 1) / FOLDS;
-        let adjustment =
-            fit(&[&labelled[..held.start], &labelled[held.end..], unlabelled].concat());
-        let loss = |row: &&Row| Some(adjustment.loss(&row.scores, row.label?));
-        losses.extend(labelled[held].iter().filter_map(loss));
-    }
-    losses
+/// Each labelled row under a fit that has seen neither its label nor its scores.
+fn held_out(rows: &[Row], fit: impl Fn(&[&Row]) -> Adjustment) -> Vec<Mark> {
+    let (labelled, unlabelled): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.label.is_some());
+    let mut folds: Vec<_> = (0..labelled.len()).map(|place| place % FOLDS).collect();
+    folds.shuffle(&mut ChaCha8Rng::seed_from_u64(SEED));
+    let dealt = || labelled.iter().copied().zip(folds.iter().copied());
+    let without = |held| {
+        let training = dealt().filter(|&(_, fold)| fold != held).map(|(row, _)| row);
+        fit(&training.chain(unlabelled.iter().copied()).collect::<Vec<_>>())
+    };
+    let fits: Vec<_> = (0..FOLDS).map(without).collect();
+    let mark =
+        |(row, fold): (&Row, usize)| Some(Mark::of(&fits[fold].apply(&row.scores), row.label?));
+    dealt().filter_map(mark).collect()
 }
 
 struct Trial {
     /// `None` leaves the scores alone.
     recipe: Option<Recipe>,
-    losses: Vec<f64>,
+    marks: Vec<Mark>,
 }
 
 impl Trial {
     fn or_if_lower(self, other: Self) -> Self {
-        if mean(&other.losses) < mean(&self.losses) { other } else { self }
+        if mean_loss(&other.marks) < mean_loss(&self.marks) { other } else { self }
     }
 
-    /// Whether the mean gain, row by row, exceeds its standard error.
-    fn clearly_beats(&self, other: &Self) -> bool {
-        let gains: Vec<_> = other.losses.iter().zip(&self.losses).map(|(a, b)| a - b).collect();
-        let gain = mean(&gains);
-        let spread: f64 = gains.iter().map(|each| (each - gain).powi(2)).sum();
-        gain > spread.sqrt() / gains.len() as f64
+    fn or_if_clearly_lower(self, other: Self) -> Self {
+        if Gain::of(&other.marks, &self.marks, Mark::loss).less(knob("T", 1.0)) > 0.0 {
+            other
+        } else {
+            self
+        }
+    }
+
+    /// The best of many recipes looks a little better by luck, and offsets can change answers, which
+    /// a temperature cannot. So they must win by well over noise, and lose no answers.
+    fn earns_its_offsets(&self, other: &Self) -> bool {
+        let gain = |cost| Gain::of(&self.marks, &other.marks, cost);
+        gain(Mark::loss).less(knob("O", 2.0)) > 0.0 && gain(Mark::error).less(knob("A", 0.0)) >= 0.0
     }
 }
-
-pub(super) fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
+pub(crate) fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(format!("K_{name}")).map_or(default, |it| it.parse().unwrap())
 }

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::group::{Group, labels};
-use super::logistic::Adjustment;
-use super::selection::{Choice, MIN_ROWS};
+use super::selection::{Basis, Choice, MIN_ROWS};
+use crate::held_out::mean_loss;
 use crate::report::aligned;
 
 #[derive(Default)]
@@ -16,23 +16,23 @@ pub(super) struct Summary {
 
 impl Summary {
     pub fn add(&mut self, name: &str, group: &Group, choice: &Choice) {
-        let Choice { adjustment, held_out } = choice;
-        let has_offsets = !adjustment.offsets.is_empty();
-        let kept = match held_out {
-            None if has_offsets => "prior removed",
-            Some(_) if has_offsets => "temperature, offsets",
-            Some(_) if *adjustment == Adjustment::NONE => "nothing: no gain",
-            _ => "temperature",
+        let Choice { adjustment, basis } = choice;
+        let removed_a_prior = matches!(basis, Basis::LabelFree) && !adjustment.offsets.is_empty();
+        self.removed_a_prior |= removed_a_prior;
+        self.had_too_few_labels |= matches!(basis, Basis::TooFewLabels);
+        let losses = match basis {
+            Basis::HeldOut { before, after } => {
+                format!("{:.3} to {:.3}", mean_loss(before), mean_loss(after))
+            }
+            _ => "-".to_owned(),
         };
-        self.removed_a_prior |= held_out.is_none() && has_offsets;
-        self.had_too_few_labels |= held_out.is_none() && labels(group) > 0;
         self.rows.push(vec![
             name.to_owned(),
             group.len().to_string(),
             labels(group).to_string(),
-            kept.to_owned(),
+            choice.kept().to_owned(),
             format!("{:.3}", adjustment.temperature),
-            held_out.map_or("-".to_owned(), |(before, after)| format!("{before:.3} to {after:.3}")),
+            losses,
         ]);
     }
 
@@ -46,7 +46,11 @@ impl fmt::Display for Summary {
         let header = ["question", "rows", "labels", "kept", "temperature", "held-out log loss"];
         out.write_str(&aligned(&header, &self.rows))?;
         if self.had_too_few_labels {
-            writeln!(out, "A question with fewer than {MIN_ROWS} labels is fitted without them.")?;
+            writeln!(
+                out,
+                "A question with fewer than {MIN_ROWS} labels is left as it is, unless no row has \
+                 any label."
+            )?;
         }
         if self.removed_a_prior {
             writeln!(

@@ -13,7 +13,7 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    pub(super) fn of_count(hits: usize, rows: usize) -> Self {
+    pub(crate) fn of_count(hits: usize, rows: usize) -> Self {
         Self::wilson(hits as f64 / rows as f64, rows as f64)
     }
 

@@ -38,7 +38,7 @@ fn percent(share: f64) -> String {
     format!("{}%", (share * 1e4).round() / 100.0)
 }
 
-fn with_interval(estimate: Estimate) -> String {
+pub(crate) fn with_interval(estimate: Estimate) -> String {
     format!("{:.3} ({:.2}–{:.2})", estimate.value, estimate.low, estimate.high)
 }
 

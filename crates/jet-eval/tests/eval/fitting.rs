@@ -65,7 +65,10 @@ fn run(rows: &[Draw], labelled: bool, ask: impl Fn(usize) -> Question) -> Judged
 
 /// Through its file format, as every real profile goes.
 fn fitted(run: &Judged, pool: bool) -> Profile {
-    Profile::from_json(&json!(fit(run, FitOptions { pool }).unwrap().profile).to_string()).unwrap()
+    Profile::from_json(
+        &json!(fit(run, FitOptions { pool, corrected: false }).unwrap().profile).to_string(),
+    )
+    .unwrap()
 }
 
 fn fit_choice(rows: &[Draw], labelled: bool) -> Profile {

@@ -1,26 +1,15 @@
 //! Answers as CSV or TSV.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 
 use jet_core::wire::Rejected;
 use jet_core::{Answer, Response, scoring};
 
+use crate::added_columns;
 use crate::options::Questions;
 
-/// The error column is always last, which is how resuming finds it.
 pub fn header(input_header: &[String], questions: &Questions) -> Vec<String> {
-    let answers =
-        questions.keys().flat_map(|id| [format!("{id}_answer"), format!("{id}_confidence")]);
-    let mut used: HashSet<String> = input_header.iter().cloned().collect();
-    // Jet's own output may come back as its input.
-    let unused = |mut name: String| {
-        while !used.insert(name.clone()) {
-            name.insert_str(0, "jet_");
-        }
-        name
-    };
-    input_header.iter().cloned().chain(answers.chain(["error".to_owned()]).map(unused)).collect()
+    [input_header, &added_columns::names(input_header, questions.keys())].concat()
 }
 
 pub fn row(cells: &[String], outcome: &Result<Response, Rejected>, width: usize) -> Vec<String> {

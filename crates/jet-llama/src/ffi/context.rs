@@ -3,7 +3,7 @@
 use std::ptr::{NonNull, null_mut};
 use std::sync::Arc;
 
-use jet_core::plan::Token;
+use jet_core::plan::{Taps, Token};
 use jet_core::{Error, ErrorCode};
 use llama_cpp_sys_2 as sys;
 
@@ -40,7 +40,7 @@ pub(crate) struct Context {
     readout: Option<DeviceReadout>,
     model: Arc<Model>,
     _workers: Arc<Workers>,
-    _hook: Option<Hook>,
+    hook: Hook,
 }
 
 // SAFETY: a context is tied to no thread, and every use of it here takes `&mut`.
@@ -65,9 +65,7 @@ impl Context {
         let placement = model.placement();
         params.op_offload = placement.gpu_layers.is_none() && placement.cpu_moe_layers == 0;
         let hook = Hook::new(&model);
-        if let Some(hook) = &hook {
-            (params.cb_eval, params.cb_eval_user_data) = hook.callback();
-        }
+        (params.cb_eval, params.cb_eval_user_data) = hook.callback();
         if shape.quantised_cache {
             (params.type_k, params.type_v) = (sys::GGML_TYPE_Q8_0, sys::GGML_TYPE_Q8_0);
         }
@@ -78,11 +76,28 @@ impl Context {
             sys::llama_attach_threadpool(raw.as_ptr(), workers.raw(), workers.raw());
             Some(raw)
         })?;
-        Ok(Self { raw, shape, readout: None, model, _workers: workers, _hook: hook })
+        Ok(Self { raw, shape, readout: None, model, _workers: workers, hook })
     }
 
     pub fn shape(&self) -> Shape {
         self.shape
+    }
+
+    /// Has `step` evaluate so many cells, and gives their hidden states for each tapped layer.
+    pub fn tapped<T>(
+        &mut self,
+        taps: &Taps,
+        cells: usize,
+        step: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<(T, Vec<Vec<f32>>), Error> {
+        self.hook.begin_tap(taps, cells * self.model.facts().width);
+        let done = step(self);
+        let states = self.hook.end_tap().ok_or_else(|| {
+            let architecture = &self.model.facts().architecture;
+            let message = format!("llama.cpp does not show the hidden states of {architecture}");
+            Error::new(ErrorCode::Unsupported, message)
+        });
+        Ok((done?, states?))
     }
 
     /// Evaluates a batch, and calls `read` with each output's index and values. With `gather`,

@@ -47,6 +47,8 @@ pub struct Facts {
     pub parameters: u64,
     pub weight_bytes: u64,
     pub layers: u32,
+    /// The numbers in a hidden state.
+    pub width: usize,
     pub trained_context: usize,
     pub vocabulary_size: usize,
     pub experts: u32,
@@ -207,6 +209,7 @@ fn facts(model: NonNull<sys::llama_model>, header: &Header, architecture: String
             parameters: sys::llama_model_n_params(model),
             weight_bytes: sys::llama_model_size(model),
             layers: layers as u32,
+            width: count(sys::llama_model_n_embd(model)) as usize,
             trained_context: count(sys::llama_model_n_ctx_train(model)).max(1) as usize,
             vocabulary_size: count(sys::llama_vocab_n_tokens(sys::llama_model_get_vocab(model)))
                 as usize,

@@ -22,7 +22,7 @@ pub struct Projector {
     model: Arc<Model>,
     /// The area of the square that the encoder takes at once.
     pub(crate) tile_pixels: u64,
-    _hook: Option<Hook>,
+    _hook: Hook,
 }
 
 // SAFETY: mtmd documents its tokeniser as thread-safe, and the mutex serialises encoding.
@@ -68,9 +68,7 @@ impl Projector {
         params.image_max_tokens = max_tokens as i32;
         (params.print_timings, params.warmup) = (false, false);
         let hook = Hook::new(&model);
-        if let Some(hook) = &hook {
-            (params.cb_eval, params.cb_eval_user_data) = hook.callback();
-        }
+        (params.cb_eval, params.cb_eval_user_data) = hook.callback();
         let what = format_args!("cannot load {} as this model's image projector", path.display());
         let raw = explained(ErrorCode::ModelUnavailable, what, || {
             // SAFETY: the name is NUL-terminated, and the model and the hook outlive the result.

@@ -1,4 +1,4 @@
-//! Puts Jet's own kernels into llama.cpp's graphs.
+//! Puts Jet's own kernels into llama.cpp's graphs, and takes hidden states out of them.
 //!
 //! Scoring is nearly all matrix products over large batches, and attention under a tree's mask.
 //! llama.cpp has no blocked x86 product for Q8_0, and its attention works through cells that most
@@ -11,6 +11,7 @@ mod callback;
 mod custom;
 mod product;
 mod shared_computation;
+mod tap;
 mod tensor;
 
 pub(super) use callback::Hook;

@@ -15,7 +15,7 @@ struct Curvature {
 }
 
 /// The minimum of a smooth function with one valley. `objective` gives the value and gradient.
-pub(super) fn minimise(objective: impl Fn(&[f64]) -> (f64, Vec<f64>), start: Vec<f64>) -> Vec<f64> {
+pub(crate) fn minimise(objective: impl Fn(&[f64]) -> (f64, Vec<f64>), start: Vec<f64>) -> Vec<f64> {
     let mut point = start;
     let (mut value, mut gradient) = objective(&point);
     let mut history = VecDeque::new();

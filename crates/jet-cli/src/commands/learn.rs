@@ -1,0 +1,113 @@
+//! `jet learn`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, bail, ensure};
+use jet_core::Setting;
+use jet_engine::Engine;
+use jet_eval::{Cache, Draft, LearnOptions, Syllabus, exam};
+use jet_formats::OutputFile;
+
+use crate::flags::LabelledFlags;
+use crate::learning::Rows;
+use crate::outcome::Outcome;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The file for the profile, or - for standard output
+    #[arg(long, short, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+
+    /// The JSONL that `jet judge` wrote for the same input; its answers label the rows that have no
+    /// label
+    #[arg(long, value_name = "FILE")]
+    teacher: Option<PathBuf>,
+
+    /// Keep the rows' hidden states in this file, so that the next run reads only new rows
+    #[arg(long, value_name = "FILE")]
+    cache: Option<PathBuf>,
+
+    /// The most unlabelled rows that are read for each question, to find those worth labelling next
+    #[arg(long, value_name = "N", default_value_t = 500)]
+    unlabelled: usize,
+
+    /// Learn rare questions that differ only in their instructions together, and apply that to
+    /// unseen ones like them [default: if no question is in ten rows]
+    #[arg(long)]
+    pool: bool,
+
+    /// Also measure the profile on these labelled rows, which are read as the input is
+    #[arg(long, value_name = "FILE")]
+    test: Option<PathBuf>,
+
+    /// Also write what was learned, with longer lists of rows, as one JSON object
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+
+    /// Calibrating takes this, so people will try it.
+    #[arg(long, hide = true)]
+    answers: Option<PathBuf>,
+
+    #[command(flatten)]
+    labelled: LabelledFlags,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Outcome> {
+    let config = args.labelled.config().explain(true);
+    if args.answers.is_some() {
+        bail!("saved answers hold no hidden states; --teacher FILE takes them as the labels");
+    }
+    ensure!(
+        config.calibration.is_none(),
+        "a profile is learned from the labels and the model alone; leave out --calibration"
+    );
+    let mut in_use = args.labelled.files_read();
+    in_use.extend([&args.teacher, &args.test, &args.cache].into_iter().flatten().cloned());
+    let cannot_cache = || match &args.cache {
+        Some(path) => format!("cannot use --cache {}", path.display()),
+        None => "cannot make a temporary file; --cache FILE names another place".to_owned(),
+    };
+
+    let mut rows = Rows::read(&args.labelled, args.labelled.open()?, args.teacher.as_deref())?;
+    let read_test = |path| Rows::read(&args.labelled, args.labelled.open_like_input(path)?, None);
+    let test = args.test.as_deref().map(read_test).transpose()?;
+    let (pool, corrected, unlabelled) = (args.pool, args.labelled.corrected, args.unlabelled);
+    let syllabus = Syllabus::new(
+        Arc::make_mut(&mut rows.study),
+        LearnOptions { pool, corrected, unlabelled },
+    )?;
+
+    let mut cache = Cache::open(args.cache.as_deref()).with_context(cannot_cache)?;
+    let mut output = OutputFile::claim(Setting::Output, &args.output, &in_use)?;
+    in_use.push(args.output.clone());
+    let claim_report = |path| OutputFile::claim(Setting::Report, path, &in_use);
+    let report = args.report.as_deref().map(claim_report).transpose()?;
+
+    let engine = Engine::load(config)?;
+    cache.serve(&engine.fingerprint()?);
+    let run = engine.provenance().context("the engine does not name its model's file")?;
+    rows.observe(&engine, &mut cache, &syllabus.needs())?;
+    let draft = Draft::choose(&rows.study, syllabus, &cache, engine.model_id(), &run)?;
+    // A cache that is kept must serve whatever the next run chooses.
+    let reads_all = args.cache.is_some();
+    rows.observe(&engine, &mut cache, &draft.needs().of_all_features(reads_all))?;
+    let mut failed = rows.left_out.finish();
+    let (profile, mut account) = draft.finish(&rows.study, &cache)?;
+    output.replace(&(serde_json::to_string_pretty(&profile)? + "\n"))?;
+
+    if let Some(mut test) = test {
+        let needs = exam::needs(&test.study, &profile).of_all_features(reads_all);
+        test.observe(&engine, &mut cache, &needs)?;
+        let left_out = test.left_out.finish();
+        account.test = Some(exam::evaluate(&test.study, &profile, &cache, left_out)?);
+        failed += left_out;
+    }
+    if let Some(mut report) = report {
+        report.replace(&(serde_json::to_string(&account)? + "\n"))?;
+    }
+    write!(io::stderr(), "{account}")?;
+    account.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    Ok(Outcome::from_failures(failed as u64))
+}

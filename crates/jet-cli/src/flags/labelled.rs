@@ -1,0 +1,71 @@
+//! The flags of the commands that read labelled rows and have a model answer them.
+
+use std::path::{Path, PathBuf};
+
+use jet_core::Error;
+use jet_core::wire::Mode;
+use jet_engine::EngineConfig;
+use jet_eval::Example;
+use jet_formats::{ImageLoader, Input, Row};
+
+use super::engine::EngineFlags;
+use super::images::ImageFlags;
+use super::input::InputFlags;
+
+#[derive(clap::Args)]
+pub struct LabelledFlags {
+    #[command(flatten)]
+    input: InputFlags,
+
+    /// The input is a table that `jet judge` wrote and you corrected; its answers are the labels
+    #[arg(long, requires = "questions", help_heading = "Input")]
+    pub corrected: bool,
+
+    /// Read the rows' images, as `jet judge-multimodal` does
+    #[arg(long, help_heading = "Input")]
+    multimodal: bool,
+
+    #[command(flatten)]
+    engine: EngineFlags,
+
+    #[command(flatten)]
+    images: ImageFlags,
+}
+
+impl LabelledFlags {
+    /// What no output may overwrite.
+    pub fn files_read(&self) -> Vec<PathBuf> {
+        [self.input.files_read(), self.engine.files_read()].concat()
+    }
+
+    pub fn open(&self) -> anyhow::Result<Input> {
+        self.input.open_labelled(&self.input.input, self.mode(), self.corrected)
+    }
+
+    /// Another file with the input's questions and columns.
+    pub fn open_like_input(&self, path: &Path) -> anyhow::Result<Input> {
+        self.input.open_labelled(path, self.mode(), self.corrected)
+    }
+
+    pub fn loader(&self, input: &Input) -> ImageLoader {
+        ImageLoader::with_folder(input.folder(), self.images.limits())
+    }
+
+    pub fn config(&self) -> EngineConfig {
+        let config =
+            if self.multimodal { self.engine.vision_config() } else { self.engine.config() };
+        self.images.apply(config)
+    }
+
+    fn mode(&self) -> Mode {
+        if self.multimodal { Mode::Multimodal } else { Mode::Text }
+    }
+}
+
+/// The row with its labels checked, if it is to have them.
+pub fn read_example(row: &Row, has_labels: bool) -> Result<Example, Error> {
+    let envelope = row.content.as_ref().map_err(|rejected| rejected.error.clone())?;
+    let expected = envelope.expected.as_ref().filter(|_| has_labels);
+    Example::new(row.line, envelope.request.clone(), expected)
+        .map_err(|error| error.at(format!("line {}", row.line)))
+}

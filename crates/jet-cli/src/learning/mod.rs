@@ -1,0 +1,97 @@
+//! Reads rows for `jet learn`, and takes them through the model.
+
+mod teacher;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Context;
+use jet_engine::Engine;
+use jet_eval::{Cache, Needs, Study};
+use jet_formats::{ImageLoader, Input, Row};
+
+use self::teacher::Teacher;
+use crate::flags::{LabelledFlags, read_example};
+use crate::judging::judge_rows;
+use crate::left_out::LeftOut;
+use crate::messages::as_flag;
+
+/// The rows of one file.
+pub struct Rows {
+    pub study: Arc<Study>,
+    loader: ImageLoader,
+    pub left_out: LeftOut,
+}
+
+impl Rows {
+    /// Reads the whole input, so that wrong labels show before the model's slow work.
+    pub fn read(
+        flags: &LabelledFlags,
+        input: Input,
+        teacher_file: Option<&Path>,
+    ) -> anyhow::Result<Self> {
+        let in_teacher =
+            || format!("cannot use --teacher {}", teacher_file.unwrap_or(Path::new("")).display());
+        let mut teacher = teacher_file.map(Teacher::read).transpose().with_context(in_teacher)?;
+        let (loader, name) = (flags.loader(&input), input.name.clone());
+        let (mut study, mut left_out, mut count) = (Study::default(), LeftOut::default(), 0);
+        for row in input {
+            let row = row?;
+            count += 1;
+            let read = read_example(&row, true).and_then(|example| {
+                let entries = row.content.map(|envelope| envelope.images).unwrap_or_default();
+                let images =
+                    loader.load(&entries).map_err(|it| it.at(format!("line {}", row.line)))?;
+                Ok((example, entries, images))
+            });
+            match read {
+                Ok((mut example, entries, images)) => {
+                    if let Some(teacher) = &mut teacher {
+                        teacher.label(count - 1, &mut example).with_context(in_teacher)?;
+                    }
+                    study.add(example, entries, &images);
+                }
+                Err(error) => left_out.add(error.spelled(as_flag)),
+            }
+        }
+        teacher.map(|teacher| teacher.finish(count)).transpose().with_context(in_teacher)?;
+        anyhow::ensure!(
+            study.has_labels(),
+            "{name} has no usable labelled row; give each request `expected`, name a table's \
+             labels with --label-column, or add --corrected if they are in its answer columns"
+        );
+        Ok(Self { study: Arc::new(study), loader, left_out })
+    }
+
+    /// Runs the errands that need direct answers, and then the rest. A row whose direct question
+    /// fails, as a list that is too long does, is among the rest.
+    pub fn observe(
+        &mut self,
+        engine: &Engine,
+        cache: &mut Cache,
+        needs: &Needs,
+    ) -> anyhow::Result<()> {
+        for is_direct in [true, false] {
+            let (observing, errands) = self.study.errands(needs, is_direct, cache);
+            let study = self.study.clone();
+            if !errands.is_empty() {
+                let and = if is_direct { " and direct answers" } else { "" };
+                tracing::info!("Reading the hidden states{and} of {} rows", errands.len());
+            }
+            let rows = errands.clone().into_iter().map(move |errand| {
+                let (line, envelope) = study.request(&errand);
+                Row { line, content: Ok(envelope), cells: Vec::new() }
+            });
+            let outcomes = judge_rows(engine, rows, self.loader.clone(), Some(observing))?;
+            for (errand, outcome) in errands.iter().zip(outcomes) {
+                match outcome? {
+                    Ok(response) => (self.study.record(errand, response.observations, cache))
+                        .context("cannot keep the hidden states on disk")?,
+                    Err(rejected) if is_direct => tracing::debug!("{}", rejected.error),
+                    Err(rejected) => self.left_out.add(rejected.error),
+                }
+            }
+        }
+        Ok(())
+    }
+}

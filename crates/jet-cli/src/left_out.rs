@@ -1,0 +1,24 @@
+//! Counts the rows that a measuring command cannot use, and names the first few.
+
+/// One mistake often fails every row of a file.
+const SHOWN: usize = 10;
+
+#[derive(Default)]
+pub struct LeftOut(usize);
+
+impl LeftOut {
+    pub fn add(&mut self, reason: impl std::fmt::Display) {
+        self.0 += 1;
+        if self.0 <= SHOWN {
+            tracing::warn!("Left out {reason}");
+        }
+    }
+
+    /// How many there were. It says how many were not named.
+    pub fn finish(self) -> usize {
+        if self.0 > SHOWN {
+            tracing::warn!("{} more rows were left out", self.0 - SHOWN);
+        }
+        self.0
+    }
+}

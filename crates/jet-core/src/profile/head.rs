@@ -1,0 +1,167 @@
+//! A learned question's classifier: a linear function of hidden states.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Question;
+use crate::hidden::Feature;
+use crate::scoring::log_sum_exp;
+
+/// Far beyond any fitted number, and small enough that no sum of products overflows.
+const MAX_NUMBER: f64 = 1e12;
+
+/// Gives each candidate the score `weights · inputs + bias`, where the inputs are the features'
+/// vectors, each [`normalise`]d. Candidates are in the order of [`stored_order`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Head {
+    /// The question's id when it was learned. It is there for people, and never matched.
+    pub name: String,
+    /// The fingerprint of the question's type and criteria, which tells a near match.
+    pub pool: String,
+    pub features: Arc<[Feature]>,
+    /// None if the question is not asked directly at all.
+    pub leaning: Option<Leaning>,
+    pub biases: Vec<f64>,
+    /// One for each input.
+    #[serde(with = "floats")]
+    pub centres: Vec<f32>,
+    /// One for each input.
+    #[serde(with = "floats")]
+    pub scales: Vec<f32>,
+    /// For each candidate, one for each input.
+    #[serde(with = "floats")]
+    pub weights: Vec<f32>,
+}
+
+/// The part that the direct answer plays.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Leaning {
+    /// So many times its direct score is added to each candidate's.
+    pub lean: f64,
+    /// The candidates that had no example, in rising order. Each has the weight that the direct
+    /// answer gives it, and the others share the rest.
+    pub unseen: Vec<usize>,
+    /// For that weight, this multiplies the direct scores.
+    pub sharpness: f64,
+    /// And this is then taken from those of the unseen.
+    pub handicap: f64,
+}
+
+impl Leaning {
+    /// Changes the scores that came from hidden states.
+    pub fn apply(&self, scores: &mut [f64], direct: &[f64]) {
+        scores.iter_mut().zip(direct).for_each(|(score, direct)| *score += self.lean * direct);
+        if self.unseen.is_empty() {
+            return;
+        }
+        let is_seen = |candidate: &usize| self.unseen.binary_search(candidate).is_err();
+        let seen: Vec<_> = (0..scores.len()).filter(is_seen).collect();
+        let total = |all: &[f64]| log_sum_exp(&seen.iter().map(|&it| all[it]).collect::<Vec<_>>());
+        let sharpened: Vec<_> = direct.iter().map(|score| self.sharpness * score).collect();
+        let shift = total(scores) - total(&sharpened) - self.handicap;
+        self.unseen.iter().for_each(|&candidate| scores[candidate] = sharpened[candidate] + shift);
+    }
+}
+
+/// Centres and scales each number of a feature's vector, and then gives it a length of one.
+pub fn normalise(vector: &[f32], centres: &[f32], scales: &[f32]) -> Vec<f64> {
+    let scaled = vector.iter().zip(centres).zip(scales);
+    let mut scaled: Vec<_> = scaled
+        .map(|((value, centre), &scale)| f64::from(value - centre) * f64::from(scale))
+        .collect();
+    let length = scaled.iter().map(|value| value * value).sum::<f64>().sqrt();
+    scaled.iter_mut().for_each(|value| *value /= length.max(f64::EPSILON));
+    scaled
+}
+
+/// The positions of a question's keys in an order that does not depend on how its options were
+/// written.
+pub fn stored_order(question: &Question) -> Vec<usize> {
+    let keys = question.keys();
+    let mut order: Vec<_> = (0..keys.len()).collect();
+    if matches!(question, Question::Choice { .. }) {
+        order.sort_by_key(|&position| &keys[position]);
+    }
+    order
+}
+
+impl Head {
+    pub fn asks_directly(&self) -> bool {
+        self.leaning.is_some()
+    }
+
+    /// The scores that a vector for each feature gives, before any leaning, in the stored order.
+    pub fn learned_scores(&self, vectors: &[Vec<f32>]) -> Vec<f64> {
+        let width = self.centres.len() / self.features.len();
+        let parts = vectors.iter().zip(self.centres.chunks(width)).zip(self.scales.chunks(width));
+        let inputs =
+            parts.flat_map(|((vector, centres), scales)| normalise(vector, centres, scales));
+        let inputs: Vec<_> = inputs.collect();
+        let score = |(weights, bias): (&[f32], &f64)| {
+            bias + weights.iter().zip(&inputs).map(|(&a, b)| f64::from(a) * b).sum::<f64>()
+        };
+        self.weights.chunks(self.centres.len()).zip(&self.biases).map(score).collect()
+    }
+
+    /// The scores in the order of `question.keys()`, as `direct` is. That is read only if it leans.
+    pub fn scores(&self, question: &Question, vectors: &[Vec<f32>], direct: &[f64]) -> Vec<f64> {
+        let (order, mut stored) = (stored_order(question), self.learned_scores(vectors));
+        if let Some(leaning) = &self.leaning {
+            let direct: Vec<_> = order.iter().map(|&position| direct[position]).collect();
+            leaning.apply(&mut stored, &direct);
+        }
+        let mut scores = vec![0.0; order.len()];
+        order.into_iter().zip(stored).for_each(|(position, score)| scores[position] = score);
+        scores
+    }
+
+    /// What is wrong with it on any model.
+    pub(super) fn fault(&self) -> Option<&'static str> {
+        let (inputs, candidates) = (self.centres.len(), self.biases.len());
+        let unseen = self.leaning.as_ref().map_or(&[][..], |leaning| &leaning.unseen);
+        let is_in_shape = inputs > 0
+            && inputs.is_multiple_of(self.features.len())
+            && (self.scales.len(), self.weights.len()) == (inputs, inputs * candidates)
+            && unseen.len() < candidates
+            && unseen.is_sorted_by(|a, b| a < b)
+            && unseen.iter().all(|&candidate| candidate < candidates);
+        let floats = [&self.centres, &self.scales, &self.weights].into_iter().flatten();
+        let leaning = self.leaning.iter().flat_map(|it| [it.lean, it.sharpness, it.handicap]);
+        let numbers = floats.map(|&it| f64::from(it)).chain(self.biases.iter().copied());
+        if !is_in_shape {
+            Some("its lists of numbers do not match in length")
+        } else if !numbers.chain(leaning).all(|number| number.abs() <= MAX_NUMBER) {
+            Some("it holds a number that is out of range")
+        } else {
+            None
+        }
+    }
+
+    /// Whether it suits a model of so many layers, whose hidden states have this width.
+    pub(super) fn fits(&self, layers: usize, width: usize) -> bool {
+        self.features.iter().all(|feature| (1..layers).contains(&feature.layer))
+            && self.centres.len() == self.features.len() * width
+    }
+}
+
+/// Little-endian 32-bit floats in base64, at a third of the size of JSON numbers.
+mod floats {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub fn serialize<S: Serializer>(floats: &[f32], serializer: S) -> Result<S::Ok, S::Error> {
+        let bytes: Vec<u8> = floats.iter().flat_map(|float| float.to_le_bytes()).collect();
+        serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Vec<f32>, D::Error> {
+        let bytes = BASE64_STANDARD.decode(String::deserialize(deserializer)?);
+        match bytes.as_deref().map(<[u8]>::as_chunks) {
+            Ok((floats, [])) => Ok(floats.iter().copied().map(f32::from_le_bytes).collect()),
+            _ => Err(de::Error::custom("expected 32-bit floats in base64")),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! How a fit did on rows that it had not seen, and whether two fits differ by more than noise.
+
+use jet_core::scoring::{first_mode, log_sum_exp};
+
+use crate::metrics::Estimate;
+
+/// One labelled row under one fit.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Mark {
+    pub loss: f64,
+    pub is_right: bool,
+    pub answer: usize,
+    /// The answer's.
+    pub weight: f64,
+}
+
+impl Mark {
+    pub fn of(scores: &[f64], label: usize) -> Self {
+        let (answer, total) = (first_mode(scores), log_sum_exp(scores));
+        let (loss, weight) = (total - scores[label], (scores[answer] - total).exp());
+        Self { loss, is_right: answer == label, answer, weight }
+    }
+
+    pub fn loss(&self) -> f64 {
+        self.loss
+    }
+
+    pub fn error(&self) -> f64 {
+        f64::from(!self.is_right)
+    }
+}
+
+pub(crate) fn mean_loss(marks: &[Mark]) -> f64 {
+    mean(marks.iter().map(Mark::loss))
+}
+
+pub(crate) fn accuracy(marks: &[Mark]) -> Option<Estimate> {
+    let hits = marks.iter().filter(|mark| mark.is_right).count();
+    (!marks.is_empty()).then(|| Estimate::of_count(hits, marks.len()))
+}
+
+/// By how much one fit's cost is below another's on the same rows.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Gain {
+    pub mean: f64,
+    pub standard_error: f64,
+}
+
+impl Gain {
+    pub fn of(new: &[Mark], old: &[Mark], cost: fn(&Mark) -> f64) -> Self {
+        Self::among(old.iter().zip(new).map(|(old, new)| cost(old) - cost(new)))
+    }
+
+    pub fn among(gains: impl Iterator<Item = f64> + Clone) -> Self {
+        let (gain, rows) = (mean(gains.clone()), gains.clone().count() as f64);
+        let spread: f64 = gains.map(|each| (each - gain).powi(2)).sum();
+        Self { mean: gain, standard_error: (spread / rows / (rows - 1.0).max(1.0)).sqrt() }
+    }
+
+    /// The gain less so many standard errors.
+    pub fn less(self, errors: f64) -> f64 {
+        self.mean - errors * self.standard_error
+    }
+}
+
+pub(crate) fn mean(values: impl Iterator<Item = f64>) -> f64 {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / count
+}

@@ -1,0 +1,181 @@
+//! What `jet learn` tells the user. It serialises to the file of `--report`.
+
+use std::fmt;
+
+use jet_core::hidden::Feature;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::study::Study;
+use crate::Evaluation;
+use crate::decision::{excerpt, text_of};
+use crate::fit::MIN_ROWS;
+use crate::metrics::Estimate;
+use crate::report::{aligned, with_interval};
+
+const ROWS_SHOWN: usize = 5;
+
+#[derive(Debug, Serialize)]
+pub struct Account {
+    pub(super) questions: Vec<QuestionAccount>,
+    pub warnings: Vec<String>,
+    pub test: Option<Evaluation>,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct QuestionAccount {
+    pub id: String,
+    pub pooled: bool,
+    #[serde(skip)]
+    pub is_rare: bool,
+    pub labels: usize,
+    #[serde(skip)]
+    pub unlabelled_left_out: usize,
+    pub head: Option<HeadAccount>,
+    /// What the profile does where it has no head.
+    pub calibration: Option<&'static str>,
+    /// The labelled rows that `accuracy_without` rests on.
+    pub direct_rows: usize,
+    pub accuracy_without: Option<Estimate>,
+    pub accuracy_with: Option<Estimate>,
+    pub speed_up: Option<f64>,
+    pub doubtful_labels: Vec<RowAccount>,
+    pub label_next: Vec<RowAccount>,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct HeadAccount {
+    pub layer: usize,
+    pub layers: usize,
+    pub features: Vec<Feature>,
+    pub penalty: f64,
+    pub asks_directly: bool,
+    /// The keys with no example.
+    pub unseen: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct RowAccount {
+    line: u64,
+    request_id: Option<Value>,
+    state: String,
+    label: Option<String>,
+    answer: String,
+    weight: f64,
+}
+
+impl RowAccount {
+    pub fn of(study: &Study, case: usize, answer: usize, weight: f64) -> Self {
+        let case = &study.cases[case];
+        let (row, keys) = (&study.rows[case.row], &case.asked.keys);
+        Self {
+            line: row.line,
+            request_id: row.request_id.clone(),
+            state: excerpt(
+                &if row.state.is_null() { String::new() } else { text_of(&row.state) },
+                200,
+            ),
+            label: case.label.map(|label| keys[label].clone()),
+            answer: keys[answer].clone(),
+            weight,
+        }
+    }
+}
+
+impl fmt::Display for Account {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let header = ["question", "labels", "without profile", "with profile", "speed-up", "kept"];
+        let rows: Vec<_> = self.questions.iter().map(QuestionAccount::cells).collect();
+        writeln!(out, "Expected accuracy, from held-out rows. Ranges are 95% intervals.")?;
+        out.write_str(&aligned(&header, &rows))?;
+        for question in &self.questions {
+            question
+                .notes()
+                .iter()
+                .try_for_each(|note| writeln!(out, "{}: {note}", question.name()))?;
+        }
+        for question in &self.questions {
+            question.list("labels that look wrong", &question.doubtful_labels, out)?;
+            question.list("rows to label next", &question.label_next, out)?;
+        }
+        self.test.iter().try_for_each(|test| write!(out, "\nOn the test rows: {test}"))
+    }
+}
+
+impl QuestionAccount {
+    fn name(&self) -> String {
+        excerpt(&self.id, 80) + if self.pooled { " (pooled)" } else { "" }
+    }
+
+    fn cells(&self) -> Vec<String> {
+        let or_dash = |cell: Option<String>| cell.unwrap_or("-".to_owned());
+        let kept =
+            self.head.as_ref().map(|HeadAccount { layer, layers, asks_directly, .. }| {
+                let and = if *asks_directly { ", direct answer" } else { "" };
+                format!("layer {layer} of {layers}{and}")
+            });
+        vec![
+            self.name(),
+            self.labels.to_string(),
+            or_dash(self.accuracy_without.map(with_interval)),
+            or_dash(self.accuracy_with.map(with_interval)),
+            or_dash(self.speed_up.map(|times| format!("{times:.*}×", usize::from(times < 10.0)))),
+            or_dash(kept.or(self.calibration.map(str::to_owned))),
+        ]
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        let fallback = "so the profile holds what `jet calibrate` would fit";
+        match &self.head {
+            None if self.is_rare => notes.push(format!(
+                "none of these is asked in {MIN_ROWS} rows, {fallback}. --pool learns together those \
+                 that differ only in their instructions."
+            )),
+            None if self.labels < MIN_ROWS => {
+                notes.push(format!("too few labels to learn from, {fallback}. It takes {MIN_ROWS}."));
+            }
+            None => notes.push(format!(
+                "too few labels to gain from hidden states, {fallback}. More labels, of every \
+                 answer, may change that."
+            )),
+            Some(head) if !head.unseen.is_empty() => notes.push(format!(
+                "there is no example of {}. {}",
+                excerpt(&head.unseen.join(", "), 200),
+                match head.asks_directly {
+                    true => "Only the direct answer can give those, so it is asked too. Label some for speed.",
+                    false => "The profile will never give those.",
+                }
+            )),
+            Some(_) => {}
+        }
+        if self.direct_rows == 0 && self.labels > 0 {
+            notes
+                .push("the model could not answer it directly; --verbose gives the reason.".into());
+        } else if self.direct_rows < self.labels {
+            notes.push(format!("{} of the labelled rows were asked directly.", self.direct_rows));
+        }
+        if self.unlabelled_left_out > 0 {
+            let count = self.unlabelled_left_out;
+            notes
+                .push(format!("{count} unlabelled rows were not read; --unlabelled N reads more."));
+        }
+        notes
+    }
+
+    fn list(&self, title: &str, rows: &[RowAccount], out: &mut fmt::Formatter) -> fmt::Result {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let cells = |row: &RowAccount| {
+            let id = row.request_id.as_ref().map(|id| format!(" ({})", text_of(id)));
+            let line = format!("{}{}", row.line, id.unwrap_or_default());
+            let label = row.label.clone().unwrap_or("-".to_owned());
+            vec![line, label, row.answer.clone(), format!("{:.2}", row.weight), row.state.clone()]
+        };
+        let shown: Vec<_> = rows.iter().take(ROWS_SHOWN).map(cells).collect();
+        let more = if rows.len() > ROWS_SHOWN { " (--report FILE lists more)" } else { "" };
+        let table = aligned(&["line", "label", "answer", "weight", "state"], &shown);
+        write!(out, "\n{}: {title}{more}\n{table}", self.name())
+    }
+}

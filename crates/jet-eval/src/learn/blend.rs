@@ -1,0 +1,88 @@
+//! Weighs a few kinds of score against each other, so that their sum makes the labels most likely.
+
+use jet_core::scoring::softmax;
+use ndarray::{Array2, Axis};
+
+use crate::held_out::Mark;
+use crate::minimise::minimise;
+
+pub(super) const FOLDS: usize = 5;
+
+/// What is believed of a weight before any label is seen: a normal distribution, as its mean and
+/// deviation. It keeps a few rows that are all right from yielding certainty.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Belief {
+    Of(f64, f64),
+    /// Of the weight's logarithm. No labels can then turn a score against itself.
+    OfLog(f64, f64),
+}
+
+/// A score for each row and class.
+pub(super) struct Term(pub Array2<f64>, pub Belief);
+
+/// The terms' weights, from the rows for which `is_used` holds.
+pub(super) fn fit(terms: &[Term], labels: &[usize], is_used: impl Fn(usize) -> bool) -> Vec<f64> {
+    let beliefs = terms.iter().map(
+        |&Term(_, Belief::Of(mean, deviation) | Belief::OfLog(mean, deviation))| (mean, deviation),
+    );
+    let is_log = |Term(_, belief): &Term| matches!(belief, Belief::OfLog(..));
+    let weights = |point: &[f64]| -> Vec<f64> {
+        terms
+            .iter()
+            .zip(point)
+            .map(|(term, &it)| if is_log(term) { it.exp() } else { it })
+            .collect()
+    };
+    let objective = |point: &[f64]| {
+        let (weights, mut loss) = (weights(point), 0.0);
+        let mut excess = sum(terms, &weights);
+        for (index, (mut row, &label)) in excess.outer_iter_mut().zip(labels).enumerate() {
+            if !is_used(index) {
+                row.fill(0.0);
+                continue;
+            }
+            let mut shares = softmax(&row.to_vec());
+            loss -= shares[label].max(f64::MIN_POSITIVE).ln();
+            shares[label] -= 1.0;
+            row.iter_mut().zip(shares).for_each(|(value, share)| *value = share);
+        }
+        let mut gradient = Vec::with_capacity(terms.len());
+        for (index, (term, (mean, deviation))) in terms.iter().zip(beliefs.clone()).enumerate() {
+            let slope = (&term.0 * &excess).sum() * if is_log(term) { weights[index] } else { 1.0 };
+            let away = (point[index] - mean) / deviation;
+            loss += away * away / 2.0;
+            gradient.push(slope + away / deviation);
+        }
+        (loss, gradient)
+    };
+    weights(&minimise(objective, beliefs.clone().map(|(mean, _)| mean).collect()))
+}
+
+pub(super) fn sum(terms: &[Term], weights: &[f64]) -> Array2<f64> {
+    let mut sum = Array2::zeros(terms[0].0.dim());
+    terms.iter().zip(weights).for_each(|(term, &weight)| sum.scaled_add(weight, &term.0));
+    sum
+}
+
+/// Each row's scores under weights that were fitted without its fold.
+pub(super) fn held_out(terms: &[Term], labels: &[usize]) -> Array2<f64> {
+    by_fold(|fold| sum(terms, &fit(terms, labels, |row| row % FOLDS != fold)))
+}
+
+/// Takes each fold's rows from the scores that are given for that fold.
+pub(super) fn by_fold(scores: impl Fn(usize) -> Array2<f64>) -> Array2<f64> {
+    let folds: Vec<_> = (0..FOLDS).map(scores).collect();
+    Array2::from_shape_fn(folds[0].dim(), |(row, class)| folds[row % FOLDS][[row, class]])
+}
+
+pub(super) fn marks(scores: &Array2<f64>, labels: &[usize]) -> Vec<Mark> {
+    scores.outer_iter().zip(labels).map(|(row, &label)| Mark::of(&row.to_vec(), label)).collect()
+}
+
+/// The columns' means, and the root of the mean square of what is left without them and without
+/// each row's own mean, which no softmax sees.
+pub(super) fn centres_and_spread(scores: &Array2<f64>) -> (ndarray::Array1<f64>, f64) {
+    let centres = scores.sum_axis(Axis(0)) / scores.nrows() as f64;
+    let spread = (scores - &centres).var_axis(Axis(1), 0.0).sum() / scores.nrows() as f64;
+    (centres, spread.sqrt().max(1e-6))
+}

@@ -1,0 +1,204 @@
+//! The rows to learn from, and what the model has still to be asked about them.
+
+use std::collections::{BTreeSet, HashSet};
+use std::io;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use jet_core::hash::sha256;
+use jet_core::hidden::{Feature, Observation, Observing};
+use jet_core::profile::{Scope, stored_order};
+use jet_core::wire::Envelope;
+use jet_core::{Image, Question, Request};
+use serde_json::{Value, json};
+
+use super::cache::{Cache, Key};
+use crate::Example;
+use crate::decision::{Decision, RawScores, excerpt, text_of};
+use crate::judged::STATE_EXCERPT;
+
+/// Rows and their labels. Each distinct question is held once, however many rows ask it.
+#[derive(Clone, Default)]
+pub struct Study {
+    pub(super) rows: Vec<Row>,
+    pub(super) cases: Vec<Case>,
+    /// By id and fingerprint.
+    questions: IndexMap<(String, String), Arc<Asked>>,
+    /// A repeated row would be tested on itself.
+    seen: HashSet<(Key, Option<usize>)>,
+}
+
+#[derive(Clone)]
+pub(super) struct Row {
+    pub line: u64,
+    pub request_id: Option<Value>,
+    pub state: Value,
+    images: Vec<Value>,
+    /// A hash of the state and the images.
+    content: Key,
+}
+
+pub(super) struct Asked {
+    pub id: String,
+    /// With its options in the order that a profile stores.
+    pub question: Question,
+    pub fingerprint: String,
+    pub pool: String,
+    pub keys: Vec<String>,
+}
+
+/// One question of one row.
+#[derive(Clone)]
+pub(super) struct Case {
+    pub row: usize,
+    pub asked: Arc<Asked>,
+    /// A position in the question's keys.
+    pub label: Option<usize>,
+    pub key: Key,
+}
+
+/// What is wanted of the model.
+#[derive(Default)]
+pub struct Needs {
+    /// The cases that are to have direct answers as well.
+    pub(super) direct: Vec<usize>,
+    pub(super) cases: Vec<usize>,
+    /// None for all.
+    pub(super) features: Option<BTreeSet<Feature>>,
+}
+
+impl Needs {
+    /// The same cases, with every feature if `is_all`.
+    #[must_use]
+    pub fn of_all_features(self, is_all: bool) -> Self {
+        Self { features: self.features.filter(|_| !is_all), ..self }
+    }
+}
+
+/// The cases of one row that are to go through the model together.
+#[derive(Clone)]
+pub struct Errand(Vec<usize>);
+
+impl Study {
+    /// Adds a row, with its entries of `images` and what they hold.
+    pub fn add(&mut self, example: Example, entries: Vec<Value>, images: &[Image]) {
+        let Example { line, request, labels } = example;
+        let images: Vec<_> = images.iter().map(|it| json!([it.id, sha256(&it.bytes)])).collect();
+        let content = sha256(json!([request.state, images]).to_string());
+        for ((id, question), label) in request.questions.iter().zip(labels) {
+            let order = stored_order(question);
+            let label = order.iter().position(|&position| Some(position) == label);
+            let asked = self.intern(id, question);
+            let key = sha256([&content[..], asked.fingerprint.as_bytes()].concat());
+            if self.seen.insert((key, label)) {
+                self.cases.push(Case { row: self.rows.len(), asked, label, key });
+            }
+        }
+        let Request { request_id, state, .. } = request;
+        self.rows.push(Row { line, request_id, state, images: entries, content });
+    }
+
+    pub fn has_labels(&self) -> bool {
+        self.cases.iter().any(|case| case.label.is_some())
+    }
+
+    /// A random number that depends on nothing but the content of a case's row.
+    pub(super) fn draw(&self, case: usize) -> Key {
+        self.rows[self.cases[case].row].content
+    }
+
+    /// Adds a row for each of a choice's options, whose state is the option's own text, and returns
+    /// their cases. Such a row is worth about as much as a real example.
+    pub(super) fn add_options(&mut self, of: &Asked) -> Vec<usize> {
+        let Question::Choice { options, .. } = &of.question else { return Vec::new() };
+        let first = self.cases.len();
+        for (position, (key, description)) in options.iter().enumerate() {
+            let state = match description.is_null() {
+                true => key.replace('_', " ").into(),
+                false => description.clone(),
+            };
+            let request = Request::new(state).question(&of.id, of.question.clone());
+            self.add(Example { line: 0, request, labels: vec![Some(position)] }, Vec::new(), &[]);
+        }
+        (first..self.cases.len()).collect()
+    }
+
+    pub(super) fn has_images(&self, case: usize) -> bool {
+        !self.rows[self.cases[case].row].images.is_empty()
+    }
+
+    /// A case as fits and evaluations take it.
+    pub(super) fn decision(
+        &self,
+        case: usize,
+        weights: Vec<f64>,
+        raw: Option<RawScores>,
+    ) -> Decision {
+        let Case { row, asked, label, .. } = &self.cases[case];
+        let Row { line, request_id, state, .. } = &self.rows[*row];
+        Decision {
+            line: *line,
+            request_id: request_id.clone(),
+            state: excerpt(&text_of(state), STATE_EXCERPT),
+            id: asked.id.clone(),
+            question: asked.question.clone(),
+            keys: asked.keys.clone(),
+            label: *label,
+            weights,
+            raw,
+        }
+    }
+
+    /// What the cache lacks of `needs`, by row: those with direct answers, or else all.
+    pub fn errands(
+        &self,
+        needs: &Needs,
+        is_direct: bool,
+        cache: &Cache,
+    ) -> (Observing, Vec<Errand>) {
+        let features = needs.features.as_ref().map(|it| it.iter().copied().collect());
+        let observing = Observing { asks_directly: is_direct, features };
+        let cases = if is_direct { &needs.direct } else { &needs.cases };
+        let is_lacking = |&case: &usize| !cache.holds(&self.cases[case].key, &observing);
+        let mut cases: Vec<_> = cases.iter().copied().filter(is_lacking).collect();
+        cases.sort_unstable();
+        let rows = cases.chunk_by(|&a, &b| self.cases[a].row == self.cases[b].row);
+        (observing, rows.map(|cases| Errand(cases.to_vec())).collect())
+    }
+
+    /// The errand's line of the input, and its request.
+    pub fn request(&self, Errand(cases): &Errand) -> (u64, Envelope) {
+        let row = &self.rows[self.cases[cases[0]].row];
+        let questions = cases.iter().map(|&case| &self.cases[case].asked);
+        let request = questions.fold(Request::new(row.state.clone()), |request, asked| {
+            request.question(&asked.id, asked.question.clone())
+        });
+        let images = row.images.clone();
+        (row.line, Envelope { request, expected: None, images, repeated_key: None })
+    }
+
+    /// Keeps what the errand's response holds.
+    pub fn record(
+        &self,
+        Errand(cases): &Errand,
+        observations: Vec<Observation>,
+        cache: &mut Cache,
+    ) -> io::Result<()> {
+        let keys = cases.iter().map(|&case| &self.cases[case].key);
+        keys.zip(observations).try_for_each(|(key, observation)| cache.put(key, observation))
+    }
+
+    fn intern(&mut self, id: &str, question: &Question) -> Arc<Asked> {
+        let fingerprint = Scope::Question.fingerprint(question);
+        let asked =
+            self.questions.entry((id.to_owned(), fingerprint.clone())).or_insert_with(|| {
+                let mut question = question.clone();
+                if let Question::Choice { options, .. } = &mut question {
+                    options.sort_unstable_keys();
+                }
+                let (pool, keys) = (Scope::Pool.fingerprint(&question), question.keys());
+                Arc::new(Asked { id: id.to_owned(), question, fingerprint, pool, keys })
+            });
+        asked.clone()
+    }
+}

@@ -1,0 +1,118 @@
+//! A saved or fresh response, read as leniently as measuring allows.
+
+use indexmap::IndexMap;
+use jet_core::scoring::first_mode;
+use jet_core::{Error, Explanation, Provenance, Question, QuestionKind};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::Example;
+use crate::decision::RawScores;
+use crate::error::invalid;
+
+/// Other servers round their weights.
+const SUM_TOLERANCE: f64 = 0.02;
+/// Far beyond any sum of real log-probabilities, and far below what overflows a fit.
+const MAX_SCORE: f64 = 1e12;
+
+/// Only what measuring needs of a response, so that any System One server's output will do.
+#[derive(Deserialize)]
+pub(crate) struct Reply {
+    pub model: Option<String>,
+    pub answers: IndexMap<String, ReplyAnswer>,
+    pub x_explain: Option<Provenance>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct ReplyAnswer {
+    #[serde(rename = "type")]
+    pub kind: QuestionKind,
+    noul: Option<f64>,
+    #[serde(default)]
+    probabilities: IndexMap<String, f64>,
+    pub x_explain: Option<Explanation>,
+}
+
+/// A saved response's likeliest answers, which can stand in for labels.
+pub struct Verdicts(IndexMap<String, Verdict>);
+
+struct Verdict {
+    kind: QuestionKind,
+    candidates: usize,
+    key: String,
+}
+
+impl Verdicts {
+    pub fn of(response: &Value) -> Result<Self, Error> {
+        let verdict = |(id, answer): (String, ReplyAnswer)| {
+            let keys = match answer.kind {
+                QuestionKind::Noul => Question::noul("").keys(),
+                _ => answer.probabilities.keys().cloned().collect(),
+            };
+            let weights = weights(&answer, &keys).map_err(|problem| refusal(&id, problem))?;
+            let key = keys[first_mode(&weights)].clone();
+            Ok((id, Verdict { kind: answer.kind, candidates: keys.len(), key }))
+        };
+        Reply::read(response)?.answers.into_iter().map(verdict).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Labels those of the example's questions that have no label, and says whether there were any.
+    pub fn teach(&self, example: &mut Example) -> Result<bool, Error> {
+        let mut has_taught = false;
+        for ((id, question), label) in example.request.questions.iter().zip(&mut example.labels) {
+            let Some(verdict) = self.0.get(id).filter(|_| label.is_none()) else { continue };
+            let keys = question.keys();
+            let is_alike = (verdict.kind, verdict.candidates) == (question.kind(), keys.len());
+            let position = keys.iter().position(|key| is_alike && *key == verdict.key);
+            let other = || refusal(id, "has another type or other options than the question");
+            (*label, has_taught) = (Some(position.ok_or_else(other)?), true);
+        }
+        Ok(has_taught)
+    }
+}
+
+impl Reply {
+    pub fn read(response: &Value) -> Result<Self, Error> {
+        Self::deserialize(response)
+            .map_err(|error| invalid(format!("it is not a response: {error}")))
+    }
+}
+
+pub(crate) fn refusal(id: &str, problem: &str) -> Error {
+    invalid(format!("its answer to {id:?} {problem}"))
+}
+
+pub(crate) fn weights(answer: &ReplyAnswer, keys: &[String]) -> Result<Vec<f64>, &'static str> {
+    let weights = match answer.kind {
+        QuestionKind::Noul => answer.noul.map(|p| vec![p, 1.0 - p]).ok_or("has no noul")?,
+        _ => in_key_order(answer.probabilities.iter().map(|(key, p)| (key, *p)), keys)?,
+    };
+    let in_range = weights.iter().all(|weight| (0.0..=1.0).contains(weight));
+    if !in_range || (weights.iter().sum::<f64>() - 1.0).abs() > SUM_TOLERANCE {
+        return Err("has weights that are not shares of one");
+    }
+    Ok(weights)
+}
+
+pub(crate) fn raw_scores(
+    explanation: &Explanation,
+    keys: &[String],
+) -> Result<RawScores, &'static str> {
+    let candidates = &explanation.candidates;
+    let scores = candidates.iter().map(|c| (&c.key, c.score - c.prior.unwrap_or(0.0)));
+    let scores = in_key_order(scores, keys)?;
+    if scores.iter().any(|score| score.abs() > MAX_SCORE) {
+        return Err("has a score that is no log-probability");
+    }
+    let tokens: usize = candidates.iter().map(|candidate| candidate.tokens.len().max(1)).sum();
+    Ok(RawScores { scores, tokens_per_candidate: tokens as f64 / candidates.len() as f64 })
+}
+
+fn in_key_order<'a>(
+    values: impl Iterator<Item = (&'a String, f64)>,
+    keys: &[String],
+) -> Result<Vec<f64>, &'static str> {
+    let by_key: IndexMap<_, _> = values.collect();
+    let ordered: Option<Vec<_>> = keys.iter().map(|key| by_key.get(key).copied()).collect();
+    ordered.filter(|_| by_key.len() == keys.len()).ok_or("has other options than the question")
+}

@@ -1,0 +1,70 @@
+//! The names of the columns that Jet adds to a table, and knowing them again when it comes back.
+
+use std::collections::HashSet;
+
+use crate::names::same_name;
+
+const ANSWER: &str = "_answer";
+const CONFIDENCE: &str = "_confidence";
+const ERROR: &str = "error";
+/// Goes before a name that the table has already, as often as it takes.
+const APART: &str = "jet_";
+
+/// The names to add after `header`. The error column is always last, which is how resuming finds it.
+pub fn names<'a>(header: &[String], ids: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let answers = ids.flat_map(|id| [format!("{id}{ANSWER}"), format!("{id}{CONFIDENCE}")]);
+    let mut used: HashSet<String> = header.iter().cloned().collect();
+    let unused = |mut name: String| {
+        while !used.insert(name.clone()) {
+            name.insert_str(0, APART);
+        }
+        name
+    };
+    answers.chain([ERROR.to_owned()]).map(unused).collect()
+}
+
+/// The columns of a question's answers. A table that was judged twice has two, the newest last.
+pub fn answers(names: &[&str], id: &str) -> Vec<usize> {
+    let is_answer = |&column: &usize| question_of(names[column], ANSWER).is_some_and(is(id));
+    (0..names.len()).filter(is_answer).collect()
+}
+
+/// The columns that Jet added. A name alone does not tell, since a user's own table may well have
+/// a `correct_answer` or an `error`. Those of other questions than `ids` must stand as Jet left them.
+pub fn find(names: &[&str], ids: &[String]) -> Vec<usize> {
+    let of = |column: usize, ending| question_of(names.get(column)?, ending);
+    let is_error = |column: usize| names.get(column).is_some_and(|it| same_name(bare(it), ERROR));
+    let is_pair = |column| {
+        of(column, ANSWER).is_some_and(|id| of(column + 1, CONFIDENCE).is_some_and(is(id)))
+    };
+    let mut added = Vec::new();
+    for error in (0..names.len()).filter(|&column| is_error(column)) {
+        let pairs = (0..error.saturating_sub(1)).rev().step_by(2).take_while(|&it| is_pair(it));
+        added.extend(pairs.flat_map(|column| [column, column + 1]));
+    }
+    for id in ids {
+        let answers = answers(names, id);
+        let confidences = (0..names.len()).filter(|&it| of(it, CONFIDENCE).is_some_and(is(id)));
+        let confidences: Vec<_> = confidences.collect();
+        let Some(&first) = answers.first() else { continue };
+        let after = (first..names.len()).find(|&column| of(column, ANSWER).is_none());
+        if !confidences.is_empty() || after.is_some_and(is_error) {
+            added.extend(answers.into_iter().chain(confidences));
+        }
+    }
+    let errors = added.iter().filter_map(|&from| (from..names.len()).find(|&it| is_error(it)));
+    errors.chain(added.iter().copied()).collect()
+}
+
+fn question_of<'a>(name: &'a str, ending: &str) -> Option<&'a str> {
+    let (id, end) = name.split_at_checked(name.len().checked_sub(ending.len())?)?;
+    same_name(end, ending).then_some(id)
+}
+
+fn is(id: &str) -> impl Fn(&str) -> bool {
+    move |other| same_name(bare(id), bare(other))
+}
+
+fn bare(name: &str) -> &str {
+    name.trim_start_matches(APART)
+}

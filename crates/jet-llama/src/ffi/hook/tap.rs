@@ -1,0 +1,90 @@
+//! Copies layers' outputs out of a running graph, and ends the graph after the last that is wanted.
+
+use std::ffi::CStr;
+
+use jet_core::plan::Taps;
+use llama_cpp_sys_2 as sys;
+
+const COMPUTE: i32 = sys::GGML_TENSOR_FLAG_COMPUTE as i32;
+
+/// The taps of one step, which may be several graphs, and what they have given so far.
+#[derive(Default)]
+pub(super) struct Tap {
+    taps: Taps,
+    /// The values that each layer must give: a row for each of the step's cells.
+    expected: usize,
+    states: Vec<Vec<f32>>,
+    has_ended: bool,
+    /// The flags of the node that is being passed over.
+    held_flags: i32,
+}
+
+impl Tap {
+    pub fn new(taps: &Taps, expected: usize) -> Self {
+        let states = vec![Vec::new(); taps.layers.len()];
+        Self { taps: taps.clone(), expected, states, has_ended: false, held_flags: 0 }
+    }
+
+    /// None unless every layer gave a row for each cell.
+    pub fn finish(self) -> Option<Vec<Vec<f32>>> {
+        self.states.iter().all(|states| states.len() == self.expected).then_some(self.states)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.has_ended
+    }
+
+    /// Whether the scheduler is to pause once it has computed `node`.
+    ///
+    /// # Safety
+    /// `node` is live, and nothing else is using it.
+    pub unsafe fn pauses_at(&mut self, node: *mut sys::ggml_tensor) -> bool {
+        // SAFETY: the caller has the node alone.
+        let node = unsafe { &mut *node };
+        if self.has_ended {
+            // The scheduler leaves only the part of the graph that is on one device, and would run
+            // each later part's first node. Its inputs were never computed, and may be indexes.
+            self.held_flags = node.flags;
+            node.flags &= !COMPUTE;
+        }
+        self.has_ended || self.place_of(node).is_some()
+    }
+
+    /// Takes a node at which the scheduler has paused. Returns whether the graph goes on.
+    ///
+    /// # Safety
+    /// As for `pauses_at`, and the node is allocated and its backend is idle.
+    pub unsafe fn take(&mut self, raw: *mut sys::ggml_tensor) -> bool {
+        // SAFETY: the caller has the node alone.
+        let node = unsafe { &mut *raw };
+        if self.has_ended {
+            // llama.cpp may run the same graph again, to its end.
+            node.flags = self.held_flags;
+            return false;
+        }
+        let Some(place) = self.place_of(node) else { return true };
+        let is_float = node.type_ == sys::GGML_TYPE_F32;
+        let states = &mut self.states[place];
+        // SAFETY: the node is allocated and computed, and the buffer has room for all its floats.
+        unsafe {
+            if is_float && sys::ggml_is_contiguous(raw) {
+                let (start, bytes) = (states.len(), sys::ggml_nbytes(raw));
+                states.resize(start + bytes / size_of::<f32>(), 0.0);
+                sys::ggml_backend_tensor_get(raw, states[start..].as_mut_ptr().cast(), 0, bytes);
+            }
+        }
+        // A step's earlier graphs run whole, since nothing tells where the next one begins.
+        let is_complete = states.len() == self.expected;
+        self.has_ended = self.taps.ends_pass && place + 1 == self.states.len() && is_complete;
+        !self.has_ended
+    }
+
+    /// Where a node's layer stands among the taps, if it is the output of one of them.
+    fn place_of(&self, node: &sys::ggml_tensor) -> Option<usize> {
+        self.taps.layers.first()?;
+        let name = node.name.map(|letter| letter.to_ne_bytes()[0]);
+        let name = CStr::from_bytes_until_nul(&name).ok()?.to_str().ok()?;
+        let index: usize = name.strip_prefix("l_out-")?.parse().ok()?;
+        self.taps.layers.binary_search(&(index + 1)).ok()
+    }
+}
