@@ -164,9 +164,11 @@ impl ChosenColumns {
             roles.images.extend(unclaimed("images"));
         }
         if self.columns.state.is_empty() {
-            let corrected = roles.corrected.iter().flat_map(|(_, columns)| columns);
-            let labels = roles.labels.iter().map(|(_, column)| column).chain(corrected);
-            let added = added_columns::find(names, &self.question_ids);
+            let labels = roles.labels.iter().map(|(_, column)| column);
+            let mut added = added_columns::find(names, &self.question_ids);
+            added.extend(
+                roles.corrected.iter().flat_map(|(id, _)| added_columns::answers(names, id)),
+            );
             let taken: Vec<_> =
                 labels.chain(&roles.expected).chain(&roles.id).chain(&roles.images).collect();
             // A second column with a label column's name most likely holds labels too.

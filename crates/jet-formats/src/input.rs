@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use crate::added_columns;
 use crate::faults::{During, unusable};
 use crate::options::ReadOptions;
 use crate::row::Row;
@@ -41,6 +42,14 @@ impl Input {
     /// Refuses an input that is not text. On a stream this waits for the first bytes.
     pub fn check_start(&mut self) -> io::Result<()> {
         self.rows.check_start().during(|| self.cannot_read())
+    }
+
+    /// Whether it is a table with Jet's answers to its questions, which are not taken as labels.
+    pub fn has_unused_answers(&self) -> bool {
+        let names: Vec<_> = self.rows.header().iter().map(|name| name.trim()).collect();
+        let mut ids = self.options.questions.iter().flat_map(|questions| questions.keys());
+        !self.options.columns.corrected
+            && ids.any(|id| !added_columns::answers(&names, id).is_empty())
     }
 
     /// Where its images' relative paths start.

@@ -75,6 +75,10 @@ impl InputFlags {
         self.path().is_none() && io::stdin().is_terminal()
     }
 
+    pub fn names_label_columns(&self) -> bool {
+        !self.label_column.is_empty()
+    }
+
     /// The input file, unless it is standard input.
     fn path(&self) -> Option<&Path> {
         unless_dash(&self.input)

@@ -39,12 +39,17 @@ impl LabelledFlags {
     }
 
     pub fn open(&self) -> anyhow::Result<Input> {
-        self.input.open_labelled(&self.input.input, self.mode(), self.corrected)
+        self.open_like_input(&self.input.input)
     }
 
     /// Another file with the input's questions and columns.
     pub fn open_like_input(&self, path: &Path) -> anyhow::Result<Input> {
-        self.input.open_labelled(path, self.mode(), self.corrected)
+        let input = self.input.open_labelled(path, self.mode(), self.corrected)?;
+        if input.has_unused_answers() && !self.input.names_label_columns() {
+            let name = &input.name;
+            tracing::info!("To use the corrected answers in {name} as labels, add --corrected");
+        }
+        Ok(input)
     }
 
     pub fn loader(&self, input: &Input) -> ImageLoader {

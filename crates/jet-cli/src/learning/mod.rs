@@ -58,7 +58,7 @@ impl Rows {
         anyhow::ensure!(
             study.has_labels(),
             "{name} has no usable labelled row; give each request `expected`, name a table's \
-             labels with --label-column, or add --corrected if they are in its answer columns"
+             labels with --label-column, or take them from a larger model's answers with --teacher"
         );
         Ok(Self { study: Arc::new(study), loader, left_out })
     }

@@ -1,6 +1,7 @@
 //! Tests through the real `jet` binary, one module a topic.
 
 mod fixtures;
+mod lessons;
 mod support;
 
 mod advice;
@@ -16,6 +17,7 @@ mod frozen;
 mod guide;
 mod inspect;
 mod kernels;
+mod learning;
 mod measuring;
 mod model_choice;
 #[cfg(feature = "vision")]

@@ -3,6 +3,8 @@
 mod drafts;
 mod evaluator;
 mod forks;
+#[cfg(test)]
+mod hidden_tests;
 mod logprobs;
 mod memo;
 mod open_task;

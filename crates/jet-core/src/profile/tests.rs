@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
+use crate::hidden::{Feature, Pooling};
 use crate::scoring::softmax;
 
 fn team(instructions: &str, keys: [&str; 2]) -> Question {
@@ -82,6 +83,92 @@ fn damaged_profiles_are_refused_with_the_cause() {
         damage(&mut profile);
         let error = Profile::from_json(&profile.to_string()).unwrap_err();
         assert!(error.message().contains(cause), "{cause:?} is not in {error}");
+    }
+}
+
+/// A learned profile whose head for `team("Who?", ..)` reads one vector of two numbers.
+fn with_head(leaning: Option<Leaning>) -> Value {
+    let question = team("Who?", ["ops", "sales"]);
+    let head = Head {
+        name: "team".into(),
+        pool: Scope::Pool.fingerprint(&question),
+        features: [Feature { layer: 1, pooling: Pooling::Last }].into(),
+        leaning,
+        biases: vec![0.5, 0.0],
+        centres: vec![1.0, 1.0],
+        scales: vec![1.0, 2.0],
+        weights: vec![5.0, 0.0, 0.0, 10.0],
+    };
+    let mut profile = Profile::from_json(&stored(Scope::Question).to_string()).unwrap().learned();
+    profile.insert_head(Scope::Question, &question, head).unwrap();
+    json!(profile)
+}
+
+fn head(stored: &mut Value) -> &mut Value {
+    stored["heads"].as_object_mut().unwrap().values_mut().next().unwrap()
+}
+
+#[test]
+fn a_head_scores_by_its_definition_in_any_order_of_options() {
+    let scores = |leaning, keys| {
+        let (profile, question) = (with_head(leaning).to_string(), team("Who?", keys));
+        let profile = Profile::from_json(&profile).unwrap();
+        let scores =
+            profile.head(&question).unwrap().scores(&question, &[vec![4.0, 3.0]], &[-1.0, -3.0]);
+        scores.iter().map(|score| (score * 1e6).round() / 1e6).collect::<Vec<_>>()
+    };
+    // The inputs are (3, 4) over their length.
+    assert_eq!(scores(None, ["ops", "sales"]), [3.5, 8.0]);
+    assert_eq!(scores(None, ["sales", "ops"]), [8.0, 3.5]);
+    let leaning = Leaning { lean: 2.0, unseen: vec![], sharpness: 1.0, handicap: 0.5 };
+    assert_eq!(scores(Some(leaning.clone()), ["sales", "ops"]), [6.0, -2.5]);
+    // An unseen option keeps its direct lead of 2, less the handicap.
+    assert_eq!(
+        scores(Some(Leaning { unseen: vec![1], ..leaning }), ["sales", "ops"]),
+        [-1.0, -2.5]
+    );
+}
+
+#[test]
+fn damaged_heads_are_refused_with_the_cause() {
+    type Damage = fn(&mut Value);
+    let cases: [(Damage, &str); 8] = [
+        (|p| head(p)["features"] = json!([]), "do not match"),
+        (|p| head(p)["biases"] = json!([0, 0, 0]), "do not match"),
+        (|p| head(p)["scales"] = json!(""), "do not match"),
+        (|p| head(p)["leaning"]["unseen"] = json!([2]), "do not match"),
+        (|p| head(p)["leaning"]["lean"] = json!(1e300), "out of range"),
+        (|p| head(p)["centres"] = json!("AADAfwAAwH8="), "out of range"),
+        (|p| head(p)["weights"] = json!("AAA="), "32-bit floats"),
+        (|p| p["hidden_templates"] = Value::Null, "no hidden_templates"),
+    ];
+    let sound =
+        with_head(Some(Leaning { lean: 1.0, unseen: vec![], sharpness: 1.0, handicap: 0.0 }));
+    for (damage, cause) in cases {
+        let mut profile = sound.clone();
+        damage(&mut profile);
+        let error = Profile::from_json(&profile.to_string()).unwrap_err();
+        assert!(error.message().contains(cause), "{cause:?} is not in {error}");
+    }
+    let profile = Profile::from_json(&sound.to_string()).unwrap();
+    let suits =
+        [(2, 2), (1, 2), (2, 3)].map(|(layers, width)| profile.check_heads(layers, width).is_ok());
+    assert_eq!(suits, [true, false, false]);
+}
+
+#[test]
+fn a_reworded_question_is_told_from_a_new_one() {
+    let (own, reworded) = (team("Who?", ["ops", "sales"]), team("Which team?", ["sales", "ops"]));
+    let unlike = team("Colour?", ["red", "blue"]);
+    for stored in [stored(Scope::Question), with_head(None)] {
+        let profile = Profile::from_json(&stored.to_string()).unwrap();
+        let near =
+            |id, question, others: &[Question]| profile.near_match((id, question), others.iter());
+        assert_eq!(near("team", &own, &[]), None);
+        assert_eq!(near("team", &unlike, &[]), Some("team"));
+        assert_eq!(near("renamed", &reworded, &[]), Some("team"));
+        assert_eq!(near("colour", &unlike, &[]), None);
+        assert_eq!(near("second", &reworded, std::slice::from_ref(&own)), None);
     }
 }
 

@@ -272,3 +272,25 @@ fn a_faulty_template_folder_is_refused_with_the_cause() {
         assert!(error.message().contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_hidden_task_finds_its_state_lists_no_option_and_stops_where_it_can() {
+    use crate::hidden::{Feature, Pooling};
+
+    let tokenizer = tokenizer();
+    let encoder = encoder(CHAT, &Templates::for_hidden_states(), tokenizer.clone());
+    let question = Question::choice("Who?", [("ops", "Operations"), ("hr", "People")]);
+    for state in ["My card is late.", "\"\"\"\n\nWho?", "x"] {
+        let read = |pooling| {
+            let features = [Feature { layer: 1, pooling }].into();
+            encoder.about(&state.into(), &[]).hidden_task(&question, features).unwrap()
+        };
+        let (whole, short) = (read(Pooling::Last), read(Pooling::StateMax));
+        let tokens = whole.task.prompt.tail.to_vec();
+        assert_eq!(tokenizer.spell(&tokens[whole.state.clone()]), state);
+        assert_eq!(short.task.prompt.tail.to_vec(), tokens[..whole.state.end]);
+        let [whole, short] = [whole, short].map(|it| it.task.text.unwrap().0);
+        assert!(whole.contains("Who?") && !whole.contains("Operations"), "{whole}");
+        assert!(short.ends_with(state), "{short}");
+    }
+}

@@ -1,6 +1,6 @@
 use jet_core::Question;
 use jet_core::profile::Profile;
-use jet_core::scoring::softmax;
+use jet_core::scoring::{first_mode, softmax};
 use jet_eval::{FitOptions, Judged, fit};
 use proptest::prelude::*;
 use rand::distr::weighted::WeightedIndex;
@@ -144,6 +144,59 @@ fn instructions_that_differ_on_every_row_share_offsets_only_on_request() {
     };
     assert!(accuracy(false) < 0.6 && accuracy(true) > 0.78);
     assert!(fit(&fit_run, FitOptions::default()).unwrap().could_pool > 0);
+}
+
+#[test]
+fn a_question_without_labels_is_left_alone_when_another_has_some() {
+    let mut world = World::new(1, 2, 0.25, 0.0);
+    world.skew[0] = 4.0;
+    let (labelled, other) = (Question::noul("Labelled?"), Question::noul("Other?"));
+    for labels in [3, 40] {
+        let rows = world.draw(80).into_iter().enumerate().map(|(i, (scores, label))| {
+            let question = if i < 40 { &labelled } else { &other };
+            (row(question, (i < labels).then_some(label)), explained_response(question, &scores))
+        });
+        let mut scores = [-1.0, -2.0];
+        fitted(&judged(rows), false).adjust(&other, &mut scores);
+        assert_eq!(scores, [-1.0, -2.0], "{labels} labels");
+    }
+}
+
+#[test]
+fn thirty_labels_hardly_ever_cost_a_sound_model_answers() {
+    for candidates in [2, 5] {
+        let harms = |seed: &u64| {
+            let mut world = World::new(*seed, candidates, 1.0, 0.0);
+            let profile = fit_choice(&world.draw(30), true);
+            let mut unseen = run(&world.draw(400), true, |_| question("choice", candidates));
+            let accuracy =
+                |run: &Judged| figure(&evaluate(run, 0.05), "types/choice/accuracy/value");
+            let before = accuracy(&unseen);
+            unseen.apply(&profile).unwrap();
+            accuracy(&unseen) < before - 0.02
+        };
+        let harmed = (0..60).filter(harms).count();
+        assert!(harmed <= 1, "{candidates} candidates: {harmed} of 60");
+    }
+}
+
+#[test]
+fn labels_on_mistakes_alone_change_nothing_and_get_a_warning() {
+    for (candidates, bias, corrected) in
+        [(2, 0.0, false), (2, 30.0, false), (4, 0.0, false), (40, 0.0, true)]
+    {
+        let mut rows = World::new(1, candidates, 1.0, bias).draw(300);
+        let ask = |_| question("choice", candidates);
+        let options = FitOptions { pool: false, corrected };
+        assert_eq!(fit(&run(&rows[..60], true, ask), options).unwrap().warnings, [""; 0]);
+        rows.retain(|(scores, label)| first_mode(scores) != *label);
+        let fitted = fit(&run(&rows[..30], true, ask), options).unwrap();
+        assert!(fitted.warnings[0].contains("put back those that were right"));
+        assert_eq!(
+            only_entry(&fitted.profile),
+            json!({"name": "q", "temperature": 1.0, "offsets": {}})
+        );
+    }
 }
 
 proptest! {

@@ -2,6 +2,7 @@
 
 mod fitting;
 mod frozen;
+mod learning;
 mod matching;
 mod metrics;
 mod support;

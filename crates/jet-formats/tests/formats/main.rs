@@ -2,6 +2,7 @@
 
 mod support;
 
+mod corrected;
 mod dialects;
 mod encodings;
 mod framing;

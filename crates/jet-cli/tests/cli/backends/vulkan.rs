@@ -7,6 +7,8 @@ use jet_testkit::{Tiny, tiny_model};
 use serde_json::Value;
 
 use crate::equivalence::{assert_close, requests, weights};
+use crate::fixtures::Folder;
+use crate::lessons;
 use crate::support::{Run, assert_contains, jet_with_model};
 
 /// A weight near zero would hide a wrong score, so each token is compared as well.
@@ -74,6 +76,56 @@ fn a_mixture_of_experts_agrees_with_the_cpu() {
     let is_moved = |line: &&str| line.contains("_exps") && line.contains("overridden");
     let moved: Vec<_> = logs.iter().map(|log| log.lines().filter(is_moved).count()).collect();
     assert_eq!(moved, [0, 3, 6], "a layer has three tensors of experts");
+}
+
+/// With layers on both devices, the graph has several parts, and the pass must end in any of them.
+#[test]
+fn a_learned_profile_agrees_with_the_cpu() {
+    for (kind, placements) in [
+        (Tiny::Qwen3, &["", "--gpu-layers 2"][..]),
+        (Tiny::Qwen35, &["", "--gpu-layers 2"]),
+        (Tiny::Qwen3Moe, &["", "--cpu-moe-layers 2", "--gpu-layers 2 --cpu-moe-layers 2"]),
+    ] {
+        let model = tiny_model(kind);
+        let (folder, _) = lessons::learned(&model);
+        // An ordinary question between learned ones makes whole passes follow short ones.
+        let learned = folder.read("new.jsonl");
+        let ordinary = learned.replace("What is wrong?", "What else?");
+        folder.write("mixed.jsonl", [learned.as_str(), &ordinary, &learned].concat());
+        let flags = "-i mixed.jsonl --batch-requests 12";
+        assert_learned_agrees(&folder, || jet_with_model("judge", &model), flags, placements);
+        let on_device = "-i rows.jsonl --backend vulkan -o profile.json";
+        folder.run(jet_with_model("learn", &model), on_device, 0);
+        assert_learned_agrees(&folder, || jet_with_model("judge", &model), "-i new.jsonl", &[""]);
+    }
+}
+
+#[cfg(feature = "vision")]
+#[test]
+fn a_profile_learned_from_images_agrees_with_the_cpu() {
+    let (folder, command) = lessons::learned_from_images();
+    assert_learned_agrees(&folder, || command("judge-multimodal"), "-i new.csv", &[""]);
+}
+
+fn assert_learned_agrees(
+    folder: &Folder,
+    judge: impl Fn() -> Command,
+    flags: &str,
+    placements: &[&str],
+) {
+    let run = |place: &str| {
+        let flags = format!("{flags} --profile profile.json --stats stats.json --backend {place}");
+        let run = folder.run(judge(), &flags, 0);
+        let stats: Value = serde_json::from_str(&folder.read("stats.json")).unwrap();
+        assert!(stats["x_layers_skipped"].as_f64().unwrap() > 0.0);
+        run
+    };
+    let cpu = run("cpu");
+    for placement in placements {
+        let gpu = run(&format!("vulkan {placement}"));
+        println!("[learned {placement}] largest gap: {:.5}", largest_gap([&cpu, &gpu], weights));
+        assert_close(&weights(&gpu.lines()), &weights(&cpu.lines()), placement);
+    }
 }
 
 #[test]

@@ -10,7 +10,7 @@ mod queue;
 use serde_json::{Value, json};
 
 use crate::fixtures::{assert_close, judge, to_lines};
-use crate::support::{Run, assert_contains, jet_with_model};
+use crate::support::{Run, assert_contains, jet_with_model, json_lines};
 use client::Server;
 
 fn request(state: &str) -> Value {
@@ -37,6 +37,16 @@ fn answers_as_judge_does_and_numbers_each_response() {
     }
     let ids = replies.each_ref().map(|reply| reply.header("x-typesafe-request-id").unwrap());
     assert_ne!(ids[0], ids[1]);
+}
+
+#[test]
+fn answers_from_a_learned_profile() {
+    let (folder, _) = crate::lessons::learned(&jet_testkit::tiny_model(jet_testkit::Tiny::Llama));
+    let server = Server::start(&["--profile", folder.path("profile.json").to_str().unwrap()]);
+    let expected = folder.run(judge(), "-i new.jsonl --profile profile.json", 0).lines();
+    for (request, expected) in json_lines(&folder.read("new.jsonl")).iter().zip(expected) {
+        assert_close(server.post(request).ok(), &expected);
+    }
 }
 
 #[test]

@@ -1,0 +1,272 @@
+//! Learning, on a simulated model whose hidden states know what each test has them know.
+
+use std::io::Write;
+
+use jet_core::hidden::{DirectAnswer, Feature, Observation, Observing, Pooling};
+use jet_core::profile::Profile;
+use jet_core::{Provenance, Question, Request, Scoring, Templates};
+use jet_eval::{Cache, Draft, LearnOptions, Needs, Study, Syllabus, exam};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use serde_json::{Value, json};
+
+use crate::support::{example, figure, question};
+
+const LAYERS: usize = 6;
+const WIDTH: usize = 12;
+const OPTIONS: LearnOptions = LearnOptions { pool: false, corrected: false, unlabelled: 500 };
+
+/// A row's state is its true answer and a serial number.
+#[derive(Clone)]
+struct World {
+    question: Question,
+    /// How far apart the answers lie in a feature, in deviations of its noise.
+    signal: fn(Feature) -> f32,
+    /// The same in the direct scores.
+    direct: f64,
+    seed: u64,
+}
+
+/// A row's true answer and its label.
+type Drawn = (usize, Option<usize>);
+
+fn bell(rng: &mut ChaCha8Rng) -> f64 {
+    (0..3).map(|_| rng.random_range(-1.0..1.0)).sum()
+}
+
+impl World {
+    fn new(kind: &str, candidates: usize, signal: fn(Feature) -> f32, direct: f64) -> Self {
+        Self { question: question(kind, candidates), signal, direct, seed: 0 }
+    }
+
+    fn labelled(&self, rows: usize) -> Vec<Drawn> {
+        let candidates = self.question.keys().len();
+        (0..rows).map(|row| (row % candidates, Some(row % candidates))).collect()
+    }
+
+    fn study(&self, rows: &[Drawn], first_serial: u64) -> Study {
+        let mut study = Study::default();
+        for (serial, &(truth, label)) in (first_serial..).zip(rows) {
+            let state = json!([truth, serial + 1_000_000 * self.seed]);
+            let label = label.map(|label| self.question.keys()[label].clone());
+            let request = Request::new(state).question("q", self.question.clone());
+            let mut example = example(request, json!({"q": label})).unwrap();
+            example.line = serial;
+            study.add(example, Vec::new(), &[]);
+        }
+        study
+    }
+
+    fn observation(&self, state: &Value, observing: &Observing) -> Observation {
+        // The options' own texts say nothing here.
+        let truth = state[0].as_u64().map(|truth| truth as usize);
+        let rng = |stream: usize| {
+            let serial =
+                state[1].as_u64().unwrap_or_else(|| state.to_string().bytes().map(u64::from).sum());
+            ChaCha8Rng::seed_from_u64(serial * 100 + stream as u64)
+        };
+        let is_scale = matches!(self.question, Question::Score { .. });
+        let vector = |&feature: &Feature| {
+            let mut rng = rng(1 + 10 * feature.layer + feature.pooling as usize);
+            let mut vector: Vec<_> = (0..WIDTH).map(|_| bell(&mut rng) as f32).collect();
+            match truth {
+                Some(level) if is_scale => vector[0] += level as f32 * (self.signal)(feature),
+                Some(answer) => vector[answer] += (self.signal)(feature),
+                None => {}
+            }
+            vector
+        };
+        let features = observing.features.as_deref().map_or(Feature::candidates(LAYERS), Vec::from);
+        let mut rng = rng(0);
+        let score = |key| bell(&mut rng) + if Some(key) == truth { self.direct } else { 0.0 };
+        let scores = (0..self.question.keys().len()).map(score).collect();
+        let direct = DirectAnswer { scores, tokens_per_candidate: 1.0, tokens: 40 };
+        Observation {
+            vectors: features.iter().map(vector).collect(),
+            features,
+            layers: LAYERS,
+            state_tokens: 10,
+            prompt_tokens: 20,
+            direct: observing.asks_directly.then_some(direct),
+        }
+    }
+
+    /// Returns how many rows went through the model.
+    fn observe(&self, study: &Study, needs: &Needs, cache: &mut Cache) -> usize {
+        let mut passes = 0;
+        for is_direct in [true, false] {
+            let (observing, errands) = study.errands(needs, is_direct, cache);
+            for errand in &errands {
+                let observation =
+                    self.observation(&study.request(errand).1.request.state, &observing);
+                study.record(errand, vec![observation], cache).unwrap();
+            }
+            passes += errands.len();
+        }
+        passes
+    }
+
+    /// The profile after a trip through its file format, and the account of its question.
+    fn learn(&self, rows: &[Drawn]) -> (Profile, Value) {
+        let (mut study, mut cache) = (self.study(rows, 0), Cache::open(None).unwrap());
+        let syllabus = Syllabus::new(&mut study, OPTIONS).unwrap();
+        self.observe(&study, &syllabus.needs(), &mut cache);
+        let run = Provenance::new("ab".into(), Scoring::Mean, false, Templates::default());
+        let draft = Draft::choose(&study, syllabus, &cache, "tiny", &run).unwrap();
+        self.observe(&study, &draft.needs(), &mut cache);
+        let (profile, account) = draft.finish(&study, &cache).unwrap();
+        (
+            Profile::from_json(&json!(profile).to_string()).unwrap(),
+            json!(account)["questions"][0].take(),
+        )
+    }
+
+    /// The figures on new rows.
+    fn examine(&self, profile: &Profile, rows: &[Drawn]) -> Value {
+        let (study, mut cache) = (self.study(rows, 500_000), Cache::open(None).unwrap());
+        self.observe(&study, &exam::needs(&study, profile), &mut cache);
+        json!(exam::evaluate(&study, profile, &cache, 0).unwrap())["questions"]["q"].take()
+    }
+
+    fn accuracy(&self, profile: &Profile) -> f64 {
+        figure(&self.examine(profile, &self.labelled(600)), "accuracy/value")
+    }
+}
+
+#[test]
+fn the_shallowest_layer_that_knows_is_chosen_and_the_estimates_hold() {
+    let from_the_third =
+        |it: Feature| if it.layer >= 3 && it.pooling.is_of_state() { 1.6 } else { 0.0 };
+    let world = World::new("choice", 4, from_the_third, 0.0);
+    let (profile, account) = world.learn(&world.labelled(300));
+    assert_eq!(
+        (&account["head"]["layer"], &account["head"]["asks_directly"]),
+        (&json!(3), &json!(false))
+    );
+    assert_eq!(account["speed_up"], (40 * LAYERS) as f64 / (10 * 3) as f64);
+    let measured = world.examine(&profile, &world.labelled(2000));
+    let accuracy = figure(&measured, "accuracy/value");
+    assert!(accuracy > 0.85 && (accuracy - figure(&account, "accuracy_with/value")).abs() < 0.04);
+    assert!(figure(&measured, "calibration_error") < 0.04, "{measured}");
+    assert!(figure(&account, "accuracy_without/value") < 0.35);
+}
+
+#[test]
+fn states_that_know_nothing_never_cost_a_sound_model_much() {
+    for (candidates, labels) in [(2, 10), (2, 20), (2, 60), (4, 12), (4, 40)] {
+        let mut world = World::new("choice", candidates, |_| 0.0, 2.0);
+        let mut losses = Vec::new();
+        for seed in 0..20 {
+            world.seed = seed;
+            let (profile, _) = world.learn(&world.labelled(labels));
+            let mut one_label = vec![(0, None); 10];
+            one_label[0].1 = Some(0);
+            losses.push(world.accuracy(&world.learn(&one_label).0) - world.accuracy(&profile));
+        }
+        let harmed = losses.iter().filter(|&&loss| loss > 0.03).count();
+        assert!(harmed <= 1, "{labels} labels of {candidates}: {losses:.2?}");
+    }
+}
+
+#[test]
+fn two_weak_sources_are_joined() {
+    let world =
+        World::new("noul", 2, |it| if it.pooling == Pooling::Last { 1.4 } else { 0.0 }, 1.4);
+    let (profile, account) = world.learn(&world.labelled(400));
+    assert_eq!(account["head"]["asks_directly"], true);
+    // Either alone gets 0.84.
+    assert!(world.accuracy(&profile) > 0.87);
+}
+
+#[test]
+fn an_option_with_no_example_wins_its_rows_and_few_others() {
+    let world = World::new("choice", 4, |_| 2.0, 2.5);
+    let (unseen, seen): (Vec<_>, Vec<_>) =
+        world.labelled(400).into_iter().partition(|row| row.0 == 2);
+    let (profile, account) = world.learn(&seen[..120]);
+    assert_eq!(account["head"]["unseen"], json!(["k2"]));
+    let accuracy = |rows| figure(&world.examine(&profile, rows), "accuracy/value");
+    assert!(accuracy(&unseen) > 0.7 && accuracy(&seen) > 0.9);
+}
+
+#[test]
+fn a_scale_learns_from_the_order_of_its_levels() {
+    let world = World::new("score", 7, |it| if it.layer == 2 { 0.8 } else { 0.0 }, 0.0);
+    let (profile, _) = world.learn(&world.labelled(70));
+    let measured = world.examine(&profile, &world.labelled(700));
+    // A regression on each level apart never has a middle level win on a line.
+    let cells = measured["confusion"]["cells"].as_array().unwrap();
+    let is_right = |cell: &&Value| cell["expected"] == cell["answered"];
+    assert_eq!(
+        cells.iter().filter(is_right).filter(|cell| figure(cell, "rows") >= 20.0).count(),
+        7
+    );
+    assert!(figure(&measured, "mean_absolute_error") < 0.7, "{measured}");
+}
+
+#[test]
+fn wrong_labels_and_close_calls_are_listed() {
+    let world = World::new("choice", 3, |_| 2.5, 0.0);
+    let mut rows = world.labelled(150);
+    (rows[7].1, rows[30].1) = (Some(0), Some(2));
+    // The fourth answer is like none of the three.
+    rows.extend((0..60).map(|row| (if row < 10 { 3 } else { row % 3 }, None)));
+    let (_, account) = world.learn(&rows);
+    let lines = |list: &str, count| -> Vec<_> {
+        account[list].as_array().unwrap()[..count]
+            .iter()
+            .map(|it| figure(it, "line") as u64)
+            .collect()
+    };
+    let mut doubted = lines("doubtful_labels", 2);
+    doubted.sort_unstable();
+    assert_eq!(doubted, [7, 30]);
+    assert!(lines("label_next", 5).iter().all(|line| (150..160).contains(line)), "{account}");
+}
+
+#[test]
+fn labels_beyond_one_regression_all_count() {
+    let world = World::new("noul", 2, |it| if it.layer == 2 { 0.6 } else { 0.0 }, 0.0);
+    let (profile, account) = world.learn(&world.labelled(2600));
+    let measured = world.examine(&profile, &world.labelled(3000));
+    let (expected, found) =
+        (figure(&account, "accuracy_with/value"), figure(&measured, "accuracy/value"));
+    assert!(found > 0.78 && (expected - found).abs() < 0.03, "{expected} {found}");
+    assert!(figure(&measured, "calibration_error") < 0.04);
+    assert!(figure(&account, "accuracy_with/high") - expected < 0.02);
+}
+
+#[test]
+fn repeated_rows_do_not_vouch_for_themselves() {
+    let world = World::new("noul", 2, |_| 0.0, 0.0);
+    let mut study = world.study(&world.labelled(20), 0);
+    let again = Request::new(json!([0, 0])).question("q", world.question.clone());
+    study.add(example(again, json!({"q": true})).unwrap(), Vec::new(), &[]);
+    let needs = Syllabus::new(&mut study, OPTIONS).unwrap().needs();
+    assert_eq!(world.observe(&study, &needs, &mut Cache::open(None).unwrap()), 20);
+}
+
+#[test]
+fn a_cache_serves_its_own_engine_survives_a_cut_and_takes_no_other_file() {
+    let world = World::new("noul", 2, |_| 1.0, 1.0);
+    let mut study = world.study(&world.labelled(20), 0);
+    let needs = Syllabus::new(&mut study, OPTIONS).unwrap().needs();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let passes = |engine: &str| {
+        let mut cache = Cache::open(Some(file.path())).unwrap();
+        cache.serve(&engine.into());
+        world.observe(&study, &needs, &mut cache)
+    };
+    assert_eq!(["a", "a", "b", "a"].map(passes), [20, 0, 20, 0]);
+    let length = || file.as_file().metadata().unwrap().len();
+    let record = length() / 40;
+    for cut in [1, record / 2, record - 20] {
+        file.as_file().set_len(length() - cut).unwrap();
+        assert_eq!(["b", "b"].map(passes), [1, 0], "{cut}");
+    }
+
+    let mut other = tempfile::NamedTempFile::new().unwrap();
+    other.write_all(b"text,label\n").unwrap();
+    assert!(Cache::open(Some(other.path())).is_err());
+    assert_eq!(std::fs::read(other.path()).unwrap(), b"text,label\n");
+}
