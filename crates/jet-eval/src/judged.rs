@@ -51,7 +51,8 @@ impl Judged {
             if answer.kind != question.kind() {
                 return Err(refuse(&format!("is a {}, not a {}", answer.kind, question.kind())));
             }
-            let explained = answer.x_explain.as_ref();
+            // A head that does not lean scores no candidate, and may stop before the question.
+            let explained = answer.x_explain.as_ref().filter(|it| !it.candidates.is_empty());
             let is_other = |explained: &Explanation| {
                 !mentions(&explained.prompt, &request.state)
                     || !mentions(&explained.prompt, question.instructions())
@@ -59,8 +60,6 @@ impl Judged {
             if shows_state && explained.is_some_and(is_other) {
                 return Err(refuse("has a prompt with another state or question"));
             }
-            // A head that does not lean scores no candidate.
-            let explained = explained.filter(|explained| !explained.candidates.is_empty());
             let keys = question.keys();
             self.decisions.push(Decision {
                 line: example.line,

@@ -38,7 +38,8 @@ fn the_commands_run_in_order() {
     let script = steps.join(&format!("echo {SEPARATOR}\n"));
     let run = bash(&script, &folder, Path::new(JET).parent().unwrap());
     let printed: Vec<_> = run.stdout.split(SEPARATOR).map(str::trim).collect();
-    let [_, rows, table, verdicts, threshold, actions, profile, decided] = printed[..] else {
+    let [_, rows, table, verdicts, threshold, actions, _, learned, profile, decided] = printed[..]
+    else {
         panic!("the guide has other blocks than this test expects: {printed:#?}");
     };
     let shown = blocks("text");
@@ -73,6 +74,9 @@ fn the_commands_run_in_order() {
     });
     assert_eq!(actions.lines().collect::<Vec<_>>(), expected.collect::<Vec<_>>());
     assert_eq!(actions.lines().count(), 5);
+
+    assert_contains(&run.stderr, shown[4].lines().next().unwrap());
+    assert_eq!((learned.lines().next(), learned.lines().count()), (shown[5].lines().next(), 6));
 }
 
 #[test]

@@ -5,23 +5,23 @@ use std::collections::HashMap;
 
 use jet_core::scoring::first_mode;
 
-use super::group::Group;
+use super::group::{Group, labels};
 use super::logistic::Row;
 
 /// Whether the model is never right, or far less often than if its answers were dealt at random. A
 /// model that merely favours a rare answer is neither.
 pub(super) fn are_only_mistakes(rows: &[Row], are_corrections: bool) -> bool {
-    let (mut labels, mut answers) = (HashMap::<_, f64>::new(), HashMap::<_, f64>::new());
+    let (mut labelled, mut answers) = (HashMap::<_, f64>::new(), HashMap::<_, f64>::new());
     let (mut count, mut right, mut by_guess) = (0.0, 0.0, 0.0);
     for (row, label) in rows.iter().filter_map(|row| Some((row, row.label?))) {
         let answer = first_mode(&row.scores);
-        *labels.entry(label).or_default() += 1.0;
+        *labelled.entry(label).or_default() += 1.0;
         *answers.entry(answer).or_default() += 1.0;
         count += 1.0;
         right += f64::from(answer == label);
         by_guess += (row.scores.len() as f64).recip();
     }
-    let both = labels.iter().filter_map(|(key, labels)| Some(labels * answers.get(key)?));
+    let both = labelled.iter().filter_map(|(key, rows)| Some(rows * answers.get(key)?));
     let at_random = both.sum::<f64>() / count;
     // Among very many options, a weak model may well get none of a few rows right.
     (right == 0.0 && (are_corrections || by_guess >= 4.0))
@@ -35,7 +35,8 @@ pub(super) fn is_in_every_row(all: &Group) -> bool {
         let Some(label) = decision.label else { continue };
         *rows.entry(decision.line).or_default() |= first_mode(&raw.scores) != label;
     }
-    10 * rows.values().filter(|has_mistake| !**has_mistake).count() < rows.len()
+    let has_several = rows.len() >= 10 && labels(all) >= 2 * rows.len();
+    has_several && 10 * rows.values().filter(|has_mistake| !**has_mistake).count() < rows.len()
 }
 
 pub(super) fn warning(finding: &str) -> String {

@@ -18,7 +18,7 @@ use crate::held_out::mean;
 use crate::judged::unexplained;
 use group::{Group, labels};
 use logistic::Row;
-pub(crate) use selection::{Basis, Choice, MIN_ROWS, knob};
+pub(crate) use selection::{Basis, Choice, MIN_ROWS};
 use selection::{Terms, choose};
 use summary::Summary;
 

@@ -130,20 +130,13 @@ impl Trial {
     }
 
     fn or_if_clearly_lower(self, other: Self) -> Self {
-        if Gain::of(&other.marks, &self.marks, Mark::loss).less(knob("T", 1.0)) > 0.0 {
-            other
-        } else {
-            self
-        }
+        if Gain::of(&other.marks, &self.marks, Mark::loss).less(1.0) > 0.0 { other } else { self }
     }
 
     /// The best of many recipes looks a little better by luck, and offsets can change answers, which
     /// a temperature cannot. So they must win by well over noise, and lose no answers.
     fn earns_its_offsets(&self, other: &Self) -> bool {
         let gain = |cost| Gain::of(&self.marks, &other.marks, cost);
-        gain(Mark::loss).less(knob("O", 2.0)) > 0.0 && gain(Mark::error).less(knob("A", 0.0)) >= 0.0
+        gain(Mark::loss).well_less(2.0, self.marks.len()) > 0.0 && gain(Mark::error).mean >= 0.0
     }
-}
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(format!("K_{name}")).map_or(default, |it| it.parse().unwrap())
 }

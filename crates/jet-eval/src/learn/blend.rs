@@ -6,7 +6,7 @@ use ndarray::{Array2, Axis};
 use crate::held_out::Mark;
 use crate::minimise::minimise;
 
-pub(super) const FOLDS: usize = 5;
+pub(super) const FOLDS: usize = 10;
 
 /// What is believed of a weight before any label is seen: a normal distribution, as its mean and
 /// deviation. It keeps a few rows that are all right from yielding certainty.
@@ -66,12 +66,8 @@ pub(super) fn sum(terms: &[Term], weights: &[f64]) -> Array2<f64> {
 
 /// Each row's scores under weights that were fitted without its fold.
 pub(super) fn held_out(terms: &[Term], labels: &[usize]) -> Array2<f64> {
-    by_fold(|fold| sum(terms, &fit(terms, labels, |row| row % FOLDS != fold)))
-}
-
-/// Takes each fold's rows from the scores that are given for that fold.
-pub(super) fn by_fold(scores: impl Fn(usize) -> Array2<f64>) -> Array2<f64> {
-    let folds: Vec<_> = (0..FOLDS).map(scores).collect();
+    let without = |fold| sum(terms, &fit(terms, labels, |row| row % FOLDS != fold));
+    let folds: Vec<_> = (0..FOLDS).map(without).collect();
     Array2::from_shape_fn(folds[0].dim(), |(row, class)| folds[row % FOLDS][[row, class]])
 }
 

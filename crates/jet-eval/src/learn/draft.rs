@@ -10,6 +10,7 @@ use super::account::{Account, HeadAccount, QuestionAccount, RowAccount};
 use super::cache::Cache;
 use super::exam;
 use super::lesson::{Learned, Lesson};
+use super::recipe;
 use super::study::{Needs, Study};
 use super::syllabus::{Syllabus, Topic};
 use crate::decision::RawScores;
@@ -137,7 +138,7 @@ impl Plan {
         let (topic, asked) = (&self.topic, &study.cases[self.topic.cases[0]].asked);
         let head =
             self.lesson.as_ref().zip(learned.as_ref()).map(|(lesson, learned)| HeadAccount {
-                layer: lesson.recipe.depth(),
+                layer: recipe::depth(&lesson.recipe.features),
                 layers: cache
                     .get(&study.cases[learned.held_out[0].0].key)
                     .map_or(0, |it| it.layers),

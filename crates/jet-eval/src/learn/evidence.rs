@@ -4,7 +4,7 @@ use std::io;
 
 use jet_core::QuestionKind;
 use jet_core::hidden::Feature;
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, Axis};
 
 use super::cache::{Cache, Key};
 use super::study::Study;
@@ -51,6 +51,13 @@ impl Classes {
         let mut all = vec![NEVER; self.keys];
         self.candidates.iter().zip(scores).for_each(|(&candidate, score)| all[candidate] = score);
         all
+    }
+
+    /// Each class's level, in deviations from the mean of `labels`.
+    pub fn standard_levels(&self, labels: &[usize]) -> Array1<f64> {
+        let levels: Array1<f64> = self.candidates.iter().map(|&level| level as f64).collect();
+        let labelled = levels.select(Axis(0), labels);
+        (levels - labelled.sum() / labels.len() as f64) / labelled.std(0.0).max(0.5)
     }
 
     /// The shares' logarithms as the scores of so many rows.

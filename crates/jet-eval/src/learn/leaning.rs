@@ -6,11 +6,13 @@ use ndarray::{Array1, Array2, Axis};
 
 use super::blend::{self, Belief, Term};
 use super::evidence::Classes;
-use crate::held_out::Mark;
+use crate::held_out::{Mark, mean};
 
 /// No labelled row has an option without examples, so they can only show where it should not win.
 /// It may take this share of them.
 const SHARE_FOR_THE_UNSEEN: f64 = 0.03;
+
+const SKILL_BEYOND_A_GUESS: f64 = 0.1;
 
 /// The labelled rows that have a direct answer.
 pub(super) struct Direct {
@@ -18,6 +20,37 @@ pub(super) struct Direct {
     pub rows: Vec<usize>,
     /// A score for each key.
     pub scores: Array2<f64>,
+}
+
+impl Direct {
+    /// The scores of the classes over their spread, and that spread.
+    fn term(&self, classes: &Classes) -> ([Term; 1], f64) {
+        let scores = self.scores.select(Axis(1), &classes.candidates);
+        let spread = (scores.var_axis(Axis(1), 0.0).sum() / scores.nrows() as f64).sqrt().max(1e-6);
+        ([Term(scores / spread, Belief::OfLog(0.0, 1.0))], spread)
+    }
+
+    fn labels(&self, all: &[usize]) -> Vec<usize> {
+        self.rows.iter().map(|&row| all[row]).collect()
+    }
+
+    /// Whether its mean recall is clearly above a guess's.
+    pub fn has_skill(&self, labels: &[usize], classes: &Classes) -> bool {
+        let mut recalls = vec![Vec::new(); classes.len()];
+        for (scores, label) in self.scores.outer_iter().zip(self.labels(labels)) {
+            recalls[label]
+                .push(f64::from(first_mode(&scores.to_vec()) == classes.candidates[label]));
+        }
+        let recalls =
+            recalls.into_iter().filter(|it| !it.is_empty()).map(|it| mean(it.into_iter()));
+        mean(recalls) > (1.0 + SKILL_BEYOND_A_GUESS) / classes.keys as f64
+    }
+
+    /// Each row under a sharpness that was fitted without it.
+    pub fn sharpened_marks(&self, labels: &[usize], classes: &Classes) -> Vec<Mark> {
+        let labels = self.labels(labels);
+        blend::marks(&blend::held_out(&self.term(classes).0, &labels), &labels)
+    }
 }
 
 /// A head's scores become `trust × scores + biases`, and then lean.
@@ -31,7 +64,7 @@ pub(super) struct Mix {
 
 impl Mix {
     pub fn alone(scores: &Array2<f64>, labels: &[usize], classes: &Classes) -> Self {
-        let terms = [Term(scores.clone(), Belief::OfLog(0.0, 0.3))];
+        let terms = [Term(scores.clone(), Belief::OfLog(0.0, 0.5))];
         Self {
             trust: blend::fit(&terms, labels, |_| true)[0],
             biases: Array1::zeros(classes.len()),
@@ -46,10 +79,11 @@ impl Mix {
         direct: &Direct,
         classes: &Classes,
     ) -> Self {
-        let labels: Vec<_> = direct.rows.iter().map(|&row| labels[row]).collect();
+        let labels = direct.labels(labels);
         let of_classes = direct.scores.select(Axis(1), &classes.candidates);
         // The model's liking for some answers goes, and the labels' shares take its place.
         let (centres, spread) = blend::centres_and_spread(&of_classes);
+        let centres = believable(centres, spread * spread / labels.len() as f64);
         let terms = [
             Term(scores.select(Axis(0), &direct.rows), Belief::OfLog(-0.4, 0.7)),
             Term((&of_classes - &centres) / spread, Belief::OfLog(-0.7, 1.0)),
@@ -58,8 +92,8 @@ impl Mix {
         let (weights, held_out) =
             (blend::fit(&terms, &labels, |_| true), blend::held_out(&terms, &labels));
 
-        let plain = [Term(of_classes / spread, Belief::OfLog(0.5, 1.0))];
-        let sharpness = blend::fit(&plain, &labels, |_| true)[0] / spread;
+        let (plain, plain_spread) = direct.term(classes);
+        let sharpness = blend::fit(&plain, &labels, |_| true)[0] / plain_spread;
         let mut leaning = Leaning { lean: 0.0, unseen: classes.unseen(), sharpness, handicap: 0.0 };
         let leaned = |leaning: &Leaning| -> Vec<Vec<f64>> {
             let rows = held_out.outer_iter().zip(direct.scores.outer_iter());
@@ -78,6 +112,12 @@ impl Mix {
         let biases = weights[2] * &classes.log_shares - leaning.lean * centres;
         Self { trust: weights[0], biases, leaning: Some(leaning), marks }
     }
+}
+
+/// Means, drawn towards each other as far as noise of this variance explains their differences.
+fn believable(means: Array1<f64>, noise: f64) -> Array1<f64> {
+    let (middle, variance) = (means.sum() / means.len() as f64, means.var(0.0));
+    (means - middle) * (1.0 - noise / variance).max(0.0)
 }
 
 /// The least that keeps the unseen candidates to their share of the rows.

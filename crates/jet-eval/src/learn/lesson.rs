@@ -10,7 +10,7 @@ use super::cache::Cache;
 use super::evidence::{Classes, Evidence};
 use super::leaning::{Direct, Mix};
 use super::readout::Readout;
-use super::recipe::{self, Recipe};
+use super::recipe::{Recipe, Search};
 use super::study::Study;
 use super::syllabus::Topic;
 use super::training::Regression;
@@ -56,7 +56,8 @@ impl Lesson {
         if classes.len() < 2 || sample.len() < MIN_ROWS {
             return Ok(None);
         }
-        let Some((recipe, scores)) = recipe::choose(&sample, &options, &classes, cache)? else {
+        let Some((recipe, scores)) = Search::new(&sample, &options, &classes, cache).choose()?
+        else {
             return Ok(None);
         };
         let mut lesson = Self { recipe, classes, speed_up: None, direct: None, scores };
@@ -69,10 +70,11 @@ impl Lesson {
         let alone: Vec<_> = direct.rows.iter().map(|&row| alone[row]).collect();
         let speed_up = work / lesson.recipe.work;
         let contest = Contest {
-            calibrated,
+            rivals: [calibrated, &direct.sharpened_marks(labels, classes)],
             leaning: &Mix::leaning(scores, labels, &direct, classes).marks,
             alone: (classes.len() == classes.keys).then_some(&alone),
             speed_up,
+            direct_has_skill: direct.has_skill(labels, classes),
         };
         (lesson.speed_up, lesson.direct) = match contest.verdict() {
             Verdict::Calibrate => return Ok(None),
@@ -87,8 +89,7 @@ impl Lesson {
         let [labelled, options] = [&topic.cases[..topic.labels], &topic.options]
             .map(|cases| Evidence::of(study, cases, classes, cache));
         let regression = Regression::fit(recipe, &labelled, &options, classes, cache)?;
-        let readout = Readout::fit(&regression.held_out, &labelled.labels, classes);
-        let held_out = readout.scores(&regression.held_out);
+        let (readout, held_out) = Readout::fit(&regression.held_out, &labelled.labels, classes);
         // Past the sample's size, the luck of the choice counts for less than the further labels.
         let scores = if labelled.len() > self.scores.nrows() { &held_out } else { &self.scores };
         let mix = match &self.direct {

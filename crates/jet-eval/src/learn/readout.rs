@@ -12,33 +12,38 @@ pub(super) struct Readout {
 }
 
 impl Readout {
-    /// From outputs that were held out.
-    pub fn fit(outputs: &Array2<f64>, labels: &[usize], classes: &Classes) -> Self {
+    /// From outputs that were held out. Also gives their own scores, with each label held out again.
+    pub fn fit(outputs: &Array2<f64>, labels: &[usize], classes: &Classes) -> (Self, Array2<f64>) {
         let (centres, spread) = blend::centres_and_spread(outputs);
-        let count = classes.len();
+        let (count, centred) = (classes.len(), outputs - &centres);
         let of_outputs = |mixing: Array2<f64>| Self { biases: -centres.dot(&mixing), mixing };
         let constant = |biases| Self { mixing: Array2::zeros((count, count)), biases };
-        let own = of_outputs(Array2::eye(count) / spread);
-        let shares = (constant(classes.log_shares.clone()), Belief::Of(1.0, 0.5));
-        let mut parts = vec![(own, Belief::OfLog(0.0, 1.0)), shares];
+        let part = |part: Self, belief| (Term(part.scores(outputs), belief), part);
+
+        let belief = Belief::OfLog(if classes.are_levels { -1.7 } else { -0.7 }, 1.0);
+        let (patterns, likeness) = patterns(&centred, labels, spread);
+        let mut parts = vec![
+            part(of_outputs(Array2::eye(count) / spread), belief),
+            (Term(likeness / spread, belief), of_outputs(patterns.reversed_axes() / spread)),
+            part(constant(classes.log_shares.clone()), Belief::Of(1.0, 0.5)),
+        ];
         if classes.are_levels {
             // A bell around the level that the outputs point to. So each level learns from its
             // neighbours' examples, and one between two likely levels is likely too.
-            let levels = standard_levels(labels, classes);
+            let levels = classes.standard_levels(labels);
             let pointing = &levels / outputs.dot(&levels).std(0.0).max(1e-6);
             let bell = pointing.insert_axis(Axis(1)).dot(&levels.view().insert_axis(Axis(0)));
-            parts[0].1 = Belief::OfLog(-1.0, 1.0);
-            parts.push((of_outputs(bell), Belief::OfLog(0.0, 1.0)));
-            parts.push((constant(levels.mapv(|level| -level * level / 2.0)), Belief::Of(0.0, 1.0)));
+            parts.push(part(of_outputs(bell), Belief::OfLog(0.0, 1.0)));
+            parts.push(part(constant(levels.pow2() / -2.0), Belief::Of(0.0, 1.0)));
         }
-        let terms: Vec<_> =
-            parts.iter().map(|(part, belief)| Term(part.scores(outputs), *belief)).collect();
+        let (terms, parts): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        let weights = blend::fit(&terms, labels, |_| true);
         let mut sum = constant(Array1::zeros(count));
-        for ((part, _), weight) in parts.iter().zip(blend::fit(&terms, labels, |_| true)) {
+        for (part, &weight) in parts.iter().zip(&weights) {
             sum.mixing.scaled_add(weight, &part.mixing);
             sum.biases.scaled_add(weight, &part.biases);
         }
-        sum
+        (sum, blend::sum(&terms, &weights))
     }
 
     pub fn scores(&self, outputs: &Array2<f64>) -> Array2<f64> {
@@ -46,9 +51,22 @@ impl Readout {
     }
 }
 
-/// Each class's level, in deviations from the mean label.
-fn standard_levels(labels: &[usize], classes: &Classes) -> Array1<f64> {
-    let levels: Array1<f64> = classes.candidates.iter().map(|&level| level as f64).collect();
-    let labelled = levels.select(Axis(0), labels);
-    (levels - labelled.sum() / labels.len() as f64) / labelled.std(0.0).max(0.5)
+/// A class's rows raise the outputs of the classes that resemble it too, so the whole pattern tells
+/// more than its own output does. Gives each class's pattern at a length of one, and each row's
+/// likeness to each, where its own class's is taken without it.
+fn patterns(outputs: &Array2<f64>, labels: &[usize], spread: f64) -> (Array2<f64>, Array2<f64>) {
+    let count = outputs.ncols();
+    // As if each class had one more row, with nothing but its own output.
+    let mut sums = Array2::eye(count) * spread * (count as f64).sqrt();
+    for (row, &label) in outputs.outer_iter().zip(labels) {
+        sums.row_mut(label).scaled_add(1.0, &row);
+    }
+    let lengths = sums.pow2().sum_axis(Axis(1)).sqrt() + f64::EPSILON;
+    let patterns = &sums / &lengths.insert_axis(Axis(1));
+    let mut likeness = outputs.dot(&patterns.t());
+    for (index, (row, &label)) in outputs.outer_iter().zip(labels).enumerate() {
+        let others = &sums.row(label) - &row;
+        likeness[[index, label]] = row.dot(&others) / (others.dot(&others).sqrt() + f64::EPSILON);
+    }
+    (patterns, likeness)
 }

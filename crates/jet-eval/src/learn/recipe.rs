@@ -3,22 +3,28 @@
 use std::io;
 
 use jet_core::hidden::{Feature, Observation, Pooling};
-use ndarray::{Array2, s};
+use ndarray::{Array1, Array2, Axis, s};
 
-use super::blend::{self, FOLDS};
+use super::blend::FOLDS;
 use super::cache::Cache;
 use super::evidence::{Classes, Evidence};
 use super::inputs::Scaling;
 use super::readout::Readout;
 use super::ridge::Ridge;
-use crate::fit::knob;
-use crate::held_out::{Gain, Mark, mean, mean_loss};
+use crate::held_out::{Gain, mean};
 
 /// For rows whose inner products with themselves are one.
-const PENALTIES: [f64; 3] = [0.06, 0.3, 1.5];
+const PENALTIES: [f64; 3] = [0.1, 0.4, 1.5];
 
-/// With few labels any two recipes are within noise, so noise excuses only this share of the loss.
-const MOST_LOSS_FOR_NOISE: f64 = 0.05;
+/// Fewer labels choose badly among many recipes. They get only the one that reads the whole prompt at each
+/// depth, and none at the first depths.
+const LABELS_FOR_EVERY_RECIPE: usize = 100;
+const DEPTHS_SKIPPED_WITH_FEW_LABELS: usize = 2;
+
+/// With few labels any two recipes are within noise, so noise excuses only this share of the error.
+const MOST_ERROR_FOR_NOISE: f64 = 0.05;
+/// The share that is worth each doubling of speed.
+const PRICE_OF_TIME: f64 = 0.003;
 
 /// What a head reads, and how it is fitted.
 #[derive(Debug, Clone)]
@@ -29,86 +35,150 @@ pub(super) struct Recipe {
     pub work: f64,
 }
 
-impl Recipe {
-    pub fn depth(&self) -> usize {
-        self.features.iter().map(|feature| feature.layer).max().unwrap_or(0)
-    }
+pub(super) fn depth(features: &[Feature]) -> usize {
+    features.iter().map(|feature| feature.layer).max().unwrap_or(0)
 }
 
+/// One set of features.
 struct Trial {
-    recipe: Recipe,
-    /// Each row's, from a regression on the others.
-    scores: Array2<f64>,
-    marks: Vec<Mark>,
+    /// Without each fold, and then with all: the best penalty, and each row's held-out error under it.
+    attempts: Vec<(f64, Vec<f64>)>,
+    features: Vec<Feature>,
+    work: f64,
 }
 
-/// The recipe, and the rows' scores under recipes that were chosen without their folds: the best of
-/// many looks better than it is. None if the model has no hidden states to read.
-pub(super) fn choose(
-    sample: &Evidence,
-    options: &Evidence,
-    classes: &Classes,
-    cache: &Cache,
-) -> io::Result<Option<(Recipe, Array2<f64>)>> {
-    let mut trials = trials(sample, options, classes, cache)?;
-    trials.sort_by(|a, b| a.recipe.work.total_cmp(&b.recipe.work));
-    let Some(chosen) = cheapest_good(&trials, FOLDS) else { return Ok(None) };
-    let without = |fold| cheapest_good(&trials, fold).unwrap_or(chosen).scores.clone();
-    Ok(Some((chosen.recipe.clone(), blend::by_fold(without))))
+/// The rows that recipes are tried on.
+pub(super) struct Search<'a> {
+    /// The sample, and then the options' own texts, which are learned from and never tested on.
+    rows: Evidence,
+    labels: &'a [usize],
+    targets: Array2<f64>,
+    classes: &'a Classes,
+    cache: &'a Cache,
 }
 
-/// The first trial that is as good as the best within noise, on the rows outside `fold`.
-fn cheapest_good(trials: &[Trial], fold: usize) -> Option<&Trial> {
-    let marks = |trial: &Trial| -> Vec<Mark> {
-        let outside = trial.marks.iter().enumerate().filter(|(row, _)| row % FOLDS != fold);
-        outside.map(|(_, mark)| *mark).collect()
-    };
-    let best = trials.iter().map(marks).min_by(|a, b| mean_loss(a).total_cmp(&mean_loss(b)))?;
-    trials.iter().find(|trial| {
-        let Gain { mean, standard_error } = Gain::of(&best, &marks(trial), Mark::loss);
-        mean <= standard_error.min(knob("N", MOST_LOSS_FOR_NOISE) * mean_loss(&best))
-    })
-}
-
-/// At each depth: the state's tokens alone, and with those of the first depth; the question's tokens
-/// alone, and with the state's.
-fn trials(
-    sample: &Evidence,
-    options: &Evidence,
-    classes: &Classes,
-    cache: &Cache,
-) -> io::Result<Vec<Trial>> {
-    let observed: Vec<&Observation> = sample.keys.iter().filter_map(|key| cache.get(key)).collect();
-    let tokens = |of: fn(&Observation) -> usize| mean(observed.iter().map(|it| of(it) as f64));
-    let (state_tokens, prompt_tokens) =
-        (tokens(|it| it.state_tokens), tokens(|it| it.prompt_tokens));
-    let all = sample.part(0..sample.len(), options);
-    let targets = all.targets(classes);
-    let trial = |view: &View, tokens: f64| {
-        let gram = &view.products / view.features.len() as f32;
-        let with = |penalty| {
-            let outputs = Ridge::fit(&gram, &targets, penalty).held_out;
-            let outputs = outputs.slice_move(s![..sample.len(), ..]);
-            let scores = Readout::fit(&outputs, &sample.labels, classes).scores(&outputs);
-            let mut recipe = Recipe { features: view.features.clone(), penalty, work: tokens };
-            recipe.work *= recipe.depth() as f64;
-            Trial { recipe, marks: blend::marks(&scores, &sample.labels), scores }
-        };
-        let loss = |trial: &Trial| mean_loss(&trial.marks);
-        PENALTIES.map(with).into_iter().min_by(|a, b| loss(a).total_cmp(&loss(b)))
-    };
-    let (mut trials, mut first) = (Vec::new(), None::<View>);
-    for features in Feature::candidates(observed[0].layers).chunks(Pooling::ALL.len()) {
-        let (of_state, of_question) = features.iter().partition(|it| it.pooling.is_of_state());
-        let (state, question) =
-            (View::of(of_state, &all, cache)?, View::of(of_question, &all, cache)?);
-        trials.extend(trial(&state, state_tokens));
-        trials.extend(first.as_ref().and_then(|first| trial(&first.and(&state), state_tokens)));
-        trials.extend(trial(&question, prompt_tokens));
-        trials.extend(trial(&question.and(&state), prompt_tokens));
-        first.get_or_insert(state);
+impl<'a> Search<'a> {
+    pub fn new(
+        sample: &'a Evidence,
+        options: &Evidence,
+        classes: &'a Classes,
+        cache: &'a Cache,
+    ) -> Self {
+        let rows = sample.part(0..sample.len(), options);
+        Self { targets: rows.targets(classes), rows, labels: &sample.labels, classes, cache }
     }
-    Ok(trials)
+
+    /// The recipe, and each row's scores had the whole choice and fit been made without its fold:
+    /// the best of many looks better than it is. None if the model has no hidden states to read.
+    pub fn choose(&self) -> io::Result<Option<(Recipe, Array2<f64>)>> {
+        let mut trials = self.trials()?;
+        trials.sort_by(|a, b| a.work.total_cmp(&b.work));
+        let chosen: Vec<_> = (0..=FOLDS).filter_map(|fold| cheapest_good(&trials, fold)).collect();
+        let Some((&last, of_folds)) = chosen.split_last() else { return Ok(None) };
+        let mut scores = Array2::zeros((self.labels.len(), self.classes.len()));
+        for (index, trial) in trials.iter().enumerate().filter(|(it, _)| of_folds.contains(it)) {
+            let gram = self.view(trial.features.clone())?.gram();
+            for fold in (0..FOLDS).filter(|&fold| of_folds[fold] == index) {
+                let (held, kept) = self.split(fold);
+                let ridge = Ridge::fit(&gram, &self.targets, trial.attempts[fold].0);
+                let outputs = ridge.held_out(&held);
+                let labels: Vec<_> = kept.iter().map(|&row| self.labels[row]).collect();
+                let (readout, _) =
+                    Readout::fit(&outputs.select(Axis(0), &kept), &labels, self.classes);
+                let found = readout.scores(&outputs);
+                held.iter().for_each(|&row| scores.row_mut(row).assign(&found.row(row)));
+            }
+        }
+        let Trial { attempts, features, work } = trials.swap_remove(last);
+        Ok(Some((Recipe { features, penalty: attempts[FOLDS].0, work }, scores)))
+    }
+
+    /// The sample's rows inside a fold and outside it.
+    fn split(&self, fold: usize) -> (Vec<usize>, Vec<usize>) {
+        (0..self.labels.len()).partition(|row| row % FOLDS == fold)
+    }
+
+    /// At each depth: the state's mean, the question's tokens, and both; and the state's mean and
+    /// extremes there and at the first depth, for answers that turn on single words.
+    fn trials(&self) -> io::Result<Vec<Trial>> {
+        let keys = &self.rows.keys[..self.labels.len()];
+        let observed: Vec<_> = keys.iter().filter_map(|key| self.cache.get(key)).collect();
+        let tokens = |of: fn(&Observation) -> usize| mean(observed.iter().map(|it| of(it) as f64));
+        let (state_tokens, prompt_tokens) =
+            (tokens(|it| it.state_tokens), tokens(|it| it.prompt_tokens));
+        let candidates = Feature::candidates(observed[0].layers);
+        let depths = candidates.chunks(Pooling::ALL.len());
+        let are_few = self.labels.len() < LABELS_FOR_EVERY_RECIPE;
+        let skipped =
+            if are_few { DEPTHS_SKIPPED_WITH_FEW_LABELS.min(depths.len() / 2) } else { 0 };
+        let (mut trials, mut first) = (Vec::new(), None::<View>);
+        for features in depths.skip(skipped) {
+            let view = |poolings: &[Pooling]| {
+                self.view(
+                    features.iter().copied().filter(|it| poolings.contains(&it.pooling)).collect(),
+                )
+            };
+            let (mean, question) =
+                (view(&[Pooling::StateMean])?, view(&[Pooling::Question, Pooling::Last])?);
+            trials.push(self.trial(&question.and(&mean), prompt_tokens));
+            if are_few {
+                continue;
+            }
+            trials.push(self.trial(&question, prompt_tokens));
+            trials.push(self.trial(&mean, state_tokens));
+            let words = mean.and(&view(&[Pooling::StateMax, Pooling::StateMin])?);
+            let with_first = first.as_ref().map(|first| first.and(&words));
+            trials.push(self.trial(with_first.as_ref().unwrap_or(&words), state_tokens));
+            first.get_or_insert(words);
+        }
+        Ok(trials)
+    }
+
+    fn trial(&self, view: &View, tokens: f64) -> Trial {
+        let gram = view.gram();
+        let ridges = PENALTIES.map(|penalty| (penalty, Ridge::fit(&gram, &self.targets, penalty)));
+        let attempt = |fold| {
+            let (held, kept) = self.split(fold);
+            let errors = ridges.iter().map(|(penalty, ridge)| {
+                (*penalty, self.errors(&ridge.held_out(&held)).select(Axis(0), &kept).to_vec())
+            });
+            errors.min_by(|a, b| a.1.iter().sum::<f64>().total_cmp(&b.1.iter().sum()))
+        };
+        let (features, work) = (view.features.clone(), tokens * depth(&view.features) as f64);
+        Trial { attempts: (0..=FOLDS).filter_map(attempt).collect(), features, work }
+    }
+
+    /// Each row's squared error. On a scale, that of the mean level counts too.
+    fn errors(&self, outputs: &Array2<f64>) -> Array1<f64> {
+        let misses = (outputs - &self.targets).slice_move(s![..self.labels.len(), ..]);
+        let errors = misses.pow2().sum_axis(Axis(1));
+        match self.classes.are_levels {
+            true => errors + misses.dot(&self.classes.standard_levels(self.labels)).pow2(),
+            false => errors,
+        }
+    }
+
+    fn view(&self, features: Vec<Feature>) -> io::Result<View> {
+        let mut products = Array2::zeros((self.rows.len(), self.rows.len()));
+        for &feature in &features {
+            let vectors = self.rows.vectors(feature, self.cache)?;
+            let inputs = Scaling::of(&vectors).apply(vectors);
+            products += &inputs.dot(&inputs.t());
+        }
+        Ok(View { features, products })
+    }
+}
+
+/// The place of the first trial that is as good as the best within noise, without `fold`.
+fn cheapest_good(trials: &[Trial], fold: usize) -> Option<usize> {
+    let error = |trial: &Trial| mean(trial.attempts[fold].1.iter().copied());
+    let best = trials.iter().min_by(|a, b| error(a).total_cmp(&error(b)))?;
+    trials.iter().position(|trial| {
+        let excess = trial.attempts[fold].1.iter().zip(&best.attempts[fold].1).map(|(a, b)| a - b);
+        let Gain { mean, standard_error } = Gain::among(excess);
+        let noise = standard_error.min(MOST_ERROR_FOR_NOISE * error(best));
+        mean <= noise + PRICE_OF_TIME * error(best) * (best.work / trial.work).log2()
+    })
 }
 
 /// Some features, and the inner products of the rows' inputs from them.
@@ -118,18 +188,12 @@ struct View {
 }
 
 impl View {
-    fn of(features: Vec<Feature>, rows: &Evidence, cache: &Cache) -> io::Result<Self> {
-        let mut products = Array2::zeros((rows.len(), rows.len()));
-        for &feature in &features {
-            let vectors = rows.vectors(feature, cache)?;
-            let inputs = Scaling::of(&vectors).apply(vectors);
-            products += &inputs.dot(&inputs.t());
-        }
-        Ok(Self { features, products })
-    }
-
     fn and(&self, other: &Self) -> Self {
         let features = [&self.features[..], &other.features].concat();
         Self { features, products: &self.products + &other.products }
+    }
+
+    fn gram(&self) -> Array2<f32> {
+        &self.products / self.features.len() as f32
     }
 }

@@ -3,23 +3,37 @@
 use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate, s};
 
 /// The regression of `targets` on rows with the inner products `gram`.
-pub(super) struct Ridge {
-    /// A new row's prediction is its inner products with the rows times these, plus the intercepts.
+pub(super) struct Ridge<'a> {
+    /// A new row's prediction is its inner products with the rows times these, plus their sum.
     pub duals: Array2<f64>,
-    pub intercepts: Array1<f64>,
-    /// For each row, the prediction of the regression on all the others.
-    pub held_out: Array2<f64>,
+    targets: &'a Array2<f64>,
+    inverse: Array2<f64>,
 }
 
-impl Ridge {
-    pub fn fit(gram: &Array2<f32>, targets: &Array2<f64>, penalty: f64) -> Self {
+impl<'a> Ridge<'a> {
+    pub fn fit(gram: &Array2<f32>, targets: &'a Array2<f64>, penalty: f64) -> Self {
         // Adding one gives every row a constant input, whose weight is the intercept.
         let mut system = gram.mapv(|product| f64::from(product) + 1.0);
         system.diag_mut().map_inplace(|value| *value += penalty);
         let inverse = inverse(system.view());
-        let duals = inverse.dot(targets);
-        let held_out = targets - &duals / &inverse.diag().insert_axis(Axis(1));
-        Self { intercepts: duals.sum_axis(Axis(0)), duals, held_out }
+        Self { duals: inverse.dot(targets), targets, inverse }
+    }
+
+    pub fn intercepts(&self) -> Array1<f64> {
+        self.duals.sum_axis(Axis(0))
+    }
+
+    /// For each row, the prediction of a regression that has seen neither it nor the rows of `fold`.
+    pub fn held_out(&self, fold: &[usize]) -> Array2<f64> {
+        let across = self.inverse.select(Axis(1), fold);
+        let within = inverse(across.select(Axis(0), fold).view());
+        let fold_misses = within.dot(&self.duals.select(Axis(0), fold));
+        let diagonal = &self.inverse.diag() - (across.dot(&within) * &across).sum_axis(Axis(1));
+        let mut misses = (&self.duals - across.dot(&fold_misses)) / diagonal.insert_axis(Axis(1));
+        for (&row, miss) in fold.iter().zip(fold_misses.outer_iter()) {
+            misses.row_mut(row).assign(&miss);
+        }
+        self.targets - misses
     }
 }
 
@@ -52,19 +66,24 @@ mod tests {
     #[test]
     fn a_held_out_prediction_is_that_of_a_fit_without_its_row() {
         let mut rng = ChaCha8Rng::seed_from_u64(1);
-        for (rows, width, penalty) in [(2, 3, 0.5), (13, 40, 0.03), (37, 5, 0.03), (20, 20, 2.0)] {
+        for (rows, width, penalty) in [(5, 3, 0.5), (13, 40, 0.03), (37, 5, 0.03), (20, 20, 2.0)] {
             let inputs = Array2::from_shape_fn((rows, width), |_| rng.random_range(-0.5..0.5_f32));
             let targets = Array2::from_shape_fn((rows, 3), |_| rng.random_range(0.0..1.0));
             let gram = inputs.dot(&inputs.t());
             let all = Ridge::fit(&gram, &targets, penalty);
-            for row in 0..rows {
-                let others: Vec<_> = (0..rows).filter(|&other| other != row).collect();
-                let across = gram.select(Axis(1), &others);
-                let kept = targets.select(Axis(0), &others);
-                let fit = Ridge::fit(&across.select(Axis(0), &others), &kept, penalty);
-                let miss = across.row(row).mapv(f64::from).dot(&fit.duals) + fit.intercepts
-                    - all.held_out.row(row);
-                assert!(miss.dot(&miss) < 1e-14, "{rows} rows: {miss}");
+            for fold in [vec![], vec![0], vec![1, 4]] {
+                let held_out = all.held_out(&fold);
+                for row in 0..rows {
+                    let is_seen = |other: &usize| *other != row && !fold.contains(other);
+                    let seen: Vec<_> = (0..rows).filter(is_seen).collect();
+                    let (across, kept) =
+                        (gram.select(Axis(1), &seen), targets.select(Axis(0), &seen));
+                    let fit = Ridge::fit(&across.select(Axis(0), &seen), &kept, penalty);
+                    let predicted =
+                        across.row(row).mapv(f64::from).dot(&fit.duals) + fit.intercepts();
+                    let miss = predicted - held_out.row(row);
+                    assert!(miss.dot(&miss) < 1e-14, "{rows} rows without {fold:?}: {miss}");
+                }
             }
         }
     }

@@ -53,9 +53,10 @@ impl Regression {
             let (part, share) = (labelled.part(rows.clone(), options), scalings.len() as f32);
             let inputs = inputs(&part)?;
             let gram = inputs.dot(&inputs.t()) / share;
-            let ridge = Ridge::fit(&gram, &part.targets(classes), recipe.penalty);
+            let targets = part.targets(classes);
+            let ridge = Ridge::fit(&gram, &targets, recipe.penalty);
             let weights = inputs.t().dot(&ridge.duals.mapv(|dual| dual as f32)) / share;
-            Ok((weights, ridge.intercepts, ridge.held_out.slice_move(s![..rows.len(), ..])))
+            Ok((weights, ridge.intercepts(), ridge.held_out(&[]).slice_move(s![..rows.len(), ..])))
         };
         let fits = parts.clone().map(fit).collect::<io::Result<Vec<_>>>()?;
 

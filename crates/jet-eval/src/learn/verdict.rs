@@ -1,10 +1,11 @@
 //! Decides among a head alone, a head that leans on the direct answer, and calibrating.
 
-use crate::fit::knob;
 use crate::held_out::{Gain, Mark, mean_loss};
 
 /// The share of the log loss that is worth each doubling of speed.
 const PRICE_OF_TIME: f64 = 0.04;
+/// Less log loss than this changes next to no answer, and is not worth asking directly for.
+const LEAST_GAIN: f64 = 0.03;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Verdict {
@@ -15,28 +16,37 @@ pub(super) enum Verdict {
 
 /// Held-out marks of the same rows.
 pub(super) struct Contest<'a> {
-    pub calibrated: &'a [Mark],
+    /// The direct answer as calibrating leaves it, and as sharp as leaning would make it. A head must
+    /// not get the credit for that.
+    pub rivals: [&'a [Mark]; 2],
     pub leaning: &'a [Mark],
     /// None if some option has no example.
     pub alone: Option<&'a [Mark]>,
     /// How many times as fast as the others the head alone is.
     pub speed_up: f64,
+    pub direct_has_skill: bool,
 }
 
 impl Contest<'_> {
     pub fn verdict(&self) -> Verdict {
-        let time = knob("P", PRICE_OF_TIME) * self.speed_up.max(1.0).log2();
-        // A few rows understate their own noise.
-        let errors = knob("E", 1.0) + knob("F", 10.0) / self.calibrated.len() as f64;
+        let time = PRICE_OF_TIME * self.speed_up.max(1.0).log2();
         let beats_calibrating = |marks: &[Mark], allowance: f64| {
-            let gain = Gain::of(marks, self.calibrated, Mark::loss).less(errors);
-            gain > -allowance * mean_loss(self.calibrated)
+            self.rivals.iter().all(|rival| {
+                let gain = Gain::of(marks, rival, Mark::loss);
+                // There is less to lose where the direct answer is a mere guess.
+                let sure = if self.direct_has_skill {
+                    gain.well_less(1.0, marks.len())
+                } else {
+                    gain.less(0.7)
+                };
+                sure > -allowance * mean_loss(rival)
+            })
         };
         let may_lean = beats_calibrating(self.leaning, 0.0);
         match self.alone.filter(|alone| beats_calibrating(alone, time)) {
             Some(alone) => {
                 let gain = Gain::of(self.leaning, alone, Mark::loss).less(1.0);
-                let is_worth_its_time = may_lean && gain > time * mean_loss(alone);
+                let is_worth_its_time = may_lean && gain > LEAST_GAIN + time * mean_loss(alone);
                 if is_worth_its_time { Verdict::Lean } else { Verdict::StandAlone }
             }
             None if may_lean => Verdict::Lean,

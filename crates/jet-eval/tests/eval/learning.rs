@@ -136,7 +136,7 @@ impl World {
 #[test]
 fn the_shallowest_layer_that_knows_is_chosen_and_the_estimates_hold() {
     let from_the_third =
-        |it: Feature| if it.layer >= 3 && it.pooling.is_of_state() { 1.6 } else { 0.0 };
+        |it: Feature| if it.layer >= 3 && it.pooling == Pooling::StateMean { 2.8 } else { 0.0 };
     let world = World::new("choice", 4, from_the_third, 0.0);
     let (profile, account) = world.learn(&world.labelled(300));
     assert_eq!(
@@ -191,7 +191,7 @@ fn an_option_with_no_example_wins_its_rows_and_few_others() {
 
 #[test]
 fn a_scale_learns_from_the_order_of_its_levels() {
-    let world = World::new("score", 7, |it| if it.layer == 2 { 0.8 } else { 0.0 }, 0.0);
+    let world = World::new("score", 7, |it| if it.layer == 4 { 0.8 } else { 0.0 }, 0.0);
     let (profile, _) = world.learn(&world.labelled(70));
     let measured = world.examine(&profile, &world.labelled(700));
     // A regression on each level apart never has a middle level win on a line.
@@ -226,7 +226,12 @@ fn wrong_labels_and_close_calls_are_listed() {
 
 #[test]
 fn labels_beyond_one_regression_all_count() {
-    let world = World::new("noul", 2, |it| if it.layer == 2 { 0.6 } else { 0.0 }, 0.0);
+    let world = World::new(
+        "noul",
+        2,
+        |it| if it.layer == 2 && it.pooling == Pooling::StateMean { 1.3 } else { 0.0 },
+        0.0,
+    );
     let (profile, account) = world.learn(&world.labelled(2600));
     let measured = world.examine(&profile, &world.labelled(3000));
     let (expected, found) =
