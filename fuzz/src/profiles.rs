@@ -20,7 +20,16 @@ pub fn profiles(data: &[u8]) -> bool {
     ];
     for question in &questions {
         for mut scores in [[-0.5, -3.0], [0.0, f64::MIN], [f64::MIN; 2]] {
-            profile.adjust(question, &mut scores);
+            match profile.head(question) {
+                Some(head) => {
+                    let vector = vec![3.0; head.centres.len() / head.features.len()];
+                    // Unlike a profile's own, the model's scores are bounded.
+                    let direct = scores.map(|score: f64| score.max(-1e12));
+                    let vectors = vec![vector; head.features.len()];
+                    scores.copy_from_slice(&head.scores(question, &vectors, &direct));
+                }
+                None => profile.adjust(question, &mut scores),
+            }
             let total: f64 = softmax(&scores).iter().sum();
             assert!((total - 1.0).abs() < 1e-9, "the weights of {scores:?} sum to {total}");
         }

@@ -1,6 +1,7 @@
 """The client against the real binary, and against scripts where Jet must misbehave."""
 
 import gc
+import json
 import os
 import pickle
 import signal
@@ -9,6 +10,7 @@ import threading
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -206,3 +208,16 @@ def test_builders_refuse_what_would_silently_change_the_question():
         choice("Which?", "abc")
     with pytest.raises(ValueError, match="twice"):
         choice("Which?", ["a", "a"])
+
+
+def test_a_learned_profile_answers():
+    folder = Path(__file__).parents[2] / "tests/frozen/learned"
+    requests, stored = (
+        [json.loads(line) for line in (folder / name).read_text().splitlines()]
+        for name in ("in.jsonl", "out.jsonl")
+    )
+    with Jet(flags=[*FLAGS, "--profile", str(folder / "profile.json")]) as client:
+        responses = client.decide_batch(requests)
+    assert [it["usage"] for it in responses] == [it["usage"] for it in stored]
+    for response, then in zip(responses, stored, strict=True):
+        assert response["answers"]["topic"]["choice"] == then["answers"]["topic"]["choice"]

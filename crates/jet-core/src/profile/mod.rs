@@ -170,11 +170,12 @@ impl Profile {
     }
 
     /// If the question has no entry or head: the name of one that has its id or most of its keys,
-    /// and that none of `others` uses.
-    pub fn near_match<'a>(
+    /// and whose fingerprint is not in use.
+    pub fn near_match(
         &self,
-        (id, question): (&str, &Question),
-        others: impl Iterator<Item = &'a Question>,
+        id: &str,
+        question: &Question,
+        is_used: impl Fn(&str) -> bool,
     ) -> Option<&str> {
         if self.head(question).is_some() || self.entry(question).is_some() {
             return None;
@@ -187,14 +188,9 @@ impl Profile {
         });
         let pool = Scope::Pool.fingerprint(question);
         let heads = heads.iter().map(|(key, head)| (key, &head.name, head.pool == pool));
-        let mut alike: Vec<_> =
-            entries.chain(heads).filter(|&(_, name, has_keys)| has_keys || name == id).collect();
-        for other in others {
-            alike.first()?;
-            let used = Scope::ALL.map(|scope| scope.fingerprint(other));
-            alike.retain(|(fingerprint, ..)| !used.contains(fingerprint));
-        }
-        alike.into_iter().min_by_key(|&(_, name, _)| name != id).map(|(_, name, _)| name.as_str())
+        let alike = entries.chain(heads).filter(|&(_, name, has_keys)| has_keys || name == id);
+        let unused = alike.filter(|(fingerprint, ..)| !is_used(fingerprint));
+        unused.min_by_key(|&(_, name, _)| name != id).map(|(_, name, _)| name.as_str())
     }
 
     /// The templates of the prompts that its heads read, if it is a learned profile.

@@ -162,13 +162,14 @@ fn a_reworded_question_is_told_from_a_new_one() {
     let unlike = team("Colour?", ["red", "blue"]);
     for stored in [stored(Scope::Question), with_head(None)] {
         let profile = Profile::from_json(&stored.to_string()).unwrap();
-        let near =
-            |id, question, others: &[Question]| profile.near_match((id, question), others.iter());
-        assert_eq!(near("team", &own, &[]), None);
-        assert_eq!(near("team", &unlike, &[]), Some("team"));
-        assert_eq!(near("renamed", &reworded, &[]), Some("team"));
-        assert_eq!(near("colour", &unlike, &[]), None);
-        assert_eq!(near("second", &reworded, std::slice::from_ref(&own)), None);
+        let near = |id, question| profile.near_match(id, question, |_| false);
+        assert_eq!(near("team", &own), None);
+        assert_eq!(near("team", &unlike), Some("team"));
+        assert_eq!(near("renamed", &reworded), Some("team"));
+        assert_eq!(near("colour", &unlike), None);
+        let beside =
+            crate::Request::new("").question("team", own.clone()).question("new", reworded.clone());
+        assert_eq!(crate::Reworded::default().warnings(&profile, &beside), [""; 0]);
     }
 }
 

@@ -84,11 +84,12 @@ pub(crate) fn choose(rows: &[Row], terms: Terms) -> Choice {
     };
     let unadjusted = trial(None);
     let before = unadjusted.marks.clone();
-    let mut kept = unadjusted.or_if_clearly_lower(trial(Some(Recipe::TEMPERATURE_ONLY)));
-    if shared_keys {
-        let best = offset_recipes().map(|recipe| trial(Some(recipe))).reduce(Trial::or_if_lower);
-        kept = best.filter(|best| best.earns_its_offsets(&kept)).unwrap_or(kept);
-    }
+    let sharpened = trial(Some(Recipe::TEMPERATURE_ONLY));
+    let with_offsets = offset_recipes().filter(|_| shared_keys).map(|recipe| trial(Some(recipe)));
+    let best = with_offsets.reduce(Trial::or_if_lower);
+    let kept = best
+        .filter(|best| best.earns_its_offsets(&unadjusted) && best.earns_its_offsets(&sharpened))
+        .unwrap_or_else(|| unadjusted.or_if_clearly_lower(sharpened));
     Choice {
         adjustment: kept.recipe.map_or(Adjustment::NONE, |kept| kept.fit(&all, usual_temperature)),
         basis: Basis::HeldOut { before, after: kept.marks },

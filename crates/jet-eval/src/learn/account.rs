@@ -149,6 +149,9 @@ impl QuestionAccount {
             )),
             Some(_) => {}
         }
+        if self.pooled && self.head.is_some() {
+            notes.push("this also answers any new question of its type and criteria.".into());
+        }
         if self.direct_rows == 0 && self.labels > 0 {
             notes
                 .push("the model could not answer it directly; --verbose gives the reason.".into());

@@ -61,7 +61,7 @@ impl Lesson {
             return Ok(None);
         };
         let mut lesson = Self { recipe, classes, speed_up: None, direct: None, scores };
-        if calibrated.is_empty() {
+        if calibrated.len() < MIN_ROWS {
             return Ok(Some(lesson));
         }
         let (direct, work) = direct(topic, &sample, &lesson.classes, cache);

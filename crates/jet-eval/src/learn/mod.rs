@@ -12,6 +12,7 @@ pub mod exam;
 mod inputs;
 mod leaning;
 mod lesson;
+mod plan;
 mod readout;
 mod recipe;
 mod ridge;

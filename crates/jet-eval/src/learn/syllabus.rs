@@ -18,7 +18,7 @@ const MOST_LABELS_TO_CHOOSE_BY: usize = 1000;
 /// How to learn.
 #[derive(Debug, Clone, Copy)]
 pub struct LearnOptions {
-    /// As for a fit. Rare questions are pooled anyway if no question is frequent.
+    /// As for a fit. Rare questions are pooled anyway if no question is frequent, but some id is.
     pub pool: bool,
     /// Whether the labels are answers that a person has corrected.
     pub corrected: bool,
@@ -54,9 +54,10 @@ impl Syllabus {
             }
             groups.into_values().partition::<Vec<_>, _>(|group| group.len() >= MIN_ROWS)
         };
-        let all = (0..study.cases.len()).collect();
-        let (questions, rare) = groups(all, |asked| asked.fingerprint.clone());
-        options.pool |= questions.is_empty();
+        let all = || (0..study.cases.len()).collect();
+        let (questions, rare) = groups(all(), |asked| asked.fingerprint.clone());
+        let (frequent_ids, _) = groups(all(), |asked| asked.id.clone());
+        options.pool |= questions.is_empty() && !frequent_ids.is_empty();
         let (pools, rare) = match options.pool {
             true => groups(rare.concat(), |asked| asked.pool.clone()),
             false => (Vec::new(), rare),
