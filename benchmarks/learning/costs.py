@@ -1,4 +1,4 @@
-"""Time the rows that run.py's profiles answer, and time and weigh fitting. Run nothing beside it."""
+"""Time judging with run.py's profile, and time and weigh fitting. Run nothing beside it."""
 
 import argparse
 import json

@@ -56,7 +56,8 @@ def figures(features: Features, train: Sequence[Row], report: Sequence[Row]) -> 
     labels, truth = ([str(row.label) for row in rows] for rows in (train, report))
     answers = labels[:1] * len(truth)
     if len(set(labels)) > 1:
-        answers = LogisticRegression(C=INVERSE_PENALTY, max_iter=1000).fit(known, labels).predict(new)
+        regression = LogisticRegression(C=INVERSE_PENALTY, max_iter=1000)
+        answers = regression.fit(known, labels).predict(new)
     return {
         "accuracy": accuracy_score(truth, answers),
         "balanced_accuracy": balanced_accuracy_score(truth, answers),

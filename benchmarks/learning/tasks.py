@@ -79,7 +79,6 @@ def write(path: Path, name: str, rows: Sequence[Row], labelled: int | None = Non
     with path.open("w", encoding="utf-8", newline="\n") as file:
         for place, row in enumerate(rows):
             label = row.label if labelled is None or place < labelled else None
-            questions, expected = {name: row.question}, {name: label}
-            file.write(json.dumps({"state": row.state, "questions": questions, "expected": expected}))
-            file.write("\n")
+            request = {"state": row.state, "questions": {name: row.question}}
+            file.write(json.dumps({**request, "expected": {name: label}}) + "\n")
     return path
