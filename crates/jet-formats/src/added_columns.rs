@@ -46,10 +46,12 @@ pub fn find(names: &[&str], ids: &[String]) -> Vec<usize> {
         let answers = answers(names, id);
         let confidences = (0..names.len()).filter(|&it| of(it, CONFIDENCE).is_some_and(is(id)));
         let confidences: Vec<_> = confidences.collect();
-        let Some(&first) = answers.first() else { continue };
-        let after = (first..names.len()).find(|&column| of(column, ANSWER).is_none());
-        if !confidences.is_empty() || after.is_some_and(is_error) {
-            added.extend(answers.into_iter().chain(confidences));
+        let is_whole = !answers.is_empty() && !confidences.is_empty();
+        let own: Vec<_> = answers.into_iter().chain(confidences).collect();
+        let is_figure = |column| of(column, ANSWER).or(of(column, CONFIDENCE)).is_some();
+        let after = |&from: &usize| (from..names.len()).find(|&column| !is_figure(column));
+        if is_whole || own.first().and_then(after).is_some_and(is_error) {
+            added.extend(own);
         }
     }
     let errors = added.iter().filter_map(|&from| (from..names.len()).find(|&it| is_error(it)));

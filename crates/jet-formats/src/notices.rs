@@ -18,6 +18,7 @@ pub(crate) enum Topic {
     SharedExpected,
     NumberAsIndex,
     JudgedTwice,
+    JsonCells,
 }
 
 pub(crate) struct Notices {

@@ -51,10 +51,24 @@ impl RequestMaker {
                     list(&[names[newest]]),
                     "; for earlier corrections, give ",
                     Setting::LabelColumn.set_to(format!("{id}={}", names[older])),
+                    ", and the same for any other question",
                 )
             });
         }
         let cells = |column: usize| rows.iter().map(move |row| &row[column]);
+        let is_json = |cell: &Value| labels::by_question(cell).is_some();
+        if let [only] = roles.state[..]
+            && !roles.corrected.is_empty()
+            && names[only] == "input"
+            && cells(only).any(is_json)
+        {
+            self.notices.warn_once(Topic::JsonCells, || {
+                phrase!(
+                    "the model reads the JSON in \"input\" as plain text, and not as it reads JSON \
+                     rows; for a profile that suits those, put the labels into that file"
+                )
+            });
+        }
         for (id, column) in &roles.labels {
             if self.columns.chosen_for_state() > 0
                 || self.columns.names_labels_of(id)

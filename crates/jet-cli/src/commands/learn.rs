@@ -63,6 +63,10 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         config.calibration.is_none(),
         "a profile is learned from the labels and the model alone; leave out --calibration"
     );
+    ensure!(
+        [Some(&args.output), args.report.as_ref()].iter().any(|path| *path != Some(&"-".into())),
+        "--report and --output cannot both be standard output"
+    );
     let mut in_use = args.labelled.files_read();
     in_use.extend([&args.teacher, &args.test, &args.cache].into_iter().flatten().cloned());
     let cannot_cache = || match &args.cache {
@@ -73,6 +77,11 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let mut rows = Rows::read(&args.labelled, args.labelled.open()?, args.teacher.as_deref())?;
     let read_test = |path| Rows::read(&args.labelled, args.labelled.open_like_input(path)?, None);
     let test = args.test.as_deref().map(read_test).transpose()?;
+    if let Some(shared @ 1..) = test.as_ref().map(|it| it.study.labels_shared_with(&rows.study)) {
+        tracing::warn!(
+            "{shared} labels of --test are in the input too, which flatters its figures"
+        );
+    }
     let (pool, corrected, unlabelled) = (args.pool, args.labelled.corrected, args.unlabelled);
     let syllabus = Syllabus::new(
         Arc::make_mut(&mut rows.study),

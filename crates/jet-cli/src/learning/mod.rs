@@ -60,6 +60,9 @@ impl Rows {
             "{name} has no usable labelled row; give each request `expected`, name a table's \
              labels with --label-column, or take them from a larger model's answers with --teacher"
         );
+        if let repeated @ 1.. = study.repeated_rows() {
+            tracing::info!("{repeated} rows of {name} repeat earlier ones, and count only once");
+        }
         Ok(Self { study: Arc::new(study), loader, left_out })
     }
 

@@ -240,6 +240,12 @@ fn a_cache_spares_the_rows_that_it_holds_and_no_file_is_lost_to_a_wrong_flag() {
     assert!(first.stdout == second.stdout && !second.stderr.contains("Reading the"));
     folder.write("rows.jsonl", requests(0..34));
     assert_contains(&learn().stderr, "direct answers of 4 rows");
+    folder.write("twice.jsonl", requests(30..40).repeat(2));
+    let said = on_llama(&folder, "learn -i rows.jsonl --cache states --test twice.jsonl", 0).stderr;
+    assert!(
+        said.contains("10 rows of twice.jsonl repeat") && said.contains("12 labels of --test"),
+        "{said}"
+    );
 }
 
 #[test]

@@ -3,18 +3,29 @@
 
 use std::collections::HashMap;
 
-use jet_core::scoring::first_mode;
+use jet_core::QuestionKind;
+use jet_core::scoring::{first_mode, softmax};
 
 use super::group::{Group, labels};
 use super::logistic::Row;
 
+/// The answer that a person who corrects a table has seen. For a score it is the mean level.
+fn shown(scores: &[f64], kind: QuestionKind) -> usize {
+    if kind != QuestionKind::Score {
+        return first_mode(scores);
+    }
+    (0..).zip(softmax(scores)).map(|(level, weight)| f64::from(level) * weight).sum::<f64>().round()
+        as usize
+}
+
 /// Whether the model is never right, or far less often than if its answers were dealt at random. A
 /// model that merely favours a rare answer is neither.
-pub(super) fn are_only_mistakes(rows: &[Row], are_corrections: bool) -> bool {
+pub(super) fn are_only_mistakes(rows: &[Row], kind: QuestionKind, are_corrections: bool) -> bool {
     let (mut labelled, mut answers) = (HashMap::<_, f64>::new(), HashMap::<_, f64>::new());
     let (mut count, mut right, mut by_guess) = (0.0, 0.0, 0.0);
     for (row, label) in rows.iter().filter_map(|row| Some((row, row.label?))) {
-        let answer = first_mode(&row.scores);
+        let answer =
+            if are_corrections { shown(&row.scores, kind) } else { first_mode(&row.scores) };
         *labelled.entry(label).or_default() += 1.0;
         *answers.entry(answer).or_default() += 1.0;
         count += 1.0;
@@ -33,7 +44,8 @@ pub(super) fn is_in_every_row(all: &Group) -> bool {
     let mut rows = HashMap::<u64, bool>::new();
     for (decision, raw) in all {
         let Some(label) = decision.label else { continue };
-        *rows.entry(decision.line).or_default() |= first_mode(&raw.scores) != label;
+        *rows.entry(decision.line).or_default() |=
+            shown(&raw.scores, decision.question.kind()) != label;
     }
     let has_several = rows.len() >= 10 && labels(all) >= 2 * rows.len();
     has_several && 10 * rows.values().filter(|has_mistake| !**has_mistake).count() < rows.len()

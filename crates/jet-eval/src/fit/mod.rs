@@ -55,6 +55,7 @@ pub fn fit(judged: &Judged, options: FitOptions) -> Result<Fitted, Error> {
     let fit_group = |group: &Group, shared_keys: Option<&[String]>| {
         let terms = Terms {
             shared_keys: shared_keys.is_some(),
+            kind: group[0].0.question.kind(),
             usual_temperature: usual_temperature(group, run.scoring),
             is_label_free,
             are_corrections: options.corrected,

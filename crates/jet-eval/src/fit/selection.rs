@@ -1,5 +1,6 @@
 //! Chooses by cross-validation how much of an adjustment the labels support.
 
+use jet_core::QuestionKind;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
@@ -21,6 +22,7 @@ const STIFFNESSES: [Option<f64>; 4] = [None, Some(10.0), Some(2.0), Some(0.3)];
 pub(crate) struct Terms {
     /// Whether the rows have the same candidates, without which there are no offsets.
     pub shared_keys: bool,
+    pub kind: QuestionKind,
     pub usual_temperature: f64,
     /// Whether the input has no label on any question.
     pub is_label_free: bool,
@@ -73,7 +75,7 @@ pub(crate) fn choose(rows: &[Row], terms: Terms) -> Choice {
     if rows.iter().filter(|row| row.label.is_some()).count() < MIN_ROWS {
         return unchanged(Basis::TooFewLabels);
     }
-    if are_only_mistakes(rows, terms.are_corrections) {
+    if are_only_mistakes(rows, terms.kind, terms.are_corrections) {
         return unchanged(Basis::OnlyMistakes);
     }
     let trial = |recipe: Option<Recipe>| {

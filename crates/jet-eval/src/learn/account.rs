@@ -28,6 +28,10 @@ pub(super) struct QuestionAccount {
     pub pooled: bool,
     #[serde(skip)]
     pub is_rare: bool,
+    #[serde(skip)]
+    pub is_scale: bool,
+    #[serde(skip)]
+    pub has_only_mistakes: bool,
     pub labels: usize,
     #[serde(skip)]
     pub unlabelled_left_out: usize,
@@ -132,6 +136,11 @@ impl QuestionAccount {
                 "none of these is asked in {MIN_ROWS} rows, {fallback}. --pool learns together those \
                  that differ only in their instructions."
             )),
+            None if self.has_only_mistakes => notes.push(format!(
+                "its labels are only the model's mistakes, so it is left as it is. If they are a fair \
+                 sample after all, give --label-column {0}={0}_answer in place of --corrected.",
+                excerpt(&self.id, 80)
+            )),
             None if self.labels < MIN_ROWS => {
                 notes.push(format!("too few labels to learn from, {fallback}. It takes {MIN_ROWS}."));
             }
@@ -140,7 +149,8 @@ impl QuestionAccount {
                  answer, may change that."
             )),
             Some(head) if !head.unseen.is_empty() => notes.push(format!(
-                "there is no example of {}. {}",
+                "there is no example of {}{}. {}",
+                if self.is_scale { "these levels, counted from 0: " } else { "" },
                 excerpt(&head.unseen.join(", "), 200),
                 match head.asks_directly {
                     true => "Only the direct answer can give those, so it is asked too. Label some for speed.",

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use jet_core::QuestionKind;
 use jet_core::profile::{Profile, Scope};
 use jet_core::scoring::{first_mode, softmax};
 
@@ -23,13 +24,14 @@ pub(super) struct Plan {
     pub topic: Topic,
     /// What calibrating makes of it.
     choice: Option<Choice>,
+    /// Whether corrections were kept without the rows that were right. They get no head.
+    has_only_mistakes: bool,
     /// The labelled cases with direct answers.
     pub direct: Vec<usize>,
     pub lesson: Option<Lesson>,
 }
 
 impl Plan {
-    /// With `corrected`, labels on mistakes alone get no head.
     pub fn new(
         topic: Topic,
         choice: Option<Choice>,
@@ -39,8 +41,10 @@ impl Plan {
     ) -> io::Result<Self> {
         let mut direct = topic.cases[..topic.direct.min(topic.labels)].to_vec();
         direct.retain(|&case| cache.direct_scores(&study.cases[case].key).is_some());
-        let mut plan = Self { topic, choice, direct, lesson: None };
-        if !(corrected && matches!(plan.basis(), Some(Basis::OnlyMistakes))) {
+        let has_only_mistakes =
+            corrected && matches!(choice, Some(Choice { basis: Basis::OnlyMistakes, .. }));
+        let mut plan = Self { topic, choice, has_only_mistakes, direct, lesson: None };
+        if !has_only_mistakes {
             let calibrated = plan.calibrated(study, cache);
             plan.lesson = Lesson::choose(study, &plan.topic, &calibrated, cache)?;
         }
@@ -108,6 +112,8 @@ impl Plan {
             },
             pooled: topic.scope == Some(Scope::Pool),
             is_rare: topic.scope.is_none(),
+            is_scale: asked.question.kind() == QuestionKind::Score,
+            has_only_mistakes: self.has_only_mistakes,
             labels: topic.labels,
             unlabelled_left_out: topic.unlabelled_left_out,
             calibration: head

@@ -98,6 +98,19 @@ impl Study {
         self.rows.push(Row { line, request_id, state, images: entries, content });
     }
 
+    /// How many rows repeat an earlier one's state, questions and labels. They count once.
+    pub fn repeated_rows(&self) -> usize {
+        self.rows.len() - self.cases.chunk_by(|a, b| a.row == b.row).count()
+    }
+
+    /// How many of its labels are on a state and question that `other` has labelled too.
+    pub fn labels_shared_with(&self, other: &Self) -> usize {
+        let labelled = |study: &Self| -> HashSet<Key> {
+            study.cases.iter().filter(|case| case.label.is_some()).map(|case| case.key).collect()
+        };
+        labelled(self).intersection(&labelled(other)).count()
+    }
+
     pub fn has_labels(&self) -> bool {
         self.cases.iter().any(|case| case.label.is_some())
     }

@@ -199,6 +199,14 @@ fn labels_on_mistakes_alone_change_nothing_and_get_a_warning() {
     }
 }
 
+#[test]
+fn a_score_that_was_accepted_as_its_mean_level_is_no_mistake() {
+    let rows = vec![(vec![0.0, -0.3, -0.3], 1); 30];
+    let accepted = run(&rows, true, |_| question("score", 3));
+    let fitted = fit(&accepted, FitOptions { pool: false, corrected: true }).unwrap();
+    assert_eq!(fitted.warnings, [""; 0]);
+}
+
 proptest! {
     #![proptest_config(seeded(40))]
 

@@ -26,6 +26,7 @@ fn jets_columns_are_hidden_and_a_users_own_of_like_names_are_not() {
             "text,spam_answer,spam_confidence,error,jet_spam_answer,jet_spam_confidence,jet_error",
             "text",
         ),
+        ("text,team_confidence,spam_answer,spam_confidence,error", "text"),
         ("text,spam_answer", "text,spam_answer"),
         ("text,error", "text,error"),
         ("text,model_answer,model_confidence", "text,model_answer,model_confidence"),
@@ -78,5 +79,8 @@ fn what_could_be_misread_is_named() {
 
     let warned = said(|| drop(labels("text,stars_answer\nhi,2\n", as_corrected())));
     assert!(warned.contains("read as the level \"2\""), "{warned}");
+    let warned =
+        said(|| drop(labels("input,spam_answer\n\"{\"\"a\"\":1}\",true\n", as_corrected())));
+    assert!(warned.contains("as plain text"), "{warned}");
     assert!(refusal("text,spam\nhi,yes\n", as_corrected()).contains("no \"spam_answer\""));
 }
