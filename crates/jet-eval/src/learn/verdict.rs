@@ -4,6 +4,8 @@ use crate::held_out::{Gain, Mark, mean_loss};
 
 /// The share of the log loss that is worth each doubling of speed.
 const PRICE_OF_TIME: f64 = 0.04;
+/// No speed is worth more than this share of the answers.
+const MOST_ANSWERS_LOST: f64 = 0.01;
 /// Less log loss than this changes next to no answer, and is not worth asking directly for.
 const LEAST_GAIN: f64 = 0.03;
 
@@ -39,7 +41,8 @@ impl Contest<'_> {
                 } else {
                     gain.less(0.7)
                 };
-                sure > -allowance * mean_loss(rival)
+                let keeps_answers = Gain::of(marks, rival, Mark::error).mean >= -MOST_ANSWERS_LOST;
+                keeps_answers && sure > -allowance * mean_loss(rival)
             })
         };
         let may_lean = beats_calibrating(self.leaning, 0.0);
