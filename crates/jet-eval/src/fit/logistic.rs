@@ -43,8 +43,8 @@ impl Recipe {
 
     /// Minimises the log loss of `sharpness * (score + prior offset) + bias`.
     ///
-    /// The logarithm of the sharpness has a standard normal prior around `usual_temperature`, so
-    /// that a few rows which are all right do not yield certainty.
+    /// The logarithm of the sharpness has a standard normal prior around `usual_temperature`. And
+    /// one label in all is taken to be wrong, so that rows which are all right do not yield certainty.
     pub fn fit(self, rows: &[&Row], usual_temperature: f64) -> Adjustment {
         let mut offsets = Vec::new();
         if self.prior_share > 0.0 || self.stiffness.is_some() {
@@ -79,12 +79,16 @@ fn objective(
     gradient.extend(biases.iter().map(|bias| stiffness * bias));
     let mut loss =
         (gradient[0].powi(2) + stiffness * biases.iter().map(|b| b * b).sum::<f64>()) / 2.0;
+    let doubt = 1.0 / (labelled.len() + 2) as f64;
     for (scores, label) in labelled {
+        let others = (0..scores.len()).filter(|other| other != label);
+        let rival = others.max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(*label);
         let sharpened: Vec<_> = scores.iter().map(|score| sharpness * score).collect();
         let logits: Vec<_> = shifted(&sharpened, biases).collect();
-        loss += log_sum_exp(&logits) - logits[*label];
+        loss += log_sum_exp(&logits) - (1.0 - doubt) * logits[*label] - doubt * logits[rival];
         let mut excess = softmax(&logits);
-        excess[*label] -= 1.0;
+        excess[*label] -= 1.0 - doubt;
+        excess[rival] -= doubt;
         gradient[0] += excess.iter().zip(&sharpened).map(|(e, score)| e * score).sum::<f64>();
         gradient[1..].iter_mut().zip(&excess).for_each(|(slope, excess)| *slope += excess);
     }

@@ -89,9 +89,11 @@ pub(crate) fn choose(rows: &[Row], terms: Terms) -> Choice {
     let sharpened = trial(Some(Recipe::TEMPERATURE_ONLY));
     let with_offsets = offset_recipes().filter(|_| shared_keys).map(|recipe| trial(Some(recipe)));
     let best = with_offsets.reduce(Trial::or_if_lower);
+    // A temperature changes no answer, and what it saves lies in a few confident mistakes, which a
+    // small sample may lack. So it is the default.
     let kept = best
         .filter(|best| best.earns_its_offsets(&unadjusted) && best.earns_its_offsets(&sharpened))
-        .unwrap_or_else(|| unadjusted.or_if_clearly_lower(sharpened));
+        .unwrap_or_else(|| sharpened.or_if_clearly_lower(unadjusted));
     Choice {
         adjustment: kept.recipe.map_or(Adjustment::NONE, |kept| kept.fit(&all, usual_temperature)),
         basis: Basis::HeldOut { before, after: kept.marks },
@@ -140,6 +142,6 @@ impl Trial {
     /// a temperature cannot. So they must win by well over noise, and lose no answers.
     fn earns_its_offsets(&self, other: &Self) -> bool {
         let gain = |cost| Gain::of(&self.marks, &other.marks, cost);
-        gain(Mark::loss).well_less(2.0, self.marks.len()) > 0.0 && gain(Mark::error).mean >= 0.0
+        gain(Mark::loss).well_less(1.5, self.marks.len()) > 0.0 && gain(Mark::error).mean >= 0.0
     }
 }

@@ -181,6 +181,19 @@ fn thirty_labels_hardly_ever_cost_a_sound_model_answers() {
 }
 
 #[test]
+fn a_few_labels_tame_an_overconfident_model_and_leave_a_sound_one_sound() {
+    for (temperature, labels, most) in [(1.0, 10, 3), (1.0, 30, 1), (3.0, 10, 10), (3.0, 30, 6)] {
+        let is_poor = |seed: &u64| {
+            let mut world = World::new(*seed, 2, temperature, 0.0);
+            let profile = fit_choice(&world.draw(labels), true);
+            world.regret(&profile) > 0.12
+        };
+        let poor = (0..40).filter(is_poor).count();
+        assert!(poor <= most, "{labels} labels at {temperature}: {poor} of 40");
+    }
+}
+
+#[test]
 fn labels_on_mistakes_alone_change_nothing_and_get_a_warning() {
     for (candidates, bias, corrected) in
         [(2, 0.0, false), (2, 30.0, false), (4, 0.0, false), (40, 0.0, true)]
