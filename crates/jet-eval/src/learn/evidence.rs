@@ -59,11 +59,6 @@ impl Classes {
         let labelled = levels.select(Axis(0), labels);
         (levels - labelled.sum() / labels.len() as f64) / labelled.std(0.0).max(0.5)
     }
-
-    /// The shares' logarithms as the scores of so many rows.
-    pub fn prior(&self, rows: usize) -> Array2<f64> {
-        Array2::from_shape_fn((rows, self.len()), |(_, class)| self.log_shares[class])
-    }
 }
 
 /// Labelled cases whose hidden states are in the cache.

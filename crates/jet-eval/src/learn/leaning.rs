@@ -81,19 +81,21 @@ impl Mix {
     ) -> Self {
         let labels = direct.labels(labels);
         let of_classes = direct.scores.select(Axis(1), &classes.candidates);
-        // The model's liking for some answers goes, and the labels' shares take its place.
         let (centres, spread) = blend::centres_and_spread(&of_classes);
         let centres = believable(centres, spread * spread / labels.len() as f64);
+        let (plain, plain_spread) = direct.term(classes);
+        let sharpness = blend::fit(&plain, &labels, |_| true)[0] / plain_spread;
+        let [plain] = plain;
+        // The model's liking for some answers may be a bias, or they may be that common. So a few
+        // labels leave most of it, and more can take it out.
         let terms = [
-            Term(scores.select(Axis(0), &direct.rows), Belief::OfLog(-0.4, 0.7)),
-            Term((&of_classes - &centres) / spread, Belief::OfLog(-0.7, 1.0)),
-            Term(classes.prior(labels.len()), Belief::Of(0.3, 0.5)),
+            Term(scores.select(Axis(0), &direct.rows), Belief::OfLog(-0.7, 0.7)),
+            Term((&of_classes - &centres) / spread, Belief::OfLog(-1.4, 1.0)),
+            plain,
         ];
         let (weights, held_out) =
             (blend::fit(&terms, &labels, |_| true), blend::held_out(&terms, &labels));
 
-        let (plain, plain_spread) = direct.term(classes);
-        let sharpness = blend::fit(&plain, &labels, |_| true)[0] / plain_spread;
         let mut leaning = Leaning { lean: 0.0, unseen: classes.unseen(), sharpness, handicap: 0.0 };
         let leaned = |leaning: &Leaning| -> Vec<Vec<f64>> {
             let rows = held_out.outer_iter().zip(direct.scores.outer_iter());
@@ -108,8 +110,8 @@ impl Mix {
         let mark =
             |(scores, &label): (Vec<f64>, &usize)| Mark::of(&scores, classes.candidates[label]);
         let marks = leaned(&leaning).into_iter().zip(&labels).map(mark).collect();
-        leaning.lean = weights[1] / spread;
-        let biases = weights[2] * &classes.log_shares - leaning.lean * centres;
+        leaning.lean = weights[1] / spread + weights[2] / plain_spread;
+        let biases = -weights[1] / spread * centres;
         Self { trust: weights[0], biases, leaning: Some(leaning), marks }
     }
 }

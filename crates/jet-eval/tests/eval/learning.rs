@@ -169,6 +169,19 @@ fn states_that_know_nothing_never_cost_a_sound_model_much() {
 }
 
 #[test]
+fn a_model_that_is_mostly_right_still_gains_from_states_that_know_more() {
+    for (candidates, labels) in [(2, 20), (2, 50), (4, 40)] {
+        let mut world = World::new("choice", candidates, |_| 1.8, 2.0);
+        let gets_a_head = |seed: &u64| {
+            world.seed = *seed;
+            !world.learn(&world.labelled(labels)).1["head"].is_null()
+        };
+        let heads = (0..20).filter(gets_a_head).count();
+        assert!(heads >= 15, "{labels} labels of {candidates}: {heads} of 20");
+    }
+}
+
+#[test]
 fn two_weak_sources_are_joined() {
     let world =
         World::new("noul", 2, |it| if it.pooling == Pooling::Last { 1.4 } else { 0.0 }, 1.4);
