@@ -67,8 +67,8 @@ fn the_commands_run_in_order() {
 
     let expected = json_lines(decided).into_iter().zip(201..).map(|(row, ticket)| {
         match row["answers"]["refund"]["noul"].as_f64().unwrap() {
-            0.9215.. => format!("{ticket} refund"),
-            ..=0.0785 => format!("{ticket} no refund"),
+            0.8845.. => format!("{ticket} refund"),
+            ..=0.1155 => format!("{ticket} no refund"),
             _ => format!("{ticket} review"),
         }
     });
