@@ -30,8 +30,13 @@ fn judge(rules: Rules) -> Judge<Fake> {
     Judge::new(Fake::new(LIMITS), rules).unwrap()
 }
 
+/// The reference skips no token, so it finds the same at another cost.
+pub(super) fn without_costs(outcomes: Vec<Outcome>) -> Vec<Outcome> {
+    outcomes.into_iter().map(|outcome| Outcome { tokens_needed: 0, ..outcome }).collect()
+}
+
 fn score(judge: &mut Judge<Fake>, tasks: &[Task]) -> Vec<Outcome> {
-    judge.score(&tasks.iter().collect::<Vec<_>>(), &|| false).unwrap()
+    without_costs(judge.score(&tasks.iter().collect::<Vec<_>>(), &|| false).unwrap())
 }
 
 pub(super) fn any_task(most_candidates: usize) -> impl Strategy<Value = Task> {

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use super::tests::{LIMITS, any_task, rules, task};
+use super::tests::{LIMITS, any_task, rules, task, without_costs};
 use super::*;
 use crate::plan::fake::Fake;
 use crate::plan::{Limits, Token};
@@ -40,7 +40,8 @@ fn thinker(end_marker: &str, budget: usize) -> Thinker {
 }
 
 fn think(judge: &mut Judge<Fake>, tasks: &[Task], thinker: &Thinker) -> Vec<Outcome> {
-    judge.think_and_score(&tasks.iter().collect::<Vec<_>>(), thinker, &|| false).unwrap()
+    let tasks: Vec<_> = tasks.iter().collect();
+    without_costs(judge.think_and_score(&tasks, thinker, &|| false).unwrap())
 }
 
 proptest! {
