@@ -2,7 +2,7 @@
 
 use std::io;
 
-use jet_core::profile::Head;
+use jet_core::profile::{Head, Scope};
 use ndarray::Array2;
 
 use super::blend;
@@ -56,8 +56,8 @@ impl Lesson {
         if classes.len() < 2 || sample.len() < MIN_ROWS {
             return Ok(None);
         }
-        let Some((recipe, scores)) = Search::new(&sample, &options, &classes, cache).choose()?
-        else {
+        let search = Search::new(&sample, &options, &classes, cache);
+        let Some((recipe, scores)) = search.choose(topic.scope == Some(Scope::Pool))? else {
             return Ok(None);
         };
         let mut lesson = Self { recipe, classes, speed_up: None, direct: None, scores };

@@ -70,8 +70,8 @@ impl<'a> Search<'a> {
 
     /// The recipe, and each row's scores had the whole choice and fit been made without its fold:
     /// the best of many looks better than it is. None if the model has no hidden states to read.
-    pub fn choose(&self) -> io::Result<Option<(Recipe, Array2<f64>)>> {
-        let mut trials = self.trials()?;
+    pub fn choose(&self, questions_differ: bool) -> io::Result<Option<(Recipe, Array2<f64>)>> {
+        let mut trials = self.trials(questions_differ)?;
         trials.sort_by(|a, b| a.work.total_cmp(&b.work));
         let chosen: Vec<_> = (0..=FOLDS).filter_map(|fold| cheapest_good(&trials, fold)).collect();
         let Some((&last, of_folds)) = chosen.split_last() else { return Ok(None) };
@@ -100,7 +100,7 @@ impl<'a> Search<'a> {
 
     /// At each depth: the state's mean, the question's tokens, and both; and the state's mean and
     /// extremes there and at the first depth, for answers that turn on single words.
-    fn trials(&self) -> io::Result<Vec<Trial>> {
+    fn trials(&self, questions_differ: bool) -> io::Result<Vec<Trial>> {
         let keys = &self.rows.keys[..self.labels.len()];
         let observed: Vec<_> = keys.iter().filter_map(|key| self.cache.get(key)).collect();
         let tokens = |of: fn(&Observation) -> usize| mean(observed.iter().map(|it| of(it) as f64));
@@ -125,6 +125,10 @@ impl<'a> Search<'a> {
                 continue;
             }
             trials.push(self.trial(&question, prompt_tokens));
+            // From the state alone, a head would give them all the same answer.
+            if questions_differ {
+                continue;
+            }
             trials.push(self.trial(&mean, state_tokens));
             let words = mean.and(&view(&[Pooling::StateMax, Pooling::StateMin])?);
             let with_first = first.as_ref().map(|first| first.and(&words));

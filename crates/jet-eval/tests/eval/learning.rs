@@ -25,6 +25,8 @@ struct World {
     /// The same in the direct scores.
     direct: f64,
     seed: u64,
+    /// Whether each row asks a yes-or-no question of its own.
+    rewords: bool,
 }
 
 /// A row's true answer and its label.
@@ -36,7 +38,7 @@ fn bell(rng: &mut ChaCha8Rng) -> f64 {
 
 impl World {
     fn new(kind: &str, candidates: usize, signal: fn(Feature) -> f32, direct: f64) -> Self {
-        Self { question: question(kind, candidates), signal, direct, seed: 0 }
+        Self { question: question(kind, candidates), signal, direct, seed: 0, rewords: false }
     }
 
     fn labelled(&self, rows: usize) -> Vec<Drawn> {
@@ -49,7 +51,9 @@ impl World {
         for (serial, &(truth, label)) in (first_serial..).zip(rows) {
             let state = json!([truth, serial + 1_000_000 * self.seed]);
             let label = label.map(|label| self.question.keys()[label].clone());
-            let request = Request::new(state).question("q", self.question.clone());
+            let reworded = self.rewords.then(|| Question::noul(format!("Is {serial} so?")));
+            let question = reworded.unwrap_or_else(|| self.question.clone());
+            let request = Request::new(state).question("q", question);
             let mut example = example(request, json!({"q": label})).unwrap();
             example.line = serial;
             study.add(example, Vec::new(), &[]);
@@ -189,6 +193,17 @@ fn two_weak_sources_are_joined() {
     assert_eq!(account["head"]["asks_directly"], true);
     // Either alone gets 0.84.
     assert!(world.accuracy(&profile) > 0.87);
+}
+
+#[test]
+fn a_head_for_many_questions_reads_the_question() {
+    let in_the_state = |it: Feature| if it.pooling == Pooling::StateMean { 3.0 } else { 0.0 };
+    for rewords in [false, true] {
+        let world = World { rewords, ..World::new("noul", 2, in_the_state, 0.0) };
+        let (_, account) = world.learn(&world.labelled(200));
+        let features = account["head"]["features"].as_array().unwrap();
+        assert_eq!(features.iter().any(|it| it["pooling"] == "last"), rewords, "{account}");
+    }
 }
 
 #[test]
