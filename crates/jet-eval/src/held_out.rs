@@ -61,11 +61,6 @@ impl Gain {
     pub fn less(self, errors: f64) -> f64 {
         self.mean - errors * self.standard_error
     }
-
-    /// The same, and by a wider margin for so few `rows` as understate their own noise.
-    pub fn well_less(self, errors: f64, rows: usize) -> f64 {
-        self.less(errors + 10.0 / rows as f64)
-    }
 }
 
 pub(crate) fn mean(values: impl Iterator<Item = f64>) -> f64 {

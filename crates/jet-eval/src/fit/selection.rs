@@ -139,9 +139,11 @@ impl Trial {
     }
 
     /// The best of many recipes looks a little better by luck, and offsets can change answers, which
-    /// a temperature cannot. So they must win by well over noise, and lose no answers.
+    /// a temperature cannot. So they must win by more than noise, and lose no answers.
     fn earns_its_offsets(&self, other: &Self) -> bool {
         let gain = |cost| Gain::of(&self.marks, &other.marks, cost);
-        gain(Mark::loss).well_less(1.5, self.marks.len()) > 0.0 && gain(Mark::error).mean >= 0.0
+        // Few rows understate their own noise.
+        let errors = 1.0 + 25.0 / self.marks.len() as f64;
+        gain(Mark::loss).less(errors) > 0.0 && gain(Mark::error).mean >= 0.0
     }
 }

@@ -42,7 +42,8 @@ impl Contest<'_> {
         // shows its gain in a few rows, which a test against noise would pass over.
         let may_lean = beats_calibrating(self.leaning, &|gain, _| gain.mean);
         let credit_alone = |gain: Gain, loss: f64| match self.direct_has_skill {
-            true => gain.well_less(1.0, self.leaning.len()) + time * loss,
+            // Few rows understate their own noise.
+            true => gain.less(1.0 + 10.0 / self.leaning.len() as f64) + time * loss,
             // There is less to lose where the direct answer is a mere guess.
             false => gain.less(0.7) + time * loss,
         };
