@@ -31,6 +31,11 @@ pub fn first_mode(weights: &[f64]) -> usize {
     (0..weights.len()).fold(0, |best, i| if weights[i] > weights[best] { i } else { best })
 }
 
+/// The level that a scale's weights point to, counted from 0.
+pub fn mean_level(weights: &[f64]) -> f64 {
+    weights.iter().enumerate().map(|(level, weight)| level as f64 * weight).sum()
+}
+
 /// The answer that `weights`, in the order of the question's keys, amount to.
 pub fn answer(question: &Question, weights: &[f64], explain: Option<Explanation>) -> Answer {
     let keys = question.keys();
@@ -48,7 +53,7 @@ pub fn answer(question: &Question, weights: &[f64], explain: Option<Explanation>
         }
         Question::Score { levels, .. } => {
             let levelled = || weights.iter().enumerate().map(|(i, weight)| (i as f64, weight));
-            let score = levelled().map(|(i, weight)| i * weight).sum::<f64>().min(count - 1.0);
+            let score = mean_level(weights).min(count - 1.0);
             let spread: f64 = levelled().map(|(i, weight)| weight * (i - mode as f64).abs()).sum();
             let even_spread =
                 levelled().map(|(i, _)| (i - (count - 1.0) / 2.0).abs()).sum::<f64>() / count;

@@ -8,7 +8,7 @@ use anyhow::{Context, bail, ensure};
 use jet_core::Setting;
 use jet_engine::Engine;
 use jet_eval::{Cache, Draft, LearnOptions, Syllabus, exam};
-use jet_formats::OutputFile;
+use jet_formats::{OutputFile, unless_dash};
 
 use crate::flags::LabelledFlags;
 use crate::learning::Rows;
@@ -64,7 +64,8 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         "a profile is learned from the labels and the model alone; leave out --calibration"
     );
     ensure!(
-        [Some(&args.output), args.report.as_ref()].iter().any(|path| *path != Some(&"-".into())),
+        unless_dash(&args.output).is_some()
+            || args.report.as_deref().is_none_or(|report| unless_dash(report).is_some()),
         "--report and --output cannot both be standard output"
     );
     let mut in_use = args.labelled.files_read();

@@ -1,6 +1,6 @@
 //! Input and output files: their forms, and that none is lost.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::fixtures::{Folder, assert_close, judge, numbered_requests, repository};
 use crate::support::{Run, assert_contains, jet, jet_with_model, json_lines};
@@ -46,7 +46,7 @@ fn stats_count_the_run() {
     let run = folder.run(judge(), "--input in --output out --stats stats", 1);
     assert_eq!(run.stdout, "");
     assert_contains(&run.stderr, "1 of 4 rows failed");
-    let stats: Value = serde_json::from_str(&folder.read("stats")).unwrap();
+    let stats = folder.json("stats");
     let count = |name: &str| stats[name].as_u64().unwrap();
     assert_eq!(["requests", "failed", "decisions", "x_images_encoded"].map(count), [4, 1, 3, 0]);
     assert!(count("tokens_evaluated") > 0 && count("tokens_reused") > 0, "{stats}");

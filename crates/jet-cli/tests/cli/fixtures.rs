@@ -108,6 +108,11 @@ impl Folder {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    #[track_caller]
+    pub fn json(&self, name: &str) -> Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+
     /// Runs `command` here with `flags`, which are split at spaces, and checks its exit status.
     #[track_caller]
     pub fn run(&self, mut command: assert_cmd::Command, flags: &str, status: i32) -> Run {

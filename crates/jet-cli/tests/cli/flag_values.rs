@@ -1,7 +1,6 @@
 //! No value of a flag crashes Jet, and the flags reach the engine.
 
 use jet_testkit::{Tiny, tiny_model};
-use serde_json::Value;
 
 use crate::fixtures::{Folder, assert_quiet, judge, numbered_requests};
 use crate::support::{Run, assert_contains, jet};
@@ -69,7 +68,7 @@ fn flags_reach_the_engine() {
     let folder = Folder::with(&[("in", &numbered_requests(2))]);
     let run = |flags| {
         let run = folder.run(judge(), &format!("--input in --stats stats {flags}"), 0);
-        let stats: Value = serde_json::from_str(&folder.read("stats")).unwrap();
+        let stats = folder.json("stats");
         (run, stats["tokens_evaluated"].as_u64().unwrap())
     };
     let (plain, batched_tokens) = run("--no-mmap --backend cpu");

@@ -12,10 +12,6 @@ fn on_llama(folder: &Folder, words: &str, status: i32) -> Run {
     folder.run(jet_with_model(subcommand, &tiny_model(Tiny::Llama)), flags, status)
 }
 
-fn read_json(folder: &Folder, name: &str) -> Value {
-    serde_json::from_str(&folder.read(name)).unwrap()
-}
-
 fn figures(evaluation: &Value, figure: &str) -> Value {
     let questions = evaluation["questions"].as_object().unwrap();
     questions.values().map(|question| question.pointer(figure).unwrap().clone()).collect()
@@ -31,7 +27,7 @@ fn every_architecture_learns_and_stops_early_with_the_answers_of_whole_passes() 
             folder.run(jet_with_model(subcommand, &model), &flags, 0).lines()
         };
         // Learning read those rows beside other features, and the engine reads them on its own.
-        let (promised, evaluation) = (read_json(&folder, "report.json"), run("eval", "--json"));
+        let (promised, evaluation) = (folder.json("report.json"), run("eval", "--json"));
         assert_eq!(figures(&evaluation[0], "/accuracy/value"), json!([1.0, 1.0, 1.0]), "{kind:?}");
         assert_close(
             &figures(&evaluation[0], "/log_loss"),
@@ -39,7 +35,7 @@ fn every_architecture_learns_and_stops_early_with_the_answers_of_whole_passes() 
         );
 
         let answers = json!(run("judge", "--stats stats.json"));
-        assert_eq!(read_json(&folder, "stats.json")["x_layers_skipped"], 0.5, "{kind:?}");
+        assert_eq!(folder.json("stats.json")["x_layers_skipped"], 0.5, "{kind:?}");
         for flags in ["--execution reference", "--max-sequences 2 --micro-batch 7"] {
             assert_close(&json!(run("judge", flags)), &answers);
         }
@@ -62,7 +58,7 @@ fn learned_and_ordinary_questions_share_requests_and_take_turns() {
         let kind = &questions()["kind"];
         let alone =
             [json!({"kind": kind}), json!({"plain": plain})].map(|it| asked(&[it]).remove(0));
-        assert_eq!(read_json(&folder, "stats.json")["x_layers_skipped"], 0.0);
+        assert_eq!(folder.json("stats.json")["x_layers_skipped"], 0.0);
         let both = json!({"kind": kind, "plain": plain});
         let turns = asked(&[json!({"kind": kind}), both, json!({"kind": kind})]);
         assert_close(&turns[1], &json!({"kind": alone[0]["kind"], "plain": alone[1]["plain"]}));
@@ -77,7 +73,7 @@ fn a_learned_profile_lists_no_options_holds_no_text_and_keeps_to_its_model() {
         assert_contains(&run.stderr, part);
     }
     let profile = folder.read("profile.json");
-    assert_eq!(read_json(&folder, "profile.json")["version"], 2);
+    assert_eq!(folder.json("profile.json")["version"], 2);
     for text in ["brrr", "overcharged", "What is wrong", "\"bill\""] {
         assert!(!profile.contains(text), "{text}");
     }
@@ -198,7 +194,7 @@ fn one_model_teaches_another_by_id_or_in_order() {
     let rows = |fields| without(json_lines(&requests(0..36)), fields);
     let (with_ids, bare) = (rows(&["expected"]), rows(&["expected", "request_id"]));
     let by_id = learn(&with_ids, &to_lines(taught.iter().rev().cloned()), 0);
-    let accuracies = figures(&read_json(&folder, "report.json")["test"], "/accuracy/value");
+    let accuracies = figures(&folder.json("report.json")["test"], "/accuracy/value");
     assert_eq!(accuracies, json!([1.0, 1.0, 1.0]));
     assert_eq!(learn(&bare, &without(taught.clone(), &["request_id"]), 0).stdout, by_id.stdout);
 
@@ -293,7 +289,7 @@ fn images_are_learned_from() {
     let measured = run("eval", "-i new.csv --multimodal --profile profile.json --json");
     assert_eq!(figures(&measured[0], "/accuracy/value"), json!([1.0]));
     let answers = run("judge-multimodal", "-i new.csv --profile profile.json --stats stats.json");
-    assert_eq!(read_json(&folder, "stats.json")["x_layers_skipped"], 0.5);
+    assert_eq!(folder.json("stats.json")["x_layers_skipped"], 0.5);
     let reference =
         run("judge-multimodal", "-i new.csv --profile profile.json --execution reference");
     assert_close(&json!(answers), &json!(reference));

@@ -50,10 +50,7 @@ impl Recipe {
         if self.prior_share > 0.0 || self.stiffness.is_some() {
             offsets.extend(prior_offsets(rows).iter().map(|offset| offset * self.prior_share));
         }
-        let labelled: Vec<(Vec<f64>, usize)> = rows
-            .iter()
-            .filter_map(|row| Some((shifted(&row.scores, &offsets).collect(), row.label?)))
-            .collect();
+        let labelled: Vec<_> = rows.iter().filter_map(|row| Labelled::of(row, &offsets)).collect();
         let usual = -usual_temperature.ln();
         let mut start = vec![0.0; 1 + self.stiffness.map_or(0, |_| offsets.len())];
         start[0] = usual;
@@ -67,27 +64,38 @@ impl Recipe {
     }
 }
 
+/// A labelled row under the offsets that a fit starts from.
+struct Labelled {
+    scores: Vec<f64>,
+    label: usize,
+    /// The likeliest other answer, which gets the doubt about the label.
+    rival: usize,
+}
+
+impl Labelled {
+    fn of(row: &Row, offsets: &[f64]) -> Option<Self> {
+        let label = row.label?;
+        let scores: Vec<_> = shifted(&row.scores, offsets).collect();
+        let others = (0..scores.len()).filter(|&other| other != label);
+        let rival = others.max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(label);
+        Some(Self { scores, label, rival })
+    }
+}
+
 /// The penalised loss and its gradient. `point` is the log of the sharpness, then any biases.
-fn objective(
-    point: &[f64],
-    labelled: &[(Vec<f64>, usize)],
-    usual: f64,
-    stiffness: f64,
-) -> (f64, Vec<f64>) {
+fn objective(point: &[f64], labelled: &[Labelled], usual: f64, stiffness: f64) -> (f64, Vec<f64>) {
     let (sharpness, biases) = (point[0].exp(), &point[1..]);
     let mut gradient = vec![point[0] - usual];
     gradient.extend(biases.iter().map(|bias| stiffness * bias));
     let mut loss =
         (gradient[0].powi(2) + stiffness * biases.iter().map(|b| b * b).sum::<f64>()) / 2.0;
     let doubt = 1.0 / (labelled.len() + 2) as f64;
-    for (scores, label) in labelled {
-        let others = (0..scores.len()).filter(|other| other != label);
-        let rival = others.max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(*label);
+    for &Labelled { ref scores, label, rival } in labelled {
         let sharpened: Vec<_> = scores.iter().map(|score| sharpness * score).collect();
         let logits: Vec<_> = shifted(&sharpened, biases).collect();
-        loss += log_sum_exp(&logits) - (1.0 - doubt) * logits[*label] - doubt * logits[rival];
+        loss += log_sum_exp(&logits) - (1.0 - doubt) * logits[label] - doubt * logits[rival];
         let mut excess = softmax(&logits);
-        excess[*label] -= 1.0 - doubt;
+        excess[label] -= 1.0 - doubt;
         excess[rival] -= doubt;
         gradient[0] += excess.iter().zip(&sharpened).map(|(e, score)| e * score).sum::<f64>();
         gradient[1..].iter_mut().zip(&excess).for_each(|(slope, excess)| *slope += excess);

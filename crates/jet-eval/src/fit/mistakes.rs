@@ -4,18 +4,17 @@
 use std::collections::HashMap;
 
 use jet_core::QuestionKind;
-use jet_core::scoring::{first_mode, softmax};
+use jet_core::scoring::{first_mode, mean_level, softmax};
 
 use super::group::{Group, labels};
 use super::logistic::Row;
 
 /// The answer that a person who corrects a table has seen. For a score it is the mean level.
 fn shown(scores: &[f64], kind: QuestionKind) -> usize {
-    if kind != QuestionKind::Score {
-        return first_mode(scores);
+    match kind {
+        QuestionKind::Score => mean_level(&softmax(scores)).round() as usize,
+        _ => first_mode(scores),
     }
-    (0..).zip(softmax(scores)).map(|(level, weight)| f64::from(level) * weight).sum::<f64>().round()
-        as usize
 }
 
 /// Whether the model is never right, or far less often than if its answers were dealt at random. A

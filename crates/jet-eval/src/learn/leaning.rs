@@ -1,5 +1,7 @@
 //! A head's last step: how far it is trusted, and how far the direct answer is.
 
+use std::slice;
+
 use jet_core::profile::Leaning;
 use jet_core::scoring::first_mode;
 use ndarray::{Array1, Array2, Axis};
@@ -24,10 +26,10 @@ pub(super) struct Direct {
 
 impl Direct {
     /// The scores of the classes over their spread, and that spread.
-    fn term(&self, classes: &Classes) -> ([Term; 1], f64) {
+    fn term(&self, classes: &Classes) -> (Term, f64) {
         let scores = self.scores.select(Axis(1), &classes.candidates);
         let spread = (scores.var_axis(Axis(1), 0.0).sum() / scores.nrows() as f64).sqrt().max(1e-6);
-        ([Term(scores / spread, Belief::OfLog(0.0, 1.0))], spread)
+        (Term(scores / spread, Belief::OfLog(0.0, 1.0)), spread)
     }
 
     fn labels(&self, all: &[usize]) -> Vec<usize> {
@@ -49,7 +51,7 @@ impl Direct {
     /// Each row under a sharpness that was fitted without it.
     pub fn sharpened_marks(&self, labels: &[usize], classes: &Classes) -> Vec<Mark> {
         let labels = self.labels(labels);
-        blend::marks(&blend::held_out(&self.term(classes).0, &labels), &labels)
+        blend::marks(&blend::held_out(&[self.term(classes).0], &labels), &labels)
     }
 }
 
@@ -84,8 +86,7 @@ impl Mix {
         let (centres, spread) = blend::centres_and_spread(&of_classes);
         let centres = believable(centres, spread * spread / labels.len() as f64);
         let (plain, plain_spread) = direct.term(classes);
-        let sharpness = blend::fit(&plain, &labels, |_| true)[0] / plain_spread;
-        let [plain] = plain;
+        let sharpness = blend::fit(slice::from_ref(&plain), &labels, |_| true)[0] / plain_spread;
         // The model's liking for some answers may be a bias, or they may be that common. So a few
         // labels leave most of it, and more can take it out.
         let terms = [

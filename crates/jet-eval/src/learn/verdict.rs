@@ -32,22 +32,23 @@ pub(super) struct Contest<'a> {
 impl Contest<'_> {
     pub fn verdict(&self) -> Verdict {
         let time = PRICE_OF_TIME * self.speed_up.max(1.0).log2();
-        let beats_calibrating = |marks: &[Mark], credit: &dyn Fn(Gain, f64) -> f64| {
+        let beats_calibrating = |marks: &[Mark], errors: f64, allowance: f64| {
             self.rivals.iter().all(|rival| {
                 let keeps_answers = Gain::of(marks, rival, Mark::error).mean >= -MOST_ANSWERS_LOST;
-                keeps_answers && credit(Gain::of(marks, rival, Mark::loss), mean_loss(rival)) > 0.0
+                let gain = Gain::of(marks, rival, Mark::loss).less(errors);
+                keeps_answers && gain > -allowance * mean_loss(rival)
             })
         };
         // Leaning starts from the direct answer and so risks little. A model that is mostly right
         // shows its gain in a few rows, which a test against noise would pass over.
-        let may_lean = beats_calibrating(self.leaning, &|gain, _| gain.mean);
-        let credit_alone = |gain: Gain, loss: f64| match self.direct_has_skill {
+        let may_lean = beats_calibrating(self.leaning, 0.0, 0.0);
+        let errors = match self.direct_has_skill {
             // Few rows understate their own noise.
-            true => gain.less(1.0 + 10.0 / self.leaning.len() as f64) + time * loss,
+            true => 1.0 + 10.0 / self.leaning.len() as f64,
             // There is less to lose where the direct answer is a mere guess.
-            false => gain.less(0.7) + time * loss,
+            false => 0.7,
         };
-        match self.alone.filter(|alone| beats_calibrating(alone, &credit_alone)) {
+        match self.alone.filter(|alone| beats_calibrating(alone, errors, time)) {
             Some(alone) => {
                 let gain = Gain::of(self.leaning, alone, Mark::loss).less(1.0);
                 let is_worth_its_time = may_lean && gain > LEAST_GAIN + time * mean_loss(alone);

@@ -1,6 +1,6 @@
 //! One answer beside its label, which is what every metric counts.
 
-use jet_core::scoring::first_mode;
+use jet_core::scoring::{first_mode, mean_level};
 
 use crate::decision::Decision;
 
@@ -44,7 +44,6 @@ impl<'a> Case<'a> {
     }
 
     pub(super) fn level_error(&self) -> f64 {
-        let score: f64 = self.decision.weights.iter().enumerate().map(|(i, p)| i as f64 * p).sum();
-        (score - self.label as f64).abs()
+        (mean_level(&self.decision.weights) - self.label as f64).abs()
     }
 }

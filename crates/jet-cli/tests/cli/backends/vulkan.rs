@@ -116,7 +116,7 @@ fn assert_learned_agrees(
     let run = |place: &str| {
         let flags = format!("{flags} --profile profile.json --stats stats.json --backend {place}");
         let run = folder.run(judge(), &flags, 0);
-        let stats: Value = serde_json::from_str(&folder.read("stats.json")).unwrap();
+        let stats = folder.json("stats.json");
         assert!(stats["x_layers_skipped"].as_f64().unwrap() > 0.0);
         run
     };
