@@ -96,7 +96,10 @@ fn check_rows(data: &[u8], options: &ReadOptions) -> bool {
     if let Some(questions) = &options.questions {
         let format =
             if data.len().is_multiple_of(2) { OutputFormat::Csv } else { OutputFormat::Tsv };
-        check_resuming(&reading, &RowEncoder::new(format, &reading.header, questions));
+        check_resuming(
+            &reading,
+            &RowEncoder::new(format, &reading.header, questions, Default::default()),
+        );
     }
     reading.rows.iter().any(|row| row.content.is_ok())
 }

@@ -1,7 +1,7 @@
 //! Notes and warnings on standard error.
 
 use std::fmt;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::fmt::format::Writer;
@@ -9,9 +9,11 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::registry::LookupSpan;
 
 /// Jet's notes are logged at info level and above. llama.cpp's are at debug level.
-pub fn init(verbose: bool) {
+/// A quiet command keeps its notes for a terminal.
+pub fn init(verbose: bool, is_quiet: bool) {
+    let usual = if is_quiet && !io::stderr().is_terminal() { Level::WARN } else { Level::INFO };
     tracing_subscriber::fmt()
-        .with_max_level(if verbose { Level::DEBUG } else { Level::INFO })
+        .with_max_level(if verbose { Level::DEBUG } else { usual })
         .log_internal_errors(false)
         .with_writer(|| AboveProgress)
         .event_format(Plain)

@@ -1,29 +1,27 @@
 //! Gathers rows with their answers for `jet eval` and `jet calibrate`, from a model or a file.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use jet_core::Reworded;
-use jet_core::profile::Profile;
 use jet_engine::Engine;
 use jet_eval::{Example, Judged};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::flags::{LabelledFlags, read_example};
+use crate::flags::{LabelledFlags, MODEL_RUN_FLAGS, how_to_label, read_example};
 use crate::judging::judge_rows;
 use crate::left_out::LeftOut;
 use crate::messages::as_flag;
-use crate::saved;
+use crate::saved::{self, Saved};
 
 #[derive(clap::Args)]
 pub struct MeasuringFlags {
     #[command(flatten)]
     pub labelled: LabelledFlags,
 
-    /// The JSONL that `jet judge` wrote for the same input; then no model is loaded
+    /// The JSONL that `jet judge` wrote for the same rows; then no model is loaded
     #[arg(long, value_name = "FILE", help_heading = "Input")]
-    #[arg(conflicts_with_all = ["model", "model_path", "scoring", "template", "debias", "thinking"])]
+    #[arg(conflicts_with_all = MODEL_RUN_FLAGS)]
     answers: Option<PathBuf>,
 }
 
@@ -42,47 +40,63 @@ impl MeasuringFlags {
         [self.labelled.files_read(), answers].concat()
     }
 
-    /// Reads the whole input first, so that wrong labels show before the model's slow work.
-    pub fn gather(&self, need: Need) -> anyhow::Result<Judged> {
+    /// Reads the whole input first, so that wrong labels show before the model's slow work. The
+    /// answers get their rivals from the file `against`.
+    pub fn gather(&self, need: Need, against: Option<&Path>) -> anyhow::Result<Judged> {
         let mut input = self.labelled.open()?;
+        self.answers.iter().for_each(|path| saved::leave_out_unseen_images(path, &mut input));
+        let config = self.labelled.config(input.texts_and_images()).explain(need != Need::Labels);
         let (mut judged, mut left_out) = (Judged::default(), LeftOut::default());
-        let mut rows = Vec::new();
-        let mut wanted = Vec::new();
-        for row in &mut input {
+        let (mut rows, mut ids, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
+        for (place, row) in input.by_ref().enumerate() {
             let row = row?;
-            let example = read_example(&row, need != Need::ScoresOnly)
-                .map_err(|error| left_out.add(error.spelled(as_flag)))
-                .ok();
-            let example = example.filter(|example| need != Need::Labels || example.has_labels());
-            if example.is_some() && self.answers.is_none() {
-                rows.push(row);
+            ids.push(row.request_id());
+            match read_example(&row, need != Need::ScoresOnly) {
+                Ok(example) if need == Need::Labels && !example.has_labels() => {}
+                Ok(example) => {
+                    wanted.push((place, example));
+                    rows.extend(self.answers.is_none().then_some(row));
+                }
+                Err(error) => left_out.add(error.spelled(as_flag)),
             }
-            wanted.push(example);
         }
-        if wanted.iter().all(Option::is_none) {
-            ensure!(
-                need != Need::Labels,
-                "{} has no usable labelled row; give each request `expected`, \
-                 or name a table's labels with --label-column",
-                input.name
-            );
-            bail!("{} has no usable row", input.name);
+        if wanted.is_empty() {
+            let (name, remedy) = (&input.name, how_to_label(&input));
+            ensure!(need != Need::Labels, "{name} has no usable labelled row; {remedy}");
+            bail!("{name} has no usable row");
         }
+        let open = |path| Saved::read(path, &ids, input.is_at_limit());
+        let rivals = against.map(|path| Rivals::check(path, open(path), &wanted)).transpose()?;
+        let add = |judged: &mut Judged, (place, example): &Wanted, response: &Value| {
+            judged.add(example, response)?;
+            rivals.iter().try_for_each(|rivals| rivals.add(judged, *place, example))
+        };
 
-        let config = self.labelled.config().explain(need != Need::Labels);
         if let Some(path) = &self.answers {
-            add_saved(&mut judged, &mut left_out, &wanted, path)
-                .with_context(|| format!("cannot use --answers {}", path.display()))?;
-            if let Some(path) = &config.calibration {
-                apply_profile(&mut judged, &wanted, path)
-                    .with_context(|| format!("cannot use --calibration {}", path.display()))?;
+            let mut add_all = || {
+                let saved = open(path)?;
+                for row @ (place, Example { line, .. }) in &wanted {
+                    let lack = || format!("line {line} of the input: {}", saved.lack());
+                    let (number, response) = saved.of_row(*place).with_context(lack)?;
+                    match response["error"]["message"].as_str() {
+                        Some(message) => left_out.add(message),
+                        None => add(&mut judged, row, &response)
+                            .with_context(|| misfit(number, *line))?,
+                    }
+                }
+                anyhow::Ok(())
+            };
+            add_all().with_context(|| format!("cannot use --answers {}", path.display()))?;
+            if let Some(profile) = &config.calibration {
+                apply_profile(&mut judged, &wanted, path, profile)
+                    .with_context(|| format!("cannot use --calibration {}", profile.display()))?;
             }
         } else {
             let (engine, loader) = (Engine::load(config)?, self.labelled.loader(&input));
             let outcomes = judge_rows(&engine, rows.into_iter(), loader, None)?;
-            for (example, outcome) in wanted.iter().flatten().zip(outcomes) {
+            for (row, outcome) in wanted.iter().zip(outcomes) {
                 match outcome? {
-                    Ok(response) => judged.add(example, &json!(response))?,
+                    Ok(response) => add(&mut judged, row, &json!(response))?,
                     Err(rejected) => left_out.add(rejected.error),
                 }
             }
@@ -92,47 +106,58 @@ impl MeasuringFlags {
     }
 }
 
-/// `wanted` has a place for every input row, as the file has a response for every one.
-fn add_saved(
-    judged: &mut Judged,
-    left_out: &mut LeftOut,
-    wanted: &[Option<Example>],
-    path: &Path,
-) -> anyhow::Result<()> {
-    let mut responses = saved::responses(path)?;
-    for (done, example) in wanted.iter().enumerate() {
-        let Some(response) = responses.next().transpose()? else {
-            bail!(
-                "it has {done} answers, but the input has {} rows; \
-                 `jet judge --resume` finishes an interrupted run",
-                wanted.len()
-            );
-        };
-        let Some(example) = example else { continue };
-        match response["error"]["message"].as_str() {
-            Some(message) => left_out.add(message),
-            None => judged.add(example, &response).with_context(|| {
-                format!("answer {} does not fit line {} of the input", done + 1, example.line)
-            })?,
-        }
+/// An example, and its place among the input's rows.
+type Wanted = (usize, Example);
+
+/// Another run's answers.
+struct Rivals(Saved);
+
+impl Rivals {
+    /// Refuses a file that does not fit, before the model's slow work.
+    fn check(path: &Path, saved: anyhow::Result<Saved>, wanted: &[Wanted]) -> anyhow::Result<Self> {
+        let checked = saved.map(Self).and_then(|rivals| {
+            let mut answered = 0;
+            for (place, example) in wanted {
+                answered += usize::from(rivals.response(*place).is_some());
+                rivals.add(&mut Judged::default(), *place, example)?;
+            }
+            ensure!(answered > 0, "it answers none of the labelled rows");
+            if let lacking @ 1.. = wanted.len() - answered {
+                tracing::warn!(
+                    "{lacking} labelled rows have no answer in {}, and are not compared",
+                    path.display()
+                );
+            }
+            Ok(rivals)
+        });
+        checked.with_context(|| format!("cannot use --against {}", path.display()))
     }
-    ensure!(
-        responses.next().is_none(),
-        "it has more answers than the input's {} rows",
-        wanted.len()
-    );
-    Ok(())
+
+    fn response(&self, place: usize) -> Option<(usize, Value)> {
+        self.0.of_row(place).filter(|(_, response)| response.get("error").is_none())
+    }
+
+    fn add(&self, judged: &mut Judged, place: usize, example: &Example) -> anyhow::Result<()> {
+        let Some((number, response)) = self.response(place) else { return Ok(()) };
+        judged.add_rival(example, &response).with_context(|| misfit(number, example.line))
+    }
+}
+
+fn misfit(answer: usize, line: u64) -> String {
+    format!("answer {answer} does not fit line {line} of the input")
 }
 
 fn apply_profile(
     judged: &mut Judged,
-    examples: &[Option<Example>],
-    path: &Path,
+    wanted: &[Wanted],
+    answers: &Path,
+    profile: &Path,
 ) -> anyhow::Result<()> {
-    let profile = Profile::from_json(&fs::read_to_string(path)?)?;
+    let (profile, plain_run) = saved::profile_for(answers, profile)?;
+    plain_run.iter().for_each(|run| judged.assume_plain(run));
     judged.apply(&profile)?;
     let mut reworded = Reworded::default();
-    for example in examples.iter().flatten() {
+    for (_, example) in wanted {
         reworded.warnings(&profile, &example.request).iter().for_each(|it| tracing::warn!("{it}"));
     }
     Ok(())

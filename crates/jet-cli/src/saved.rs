@@ -1,18 +1,116 @@
-//! The answers that `jet judge` saved.
+//! The answers that `jet judge` saved, matched to an input's rows.
 
-use std::fs::File;
-use std::io::{self, BufReader};
+use std::collections::{HashMap, VecDeque};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use jet_core::profile::Profile;
+use jet_core::{Provenance, Scoring, Templates};
+use jet_formats::{Input, engine_of};
 use serde_json::Value;
 
-/// The file's responses. A last one that was cut short counts as missing.
-pub fn responses(path: &Path) -> io::Result<impl Iterator<Item = anyhow::Result<Value>> + use<>> {
-    // PowerShell's `>` writes UTF-16.
-    let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?);
-    let values = serde_json::Deserializer::from_reader(BufReader::new(text)).into_iter();
-    let whole = values.take_while(|value| !value.as_ref().is_err_and(serde_json::Error::is_eof));
-    Ok(whole.map(|value| value.context("expected the JSON lines that `jet judge` prints")))
+pub struct Saved {
+    /// As JSON text, which takes a fraction of a value's memory.
+    responses: Vec<String>,
+    /// For each row, the place of its response.
+    places: Vec<Option<usize>>,
+}
+
+impl Saved {
+    /// A row takes the response with its id, or else the one at its own place. `is_cut` says that
+    /// the input has more rows than these.
+    pub fn read(path: &Path, ids: &[Option<Value>], is_cut: bool) -> anyhow::Result<Self> {
+        // PowerShell's `>` writes UTF-16.
+        let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?);
+        let values =
+            serde_json::Deserializer::from_reader(BufReader::new(text)).into_iter::<Value>();
+        let (mut responses, mut by_id) = (Vec::new(), HashMap::<_, VecDeque<_>>::new());
+        // A last response that was cut short counts as missing.
+        for response in values.take_while(|it| !it.as_ref().is_err_and(serde_json::Error::is_eof)) {
+            let response = response.context("expected the JSON lines that `jet judge` prints")?;
+            if let Some(id) = response.get("request_id").filter(|id| !id.is_null()) {
+                by_id.entry(as_text(id)).or_default().push_back(responses.len());
+            }
+            responses.push(response.to_string());
+        }
+        let (answers, rows) = (responses.len(), ids.len());
+        if by_id.is_empty() || ids.contains(&None) {
+            let in_order = "without a request_id in both, they are matched in order";
+            ensure!(answers >= rows, "{}; {in_order}", too_few(answers, rows));
+            ensure!(
+                answers == rows || is_cut,
+                "it has more answers than the input's {rows} rows; {in_order}"
+            );
+        }
+        let place =
+            |(own, id): (usize, &Option<Value>)| match id.as_ref().filter(|_| !by_id.is_empty()) {
+                Some(id) => by_id.get_mut(&as_text(id))?.pop_front(),
+                None => Some(own),
+            };
+        Ok(Self { places: ids.iter().enumerate().map(place).collect(), responses })
+    }
+
+    /// The row's response, and its number in the file.
+    pub fn of_row(&self, row: usize) -> Option<(usize, Value)> {
+        let place = self.places[row]?;
+        Some((place + 1, serde_json::from_str(&self.responses[place]).ok()?))
+    }
+
+    /// Why a row with an id has no response.
+    pub fn lack(&self) -> String {
+        let (answers, rows) = (self.responses.len(), self.places.len());
+        let more =
+            if answers < rows { format!(": {}", too_few(answers, rows)) } else { String::new() };
+        format!("no saved answer has its request_id{more}")
+    }
+}
+
+fn too_few(answers: usize, rows: usize) -> String {
+    format!(
+        "it has {answers} answers, but the input has {rows} rows (`jet judge --resume` finishes an \
+         interrupted run)"
+    )
+}
+
+/// A table gives as text the id that JSON may give as a number.
+fn as_text(id: &Value) -> String {
+    id.as_str().map_or_else(|| id.to_string(), str::to_owned)
+}
+
+/// A run on a model that reads only text skipped a folder's images.
+pub fn leave_out_unseen_images(answers: &Path, input: &mut Input) {
+    let counts_images = |line: String| line.contains("\"image_input_tokens\"");
+    let lines = File::open(answers).into_iter().flat_map(|file| BufReader::new(file).lines());
+    if input.texts_and_images().1 > 0 && !lines.map_while(Result::ok).any(counts_images) {
+        input.leave_out_images();
+    }
+}
+
+/// A profile for the answers in a file, and what its sidecar tells of a run whose weights are all
+/// that the profile needs.
+pub fn profile_for(
+    answers: &Path,
+    profile: &Path,
+) -> anyhow::Result<(Profile, Option<Provenance>)> {
+    let profile = Profile::from_json(&fs::read_to_string(profile)?)?;
+    let plain_run = || {
+        let engine = engine_of(answers).filter(|engine| engine["calibration"].is_null())?;
+        // Pruning leaves light candidates with weights that a profile must not raise.
+        let scoring =
+            engine["scoring"].as_str()?.parse().ok().filter(|&it| it != Scoring::Constrained)?;
+        let built_in = Templates::NAMES.iter().filter_map(|name| Templates::builtin(name));
+        let mut known = built_in.chain([profile.templates().clone()]);
+        let templates = known.find(|templates| engine["template"] == templates.digest())?;
+        Some(Provenance::new(
+            engine["model"].as_str()?.into(),
+            scoring,
+            engine["debias"] == true,
+            templates,
+        ))
+    };
+    let run = plain_run();
+    Ok((profile, run))
 }

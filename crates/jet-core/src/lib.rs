@@ -20,6 +20,7 @@ mod reworded;
 pub mod scoring;
 mod scoring_rule;
 mod setting;
+pub mod windows;
 pub mod wire;
 
 pub use error::{Error, ErrorCode};

@@ -67,6 +67,14 @@ pub enum Question {
         /// The levels, lowest first.
         levels: Vec<Value>,
     },
+    /// Any number of a set.
+    #[non_exhaustive]
+    Tags {
+        /// What is asked.
+        instructions: Value,
+        /// Each tag's description by its key; null means that the key describes it.
+        options: IndexMap<String, Value>,
+    },
 }
 
 /// The type of a question.
@@ -80,6 +88,8 @@ pub enum QuestionKind {
     Choice,
     /// A level on a scale.
     Score,
+    /// Any number of a set.
+    Tags,
 }
 
 impl std::fmt::Display for QuestionKind {
@@ -112,8 +122,15 @@ impl Question {
         instructions: impl Into<Value>,
         options: impl IntoIterator<Item = (impl Into<String>, impl Into<Value>)>,
     ) -> Self {
-        let options = options.into_iter().map(|(key, text)| (key.into(), text.into())).collect();
-        Self::Choice { instructions: instructions.into(), options }
+        Self::Choice { instructions: instructions.into(), options: by_key(options) }
+    }
+
+    /// Tags as `(key, description)` pairs, of which any number may apply.
+    pub fn tags(
+        instructions: impl Into<Value>,
+        tags: impl IntoIterator<Item = (impl Into<String>, impl Into<Value>)>,
+    ) -> Self {
+        Self::Tags { instructions: instructions.into(), options: by_key(tags) }
     }
 
     /// A scale of two or more levels, lowest first.
@@ -131,6 +148,7 @@ impl Question {
             Self::Noul { .. } => QuestionKind::Noul,
             Self::Choice { .. } => QuestionKind::Choice,
             Self::Score { .. } => QuestionKind::Score,
+            Self::Tags { .. } => QuestionKind::Tags,
         }
     }
 
@@ -138,16 +156,35 @@ impl Question {
     pub fn instructions(&self) -> &Value {
         let (Self::Noul { instructions, .. }
         | Self::Choice { instructions, .. }
-        | Self::Score { instructions, .. }) = self;
+        | Self::Score { instructions, .. }
+        | Self::Tags { instructions, .. }) = self;
         instructions
     }
 
-    /// The candidates' keys in order: `true` and `false`, the options' keys, or level indexes.
+    /// The candidates' keys in order: `true` and `false`, the options' or tags' keys, or level
+    /// indexes.
     pub fn keys(&self) -> Vec<String> {
         match self {
             Self::Noul { .. } => vec!["true".into(), "false".into()],
-            Self::Choice { options, .. } => options.keys().cloned().collect(),
+            Self::Choice { options, .. } | Self::Tags { options, .. } => {
+                options.keys().cloned().collect()
+            }
             Self::Score { levels, .. } => (0..levels.len()).map(|i| i.to_string()).collect(),
         }
     }
+
+    /// The descriptions by key of a choice or of tags, whose order means nothing.
+    #[doc(hidden)]
+    pub fn options(&self) -> Option<&IndexMap<String, Value>> {
+        match self {
+            Self::Choice { options, .. } | Self::Tags { options, .. } => Some(options),
+            Self::Noul { .. } | Self::Score { .. } => None,
+        }
+    }
+}
+
+fn by_key(
+    pairs: impl IntoIterator<Item = (impl Into<String>, impl Into<Value>)>,
+) -> IndexMap<String, Value> {
+    pairs.into_iter().map(|(key, text)| (key.into(), text.into())).collect()
 }

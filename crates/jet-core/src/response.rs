@@ -20,6 +20,9 @@ pub struct Response {
     pub answers: IndexMap<String, Answer>,
     /// Token counts.
     pub usage: Usage,
+    /// Where windows were cut from one string of a JSON state: that string's JSON pointer.
+    #[serde(rename = "x_span_field", default, skip_serializing_if = "Option::is_none")]
+    pub span_field: Option<String>,
     /// What produced the scores, when explanations are on.
     #[serde(rename = "x_explain", default, skip_serializing_if = "Option::is_none")]
     pub explain: Option<Provenance>,
@@ -29,7 +32,8 @@ pub struct Response {
     pub observations: Vec<Observation>,
 }
 
-/// The answer to one question. Weights sum to one; they are not calibrated probabilities.
+/// The answer to one question. Weights sum to one, but for tags; they are not calibrated
+/// probabilities.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 #[non_exhaustive]
@@ -39,6 +43,9 @@ pub enum Answer {
     Noul {
         /// The weight of yes.
         noul: f64,
+        /// The start and end, in characters, of the window that decided it, if there were windows.
+        #[serde(rename = "x_span", default, skip_serializing_if = "Option::is_none")]
+        span: Option<[usize; 2]>,
         /// How the weight arose, when explanations are on.
         #[serde(rename = "x_explain", default, skip_serializing_if = "Option::is_none")]
         explain: Option<Explanation>,
@@ -52,6 +59,9 @@ pub enum Answer {
         probabilities: IndexMap<String, f64>,
         /// From 0 for even weights to 1 for a certain choice.
         confidence: f64,
+        /// The start and end, in characters, of the window that decided it, if there were windows.
+        #[serde(rename = "x_span", default, skip_serializing_if = "Option::is_none")]
+        span: Option<[usize; 2]>,
         /// How the weights arose, when explanations are on.
         #[serde(rename = "x_explain", default, skip_serializing_if = "Option::is_none")]
         explain: Option<Explanation>,
@@ -67,9 +77,29 @@ pub enum Answer {
         probabilities: IndexMap<String, f64>,
         /// From 0 for widely spread weights to 1 for a certain level.
         confidence: f64,
+        /// The start and end, in characters, of the window that decided it, if there were windows.
+        #[serde(rename = "x_span", default, skip_serializing_if = "Option::is_none")]
+        span: Option<[usize; 2]>,
         /// How the weights arose, when explanations are on.
         #[serde(rename = "x_explain", default, skip_serializing_if = "Option::is_none")]
         explain: Option<Explanation>,
+    },
+    /// Any number of a set.
+    #[non_exhaustive]
+    Tags {
+        /// The keys whose weight is at least 0.5.
+        tags: Vec<String>,
+        /// Each key's weight, which does not depend on the others.
+        probabilities: IndexMap<String, f64>,
+        /// The heaviest tag's entry of `spans`.
+        #[serde(rename = "x_span", default, skip_serializing_if = "Option::is_none")]
+        span: Option<[usize; 2]>,
+        /// For each key, the start and end of the window that decided it, if there were windows.
+        #[serde(rename = "x_spans", default, skip_serializing_if = "Option::is_none")]
+        spans: Option<IndexMap<String, [usize; 2]>>,
+        /// When explanations are on, that of each tag that was asked as a yes-or-no question.
+        #[serde(rename = "x_explain", default, skip_serializing_if = "Option::is_none")]
+        explain: Option<IndexMap<String, Explanation>>,
     },
 }
 
@@ -78,18 +108,71 @@ impl Answer {
     pub fn weights(&self) -> Vec<f64> {
         match self {
             Self::Noul { noul, .. } => vec![*noul, 1.0 - noul],
-            Self::Choice { probabilities, .. } | Self::Score { probabilities, .. } => {
-                probabilities.values().copied().collect()
-            }
+            Self::Choice { probabilities, .. }
+            | Self::Score { probabilities, .. }
+            | Self::Tags { probabilities, .. } => probabilities.values().copied().collect(),
         }
     }
 
-    /// How the weights arose, when explanations are on.
+    /// How the weights arose, when explanations are on. Tags have one each, in their own field.
     pub fn explanation(&self) -> Option<&Explanation> {
-        let (Self::Noul { explain, .. }
-        | Self::Choice { explain, .. }
-        | Self::Score { explain, .. }) = self;
-        explain.as_ref()
+        match self {
+            Self::Noul { explain, .. }
+            | Self::Choice { explain, .. }
+            | Self::Score { explain, .. } => explain.as_ref(),
+            Self::Tags { .. } => None,
+        }
+    }
+
+    /// The start and end, in characters, of the window that decided it, if there were windows.
+    pub fn span(&self) -> Option<[usize; 2]> {
+        let (Self::Noul { span, .. }
+        | Self::Choice { span, .. }
+        | Self::Score { span, .. }
+        | Self::Tags { span, .. }) = self;
+        *span
+    }
+
+    /// The same weights, with the spans and explanations of another answer to its question.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_notes_of(mut self, other: &Self) -> Self {
+        other.span().into_iter().for_each(|window| self.set_span(window));
+        match (&mut self, other) {
+            (Self::Tags { spans, explain, .. }, Self::Tags { spans: all, explain: each, .. }) => {
+                (*spans, *explain) = (all.clone(), each.clone());
+            }
+            (
+                Self::Noul { explain, .. }
+                | Self::Choice { explain, .. }
+                | Self::Score { explain, .. },
+                _,
+            ) => *explain = other.explanation().cloned(),
+            (Self::Tags { .. }, _) => {}
+        }
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn forget_explanation(&mut self) {
+        match self {
+            Self::Noul { explain, .. }
+            | Self::Choice { explain, .. }
+            | Self::Score { explain, .. } => *explain = None,
+            Self::Tags { explain, .. } => *explain = None,
+        }
+    }
+
+    /// Says that one window decided all of it.
+    pub(crate) fn set_span(&mut self, window: [usize; 2]) {
+        if let Self::Tags { probabilities, spans, .. } = self {
+            *spans = Some(probabilities.keys().map(|key| (key.clone(), window)).collect());
+        }
+        let (Self::Noul { span, .. }
+        | Self::Choice { span, .. }
+        | Self::Score { span, .. }
+        | Self::Tags { span, .. }) = self;
+        *span = Some(window);
     }
 }
 
@@ -107,6 +190,16 @@ pub struct Usage {
     /// The image part of `input_tokens`, on an engine that takes images.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image_input_tokens: Option<u64>,
+}
+
+impl Usage {
+    pub(crate) fn add(&mut self, more: Self) {
+        let sum = |ours: Option<u64>, theirs| Some(ours? + Option::unwrap_or(theirs, 0));
+        self.input_tokens += more.input_tokens;
+        self.output_tokens += more.output_tokens;
+        self.text_input_tokens = sum(self.text_input_tokens, more.text_input_tokens);
+        self.image_input_tokens = sum(self.image_input_tokens, more.image_input_tokens);
+    }
 }
 
 /// What produced a response's scores: enough to fit a profile from saved output.

@@ -1,8 +1,12 @@
 //! From log-probabilities to weights, and from weights to answers.
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::{Answer, Explanation, Question, Scoring};
+
+/// The least weight that counts as a yes, or puts a tag among the chosen.
+pub const YES: f64 = 0.5;
 
 /// A candidate's score. Under `Constrained` the log-probabilities are the renormalised ones.
 pub fn score(rule: Scoring, logprobs: &[f64]) -> f64 {
@@ -26,6 +30,24 @@ pub fn softmax(scores: &[f64]) -> Vec<f64> {
     scores.iter().map(|score| (score - top).exp() / total).collect()
 }
 
+/// The weight of yes, from its log-odds.
+pub fn logistic(log_odds: f64) -> f64 {
+    1.0 / (1.0 + (-log_odds).exp())
+}
+
+/// The weights of a question's scores. A tag's score is its log-odds: that of yes less that of no.
+pub fn weights(question: &Question, scores: &[f64]) -> Vec<f64> {
+    match question {
+        Question::Tags { .. } => scores.iter().copied().map(logistic).collect(),
+        _ => softmax(scores),
+    }
+}
+
+/// The keys whose weight is at least `line`.
+pub fn chosen_tags(weights: &IndexMap<String, f64>, line: f64) -> Vec<String> {
+    weights.iter().filter(|(_, weight)| **weight >= line).map(|(key, _)| key.clone()).collect()
+}
+
 /// The index of the first largest weight.
 pub fn first_mode(weights: &[f64]) -> usize {
     (0..weights.len()).fold(0, |best, i| if weights[i] > weights[best] { i } else { best })
@@ -42,14 +64,15 @@ pub fn answer(question: &Question, weights: &[f64], explain: Option<Explanation>
     let mode = first_mode(weights);
     let count = weights.len() as f64;
     let probabilities = keys.iter().cloned().zip(weights.iter().copied()).collect();
+    let span = None;
     match question {
-        Question::Noul { .. } => Answer::Noul { noul: weights[0], explain },
+        Question::Noul { .. } => Answer::Noul { noul: weights[0], span, explain },
         Question::Choice { .. } => {
             let confidence = match weights {
                 [_] => 1.0,
                 _ => ((weights[mode] - 1.0 / count) / (1.0 - 1.0 / count)).clamp(0.0, 1.0),
             };
-            Answer::Choice { choice: keys[mode].clone(), probabilities, confidence, explain }
+            Answer::Choice { choice: keys[mode].clone(), probabilities, confidence, span, explain }
         }
         Question::Score { levels, .. } => {
             let levelled = || weights.iter().enumerate().map(|(i, weight)| (i as f64, weight));
@@ -59,15 +82,24 @@ pub fn answer(question: &Question, weights: &[f64], explain: Option<Explanation>
                 levelled().map(|(i, _)| (i - (count - 1.0) / 2.0).abs()).sum::<f64>() / count;
             let legend = keys.into_iter().zip(levels.iter().map(Value::clone)).collect();
             let confidence = (1.0 - spread / even_spread).max(0.0);
-            Answer::Score { score, legend, probabilities, confidence, explain }
+            Answer::Score { score, legend, probabilities, confidence, span, explain }
+        }
+        Question::Tags { .. } => {
+            let tags = chosen_tags(&probabilities, YES);
+            Answer::Tags { tags, probabilities, span, spans: None, explain: None }
         }
     }
 }
 
-/// From 0 for even weights to 1 for a certain answer. Yes or no counts as a choice of two.
+/// From 0 for even weights to 1 for a certain answer. Yes or no counts as a choice of two, and tags as
+/// the least certain of them.
 pub fn confidence(answer: &Answer) -> f64 {
+    let of_yes = |weight: &f64| (2.0 * weight - 1.0).abs();
     match answer {
-        Answer::Noul { noul, .. } => (2.0 * noul - 1.0).abs(),
+        Answer::Noul { noul, .. } => of_yes(noul),
+        Answer::Tags { probabilities, .. } => {
+            probabilities.values().map(of_yes).fold(1.0, f64::min)
+        }
         Answer::Choice { confidence, .. } | Answer::Score { confidence, .. } => *confidence,
     }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use jet_core::windows::FEWEST_TOKENS;
 use jet_core::{Error, Scoring, Setting, failure, named_enum};
 use jet_models::{DEFAULT_MODEL, Progress};
 
@@ -145,6 +146,8 @@ settings! {
     debias: bool = false, from bool;
     /// A profile written by `jet calibrate` or `jet learn`.
     calibration: Option<PathBuf> = None, from impl Into<PathBuf> => Some;
+    /// A state of more tokens than this is judged in overlapping windows of that size.
+    windows: Option<usize> = None, from usize => Some;
     /// Whether answers carry their prompts and token scores.
     explain: bool = false, from bool;
     /// Whether the model reasons before its candidates are scored.
@@ -238,6 +241,7 @@ impl EngineConfig {
         let ranges = [
             (Setting::Threads, self.threads, 1..=512),
             (Setting::ContextSize, self.context_size, 1..=1 << 24),
+            (Setting::Windows, self.windows, FEWEST_TOKENS..=1 << 24),
             (Setting::MaxSequences, self.max_sequences, 2..=256),
             (Setting::MicroBatch, self.micro_batch, 1..=1 << 16),
             (Setting::MaxOutputRows, self.max_output_rows, 1..=1 << 16),

@@ -5,7 +5,6 @@ use jet_models::ModelFiles;
 use serde_json::{Value, json};
 
 use crate::respond::Responder;
-use crate::scoring_setup::templates_digest;
 use crate::{EngineConfig, Thinking, model_files};
 
 /// The model and every setting that changes an output line by more than rounding.
@@ -17,12 +16,12 @@ pub(crate) fn of(
     let setup = &responder.setup;
     let projector = files.projector.as_deref().map(model_files::sha256).transpose()?;
     let thinks = config.thinking != Thinking::Disabled;
-    Ok(json!({
+    let mut fingerprint = json!({
         "model": model_files::sha256(&files.model)?,
         "model-id": responder.model_id,
         "image-max-tokens": projector.as_ref().map(|_| config.image_token_cap()),
         "mmproj-path": projector,
-        "template": templates_digest(&setup.templates),
+        "template": setup.templates.digest(),
         "scoring": setup.scoring,
         "debias": setup.debias.then_some(true),
         "calibration": setup.profile_digest,
@@ -32,5 +31,9 @@ pub(crate) fn of(
         "thinking-below": config.thinking_below.filter(|_| config.thinking == Thinking::Unsure),
         "seed": thinks.then_some(config.seed),
         "kv-cache-type": config.kv_cache_type,
-    }))
+    });
+    if let Some(tokens) = config.windows {
+        fingerprint["windows"] = tokens.into();
+    }
+    Ok(fingerprint)
 }

@@ -17,6 +17,7 @@
 #![warn(missing_docs)]
 
 mod config;
+mod document;
 mod engine;
 mod fingerprint;
 mod hardware;

@@ -98,6 +98,8 @@ pub(crate) fn load(config: &EngineConfig) -> Result<Loaded, Error> {
         reworded: Mutex::default(),
         images,
         context_size,
+        windows: config.windows,
+        tokenizer: tokenizer.clone(),
     });
     let method =
         Method { rules, deliberation, preparer: preparer.clone(), responder: responder.clone() };

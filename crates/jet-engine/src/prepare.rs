@@ -1,14 +1,18 @@
 //! All the work on a request that does not need the model's weights.
 
+use std::borrow::Cow;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jet_core::debias::NEUTRAL_STATES;
 use jet_core::hidden::{Feature, Observing};
 use jet_core::judge::{Outcome, ShouldStop, check_stop};
 use jet_core::profile::{Head, Profile};
-use jet_core::prompt::{Encoder, HiddenTask, PromptImage, StateEncoder, Task};
+use jet_core::prompt::{
+    Encoder, HiddenTask, PromptImage, StateEncoder, Task, Tokenizer, tag_questions,
+};
 use jet_core::{
-    Error, ErrorCode, Image, Question, Request, Reworded, Setting, failure, phrase, wire,
+    Error, ErrorCode, Image, Question, QuestionKind, Request, Reworded, Setting, failure, phrase,
+    wire,
 };
 use serde_json::Value;
 
@@ -30,6 +34,9 @@ pub(crate) struct Preparer {
     pub reworded: Mutex<Reworded>,
     pub images: Option<ImagePreparer>,
     pub context_size: usize,
+    /// The tokens of a window.
+    pub windows: Option<usize>,
+    pub tokenizer: Arc<Tokenizer>,
 }
 
 /// A request that is known to fit the engine that prepared it.
@@ -48,14 +55,29 @@ pub(crate) struct Part {
 }
 
 /// A question, and the ways in which it may be put. It has at least one.
+///
+/// Tags are several of these in a row: one for each tag that is scored, and then one for their
+/// hidden states.
 pub(crate) struct PreparedQuestion {
     pub id: String,
-    pub question: Question,
+    pub question: Arc<Question>,
+    /// The position of the one tag that it asks about.
+    pub tag: Option<usize>,
     pub direct: Option<Task>,
     pub reasoned: Option<Task>,
     pub hidden: Option<HiddenTask>,
     /// For learning: how many tokens the direct prompt begins with whatever its state.
     pub shared_start: usize,
+}
+
+/// What one [`PreparedQuestion`] has the model do.
+struct Need<'a> {
+    /// As it is put to the model.
+    question: Cow<'a, Question>,
+    tag: Option<usize>,
+    /// The hidden states that are read.
+    features: Option<Arc<[Feature]>>,
+    is_scored: bool,
 }
 
 impl PreparedQuestion {
@@ -95,38 +117,46 @@ impl Preparer {
         let about = |encoder| Encoder::about(encoder, &request.state, &shown);
         let (mut direct, mut reasoned, mut hidden) = (None::<StateEncoder>, None, None);
         let mut questions = Vec::with_capacity(request.questions.len());
-        for (id, question) in &request.questions {
-            check_stop(stop)?;
-            let scored = |encoder, begun: &mut Option<_>, budget| {
-                let task =
-                    StateEncoder::task(begun.get_or_insert_with(|| about(encoder)), question);
-                let without_list = || encoder.cells_with_two_options(request, question, &shown);
-                self.fitting(task, Task::cells, budget, id, without_list)
-            };
-            let (features, is_scored) = self.needs(question, observing);
-            let reasoning = self.reasoned.as_ref().filter(|_| is_scored);
-            let reasoned = reasoning.map(|(with, budget)| scored(with, &mut reasoned, *budget));
-            let is_direct = is_scored && !self.always_thinks;
-            let direct = is_direct.then(|| scored(&self.direct, &mut direct, 0));
-            let hidden = features.map(|features| {
-                let begun = hidden.get_or_insert_with(|| about(&self.hidden));
-                let task = begun.hidden_task(question, features);
-                self.fitting(task, |hidden| hidden.task.cells(), 0, id, || None)
-            });
-            let mut prepared = PreparedQuestion {
-                id: id.clone(),
-                question: question.clone(),
-                reasoned: reasoned.transpose()?,
-                direct: direct.transpose()?,
-                hidden: hidden.transpose()?,
-                shared_start: 0,
-            };
-            if observing.is_some() && is_scored {
-                let empty = self.direct.probe(question, "", images.len())?.prompt;
-                let pairs = empty.symbols().zip(prepared.first().prompt.symbols());
-                prepared.shared_start = pairs.take_while(|(a, b)| a == b).count();
+        for (id, whole) in &request.questions {
+            let shared = Arc::new(whole.clone());
+            for Need { question, tag, features, is_scored } in self.needs(whole, observing) {
+                check_stop(stop)?;
+                let question = &*question;
+                let scored = |encoder, begun: &mut Option<_>, budget| {
+                    let task =
+                        StateEncoder::task(begun.get_or_insert_with(|| about(encoder)), question);
+                    let without_list = || encoder.cells_with_two_options(request, question, &shown);
+                    self.fitting(task, Task::cells, budget, id, without_list)
+                };
+                let reasoning = self.reasoned.as_ref().filter(|_| is_scored);
+                let reasoned = reasoning.map(|(with, budget)| scored(with, &mut reasoned, *budget));
+                let is_direct = is_scored && !self.always_thinks;
+                let direct = is_direct.then(|| scored(&self.direct, &mut direct, 0));
+                let hidden = features.map(|features| {
+                    let begun = hidden.get_or_insert_with(|| about(&self.hidden));
+                    let task = begun.hidden_task(question, features);
+                    self.fitting(task, |hidden| hidden.task.cells(), 0, id, || None)
+                });
+                let mut prepared = PreparedQuestion {
+                    id: id.clone(),
+                    question: shared.clone(),
+                    tag,
+                    reasoned: reasoned.transpose()?,
+                    direct: direct.transpose()?,
+                    hidden: hidden.transpose()?,
+                    shared_start: 0,
+                };
+                if observing.is_some() && is_scored {
+                    // A later tag shares the state, too, with the one before it.
+                    let other = match questions.last().filter(|_| tag > Some(0)) {
+                        Some(before) => PreparedQuestion::first(before).prompt.clone(),
+                        None => self.direct.probe(question, "", images.len())?.prompt,
+                    };
+                    let pairs = other.symbols().zip(prepared.first().prompt.symbols());
+                    prepared.shared_start = pairs.take_while(|(a, b)| a == b).count();
+                }
+                questions.push(prepared);
             }
-            questions.push(prepared);
         }
         if let Some(profile) = &self.profile {
             let mut reworded = self.reworded.lock().unwrap_or_else(PoisonError::into_inner);
@@ -137,18 +167,29 @@ impl Preparer {
         Ok(Prepared { is_observed, request_id, questions, parts })
     }
 
-    /// The hidden states that are read for a question, and whether its candidates are scored.
-    fn needs(
-        &self,
-        question: &Question,
-        observing: Option<&Observing>,
-    ) -> (Option<Arc<[Feature]>>, bool) {
-        if let Some(Observing { asks_directly, features }) = observing {
-            let features = features.as_ref().unwrap_or(&self.learning_features);
-            return (Some(features.clone()), *asks_directly);
-        }
+    fn needs<'a>(&self, question: &'a Question, observing: Option<&Observing>) -> Vec<Need<'a>> {
         let head = self.profile.as_ref().and_then(|profile| profile.head(question));
-        (head.map(|head| head.features.clone()), head.is_none_or(Head::asks_directly))
+        let (features, is_scored) = match observing {
+            Some(Observing { asks_directly, features }) => {
+                (Some(features.as_ref().unwrap_or(&self.learning_features).clone()), *asks_directly)
+            }
+            None => (head.map(|head| head.features.clone()), head.is_none_or(Head::asks_directly)),
+        };
+        let whole = Need { question: Cow::Borrowed(question), tag: None, features, is_scored };
+        if question.kind() != QuestionKind::Tags || !is_scored {
+            return vec![whole];
+        }
+        let asked = head.map(|head| head.tags_asked_directly(question));
+        let tags = tag_questions(question).into_iter().enumerate();
+        let tags = tags.filter(|&(tag, _)| asked.as_ref().is_none_or(|asked| asked[tag]));
+        let need = |(tag, it)| Need {
+            question: Cow::Owned(it),
+            tag: Some(tag),
+            features: None,
+            is_scored,
+        };
+        let hidden = whole.features.is_some().then_some(Need { is_scored: false, ..whole });
+        tags.map(need).chain(hidden).collect()
     }
 
     /// The question put directly about each neutral state, in place of a request's own.
@@ -219,7 +260,14 @@ impl Preparer {
                 ", or ",
                 raise,
             ),
-            _ if budget == 0 || cells >= context => phrase!(raise, " or shorten the text"),
+            _ if budget == 0 || cells >= context => match self.windows {
+                Some(_) => phrase!(raise, " or lower ", Setting::Windows),
+                None => phrase!(
+                    raise,
+                    " or shorten the text, or judge it in parts with ",
+                    Setting::Windows
+                ),
+            },
             _ => phrase!(raise, " or lower ", Setting::ThinkingTokens),
         };
         let error = failure!(

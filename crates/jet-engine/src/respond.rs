@@ -3,7 +3,7 @@
 use jet_core::hidden::{DirectAnswer, Observation};
 use jet_core::judge::{Outcome, ResponseBuilder};
 use jet_core::prompt::HiddenTask;
-use jet_core::{Provenance, Question, Response, scoring};
+use jet_core::{Provenance, Question, QuestionKind, Response, scoring};
 
 use crate::prepare::{Prepared, PreparedQuestion};
 use crate::scoring_setup::ScoringSetup;
@@ -19,21 +19,30 @@ pub(crate) struct Responder {
 }
 
 impl Responder {
-    /// Takes one outcome for each of the request's questions.
+    /// Takes one outcome for each of the prepared questions.
     pub fn respond(&self, prepared: &Prepared, outcomes: Vec<Outcome>) -> Response {
         let rule = self.setup.scoring;
         let request_id = prepared.request_id.clone();
         let mut response =
             ResponseBuilder::new(request_id, self.model_id.clone(), self.counts_images);
-        for (asked @ PreparedQuestion { id, question, .. }, outcome) in
-            prepared.questions.iter().zip(outcomes)
-        {
-            if let Some(hidden) = asked.hidden.as_ref().filter(|_| prepared.is_observed) {
-                response.observe(self.observation(asked, hidden, outcome));
+        let mut outcomes = outcomes.into_iter();
+        for asked in prepared.questions.chunk_by(|a, b| a.id == b.id) {
+            let mut outcomes: Vec<_> = outcomes.by_ref().take(asked.len()).collect();
+            let last @ PreparedQuestion { id, question, .. } = &asked[asked.len() - 1];
+            let scores = self.scores(asked, &outcomes);
+            let vectors = std::mem::take(&mut outcomes[asked.len() - 1].hidden);
+            if let Some(hidden) = last.hidden.as_ref().filter(|_| prepared.is_observed) {
+                let direct = direct_answer(asked, &outcomes, scores);
+                response.observe(self.observation(hidden, vectors, direct));
                 continue;
             }
-            let weights = self.weights(question, &outcome);
-            response.answer((id, question), asked.behind(&outcome), outcome, rule, &weights);
+            let (named, weights) = ((id, &**question), self.weights(question, scores, &vectors));
+            let mut read = asked.iter().zip(outcomes).map(|(it, of)| (it.tag, it.behind(&of), of));
+            if question.kind() == QuestionKind::Tags {
+                response.answer_tags(named, read, rule, &weights);
+            } else if let Some((_, task, outcome)) = read.next() {
+                response.answer(named, task, outcome, rule, &weights);
+            }
         }
         response.finish(self.provenance())
     }
@@ -45,44 +54,74 @@ impl Responder {
         Some(Provenance::new(model_sha256, *scoring, *debias, templates.clone()))
     }
 
-    /// The confidence that the answer from this outcome would have.
-    pub fn confidence(&self, question: &Question, outcome: &Outcome) -> f64 {
-        scoring::confidence(&scoring::answer(question, &self.weights(question, outcome), None))
+    /// The confidence that the answer from this outcome would have. A tag's is the model's own,
+    /// since a profile takes all the tags at once.
+    pub fn confidence(&self, asked: &PreparedQuestion, outcome: &Outcome) -> f64 {
+        let scores = outcome.scores(self.setup.scoring);
+        let answer = match asked.tag {
+            Some(_) => scoring::answer(&Question::noul(""), &scoring::softmax(&scores), None),
+            None => {
+                let weights = self.weights(&asked.question, scores, &outcome.hidden);
+                scoring::answer(&asked.question, &weights, None)
+            }
+        };
+        scoring::confidence(&answer)
     }
 
-    fn weights(&self, question: &Question, outcome: &Outcome) -> Vec<f64> {
-        let mut scores = outcome.scores(self.setup.scoring);
+    /// The direct scores of one of the request's questions. A tag that was not asked has zero.
+    fn scores(&self, asked: &[PreparedQuestion], outcomes: &[Outcome]) -> Vec<f64> {
+        let rule = self.setup.scoring;
+        let Question::Tags { options, .. } = &*asked[0].question else {
+            return outcomes[0].scores(rule);
+        };
+        let mut log_odds = vec![0.0; options.len()];
+        for (asked, outcome) in asked.iter().zip(outcomes) {
+            if let (Some(tag), [yes, no]) = (asked.tag, &outcome.scores(rule)[..]) {
+                log_odds[tag] = yes - no;
+            }
+        }
+        log_odds
+    }
+
+    fn weights(&self, question: &Question, mut scores: Vec<f64>, hidden: &[Vec<f32>]) -> Vec<f64> {
         if let Some(profile) = &self.setup.profile {
             match profile.head(question) {
-                Some(head) => scores = head.scores(question, &outcome.hidden, &scores),
+                Some(head) => scores = head.scores(question, hidden, &scores),
                 None => profile.adjust(question, &mut scores),
             }
         }
-        scoring::softmax(&scores)
+        scoring::weights(question, &scores)
     }
 
     fn observation(
         &self,
-        asked: &PreparedQuestion,
         hidden: &HiddenTask,
-        outcome: Outcome,
+        vectors: Vec<Vec<f32>>,
+        direct: Option<DirectAnswer>,
     ) -> Observation {
-        let direct = asked.is_scored().then(|| {
-            let task = asked.behind(&outcome);
-            let tokens: usize = task.candidates.iter().map(|it| it.tokens.len()).sum();
-            DirectAnswer {
-                scores: outcome.scores(self.setup.scoring),
-                tokens_per_candidate: tokens as f64 / task.candidates.len() as f64,
-                tokens: outcome.tokens_needed.saturating_sub(asked.shared_start),
-            }
-        });
         Observation {
             features: hidden.features.to_vec(),
-            vectors: outcome.hidden,
+            vectors,
             layers: self.layers,
             state_tokens: hidden.cells(hidden.state.clone()),
             prompt_tokens: hidden.cells(hidden.state.start..usize::MAX),
             direct,
         }
     }
+}
+
+/// None if only hidden states were read.
+fn direct_answer(
+    asked: &[PreparedQuestion],
+    outcomes: &[Outcome],
+    scores: Vec<f64>,
+) -> Option<DirectAnswer> {
+    let scored = || asked.iter().zip(outcomes).filter(|(asked, _)| asked.is_scored());
+    let candidates = scored().next().map(|(asked, outcome)| &asked.behind(outcome).candidates)?;
+    let candidate_tokens: usize = candidates.iter().map(|it| it.tokens.len()).sum();
+    Some(DirectAnswer {
+        scores,
+        tokens_per_candidate: candidate_tokens as f64 / candidates.len() as f64,
+        tokens: scored().map(|(it, of)| of.tokens_needed.saturating_sub(it.shared_start)).sum(),
+    })
 }

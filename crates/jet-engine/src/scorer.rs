@@ -23,7 +23,8 @@ impl Deliberation {
     fn line_of_doubt(&self, question: &Question) -> f64 {
         // Yes and No are one token each. A mean over an option's several tokens gives much
         // flatter weights, so the same doubt shows there as a lower confidence.
-        self.below.unwrap_or(if matches!(question, Question::Noul { .. }) { 0.95 } else { 0.3 })
+        let is_yes_or_no = matches!(question, Question::Noul { .. } | Question::Tags { .. });
+        self.below.unwrap_or(if is_yes_or_no { 0.95 } else { 0.3 })
     }
 }
 
@@ -119,9 +120,9 @@ impl Scorer {
 
         if let Some(deliberation) = deliberation {
             let doubtful = (0..questions.len()).filter(|&index| {
-                let PreparedQuestion { question, direct, .. } = questions[index];
+                let asked @ PreparedQuestion { question, direct, .. } = questions[index];
                 let line = deliberation.line_of_doubt(question);
-                direct.is_none() || responder.confidence(question, &outcomes[index]) < line
+                direct.is_none() || responder.confidence(asked, &outcomes[index]) < line
             });
             let (indexes, doubtful): (Vec<_>, Vec<_>) =
                 doubtful.filter_map(|i| Some((i, questions[i].reasoned.as_ref()?))).unzip();

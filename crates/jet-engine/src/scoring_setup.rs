@@ -7,7 +7,6 @@ use std::sync::Arc;
 use jet_core::hash::sha256_hex;
 use jet_core::profile::Profile;
 use jet_core::{Error, Phrase, Scoring, Setting, Templates, failure, phrase};
-use serde_json::json;
 
 use crate::EngineConfig;
 use crate::model_choice::UsedBefore;
@@ -28,7 +27,7 @@ impl ScoringSetup {
             let mut templates = templates.unwrap_or_default();
             let began_with = config.continues.as_ref().and_then(|run| run["template"].as_str());
             let classic = Templates::classic();
-            if began_with == Some(&templates_digest(&classic)) && templates.admits(&classic) {
+            if began_with == Some(&classic.digest()) && templates.admits(&classic) {
                 templates = classic;
             }
             templates.check()?;
@@ -73,11 +72,6 @@ impl ScoringSetup {
         let profile = self.profile.as_ref();
         of_run.or(profile.map(|it| UsedBefore { id: it.model(), sha256: it.model_sha256() }))
     }
-}
-
-/// Saved sidecars hold this: never change it.
-pub(crate) fn templates_digest(templates: &Templates) -> String {
-    sha256_hex(json!(templates).to_string())
 }
 
 fn read_templates(name: &str) -> Result<Templates, Error> {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use jet_core::ThoughtEnd;
 use jet_core::judge::Outcome;
+use jet_core::{Response, ThoughtEnd};
 
 /// What an engine has done since it was loaded.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -83,8 +83,11 @@ impl Totals {
         self.stats.scoring_seconds += time.as_secs_f64();
     }
 
-    pub fn add_outcomes(&mut self, outcomes: &[Outcome]) {
-        self.stats.decisions += outcomes.len() as u64;
+    pub fn add_response(&mut self, response: &Response) {
+        self.stats.decisions += (response.answers.len() + response.observations.len()) as u64;
+    }
+
+    pub fn add_thoughts(&mut self, outcomes: &[Outcome]) {
         for thought in outcomes.iter().filter_map(|outcome| outcome.thought.as_ref()) {
             self.stats.thoughts += 1;
             self.stats.thoughts_cut_short += u64::from(thought.end == ThoughtEnd::Budget);

@@ -1,8 +1,15 @@
 //! One question of one row, with its answer and label.
 
+use std::sync::Arc;
+
 use jet_core::Question;
 use serde_json::Value;
 
+use crate::label::Label;
+
+const STATE_EXCERPT: usize = 400;
+
+/// An answer with tags is one of these for each tag, as a yes or no.
 #[derive(Debug, Clone)]
 pub(crate) struct Decision {
     pub line: u64,
@@ -10,13 +17,25 @@ pub(crate) struct Decision {
     /// The start of the state: enough to recognise the row.
     pub state: String,
     pub id: String,
-    pub question: Question,
+    pub question: Arc<Question>,
+    /// The position of its tag among the question's.
+    pub tag: Option<usize>,
     pub keys: Vec<String>,
     /// A position in `keys`.
     pub label: Option<usize>,
     pub weights: Vec<f64>,
     /// Present when the answer was explained.
     pub raw: Option<RawScores>,
+    /// The weights in another run.
+    pub rival: Option<Vec<f64>>,
+}
+
+/// The row that a decision is about.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin<'a> {
+    pub line: u64,
+    pub request_id: &'a Option<Value>,
+    pub state: &'a Value,
 }
 
 /// The scores before any profile.
@@ -27,10 +46,64 @@ pub(crate) struct RawScores {
 }
 
 impl Decision {
+    /// Those of one answer. The label, the weights and the scores are in the order of the question's
+    /// keys. There may be no weights.
+    pub fn of_answer(
+        Origin { line, request_id, state }: Origin,
+        (id, question): (&str, Arc<Question>),
+        label: Option<&Label>,
+        weights: Vec<f64>,
+        raw: Option<RawScores>,
+    ) -> Vec<Self> {
+        let keys = question.keys();
+        let whole = Self {
+            line,
+            request_id: request_id.clone(),
+            state: excerpt(&text_of(state), STATE_EXCERPT),
+            id: id.to_owned(),
+            question,
+            tag: None,
+            keys: Question::noul("").keys(),
+            label: None,
+            weights: Vec::new(),
+            raw: None,
+            rival: None,
+        };
+        if !matches!(*whole.question, Question::Tags { .. }) {
+            let label = label.and_then(|label| (0..keys.len()).find(|&it| label.has(it)));
+            return vec![Self { keys, label, weights, raw, ..whole }];
+        }
+        let of_tag = |tag: usize| Self {
+            tag: Some(tag),
+            label: label.map(|label| usize::from(!label.has(tag))),
+            weights: weights.get(tag).into_iter().flat_map(|&yes| [yes, 1.0 - yes]).collect(),
+            raw: raw.as_ref().map(|raw| RawScores { scores: vec![raw.scores[tag], 0.0], ..*raw }),
+            ..whole.clone()
+        };
+        (0..keys.len()).map(of_tag).collect()
+    }
+
+    /// False for any tag but its answer's first.
+    pub fn begins_answer(&self) -> bool {
+        self.tag.is_none_or(|tag| tag == 0)
+    }
+
+    /// The part of its weights or scores that belongs to the question's keys: a tag's yes, or all.
+    pub fn of_keys<'a>(&self, values: &'a [f64]) -> &'a [f64] {
+        if self.tag.is_some() { &values[..1] } else { values }
+    }
+
+    pub fn tag_key(&self) -> Option<&str> {
+        Some(self.question.options()?.get_index(self.tag?)?.0)
+    }
+
     /// A key with its description, for a reader.
     pub fn describe(&self, position: usize) -> String {
+        if let Some(tag) = self.tag_key() {
+            return excerpt(&verdict_on(tag, position == 0), 80);
+        }
         let key = &self.keys[position];
-        let description = match &self.question {
+        let description = match &*self.question {
             Question::Choice { options, .. } => &options[position],
             Question::Score { levels, .. } => &levels[position],
             _ => &Value::Null,
@@ -40,6 +113,10 @@ impl Decision {
             _ => excerpt(&format!("{key}: {}", text_of(description)), 80),
         }
     }
+}
+
+pub(crate) fn verdict_on(tag: &str, applies: bool) -> String {
+    if applies { tag.to_owned() } else { format!("not {tag}") }
 }
 
 pub(crate) fn text_of(value: &Value) -> String {

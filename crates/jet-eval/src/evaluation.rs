@@ -8,9 +8,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::Judged;
+use crate::comparison::{Comparison, compare};
 use crate::decision::{excerpt, text_of};
 use crate::error::invalid;
-use crate::metrics::{Case, Metrics};
+use crate::metrics::tags::{self, TagMetrics};
+use crate::metrics::{Case, Metrics, answers};
 
 const FORMAT_VERSION: u32 = 1;
 const MISTAKES_KEPT: usize = 10;
@@ -27,6 +29,9 @@ pub struct Evaluation {
     pub(crate) error_rate: f64,
     pub(crate) questions: IndexMap<String, QuestionResult>,
     pub(crate) types: BTreeMap<QuestionKind, Metrics>,
+    /// By question, if there was another run to compare with.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub(crate) against: IndexMap<String, Comparison>,
 }
 
 #[derive(Debug, Serialize)]
@@ -35,6 +40,8 @@ pub(crate) struct QuestionResult {
     pub kind: QuestionKind,
     #[serde(flatten)]
     pub metrics: Metrics,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub tags: IndexMap<String, TagMetrics>,
     pub confusion: Confusion,
     pub mistakes: Vec<Mistake>,
     /// Present when every row asks the same thing.
@@ -95,10 +102,11 @@ impl Evaluation {
         Ok(Self {
             version: FORMAT_VERSION,
             model: judged.model.clone(),
-            decisions: by_type.values().map(Vec::len).sum(),
+            decisions: by_type.values().map(|cases| answers(cases).count()).sum(),
             failed: judged.failed,
             error_rate,
             questions,
+            against: compare(&judged.decisions),
             types: by_type
                 .into_iter()
                 .map(|(kind, cases)| (kind, Metrics::of(kind, &cases, error_rate)))
@@ -116,6 +124,7 @@ impl QuestionResult {
         Self {
             kind,
             metrics: Metrics::of(kind, cases, error_rate),
+            tags: tags::of_each(cases).into_iter().map(|((_, key), it)| (key.into(), it)).collect(),
             confusion: Confusion::of(cases),
             mistakes: wrong.into_iter().take(MISTAKES_KEPT).map(Mistake::of).collect(),
             instructions: asks_one_thing.then(|| instructions(&cases[0])),

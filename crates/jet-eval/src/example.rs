@@ -5,14 +5,15 @@ use serde_json::Value;
 
 use crate::decision::excerpt;
 use crate::error::invalid;
+use crate::label::Label;
 
 /// One input row.
 #[derive(Debug, Clone)]
 pub struct Example {
     pub line: u64,
     pub request: Request,
-    /// For each question, the position of its label among its keys.
-    pub(crate) labels: Vec<Option<usize>>,
+    /// One for each question.
+    pub(crate) labels: Vec<Option<Label>>,
 }
 
 impl Example {
@@ -36,8 +37,8 @@ impl Example {
                     excerpt(&label.to_string(), 60)
                 )));
             }
-            labels[index] = Some(position(question, label).ok_or_else(|| {
-                let found = excerpt(&label.to_string(), 60);
+            labels[index] = Some(read(question, label).map_err(|found| {
+                let found = excerpt(&found.to_string(), 60);
                 refuse(format!("found {found}; the labels are {}", list(&question.keys())))
             })?);
         }
@@ -57,6 +58,24 @@ fn is_ambiguous(question: &Question, label: &Value) -> bool {
     };
     label.is_string()
         && matches!(question, Question::Score { levels, .. } if levels.iter().all(is_number))
+}
+
+/// The error is the part that names no answer.
+fn read(question: &Question, label: &Value) -> Result<Label, Value> {
+    let place = |label: &Value| position(question, label).ok_or_else(|| label.clone());
+    let Question::Tags { options, .. } = question else { return place(label).map(Label::Position) };
+    let named = match label {
+        Value::Array(keys) => keys.clone(),
+        Value::String(cell) if !options.contains_key(cell) => {
+            cell.split(';').map(str::trim).filter(|key| !key.is_empty()).map(Value::from).collect()
+        }
+        key => vec![key.clone()],
+    };
+    let mut applies = vec![false; options.len()];
+    for key in &named {
+        applies[place(key)?] = true;
+    }
+    Ok(Label::Tags(applies))
 }
 
 fn position(question: &Question, label: &Value) -> Option<usize> {

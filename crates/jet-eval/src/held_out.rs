@@ -1,24 +1,44 @@
 //! How a fit did on rows that it had not seen, and whether two fits differ by more than noise.
 
-use jet_core::scoring::{first_mode, log_sum_exp};
+use jet_core::scoring::{first_mode, log_sum_exp, logistic};
 
-use crate::metrics::Estimate;
+use crate::metrics::{Counts, Estimate};
 
 /// One labelled row under one fit.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Mark {
     pub loss: f64,
     pub is_right: bool,
+    /// For tags, the one that is furthest from the label.
     pub answer: usize,
-    /// The answer's.
+    /// The answer's. For that tag, it is the weight against the label.
     pub weight: f64,
+    /// Zero but for tags.
+    pub tags: Counts,
 }
 
 impl Mark {
     pub fn of(scores: &[f64], label: usize) -> Self {
         let (answer, total) = (first_mode(scores), log_sum_exp(scores));
         let (loss, weight) = (total - scores[label], (scores[answer] - total).exp());
-        Self { loss, is_right: answer == label, answer, weight }
+        Self { loss, is_right: answer == label, answer, weight, tags: Counts::default() }
+    }
+
+    /// From each tag's log-odds. The row is right if every tag is.
+    pub fn of_tags(scores: &[f64], applies: impl Fn(usize) -> bool) -> Self {
+        let tags = || scores.iter().enumerate().map(|(tag, &score)| (score, applies(tag)));
+        let against: Vec<_> =
+            tags().map(|(score, applies)| if applies { -score } else { score }).collect();
+        let counts: Counts =
+            tags().map(|(score, applies)| Counts::of_tag(applies, score >= 0.0)).sum();
+        let answer = first_mode(&against);
+        Self {
+            loss: tags().map(|(score, applies)| tag_loss(score, applies)).sum(),
+            is_right: 2 * counts.right == counts.labelled + counts.answered,
+            answer,
+            weight: logistic(against[answer]),
+            tags: counts,
+        }
     }
 
     pub fn loss(&self) -> f64 {
@@ -28,6 +48,15 @@ impl Mark {
     pub fn error(&self) -> f64 {
         f64::from(!self.is_right)
     }
+}
+
+pub(crate) fn tag_loss(log_odds: f64, applies: bool) -> f64 {
+    log_sum_exp(&[0.0, if applies { -log_odds } else { log_odds }])
+}
+
+/// None but for tags.
+pub(crate) fn micro_f1(marks: &[Mark]) -> Option<f64> {
+    marks.iter().map(|mark| mark.tags).sum::<Counts>().f1()
 }
 
 pub(crate) fn mean_loss(marks: &[Mark]) -> f64 {

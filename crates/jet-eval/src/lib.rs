@@ -4,6 +4,7 @@
 //! through [`fit`], a profile. Examples in a [`Study`] become one through a [`Draft`].
 //! This crate is internal: people use `jet eval`, `jet calibrate` and `jet learn`.
 
+mod comparison;
 mod decision;
 mod error;
 mod evaluation;
@@ -11,9 +12,11 @@ mod example;
 mod fit;
 mod held_out;
 mod judged;
+mod label;
 mod learn;
 mod metrics;
 mod minimise;
+mod reissue;
 mod reply;
 mod report;
 
@@ -22,4 +25,5 @@ pub use example::Example;
 pub use fit::{FitOptions, Fitted, fit};
 pub use judged::Judged;
 pub use learn::{Account, Cache, Draft, Errand, LearnOptions, Needs, Study, Syllabus, exam};
+pub use reissue::Reissue;
 pub use reply::Verdicts;

@@ -1,7 +1,7 @@
 //! A saved or fresh response, read as leniently as measuring allows.
 
 use indexmap::IndexMap;
-use jet_core::scoring::first_mode;
+use jet_core::scoring::{YES, first_mode};
 use jet_core::{Error, Explanation, Provenance, Question, QuestionKind};
 use serde::Deserialize;
 use serde_json::Value;
@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::Example;
 use crate::decision::RawScores;
 use crate::error::invalid;
+use crate::label::Label;
 
 /// Other servers round their weights.
 const SUM_TOLERANCE: f64 = 0.02;
@@ -30,7 +31,45 @@ pub(crate) struct ReplyAnswer {
     noul: Option<f64>,
     #[serde(default)]
     probabilities: IndexMap<String, f64>,
-    pub x_explain: Option<Explanation>,
+    x_explain: Option<Explained>,
+    pub x_span: Option<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Explained {
+    Whole(Explanation),
+    ByTag(IndexMap<String, Explanation>),
+}
+
+impl ReplyAnswer {
+    /// One, or one for each tag. None where a head answered: that may score no candidate, or only
+    /// some of the tags.
+    pub fn explanations(&self) -> Option<Vec<&Explanation>> {
+        match self.x_explain.as_ref()? {
+            Explained::Whole(whole) => (!whole.candidates.is_empty()).then(|| vec![whole]),
+            Explained::ByTag(all) => {
+                (all.len() == self.probabilities.len()).then(|| all.values().collect())
+            }
+        }
+    }
+
+    /// The scores before any profile, if it has `explanations`.
+    pub fn raw_scores(&self, keys: &[String]) -> Result<Option<RawScores>, &'static str> {
+        match self.explanations().and(self.x_explain.as_ref()) {
+            None => Ok(None),
+            Some(Explained::Whole(whole)) => raw_scores(whole, keys).map(Some),
+            Some(Explained::ByTag(all)) => {
+                let (mut log_odds, yes_and_no) = (Vec::new(), Question::noul("").keys());
+                for (key, explanation) in all {
+                    let RawScores { scores, .. } = raw_scores(explanation, &yes_and_no)?;
+                    log_odds.push((key, scores[0] - scores[1]));
+                }
+                let scores = in_key_order(log_odds.into_iter(), keys)?;
+                Ok(Some(RawScores { scores, tokens_per_candidate: 1.0 }))
+            }
+        }
+    }
 }
 
 /// A saved response's likeliest answers, which can stand in for labels.
@@ -38,8 +77,7 @@ pub struct Verdicts(IndexMap<String, Verdict>);
 
 struct Verdict {
     kind: QuestionKind,
-    candidates: usize,
-    key: String,
+    weights: IndexMap<String, f64>,
 }
 
 impl Verdicts {
@@ -50,8 +88,10 @@ impl Verdicts {
                 _ => answer.probabilities.keys().cloned().collect(),
             };
             let weights = weights(&answer, &keys).map_err(|problem| refusal(&id, problem))?;
-            let key = keys[first_mode(&weights)].clone();
-            Ok((id, Verdict { kind: answer.kind, candidates: keys.len(), key }))
+            Ok((
+                id,
+                Verdict { kind: answer.kind, weights: keys.into_iter().zip(weights).collect() },
+            ))
         };
         Reply::read(response)?.answers.into_iter().map(verdict).collect::<Result<_, _>>().map(Self)
     }
@@ -61,11 +101,15 @@ impl Verdicts {
         let mut has_taught = false;
         for ((id, question), label) in example.request.questions.iter().zip(&mut example.labels) {
             let Some(verdict) = self.0.get(id).filter(|_| label.is_none()) else { continue };
-            let keys = question.keys();
-            let is_alike = (verdict.kind, verdict.candidates) == (question.kind(), keys.len());
-            let position = keys.iter().position(|key| is_alike && *key == verdict.key);
+            let weights = verdict.weights.iter().map(|(key, weight)| (key, *weight));
+            let weights = in_key_order(weights, &question.keys()).ok();
             let other = || refusal(id, "has another type or other options than the question");
-            (*label, has_taught) = (Some(position.ok_or_else(other)?), true);
+            let weights = weights.filter(|_| verdict.kind == question.kind()).ok_or_else(other)?;
+            has_taught = true;
+            *label = Some(match verdict.kind {
+                QuestionKind::Tags => Label::Tags(weights.iter().map(|&it| it >= YES).collect()),
+                _ => Label::Position(first_mode(&weights)),
+            });
         }
         Ok(has_taught)
     }
@@ -88,16 +132,14 @@ pub(crate) fn weights(answer: &ReplyAnswer, keys: &[String]) -> Result<Vec<f64>,
         _ => in_key_order(answer.probabilities.iter().map(|(key, p)| (key, *p)), keys)?,
     };
     let in_range = weights.iter().all(|weight| (0.0..=1.0).contains(weight));
-    if !in_range || (weights.iter().sum::<f64>() - 1.0).abs() > SUM_TOLERANCE {
+    let is_one = (weights.iter().sum::<f64>() - 1.0).abs() <= SUM_TOLERANCE;
+    if !in_range || !(is_one || answer.kind == QuestionKind::Tags) {
         return Err("has weights that are not shares of one");
     }
     Ok(weights)
 }
 
-pub(crate) fn raw_scores(
-    explanation: &Explanation,
-    keys: &[String],
-) -> Result<RawScores, &'static str> {
+fn raw_scores(explanation: &Explanation, keys: &[String]) -> Result<RawScores, &'static str> {
     let candidates = &explanation.candidates;
     let scores = candidates.iter().map(|c| (&c.key, c.score - c.prior.unwrap_or(0.0)));
     let scores = in_key_order(scores, keys)?;

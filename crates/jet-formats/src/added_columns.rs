@@ -4,15 +4,19 @@ use std::collections::HashSet;
 
 use crate::names::same_name;
 
-const ANSWER: &str = "_answer";
-const CONFIDENCE: &str = "_confidence";
+pub const ANSWER: &str = "_answer";
+pub const CONFIDENCE: &str = "_confidence";
+pub const WEIGHT: &str = "_weight";
+pub const RUNNER_UP: &str = "_runner_up";
+pub const LEVEL: &str = "_level";
+pub const SPAN: &str = "_span";
+pub const CHECK: &str = "check";
 const ERROR: &str = "error";
 /// Goes before a name that the table has already, as often as it takes.
 const APART: &str = "jet_";
 
 /// The names to add after `header`. The error column is always last, which is how resuming finds it.
-pub fn names<'a>(header: &[String], ids: impl Iterator<Item = &'a String>) -> Vec<String> {
-    let answers = ids.flat_map(|id| [format!("{id}{ANSWER}"), format!("{id}{CONFIDENCE}")]);
+pub fn names(header: &[String], wanted: Vec<String>) -> Vec<String> {
     let mut used: HashSet<String> = header.iter().cloned().collect();
     let unused = |mut name: String| {
         while !used.insert(name.clone()) {
@@ -20,7 +24,7 @@ pub fn names<'a>(header: &[String], ids: impl Iterator<Item = &'a String>) -> Ve
         }
         name
     };
-    answers.chain([ERROR.to_owned()]).map(unused).collect()
+    wanted.into_iter().chain([ERROR.to_owned()]).map(unused).collect()
 }
 
 /// The columns of a question's answers. A table that was judged twice has two, the newest last.
@@ -29,9 +33,39 @@ pub fn answers(names: &[&str], id: &str) -> Vec<usize> {
     (0..names.len()).filter(is_answer).collect()
 }
 
-/// The columns that Jet added. A name alone does not tell, since a user's own table may well have
-/// a `correct_answer` or an `error`. Those of other questions than `ids` must stand as Jet left them.
+/// The error column of the run that wrote this column of answers.
+pub fn error_after(names: &[&str], answers: usize) -> Option<usize> {
+    (answers..names.len()).find(|&column| same_name(bare(names[column]), ERROR))
+}
+
+/// The columns that Jet added. Those of a review or of windows stand to the right of their
+/// question's answers, where a user's own `urgency_level` or `check` does not.
 pub fn find(names: &[&str], ids: &[String]) -> Vec<usize> {
+    let is_check = |column: usize| same_name(bare(names[column]), CHECK);
+    let answers_behind = |column: usize| {
+        if is_check(column) {
+            return (0..column).rfind(|&before| question_of(names[before], ANSWER).is_some());
+        }
+        let mut endings = [WEIGHT, RUNNER_UP, LEVEL, SPAN].into_iter();
+        answers(&names[..column], endings.find_map(|it| question_of(names[column], it))?).pop()
+    };
+    let (extra, plain): (Vec<_>, Vec<_>) =
+        (0..names.len()).partition(|&it| answers_behind(it).is_some());
+    let plain_names: Vec<_> = plain.iter().map(|&column| names[column]).collect();
+    let mut added: Vec<_> = find_plain(&plain_names, ids).into_iter().map(|it| plain[it]).collect();
+    let is_added = |&column: &usize| answers_behind(column).is_some_and(|it| added.contains(&it));
+    let extra: Vec<_> = extra.into_iter().filter(is_added).collect();
+    // People move `check` to the front, to sort by it.
+    let is_reviewed = extra.iter().any(|&column| question_of(names[column], WEIGHT).is_some());
+    if is_reviewed && !extra.iter().any(|&column| is_check(column)) {
+        added.extend((0..names.len()).rfind(|&column| is_check(column)));
+    }
+    [added, extra].concat()
+}
+
+/// The answers, confidences and errors. A name alone does not tell, since a user's own table may well have
+/// a `correct_answer` or an `error`. Those of other questions than `ids` must stand as Jet left them.
+fn find_plain(names: &[&str], ids: &[String]) -> Vec<usize> {
     let of = |column: usize, ending| question_of(names.get(column)?, ending);
     let is_error = |column: usize| names.get(column).is_some_and(|it| same_name(bare(it), ERROR));
     let is_pair = |column| {

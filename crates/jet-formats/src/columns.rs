@@ -23,6 +23,8 @@ pub struct Roles {
     pub labels: Vec<(String, usize)>,
     /// For each question whose corrected answers are its labels: their columns, the newest last.
     pub corrected: Vec<(String, Vec<usize>)>,
+    /// Beside corrected answers, the column that is filled where a row got none.
+    pub error: Option<usize>,
     /// A column called `expected`, which may hold every question's label.
     pub expected: Option<usize>,
     pub id: Option<usize>,
@@ -123,6 +125,8 @@ impl ChosenColumns {
         if self.columns.corrected {
             roles.corrected.extend(self.corrected(names, &roles.state, source)?);
         }
+        let newest = roles.corrected.iter().flat_map(|(_, columns)| columns).max();
+        roles.error = newest.and_then(|&column| added_columns::error_after(names, column));
         self.assign_by_name(names, &mut roles);
         Ok(roles)
     }
@@ -141,7 +145,7 @@ impl ChosenColumns {
             return Err(holds_labels(names[seen]));
         }
         if found.is_empty() && self.labels.is_empty() && source == Source::Table {
-            let wanted = added_columns::names(&[], self.question_ids.iter()).remove(0);
+            let wanted = self.question_ids[0].clone() + added_columns::ANSWER;
             return Err(phrase!(
                 Setting::Corrected,
                 " reads a table that `jet judge` wrote, but there is no {wanted:?} among ",

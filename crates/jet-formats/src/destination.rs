@@ -34,10 +34,9 @@ impl Destination {
     ) -> io::Result<Self> {
         let encoder = choose_encoder(options, input)?;
         let file = OutputFile::claim(Setting::Output, &options.path, in_use)?;
-        let sidecar = (input.file.as_deref().filter(|_| file.regular_file().is_some()))
-            .map(|path| Sidecar::of_files(path, &input.options, &encoder))
-            .transpose()
-            .during(|| input.cannot_read())?;
+        let digest = file.regular_file().map_or(Ok(None), |_| input.digest());
+        let digest = digest.during(|| input.cannot_read())?;
+        let sidecar = digest.map(|digest| Sidecar::of_files(digest, &input.options, &encoder));
         let earlier = match &sidecar {
             _ if !options.resume => None,
             Some(now) => {
@@ -84,6 +83,12 @@ impl Destination {
 
     pub fn is_resumable(&self) -> bool {
         self.sidecar.is_some()
+    }
+
+    /// [`start`](Self::start), for rows that no engine gives, and so none could continue.
+    pub fn start_without_engine(&mut self, input: &mut Input) -> io::Result<()> {
+        self.sidecar = None;
+        self.start(input, || Ok(Value::Null))
     }
 
     /// The last checks, and then the first change to the output. The engine's `fingerprint` is asked
@@ -155,8 +160,8 @@ fn choose_encoder(options: &WriteOptions, input: &Input) -> io::Result<RowEncode
     let begun = options.resume.then(|| Sidecar::format_of(&options.path)).flatten();
     let format = options.choose_format(&input.options, begun).map_err(unusable)?;
     let Some(questions) = &input.options.questions else { return Ok(RowEncoder::json_lines()) };
-    let encoder = RowEncoder::new(format, input.rows.header(), questions);
-    if encoder.is_table() && input.rows.has_mark() && !options.has_mark && begun.is_none() {
+    let encoder = RowEncoder::new(format, &input.header(), questions, options.extra);
+    if encoder.is_table() && input.has_mark() && !options.has_mark && begun.is_none() {
         (input.options.notify)(Notice::Note(phrase!(
             "The input starts with a byte-order mark; ",
             Setting::OutputBom,

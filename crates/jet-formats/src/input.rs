@@ -1,26 +1,37 @@
-//! An input file or standard input, opened as rows.
+//! An input file, a folder or standard input, opened as rows.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use jet_core::hash::sha256_hex_of_reader;
+
 use crate::added_columns;
-use crate::faults::{During, unusable};
+use crate::faults::During;
+use crate::folder::{Files, kind_of};
 use crate::options::ReadOptions;
 use crate::row::Row;
 use crate::rows::Rows;
 use crate::stream::Stream;
+use crate::table::{Heading, Skipped};
+use crate::whole::Kind;
 
 /// An opened input. As an iterator it gives its rows, and its errors name it.
 pub struct Input {
-    pub rows: Rows<Box<dyn Read + Send>>,
+    source: Source,
     pub options: ReadOptions,
     /// What messages call it.
     pub name: String,
-    /// Its length, if it is a regular file and not a stream.
-    pub length: Option<u64>,
+    /// Its length, unless it is a stream.
+    length: Option<u64>,
     /// Its path, if that names a regular file. `<(command)` and /dev/stdin may not.
-    pub(crate) file: Option<PathBuf>,
+    file: Option<PathBuf>,
+    rows_taken: u64,
+}
+
+enum Source {
+    Text(Box<Rows<Box<dyn Read + Send>>>),
+    Files(Box<Files>),
 }
 
 impl Input {
@@ -28,11 +39,18 @@ impl Input {
     pub fn open(path: Option<&Path>, options: ReadOptions) -> io::Result<Self> {
         let name = path.map_or("standard input".into(), |path| path.display().to_string());
         let cannot_read = || format!("cannot read {name}");
+        let has_files = |path: &&Path| {
+            path.is_dir() || (options.questions.is_some() && has_files_as_rows(path))
+        };
+        if let Some(path) = path.filter(has_files) {
+            let source = Source::Files(Files::open(path, &options).during(cannot_read)?.into());
+            return Ok(Self { source, options, name, length: None, file: None, rows_taken: 0 });
+        }
         let (source, length) = open_source(path).during(cannot_read)?;
         let options = ReadOptions { is_stream: length.is_none(), ..options };
-        let rows = Rows::open(source, options.clone()).during(cannot_read)?;
+        let source = Source::Text(Rows::open(source, options.clone()).during(cannot_read)?.into());
         let file = path.filter(|_| length.is_some()).map(Path::to_owned);
-        let mut input = Self { rows, options, name, length, file };
+        let mut input = Self { source, options, name, length, file, rows_taken: 0 };
         if length.is_some() {
             input.check_start()?;
         }
@@ -41,12 +59,63 @@ impl Input {
 
     /// Refuses an input that is not text. On a stream this waits for the first bytes.
     pub fn check_start(&mut self) -> io::Result<()> {
-        self.rows.check_start().during(|| self.cannot_read())
+        let Source::Text(rows) = &mut self.source else { return Ok(()) };
+        rows.check_start().during(|| self.cannot_read())
+    }
+
+    /// The names of the rows' cells. A file's path is its id, and must not come back as its text.
+    pub fn header(&self) -> Vec<String> {
+        self.rows().map_or(vec!["request_id".into()], |rows| rows.header().to_vec())
+    }
+
+    /// None but for a table that is read verbatim.
+    pub fn heading(&self) -> Option<&Heading> {
+        self.rows()?.heading()
+    }
+
+    /// None for a stream.
+    pub fn length(&self) -> Option<u64> {
+        self.files().map(Files::length).or(self.length)
+    }
+
+    /// How much of its length the rows so far took up.
+    pub fn bytes_consumed(&self) -> u64 {
+        match &self.source {
+            Source::Text(rows) => rows.bytes_consumed(),
+            Source::Files(files) => files.bytes_consumed,
+        }
+    }
+
+    pub fn skipped_lines(&self) -> Skipped {
+        self.rows().map(Rows::skipped).unwrap_or_default()
+    }
+
+    /// None unless its rows are files.
+    pub fn skipped_files(&self) -> Option<u64> {
+        self.files().map(|files| files.skipped)
+    }
+
+    /// How many files of each kind are still to come.
+    pub fn texts_and_images(&self) -> (usize, usize) {
+        self.files().map_or((0, 0), Files::texts_and_images)
+    }
+
+    /// For a model that cannot see them, a folder's images are binary files like any other.
+    pub fn leave_out_images(&mut self) {
+        if let Source::Files(files) = &mut self.source {
+            files.leave_out_images();
+        }
+    }
+
+    /// Whether the limit is what has ended its rows.
+    pub fn is_at_limit(&self) -> bool {
+        self.options.limit.is_some_and(|limit| self.rows_taken >= limit)
     }
 
     /// Whether it is a table with Jet's answers to its questions, which are not taken as labels.
     pub fn has_unused_answers(&self) -> bool {
-        let names: Vec<_> = self.rows.header().iter().map(|name| name.trim()).collect();
+        let header = self.header();
+        let names: Vec<_> = header.iter().map(|name| name.trim()).collect();
         let mut ids = self.options.questions.iter().flat_map(|questions| questions.keys());
         !self.options.columns.corrected
             && ids.any(|id| !added_columns::answers(&names, id).is_empty())
@@ -57,8 +126,36 @@ impl Input {
         self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
     }
 
+    pub(crate) fn has_mark(&self) -> bool {
+        self.rows().is_some_and(Rows::has_mark)
+    }
+
+    /// A hash of all that it holds, unless it could not be read again.
+    pub(crate) fn digest(&self) -> io::Result<Option<String>> {
+        let of_file = self.file.as_ref().map(|path| sha256_hex_of_reader(File::open(path)?));
+        Ok(of_file.transpose()?.or_else(|| self.files().map(Files::digest)))
+    }
+
+    /// The next row, whatever the limit.
+    pub(crate) fn read_row(&mut self) -> Option<io::Result<Row>> {
+        let row = match &mut self.source {
+            Source::Text(rows) => rows.next()?,
+            Source::Files(files) => Ok(files.next()?),
+        };
+        self.rows_taken += 1;
+        Some(row.during(|| self.cannot_read()))
+    }
+
     pub(crate) fn cannot_read(&self) -> String {
         format!("cannot read {}", self.name)
+    }
+
+    fn rows(&self) -> Option<&Rows<Box<dyn Read + Send>>> {
+        if let Source::Text(rows) = &self.source { Some(rows) } else { None }
+    }
+
+    fn files(&self) -> Option<&Files> {
+        if let Source::Files(files) = &self.source { Some(files) } else { None }
     }
 }
 
@@ -66,13 +163,18 @@ impl Iterator for Input {
     type Item = io::Result<Row>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        Some(self.rows.next()?.during(|| self.cannot_read()))
+        if self.is_at_limit() { None } else { self.read_row() }
     }
+}
+
+/// Whether it is a folder or an image, whose rows are whole files.
+pub fn has_files_as_rows(path: &Path) -> bool {
+    // To look into a pipe would take its first bytes.
+    path.is_dir() || (path.is_file() && kind_of(path).is_ok_and(|kind| kind == Kind::Image))
 }
 
 fn open_source(path: Option<&Path>) -> io::Result<(Box<dyn Read + Send>, Option<u64>)> {
     let (source, metadata): (Box<dyn Read + Send>, _) = match path {
-        Some(path) if path.is_dir() => return Err(unusable("it is a folder")),
         Some(path) => {
             let file = File::open(path)?;
             let metadata = file.metadata();

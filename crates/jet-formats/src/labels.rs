@@ -13,9 +13,12 @@ const NO: [&str; 8] = ["false", "f", "no", "n", "falsch", "faux", "falso", "onwa
 const GAPS: [&str; 12] =
     ["", "nan", "na", "<na>", "n/a", "#n/a", "#nv", "#n/d", "none", "null", "\\n", "[]"];
 
-/// The boolean, key or level index that `expected` holds for a cell. `None` is no label, and the
+/// The boolean, key, level index or list of tags that `expected` holds for a cell. `None` is no label, and the
 /// error is a value that names none of the question's answers.
 pub fn read(question: &Question, cell: &Value) -> Option<Result<Value, Value>> {
+    if let Question::Tags { .. } = question {
+        return read_tags(question, cell);
+    }
     let cell = unwrapped(cell)?;
     let text = text_of(cell);
     let listed =
@@ -31,6 +34,40 @@ pub fn read(question: &Question, cell: &Value) -> Option<Result<Value, Value>> {
     };
     let is_gap = || GAPS.iter().any(|gap| gap.eq_ignore_ascii_case(&text));
     label.map(Ok).or_else(|| (!is_gap()).then(|| Err(cell.clone())))
+}
+
+/// A list, or its text: joined by `;`, or else by `,` or `|`, and in brackets as Python, JSON and
+/// PostgreSQL write it.
+fn read_tags(question: &Question, cell: &Value) -> Option<Result<Value, Value>> {
+    let all_named = |names: Vec<String>| -> Result<Value, Value> {
+        names.iter().map(|name| named(question, name).ok_or_else(|| name.as_str().into())).collect()
+    };
+    let text = match cell {
+        Value::Null => return None,
+        Value::Array(items) => return Some(all_named(items.iter().map(text_of).collect())),
+        Value::Object(fields) if fields.len() == 1 => {
+            return read_tags(question, fields.values().next()?);
+        }
+        _ => text_of(cell),
+    };
+    if let Some(only) = named(question, &text) {
+        return Some(Ok(vec![only].into()));
+    }
+    if ["none", "-", "[]", "{}"].iter().any(|word| word.eq_ignore_ascii_case(&text)) {
+        return Some(Ok(Value::Array(Vec::new())));
+    }
+    if GAPS.iter().any(|gap| gap.eq_ignore_ascii_case(&text)) {
+        return None;
+    }
+    if let Some(object) = by_question(cell).filter(|object| object.len() == 1) {
+        return read_tags(question, &object.into());
+    }
+    let split_at = |joints: &[char]| {
+        let names = text.trim_matches(['[', ']', '{', '}']).split(joints);
+        let names = names.map(|name| name.trim().trim_matches(['\'', '"']));
+        all_named(names.filter(|name| !name.is_empty()).map(str::to_owned).collect())
+    };
+    Some(split_at(&[';']).or_else(|_| split_at(&[';', ',', '|', '\n'])))
 }
 
 /// The same for a cell of Jet's answers, which a person may have corrected.
@@ -107,7 +144,7 @@ fn named(question: &Question, text: &str) -> Option<Value> {
             let is_yes = is_one_of(&YES, 1.0);
             (is_yes || is_one_of(&NO, 0.0)).then_some(is_yes.into())
         }
-        Question::Choice { options, .. } => {
+        Question::Choice { options, .. } | Question::Tags { options, .. } => {
             let by_key = find(options.keys().map(|key| Some(key.as_str())), text);
             let index = by_key.or_else(|| find(options.values().map(Value::as_str), text))?;
             options.get_index(index).map(|(key, _)| key.as_str().into())

@@ -9,6 +9,7 @@ mod columns;
 mod decoding;
 mod destination;
 mod faults;
+mod folder;
 mod framing;
 mod images;
 mod input;
@@ -26,17 +27,20 @@ mod stream;
 mod table;
 mod text;
 mod values;
+mod whole;
 
 pub use destination::Destination;
+pub use folder::files_of;
 pub use images::ImageLoader;
-pub use input::{Input, unless_dash};
+pub use input::{Input, has_files_as_rows, unless_dash};
 pub use notices::Notice;
 pub use options::{
     Columns, Delimiter, Encoding, Header, InputFormat, LabelColumn, Questions, Quotes, ReadOptions,
 };
-pub use output::{OutputFile, OutputFormat, RowEncoder, WriteOptions};
+pub use output::{ExtraColumns, OutputFile, OutputFormat, Review, RowEncoder, WriteOptions};
 pub use questions::read_questions;
-pub use resume::{Checksums, Finished, match_finished};
+pub use resume::{Checksums, Finished, engine_of, match_finished};
 pub use row::Row;
 pub use rows::Rows;
-pub use table::Skipped;
+pub use table::{Heading, Skipped};
+pub use whole::read_whole;

@@ -19,6 +19,7 @@ pub(crate) enum Topic {
     NumberAsIndex,
     JudgedTwice,
     JsonCells,
+    BlankTags,
 }
 
 pub(crate) struct Notices {

@@ -158,6 +158,12 @@ pub struct ReadOptions {
     pub max_line_bytes: usize,
     /// Whether the input's writer may wait for answers before it sends more.
     pub is_stream: bool,
+    /// Whether the engine judges in windows, so that a whole file may be of any length.
+    pub has_windows: bool,
+    /// Whether each row has just one cell: its text as it stands in the input, with a line end.
+    pub is_verbatim: bool,
+    /// The most rows that are read.
+    pub limit: Option<u64>,
     pub notify: fn(Notice),
 }
 
@@ -175,6 +181,9 @@ impl ReadOptions {
             encoding: None,
             max_line_bytes: MAX_LINE_BYTES,
             is_stream: false,
+            has_windows: false,
+            is_verbatim: false,
+            limit: None,
             notify: drop,
         }
     }

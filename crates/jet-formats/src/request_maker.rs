@@ -1,8 +1,8 @@
 //! Makes a request of a row's values and the questions that every row is asked.
 
 use jet_core::wire::{self, Envelope, Mode, Rejected};
-use jet_core::{Error, ErrorCode, Phrase, Request, Setting, phrase};
-use serde_json::{Map, Value};
+use jet_core::{Error, ErrorCode, Phrase, QuestionKind, Request, Setting, phrase};
+use serde_json::{Map, Value, json};
 
 use crate::columns::{ChosenColumns, Roles};
 use crate::labels;
@@ -142,6 +142,12 @@ impl RequestMaker {
             None => Map::new(),
             Some(cell) => labels::by_question(cell).unwrap_or_else(|| self.only_label(cell)),
         };
+        let are_tags = |id: &String| self.questions[id].kind() == QuestionKind::Tags;
+        if roles.labels.iter().any(|(id, column)| are_tags(id) && values[*column] == "") {
+            self.notices.warn_once(Topic::BlankTags, || {
+                phrase!("line {line}: an empty cell of tags is no label; for a row with no tags, write none")
+            });
+        }
         let own = roles.labels.iter().filter(|(_, column)| !is_blank(&values[*column]));
         cells.extend(own.map(|(id, column)| (id.clone(), values[*column].clone())));
         let label = |(id, cell): (String, Value)| {
@@ -158,7 +164,11 @@ impl RequestMaker {
             if let Some(doubt) = labels::doubt_answer(question, cell) {
                 self.notices.warn_once(Topic::NumberAsIndex, || phrase!("line {line}: ", doubt));
             }
-            let label = labels::read_answer(question, cell);
+            // To take away a row's last tag is to empty its cell.
+            let is_answered = roles.error.is_none_or(|column| is_blank(&values[column]));
+            let no_tags =
+                (question.kind() == QuestionKind::Tags && is_answered).then(|| Ok(json!([])));
+            let label = labels::read_answer(question, cell).or(no_tags);
             labels.extend(label.map(|label| (id.clone(), label.unwrap_or_else(|cell| cell))));
         }
         labels
@@ -216,7 +226,7 @@ fn image_entries(value: &Value) -> Vec<Value> {
     match value {
         Value::Array(entries) => entries.clone(),
         Value::String(path) if !path.starts_with("data:") => {
-            vec![serde_json::json!({"source": {"type": "path", "path": path}})]
+            vec![json!({"source": {"type": "path", "path": path}})]
         }
         entry => vec![entry.clone()],
     }

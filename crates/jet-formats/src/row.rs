@@ -1,14 +1,34 @@
 //! What every format is read into.
 
 use jet_core::wire::{Envelope, Rejected};
+use serde_json::Value;
 
 /// One request of the input, or what stood in its place.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Row {
-    /// The line that it starts on, from 1.
+    /// The line that it starts on, from 1. Files are counted instead.
     pub line: u64,
-    /// An error's message already starts with the line's number.
+    /// Its path, if it is a whole file.
+    pub file: Option<String>,
+    /// An error's message already starts with its [`place`](Self::place).
     pub content: Result<Envelope, Rejected>,
     /// The input as it was, one cell for each name in the input's header.
     pub cells: Vec<String>,
+}
+
+impl Row {
+    pub fn on_line(line: u64, content: Result<Envelope, Rejected>, cells: Vec<String>) -> Self {
+        Self { line, file: None, content, cells }
+    }
+
+    pub fn request_id(&self) -> Option<Value> {
+        let id =
+            self.content.as_ref().map_or_else(|it| &it.request_id, |it| &it.request.request_id);
+        id.clone().filter(|id| !id.is_null())
+    }
+
+    /// What messages call it.
+    pub fn place(&self) -> String {
+        self.file.clone().unwrap_or_else(|| format!("line {}", self.line))
+    }
 }

@@ -13,7 +13,7 @@ use crate::notices::{Notices, Topic};
 use crate::options::{Columns, Header, InputFormat, Quotes, ReadOptions};
 use crate::request_maker::RequestMaker;
 use crate::row::Row;
-use crate::table::{Skipped, Table};
+use crate::table::{Heading, Skipped, Table};
 use crate::text::{Text, Wait};
 use crate::values::Values;
 
@@ -63,6 +63,11 @@ impl<R: Read> Rows<R> {
         &self.header
     }
 
+    /// None but for a table that is read verbatim.
+    pub fn heading(&self) -> Option<&Heading> {
+        if let Reader::Table(table) = &self.reader { table.heading.as_ref() } else { None }
+    }
+
     /// Whether a byte-order mark has been read.
     pub fn has_mark(&self) -> bool {
         self.text.has_mark()
@@ -94,7 +99,7 @@ impl<R: Read> Rows<R> {
                     }
                     Document::UnclosedArray => Err(unclosed_array()),
                 };
-                Row { line, content, cells: Vec::new() }
+                Row::on_line(line, content, Vec::new())
             }),
             Reader::Values(framer, values) => {
                 let Some((line, document)) = framer.next(text)? else {
@@ -104,14 +109,18 @@ impl<R: Read> Rows<R> {
                     return Ok(None);
                 };
                 let (content, cell) = match document {
-                    Document::Bytes(bytes) => values.read(line, bytes),
+                    Document::Bytes(bytes) => {
+                        let verbatim = text.verbatim(line, &bytes);
+                        let (content, cell) = values.read(line, bytes);
+                        (content, verbatim.unwrap_or(cell))
+                    }
                     Document::TooLong(start) => {
                         values.count(&start);
                         (Err(too_long(max_bytes)), String::new())
                     }
                     Document::UnclosedArray => (Err(unclosed_array()), String::new()),
                 };
-                Some(Row { line, content, cells: vec![cell] })
+                Some(Row::on_line(line, content, vec![cell]))
             }
             Reader::Table(table) => table.next(text)?,
             Reader::Lines(maker) => read_line(text, maker, max_bytes)?,
@@ -119,7 +128,7 @@ impl<R: Read> Rows<R> {
     }
 
     /// Names the row's line in what is said about it.
-    fn place(&mut self, Row { line, content, cells }: Row) -> Row {
+    fn place(&mut self, Row { line, content, cells, .. }: Row) -> Row {
         if let Some(key) = content.as_ref().ok().and_then(|it| it.repeated_key.as_deref()) {
             self.notices.warn_once(Topic::RepeatedKey, || {
                 let consequence = " is repeated, and only a repeated key's last value is read";
@@ -127,7 +136,7 @@ impl<R: Read> Rows<R> {
             });
         }
         let place = |it: Rejected| Rejected { error: it.error.at(format!("line {line}")), ..it };
-        Row { line, content: content.map_err(place), cells }
+        Row::on_line(line, content.map_err(place), cells)
     }
 }
 
@@ -205,7 +214,8 @@ fn read_line(
             }
             None => (Err(too_long(max_bytes)), String::new()),
         };
-        return Ok(Some(Row { line, content, cells: vec![cell] }));
+        let cell = text.verbatim(line, cell.as_bytes()).unwrap_or(cell);
+        return Ok(Some(Row::on_line(line, content, vec![cell])));
     }
     Ok(None)
 }

@@ -1,5 +1,6 @@
 //! The decoded input, with `\n` line ends, lookahead and line numbers. Every reader works on this.
 
+use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read};
 
 use jet_core::wire::Mode;
@@ -27,6 +28,15 @@ pub struct Text<R> {
     after_carriage_return: bool,
     line: u64,
     bytes_read: u64,
+    /// Present if rows are wanted verbatim.
+    returns: Option<Returns>,
+}
+
+/// The lines that ended in a carriage return, from the last row's on.
+#[derive(Default)]
+struct Returns {
+    lines: VecDeque<u64>,
+    lines_read: u64,
 }
 
 impl Text<io::Empty> {
@@ -48,6 +58,7 @@ impl<R: Read> Text<R> {
             after_carriage_return: false,
             line: 1,
             bytes_read: 0,
+            returns: options.is_verbatim.then(Returns::default),
         }
     }
 
@@ -75,6 +86,25 @@ impl<R: Read> Text<R> {
     /// The bytes that have been read and not consumed.
     pub fn ahead(&self) -> &[u8] {
         &self.buffer[self.position..]
+    }
+
+    pub fn is_verbatim(&self) -> bool {
+        self.returns.is_some()
+    }
+
+    pub fn into_ahead(mut self) -> Vec<u8> {
+        self.buffer.drain(..self.position);
+        self.buffer
+    }
+
+    /// A row that starts on `line`, with the line ends that it had in the source, and one at its end.
+    /// None unless rows are wanted verbatim.
+    pub fn verbatim(&mut self, line: u64, row: &[u8]) -> Option<String> {
+        let returns = &mut self.returns.as_mut()?.lines;
+        returns.drain(..returns.partition_point(|&earlier| earlier < line));
+        let ending = |line| if returns.binary_search(&line).is_ok() { "\r\n" } else { "\n" };
+        let row = String::from_utf8_lossy(row);
+        Some(row.split('\n').zip(line..).flat_map(|(text, line)| [text, ending(line)]).collect())
     }
 
     /// The byte `offset` places ahead, or `None` past the end of the input.
@@ -179,6 +209,14 @@ impl<R: Read> Text<R> {
 
     fn keep_with_plain_line_ends(&mut self, length: usize) {
         let chunk = &self.chunk[..length];
+        if let Some(Returns { lines, lines_read }) = &mut self.returns {
+            let mut after_return = self.after_carriage_return;
+            for &byte in chunk {
+                *lines_read += u64::from(byte == b'\r' || (byte == b'\n' && !after_return));
+                after_return = byte == b'\r';
+                lines.extend(after_return.then_some(*lines_read));
+            }
+        }
         if !self.after_carriage_return && !chunk.contains(&b'\r') {
             return self.buffer.extend_from_slice(chunk);
         }

@@ -33,7 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let mut output =
         OutputFile::claim(Setting::Output, &args.output, &args.measuring.files_read())?;
     let need = if args.label_free { Need::ScoresOnly } else { Need::ScoresAndAnyLabels };
-    let judged = args.measuring.gather(need)?;
+    let judged = args.measuring.gather(need, None)?;
     let corrected = args.measuring.labelled.corrected;
     let fitted = fit(&judged, FitOptions { pool: args.pool, corrected })?;
     output.replace(&(serde_json::to_string_pretty(&fitted.profile)? + "\n"))?;

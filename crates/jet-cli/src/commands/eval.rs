@@ -16,6 +16,10 @@ pub struct Args {
     #[arg(long, value_name = "SHARE", default_value_t = 0.05, value_parser = share)]
     error_rate: f64,
 
+    /// The JSONL that another run of `jet judge` wrote for the same rows, to compare with row by row
+    #[arg(long, value_name = "FILE")]
+    against: Option<PathBuf>,
+
     /// Print the figures as one JSON object, in place of tables
     #[arg(long)]
     json: bool,
@@ -34,12 +38,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let mut in_use = args.measuring.files_read();
+    in_use.extend(args.against.clone());
     let mut output = OutputFile::claim(Setting::Output, &args.output, &in_use)?;
     in_use.push(args.output.clone());
     let claim_report = |path| OutputFile::claim(Setting::Report, path, &in_use);
     let report = args.report.as_deref().map(claim_report).transpose()?;
 
-    let judged = args.measuring.gather(Need::Labels)?;
+    let judged = args.measuring.gather(Need::Labels, args.against.as_deref())?;
     let evaluation = Evaluation::new(&judged, args.error_rate)?;
     // The page first: a reader of the figures that closes its pipe ends Jet.
     if let Some(mut report) = report {

@@ -10,5 +10,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    judging::run(&args.judging, args.judging.engine.config(), None)
+    judging::run(&args.judging, None)
 }

@@ -14,6 +14,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let config = args.images.apply(args.judging.engine.vision_config());
-    judging::run(&args.judging, config, Some(args.images.limits()))
+    judging::run(&args.judging, Some(&args.images))
 }

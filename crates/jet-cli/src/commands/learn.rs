@@ -8,7 +8,7 @@ use anyhow::{Context, bail, ensure};
 use jet_core::Setting;
 use jet_engine::Engine;
 use jet_eval::{Cache, Draft, LearnOptions, Syllabus, exam};
-use jet_formats::{OutputFile, unless_dash};
+use jet_formats::{OutputFile, files_of, unless_dash};
 
 use crate::flags::LabelledFlags;
 use crate::learning::Rows;
@@ -55,10 +55,16 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let config = args.labelled.config().explain(true);
     if args.answers.is_some() {
         bail!("saved answers hold no hidden states; --teacher FILE takes them as the labels");
     }
+    let input = args.labelled.open()?;
+    let config = args.labelled.config(input.texts_and_images()).explain(true);
+    ensure!(
+        config.windows.is_none(),
+        "a label is about a whole row, so learning reads whole rows; leave out --windows, and give it \
+         when you use the profile"
+    );
     ensure!(
         config.calibration.is_none(),
         "a profile is learned from the labels and the model alone; leave out --calibration"
@@ -69,13 +75,14 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         "--report and --output cannot both be standard output"
     );
     let mut in_use = args.labelled.files_read();
-    in_use.extend([&args.teacher, &args.test, &args.cache].into_iter().flatten().cloned());
+    in_use.extend([&args.teacher, &args.cache].into_iter().flatten().cloned());
+    in_use.extend(args.test.iter().flat_map(|path| files_of(path)));
     let cannot_cache = || match &args.cache {
         Some(path) => format!("cannot use --cache {}", path.display()),
         None => "cannot make a temporary file; --cache FILE names another place".to_owned(),
     };
 
-    let mut rows = Rows::read(&args.labelled, args.labelled.open()?, args.teacher.as_deref())?;
+    let mut rows = Rows::read(&args.labelled, input, args.teacher.as_deref())?;
     let read_test = |path| Rows::read(&args.labelled, args.labelled.open_like_input(path)?, None);
     let test = args.test.as_deref().map(read_test).transpose()?;
     if let Some(shared @ 1..) = test.as_ref().map(|it| it.study.labels_shared_with(&rows.study)) {

@@ -1,14 +1,17 @@
 //! One file a subcommand. Each has its flags in `Args` and a `run` that takes them.
 
+mod ask;
 mod calibrate;
 mod completions;
 mod eval;
+mod filter;
 mod inspect;
 mod judge;
 mod judge_multimodal;
 mod learn;
 mod models;
 mod pull;
+mod rank;
 #[cfg(feature = "serve")]
 mod serve;
 mod validate;
@@ -16,10 +19,11 @@ mod validate;
 use clap::CommandFactory;
 
 use crate::outcome::Outcome;
+use crate::usage;
 
-/// Typed decisions from a local chat model: yes or no, one of several options, or a score.
+/// Typed decisions from a local chat model: yes or no, one of several options, a score, or tags.
 #[derive(clap::Parser)]
-#[command(name = "jet", version, max_term_width = 100)]
+#[command(name = "jet", version, max_term_width = 100, after_help = usage::JET)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -31,7 +35,17 @@ pub struct Cli {
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Ask one question about a text or an image; exits with 0 for yes, 1 for no and 2 on failure
+    #[command(after_help = usage::ASK)]
+    Ask(ask::Args),
+    /// Print the rows or files that get a yes; exits with 1 if there is none, and 2 on any failure
+    #[command(after_help = usage::FILTER)]
+    Filter(filter::Args),
+    /// Print rows or files by falling weight of yes, or falling score; exits with 2 on any failure
+    #[command(after_help = usage::RANK)]
+    Rank(rank::Args),
     /// Answer requests: one line in, one line out
+    #[command(after_help = usage::JUDGE)]
     Judge(judge::Args),
     /// Answer requests that may have images
     JudgeMultimodal(judge_multimodal::Args),
@@ -41,10 +55,13 @@ pub enum Command {
     /// Check an input without loading a model, and print an error line for each bad row
     Validate(validate::Args),
     /// Measure answers against the labels in the input
+    #[command(after_help = usage::EVAL)]
     Eval(eval::Args),
     /// Fit a profile that corrects a model's weights, with labels or without
+    #[command(after_help = usage::CALIBRATE)]
     Calibrate(calibrate::Args),
     /// Learn your task from labelled rows, for more accurate and faster answers
+    #[command(after_help = usage::LEARN)]
     Learn(learn::Args),
     /// Download, verify and if need be convert a model, and print its path
     Pull(pull::Args),
@@ -59,6 +76,9 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<Outcome> {
         match self {
+            Self::Ask(args) => ask::run(args),
+            Self::Filter(args) => filter::run(args),
+            Self::Rank(args) => rank::run(args),
             Self::Judge(args) => judge::run(args),
             Self::JudgeMultimodal(args) => judge_multimodal::run(args),
             #[cfg(feature = "serve")]
@@ -81,6 +101,21 @@ mod tests {
 
     use super::*;
     use crate::messages::as_flag;
+
+    #[test]
+    fn every_example_is_accepted() {
+        let jet = Cli::command();
+        let examples = jet.get_subcommands().chain([&jet]).filter_map(|it| it.get_after_help());
+        let examples: Vec<_> = examples.map(ToString::to_string).collect();
+        assert_eq!(examples.len(), 8);
+        for example in examples.iter().flat_map(|text| text.lines().skip(1)) {
+            let parts = example.split('"').zip([false, true].into_iter().cycle());
+            let words =
+                parts.flat_map(|(part, is_quoted)| part.split(move |c| c == ' ' && !is_quoted));
+            let parsed = jet.clone().try_get_matches_from(words.filter(|word| !word.is_empty()));
+            assert!(parsed.is_ok(), "{example}: {parsed:?}");
+        }
+    }
 
     #[test]
     fn every_setting_is_spelled_as_a_flag_or_command_that_exists() {

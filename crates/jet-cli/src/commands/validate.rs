@@ -39,7 +39,8 @@ pub struct Args {
 
 pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     args.input.input = args.file.unwrap_or(args.input.input);
-    let mut input = args.input.open(if args.multimodal { Mode::Multimodal } else { Mode::Text })?;
+    let mut input =
+        args.input.open(if args.multimodal { Mode::Multimodal } else { Mode::Text }, false)?;
     let loader = ImageLoader::with_folder(input.folder(), args.images.limits());
     let mut output = OutputFile::claim(Setting::Output, &args.output, &args.input.files_read())?;
     input.check_start()?;
@@ -63,15 +64,15 @@ pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
 }
 
 fn check(row: Row, loader: &ImageLoader) -> Result<Envelope, Rejected> {
+    let place = row.place();
     let envelope = row.content?;
     let check_labels = |labels| Example::new(row.line, envelope.request.clone(), Some(labels));
     let labels = envelope.expected.as_ref().map(check_labels).transpose();
     match labels.and_then(|_| loader.load(&envelope.images)) {
         Ok(_) => Ok(envelope),
-        Err(error) => Err(Rejected {
-            request_id: envelope.request.request_id,
-            error: error.at(format!("line {}", row.line)),
-        }),
+        Err(error) => {
+            Err(Rejected { request_id: envelope.request.request_id, error: error.at(place) })
+        }
     }
 }
 

@@ -10,6 +10,10 @@ use crate::progress::Downloads;
 /// The engine's default model reads text only.
 const DEFAULT_VISION_MODEL: &str = "smolvlm-256m";
 
+/// The flags that saved answers cannot follow.
+pub const MODEL_RUN_FLAGS: [&str; 7] =
+    ["model", "model_path", "scoring", "template", "debias", "thinking", "windows"];
+
 #[derive(clap::Args)]
 pub struct EngineFlags {
     #[command(flatten)]
@@ -63,6 +67,11 @@ struct ScoringFlags {
     /// A profile that `jet calibrate` or `jet learn` wrote
     #[arg(long, visible_alias = "profile", value_name = "FILE")]
     calibration: Option<PathBuf>,
+
+    /// Judge a state of more than N tokens in overlapping windows, and add the place of the one
+    /// that decided each answer, as x_span
+    #[arg(long, value_name = "N")]
+    windows: Option<usize>,
 
     /// Add each answer's prompt and its candidates' token scores, as x_explain
     #[arg(long)]
@@ -173,6 +182,7 @@ impl EngineFlags {
         config.scoring = scoring.scoring;
         config.template = scoring.template.clone();
         config.calibration = scoring.calibration.clone();
+        config.windows = scoring.windows;
         config.thinking_below = thinking.thinking_below;
         config.gpu_layers = device.gpu_layers;
         config.threads = device.threads;
@@ -186,6 +196,16 @@ impl EngineFlags {
     /// The settings for a run that reads images.
     pub fn vision_config(&self) -> EngineConfig {
         self.config().vision(true).default_model(DEFAULT_VISION_MODEL)
+    }
+
+    /// The settings for so many texts and images. A few images among texts, as a project's logo is,
+    /// do not choose the model.
+    pub fn config_for(&self, (texts, images): (usize, usize)) -> EngineConfig {
+        if images > texts { self.vision_config() } else { self.config().vision(images > 0) }
+    }
+
+    pub fn has_windows(&self) -> bool {
+        self.scoring.windows.is_some()
     }
 
     /// Whether the user chose a model, or left it to the default.

@@ -44,8 +44,11 @@ impl LabelledFlags {
 
     /// Another file with the input's questions and columns.
     pub fn open_like_input(&self, path: &Path) -> anyhow::Result<Input> {
-        let input = self.input.open_labelled(path, self.mode(), self.corrected)?;
-        if input.has_unused_answers() && !self.input.names_label_columns() {
+        let input = self.input.open_with(path, |options| {
+            (options.mode, options.has_windows) = (self.mode(), self.engine.has_windows());
+            options.columns.corrected = self.corrected;
+        })?;
+        if input.has_unused_answers() && !self.input.reading.names_label_columns() {
             let name = &input.name;
             tracing::info!("To use the corrected answers in {name} as labels, add --corrected");
         }
@@ -56,9 +59,13 @@ impl LabelledFlags {
         ImageLoader::with_folder(input.folder(), self.images.limits())
     }
 
-    pub fn config(&self) -> EngineConfig {
-        let config =
-            if self.multimodal { self.engine.vision_config() } else { self.engine.config() };
+    /// For an input of so many text files and images.
+    pub fn config(&self, files: (usize, usize)) -> EngineConfig {
+        let config = if self.multimodal {
+            self.engine.vision_config()
+        } else {
+            self.engine.config_for(files)
+        };
         self.images.apply(config)
     }
 
@@ -67,10 +74,20 @@ impl LabelledFlags {
     }
 }
 
+/// Where labels can come from, for an input that has none.
+pub fn how_to_label(input: &Input) -> &'static str {
+    match input.skipped_files() {
+        Some(_) => {
+            "put its files in folders that are named after their answers, such as yes and no"
+        }
+        None => "give each request `expected`, or name a table's labels with --label-column",
+    }
+}
+
 /// The row with its labels checked, if it is to have them.
 pub fn read_example(row: &Row, has_labels: bool) -> Result<Example, Error> {
     let envelope = row.content.as_ref().map_err(|rejected| rejected.error.clone())?;
     let expected = envelope.expected.as_ref().filter(|_| has_labels);
     Example::new(row.line, envelope.request.clone(), expected)
-        .map_err(|error| error.at(format!("line {}", row.line)))
+        .map_err(|error| error.at(row.place()))
 }

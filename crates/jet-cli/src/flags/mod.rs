@@ -6,10 +6,16 @@ mod images;
 mod input;
 mod labelled;
 mod output;
+mod question;
+mod reading;
+mod weight;
 
 use choices::one_of;
-pub use engine::EngineFlags;
+pub use engine::{EngineFlags, MODEL_RUN_FLAGS};
 pub use images::ImageFlags;
 pub use input::InputFlags;
-pub use labelled::{LabelledFlags, read_example};
+pub use labelled::{LabelledFlags, how_to_label, read_example};
 pub use output::OutputFlags;
+pub use question::QuestionFlags;
+pub use reading::ReadingFlags;
+pub use weight::weight;

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use jet_formats::{OutputFormat, WriteOptions, unless_dash};
+use jet_formats::{ExtraColumns, OutputFormat, Review, WriteOptions, unless_dash};
 
-use super::one_of;
+use super::{one_of, weight::weight};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -22,6 +22,15 @@ pub struct OutputFlags {
     #[arg(long)]
     output_bom: bool,
 
+    /// Write a table with more about each answer, and a column `check` that marks the doubtful rows
+    #[arg(long)]
+    review: bool,
+
+    /// Under --review, mark the answers whose winner has less weight than this [default: 0.9 for yes
+    /// or no, otherwise three times the runner-up's]
+    #[arg(long, value_name = "P", value_parser = weight, requires = "review")]
+    review_below: Option<f64>,
+
     /// Continue the output file that an interrupted run left, with the same input and settings
     #[arg(long)]
     resume: bool,
@@ -36,12 +45,16 @@ impl OutputFlags {
         unless_dash(&self.output).is_none()
     }
 
-    pub fn options(&self, explains: bool) -> WriteOptions {
+    pub fn options(&self, explains: bool, spans: bool) -> WriteOptions {
         WriteOptions {
             path: self.output.clone(),
             format: self.output_format,
             has_mark: self.output_bom,
             explains,
+            extra: ExtraColumns {
+                review: self.review.then_some(Review { below: self.review_below }),
+                spans,
+            },
             resume: self.resume,
         }
     }

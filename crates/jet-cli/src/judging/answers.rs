@@ -6,8 +6,8 @@ use std::{io, panic};
 
 use jet_core::prompt::TOKENISING_STACK_BYTES;
 use jet_core::wire::{Envelope, Rejected};
-use jet_engine::{Canceller, Response, Responses, Submitter};
-use jet_formats::{ImageLoader, Row};
+use jet_engine::{Canceller, Error, Response, Responses, Submitter};
+use jet_formats::{ImageLoader, Input, Row};
 use serde_json::Value;
 
 use super::interrupt;
@@ -32,8 +32,8 @@ pub struct Answer {
 
 /// What an answer needs of its row.
 struct Origin {
-    /// `None` for a row that was refused as it was read, whose error names the line already.
-    line: Option<u64>,
+    /// `None` for a row that was refused as it was read, whose error names its place already.
+    place: Option<String>,
     request_id: Option<Value>,
     cells: Vec<String>,
     bytes_consumed: u64,
@@ -51,6 +51,17 @@ impl Answers {
             thread::Builder::new().name("prepare".into()).stack_size(TOKENISING_STACK_BYTES);
         let reader = reader.spawn(move || submit_all(rows, &loader, submitter, &sender))?;
         Ok(Self { responses, origins, reader: Some(reader) })
+    }
+
+    pub fn of_input(
+        channel: (Submitter, Responses),
+        mut input: Input,
+        loader: ImageLoader,
+    ) -> io::Result<Self> {
+        let rows = std::iter::from_fn(move || {
+            Some(input.next()?.map(|row| (row, input.bytes_consumed())))
+        });
+        Self::start(channel, rows, loader)
     }
 
     pub fn canceller(&self) -> Canceller {
@@ -72,9 +83,9 @@ impl Iterator for Answers {
                 .err()
                 .map(Err);
         };
-        let Origin { line, request_id, cells, bytes_consumed } = self.origins.recv().ok()?;
+        let Origin { place, request_id, cells, bytes_consumed } = self.origins.recv().ok()?;
         let outcome = result.map_err(|error| {
-            let error = line.iter().fold(error, |error, line| error.at(format!("line {line}")));
+            let error = place.into_iter().fold(error, Error::at);
             Rejected { request_id, error: error.spelled(as_flag) }
         });
         Some(Ok(Answer { outcome, cells, bytes_consumed }))
@@ -89,16 +100,12 @@ fn submit_all(
 ) -> io::Result<()> {
     let mut carried_bytes = 0;
     while submitter.wait_for_room() {
-        let Some((Row { line, content, cells }, bytes_consumed)) = rows.next().transpose()? else {
-            break;
-        };
-        let (line, request_id) = match &content {
-            Ok(envelope) => (Some(line), envelope.request.request_id.clone()),
-            Err(rejected) => (None, rejected.request_id.clone()),
-        };
+        let Some((row, bytes_consumed)) = rows.next().transpose()? else { break };
+        let (place, request_id) = (row.content.is_ok().then(|| row.place()), row.request_id());
+        let Row { content, cells, .. } = row;
         carried_bytes += request_id.as_ref().and_then(Value::as_str).map_or(0, str::len);
         carried_bytes += cells.iter().map(String::len).sum::<usize>();
-        if origins.send(Origin { line, request_id, cells, bytes_consumed }).is_err() {
+        if origins.send(Origin { place, request_id, cells, bytes_consumed }).is_err() {
             break;
         }
         let with_images = |Envelope { request, images, .. }| Ok((request, loader.load(&images)?));

@@ -8,7 +8,7 @@ use jet_engine::{Batching, Engine, Response};
 use jet_formats::{ImageLoader, Row};
 
 use super::answers::Answers;
-use crate::progress;
+use crate::meter::{Extent, Meter};
 
 /// Gives one outcome for each row, in order, as they are scored. With `observing`, the responses hold
 /// that in place of answers.
@@ -18,16 +18,14 @@ pub fn judge_rows<Rows: ExactSizeIterator<Item = Row> + Send + 'static>(
     loader: ImageLoader,
     observing: Option<Observing>,
 ) -> io::Result<impl Iterator<Item = io::Result<Result<Response, Rejected>>> + use<Rows>> {
-    let bar = progress::rows(Some(rows.len() as u64));
-    bar.set_message("0 rows");
+    let meter = Meter::start(Extent { bytes: None, rows: Some(rows.len() as u64) }, 0, 0)?;
     let rows = rows.map(|row| Ok((row, 0)));
     // As `jet judge` batches a file, so that the answers are the same.
     let (mut submitter, responses) = engine.channel(Batching::full());
     observing.into_iter().for_each(|observing| submitter.observe(observing));
     let answers = Answers::start((submitter, responses), rows, loader)?;
-    Ok(answers.map(move |answer| {
-        bar.inc(1);
-        bar.set_message(format!("{} rows", bar.position()));
+    Ok(answers.zip(1..).map(move |(answer, rows)| {
+        meter.show(rows, 0);
         answer.map(|answer| answer.outcome)
     }))
 }

@@ -53,7 +53,7 @@ fn stop(report: &Weak<Mutex<Report>>) {
     if let Some(Err(cause)) = between_rows.as_mut().map(|report| report.close(true)) {
         tracing::error!("{}", messages::describe(&cause));
     }
-    std::process::exit(Outcome::Interrupted as i32);
+    std::process::exit(Outcome::Interrupted.status().into());
 }
 
 /// A hang-up is left alone, so `nohup` works. `ctrlc` can take SIGTERM only together with it.

@@ -4,26 +4,32 @@
 
 mod advice;
 mod answers;
+mod images;
 mod in_memory;
 mod interrupt;
+mod reissuing;
 mod report;
 
 use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::ensure;
 use clap::builder::RangedU64ValueParser;
-use indicatif::ProgressBar;
 use jet_core::wire::Mode;
 use jet_core::{ImageLimits, Setting};
-use jet_engine::{Batching, Engine, EngineConfig};
+use jet_engine::{Batching, Engine};
 use jet_formats::{Destination, ImageLoader, Input, OutputFile};
 
 use self::advice::Tally;
-use self::answers::{Answer, Answers};
+use self::answers::Answer;
+pub use self::answers::Answers;
+pub use self::images::admit_images;
 pub use self::in_memory::judge_rows;
+use self::reissuing::reissue;
 use self::report::Report;
-use crate::flags::{EngineFlags, InputFlags, OutputFlags};
+use crate::flags::{EngineFlags, ImageFlags, InputFlags, MODEL_RUN_FLAGS, OutputFlags};
+use crate::meter::{Extent, Meter};
 use crate::outcome::Outcome;
 use crate::progress;
 
@@ -32,11 +38,17 @@ pub struct JudgingFlags {
     #[command(flatten)]
     input: InputFlags,
 
+    /// The JSONL that `jet judge` wrote for the same rows, to write again as a table or through a
+    /// profile; then no model is loaded
+    #[arg(long, value_name = "FILE", help_heading = "Input")]
+    #[arg(conflicts_with_all = MODEL_RUN_FLAGS, conflicts_with = "resume")]
+    answers: Option<PathBuf>,
+
     #[command(flatten)]
     output: OutputFlags,
 
     #[command(flatten)]
-    pub engine: EngineFlags,
+    engine: EngineFlags,
 
     /// The most requests that are scored together; only those already waiting are taken
     #[arg(long, value_name = "N", default_value_t = Batching::MAX_REQUESTS, help_heading = "Batching")]
@@ -48,27 +60,44 @@ pub struct JudgingFlags {
     no_preparation_pipeline: bool,
 }
 
-/// Rows may have images if there are limits for them.
-pub fn run(
-    flags: &JudgingFlags,
-    mut config: EngineConfig,
-    images: Option<ImageLimits>,
-) -> anyhow::Result<Outcome> {
+/// With `images`, the rows themselves may name images.
+pub fn run(flags: &JudgingFlags, images: Option<&ImageFlags>) -> anyhow::Result<Outcome> {
     // Files first: a wrong path should not cost a model's download.
-    let mut input = flags.input.open(images.map_or(Mode::Text, |_| Mode::Multimodal))?;
-    let output = flags.output.options(config.explain);
+    let mode = images.map_or(Mode::Text, |_| Mode::Multimodal);
+    let mut input =
+        flags.input.open(mode, flags.engine.has_windows() || flags.answers.is_some())?;
+    let mut config = match images {
+        Some(images) => images.apply(flags.engine.vision_config()),
+        None => flags.engine.config_for(input.texts_and_images()),
+    };
+    let saved =
+        flags.answers.as_ref().map(|path| reissue(path, &mut input, &config)).transpose()?;
+    let mut responses = saved.iter().flatten().flat_map(|(_, outcome)| outcome);
+    let has_spans = responses.any(|it| it.answers.values().any(|answer| answer.span().is_some()));
+    let output = flags.output.options(config.explain, has_spans || flags.engine.has_windows());
     let mut in_use = [flags.input.files_read(), flags.engine.files_read()].concat();
+    in_use.extend(flags.answers.clone());
     let mut destination = Destination::claim(&output, &mut input, &in_use)?;
     in_use.extend(destination.files_written());
     let claim_stats = |path| OutputFile::claim(Setting::Stats, path, &in_use);
     let stats_file = flags.output.stats.as_deref().map(claim_stats).transpose()?;
-    let report = Report::new(destination.finished(), input.rows.skipped(), stats_file);
+    let mut report = Report::new(destination.finished(), input.skipped_lines(), stats_file);
+    if let Some(saved) = saved {
+        destination.start_without_engine(&mut input)?;
+        for (cells, outcome) in saved {
+            destination.write(&cells, &outcome)?;
+            report.count_row(outcome.is_err());
+        }
+        report.close(false)?;
+        return Ok(conclude(flags, &report));
+    }
     let report = Arc::new(Mutex::new(report));
     interrupt::watch(&report);
 
     if let Some(fingerprint) = destination.earlier_engine() {
         config = config.continuing(fingerprint);
     }
+    let limits = ImageLimits { max_images: config.max_images, max_bytes: config.max_image_bytes };
     let engine = Engine::load(config)?;
     ensure!(
         images.is_none() || engine.takes_images(),
@@ -76,29 +105,33 @@ pub fn run(
          smolvlm-256m, or use `jet judge` for text",
         engine.model_id()
     );
+    if !admit_images(&engine, input.texts_and_images())? {
+        input.leave_out_images();
+    }
     destination.start(&mut input, || engine.fingerprint())?;
     lock(&report).start(engine.stats(), destination.is_resumable());
+    lock(&report).skipped_files = input.skipped_files();
 
-    let limits = images.unwrap_or(ImageLimits { max_images: 0, max_bytes: 0 });
     let loader = ImageLoader::with_folder(input.folder(), limits);
     let ended = answer_all(flags, input, loader, &engine, &mut destination, &report);
     let mut report = lock(&report);
     report.engine = engine.stats();
     let closed = report.close(ended.is_err() || interrupt::is_requested());
     ended.and(closed)?;
+    Ok(if interrupt::is_requested() { Outcome::Interrupted } else { conclude(flags, &report) })
+}
+
+fn conclude(flags: &JudgingFlags, report: &Report) -> Outcome {
     let (rows, failed) = (report.all_rows(), report.all_failures());
-    if interrupt::is_requested() {
-        return Ok(Outcome::Interrupted);
-    }
     if failed > 0 && !flags.output.is_stdout() {
         tracing::warn!("{failed} of {rows} rows failed; the output has the reasons");
     }
-    Ok(Outcome::from_failures(failed))
+    Outcome::from_failures(failed)
 }
 
 fn answer_all(
     flags: &JudgingFlags,
-    mut input: Input,
+    input: Input,
     loader: ImageLoader,
     engine: &Engine,
     destination: &mut Destination,
@@ -106,23 +139,18 @@ fn answer_all(
 ) -> anyhow::Result<()> {
     // Answers that scroll past on the terminal, or an open prompt, must not be drawn over.
     let shares_terminal = flags.output.is_stdout() && io::stdout().is_terminal();
-    let bar =
-        if flags.input.is_typed() { ProgressBar::hidden() } else { progress::rows(input.length) };
-    let show = |rows: u64, bytes_consumed| {
-        bar.set_position(bytes_consumed);
-        bar.set_message(format!("{rows} rows"));
+    let extent = Extent { bytes: input.length(), rows: input.options.limit };
+    let meter = match flags.input.is_typed() {
+        true => Meter::hidden(),
+        false => Meter::start(extent, destination.finished().rows, input.bytes_consumed())?,
     };
-    show(destination.finished().rows, input.rows.bytes_consumed());
-    bar.reset_eta();
 
     // A file's batches do not depend on timing, so a rerun gives the same bytes.
-    let batching = if input.length.is_some() { Batching::full() } else { Batching::eager() }
+    let batching = if extent.bytes.is_some() { Batching::full() } else { Batching::eager() }
         .max_requests(flags.batch_requests)
         .prepare_ahead(!flags.no_preparation_pipeline);
-    let rows = std::iter::from_fn(move || {
-        Some(input.next()?.map(|row| (row, input.rows.bytes_consumed())))
-    });
-    let answers = Answers::start(engine.channel(batching), rows, loader)?;
+    let answers = Answers::of_input(engine.channel(batching), input, loader)?;
+    meter.follow(answers.canceller());
     interrupt::cancels(answers.canceller());
 
     let mut tally = Tally::default();
@@ -134,8 +162,9 @@ fn answer_all(
         report.count_row(outcome.is_err());
         report.engine = engine.stats();
         outcome.iter().for_each(|response| tally.add(response));
-        show(report.all_rows(), bytes_consumed);
+        meter.show(report.all_rows(), bytes_consumed);
     }
+    meter.sum_up_trial();
     for note in tally.notes(engine.is_debiased(), engine.stats()) {
         tracing::info!("Note: {note}");
     }

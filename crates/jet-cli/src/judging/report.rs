@@ -9,6 +9,7 @@ pub struct Report {
     pub engine: Stats,
     earlier: Finished,
     skipped: Skipped,
+    pub skipped_files: Option<u64>,
     requests: u64,
     failed: u64,
     stats_file: Option<OutputFile>,
@@ -22,6 +23,7 @@ impl Report {
             engine,
             earlier,
             skipped,
+            skipped_files: None,
             requests: 0,
             failed: 0,
             stats_file,
@@ -55,7 +57,7 @@ impl Report {
             tracing::info!("Stopped after {rows} rows; the same command with --resume continues");
         }
         let Some(mut file) = self.stats_file.take() else { return Ok(()) };
-        let stats = json!({
+        let mut stats = json!({
             "requests": self.requests,
             "failed": self.failed,
             "decisions": self.engine.decisions,
@@ -69,6 +71,9 @@ impl Report {
             "x_resumed_requests": self.earlier.rows,
             "x_skipped_lines": self.skipped.total(),
         });
+        if let Some(files) = self.skipped_files {
+            stats["x_skipped_files"] = files.into();
+        }
         Ok(file.replace(&format!("{stats}\n"))?)
     }
 }

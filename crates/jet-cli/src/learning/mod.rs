@@ -11,7 +11,7 @@ use jet_eval::{Cache, Needs, Study};
 use jet_formats::{ImageLoader, Input, Row};
 
 use self::teacher::Teacher;
-use crate::flags::{LabelledFlags, read_example};
+use crate::flags::{LabelledFlags, how_to_label, read_example};
 use crate::judging::judge_rows;
 use crate::left_out::LeftOut;
 use crate::messages::as_flag;
@@ -27,38 +27,39 @@ impl Rows {
     /// Reads the whole input, so that wrong labels show before the model's slow work.
     pub fn read(
         flags: &LabelledFlags,
-        input: Input,
+        mut input: Input,
         teacher_file: Option<&Path>,
     ) -> anyhow::Result<Self> {
         let in_teacher =
             || format!("cannot use --teacher {}", teacher_file.unwrap_or(Path::new("")).display());
-        let mut teacher = teacher_file.map(Teacher::read).transpose().with_context(in_teacher)?;
+        let rows = input.by_ref().collect::<Result<Vec<_>, _>>()?;
+        let teacher = teacher_file.map(|path| Teacher::read(path, &rows, input.is_at_limit()));
+        let mut teacher = teacher.transpose().with_context(in_teacher)?;
         let (loader, name) = (flags.loader(&input), input.name.clone());
-        let (mut study, mut left_out, mut count) = (Study::default(), LeftOut::default(), 0);
-        for row in input {
-            let row = row?;
-            count += 1;
+        let (mut study, mut left_out) = (Study::default(), LeftOut::default());
+        for (index, row) in rows.into_iter().enumerate() {
+            let place = row.place();
             let read = read_example(&row, true).and_then(|example| {
                 let entries = row.content.map(|envelope| envelope.images).unwrap_or_default();
-                let images =
-                    loader.load(&entries).map_err(|it| it.at(format!("line {}", row.line)))?;
+                let images = loader.load(&entries).map_err(|it| it.at(place))?;
                 Ok((example, entries, images))
             });
             match read {
                 Ok((mut example, entries, images)) => {
                     if let Some(teacher) = &mut teacher {
-                        teacher.label(count - 1, &mut example).with_context(in_teacher)?;
+                        teacher.label(index, &mut example).with_context(in_teacher)?;
                     }
                     study.add(example, entries, &images);
                 }
                 Err(error) => left_out.add(error.spelled(as_flag)),
             }
         }
-        teacher.map(|teacher| teacher.finish(count)).transpose().with_context(in_teacher)?;
+        teacher.map(Teacher::finish).transpose().with_context(in_teacher)?;
         anyhow::ensure!(
             study.has_labels(),
-            "{name} has no usable labelled row; give each request `expected`, name a table's \
-             labels with --label-column, or take them from a larger model's answers with --teacher"
+            "{name} has no usable labelled row; {}, or take the labels from a larger model's \
+             answers with --teacher",
+            how_to_label(&input)
         );
         if let repeated @ 1.. = study.repeated_rows() {
             tracing::info!("{repeated} rows of {name} repeat earlier ones, and count only once");
@@ -83,7 +84,7 @@ impl Rows {
             }
             let rows = errands.clone().into_iter().map(move |errand| {
                 let (line, envelope) = study.request(&errand);
-                Row { line, content: Ok(envelope), cells: Vec::new() }
+                Row::on_line(line, Ok(envelope), Vec::new())
             });
             let outcomes = judge_rows(engine, rows, self.loader.clone(), Some(observing))?;
             for (errand, outcome) in errands.iter().zip(outcomes) {

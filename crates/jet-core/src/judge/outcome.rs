@@ -5,7 +5,8 @@ use serde_json::Value;
 use crate::hidden::Observation;
 use crate::prompt::Task;
 use crate::{
-    Explanation, Provenance, Question, Response, ScoredCandidate, Scoring, Thought, Usage, scoring,
+    Answer, Explanation, Provenance, Question, Response, ScoredCandidate, Scoring, Thought, Usage,
+    scoring,
 };
 
 /// What scoring one task found.
@@ -69,7 +70,15 @@ impl ResponseBuilder {
         let usage =
             Usage { text_input_tokens: split, image_input_tokens: split, ..Usage::default() };
         let (answers, observations) = Default::default();
-        Self(Response { request_id, model, answers, usage, explain: None, observations })
+        Self(Response {
+            request_id,
+            model,
+            answers,
+            usage,
+            span_field: None,
+            explain: None,
+            observations,
+        })
     }
 
     /// Adds what learning needs of the next question.
@@ -77,7 +86,7 @@ impl ResponseBuilder {
         self.0.observations.push(observation);
     }
 
-    /// Adds the answer that the outcome gives under `rule`, which has these weights.
+    /// Adds the answer that has these weights, and that the outcome gives under `rule`.
     pub fn answer(
         &mut self,
         (id, question): (&String, &Question),
@@ -86,17 +95,40 @@ impl ResponseBuilder {
         rule: Scoring,
         weights: &[f64],
     ) {
-        let usage = &mut self.0.usage;
+        self.count(task, &outcome);
+        let explanation = outcome.explain(task, question, rule);
+        self.0.answers.insert(id.clone(), scoring::answer(question, weights, explanation));
+    }
+
+    /// The same for tags. An outcome with no tag's position is that of their hidden states.
+    pub fn answer_tags<'a>(
+        &mut self,
+        (id, question): (&String, &Question),
+        outcomes: impl Iterator<Item = (Option<usize>, &'a Task, Outcome)>,
+        rule: Scoring,
+        weights: &[f64],
+    ) {
+        let mut answer = scoring::answer(question, weights, None);
+        let Answer::Tags { explain, .. } = &mut answer else { return };
+        let (keys, yes_or_no) = (question.keys(), Question::noul(Value::Null));
+        for (tag, task, outcome) in outcomes {
+            self.count(task, &outcome);
+            if let Some((tag, explanation)) = tag.zip(outcome.explain(task, &yes_or_no, rule)) {
+                explain.get_or_insert_default().insert(keys[tag].clone(), explanation);
+            }
+        }
+        self.0.answers.insert(id.clone(), answer);
+    }
+
+    fn count(&mut self, task: &Task, outcome: &Outcome) {
         let text = (task.prompt.tokens().count() + task.closing.len()) as u64;
         let all = (task.prompt.cells() + task.closing.len()) as u64;
-        usage.input_tokens += all;
-        usage.output_tokens += outcome.thought.as_ref().map_or(0, |t| t.tokens.len() as u64);
-        usage.text_input_tokens = usage.text_input_tokens.map(|sum| sum + text);
-        usage.image_input_tokens = usage.image_input_tokens.map(|sum| sum + all - text);
-
-        let explanation = outcome.explain(task, question, rule);
-        let answer = scoring::answer(question, weights, explanation);
-        self.0.answers.insert(id.clone(), answer);
+        self.0.usage.add(Usage {
+            input_tokens: all,
+            output_tokens: outcome.thought.as_ref().map_or(0, |it| it.tokens.len() as u64),
+            text_input_tokens: Some(text),
+            image_input_tokens: Some(all - text),
+        });
     }
 
     pub fn finish(self, explain: Option<Provenance>) -> Response {

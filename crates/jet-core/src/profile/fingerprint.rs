@@ -18,7 +18,7 @@ impl Scope {
     /// In the order in which entries are sought.
     pub const ALL: [Self; 2] = [Self::Question, Self::Pool];
 
-    /// Equal for questions that share an entry. The order of choice options plays no part.
+    /// Equal for questions that share an entry. The order of options or tags plays no part.
     pub fn fingerprint(self, question: &Question) -> String {
         let criteria = criteria(question);
         let content = match self {
@@ -32,7 +32,7 @@ impl Scope {
 fn criteria(question: &Question) -> Value {
     match question {
         Question::Noul { when_true, when_false, .. } => json!([when_true, when_false]),
-        Question::Choice { options, .. } => {
+        Question::Choice { options, .. } | Question::Tags { options, .. } => {
             let mut options: Vec<_> = options.iter().collect();
             options.sort_unstable_by_key(|(key, _)| *key);
             json!(options)

@@ -64,6 +64,14 @@ impl Leaning {
         let shift = total(scores) - total(&sharpened) - self.handicap;
         self.unseen.iter().for_each(|&candidate| scores[candidate] = sharpened[candidate] + shift);
     }
+
+    /// The same for tags, whose scores stand alone.
+    pub fn apply_to_tags(&self, scores: &mut [f64], direct: &[f64]) {
+        scores.iter_mut().zip(direct).for_each(|(score, direct)| *score += self.lean * direct);
+        self.unseen
+            .iter()
+            .for_each(|&tag| scores[tag] = self.sharpness * direct[tag] - self.handicap);
+    }
 }
 
 /// Centres and scales each number of a feature's vector, and then gives it a length of one.
@@ -82,7 +90,7 @@ pub fn normalise(vector: &[f32], centres: &[f32], scales: &[f32]) -> Vec<f64> {
 pub fn stored_order(question: &Question) -> Vec<usize> {
     let keys = question.keys();
     let mut order: Vec<_> = (0..keys.len()).collect();
-    if matches!(question, Question::Choice { .. }) {
+    if question.options().is_some() {
         order.sort_by_key(|&position| &keys[position]);
     }
     order
@@ -91,6 +99,14 @@ pub fn stored_order(question: &Question) -> Vec<usize> {
 impl Head {
     pub fn asks_directly(&self) -> bool {
         self.leaning.is_some()
+    }
+
+    /// For each of a question's tags, whether its direct score plays a part.
+    pub fn tags_asked_directly(&self, question: &Question) -> Vec<bool> {
+        let order = stored_order(question);
+        let mut asked = vec![self.leaning.as_ref().is_some_and(|it| it.lean != 0.0); order.len()];
+        self.leaning.iter().flat_map(|it| &it.unseen).for_each(|&tag| asked[order[tag]] = true);
+        asked
     }
 
     /// The scores that a vector for each feature gives, before any leaning, in the stored order.
@@ -111,7 +127,10 @@ impl Head {
         let (order, mut stored) = (stored_order(question), self.learned_scores(vectors));
         if let Some(leaning) = &self.leaning {
             let direct: Vec<_> = order.iter().map(|&position| direct[position]).collect();
-            leaning.apply(&mut stored, &direct);
+            match question {
+                Question::Tags { .. } => leaning.apply_to_tags(&mut stored, &direct),
+                _ => leaning.apply(&mut stored, &direct),
+            }
         }
         let mut scores = vec![0.0; order.len()];
         order.into_iter().zip(stored).for_each(|(position, score)| scores[position] = score);

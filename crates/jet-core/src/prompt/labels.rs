@@ -23,7 +23,9 @@ pub(super) fn labels(question: &Question) -> Vec<Label> {
     let keys = question.keys();
     let descriptions: Vec<String> = match question {
         Question::Noul { .. } => vec!["Yes".into(), "No".into()],
-        Question::Choice { options, .. } => options.values().map(description).collect(),
+        Question::Choice { options, .. } | Question::Tags { options, .. } => {
+            options.values().map(description).collect()
+        }
         Question::Score { levels, .. } => levels.iter().map(description).collect(),
     };
     let pairs = || keys.iter().zip(&descriptions);

@@ -5,6 +5,7 @@ mod labels;
 mod readable;
 mod render;
 mod splice;
+mod tags;
 mod task;
 mod templates;
 #[cfg(test)]
@@ -14,6 +15,7 @@ mod tokens;
 mod writer;
 
 pub use encode::{Encoder, StateEncoder};
+pub use tags::tag_questions;
 pub use task::{Candidate, HiddenTask, Prompt, Task};
 pub use templates::Templates;
 pub use tokenizer::{Special, TOKENISING_STACK_BYTES, Tokenizer, Vocabulary};

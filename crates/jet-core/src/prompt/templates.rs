@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::hash::sha256_hex;
 use crate::{Error, ErrorCode};
 
 /// The versions of the template format. They differ in where a folder's missing parts come from.
@@ -72,6 +73,11 @@ impl Templates {
             default.user
         );
         Self { user, ..default }
+    }
+
+    /// Saved sidecars hold this: never change it.
+    pub fn digest(&self) -> String {
+        sha256_hex(serde_json::json!(self).to_string())
     }
 
     /// Each part's file name and source.

@@ -108,7 +108,7 @@ impl Tokenizer {
     }
 
     /// Whether a text has more than `count` tokens, give or take a few for each piece.
-    pub(super) fn exceeds(&self, mut text: &str, count: usize) -> bool {
+    pub fn exceeds(&self, mut text: &str, count: usize) -> bool {
         let mut found = 0;
         while found <= count && !text.is_empty() {
             let (piece, rest) = text.split_at(text.floor_char_boundary(PIECE_BYTES));

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::faults::{invalid, mismatch};
 use crate::{Error, Question};
 
-const TYPES: &str = r#""noul", "choice" or "score""#;
+const TYPES: &str = r#""noul", "choice", "score" or "tags""#;
 
 pub(super) fn read_all(questions: Value) -> Result<IndexMap<String, Question>, Error> {
     let Value::Object(questions) = questions else {
@@ -31,7 +31,8 @@ fn read(id: &str, question: Value) -> Result<Question, Error> {
             Ok(Question::noul_with_criteria(instructions, yes, no))
         }
         (Some("choice"), Value::Object(options)) => Ok(Question::choice(instructions, options)),
-        (Some("choice"), other) => {
+        (Some("tags"), Value::Object(tags)) => Ok(Question::tags(instructions, tags)),
+        (Some("choice" | "tags"), other) => {
             let wanted = r#"an object from key to description, such as {"ops": null}"#;
             Err(mismatch(&criteria_path, wanted, &other))
         }

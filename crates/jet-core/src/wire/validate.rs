@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::faults::{invalid, mismatch};
 use super::limits::{MAX_CANDIDATES, MAX_QUESTIONS, TextBudget, check_count};
-use crate::{Error, Question, Request};
+use crate::{Error, Question, QuestionKind, Request};
 
 const TEXT: &str = "a string, object or array";
 
@@ -28,7 +28,10 @@ pub fn validate(request: &Request) -> Result<(), Error> {
         }
         check_question(id, question, &mut budget)?;
     }
-    Ok(())
+    // Each has a prompt of its own.
+    let tags = request.questions.values().filter(|it| it.kind() == QuestionKind::Tags);
+    let tags = tags.filter_map(Question::options).map(|tags| tags.len()).sum();
+    check_count(&["questions"], tags, MAX_CANDIDATES, "tag")
 }
 
 fn check_question(id: &str, question: &Question, budget: &mut TextBudget) -> Result<(), Error> {
@@ -51,7 +54,7 @@ fn check_question(id: &str, question: &Question, budget: &mut TextBudget) -> Res
                 return Err(invalid(&instructions_path, problem));
             }
         }
-        Question::Choice { options, .. } => {
+        Question::Choice { options, .. } | Question::Tags { options, .. } => {
             count(&criteria_path, options.len(), 1, MAX_CANDIDATES, "option")?;
             for (key, description) in options {
                 criterion(key, description, optional_text)?;

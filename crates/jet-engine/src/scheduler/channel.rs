@@ -12,7 +12,8 @@ use super::queue::ChannelId;
 use super::shared::{Outbox, Shared, State};
 use super::work::Work;
 use super::{Batching, Worker};
-use crate::prepare::{Prepared, Preparer};
+use crate::document::Document;
+use crate::prepare::Preparer;
 
 /// Sends requests to an engine. Each call that submits gives exactly one item of [`Responses`],
 /// unless the channel is cancelled first. Dropping it says that no more will come.
@@ -61,11 +62,19 @@ impl Submitter {
     /// The same for a request about images.
     pub fn submit_multimodal(&mut self, request: &Request, images: &[Image]) {
         let stop = || self.channel.is_cancelled();
-        self.push(self.preparer.prepare(request, images, self.observing.as_ref(), &stop));
+        let begin = || match Document::open(&self.preparer, request, images)? {
+            Some(mut document) => Ok(Work::new(document.prepare(&stop)?, Some(document))),
+            None => {
+                let prepared =
+                    self.preparer.prepare(request, images, self.observing.as_ref(), &stop);
+                Ok(Work::new(prepared?, None))
+            }
+        };
+        self.push(begin());
     }
 
     /// Has the responses to later requests hold observations in place of answers. The engine must
-    /// explain, so that no candidate is pruned, and have no profile.
+    /// explain, so that no candidate is pruned, and have no profile and no windows.
     #[doc(hidden)]
     pub fn observe(&mut self, observing: Observing) {
         self.observing = Some(observing);
@@ -92,12 +101,12 @@ impl Submitter {
         !self.channel.shared.lock().queue.is_full(self.channel.id)
     }
 
-    fn push(&self, request: Result<Prepared, Error>) {
+    fn push(&self, request: Result<Work, Error>) {
         self.channel.change(|State { queue, outboxes, .. }, id| match request {
             Err(error) if queue.bypass(id) => {
                 outboxes.entry(id).and_modify(|outbox| outbox.responses.push_back(Err(error)));
             }
-            request => queue.push(id, Work::new(request)),
+            request => queue.push(id, request.unwrap_or_else(|error| Work::Finished(Err(error)))),
         });
     }
 }
@@ -160,6 +169,12 @@ impl Canceller {
     /// stops after its current pass, or after its current batch if other channels share that.
     pub fn cancel(&self) {
         self.change(|state, id| state.queue.close(id));
+    }
+
+    /// How much text the channel's windows have passed, which tells the progress inside a request.
+    #[doc(hidden)]
+    pub fn bytes_read_in_windows(&self) -> u64 {
+        self.shared.lock().outboxes.get(&self.id).map_or(0, |outbox| outbox.bytes_read_in_windows)
     }
 
     fn is_cancelled(&self) -> bool {

@@ -4,12 +4,13 @@ use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use jet_core::judge::ShouldStop;
+use jet_core::judge::{Outcome, ShouldStop};
 use jet_core::{Error, failure};
 
 use super::queue::{ChannelId, Turn};
 use super::shared::Shared;
 use super::work::Work;
+use crate::prepare::Prepared;
 use crate::respond::Responder;
 use crate::scorer::{Scorer, Spare};
 
@@ -63,17 +64,25 @@ impl Serving<'_> {
     }
 
     fn deliver(&self, id: ChannelId, mut batch: Vec<Work>) {
-        let unfinished = batch.split_off(batch.iter().take_while(|it| it.is_finished()).count());
-        let respond = |work: Work| {
-            let (prepared, outcomes) = work.into_outcomes()?;
-            self.shared.lock().totals.add_outcomes(&outcomes);
-            contained(|| Ok(self.responder.respond(&prepared, outcomes)))
+        let respond = |prepared: &Prepared, outcomes: Vec<Outcome>| {
+            self.shared.lock().totals.add_thoughts(&outcomes);
+            self.responder.respond(prepared, outcomes)
         };
-        let responses: Vec<_> = batch.into_iter().map(respond).collect();
+        let mut bytes_read = 0;
+        for work in &mut batch {
+            match contained(|| work.conclude(respond)) {
+                Ok(bytes) => bytes_read += bytes as u64,
+                Err(error) => work.fail(error),
+            }
+        }
+        let unfinished = batch.split_off(batch.iter().take_while(|it| it.is_finished()).count());
+        let responses: Vec<_> = batch.into_iter().filter_map(Work::into_response).collect();
         self.shared.change(id, |state| {
+            responses.iter().flatten().for_each(|response| state.totals.add_response(response));
             // After a cancellation these may hold errors that only it caused.
             if let Some(outbox) = state.outboxes.get_mut(&id).filter(|_| state.queue.is_open(id)) {
                 outbox.responses.extend(responses);
+                outbox.bytes_read_in_windows += bytes_read;
             }
             state.queue.finish(id, unfinished);
         });

@@ -29,6 +29,7 @@ pub(super) struct State {
 #[derive(Default)]
 pub(super) struct Outbox {
     pub responses: VecDeque<Result<Response, Error>>,
+    pub bytes_read_in_windows: u64,
     /// Whether the submitter is gone.
     pub is_complete: bool,
     /// The task that awaits the next response.

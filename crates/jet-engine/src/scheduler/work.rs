@@ -1,32 +1,40 @@
 //! A request from its submission to its response.
 
-use jet_core::Error;
 use jet_core::judge::{Outcome, ShouldStop};
+use jet_core::{Error, Response};
 
 use super::queue::Item;
+use crate::document::Document;
 use crate::prepare::{Part, Prepared};
 use crate::scorer::Scorer;
-use crate::size::Size;
+use crate::size::{BATCH_TOKENS, Size};
 
-pub(super) struct Work {
-    /// A request that has failed still holds its place in its channel's order.
-    request: Result<Prepared, Error>,
+pub(super) enum Work {
+    Open(Box<Open>),
+    /// A request that is over still holds its place in its channel's order.
+    Finished(Result<Box<Response>, Error>),
+}
+
+pub(super) struct Open {
+    /// The request, or its document's current window.
+    prepared: Prepared,
+    document: Option<Document>,
     parts_done: usize,
     /// Each with its question's index.
     outcomes: Vec<(usize, Outcome)>,
 }
 
 impl Work {
-    pub fn new(request: Result<Prepared, Error>) -> Self {
-        Self { request, parts_done: 0, outcomes: Vec::new() }
+    pub fn new(prepared: Prepared, document: Option<Document>) -> Self {
+        Self::Open(Box::new(Open { prepared, document, parts_done: 0, outcomes: Vec::new() }))
     }
 
     pub fn is_finished(&self) -> bool {
-        self.next_part().is_none()
+        matches!(self, Self::Finished(_))
     }
 
     pub fn fail(&mut self, error: Error) {
-        self.request = Err(error);
+        *self = Self::Finished(Err(error));
     }
 
     /// Scores the next part of each as one tree. A failure changes none of them.
@@ -38,27 +46,60 @@ impl Work {
         let parts: Vec<_> = all.iter().filter_map(|work| work.next_part()).collect();
         let mut outcomes = scorer.outcomes(&parts, stop)?.into_iter();
         for work in all {
-            let questions = work.next_part().map(|(_, part)| part.questions.clone());
-            work.outcomes.extend(questions.into_iter().flatten().zip(&mut outcomes));
-            work.parts_done += 1;
+            let Self::Open(open) = work else { continue };
+            let questions = open.prepared.parts[open.parts_done].questions.iter().copied();
+            open.outcomes.extend(questions.zip(&mut outcomes));
+            open.parts_done += 1;
         }
         Ok(())
     }
 
-    /// Of finished work: the request, and an outcome for each of its questions in order.
-    pub fn into_outcomes(mut self) -> Result<(Prepared, Vec<Outcome>), Error> {
-        self.outcomes.sort_by_key(|(question, _)| *question);
-        Ok((self.request?, self.outcomes.into_iter().map(|(_, outcome)| outcome).collect()))
+    /// If every part is scored, finishes or begins the next window. `respond` gets an outcome for
+    /// each question in order. Returns how many bytes further into its document that took it.
+    pub fn conclude(
+        &mut self,
+        respond: impl FnOnce(&Prepared, Vec<Outcome>) -> Response,
+    ) -> Result<usize, Error> {
+        let Self::Open(open) = self else { return Ok(0) };
+        if open.parts_done < open.prepared.parts.len() {
+            return Ok(0);
+        }
+        open.outcomes.sort_by_key(|(question, _)| *question);
+        let outcomes = open.outcomes.drain(..).map(|(_, outcome)| outcome).collect();
+        let mut response = respond(&open.prepared, outcomes);
+        if let Some(document) = &mut open.document {
+            let before = document.bytes_read();
+            let Some(whole) = document.absorb(response) else {
+                (open.prepared, open.parts_done) = (document.prepare(&|| false)?, 0);
+                return Ok(document.bytes_read() - before);
+            };
+            response = whole;
+        }
+        *self = Self::Finished(Ok(Box::new(response)));
+        Ok(0)
+    }
+
+    /// None unless it is finished.
+    pub fn into_response(self) -> Option<Result<Response, Error>> {
+        let Self::Finished(result) = self else { return None };
+        Some(result.map(|response| *response))
     }
 
     fn next_part(&self) -> Option<(&Prepared, &Part)> {
-        let prepared = self.request.as_ref().ok()?;
-        Some((prepared, prepared.parts.get(self.parts_done)?))
+        let Self::Open(open) = self else { return None };
+        Some((&open.prepared, open.prepared.parts.get(open.parts_done)?))
     }
 }
 
 impl Item for Work {
     fn size(&self) -> Size {
-        self.next_part().map_or(Size { tokens: 1, thinking: 0 }, |(_, part)| part.size)
+        match (self, self.next_part()) {
+            (_, None) => Size { tokens: 1, thinking: 0 },
+            // A document fills its batch, or dozens would be in memory and none answered early.
+            (Self::Open(open), Some((_, part))) if open.document.is_some() => {
+                Size { tokens: part.size.tokens.max(BATCH_TOKENS), ..part.size }
+            }
+            (_, Some((_, part))) => part.size,
+        }
     }
 }

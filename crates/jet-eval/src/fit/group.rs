@@ -4,6 +4,13 @@ use crate::decision::{Decision, RawScores};
 
 pub(super) type Group<'a> = Vec<(&'a Decision, &'a RawScores)>;
 
+pub(super) fn answers(group: &Group) -> usize {
+    group.iter().filter(|(decision, _)| decision.begins_answer()).count()
+}
+
 pub(super) fn labels(group: &Group) -> usize {
-    group.iter().filter(|(decision, _)| decision.label.is_some()).count()
+    group
+        .iter()
+        .filter(|(decision, _)| decision.begins_answer() && decision.label.is_some())
+        .count()
 }

@@ -24,6 +24,10 @@ pub(crate) struct Adjustment {
 impl Adjustment {
     pub const NONE: Self = Self { temperature: 1.0, offsets: Vec::new() };
 
+    pub fn temperature_of(log_sharpness: f64) -> f64 {
+        (-log_sharpness).exp().clamp(1.0 / TEMPERATURE_REACH, TEMPERATURE_REACH)
+    }
+
     pub fn apply(&self, scores: &[f64]) -> Vec<f64> {
         shifted(scores, &self.offsets).map(|score| score / self.temperature).collect()
     }
@@ -56,7 +60,7 @@ impl Recipe {
         start[0] = usual;
         let stiffness = self.stiffness.unwrap_or_default();
         let best = minimise(|point| objective(point, &labelled, usual, stiffness), start);
-        let temperature = (-best[0]).exp().clamp(1.0 / TEMPERATURE_REACH, TEMPERATURE_REACH);
+        let temperature = Adjustment::temperature_of(best[0]);
         for (offset, bias) in offsets.iter_mut().zip(&best[1..]) {
             *offset += bias * temperature;
         }

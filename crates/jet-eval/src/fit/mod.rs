@@ -5,6 +5,7 @@ mod logistic;
 mod mistakes;
 mod selection;
 mod summary;
+mod tags;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -16,7 +17,7 @@ use crate::Judged;
 use crate::error::invalid;
 use crate::held_out::mean;
 use crate::judged::unexplained;
-use group::{Group, labels};
+use group::{Group, answers, labels};
 use logistic::Row;
 pub(crate) use selection::{Basis, Choice, MIN_ROWS};
 use selection::{Terms, choose};
@@ -66,12 +67,17 @@ pub fn fit(judged: &Judged, options: FitOptions) -> Result<Fitted, Error> {
 
     let (questions, rare) = frequent(all.clone(), Scope::Question);
     let (mut pools, _) = frequent(rare.clone(), Scope::Pool);
-    let could_pool = if options.pool { 0 } else { pools.drain(..).map(|pool| pool.len()).sum() };
+    let could_pool =
+        if options.pool { 0 } else { pools.drain(..).map(|pool| answers(&pool)).sum() };
     for (scope, groups) in [(Scope::Question, questions), (Scope::Pool, pools)] {
         for group in groups {
             let first = group[0].0;
-            let choice = fit_group(&group, Some(&first.keys));
-            let offsets = first.keys.iter().cloned().zip(choice.adjustment.offsets.clone());
+            let keys = first.question.keys();
+            let choice = match first.tag {
+                Some(_) => tags::choose(&group, &keys),
+                None => fit_group(&group, Some(&keys)),
+            };
+            let offsets = keys.into_iter().zip(choice.adjustment.offsets.clone());
             let entry = Entry {
                 name: first.id.clone(),
                 temperature: choice.adjustment.temperature,
@@ -96,7 +102,7 @@ pub fn fit(judged: &Judged, options: FitOptions) -> Result<Fitted, Error> {
             group.iter().copied().filter(|(d, _)| d.question.kind() == kind).collect()
         });
         let group = (groups.iter().find(|group| labels(group) >= MIN_ROWS))
-            .or_else(|| groups.iter().find(|group| group.len() >= MIN_ROWS));
+            .or_else(|| groups.iter().find(|group| answers(group) >= MIN_ROWS));
         let Some(group) = group else { continue };
         let choice = fit_group(group, None);
         profile.set_temperature(kind, choice.adjustment.temperature)?;
@@ -124,7 +130,8 @@ fn frequent(decisions: Group, scope: Scope) -> (Vec<Group>, Group) {
     for member in decisions {
         groups.entry(scope.fingerprint(&member.0.question)).or_default().push(member);
     }
-    let (large, small): (Vec<_>, Vec<_>) = groups.into_values().partition(|g| g.len() >= MIN_ROWS);
+    let (large, small): (Vec<_>, Vec<_>) =
+        groups.into_values().partition(|g| answers(g) >= MIN_ROWS);
     (large, small.concat())
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::group::{Group, labels};
+use super::group::{Group, answers, labels};
 use super::selection::{Basis, Choice, MIN_ROWS};
 use crate::held_out::mean_loss;
 use crate::report::aligned;
@@ -28,7 +28,7 @@ impl Summary {
         };
         self.rows.push(vec![
             name.to_owned(),
-            group.len().to_string(),
+            answers(group).to_string(),
             labels(group).to_string(),
             choice.kept().to_owned(),
             format!("{:.3}", adjustment.temperature),
@@ -49,7 +49,7 @@ impl fmt::Display for Summary {
             writeln!(
                 out,
                 "A question with fewer than {MIN_ROWS} labels is left as it is, unless no row has \
-                 any label."
+                 any label and it has no tags."
             )?;
         }
         if self.removed_a_prior {

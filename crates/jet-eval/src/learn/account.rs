@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::study::Study;
 use crate::Evaluation;
-use crate::decision::{excerpt, text_of};
+use crate::decision::{excerpt, text_of, verdict_on};
 use crate::fit::MIN_ROWS;
 use crate::metrics::Estimate;
 use crate::report::{aligned, with_interval};
@@ -42,6 +42,10 @@ pub(super) struct QuestionAccount {
     pub direct_rows: usize,
     pub accuracy_without: Option<Estimate>,
     pub accuracy_with: Option<Estimate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub micro_f1_without: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub micro_f1_with: Option<f64>,
     pub speed_up: Option<f64>,
     pub doubtful_labels: Vec<RowAccount>,
     pub label_next: Vec<RowAccount>,
@@ -69,8 +73,9 @@ pub(super) struct RowAccount {
 }
 
 impl RowAccount {
+    /// For tags, the `answer` is the one tag in doubt, and goes against any label.
     pub fn of(study: &Study, case: usize, answer: usize, weight: f64) -> Self {
-        let case = &study.cases[case];
+        let (label, case) = (study.label(case), &study.cases[case]);
         let (row, keys) = (&study.rows[case.row], &case.asked.keys);
         Self {
             line: row.line,
@@ -79,8 +84,11 @@ impl RowAccount {
                 &if row.state.is_null() { String::new() } else { text_of(&row.state) },
                 200,
             ),
-            label: case.label.map(|label| keys[label].clone()),
-            answer: keys[answer].clone(),
+            answer: verdict_on(&keys[answer], !label.as_ref().is_some_and(|it| it.has(answer))),
+            label: label.map(|label| {
+                let right = keys.iter().enumerate().filter(|(position, _)| label.has(*position));
+                right.map(|(_, key)| key.as_str()).collect::<Vec<_>>().join(";")
+            }),
             weight,
         }
     }
@@ -158,6 +166,15 @@ impl QuestionAccount {
                 }
             )),
             Some(_) => {}
+        }
+        if let Some(with) = self.micro_f1_with {
+            let without = self
+                .micro_f1_without
+                .map(|it| format!(", and {it:.3} without"))
+                .unwrap_or_default();
+            notes.push(format!(
+                "a row is right only if all its tags are. Micro F1 is {with:.3} with the profile{without}."
+            ));
         }
         if self.pooled && self.head.is_some() {
             notes.push("this also answers any new question of its type and criteria.".into());

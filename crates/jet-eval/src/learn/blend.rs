@@ -1,8 +1,8 @@
 //! Weighs a few kinds of score against each other, so that their sum makes the labels most likely.
 
-use jet_core::scoring::softmax;
-use ndarray::{Array2, Axis};
+use ndarray::{Array1, Array2, Axis};
 
+use super::evidence::Classes;
 use crate::held_out::Mark;
 use crate::minimise::minimise;
 
@@ -21,7 +21,12 @@ pub(super) enum Belief {
 pub(super) struct Term(pub Array2<f64>, pub Belief);
 
 /// The terms' weights, from the rows for which `is_used` holds.
-pub(super) fn fit(terms: &[Term], labels: &[usize], is_used: impl Fn(usize) -> bool) -> Vec<f64> {
+pub(super) fn fit(
+    terms: &[Term],
+    labels: &[usize],
+    classes: &Classes,
+    is_used: impl Fn(usize) -> bool,
+) -> Vec<f64> {
     let beliefs = terms.iter().map(
         |&Term(_, Belief::Of(mean, deviation) | Belief::OfLog(mean, deviation))| (mean, deviation),
     );
@@ -41,10 +46,7 @@ pub(super) fn fit(terms: &[Term], labels: &[usize], is_used: impl Fn(usize) -> b
                 row.fill(0.0);
                 continue;
             }
-            let mut shares = softmax(&row.to_vec());
-            loss -= shares[label].max(f64::MIN_POSITIVE).ln();
-            shares[label] -= 1.0;
-            row.iter_mut().zip(shares).for_each(|(value, share)| *value = share);
+            loss += classes.loss_and_slopes(row, label);
         }
         let mut gradient = Vec::with_capacity(terms.len());
         for (index, (term, (mean, deviation))) in terms.iter().zip(beliefs.clone()).enumerate() {
@@ -65,20 +67,33 @@ pub(super) fn sum(terms: &[Term], weights: &[f64]) -> Array2<f64> {
 }
 
 /// Each row's scores under weights that were fitted without its fold.
-pub(super) fn held_out(terms: &[Term], labels: &[usize]) -> Array2<f64> {
-    let without = |fold| sum(terms, &fit(terms, labels, |row| row % FOLDS != fold));
+pub(super) fn held_out(terms: &[Term], labels: &[usize], classes: &Classes) -> Array2<f64> {
+    let without = |fold| sum(terms, &fit(terms, labels, classes, |row| row % FOLDS != fold));
     let folds: Vec<_> = (0..FOLDS).map(without).collect();
     Array2::from_shape_fn(folds[0].dim(), |(row, class)| folds[row % FOLDS][[row, class]])
 }
 
-pub(super) fn marks(scores: &Array2<f64>, labels: &[usize]) -> Vec<Mark> {
-    scores.outer_iter().zip(labels).map(|(row, &label)| Mark::of(&row.to_vec(), label)).collect()
+pub(super) fn marks(scores: &Array2<f64>, labels: &[usize], classes: &Classes) -> Vec<Mark> {
+    scores
+        .outer_iter()
+        .zip(labels)
+        .map(|(row, &label)| classes.mark(&row.to_vec(), label))
+        .collect()
 }
 
-/// The columns' means, and the root of the mean square of what is left without them and without
-/// each row's own mean, which no softmax sees.
-pub(super) fn centres_and_spread(scores: &Array2<f64>) -> (ndarray::Array1<f64>, f64) {
+/// The columns' means, and the spread of what is left without them.
+pub(super) fn centres_and_spread(scores: &Array2<f64>, classes: &Classes) -> (Array1<f64>, f64) {
     let centres = scores.sum_axis(Axis(0)) / scores.nrows() as f64;
-    let spread = (scores - &centres).var_axis(Axis(1), 0.0).sum() / scores.nrows() as f64;
-    (centres, spread.sqrt().max(1e-6))
+    let spread = spread(&(scores - &centres), classes);
+    (centres, spread)
+}
+
+/// The root of the mean square. But for tags, that is without each row's own mean, which no softmax
+/// sees.
+pub(super) fn spread(scores: &Array2<f64>, classes: &Classes) -> f64 {
+    let square = match classes.are_tags() {
+        true => scores.pow2().sum() / scores.len() as f64,
+        false => scores.var_axis(Axis(1), 0.0).sum() / scores.nrows() as f64,
+    };
+    square.sqrt().max(1e-6)
 }

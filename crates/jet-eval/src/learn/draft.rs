@@ -35,9 +35,9 @@ impl Draft {
         let mut judged = Judged { model: model_name, provenance, ..Judged::default() };
         for &case in topics.iter().flat_map(|topic| &topic.cases[..topic.direct]) {
             let direct = cache.get(&study.cases[case].key).and_then(|it| it.direct.clone());
-            judged.decisions.extend(direct.map(|direct| {
+            judged.decisions.extend(direct.into_iter().flat_map(|direct| {
                 let (scores, tokens_per_candidate) = (direct.scores, direct.tokens_per_candidate);
-                study.decision(case, Vec::new(), Some(RawScores { scores, tokens_per_candidate }))
+                study.decisions(case, Vec::new(), Some(RawScores { scores, tokens_per_candidate }))
             }));
         }
         let fitted = fit(&judged, FitOptions { pool: options.pool, corrected: options.corrected });

@@ -2,12 +2,15 @@
 
 use std::io;
 
+use indexmap::IndexSet;
 use jet_core::QuestionKind;
 use jet_core::hidden::Feature;
-use ndarray::{Array1, Array2, Axis};
+use jet_core::scoring::{logistic, softmax};
+use ndarray::{Array1, Array2, ArrayViewMut1, Axis};
 
 use super::cache::{Cache, Key};
 use super::study::Study;
+use crate::held_out::{Mark, tag_loss};
 
 /// The candidates that have examples. A fit knows no others, and calls these its classes.
 pub(super) struct Classes {
@@ -16,24 +19,73 @@ pub(super) struct Classes {
     /// How many keys the question has.
     pub keys: usize,
     pub are_levels: bool,
-    /// The logarithms of their shares of the labels.
+    /// For tags, a row's label is a position in this, and not its class.
+    tag_sets: Option<IndexSet<Vec<bool>>>,
+    /// The logarithms of their shares of the labels, or for tags of their odds.
     pub log_shares: Array1<f64>,
 }
 
 impl Classes {
     /// Of labelled cases, of which there is at least one.
     pub fn of(study: &Study, cases: &[usize]) -> Self {
-        let asked = &study.cases[cases[0]].asked;
-        let mut counts = vec![0.0; asked.keys.len()];
-        cases.iter().filter_map(|&case| study.cases[case].label).for_each(|it| counts[it] += 1.0);
-        let candidates: Vec<_> = (0..counts.len()).filter(|&it| counts[it] > 0.0).collect();
-        let share =
-            |&it: &usize| f64::ln((counts[it] + 1.0) / (cases.len() + candidates.len()) as f64);
+        let (asked, counts) = (&study.cases[cases[0]].asked, study.examples_of_each_key(cases));
+        let candidates: Vec<_> = (0..counts.len()).filter(|&it| counts[it] > 0).collect();
+        let share = |&it: &usize| {
+            let rest = if asked.are_tags() {
+                cases.len() - counts[it] + 1
+            } else {
+                cases.len() + candidates.len()
+            };
+            f64::ln((counts[it] + 1) as f64 / rest as f64)
+        };
         Self {
             log_shares: candidates.iter().map(share).collect(),
             keys: counts.len(),
             are_levels: asked.question.kind() == QuestionKind::Score,
+            tag_sets: asked.are_tags().then(|| study.tag_sets.clone()),
             candidates,
+        }
+    }
+
+    pub fn are_tags(&self) -> bool {
+        self.tag_sets.is_some()
+    }
+
+    /// Whether a row with this label belongs to the class.
+    fn has(&self, label: usize, class: usize) -> bool {
+        self.tag_sets.as_ref().map_or(label == class, |sets| sets[label][self.candidates[class]])
+    }
+
+    /// A row's log loss. Its score for each class becomes the slope of that loss.
+    pub fn loss_and_slopes(&self, mut scores: ArrayViewMut1<f64>, label: usize) -> f64 {
+        let given = scores.to_vec();
+        let (loss, weights) = if self.are_tags() {
+            let losses =
+                given.iter().enumerate().map(|(it, &score)| tag_loss(score, self.has(label, it)));
+            (losses.sum(), given.iter().copied().map(logistic).collect())
+        } else {
+            let weights = softmax(&given);
+            (-weights[label].max(f64::MIN_POSITIVE).ln(), weights)
+        };
+        for (class, (score, weight)) in scores.iter_mut().zip(weights).enumerate() {
+            *score = weight - f64::from(self.has(label, class));
+        }
+        loss
+    }
+
+    /// From a score for each class.
+    pub fn mark(&self, scores: &[f64], label: usize) -> Mark {
+        match self.are_tags() {
+            true => Mark::of_tags(scores, |class| self.has(label, class)),
+            false => Mark::of(scores, label),
+        }
+    }
+
+    /// From a score for each key.
+    pub fn mark_of_keys(&self, scores: &[f64], label: usize) -> Mark {
+        match &self.tag_sets {
+            Some(sets) => Mark::of_tags(scores, |tag| sets[label][tag]),
+            None => Mark::of(scores, self.candidates[label]),
         }
     }
 
@@ -66,7 +118,7 @@ impl Classes {
 pub(super) struct Evidence {
     pub cases: Vec<usize>,
     pub keys: Vec<Key>,
-    /// Their classes.
+    /// Their classes, or their sets of tags.
     pub labels: Vec<usize>,
 }
 
@@ -76,7 +128,10 @@ impl Evidence {
         let mut evidence = Self::default();
         for &index in cases {
             let case = &study.cases[index];
-            let class = case.label.and_then(|it| classes.candidates.binary_search(&it).ok());
+            let class = case.label.and_then(|it| match classes.are_tags() {
+                true => Some(it),
+                false => classes.candidates.binary_search(&it).ok(),
+            });
             if let Some(class) = class.filter(|_| cache.get(&case.key).is_some()) {
                 evidence.cases.push(index);
                 evidence.keys.push(case.key);
@@ -99,9 +154,9 @@ impl Evidence {
         }
     }
 
-    /// One for a row's own class, and zero for the others.
+    /// One for a row's own class or tags, and zero for the others.
     pub fn targets(&self, classes: &Classes) -> Array2<f64> {
-        let is_own = |(row, class): (usize, usize)| f64::from(self.labels[row] == class);
+        let is_own = |(row, class): (usize, usize)| f64::from(classes.has(self.labels[row], class));
         Array2::from_shape_fn((self.len(), classes.len()), is_own)
     }
 

@@ -3,7 +3,7 @@
 use std::io;
 
 use jet_core::profile::{Head, Profile};
-use jet_core::scoring::softmax;
+use jet_core::scoring::weights;
 
 use super::cache::Cache;
 use super::study::{Case, Needs, Study};
@@ -38,7 +38,10 @@ pub fn evaluate(
         let is_whole = cache.direct_scores(&case.key).is_some()
             || profile.head(&case.asked.question).is_some_and(|head| !head.asks_directly());
         match scores(case, profile, cache)?.filter(|_| is_whole) {
-            Some(scores) => judged.decisions.push(study.decision(index, softmax(&scores), None)),
+            Some(scores) => {
+                let weights = weights(&case.asked.question, &scores);
+                judged.decisions.extend(study.decisions(index, weights, None));
+            }
             None => judged.failed += usize::from(cache.get(&case.key).is_some()),
         }
     }

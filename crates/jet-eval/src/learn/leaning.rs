@@ -26,18 +26,21 @@ pub(super) struct Direct {
 
 impl Direct {
     /// The scores of the classes over their spread, and that spread.
-    fn term(&self, classes: &Classes) -> (Term, f64) {
+    pub fn term(&self, classes: &Classes) -> (Term, f64) {
         let scores = self.scores.select(Axis(1), &classes.candidates);
-        let spread = (scores.var_axis(Axis(1), 0.0).sum() / scores.nrows() as f64).sqrt().max(1e-6);
+        let spread = blend::spread(&scores, classes);
         (Term(scores / spread, Belief::OfLog(0.0, 1.0)), spread)
     }
 
-    fn labels(&self, all: &[usize]) -> Vec<usize> {
+    pub fn labels(&self, all: &[usize]) -> Vec<usize> {
         self.rows.iter().map(|&row| all[row]).collect()
     }
 
-    /// Whether its mean recall is clearly above a guess's.
+    /// Whether its mean recall is clearly above a guess's. That of tags is taken to be.
     pub fn has_skill(&self, labels: &[usize], classes: &Classes) -> bool {
+        if classes.are_tags() {
+            return true;
+        }
         let mut recalls = vec![Vec::new(); classes.len()];
         for (scores, label) in self.scores.outer_iter().zip(self.labels(labels)) {
             recalls[label]
@@ -51,7 +54,7 @@ impl Direct {
     /// Each row under a sharpness that was fitted without it.
     pub fn sharpened_marks(&self, labels: &[usize], classes: &Classes) -> Vec<Mark> {
         let labels = self.labels(labels);
-        blend::marks(&blend::held_out(&[self.term(classes).0], &labels), &labels)
+        blend::marks(&blend::held_out(&[self.term(classes).0], &labels, classes), &labels, classes)
     }
 }
 
@@ -68,10 +71,10 @@ impl Mix {
     pub fn alone(scores: &Array2<f64>, labels: &[usize], classes: &Classes) -> Self {
         let terms = [Term(scores.clone(), Belief::OfLog(0.0, 0.5))];
         Self {
-            trust: blend::fit(&terms, labels, |_| true)[0],
+            trust: blend::fit(&terms, labels, classes, |_| true)[0],
             biases: Array1::zeros(classes.len()),
             leaning: None,
-            marks: blend::marks(&blend::held_out(&terms, labels), labels),
+            marks: blend::marks(&blend::held_out(&terms, labels, classes), labels, classes),
         }
     }
 
@@ -83,10 +86,11 @@ impl Mix {
     ) -> Self {
         let labels = direct.labels(labels);
         let of_classes = direct.scores.select(Axis(1), &classes.candidates);
-        let (centres, spread) = blend::centres_and_spread(&of_classes);
+        let (centres, spread) = blend::centres_and_spread(&of_classes, classes);
         let centres = believable(centres, spread * spread / labels.len() as f64);
         let (plain, plain_spread) = direct.term(classes);
-        let sharpness = blend::fit(slice::from_ref(&plain), &labels, |_| true)[0] / plain_spread;
+        let sharpness =
+            blend::fit(slice::from_ref(&plain), &labels, classes, |_| true)[0] / plain_spread;
         // The model's liking for some answers may be a bias, or they may be that common. So a few
         // labels leave most of it, and more can take it out.
         let terms = [
@@ -94,8 +98,10 @@ impl Mix {
             Term((&of_classes - &centres) / spread, Belief::OfLog(-1.4, 1.0)),
             plain,
         ];
-        let (weights, held_out) =
-            (blend::fit(&terms, &labels, |_| true), blend::held_out(&terms, &labels));
+        let (weights, held_out) = (
+            blend::fit(&terms, &labels, classes, |_| true),
+            blend::held_out(&terms, &labels, classes),
+        );
 
         let mut leaning = Leaning { lean: 0.0, unseen: classes.unseen(), sharpness, handicap: 0.0 };
         let leaned = |leaning: &Leaning| -> Vec<Vec<f64>> {
@@ -108,8 +114,7 @@ impl Mix {
             .collect()
         };
         leaning.handicap = handicap(&leaned(&leaning), classes);
-        let mark =
-            |(scores, &label): (Vec<f64>, &usize)| Mark::of(&scores, classes.candidates[label]);
+        let mark = |(scores, &label): (Vec<f64>, &usize)| classes.mark_of_keys(&scores, label);
         let marks = leaned(&leaning).into_iter().zip(&labels).map(mark).collect();
         leaning.lean = weights[1] / spread + weights[2] / plain_spread;
         let biases = -weights[1] / spread * centres;

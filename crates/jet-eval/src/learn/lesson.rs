@@ -13,6 +13,7 @@ use super::readout::Readout;
 use super::recipe::{Recipe, Search};
 use super::study::Study;
 use super::syllabus::Topic;
+use super::tag_mix;
 use super::training::Regression;
 use super::verdict::{Contest, Verdict};
 use crate::fit::MIN_ROWS;
@@ -24,8 +25,10 @@ pub(super) struct Lesson {
     pub classes: Classes,
     /// How many times less work it is than the direct answer, where that is known.
     pub speed_up: Option<f64>,
-    /// Present if it leans.
+    /// Present if anything is asked directly.
     direct: Option<Direct>,
+    /// Whether the classes' scores lean on that. If not, it serves only tags with no example.
+    leans: bool,
     /// The sample's, under recipes that were chosen without them.
     scores: Array2<f64>,
 }
@@ -53,33 +56,39 @@ impl Lesson {
         let classes = Classes::of(study, &topic.cases[..topic.labels]);
         let [sample, options] =
             [topic.sample(), &topic.options].map(|it| Evidence::of(study, it, &classes, cache));
-        if classes.len() < 2 || sample.len() < MIN_ROWS {
+        if classes.len() + usize::from(classes.are_tags()) < 2 || sample.len() < MIN_ROWS {
             return Ok(None);
         }
         let search = Search::new(&sample, &options, &classes, cache);
         let Some((recipe, scores)) = search.choose(topic.scope == Some(Scope::Pool))? else {
             return Ok(None);
         };
-        let mut lesson = Self { recipe, classes, speed_up: None, direct: None, scores };
+        let mut lesson =
+            Self { recipe, classes, speed_up: None, direct: None, leans: false, scores };
         if calibrated.len() < MIN_ROWS {
             return Ok(Some(lesson));
         }
         let (direct, work) = direct(topic, &sample, &lesson.classes, cache);
         let (Self { classes, scores, .. }, labels) = (&lesson, &sample.labels);
-        let alone = Mix::alone(scores, labels, classes).marks;
-        let alone: Vec<_> = direct.rows.iter().map(|&row| alone[row]).collect();
-        let speed_up = work / lesson.recipe.work;
+        let unseen = 1.0 - classes.len() as f64 / classes.keys as f64;
+        let alone = if unseen == 0.0 {
+            let marks = Mix::alone(scores, labels, classes).marks;
+            Some(direct.rows.iter().map(|&row| marks[row]).collect())
+        } else {
+            classes.are_tags().then(|| with_direct(scores, labels, &direct, classes, false).marks)
+        };
+        let speed_up = work / (lesson.recipe.work + unseen * work);
         let contest = Contest {
             rivals: [calibrated, &direct.sharpened_marks(labels, classes)],
-            leaning: &Mix::leaning(scores, labels, &direct, classes).marks,
-            alone: (classes.len() == classes.keys).then_some(&alone),
+            leaning: &with_direct(scores, labels, &direct, classes, true).marks,
+            alone: alone.as_deref(),
             speed_up,
             direct_has_skill: direct.has_skill(labels, classes),
         };
-        (lesson.speed_up, lesson.direct) = match contest.verdict() {
+        (lesson.speed_up, lesson.direct, lesson.leans) = match contest.verdict() {
             Verdict::Calibrate => return Ok(None),
-            Verdict::Lean => (Some(1.0), Some(direct)),
-            Verdict::StandAlone => (Some(speed_up), None),
+            Verdict::Lean => (Some(1.0), Some(direct), true),
+            Verdict::StandAlone => (Some(speed_up), (unseen > 0.0).then_some(direct), false),
         };
         Ok(Some(lesson))
     }
@@ -93,7 +102,7 @@ impl Lesson {
         // Past the sample's size, the luck of the choice counts for less than the further labels.
         let scores = if labelled.len() > self.scores.nrows() { &held_out } else { &self.scores };
         let mix = match &self.direct {
-            Some(direct) => Mix::leaning(scores, &labelled.labels, direct, classes),
+            Some(direct) => with_direct(scores, &labelled.labels, direct, classes, self.leans),
             None => Mix::alone(scores, &labelled.labels, classes),
         };
 
@@ -116,12 +125,26 @@ impl Lesson {
             weights: weights.into_iter().collect(),
         };
         let of_keys = |mark: Mark| Mark { answer: classes.candidates[mark.answer], ..mark };
-        let marks = blend::marks(&held_out, &labelled.labels).into_iter().map(of_keys);
+        let marks = blend::marks(&held_out, &labelled.labels, classes).into_iter().map(of_keys);
         Ok(Learned {
             head,
             marks: mix.marks,
             held_out: labelled.cases.into_iter().zip(marks).collect(),
         })
+    }
+}
+
+/// Only tags can take the direct answer for some of their keys and not lean on it.
+fn with_direct(
+    scores: &Array2<f64>,
+    labels: &[usize],
+    direct: &Direct,
+    classes: &Classes,
+    leans: bool,
+) -> Mix {
+    match classes.are_tags() {
+        true => tag_mix::mix(scores, labels, direct, classes, leans),
+        false => Mix::leaning(scores, labels, direct, classes),
     }
 }
 

@@ -18,6 +18,7 @@ mod recipe;
 mod ridge;
 mod study;
 mod syllabus;
+mod tag_mix;
 mod training;
 mod verdict;
 

@@ -4,7 +4,7 @@ use std::io;
 
 use jet_core::QuestionKind;
 use jet_core::profile::{Profile, Scope};
-use jet_core::scoring::{first_mode, softmax};
+use jet_core::scoring::{first_mode, logistic, softmax};
 
 use super::account::{HeadAccount, QuestionAccount, RowAccount};
 use super::cache::Cache;
@@ -13,7 +13,8 @@ use super::study::Study;
 use super::syllabus::Topic;
 use super::{exam, recipe};
 use crate::fit::{Basis, Choice};
-use crate::held_out::{Mark, accuracy};
+use crate::held_out::{Mark, accuracy, micro_f1};
+use crate::label::Label;
 
 /// A label looks wrong if a fit that has not seen it gives another answer this weight.
 const WEIGHT_AGAINST_A_LABEL: f64 = 0.7;
@@ -57,8 +58,14 @@ impl Plan {
 
     /// The marks of the direct answers as they are.
     fn unadjusted(&self, study: &Study, cache: &Cache) -> Vec<Mark> {
-        let cases = self.direct.iter().map(|&case| &study.cases[case]);
-        cases.filter_map(|it| Some(Mark::of(cache.direct_scores(&it.key)?, it.label?))).collect()
+        let mark = |&case: &usize| {
+            let scores = cache.direct_scores(&study.cases[case].key)?;
+            Some(match study.label(case)? {
+                Label::Position(label) => Mark::of(scores, label),
+                Label::Tags(applies) => Mark::of_tags(scores, |tag| applies[tag]),
+            })
+        };
+        self.direct.iter().filter_map(mark).collect()
     }
 
     fn calibrated(&self, study: &Study, cache: &Cache) -> Vec<Mark> {
@@ -105,6 +112,7 @@ impl Plan {
         doubted.sort_by(|(_, a), (_, b)| b.loss.total_cmp(&a.loss));
         let row =
             |(case, mark): (usize, Mark)| RowAccount::of(study, case, mark.answer, mark.weight);
+        let unadjusted = self.unadjusted(study, cache);
         Ok(QuestionAccount {
             id: match topic.scope {
                 None => format!("any other {}", asked.question.kind()),
@@ -121,15 +129,18 @@ impl Plan {
                 .then(|| self.choice.as_ref().map_or("temperature", Choice::kept)),
             head,
             direct_rows: self.direct.len(),
-            accuracy_without: accuracy(&self.unadjusted(study, cache)),
+            accuracy_without: accuracy(&unadjusted),
             accuracy_with: accuracy(&marks),
+            micro_f1_without: micro_f1(&unadjusted),
+            micro_f1_with: micro_f1(&marks),
             speed_up: self.lesson.as_ref().map_or(Some(1.0), |lesson| lesson.speed_up),
             doubtful_labels: doubted.into_iter().take(ROWS_LISTED).map(row).collect(),
             label_next: self.closest_calls(study, profile, cache)?,
         })
     }
 
-    /// The unlabelled rows whose two likeliest answers are nearest in weight.
+    /// The unlabelled rows whose two likeliest answers are nearest in weight, as a tag's yes and no
+    /// may be.
     fn closest_calls(
         &self,
         study: &Study,
@@ -139,6 +150,11 @@ impl Plan {
         let mut calls = Vec::new();
         for &case in &self.topic.cases[self.topic.labels..] {
             let Some(scores) = exam::scores(&study.cases[case], profile, cache)? else { continue };
+            if study.cases[case].asked.are_tags() {
+                let tag = first_mode(&scores.iter().map(|it| -it.abs()).collect::<Vec<_>>());
+                calls.push((scores[tag].abs(), case, tag, logistic(scores[tag])));
+                continue;
+            }
             let mut weights = softmax(&scores);
             let answer = first_mode(&weights);
             let weight = std::mem::take(&mut weights[answer]);

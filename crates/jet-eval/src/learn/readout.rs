@@ -1,4 +1,4 @@
-//! Turns a regression's outputs into scores whose softmax is calibrated.
+//! Turns a regression's outputs into calibrated scores.
 
 use ndarray::{Array1, Array2, Axis};
 
@@ -14,19 +14,27 @@ pub(super) struct Readout {
 impl Readout {
     /// From outputs that were held out. Also gives their own scores, with each label held out again.
     pub fn fit(outputs: &Array2<f64>, labels: &[usize], classes: &Classes) -> (Self, Array2<f64>) {
-        let (centres, spread) = blend::centres_and_spread(outputs);
+        let (centres, spread) = blend::centres_and_spread(outputs, classes);
         let (count, centred) = (classes.len(), outputs - &centres);
         let of_outputs = |mixing: Array2<f64>| Self { biases: -centres.dot(&mixing), mixing };
         let constant = |biases| Self { mixing: Array2::zeros((count, count)), biases };
         let part = |part: Self, belief| (Term(part.scores(outputs), belief), part);
 
         let belief = Belief::OfLog(if classes.are_levels { -1.7 } else { -0.7 }, 1.0);
-        let (patterns, likeness) = patterns(&centred, labels, spread);
-        let mut parts = vec![
-            part(of_outputs(Array2::eye(count) / spread), belief),
-            (Term(likeness / spread, belief), of_outputs(patterns.reversed_axes() / spread)),
-            part(constant(classes.log_shares.clone()), Belief::Of(1.0, 0.5)),
-        ];
+        let mut parts = vec![part(of_outputs(Array2::eye(count) / spread), belief)];
+        if classes.are_tags() {
+            // The regression shrinks a rare tag's outputs most, so each also counts on its own scale.
+            let scales = outputs.std_axis(Axis(0), 0.0).mapv(|own| own.max(spread / 100.0).recip());
+            parts.push(part(of_outputs(Array2::from_diag(&scales)), belief));
+            parts.push(part(constant(Array1::ones(count)), Belief::Of(0.0, 2.0)));
+        } else {
+            let (patterns, likeness) = patterns(&centred, labels, spread);
+            parts.push((
+                Term(likeness / spread, belief),
+                of_outputs(patterns.reversed_axes() / spread),
+            ));
+        }
+        parts.push(part(constant(classes.log_shares.clone()), Belief::Of(1.0, 0.5)));
         if classes.are_levels {
             // A bell around the level that the outputs point to. So each level learns from its
             // neighbours' examples, and one between two likely levels is likely too.
@@ -37,7 +45,7 @@ impl Readout {
             parts.push(part(constant(levels.pow2() / -2.0), Belief::Of(0.0, 1.0)));
         }
         let (terms, parts): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
-        let weights = blend::fit(&terms, labels, |_| true);
+        let weights = blend::fit(&terms, labels, classes, |_| true);
         let mut sum = constant(Array1::zeros(count));
         for (part, &weight) in parts.iter().zip(&weights) {
             sum.mixing.scaled_add(weight, &part.mixing);

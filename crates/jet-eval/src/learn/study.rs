@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use jet_core::hash::sha256;
 use jet_core::hidden::{Feature, Observation, Observing};
 use jet_core::profile::{Scope, stored_order};
@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 
 use super::cache::{Cache, Key};
 use crate::Example;
-use crate::decision::{Decision, RawScores, excerpt, text_of};
-use crate::judged::STATE_EXCERPT;
+use crate::decision::{Decision, Origin, RawScores};
+use crate::label::Label;
 
 /// Rows and their labels. Each distinct question is held once, however many rows ask it.
 #[derive(Clone, Default)]
@@ -24,6 +24,8 @@ pub struct Study {
     pub(super) cases: Vec<Case>,
     /// By id and fingerprint.
     questions: IndexMap<(String, String), Arc<Asked>>,
+    /// Each distinct label of tags: whether each applies.
+    pub(super) tag_sets: IndexSet<Vec<bool>>,
     /// A repeated row would be tested on itself.
     seen: HashSet<(Key, Option<usize>)>,
 }
@@ -41,10 +43,16 @@ pub(super) struct Row {
 pub(super) struct Asked {
     pub id: String,
     /// With its options in the order that a profile stores.
-    pub question: Question,
+    pub question: Arc<Question>,
     pub fingerprint: String,
     pub pool: String,
     pub keys: Vec<String>,
+}
+
+impl Asked {
+    pub fn are_tags(&self) -> bool {
+        matches!(*self.question, Question::Tags { .. })
+    }
 }
 
 /// One question of one row.
@@ -52,7 +60,7 @@ pub(super) struct Asked {
 pub(super) struct Case {
     pub row: usize,
     pub asked: Arc<Asked>,
-    /// A position in the question's keys.
+    /// A position in the question's keys, or for tags in the study's `tag_sets`.
     pub label: Option<usize>,
     pub key: Key,
 }
@@ -87,7 +95,13 @@ impl Study {
         let content = sha256(json!([request.state, images]).to_string());
         for ((id, question), label) in request.questions.iter().zip(labels) {
             let order = stored_order(question);
-            let label = order.iter().position(|&position| Some(position) == label);
+            let label = label.and_then(|label| {
+                let mut stored = order.iter().map(|&position| label.has(position));
+                match label {
+                    Label::Position(_) => stored.position(|is_right| is_right),
+                    Label::Tags(_) => Some(self.tag_sets.insert_full(stored.collect()).0),
+                }
+            });
             let asked = self.intern(id, question);
             let key = sha256([&content[..], asked.fingerprint.as_bytes()].concat());
             if self.seen.insert((key, label)) {
@@ -120,18 +134,22 @@ impl Study {
         self.rows[self.cases[case].row].content
     }
 
-    /// Adds a row for each of a choice's options, whose state is the option's own text, and returns
+    /// Adds a row for each option or tag, whose state is the option's own text, and returns
     /// their cases. Such a row is worth about as much as a real example.
     pub(super) fn add_options(&mut self, of: &Asked) -> Vec<usize> {
-        let Question::Choice { options, .. } = &of.question else { return Vec::new() };
+        let Some(options) = of.question.options() else { return Vec::new() };
         let first = self.cases.len();
         for (position, (key, description)) in options.iter().enumerate() {
             let state = match description.is_null() {
                 true => key.replace('_', " ").into(),
                 false => description.clone(),
             };
-            let request = Request::new(state).question(&of.id, of.question.clone());
-            self.add(Example { line: 0, request, labels: vec![Some(position)] }, Vec::new(), &[]);
+            let request = Request::new(state).question(&of.id, Question::clone(&of.question));
+            let label = match of.are_tags() {
+                true => Label::Tags((0..options.len()).map(|tag| tag == position).collect()),
+                false => Label::Position(position),
+            };
+            self.add(Example { line: 0, request, labels: vec![Some(label)] }, Vec::new(), &[]);
         }
         (first..self.cases.len()).collect()
     }
@@ -140,26 +158,38 @@ impl Study {
         !self.rows[self.cases[case].row].images.is_empty()
     }
 
+    pub(super) fn label(&self, case: usize) -> Option<Label> {
+        let Case { asked, label, .. } = &self.cases[case];
+        label.map(|label| match asked.are_tags() {
+            true => Label::Tags(self.tag_sets[label].clone()),
+            false => Label::Position(label),
+        })
+    }
+
+    /// How many of the cases, which have the same keys, are labelled with each key.
+    pub(super) fn examples_of_each_key(&self, cases: &[usize]) -> Vec<usize> {
+        let mut counts = vec![0; self.cases[cases[0]].asked.keys.len()];
+        for label in cases.iter().filter_map(|&case| self.label(case)) {
+            counts
+                .iter_mut()
+                .enumerate()
+                .for_each(|(key, count)| *count += usize::from(label.has(key)));
+        }
+        counts
+    }
+
     /// A case as fits and evaluations take it.
-    pub(super) fn decision(
+    pub(super) fn decisions(
         &self,
         case: usize,
         weights: Vec<f64>,
         raw: Option<RawScores>,
-    ) -> Decision {
-        let Case { row, asked, label, .. } = &self.cases[case];
+    ) -> Vec<Decision> {
+        let Case { row, asked, .. } = &self.cases[case];
         let Row { line, request_id, state, .. } = &self.rows[*row];
-        Decision {
-            line: *line,
-            request_id: request_id.clone(),
-            state: excerpt(&text_of(state), STATE_EXCERPT),
-            id: asked.id.clone(),
-            question: asked.question.clone(),
-            keys: asked.keys.clone(),
-            label: *label,
-            weights,
-            raw,
-        }
+        let (origin, asked) =
+            (Origin { line: *line, request_id, state }, (&*asked.id, asked.question.clone()));
+        Decision::of_answer(origin, asked, self.label(case).as_ref(), weights, raw)
     }
 
     /// What the cache lacks of `needs`, by row: those with direct answers, or else all.
@@ -184,7 +214,7 @@ impl Study {
         let row = &self.rows[self.cases[cases[0]].row];
         let questions = cases.iter().map(|&case| &self.cases[case].asked);
         let request = questions.fold(Request::new(row.state.clone()), |request, asked| {
-            request.question(&asked.id, asked.question.clone())
+            request.question(&asked.id, Question::clone(&asked.question))
         });
         let images = row.images.clone();
         (row.line, Envelope { request, expected: None, images, repeated_key: None })
@@ -206,11 +236,19 @@ impl Study {
         let asked =
             self.questions.entry((id.to_owned(), fingerprint.clone())).or_insert_with(|| {
                 let mut question = question.clone();
-                if let Question::Choice { options, .. } = &mut question {
+                if let Question::Choice { options, .. } | Question::Tags { options, .. } =
+                    &mut question
+                {
                     options.sort_unstable_keys();
                 }
                 let (pool, keys) = (Scope::Pool.fingerprint(&question), question.keys());
-                Arc::new(Asked { id: id.to_owned(), question, fingerprint, pool, keys })
+                Arc::new(Asked {
+                    id: id.to_owned(),
+                    question: question.into(),
+                    fingerprint,
+                    pool,
+                    keys,
+                })
             });
         asked.clone()
     }

@@ -1,7 +1,5 @@
 //! Which cases are learned together, and which of them are worth a direct answer.
 
-use std::collections::HashSet;
-
 use indexmap::IndexMap;
 use jet_core::Error;
 use jet_core::profile::Scope;
@@ -116,9 +114,12 @@ impl Topic {
             Self { scope, cases, direct, labels, unlabelled_left_out, options: Vec::new() };
         if topic.sample().first().is_some_and(|&case| !study.has_images(case)) {
             let asked = study.cases[topic.cases[0]].asked.clone();
-            let seen: HashSet<_> = topic.cases.iter().map(|&it| study.cases[it].label).collect();
+            let examples = study.examples_of_each_key(&topic.cases);
+            let seen: Vec<_> = (0..examples.len()).filter(|&key| examples[key] > 0).collect();
             topic.options = study.add_options(&asked);
-            topic.options.retain(|&case| seen.contains(&study.cases[case].label));
+            topic.options.retain(|&case| {
+                study.label(case).is_some_and(|it| seen.iter().any(|&key| it.has(key)))
+            });
         }
         topic
     }

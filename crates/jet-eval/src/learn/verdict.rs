@@ -22,7 +22,7 @@ pub(super) struct Contest<'a> {
     /// not get the credit for that.
     pub rivals: [&'a [Mark]; 2],
     pub leaning: &'a [Mark],
-    /// None if some option has no example.
+    /// None if it could never give some option.
     pub alone: Option<&'a [Mark]>,
     /// How many times as fast as the others the head alone is.
     pub speed_up: f64,

@@ -12,6 +12,11 @@ pub(crate) struct Case<'a> {
     pub answer: usize,
 }
 
+/// The cases of each answer: one, or one for each tag.
+pub(crate) fn answers<'a, 'b>(cases: &'a [Case<'b>]) -> impl Iterator<Item = &'a [Case<'b>]> {
+    cases.chunk_by(|_, next| !next.decision.begins_answer())
+}
+
 impl<'a> Case<'a> {
     pub fn of(decision: &'a Decision) -> Option<Self> {
         Some(Self { decision, label: decision.label?, answer: first_mode(&decision.weights) })
@@ -33,7 +38,7 @@ impl<'a> Case<'a> {
         &self.decision.keys[self.answer]
     }
 
-    pub(super) fn log_loss(&self) -> f64 {
+    pub fn log_loss(&self) -> f64 {
         // The floor keeps one impossible label from making the mean infinite.
         self.decision.weights[self.label].max(f64::EPSILON).recip().ln()
     }

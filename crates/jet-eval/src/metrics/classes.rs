@@ -4,14 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::{Case, Estimate};
-
-#[derive(Default)]
-struct Counts {
-    labelled: usize,
-    answered: usize,
-    right: usize,
-}
+use super::{Case, Counts, Estimate};
 
 /// A class is one key of one question, so that pooled questions do not share their "true".
 pub(super) struct Classes<'a>(IndexMap<(&'a str, &'a str), Counts>);
@@ -37,8 +30,7 @@ impl<'a> Classes<'a> {
 
     /// Mean F1 over the classes that occur as a label or as an answer.
     pub fn macro_f1(&self) -> f64 {
-        let f1 = |c: &Counts| 2.0 * c.right as f64 / (c.labelled + c.answered) as f64;
-        self.0.values().map(f1).sum::<f64>() / self.0.len() as f64
+        self.0.values().filter_map(|class| class.f1()).sum::<f64>() / self.0.len() as f64
     }
 
     /// How many cases each question's most common label gets right.

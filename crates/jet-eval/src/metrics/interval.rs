@@ -4,7 +4,7 @@ use serde::Serialize;
 
 const Z_95: f64 = 1.959_963_984_540_054;
 
-/// A measured share and its 95% Wilson interval.
+/// A measured figure and its 95% interval. A share's is Wilson's.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Estimate {
     pub value: f64,
@@ -31,6 +31,22 @@ impl Estimate {
         Self::wilson(value, if_alike.min(as_seen))
     }
 
+    pub(crate) fn around(value: f64, standard_error: f64) -> Self {
+        Self { value, low: value - Z_95 * standard_error, high: value + Z_95 * standard_error }
+    }
+
+    /// The gain in accuracy on the same rows, of which so many became right and so many wrong.
+    ///
+    /// One more row of each kind (Bonett and Price) keeps a few changes from looking certain.
+    pub(crate) fn of_paired_counts(fixed: usize, broken: usize, rows: usize) -> Self {
+        let padded = (rows + 2) as f64;
+        let [up, down] = [fixed, broken].map(|count| (count + 1) as f64 / padded);
+        let Self { low, high, .. } =
+            Self::around(up - down, ((up + down - (up - down).powi(2)) / padded).sqrt());
+        let value = (fixed as f64 - broken as f64) / rows as f64;
+        Self { value, low: low.clamp(-1.0, value), high: high.clamp(value, 1.0) }
+    }
+
     fn wilson(value: f64, rows: f64) -> Self {
         let pull = Z_95 * Z_95 / rows;
         let centre = (value + pull / 2.0) / (1.0 + pull);
@@ -49,6 +65,22 @@ mod tests {
     use rand_chacha::ChaCha8Rng;
 
     use super::*;
+
+    #[test]
+    fn the_interval_of_a_paired_difference_covers_the_truth_and_is_not_needlessly_wide() {
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        for (rows, up, down) in [(30, 0.2, 0.05), (100, 0.05, 0.05), (400, 0.02, 0.1)] {
+            let covers = |_: &usize| {
+                let draws: Vec<f64> = (0..rows).map(|_| rng.random()).collect();
+                let fixed = draws.iter().filter(|&&draw| draw < up).count();
+                let broken = draws.iter().filter(|&&draw| draw > 1.0 - down).count();
+                let Estimate { low, high, .. } = Estimate::of_paired_counts(fixed, broken, rows);
+                (low..=high).contains(&(up - down))
+            };
+            let covered = (0..2000).filter(covers).count();
+            assert!((1860..1970).contains(&covered), "{covered} of 2000 for {rows} rows");
+        }
+    }
 
     #[test]
     fn the_interval_of_a_mean_share_covers_the_truth_and_is_not_needlessly_wide() {

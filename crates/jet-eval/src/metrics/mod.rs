@@ -2,18 +2,23 @@
 
 mod case;
 mod classes;
+mod counts;
 mod interval;
 mod ranking;
+pub(crate) mod tags;
 
 use jet_core::QuestionKind;
 use serde::Serialize;
 
-pub(crate) use case::Case;
+pub(crate) use case::{Case, answers};
 use classes::Classes;
+pub(crate) use counts::Counts;
 pub use interval::Estimate;
 pub use ranking::{Bin, Cut};
+pub use tags::Micro;
 
-/// The figures for one question, or for all questions of one type.
+/// The figures for one question, or for all questions of one type. For tags, a row is right if
+/// all of them are, and the figures of weights count each tag as a yes or no.
 #[derive(Debug, Clone, Serialize)]
 pub struct Metrics {
     pub rows: usize,
@@ -21,10 +26,12 @@ pub struct Metrics {
     pub balanced_accuracy: Estimate,
     pub majority_baseline: f64,
     pub macro_f1: f64,
+    #[serde(flatten)]
+    pub micro: Option<Micro>,
     pub log_loss: f64,
     pub brier: f64,
     pub calibration_error: f64,
-    /// For noul, when both labels occur.
+    /// For noul and tags, when both labels occur.
     pub auroc: Option<f64>,
     /// For score.
     pub mean_absolute_error: Option<f64>,
@@ -38,19 +45,26 @@ pub struct Metrics {
 impl Metrics {
     /// `cases` is not empty, and all are of `kind`.
     pub(crate) fn of(kind: QuestionKind, cases: &[Case], error_rate: f64) -> Self {
-        let rows = cases.len();
-        let mean =
-            |value: &dyn Fn(&Case) -> f64| cases.iter().map(value).sum::<f64>() / rows as f64;
+        let (rows, are_tags) = (answers(cases).count(), kind == QuestionKind::Tags);
+        let right = answers(cases).filter(|row| row.iter().all(Case::is_right)).count();
+        let mean = |value: &dyn Fn(&Case) -> f64| {
+            cases.iter().map(value).sum::<f64>() / cases.len() as f64
+        };
         let classes = Classes::count(cases);
         let reliability = ranking::reliability(cases);
         let cuts = ranking::cuts(cases);
-        let is_noul = kind == QuestionKind::Noul;
+        let is_noul = kind == QuestionKind::Noul || are_tags;
+        let (majority_hits, macro_f1) = match are_tags {
+            true => (tags::majority_hits(cases), tags::macro_f1(cases)),
+            false => (classes.majority_hits(), classes.macro_f1()),
+        };
         Self {
             rows,
-            accuracy: Estimate::of_count(cases.iter().filter(|c| c.is_right()).count(), rows),
+            accuracy: Estimate::of_count(right, rows),
             balanced_accuracy: classes.balanced_accuracy(),
-            majority_baseline: classes.majority_hits() as f64 / rows as f64,
-            macro_f1: classes.macro_f1(),
+            majority_baseline: majority_hits as f64 / rows as f64,
+            macro_f1,
+            micro: are_tags.then(|| tags::micro(cases)),
             log_loss: mean(&|case| case.log_loss()),
             // A yes-or-no Brier score counts its one miss once, not once for each side.
             brier: mean(&|case| case.squared_error()) / if is_noul { 2.0 } else { 1.0 },

@@ -1,5 +1,7 @@
 //! An evaluation as people read it: terminal tables, or one HTML page.
 
+mod comparison;
+mod figures;
 mod html;
 mod plots;
 mod table;

@@ -1,7 +1,7 @@
 //! An input's bytes as UTF-8.
 
 mod legacy;
-mod not_text;
+pub mod not_text;
 
 use std::collections::VecDeque;
 use std::io::{self, Read};

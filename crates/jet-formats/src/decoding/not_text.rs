@@ -12,7 +12,7 @@ macro_rules! stored {
     };
 }
 
-const IMAGE: &str = "an image; name it in a request's `images`";
+pub const IMAGE: &str = "an image; name it in a request's `images`";
 
 /// Their first bytes, with what to do about each.
 const SIGNATURES: &[(&[u8], &str)] = &[

@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::format::OutputFormat;
-use super::table;
+use super::review::Review;
+use super::table::{self, ExtraColumns};
 use crate::decoding::UTF8_MARK;
 use crate::options::Questions;
 
@@ -15,6 +16,7 @@ pub struct RowEncoder {
     format: OutputFormat,
     /// A table's names.
     columns: Vec<String>,
+    extra: ExtraColumns,
     has_mark: bool,
 }
 
@@ -27,11 +29,21 @@ struct Failure<'a> {
 
 impl RowEncoder {
     pub fn json_lines() -> Self {
-        Self { format: OutputFormat::Jsonl, columns: Vec::new(), has_mark: false }
+        Self::new(OutputFormat::Jsonl, &[], &Questions::new(), ExtraColumns::default())
     }
 
-    pub fn new(format: OutputFormat, input_header: &[String], questions: &Questions) -> Self {
-        Self { format, columns: table::header(input_header, questions), has_mark: false }
+    pub fn new(
+        format: OutputFormat,
+        input_header: &[String],
+        questions: &Questions,
+        extra: ExtraColumns,
+    ) -> Self {
+        Self {
+            format,
+            columns: table::header(input_header, questions, extra),
+            extra,
+            has_mark: false,
+        }
     }
 
     /// Whether a table starts with a byte-order mark.
@@ -51,6 +63,10 @@ impl RowEncoder {
         self.has_mark
     }
 
+    pub(crate) fn review(&self) -> Option<Review> {
+        self.extra.review
+    }
+
     pub(crate) fn width(&self) -> usize {
         self.columns.len()
     }
@@ -64,7 +80,7 @@ impl RowEncoder {
 
     pub fn row(&self, cells: &[String], outcome: &Result<Response, Rejected>) -> Vec<u8> {
         if let Some(delimiter) = self.format.delimiter() {
-            return table::encode(&table::row(cells, outcome, self.width()), delimiter);
+            return table::encode(&table::row(cells, outcome, self.extra, self.width()), delimiter);
         }
         let line = match outcome {
             Ok(response) => serde_json::to_vec(response),

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use jet_core::{Phrase, Setting, phrase};
 
+use super::table::ExtraColumns;
 use crate::names::extension;
 use crate::notices::Notice;
 use crate::options::ReadOptions;
@@ -47,6 +48,7 @@ pub struct WriteOptions {
     pub has_mark: bool,
     /// Whether the responses hold explanations.
     pub explains: bool,
+    pub extra: ExtraColumns,
     pub resume: bool,
 }
 
@@ -69,6 +71,7 @@ impl WriteOptions {
                 OutputFormat::Jsonl
             }
             (None, "tsv", None) => OutputFormat::Tsv,
+            (None, "", _) if self.extra.review.is_some() => OutputFormat::Csv,
             _ => OutputFormat::Jsonl,
         };
         if NOT_WRITTEN.contains(&extension.as_str()) {
@@ -78,14 +81,17 @@ impl WriteOptions {
             ));
         }
         match (format.delimiter(), self.obstacle_to_a_table(input)) {
+            (_, Some(obstacle)) if self.extra.review.is_some() => {
+                Err(phrase!(Setting::Review, " writes a table, which ", obstacle))
+            }
             (Some(_), Some(obstacle)) => Err(phrase!(
                 format!("{} output ", format.to_string().to_uppercase()),
                 obstacle,
                 "; use ",
                 Setting::OutputFormat.set_to(OutputFormat::Jsonl),
             )),
-            (None, _) if self.has_mark => Err(phrase!(
-                Setting::OutputBom,
+            (None, _) if self.has_mark || self.extra.review.is_some() => Err(phrase!(
+                if self.has_mark { Setting::OutputBom } else { Setting::Review },
                 " is for tables, and the output is jsonl; use ",
                 Setting::OutputFormat.set_to(OutputFormat::Csv),
             )),

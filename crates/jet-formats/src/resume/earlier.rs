@@ -32,7 +32,11 @@ impl Earlier {
         }
         let mut sidecar = Sidecar::read(output.path())?;
         refuse_differences(&sidecar.files, &now.files)?;
-        let finished = match_finished(file, encoder, input, &mut sidecar.row_checksums)
+        if sidecar.engine["mmproj-path"].is_null() {
+            input.leave_out_images();
+        }
+        let rows = std::iter::from_fn(|| input.read_row());
+        let finished = match_finished(file, encoder, rows, &mut sidecar.row_checksums)
             .map_err(|cause| cannot_continue(phrase_of(cause)))?;
         Ok(Some(Self { finished, sidecar }))
     }

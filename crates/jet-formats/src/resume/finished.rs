@@ -90,9 +90,9 @@ pub fn match_finished(
         };
         if !is_as_recorded || !written.is_of(&row) {
             return Err(refuse(&format!(
-                "is not what was written for line {} of the input, so rows have been deleted, \
+                "is not what was written for {} of the input, so rows have been deleted, \
                  moved or changed",
-                row.line
+                row.place()
             )));
         }
         let is_nameless = matches!(written, Written::Response { request_id: None });
@@ -153,7 +153,7 @@ impl Written {
             Err(rejected) => is_empty_row(&rejected.error).then_some(&rejected.request_id),
         };
         match self {
-            Self::Failure(message) => message.starts_with(&format!("line {}: ", row.line)),
+            Self::Failure(message) => message.starts_with(&format!("{}: ", row.place())),
             Self::Cells(cells) => {
                 let is_same =
                     |(read, written): (&String, &str)| as_text(read).trim() == written.trim();

@@ -8,4 +8,5 @@ mod sidecar;
 pub use checksums::Checksums;
 pub(crate) use earlier::Earlier;
 pub use finished::{Finished, match_finished};
+pub use sidecar::engine_of;
 pub(crate) use sidecar::{ChecksumLog, Sidecar};

@@ -1,10 +1,10 @@
 //! The sidecar that says what an output file was made from, so that a later run can continue it.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use jet_core::hash::{sha256_hex, sha256_hex_of_reader};
+use jet_core::hash::sha256_hex;
 use jet_core::{Phrase, Setting, phrase};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -31,9 +31,9 @@ pub struct Sidecar {
 }
 
 impl Sidecar {
-    pub fn of_files(input: &Path, options: &ReadOptions, encoder: &RowEncoder) -> io::Result<Self> {
+    pub fn of_files(input_digest: String, options: &ReadOptions, encoder: &RowEncoder) -> Self {
         let files = [
-            ("input", json!(sha256_hex_of_reader(File::open(input)?)?)),
+            ("input", json!(input_digest)),
             ("questions", json!(options.questions.as_ref().map(questions_digest))),
             ("input_format", json!(options.format)),
             ("input_encoding", json!(options.encoding.map(|encoding| encoding.name()))),
@@ -45,15 +45,16 @@ impl Sidecar {
             ("delimiter", options.delimiter.map(|it| json!(char::from(u8::from(it))))),
             ("quotes", (options.quotes != Quotes::Auto).then(|| json!(options.quotes))),
             ("output_bom", encoder.has_mark().then_some(json!(true))),
+            ("review", encoder.review().map(|review| json!(review))),
         ];
         let given = if_given.into_iter().filter_map(|(name, value)| Some((name, value?)));
         let files = files.into_iter().chain(given).map(|(name, it)| (name.to_owned(), it));
-        Ok(Self {
+        Self {
             format_version: FORMAT_VERSION,
             files: files.collect(),
             engine: Value::Null,
             row_checksums: Checksums::default(),
-        })
+        }
     }
 
     pub fn with_engine(self, fingerprint: Value) -> Self {
@@ -116,6 +117,15 @@ impl Sidecar {
     }
 }
 
+/// The fingerprint of the engine that wrote an output, if its sidecar vouches for every row.
+pub fn engine_of(output: &Path) -> Option<Value> {
+    let Sidecar { engine, row_checksums, .. } = Sidecar::read(output).ok()?;
+    let rows = BufReader::new(File::open(output).ok()?).split(b'\n');
+    let mut recorded = row_checksums.iter();
+    let mut rows = rows.map(|row| row.ok().map(|row| Checksums::of_row(&row)));
+    rows.all(|row| row.is_some_and(|row| Some(row.as_bytes()) == recorded.next())).then_some(engine)
+}
+
 /// A sidecar that is open for the checksums of further rows.
 pub struct ChecksumLog(File);
 
@@ -141,12 +151,12 @@ pub(super) fn cannot_continue(remedy: impl Into<Phrase>) -> io::Error {
 
 /// Of what is asked, so that the file may be reformatted between runs.
 fn questions_digest(questions: &Questions) -> String {
-    use jet_core::Question::{Choice, Noul, Score};
+    use jet_core::Question::{Choice, Noul, Score, Tags};
     let mut asked = String::new();
     for (id, question) in questions {
         let criteria = match question {
             Noul { when_true, when_false, .. } => json!([when_true, when_false]),
-            Choice { options, .. } => json!(options),
+            Choice { options, .. } | Tags { options, .. } => json!(options),
             Score { levels, .. } => json!(levels),
             other => json!(format!("{other:?}")),
         };

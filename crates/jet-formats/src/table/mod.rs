@@ -20,12 +20,22 @@ pub use self::skipped::Skipped;
 use crate::columns::{Roles, Source, nothing_to_see, what_the_model_sees};
 use crate::faults::{not_text, rejected, too_long, unusable};
 use crate::notices::{Notices, Topic};
-use crate::options::{Header, Quotes, ReadOptions};
+use crate::options::{Header, InputFormat, Quotes, ReadOptions};
 use crate::request_maker::RequestMaker;
 use crate::row::Row;
 use crate::text::Text;
 
+/// What goes above the rows of a table that is read verbatim.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Heading {
+    /// The header as it stands in the input. It is empty if there is none.
+    pub line: String,
+    pub has_mark: bool,
+    pub delimiter: char,
+}
+
 pub struct Table {
+    pub heading: Option<Heading>,
     maker: RequestMaker,
     roles: Roles,
     reader: RecordReader,
@@ -50,6 +60,7 @@ impl Table {
         let Layout { reader, first_line, sample } =
             layout::detect(text, options, &maker.columns.named())?;
         let mut table = Self {
+            heading: None,
             maker,
             roles: Roles::default(),
             reader,
@@ -65,6 +76,14 @@ impl Table {
             table.warn_of_header(&first, has_title, &sample);
         }
         table.reader.width = Some(first.cells.len());
+        table.heading = first.verbatim.clone().map(|line| Heading {
+            line: if table.has_header { line } else { String::new() },
+            has_mark: text.has_mark(),
+            delimiter: table
+                .reader
+                .delimiter
+                .map_or(if options.format == InputFormat::Tsv { '\t' } else { ',' }, char::from),
+        });
         if table.has_header {
             table.header = first.cells;
         } else {
@@ -166,7 +185,7 @@ impl Table {
         let (width, extent) = (self.header.len(), record.extent());
         let fault =
             self.describe_fault(&record).or((extent > width).then(|| too_many(extent, width)));
-        let Record { line, mut cells, .. } = record;
+        let Record { line, mut cells, verbatim, .. } = record;
         if extent > width {
             // The output keeps all of the row's text, in the columns that there are.
             let delimiter = self.reader.delimiter.map(char::from).unwrap_or_default().to_string();
@@ -180,7 +199,7 @@ impl Table {
             Some(fault) => Err(Rejected { request_id: request_id(), ..fault }),
             None => self.request(line, &cells),
         };
-        Ok(Some(Row { line, content, cells }))
+        Ok(Some(Row::on_line(line, content, verbatim.map_or(cells, |row| vec![row]))))
     }
 
     fn next_record(&mut self, text: &mut Text<impl Read>) -> io::Result<Option<Record>> {

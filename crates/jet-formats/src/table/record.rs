@@ -29,6 +29,8 @@ pub struct Record {
     pub fault: Option<Fault>,
     /// Its lines could be rows with stray quotes, though that is the less likely reading.
     pub is_suspect: bool,
+    /// As it stands in the input, if that is wanted.
+    pub verbatim: Option<String>,
 }
 
 impl Record {
@@ -116,9 +118,11 @@ impl RecordReader {
                 _ => record.is_suspect = true,
             }
         }
+        let written = text.is_verbatim().then(|| text.ahead()[..end].to_vec());
         text.advance(end);
         record.last_line = text.line();
         text.skip_line()?;
+        record.verbatim = written.and_then(|written| text.verbatim(record.line, &written));
         Ok(Some(record))
     }
 

@@ -27,7 +27,7 @@ fn failed() -> Result<Response, Rejected> {
 }
 
 fn csv() -> RowEncoder {
-    RowEncoder::new(OutputFormat::Csv, &["error".to_owned()], &questions())
+    RowEncoder::new(OutputFormat::Csv, &["error".to_owned()], &questions(), Default::default())
 }
 
 fn text(bytes: Vec<u8>) -> String {
@@ -57,7 +57,8 @@ fn formulas_stay_text_and_numbers_stay_numbers() {
 
 #[test]
 fn tsv_and_the_byte_order_mark_change_nothing_else() {
-    let tsv = RowEncoder::new(OutputFormat::Tsv, &["error".to_owned()], &questions());
+    let tsv =
+        RowEncoder::new(OutputFormat::Tsv, &["error".to_owned()], &questions(), Default::default());
     let row = text(tsv.row(&["a, b\tc".into()], &answered()));
     assert!(row.starts_with("\"a, b\tc\"\tfalse\t0.5000\t"), "{row}");
     assert_eq!(
@@ -82,7 +83,8 @@ fn written() -> (Vec<Row>, [(RowEncoder, Records); 3]) {
         }
     };
     let outputs = [OutputFormat::Csv, OutputFormat::Tsv, OutputFormat::Jsonl].map(|format| {
-        let encoder = RowEncoder::new(format, &["a".into(), "b".into()], &questions());
+        let encoder =
+            RowEncoder::new(format, &["a".into(), "b".into()], &questions(), Default::default());
         let lines = rows.iter().map(|row| encoder.row(&row.cells, &outcome(row))).collect();
         (encoder.with_mark(format == OutputFormat::Tsv), lines)
     });

@@ -1,0 +1,99 @@
+//! What to say of a run's progress where there is no terminal to draw on, and when.
+
+use std::time::Duration;
+
+use indicatif::HumanDuration;
+
+/// The pace is too uncertain before this, and a run that is over by then needs no word.
+const FIRST_LINE: Duration = Duration::from_secs(5);
+/// Lines are this far apart, or a tenth of the run so far. A shorter wait is not announced.
+const INTERVAL: Duration = Duration::from_secs(30);
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Standing {
+    pub rows: u64,
+    /// Of all the work, if that is known.
+    pub share: Option<f64>,
+}
+
+pub struct Forecast {
+    first: Standing,
+    latest: Standing,
+    /// Answers come a batch at a time, so the pace is taken up to the last of them.
+    latest_at: Duration,
+    /// What the last line said, and when.
+    said: Option<(Standing, Duration)>,
+}
+
+impl Forecast {
+    /// A resumed run does not start from nothing.
+    pub fn new(first: Standing) -> Self {
+        Self { first, latest: first, latest_at: Duration::ZERO, said: None }
+    }
+
+    /// The line that is due at this time since the start, if one is.
+    pub fn line(&mut self, now: Standing, elapsed: Duration) -> Option<String> {
+        if now != self.latest {
+            (self.latest, self.latest_at) = (now, elapsed);
+        }
+        let left = self.time_left().map(|left| left.saturating_sub(elapsed - self.latest_at));
+        let is_due = match self.said {
+            None if left.is_some_and(|left| left >= INTERVAL) => elapsed >= FIRST_LINE,
+            None => now != self.first && elapsed >= INTERVAL,
+            Some((said, at)) => now != said && elapsed >= at + INTERVAL.max(at / 10),
+        };
+        self.said = is_due.then_some((now, elapsed)).or(self.said);
+        let Standing { rows, share } = now;
+        is_due.then(|| match share.zip(left) {
+            Some((share, left)) => {
+                format!(
+                    "{rows} rows done ({:.0}%), about {} left",
+                    100.0 * share,
+                    HumanDuration(left)
+                )
+            }
+            None => format!("{rows} rows done in {}", HumanDuration(elapsed)),
+        })
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        let (first, latest) = self.first.share.zip(self.latest.share)?;
+        let seconds = self.latest_at.as_secs_f64() * (1.0 - latest) / (latest - first);
+        Duration::try_from_secs_f64(seconds).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The lines of a run that answers 32 rows every 8 seconds, by their second.
+    fn lines(first: u64, last: u64, is_known: bool) -> Vec<(u64, String)> {
+        let standing = |rows| Standing { rows, share: is_known.then(|| rows as f64 / last as f64) };
+        let mut forecast = Forecast::new(standing(first));
+        let line = |second: u64| {
+            let now = standing(first + second / 8 * 32);
+            Some((second, forecast.line(now, Duration::from_secs(second))?))
+        };
+        (0..(last - first) / 4).filter_map(line).collect()
+    }
+
+    #[test]
+    fn a_long_run_is_forecast_after_its_first_batch_and_then_reports_less_and_less_often() {
+        let long = lines(0, 14_400, true);
+        assert_eq!(long[0], (8, "32 rows done (0%), about 60 minutes left".into()));
+        assert_eq!(long[1].0, 38);
+        assert!((30..45).contains(&long.len()), "{}", long.len());
+        let resumed = lines(12_000, 14_400, true);
+        assert_eq!(resumed[0].1, "12032 rows done (84%), about 10 minutes left");
+    }
+
+    #[test]
+    fn a_short_run_and_an_idle_stream_say_nothing() {
+        assert_eq!(lines(0, 96, true), []);
+        assert_eq!(lines(0, 200, false), [(30, "96 rows done in 30 seconds".into())]);
+        let mut idle = Forecast::new(Standing::default());
+        assert_eq!(idle.line(Standing::default(), Duration::from_secs(900)), None);
+    }
+}

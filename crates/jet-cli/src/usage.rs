@@ -1,0 +1,49 @@
+//! Examples of each command's form, for its help and for when it is mistyped.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+pub const JET: &str = r#"Examples:
+  jet ask "Is this spam?" --text "You have won a prize"
+  jet filter "Is this a complaint?" messages.txt
+  jet judge --input tickets.csv --questions questions.json --output answers.csv"#;
+
+pub const ASK: &str = r#"Examples:
+  jet ask "Could this delete data?" --text "rm -rf build"
+  jet ask "Which team should handle this?" --options billing,tech,sales ticket.txt
+  jet ask "Does it mention a penalty?" contract.txt --windows 512"#;
+
+pub const FILTER: &str = r#"Examples:
+  jet filter "Is this a complaint?" messages.txt
+  jet filter "Which team should handle this?" --options billing,tech --keep tech tickets.csv
+  jet filter "Is this a receipt?" scans/ --model smolvlm-500m"#;
+
+pub const RANK: &str = r#"Examples:
+  jet rank "Is this a complaint?" messages.txt --top 10
+  jet rank "How urgent is this?" --levels low,medium,high tickets.csv --show-weights"#;
+
+pub const JUDGE: &str = r#"Examples:
+  jet judge --input requests.jsonl
+  jet judge --input tickets.csv --questions questions.json --review --output answers.csv
+  jet judge --input tickets.csv --questions questions.json --answers saved.jsonl --review"#;
+
+pub const EVAL: &str = r#"Examples:
+  jet eval --input labelled.csv --questions questions.json
+  jet eval --input labelled.csv --questions reworded.json --against saved.jsonl"#;
+
+pub const CALIBRATE: &str = r#"Examples:
+  jet calibrate --input labelled.csv --questions questions.json --output profile.json"#;
+
+pub const LEARN: &str = r#"Examples:
+  jet learn --input labelled.csv --questions questions.json --output profile.json"#;
+
+/// Prints clap's help or error, and after an error the examples of the command that was meant.
+pub fn report(error: &clap::Error, jet: &clap::Command) -> ExitCode {
+    let _ = error.print();
+    let name = std::env::args_os().skip(1).find(|word| !word.as_encoded_bytes().starts_with(b"-"));
+    let examples = name.and_then(|name| jet.find_subcommand(name).unwrap_or(jet).get_after_help());
+    if let Some(examples) = examples.filter(|_| error.use_stderr()) {
+        let _ = writeln!(io::stderr(), "\n{examples}");
+    }
+    ExitCode::from(error.exit_code() as u8)
+}

@@ -1,0 +1,203 @@
+//! Cuts a long text into overlapping windows, and joins the answers about them.
+
+use std::ops::Range;
+
+use crate::scoring::{self, first_mode};
+use crate::{Answer, Response};
+
+/// In a smaller window, the overlap would not hold a few words.
+pub const FEWEST_TOKENS: usize = 16;
+
+/// Neighbours share this part of a window.
+const OVERLAP: usize = 4;
+/// A cut moves by at most this part of a window's bytes, to fall between words.
+const SLACK: usize = 8;
+
+/// One window of a text.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Window {
+    pub bytes: Range<usize>,
+    /// The same in characters.
+    pub span: [usize; 2],
+}
+
+/// Makes a text's windows one at a time. `fits(piece, n)` says that a piece has at most n tokens.
+pub struct Cutter<F> {
+    pub tokens: usize,
+    pub fits: F,
+}
+
+impl<F: Fn(&str, usize) -> bool> Cutter<F> {
+    pub fn first(&self, text: &str) -> Window {
+        self.window(text, 0, 0)
+    }
+
+    pub fn after(&self, text: &str, last: &Window) -> Option<Window> {
+        if last.bytes.end == text.len() {
+            return None;
+        }
+        let piece = &text[last.bytes.clone()];
+        let ending = |length: usize| &piece[piece.ceil_char_boundary(piece.len() - length)..];
+        // One token may be most of a window's bytes, and the next window must still move on.
+        let most = piece.len() - piece.ceil_char_boundary(piece.len().div_ceil(OVERLAP));
+        let shared = ending(largest(most, |it| (self.fits)(ending(it), self.tokens / OVERLAP)));
+        let start = last_word_start(&piece[..piece.len() - shared.len()]);
+        let characters = last.span[0] + piece[..start].chars().count();
+        Some(self.window(text, last.bytes.start + start, characters))
+    }
+
+    fn window(&self, text: &str, start: usize, characters: usize) -> Window {
+        let rest = &text[start..];
+        let beginning = |length: usize| &rest[..rest.floor_char_boundary(length)];
+        let fits = |length| (self.fits)(beginning(length), self.tokens);
+        // Only a few windows' worth is ever tokenised, however long the rest is.
+        let mut most = self.tokens;
+        while most < rest.len() && fits(most) {
+            most *= 2;
+        }
+        let length = largest(most.min(rest.len()), fits).max(rest.ceil_char_boundary(1));
+        let piece = match beginning(length) {
+            all if all.len() == rest.len() => all,
+            piece => &piece[..last_word_start(piece)],
+        };
+        let span = [characters, characters + piece.chars().count()];
+        Window { bytes: start..start + piece.len(), span }
+    }
+}
+
+/// The largest number up to `most` that passes a test which all smaller ones pass, or else zero.
+fn largest(most: usize, passes: impl Fn(usize) -> bool) -> usize {
+    let (mut passing, mut failing) = (0, most + 1);
+    while failing - passing > 1 {
+        let middle = passing.midpoint(failing);
+        *if passes(middle) { &mut passing } else { &mut failing } = middle;
+    }
+    passing
+}
+
+/// Where the last word of `piece` starts, or its length if that is far back.
+fn last_word_start(piece: &str) -> usize {
+    let without_word = piece.trim_end_matches(|c: char| !c.is_whitespace()).len();
+    if piece.len() - without_word <= piece.len() / SLACK { without_word } else { piece.len() }
+}
+
+/// Takes the response about one more window into that about the windows before it. Each answer, or
+/// each tag, stays that of the first window in which it is strongest.
+pub fn join(so_far: Option<Response>, mut next: Response, span: [usize; 2]) -> Response {
+    next.answers.values_mut().for_each(|answer| answer.set_span(span));
+    let Some(mut all) = so_far else { return next };
+    all.usage.add(next.usage);
+    for (kept, new) in all.answers.values_mut().zip(next.answers.into_values()) {
+        match strength(kept).zip(strength(&new)) {
+            Some((old, strength)) if strength > old => *kept = new,
+            Some(_) => {}
+            None => join_tags(kept, new),
+        }
+    }
+    all
+}
+
+/// Tags have none as a whole.
+fn strength(answer: &Answer) -> Option<f64> {
+    match answer {
+        Answer::Noul { noul, .. } => Some(*noul),
+        Answer::Choice { confidence, .. } => Some(*confidence),
+        Answer::Score { score, .. } => Some(*score),
+        Answer::Tags { .. } => None,
+    }
+}
+
+fn join_tags(kept: &mut Answer, new: Answer) {
+    let (
+        Answer::Tags { tags, probabilities, span, spans: Some(spans), explain },
+        Answer::Tags { probabilities: weights, span: Some(window), explain: explained, .. },
+    ) = (kept, new)
+    else {
+        return;
+    };
+    let mut explained = explained.unwrap_or_default();
+    for (key, weight) in weights {
+        if weight > probabilities[&key] {
+            (probabilities[&key], spans[&key]) = (weight, window);
+            explain.iter_mut().for_each(|all| all.extend(explained.swap_remove_entry(&key)));
+        }
+    }
+    *tags = scoring::chosen_tags(probabilities, scoring::YES);
+    *span = Some(spans[first_mode(&probabilities.values().copied().collect::<Vec<_>>())]);
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::Question;
+
+    /// A token is a word, or three characters of a longer one.
+    fn count(text: &str) -> usize {
+        text.split_whitespace().map(|word| word.chars().count().div_ceil(3)).sum()
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(200))]
+
+        #[test]
+        fn windows_fit_overlap_and_cover_the_text(
+            text in "([a-cé語😀]{1,7}[ \n]{1,2}|[a語]{40}){1,300}",
+            tokens in FEWEST_TOKENS..100,
+        ) {
+            let cutter = Cutter { tokens, fits: |piece: &str, most| count(piece) <= most };
+            let next = |last: &Window| cutter.after(&text, last);
+            let windows: Vec<_> = std::iter::successors(Some(cutter.first(&text)), next).collect();
+            prop_assert_eq!(windows[0].bytes.start, 0);
+            prop_assert_eq!(windows[windows.len() - 1].bytes.end, text.len());
+            prop_assert!(windows.len() <= 1 + 2 * count(&text) / tokens);
+            for Window { bytes, span: [start, end] } in &windows {
+                let by_characters: String = text.chars().take(*end).skip(*start).collect();
+                prop_assert_eq!(&by_characters, &text[bytes.clone()]);
+                prop_assert!(count(&by_characters) <= tokens);
+            }
+            for pair in windows.windows(2) {
+                prop_assert!(count(&text[pair[1].bytes.start..pair[0].bytes.end]) >= tokens / OVERLAP);
+            }
+        }
+    }
+
+    #[test]
+    fn a_text_whose_every_character_is_too_long_still_ends() {
+        let cutter = Cutter { tokens: FEWEST_TOKENS, fits: |piece: &str, _| piece.is_empty() };
+        let next = |last: &Window| cutter.after("語 a", last);
+        let spans = std::iter::successors(Some(cutter.first("語 a")), next).map(|it| it.span);
+        assert_eq!(spans.collect::<Vec<_>>(), [[0, 1], [1, 2], [2, 3]]);
+    }
+
+    #[test]
+    fn each_answer_and_each_tag_is_that_of_its_strongest_window() {
+        let options = [("a", "A"), ("b", "B")];
+        let windows = [[0.25, 0.75], [0.125, 0.875], [0.625, 0.375], [0.625, 0.375]];
+        let joined = |question: Question| {
+            let response = windows.iter().enumerate().fold(None, |so_far, (index, weights)| {
+                let answers = json!({"q": scoring::answer(&question, weights, None)});
+                let usage = json!({"input_tokens": 10, "output_tokens": 1});
+                let next = json!({"model": "m", "answers": answers, "usage": usage});
+                Some(join(so_far, serde_json::from_value(next).unwrap(), [index, index + 2]))
+            });
+            let mut response = json!(response);
+            assert_eq!(response["usage"], json!({"input_tokens": 40, "output_tokens": 4}));
+            response["answers"]["q"].take()
+        };
+        let yes = json!({"type": "noul", "noul": 0.625, "x_span": [2, 4]});
+        assert_eq!(joined(Question::noul("?")), yes);
+        assert_eq!(joined(Question::choice("?", options))["x_span"], json!([1, 3]));
+        assert_eq!(joined(Question::score("?", ["low", "high"]))["score"], 0.875);
+        let tags = json!({
+            "type": "tags",
+            "tags": ["a", "b"],
+            "probabilities": {"a": 0.625, "b": 0.875},
+            "x_span": [1, 3],
+            "x_spans": {"a": [2, 4], "b": [1, 3]},
+        });
+        assert_eq!(joined(Question::tags("?", options)), tags);
+    }
+}

@@ -1,0 +1,42 @@
+//! A saved response as a run with another profile would have given it.
+
+use jet_core::profile::Profile;
+use jet_core::{Answer, Error, Provenance, Response, scoring};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::error::invalid;
+use crate::{Example, Judged};
+
+/// What becomes of saved responses.
+#[derive(Default)]
+pub struct Reissue<'a> {
+    pub profile: Option<&'a Profile>,
+    /// What is known of a run that explained nothing and had no profile.
+    pub plain_run: Option<Provenance>,
+    pub keeps_explanations: bool,
+}
+
+impl Reissue<'_> {
+    /// The answers are in the order of the example's questions.
+    pub fn response(&self, example: &Example, saved: &Value) -> Result<Response, Error> {
+        let mut judged = Judged::default();
+        judged.add(example, saved)?;
+        let mut response = Response::deserialize(saved)
+            .map_err(|cause| invalid(format!("it is not one of Jet's responses: {cause}")))?;
+        let questions = &example.request.questions;
+        response.answers.sort_by_cached_key(|id, _| questions.get_index_of(id));
+        if let Some(profile) = self.profile {
+            self.plain_run.iter().for_each(|run| judged.assume_plain(run));
+            judged.apply(profile)?;
+            for ((id, answer), weights) in response.answers.iter_mut().zip(judged.weights()) {
+                *answer = scoring::answer(&questions[id], &weights, None).with_notes_of(answer);
+            }
+        }
+        if !self.keeps_explanations {
+            response.explain = None;
+            response.answers.values_mut().for_each(Answer::forget_explanation);
+        }
+        Ok(response)
+    }
+}

@@ -1,0 +1,125 @@
+//! Finds the files of a folder that can be judged, and counts the others.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use ignore::WalkBuilder;
+use jet_core::{Phrase, phrase};
+
+use crate::names::extension;
+use crate::whole::{self, Kind};
+
+/// Documents and pictures that people may expect to be judged.
+const MISSED: [&str; 12] =
+    ["pdf", "doc", "docx", "odt", "xlsx", "gif", "webp", "heic", "avif", "tif", "tiff", "bmp"];
+
+#[derive(Clone)]
+pub struct Listed {
+    pub path: PathBuf,
+    pub is_image: bool,
+    pub bytes: u64,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    /// In path order.
+    pub files: Vec<Listed>,
+    hidden: u64,
+    ignored: u64,
+    binary: u64,
+    empty: u64,
+    /// Links to folders, broken links, pipes and devices.
+    irregular: u64,
+    missed: Vec<PathBuf>,
+}
+
+impl Listing {
+    /// A hidden or ignored folder counts as one entry.
+    pub fn of(folder: &Path) -> io::Result<Self> {
+        let mut listing = Self::default();
+        let mut walk = WalkBuilder::new(folder);
+        walk.hidden(false).filter_entry(|entry| !is_hidden(entry.file_name()));
+        for entry in walk.require_git(false).git_global(false).sort_by_file_path(Path::cmp).build()
+        {
+            let entry = entry.map_err(io::Error::other)?;
+            listing.ignored = listing.ignored.saturating_sub(u64::from(entry.depth() > 0));
+            if entry.depth() == 0 || entry.file_type().is_some_and(|it| it.is_dir()) {
+                // The walk does not say what it passes over. It reports a folder that cannot be read.
+                for inside in fs::read_dir(entry.path()).into_iter().flatten().flatten() {
+                    let is_hidden = is_hidden(&inside.file_name());
+                    *if is_hidden { &mut listing.hidden } else { &mut listing.ignored } += 1;
+                }
+            } else {
+                listing.add(entry.into_path());
+            }
+        }
+        Ok(listing)
+    }
+
+    pub fn add(&mut self, path: PathBuf) {
+        let Some(metadata) = path.metadata().ok().filter(|it| it.is_file()) else {
+            return self.irregular += 1;
+        };
+        // A file that cannot be read stays, to fail as a row.
+        match kind_of(&path).unwrap_or(Kind::Text) {
+            Kind::Empty => self.empty += 1,
+            Kind::Binary => {
+                self.binary += 1;
+                self.missed.extend(MISSED.contains(&extension(&path).as_str()).then_some(path));
+            }
+            kind => self.files.push(Listed {
+                path,
+                is_image: kind == Kind::Image,
+                bytes: metadata.len(),
+            }),
+        }
+    }
+
+    pub fn skipped(&self) -> u64 {
+        self.counts().iter().map(|(count, _)| count).sum()
+    }
+
+    /// Such as "2 hidden, 1 binary".
+    pub fn reasons(&self) -> String {
+        let counts = self.counts().into_iter().filter(|(count, _)| *count > 0);
+        counts.map(|(count, reason)| format!("{count} {reason}")).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn warning(&self) -> Option<Phrase> {
+        let (count, first) = (self.missed.len(), self.missed.first()?.display());
+        Some(phrase!(
+            "Jet reads text, PNG and JPEG, so it skips {count} of the documents and pictures, such \
+             as {first}"
+        ))
+    }
+
+    fn counts(&self) -> [(u64, &str); 5] {
+        [
+            (self.hidden, "hidden"),
+            (self.ignored, "ignored"),
+            (self.binary, "binary"),
+            (self.empty, "empty"),
+            (self.irregular, "not regular"),
+        ]
+    }
+}
+
+/// What is read of an input: a folder's rows, or else the path itself.
+pub fn files_of(input: &Path) -> Vec<PathBuf> {
+    match input.is_dir().then(|| Listing::of(input)) {
+        Some(Ok(listing)) => listing.files.into_iter().map(|file| file.path).collect(),
+        _ => vec![input.into()],
+    }
+}
+
+/// By its first bytes.
+pub fn kind_of(path: &Path) -> io::Result<Kind> {
+    let mut start = Vec::new();
+    File::open(path)?.take(whole::START_BYTES).read_to_end(&mut start)?;
+    Ok(Kind::of(&start))
+}
+
+fn is_hidden(name: &std::ffi::OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
