@@ -46,6 +46,21 @@ const SMOLLM2_TOKENIZER_CONFIG: Pin = (
     3764,
     "4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df",
 );
+const SMOLVLM_TOKENIZER: Pin = (
+    "tokenizer.json",
+    3_548_256,
+    "5ece781dc8d2b2f3e2f289ca0ae50b17cfc27dd27bfe7971bb8241e0b964331a",
+);
+const SMOLVLM_TOKENIZER_CONFIG: Pin = (
+    "tokenizer_config.json",
+    28336,
+    "8a68fb58021bc3df79d70f3d5fa79d2e709083872be1f6965cc9bcd12f3ba66a",
+);
+const SMOLVLM_PREPROCESSOR_CONFIG: Pin = (
+    "preprocessor_config.json",
+    486,
+    "6cb6e36d6fcb88ca1502c4a26750715dc3e7dedddc9a8f17b27d8d167d1457e7",
+);
 
 pub(crate) const CATALOGUE: &[Entry] = &[
     Entry {
@@ -202,25 +217,41 @@ pub(crate) const CATALOGUE: &[Entry] = &[
                 7353,
                 "b70fb4bfde88df9eeebc9d8ff523733b8bf70d6c9b06c610325960e06ae9db52",
             ),
-            (
-                "tokenizer.json",
-                3_548_256,
-                "5ece781dc8d2b2f3e2f289ca0ae50b17cfc27dd27bfe7971bb8241e0b964331a",
-            ),
-            (
-                "tokenizer_config.json",
-                28336,
-                "8a68fb58021bc3df79d70f3d5fa79d2e709083872be1f6965cc9bcd12f3ba66a",
-            ),
-            (
-                "preprocessor_config.json",
-                486,
-                "6cb6e36d6fcb88ca1502c4a26750715dc3e7dedddc9a8f17b27d8d167d1457e7",
-            ),
+            SMOLVLM_TOKENIZER,
+            SMOLVLM_TOKENIZER_CONFIG,
+            SMOLVLM_PREPROCESSOR_CONFIG,
             (
                 "model.safetensors",
                 513_028_808,
                 "74dea5904032e5ae99a2e0eef5179e6ac0f1dedc3ab0c7c2a5d4d387c843203e",
+            ),
+        ],
+    },
+    Entry {
+        name: "smolvlm-500m",
+        about: "reads images; larger",
+        repository: "HuggingFaceTB/SmolVLM-500M-Instruct",
+        revision: "753c1752602b5e739af7a7fa6947a635051897a3",
+        fixed_quant: None,
+        converted: Some("21a3a18f7f6199467573ac97bac1884bd6f1efa1b46f2e2134d206c61c9952b0"),
+        files: &[
+            (
+                "config.json",
+                7339,
+                "daacbbca6af3c34e50466c72aed2df4553a08084f6a0551d4ae420a241cb66c6",
+            ),
+            SMOLVLM_TOKENIZER,
+            SMOLVLM_TOKENIZER_CONFIG,
+            SMOLVLM_PREPROCESSOR_CONFIG,
+            (
+                "processor_config.json",
+                68,
+                "e7bff42da73ae9eec9042ef20e066e11f1ee20f025358ff79131e3c0fb549b46",
+            ),
+            (
+                "model.safetensors",
+                1_015_025_832,
+                "d05b567eeaf534e83d375551f068ed57b5f52d37c657197f644af5ef9db091a2",
             ),
         ],
     },
