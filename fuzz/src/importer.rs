@@ -9,17 +9,19 @@ const FORM_FEED: u8 = 0x0c;
 const MAX_TENSOR_BYTES: u64 = 1 << 17;
 
 /// Converts a checkpoint. Form feeds divide the input into `config.json`, `tokenizer.json`,
-/// `tokenizer_config.json`, `preprocessor_config.json` and the weights.
+/// `tokenizer_config.json`, the image processor's settings and the weights.
 pub fn importer(data: &[u8]) -> bool {
     let mut parts = data.splitn(5, |&byte| byte == FORM_FEED);
     let mut next = || parts.next().filter(|part| !part.is_empty()).map(<[u8]>::to_vec);
-    let documents = Documents {
+    let mut documents = Documents {
         config: next().unwrap_or_default(),
         tokenizer: next().unwrap_or_default(),
         tokenizer_config: next(),
         preprocessor_config: next(),
-        chat_template: None,
+        ..Documents::default()
     };
+    // The settings are read from inside this one if it has them, and from the other if not.
+    documents.processor_config = documents.preprocessor_config.clone();
     let weights = next().unwrap_or_default();
     let file = expand(&weights).unwrap_or(weights);
     let (Ok(importer), Ok(mut weights)) =

@@ -155,7 +155,9 @@ impl Snapshot<'_> {
                 (parts.iter().map(fetched).collect(), projector.as_ref().map(fetched))
             }
             Recipe::Convert { quant, .. } => {
-                let has_projector = self.listing.file(Documents::PREPROCESSOR_CONFIG).is_some();
+                let has_projector = [Documents::PREPROCESSOR_CONFIG, Documents::PROCESSOR_CONFIG]
+                    .iter()
+                    .any(|name| self.listing.file(name).is_some());
                 let projector = has_projector.then(|| converted(self.projector_path(*quant)));
                 (vec![converted(self.model_path(*quant))], projector)
             }

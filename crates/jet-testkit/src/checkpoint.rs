@@ -1,4 +1,4 @@
-//! A tiny Llama checkpoint as transformers saves one, for the importer.
+//! Tiny Llama and SmolVLM checkpoints as transformers saves them, for the importer.
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -50,16 +50,64 @@ impl Default for Checkpoint {
             ("layers.0.mlp.up_proj", &[INNER, WIDTH]),
             ("layers.0.mlp.down_proj", &[WIDTH, INNER]),
         ];
-        let mut random = ChaCha8Rng::seed_from_u64(7);
-        let tensors = shapes.map(|(name, shape)| {
-            let values = (0..shape.iter().product()).map(|_| random.random::<f32>() - 0.5);
-            (format!("model.{name}.weight"), shape.to_vec(), values.collect())
-        });
-        Self { config, tokenizer, tensors: tensors.into() }
+        let tensors = shapes.map(|(name, shape)| (format!("model.{name}.weight"), shape.to_vec()));
+        Self { config, tokenizer, tensors: with_noise(tensors) }
     }
 }
 
+fn with_noise(
+    shapes: impl IntoIterator<Item = (String, Vec<usize>)>,
+) -> Vec<(String, Vec<usize>, Vec<f32>)> {
+    let mut random = ChaCha8Rng::seed_from_u64(7);
+    let tensors = shapes.into_iter().map(|(name, shape)| {
+        let values = (0..shape.iter().product()).map(|_| random.random::<f32>() - 0.5).collect();
+        (name, shape, values)
+    });
+    tensors.collect()
+}
+
 impl Checkpoint {
+    /// The default model with an image encoder. It also needs an image processor's settings.
+    ///
+    /// As in the largest real one, its patches leave a few pixels of its 36 over.
+    pub fn smolvlm() -> Self {
+        const PATCH: usize = 8;
+        let Self { config: text_config, tokenizer, mut tensors } = Self::default();
+        let vision_config = json!({
+            "hidden_size": WIDTH, "intermediate_size": INNER, "num_hidden_layers": 1,
+            "num_attention_heads": 16, "image_size": 36, "patch_size": PATCH,
+            "layer_norm_eps": 1e-6, "hidden_act": "gelu_pytorch_tanh",
+        });
+        let config = json!({
+            "model_type": "idefics3", "scale_factor": 2, "bos_token_id": 257, "eos_token_id": 257,
+            "text_config": text_config, "vision_config": vision_config,
+        });
+        for (name, ..) in &mut tensors {
+            *name = name.replace("model.", "model.text_model.");
+        }
+        let with_biases: [(_, &[usize]); 10] = [
+            ("embeddings.patch_embedding", &[WIDTH, 3, PATCH, PATCH]),
+            ("encoder.layers.0.layer_norm1", &[WIDTH]),
+            ("encoder.layers.0.layer_norm2", &[WIDTH]),
+            ("encoder.layers.0.self_attn.q_proj", &[WIDTH, WIDTH]),
+            ("encoder.layers.0.self_attn.k_proj", &[WIDTH, WIDTH]),
+            ("encoder.layers.0.self_attn.v_proj", &[WIDTH, WIDTH]),
+            ("encoder.layers.0.self_attn.out_proj", &[WIDTH, WIDTH]),
+            ("encoder.layers.0.mlp.fc1", &[INNER, WIDTH]),
+            ("encoder.layers.0.mlp.fc2", &[WIDTH, INNER]),
+            ("post_layernorm", &[WIDTH]),
+        ];
+        let encoder = with_biases.into_iter().flat_map(|(name, shape)| {
+            [("weight", shape), ("bias", &shape[..1])]
+                .map(|(end, shape)| (format!("model.vision_model.{name}.{end}"), shape.to_vec()))
+        });
+        tensors.extend(with_noise(encoder.chain([
+            ("model.vision_model.embeddings.position_embedding.weight".into(), vec![16, WIDTH]),
+            ("model.connector.modality_projection.proj.weight".into(), vec![WIDTH, 4 * WIDTH]),
+        ])));
+        Self { config, tokenizer, tensors }
+    }
+
     /// `config.json`, `tokenizer.json` and `model.safetensors`, each with its contents.
     pub fn files(&self) -> [(&'static str, Vec<u8>); 3] {
         let (mut header, mut data) = (Map::new(), Vec::new());

@@ -10,10 +10,12 @@ pub struct Documents {
     pub tokenizer_config: Option<Vec<u8>>,
     pub chat_template: Option<Vec<u8>>,
     pub preprocessor_config: Option<Vec<u8>>,
+    pub processor_config: Option<Vec<u8>>,
 }
 
 impl Documents {
     pub(crate) const PREPROCESSOR_CONFIG: &str = "preprocessor_config.json";
+    pub(crate) const PROCESSOR_CONFIG: &str = "processor_config.json";
 
     /// `read` gives a file's contents by name, or `None` if the checkpoint has no such file.
     pub(crate) fn gather(read: impl Fn(&str) -> Result<Option<Vec<u8>>>) -> Result<Self> {
@@ -25,6 +27,7 @@ impl Documents {
             tokenizer_config: read("tokenizer_config.json")?,
             chat_template: read("chat_template.jinja")?,
             preprocessor_config: read(Self::PREPROCESSOR_CONFIG)?,
+            processor_config: read(Self::PROCESSOR_CONFIG)?,
         })
     }
 }

@@ -15,25 +15,13 @@ pub(super) enum Family {
     SmolLm3,
 }
 
-/// Granite's constant factors. transformers takes a missing one for 1.
+/// Granite's constant factors.
 #[derive(Deserialize)]
-#[serde(default)]
 pub(super) struct Multipliers {
     embedding_multiplier: f32,
     attention_multiplier: f32,
     residual_multiplier: f32,
     logits_scaling: f32,
-}
-
-impl Default for Multipliers {
-    fn default() -> Self {
-        Self {
-            embedding_multiplier: 1.0,
-            attention_multiplier: 1.0,
-            residual_multiplier: 1.0,
-            logits_scaling: 1.0,
-        }
-    }
 }
 
 impl Family {
@@ -71,14 +59,6 @@ impl Family {
             ("residual_scale", multipliers.residual_multiplier),
             ("logit_scale", multipliers.logits_scaling),
         ]
-    }
-
-    /// What transformers takes for a `rope_theta` and a `tie_word_embeddings` that are left out.
-    pub fn defaults(&self) -> (f64, bool) {
-        match self {
-            Self::SmolLm3 => (2e6, true),
-            Self::Llama | Self::Granite(_) => (1e4, false),
-        }
     }
 }
 

@@ -6,6 +6,7 @@ use jet_llama::GgufValue;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::defaults;
 use super::family::Family;
 use super::metadata::Metadata;
 use super::tensors::{Role, Tensor};
@@ -23,7 +24,8 @@ struct Config {
     max_position_embeddings: u32,
     vocab_size: u32,
     rms_norm_eps: f32,
-    tie_word_embeddings: Option<bool>,
+    rope_theta: f64,
+    tie_word_embeddings: bool,
 }
 
 /// Llama 3's stretching of the slow rotary frequencies.
@@ -38,7 +40,6 @@ struct RopeScaling {
 pub(super) struct Llama {
     config: Config,
     family: Family,
-    has_tied_output: bool,
     /// What the checkpoint's tensor names start with.
     prefix: &'static str,
     kv_heads: u32,
@@ -49,6 +50,7 @@ pub(super) struct Llama {
 
 impl Llama {
     pub fn new(json: &Value, prefix: &'static str) -> Result<Self> {
+        let json = &defaults::text(json);
         let family = Family::new(json)?;
         refuse_variants(json)?;
         let config: Config = from_config(json)?;
@@ -68,19 +70,8 @@ impl Llama {
         require(heads.is_multiple_of(kv_heads), "the heads do not divide among the key heads")?;
         require(head_size.is_multiple_of(2), "head_dim is odd")?;
         require(is_positive(config.rms_norm_eps), "rms_norm_eps is not positive")?;
-        let (usual_base, is_usually_tied) = family.defaults();
-        let (rope_base, rope_scaling) = read_rope(json, usual_base)?;
-        let has_tied_output = config.tie_word_embeddings.unwrap_or(is_usually_tied);
-        Ok(Self {
-            config,
-            family,
-            has_tied_output,
-            prefix,
-            kv_heads,
-            head_size,
-            rope_base,
-            rope_scaling,
-        })
+        let (rope_base, rope_scaling) = read_rope(json, config.rope_theta)?;
+        Ok(Self { config, family, prefix, kv_heads, head_size, rope_base, rope_scaling })
     }
 
     pub fn width(&self) -> u32 {
@@ -144,7 +135,7 @@ impl Llama {
         }
         tensors.push(weight(&format!("{prefix}.norm"), "output_norm", &[width], Role::Exact));
         // Without an output tensor llama.cpp uses the embeddings.
-        if !self.has_tied_output {
+        if !config.tie_word_embeddings {
             tensors.push(weight("lm_head", "output", &table, Role::Embedding));
         }
         if let Some(scaling) = &self.rope_scaling {
@@ -185,13 +176,12 @@ fn refuse_variants(json: &Value) -> Result<()> {
 }
 
 /// transformers 5 moved `rope_theta` and `rope_scaling` into `rope_parameters`.
-fn read_rope(json: &Value, usual_base: f64) -> Result<(f32, Option<RopeScaling>)> {
+fn read_rope(json: &Value, outer_base: f64) -> Result<(f32, Option<RopeScaling>)> {
     let rope = match &json["rope_parameters"] {
         Value::Null => &json["rope_scaling"],
         parameters => parameters,
     };
-    let base =
-        rope["rope_theta"].as_f64().or(json["rope_theta"].as_f64()).unwrap_or(usual_base) as f32;
+    let base = rope["rope_theta"].as_f64().unwrap_or(outer_base) as f32;
     require(is_positive(base), "rope_theta is not positive")?;
     match rope["rope_type"].as_str().or(rope["type"].as_str()) {
         None | Some("default") => Ok((base, None)),

@@ -3,10 +3,12 @@
 //!
 //! The output depends on the input alone, because calibration profiles name its hash.
 
+mod defaults;
 mod documents;
 mod family;
 mod llama;
 mod metadata;
+mod preprocessor;
 mod quant;
 mod siglip;
 mod tensors;
@@ -49,15 +51,9 @@ pub struct Importer {
 impl Importer {
     pub fn new(name: &str, documents: &Documents) -> Result<Self> {
         let config: Value = parse("config.json", &documents.config)?;
-        let (text, vision) = match config["model_type"].as_str() {
-            Some("idefics3" | "smolvlm") if config["text_config"]["model_type"] == "llama" => {
-                let text = Llama::new(&config["text_config"], "model.text_model")?;
-                let preprocessor = documents.preprocessor_config.as_deref();
-                let vision = Siglip::new(&config, preprocessor, text.width())?;
-                (text, Some(vision))
-            }
-            _ => (Llama::new(&config, "model")?, None),
-        };
+        let text = text_model(&config)?;
+        let vision = is_smolvlm(&config).then(|| Siglip::new(&config, documents, text.width()));
+        let vision = vision.transpose()?;
         let vocabulary = Vocabulary::new(documents, &config, text.vocabulary_size())?;
         Ok(Self { name: name.into(), text, vision, vocabulary })
     }
@@ -106,6 +102,18 @@ impl Importer {
             ("general.file_type", quant.file_type().into()),
             ("general.quantization_version", 2u32.into()),
         ]
+    }
+}
+
+fn is_smolvlm(config: &Value) -> bool {
+    matches!(config["model_type"].as_str(), Some("idefics3" | "smolvlm"))
+}
+
+fn text_model(config: &Value) -> Result<Llama> {
+    let inner = defaults::text_of_smolvlm(config);
+    match is_smolvlm(config) && inner["model_type"] == "llama" {
+        true => Llama::new(&inner, "model.text_model"),
+        false => Llama::new(config, "model"),
     }
 }
 

@@ -3,15 +3,15 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::defaults;
 use super::documents::Documents;
 use super::metadata::Metadata;
+use super::preprocessor::Preprocessor;
 use super::tensors::{Role, Tensor};
-use super::validate::{check_sizes, from_config, invalid, is_positive, parse, require};
+use super::validate::{check_sizes, from_config, is_positive, require};
 use crate::error::{ModelError, Result};
 
-/// The larger checkpoints leave out settings that have transformers' default value.
 #[derive(Deserialize)]
-#[serde(default)]
 struct Config {
     hidden_size: u32,
     intermediate_size: u32,
@@ -25,33 +25,6 @@ struct Config {
 
 const ACTIVATION: &str = "gelu_pytorch_tanh";
 
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            hidden_size: 1152,
-            intermediate_size: 3072,
-            num_hidden_layers: 12,
-            num_attention_heads: 16,
-            image_size: 224,
-            patch_size: 32,
-            layer_norm_eps: 1e-6,
-            hidden_act: ACTIVATION.into(),
-        }
-    }
-}
-
-#[derive(Deserialize)]
-struct Preprocessor {
-    image_mean: [f32; 3],
-    image_std: [f32; 3],
-    size: Size,
-}
-
-#[derive(Deserialize)]
-struct Size {
-    longest_edge: u32,
-}
-
 pub(super) struct Siglip {
     config: Config,
     preprocessor: Preprocessor,
@@ -61,11 +34,8 @@ pub(super) struct Siglip {
 }
 
 impl Siglip {
-    pub fn new(json: &Value, preprocessor: Option<&[u8]>, text_width: u32) -> Result<Self> {
-        let file = Documents::PREPROCESSOR_CONFIG;
-        let preprocessor: Preprocessor =
-            parse(file, preprocessor.ok_or_else(|| invalid(file, "it is missing"))?)?;
-        let config: Config = from_config(&json["vision_config"])?;
+    pub fn new(json: &Value, documents: &Documents, text_width: u32) -> Result<Self> {
+        let config: Config = from_config(&defaults::vision(json))?;
         let scale_factor = from_config::<Option<u32>>(&json["scale_factor"])?.unwrap_or(2);
         if config.hidden_act != ACTIVATION {
             let reason = format!("its image encoder uses {}", config.hidden_act);
@@ -79,16 +49,14 @@ impl Siglip {
             ("image_size", config.image_size, 8192),
             ("patch_size", config.patch_size, config.image_size),
             ("scale_factor", scale_factor, 16),
-            ("longest_edge", preprocessor.size.longest_edge, 1 << 14),
         ])?;
         let heads_fit = config.hidden_size.is_multiple_of(config.num_attention_heads);
         require(heads_fit, "the image encoder's heads do not divide its width")?;
-        let patches_fit = config.image_size.is_multiple_of(config.patch_size * scale_factor);
-        require(patches_fit, "the patches do not divide the image")?;
+        // Pixels beyond the last whole patch are dropped, as in the 2.2B model.
+        let patches_fit = (config.image_size / config.patch_size).is_multiple_of(scale_factor);
+        require(patches_fit, "scale_factor does not divide the patches of an image")?;
         require(is_positive(config.layer_norm_eps), "layer_norm_eps is not positive")?;
-        if !preprocessor.image_std.into_iter().all(is_positive) {
-            return Err(invalid(file, "image_std is not positive"));
-        }
+        let preprocessor = Preprocessor::new(documents, config.image_size)?;
         Ok(Self { config, preprocessor, scale_factor, text_width })
     }
 
@@ -109,9 +77,9 @@ impl Siglip {
             ("clip.vision.projector.scale_factor", self.scale_factor.into()),
             ("clip.vision.image_size", config.image_size.into()),
             ("clip.vision.patch_size", config.patch_size.into()),
-            ("clip.vision.preproc_image_size", preprocessor.size.longest_edge.into()),
-            ("clip.vision.image_mean", preprocessor.image_mean.to_vec().into()),
-            ("clip.vision.image_std", preprocessor.image_std.to_vec().into()),
+            ("clip.vision.preproc_image_size", preprocessor.longest_edge.into()),
+            ("clip.vision.image_mean", preprocessor.mean.to_vec().into()),
+            ("clip.vision.image_std", preprocessor.deviation.to_vec().into()),
         ]
     }
 

@@ -96,6 +96,28 @@ fn both_spellings_of_merges_and_of_rope_settings_agree() {
 }
 
 #[test]
+fn a_size_that_is_left_out_is_that_of_the_familys_class() {
+    for (family, key, expected) in [
+        ("llama", "vocab_size", "says [32000, 32]"),
+        ("llama", "hidden_size", "says [264, 4096]"),
+        ("granite", "intermediate_size", "says [11008, 32]"),
+        ("granite", "num_hidden_layers", "no tensor model.layers.1"),
+        ("llama", "num_attention_heads", "q_proj.weight is [32, 32], but config.json says [512,"),
+        ("smollm3", "num_attention_heads", "says [256, 32]"),
+        ("smollm3", "hidden_size", "says [264, 2048]"),
+        ("smollm3", "vocab_size", "says [128256, 32]"),
+        ("smollm3", "num_key_value_heads", "num_key_value_heads is 4"),
+    ] {
+        let change = |it: &mut Checkpoint| {
+            it.config["model_type"] = json!(family);
+            it.config["head_dim"] = json!(16);
+            it.config.as_object_mut().unwrap().remove(key).unwrap();
+        };
+        assert_fails(convert_changed(change), expected);
+    }
+}
+
+#[test]
 fn settings_that_would_give_wrong_answers_are_refused() {
     for (key, value, expected) in [
         ("attention_bias", json!(true), "GGUF build"),

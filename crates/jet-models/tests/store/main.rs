@@ -4,6 +4,7 @@ mod converting;
 mod downloads;
 mod importer;
 mod repositories;
+mod smolvlm;
 mod specs;
 mod writer;
 
