@@ -4,6 +4,7 @@
 
 mod catalogue;
 mod digest;
+mod environment;
 mod error;
 mod hashes;
 mod hub;

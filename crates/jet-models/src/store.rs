@@ -35,15 +35,13 @@ pub struct Store {
 }
 
 impl Store {
-    /// The cache in `JET_HOME` or the platform's cache folder, with `HF_ENDPOINT` and `HF_TOKEN`.
+    /// The cache in `JET_HOME` or the platform's cache folder, with the hub's usual settings.
     pub fn from_env() -> Result<Self> {
         let home = env::var_os("JET_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
         let home = home.or_else(|| Some(dirs::cache_dir()?.join("jet"))).ok_or_else(|| {
             ModelError::InvalidSpec("this user has no cache folder: set JET_HOME".into())
         })?;
-        let setting = |name| env::var(name).ok().filter(|value| !value.trim().is_empty());
-        let endpoint = setting("HF_ENDPOINT").unwrap_or_else(|| Hub::DEFAULT_ENDPOINT.into());
-        Ok(Self::at(home).with_hub(&endpoint, setting("HF_TOKEN").as_deref()))
+        Ok(Self { hub: Hub::from_env(), ..Self::at(home) })
     }
 
     /// A cache in `home` that fetches from huggingface.co without a token.

@@ -19,6 +19,7 @@ impl Hub {
         progress: &dyn Fn(Progress),
     ) -> Result<()> {
         let Listing { repository, revision, .. } = listing;
+        self.require_online(&format!("{repository}/{}", file.path))?;
         let url =
             format!("{}/{repository}/resolve/{revision}/{}", self.endpoint, escape(&file.path));
         let partial = with_suffix(target, ".part");

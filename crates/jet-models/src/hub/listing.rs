@@ -73,6 +73,7 @@ struct LargeFile {
 impl Hub {
     /// Lists the current revision of the repository's main branch.
     pub fn list(&self, repository: &str) -> Result<Listing> {
+        self.require_online(repository)?;
         let api = format!("{}/api/models/{repository}", self.endpoint);
         let (Revision { sha }, _) = self.get_page(&format!("{api}/revision/main"))?;
         if !is_hex(&sha, 40) {

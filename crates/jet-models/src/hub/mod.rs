@@ -2,6 +2,7 @@
 
 mod download;
 mod listing;
+mod token;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -10,8 +11,10 @@ use ureq::http::{Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
+use crate::environment;
 use crate::error::{ModelError, Result};
 pub(crate) use listing::{Listing, RemoteFile};
+use token::Token;
 
 const MAX_REDIRECTS: usize = 10;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
@@ -22,7 +25,9 @@ const CONNECTION_RETRIES: u32 = 2;
 
 pub(crate) struct Hub {
     endpoint: String,
-    token: Option<String>,
+    /// Where it is not given, the saved one is read on first use.
+    token: OnceLock<Option<Token>>,
+    is_offline: bool,
     /// Made on first use: most runs find their model in the cache.
     agent: OnceLock<Agent>,
 }
@@ -51,9 +56,32 @@ impl Hub {
     pub fn new(endpoint: &str, token: Option<&str>) -> Self {
         Self {
             endpoint: endpoint.trim().trim_end_matches('/').into(),
-            token: token.map(|token| token.trim().into()),
+            token: OnceLock::from(token.map(Token::given)),
+            is_offline: false,
             agent: OnceLock::new(),
         }
+    }
+
+    /// With the settings of Hugging Face's own libraries.
+    pub fn from_env() -> Self {
+        let endpoint = environment::text("HF_ENDPOINT");
+        let token = environment::text("HF_TOKEN");
+        let mut hub =
+            Self::new(endpoint.as_deref().unwrap_or(Self::DEFAULT_ENDPOINT), token.as_deref());
+        if token.is_none() && !environment::is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN") {
+            hub.token = OnceLock::new();
+        }
+        Self { is_offline: environment::is_on("HF_HUB_OFFLINE"), ..hub }
+    }
+
+    fn token(&self) -> Option<&Token> {
+        self.token.get_or_init(Token::saved).as_ref()
+    }
+
+    fn require_online(&self, wanted: &str) -> Result<()> {
+        let reason = "it is not on this machine, and HF_HUB_OFFLINE is set. Unset that, or choose \
+                      a model that `jet models` shows as cached";
+        if self.is_offline { Err(refused(wanted, reason)) } else { Ok(()) }
     }
 
     /// Gets `url` from byte `offset` on. Redirects are followed here and not by ureq, whose idea
@@ -69,15 +97,18 @@ impl Hub {
                 .filter(|place| place.starts_with("https:") || home.starts_with("http:"))
                 .ok_or_else(|| refused(url, "it leads to an invalid or insecure address"))?;
             let mut request = self.agent.get_or_init(new_agent).get(&current);
-            if let Some(token) = self.token.as_ref().filter(|_| place == home) {
-                request = request.header("Authorization", format!("Bearer {token}"));
+            let token = self.token().filter(|_| place == home);
+            if let Some(token) = token {
+                request = request.header("Authorization", format!("Bearer {}", token.secret));
             }
             if offset > 0 {
                 request = request.header("Range", format!("bytes={offset}-"));
             }
-            let response = request.call().map_err(|error| match error {
-                ureq::Error::Http(_) => refused(url, "HF_TOKEN is not a valid token").into(),
-                error => Failure::Connection(format!("cannot reach {place}: {error}")),
+            let response = request.call().map_err(|error| match (error, token) {
+                (ureq::Error::Http(_), Some(token)) => {
+                    refused(url, &format!("{} is not a valid token", token.source)).into()
+                }
+                (error, _) => Failure::Connection(format!("cannot reach {place}: {error}")),
             })?;
             match header(&response, "location").filter(|_| response.status().is_redirection()) {
                 Some(location) => current = join(&current, &place, location),
@@ -96,10 +127,12 @@ impl Hub {
                 let reason = format!("the server answered {status}");
                 return Err(Failure::Busy(reason, pause.map(Duration::from_secs)));
             }
-            401 | 403 if self.token.is_some() => {
-                ". Check the name, and that HF_TOKEN is valid and may read this repository"
-            }
-            401 | 403 => ". Check the name; a private or gated repository needs HF_TOKEN",
+            401 | 403 => match self.token() {
+                Some(Token { source, .. }) => &format!(
+                    ". Check the name, and that {source} is valid and may read this repository"
+                ),
+                None => ". Check the name; a private or gated repository needs HF_TOKEN",
+            },
             404 => {
                 ". Check the name and HF_ENDPOINT. If the repository has dropped this revision, \
                  delete its folder in the model cache"
