@@ -52,6 +52,8 @@ impl Siglip {
         ])?;
         let heads_fit = config.hidden_size.is_multiple_of(config.num_attention_heads);
         require(heads_fit, "the image encoder's heads do not divide its width")?;
+        // llama.cpp aborts on the first image.
+        require(scale_factor > 1, "scale_factor is 1")?;
         // Pixels beyond the last whole patch are dropped, as in the 2.2B model.
         let patches_fit = (config.image_size / config.patch_size).is_multiple_of(scale_factor);
         require(patches_fit, "scale_factor does not divide the patches of an image")?;

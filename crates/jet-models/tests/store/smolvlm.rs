@@ -101,3 +101,12 @@ fn image_settings_that_are_wrong_or_that_llama_cpp_would_ignore_are_refused() {
         assert_fails(with_files(&[(NEW, json!({"image_processor": settings}))]), expected);
     }
 }
+
+#[test]
+fn patches_that_cannot_be_merged_are_refused() {
+    for (factor, expected) in [(1, "scale_factor is 1"), (3, "does not divide the patches")] {
+        let mut checkpoint = Checkpoint::smolvlm();
+        checkpoint.config["scale_factor"] = json!(factor);
+        assert_fails(convert(&checkpoint, &[(OLD, json!({}))]), expected);
+    }
+}
