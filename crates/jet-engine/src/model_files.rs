@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use jet_core::Error;
-use jet_models::{DEFAULT_MODEL, FORMER_DEFAULT_MODEL, ModelError, ModelFiles, ModelSpec, Store};
+use jet_models::{
+    DEFAULT_MODEL, FORMER_DEFAULT_MODEL, ModelError, ModelFiles, ModelSpec, Progress, Store,
+};
 
 use crate::EngineConfig;
 use crate::model_choice::{self, UsedBefore, unavailable};
@@ -13,12 +15,6 @@ pub(crate) fn locate(
     config: &EngineConfig,
     before: Option<UsedBefore>,
 ) -> Result<ModelFiles, Error> {
-    let implied = if config.names_model() { None } else { model_choice::implied(config, before)? };
-    let is_default = !config.names_model() && implied.is_none() && config.model == DEFAULT_MODEL;
-    let spec = match &config.model_path {
-        Some(path) => ModelSpec::file(path),
-        None => ModelSpec::parse(implied.as_ref().unwrap_or(&config.model)).map_err(unavailable)?,
-    };
     let report = |progress| {
         if let Some(listener) = &config.progress {
             listener.0(progress);
@@ -26,7 +22,33 @@ pub(crate) fn locate(
     };
     let with_projector = cfg!(feature = "vision") && config.vision && config.mmproj_path.is_none();
     let store = Store::from_env().map_err(unavailable)?;
-    let found = store.resolve(&spec, with_projector, &report).or_else(|cause| {
+    let moved = before.as_ref().filter(|_| !config.names_model());
+    let moved = moved.and_then(|it| store.rediscover(it.id, it.sha256, with_projector, &report));
+    let mut files = match moved {
+        Some(files) => files,
+        None => by_name(config, before, &store, with_projector, &report)?,
+    };
+    if let Some(path) = &config.mmproj_path {
+        store.check_if_cached(path, &report).map_err(unavailable)?;
+    }
+    files.projector = config.mmproj_path.clone().or(files.projector);
+    Ok(files)
+}
+
+fn by_name(
+    config: &EngineConfig,
+    before: Option<UsedBefore>,
+    store: &Store,
+    with_projector: bool,
+    report: &dyn Fn(Progress),
+) -> Result<ModelFiles, Error> {
+    let implied = if config.names_model() { None } else { model_choice::implied(config, before)? };
+    let is_default = !config.names_model() && implied.is_none() && config.model == DEFAULT_MODEL;
+    let spec = match &config.model_path {
+        Some(path) => ModelSpec::file(path),
+        None => ModelSpec::parse(implied.as_ref().unwrap_or(&config.model)).map_err(unavailable)?,
+    };
+    let found = store.resolve(&spec, with_projector, report).or_else(|cause| {
         let former = ModelSpec::parse(FORMER_DEFAULT_MODEL)?;
         let is_damaged = matches!(cause, ModelError::Damaged { .. });
         if !is_default || is_damaged || !store.is_cached(&former, false)? {
@@ -36,14 +58,9 @@ pub(crate) fn locate(
             "using {FORMER_DEFAULT_MODEL} from the cache, which is less accurate than the default \
              model, {DEFAULT_MODEL}: {cause}"
         );
-        store.resolve(&former, false, &report)
+        store.resolve(&former, false, report)
     });
-    let mut files = found.map_err(unavailable)?;
-    if let Some(path) = &config.mmproj_path {
-        store.check_if_cached(path, &report).map_err(unavailable)?;
-    }
-    files.projector = config.mmproj_path.clone().or(files.projector);
-    Ok(files)
+    found.map_err(unavailable)
 }
 
 pub(crate) fn sha256(model: &Path) -> Result<String, Error> {

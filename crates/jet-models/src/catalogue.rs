@@ -309,3 +309,59 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         ],
     },
 ];
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use jet_testkit::{MockHub, OtherPrograms};
+
+    use super::*;
+    use crate::spec::{ModelSpec, Source};
+    use crate::{OtherFolders, Store};
+
+    /// The real ready-made models are gigabytes. Each of these files holds one word.
+    const READY_MADE: Entry = Entry {
+        name: "ready-made",
+        about: "",
+        repository: "o/r",
+        revision: MockHub::REVISION,
+        fixed_quant: Some("q8_0"),
+        converted: None,
+        files: &[
+            ("m-Q8_0.gguf", 4, "982d9e3eb996f559e633f4d194def3761d909f5a3b647d1a851fead67c32c9d1"),
+            (
+                "mmproj-F16.gguf",
+                3,
+                "47c215b5f70eb9c9b4bcb2c027007d6cf38a899f40d1d1da6922e49308b15b69",
+            ),
+        ],
+    };
+
+    #[test]
+    fn pinned_files_are_used_in_place_and_only_a_missing_projector_is_fetched() {
+        let hub = MockHub::serving([("mmproj-F16.gguf", b"eye".to_vec())]);
+        let (home, others) = (tempfile::tempdir().unwrap(), OtherPrograms::default());
+        let folders = OtherFolders { lm_studio: others.folders().lm_studio, ..Default::default() };
+        let store = Store::at(home.path()).with_hub(&hub.url(), None).with_other_folders(folders);
+        let spec = ModelSpec { source: Source::Named(&READY_MADE), quant: None };
+        let resolve = |with_projector| store.resolve(&spec, with_projector, &drop).unwrap();
+
+        let model = others.add_to_lm_studio("o/r/m-Q8_0.gguf", "text");
+        let projector = others.add_to_lm_studio("o/r/mmproj-F16.gguf", "eye");
+        assert_eq!(
+            (resolve(true).model, resolve(true).projector),
+            (model.clone(), Some(projector.clone()))
+        );
+        fs::write(projector, "another projector").unwrap();
+        assert_eq!(resolve(false).projector, None);
+        assert!(store.is_cached(&spec, false).unwrap() && !store.is_cached(&spec, true).unwrap());
+        assert!(hub.take_requests().is_empty());
+
+        let files = resolve(true);
+        assert_eq!(files.model, model);
+        assert!(files.projector.unwrap().starts_with(home.path()));
+        assert!(store.is_cached(&spec, true).unwrap());
+        assert_eq!(hub.take_requests().len(), 1);
+    }
+}

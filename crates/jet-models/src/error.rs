@@ -8,6 +8,9 @@ pub enum ModelError {
     /// The model's name or a setting is wrong.
     #[error("{0}")]
     InvalidSpec(String),
+    /// Another program was to have the model, and does not.
+    #[error("{0}")]
+    Missing(String),
     /// The hub could not be reached, or refused.
     #[error("{0}")]
     Download(String),

@@ -4,20 +4,52 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::digest;
+use crate::Progress;
+use crate::digest::{self, Digest};
 use crate::error::{ModelError, Result};
-use crate::local::{read_hash, write_atomically};
+use crate::local::{name_of, read_hash, write_atomically};
 
 /// A folder of notes, each with the SHA-256 of one file as it was at one time.
 pub(crate) struct Hashes(pub PathBuf);
 
+/// When a file is read in full.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reading {
+    IfChanged,
+    /// Which also finds a disk's silent damage.
+    Always,
+}
+
 impl Hashes {
-    /// From its note, if the file has not changed since.
-    pub fn recall(&self, path: &Path, progress: &dyn Fn(u64, u64)) -> Result<String> {
-        read_hash(&self.note_path(path)?).map_or_else(|| self.compute(path, progress), Ok)
+    pub fn confirm(
+        &self,
+        path: &Path,
+        expected: &Digest,
+        reading: Reading,
+        progress: &dyn Fn(Progress),
+    ) -> Result<bool> {
+        let progress =
+            |done, total| progress(Progress::new("Verifying", name_of(path), done, total));
+        match (expected, reading) {
+            (Digest::Sha256(hash), Reading::IfChanged) => {
+                Ok(self.recall(path, &progress)? == *hash)
+            }
+            (Digest::Sha256(hash), Reading::Always) => Ok(self.compute(path, &progress)? == *hash),
+            (of_small_file, _) => of_small_file.matches(path, &progress),
+        }
     }
 
-    pub fn compute(&self, path: &Path, progress: &dyn Fn(u64, u64)) -> Result<String> {
+    /// `None` unless the file has been hashed since it last changed.
+    pub fn noted(&self, path: &Path) -> Option<String> {
+        read_hash(&self.note_path(path).ok()?)
+    }
+
+    /// From its note, if the file has not changed since.
+    pub fn recall(&self, path: &Path, progress: &dyn Fn(u64, u64)) -> Result<String> {
+        self.noted(path).map_or_else(|| self.compute(path, progress), Ok)
+    }
+
+    fn compute(&self, path: &Path, progress: &dyn Fn(u64, u64)) -> Result<String> {
         // Named first, so that the note is void if the file changes while it is read.
         let note = self.note_path(path)?;
         let hash = digest::sha256_file(path, progress)?;

@@ -67,3 +67,38 @@ pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
 pub(crate) fn size_of_file(path: &Path) -> Option<u64> {
     fs::metadata(path).ok().filter(|about| about.is_file()).map(|about| about.len())
 }
+
+/// What a folder holds, in order. One that cannot be read holds nothing.
+pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+pub(crate) fn name_of(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// The files at most `depth` names below a folder, as paths with `/`. Links are followed, and
+/// hidden names are left out.
+pub(crate) fn files_under(folder: &Path, depth: usize) -> Vec<String> {
+    let mut files = Vec::new();
+    for path in children(folder) {
+        match name_of(&path) {
+            name if name.is_empty() || name.starts_with('.') => {}
+            name if path.is_file() => files.push(name.to_owned()),
+            name if depth > 1 => {
+                let inner = files_under(&path, depth - 1);
+                files.extend(inner.iter().map(|inside| format!("{name}/{inside}")));
+            }
+            _ => {}
+        }
+    }
+    files
+}
+
+/// Null if the file is missing or is not JSON.
+pub(crate) fn read_json(path: &Path) -> serde_json::Value {
+    fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}

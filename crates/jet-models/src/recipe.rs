@@ -12,18 +12,17 @@ pub(crate) enum Recipe {
 
 impl Recipe {
     pub fn new(listing: &Listing, quant: Option<&str>) -> Result<Self> {
-        let models = selection::models(listing);
+        let file = |path: &str| listing.file(path).cloned();
+        let models = selection::models(listing.paths());
         if !models.is_empty() {
-            let parts = selection::pick_model(&listing.repository, &models, quant)?;
-            return Ok(Self::Download { parts, projector: selection::pick_projector(listing) });
+            let model = selection::pick_model(&listing.repository, &models, quant)?;
+            return Ok(Self::Download {
+                parts: model.parts.iter().filter_map(|path| file(path)).collect(),
+                projector: selection::pick_projector(listing.paths()).and_then(|path| file(&path)),
+            });
         }
-        let is_shard = |file: &&RemoteFile| {
-            file.path.starts_with("model-") && file.path.ends_with(".safetensors")
-        };
-        let weights: Vec<_> = match listing.file("model.safetensors") {
-            Some(whole) => vec![whole.clone()],
-            None => listing.files.iter().filter(is_shard).cloned().collect(),
-        };
+        let weights: Vec<_> =
+            selection::weights(listing.paths()).into_iter().filter_map(file).collect();
         if weights.is_empty() {
             let reason = format!("{} has neither GGUF nor safetensors weights", listing.repository);
             return Err(ModelError::Unsupported(reason));

@@ -1,9 +1,8 @@
-//! Picks a model and a projector from the GGUF files of a repository, by their names.
+//! Picks a model and a projector from the files of a repository, by their names.
 
 use std::collections::BTreeMap;
 
 use crate::error::{ModelError, Result};
-use crate::hub::{Listing, RemoteFile};
 
 const MODEL_PREFERENCE: [&str; 5] = ["q4_k_m", "q8_0", "q4_0", "f16", "bf16"];
 const PROJECTOR_PREFERENCE: [&str; 4] = ["f16", "q8_0", "bf16", "f32"];
@@ -12,11 +11,15 @@ const PROJECTOR_PREFERENCE: [&str; 4] = ["f16", "q8_0", "bf16", "f32"];
 pub(crate) struct Build {
     /// The path in lower case, without the part number and the extension.
     pub stem: String,
-    pub parts: Vec<RemoteFile>,
+    pub parts: Vec<String>,
     expected_parts: usize,
 }
 
 impl Build {
+    pub fn is_whole(&self) -> bool {
+        self.parts.len() == self.expected_parts
+    }
+
     /// Whether `label` is a whole word of the name: `f16` is not in `bf16`, nor `q6_k` in `q6_k_l`.
     fn has_label(&self, label: &str) -> bool {
         self.stem.match_indices(label).any(|(start, _)| {
@@ -42,15 +45,12 @@ impl Build {
     }
 }
 
-pub(crate) fn models(listing: &Listing) -> Vec<Build> {
-    builds(listing).filter(Build::is_model).collect()
+pub(crate) fn models<'a>(paths: impl Iterator<Item = &'a str>) -> Vec<Build> {
+    builds(paths).filter(Build::is_model).collect()
 }
 
-pub(crate) fn pick_model(
-    repository: &str,
-    models: &[Build],
-    quant: Option<&str>,
-) -> Result<Vec<RemoteFile>> {
+/// The models that `quant` may mean. Without it, those of the best usual precision, or else all.
+pub(crate) fn fitting<'m>(models: &'m [Build], quant: Option<&str>) -> Vec<&'m Build> {
     let labels = match quant {
         Some("q4_k") => vec!["q4_k", "q4_k_m"],
         Some(quant) => vec![quant.trim_end_matches(".gguf")],
@@ -63,7 +63,14 @@ pub(crate) fn pick_model(
         }
     };
     let found = labels.iter().map(labelled).find(|found| !found.is_empty());
-    let found = found.or_else(|| quant.is_none().then(|| models.iter().collect()));
+    found.or_else(|| quant.is_none().then(|| models.iter().collect())).unwrap_or_default()
+}
+
+pub(crate) fn pick_model<'m>(
+    repository: &str,
+    models: &'m [Build],
+    quant: Option<&str>,
+) -> Result<&'m Build> {
     let refuse = |problem: String, choices: Vec<&Build>| {
         let names: Vec<_> = choices.iter().map(|model| model.stem.as_str()).collect();
         ModelError::InvalidSpec(format!(
@@ -72,34 +79,37 @@ pub(crate) fn pick_model(
             names.join(", ")
         ))
     };
-    match found.as_deref() {
-        Some([model]) if model.parts.len() == model.expected_parts => Ok(model.parts.clone()),
-        Some([model]) => Err(ModelError::Corrupt(format!(
+    match fitting(models, quant)[..] {
+        [model] if model.is_whole() => Ok(model),
+        [model] => Err(ModelError::Corrupt(format!(
             "{repository} has {} of the {} parts of {}",
             model.parts.len(),
             model.expected_parts,
             model.stem
         ))),
-        Some(several) => Err(refuse("has several models that fit".into(), several.to_vec())),
-        None => Err(refuse(format!("has no {:?} file", labels[0]), models.iter().collect())),
+        [] => {
+            let problem = format!("has no {:?} file", quant.unwrap_or_default());
+            Err(refuse(problem, models.iter().collect()))
+        }
+        ref several => Err(refuse("has several models that fit".into(), several.to_vec())),
     }
 }
 
-pub(crate) fn pick_projector(listing: &Listing) -> Option<RemoteFile> {
+pub(crate) fn pick_projector<'a>(paths: impl Iterator<Item = &'a str>) -> Option<String> {
     let rank = |build: &Build| {
         PROJECTOR_PREFERENCE.iter().take_while(|label| !build.has_label(label)).count()
     };
-    builds(listing).filter(Build::is_projector).min_by_key(rank)?.parts.into_iter().next()
+    builds(paths).filter(Build::is_projector).min_by_key(rank)?.parts.into_iter().next()
 }
 
-fn builds(listing: &Listing) -> impl Iterator<Item = Build> {
-    let mut files: Vec<_> = listing.files.iter().collect();
-    files.sort_by_key(|file| &file.path);
+fn builds<'a>(paths: impl Iterator<Item = &'a str>) -> impl Iterator<Item = Build> {
+    let mut paths: Vec<_> = paths.collect();
+    paths.sort_unstable();
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for file in files {
-        if let Some(name) = file.path.to_lowercase().strip_suffix(".gguf") {
+    for path in paths {
+        if let Some(name) = path.to_lowercase().strip_suffix(".gguf") {
             let (stem, parts) = split_name(name).unwrap_or((name, 1));
-            groups.entry((stem.to_owned(), parts)).or_default().push(file.clone());
+            groups.entry((stem.to_owned(), parts)).or_default().push(path.to_owned());
         }
     }
     // Some repositories hold a model both whole and split. The map has the whole one first.
@@ -117,4 +127,19 @@ fn split_name(name: &str) -> Option<(&str, usize)> {
     let (stem, part) = rest.rsplit_once('-')?;
     part.parse::<usize>().ok()?;
     Some((stem, parts.parse().ok()?))
+}
+
+/// The safetensors files of a checkpoint: the one, or its shards.
+pub(crate) fn weights<'a>(paths: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    const WHOLE: &str = "model.safetensors";
+    let is_shard = |path: &str| path.starts_with("model-") && path.ends_with(".safetensors");
+    let found: Vec<_> = paths.filter(|path| *path == WHOLE || is_shard(path)).collect();
+    if found.contains(&WHOLE) { vec![WHOLE] } else { found }
+}
+
+/// Whether there are as many of these [`weights`] as their names announce.
+pub(crate) fn are_all_shards(weights: &[&str]) -> bool {
+    let announced =
+        |path: &str| split_name(path.trim_end_matches(".safetensors")).map_or(1, |it| it.1);
+    !weights.is_empty() && weights.iter().all(|path| announced(path) == weights.len())
 }

@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use crate::Progress;
 use crate::digest::Digest;
 use crate::error::{ModelError, Result};
-use crate::hashes::Hashes;
+use crate::hashes::{Hashes, Reading};
 use crate::hub::{Hub, Listing, RemoteFile};
 use crate::import::{Documents, Importer, Output, Part, Quant, Weights};
+use crate::in_place::OtherFolders;
 use crate::local::{self, size_of_file, with_suffix};
 use crate::partial::PartialFile;
 use crate::recipe::Recipe;
@@ -20,6 +21,7 @@ pub(crate) struct Snapshot<'a> {
     pub folder: PathBuf,
     pub listing: &'a Listing,
     pub hub: &'a Hub,
+    pub others: &'a OtherFolders,
     pub hashes: Hashes,
     pub progress: &'a dyn Fn(Progress),
 }
@@ -80,7 +82,7 @@ impl Snapshot<'_> {
     /// Reads the cached files in full and removes those that have changed.
     pub fn remove_damaged(&self, recipe: &Recipe, with_projector: bool) -> Result<()> {
         for product in self.wanted(recipe, with_projector).filter(Product::is_present) {
-            let is_sound = || Ok(self.has_its_hash(&product, Hashes::compute)? == Some(true));
+            let is_sound = || Ok(self.has_its_hash(&product, Reading::Always)? == Some(true));
             let path = &product.path;
             if !is_sound()? {
                 let _lock = self.lock()?;
@@ -107,7 +109,7 @@ impl Snapshot<'_> {
     }
 
     fn refuse_if_damaged(&self, product: Product, model: Option<&str>) -> Result<()> {
-        match self.has_its_hash(&product, Hashes::recall)? {
+        match self.has_its_hash(&product, Reading::IfChanged)? {
             Some(false) => {
                 Err(ModelError::Damaged { path: product.path, model: model.map(str::to_owned) })
             }
@@ -115,16 +117,8 @@ impl Snapshot<'_> {
         }
     }
 
-    fn has_its_hash(
-        &self,
-        product: &Product,
-        sha256: impl Fn(&Hashes, &Path, &dyn Fn(u64, u64)) -> Result<String>,
-    ) -> Result<Option<bool>> {
-        let (path, progress) = (&product.path, self.reporter("Verifying", &product.path));
-        let matches = |digest| match digest {
-            Digest::Sha256(expected) => Ok(sha256(&self.hashes, path, &progress)? == expected),
-            of_small_file => of_small_file.matches(path, &progress),
-        };
+    fn has_its_hash(&self, product: &Product, reading: Reading) -> Result<Option<bool>> {
+        let matches = |digest| self.hashes.confirm(&product.path, &digest, reading, self.progress);
         product.digest().map(matches).transpose()
     }
 
@@ -225,11 +219,19 @@ impl Snapshot<'_> {
         self.fetch(file)
     }
 
+    /// Another program's copy of a source file, if it has the right hash.
+    fn borrow_source(&self, file: &RemoteFile) -> Option<PathBuf> {
+        let folders = self.others.repository(&self.listing.repository);
+        let mut copies = folders.iter().filter_map(|folder| folder.lookalike(file));
+        let copy = copies.find(|copy| copy.passes(&self.hashes, Reading::Always, self.progress));
+        copy.map(|copy| copy.path)
+    }
+
     fn convert(&self, sources: &[RemoteFile], quant: Quant) -> Result<()> {
         // The small files show whether the model converts, before gigabytes are fetched.
         let documents = Documents::gather(|name| {
             let Some(file) = self.listing.file(name) else { return Ok(None) };
-            let path = self.fetch_source(file)?;
+            let path = self.borrow_source(file).map_or_else(|| self.fetch_source(file), Ok)?;
             fs::read(&path).map(Some).map_err(ModelError::io("read", &path))
         })?;
         let importer = Importer::new(self.listing.name(), &documents)?;
@@ -245,10 +247,14 @@ impl Snapshot<'_> {
         outputs.retain(|(_, path, _)| !path.is_file());
         let sizes =
             outputs.iter().map(|(part, path, quant)| (path.clone(), importer.size(*part, *quant)));
-        self.require_space(sources.iter(), sizes)?;
+        let sources: Vec<_> = sources.iter().map(|file| (file, self.borrow_source(file))).collect();
+        let downloads = sources.iter().filter(|(_, copy)| copy.is_none()).map(|(file, _)| *file);
+        self.require_space(downloads, sizes)?;
 
-        let paths =
-            sources.iter().map(|file| self.fetch_source(file)).collect::<Result<Vec<_>>>()?;
+        let paths = sources
+            .iter()
+            .map(|(file, copy)| copy.clone().map_or_else(|| self.fetch_source(file), Ok));
+        let paths = paths.collect::<Result<Vec<_>>>()?;
         let files = paths.iter().map(|path| File::open(path).map_err(ModelError::io("read", path)));
         let mut weights = Weights::open(files.collect::<Result<_>>()?)?;
         for (part, path, quant) in outputs {
@@ -270,9 +276,9 @@ impl Snapshot<'_> {
             }
         }
         drop(weights);
-        paths
-            .iter()
-            .try_for_each(|path| fs::remove_file(path).map_err(ModelError::io("remove", path)))
+        let own = sources.iter().map(|(file, _)| self.folder.join(&file.path));
+        own.filter(|path| path.is_file())
+            .try_for_each(|path| fs::remove_file(&path).map_err(ModelError::io("remove", &path)))
     }
 
     fn reporter(&self, verb: &'static str, path: &Path) -> impl Fn(u64, u64) {

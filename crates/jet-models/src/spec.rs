@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use crate::catalogue::{CATALOGUE, Entry};
 use crate::error::{ModelError, Result};
+use crate::hub::is_repository;
 use crate::import::Quant;
+use crate::in_place::OllamaName;
 
-/// A catalogue name, a hub repository or a local file.
+/// A catalogue name, a hub repository, one of Ollama's models or a local file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ModelSpec {
     pub(crate) source: Source,
@@ -18,11 +20,12 @@ pub struct ModelSpec {
 pub(crate) enum Source {
     Named(&'static Entry),
     Repository(String),
+    Ollama { name: OllamaName, as_typed: String },
     File(PathBuf),
 }
 
 impl ModelSpec {
-    /// Reads `NAME[:QUANT]`, `OWNER/REPO[:QUANT]` or a path.
+    /// Reads `NAME[:QUANT]`, `OWNER/REPO[:QUANT]`, `ollama:NAME[:TAG]` or a path.
     ///
     /// A catalogue name always wins. After that, a text that names an existing file, ends in
     /// `.gguf` or cannot be a repository is a path.
@@ -41,6 +44,15 @@ impl ModelSpec {
             )));
         }
         let path = Path::new(text);
+        if let Some(name) = text.strip_prefix(OllamaName::PREFIX).filter(|_| !path.is_file()) {
+            let name = OllamaName::parse(name).ok_or_else(|| {
+                ModelError::InvalidSpec(format!(
+                    "{text:?} is not ollama:NAME[:TAG] with a name that `ollama list` could show"
+                ))
+            })?;
+            let source = Source::Ollama { name, as_typed: text.into() };
+            return Ok(Self { source, quant: None });
+        }
         let is_gguf = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gguf"));
         if is_repository(name) && !path.is_file() && (quant.is_some() || !is_gguf) {
             return Ok(Self { source: Source::Repository(name.into()), quant });
@@ -50,8 +62,8 @@ impl ModelSpec {
         }
         let names: Vec<_> = CATALOGUE.iter().map(|entry| entry.name).collect();
         Err(ModelError::InvalidSpec(format!(
-            "unknown model {text:?}: give one of {}, a hub repository as OWNER/REPO[:QUANT], or \
-             the path of a GGUF file",
+            "unknown model {text:?}: give one of {}, a hub repository as OWNER/REPO[:QUANT], \
+             ollama:NAME[:TAG], or the path of a GGUF file",
             names.join(", ")
         )))
     }
@@ -67,8 +79,8 @@ impl ModelSpec {
                 Some(id.into())
             }
             (_, Some(entry)) => Some(entry.name.into()),
-            (Ok(Source::Named(_) | Source::Repository(_)), None) => Some(id.into()),
             (Ok(Source::File(_)) | Err(_), None) => None,
+            (Ok(_), None) => Some(id.into()),
         }
     }
 
@@ -82,6 +94,7 @@ impl ModelSpec {
         let name = match &self.source {
             Source::Named(entry) => entry.name.into(),
             Source::Repository(repository) => repository.into(),
+            Source::Ollama { as_typed, .. } => as_typed.into(),
             Source::File(path) => path.file_stem().unwrap_or_default().to_string_lossy(),
         };
         match &self.quant {
@@ -100,13 +113,4 @@ fn check_quant(entry: &Entry, quant: Option<&str>) -> Result<()> {
         (None, Some(quant)) => quant.parse::<Quant>().map(drop),
         _ => Ok(()),
     }
-}
-
-/// The hub's rule for names, which also makes them safe in URLs and as folders.
-fn is_repository(name: &str) -> bool {
-    let is_part = |part: &str| {
-        part.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
-            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
-    name.split_once('/').is_some_and(|(owner, repository)| is_part(owner) && is_part(repository))
 }

@@ -6,8 +6,10 @@ use std::{env, fs};
 use crate::Progress;
 use crate::catalogue::{CATALOGUE, Entry};
 use crate::error::{ModelError, Result};
-use crate::hashes::Hashes;
+use crate::hashes::{Hashes, Reading};
 use crate::hub::{Hub, Listing};
+use crate::import::Quant;
+use crate::in_place::{self, HeldFile, HeldModel, OtherFolders};
 use crate::local;
 use crate::recipe::Recipe;
 use crate::snapshot::Snapshot;
@@ -28,27 +30,35 @@ pub struct ModelFiles {
     pub projector: Option<PathBuf>,
 }
 
-/// A cache folder and the hub that fills it.
+impl ModelFiles {
+    pub(crate) fn held(id: String, model: HeldModel) -> Self {
+        Self { id, model: model.first.path, projector: model.projector.map(|file| file.path) }
+    }
+}
+
+/// A cache folder, the hub that fills it, and the folders of other programs that spare it.
 pub struct Store {
     home: PathBuf,
     hub: Hub,
+    pub(crate) others: OtherFolders,
 }
 
 impl Store {
-    /// The cache in `JET_HOME` or the platform's cache folder, with the hub's usual settings.
+    /// The cache in `JET_HOME` or the platform's cache folder, with the usual settings of the hub
+    /// and of other programs.
     pub fn from_env() -> Result<Self> {
         let home = env::var_os("JET_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
         let home = home.or_else(|| Some(dirs::cache_dir()?.join("jet"))).ok_or_else(|| {
             ModelError::InvalidSpec("this user has no cache folder: set JET_HOME".into())
         })?;
-        Ok(Self { hub: Hub::from_env(), ..Self::at(home) })
+        Ok(Self { hub: Hub::from_env(), others: OtherFolders::from_env(), ..Self::at(home) })
     }
 
     /// A cache in `home` that fetches from huggingface.co without a token.
     pub fn at(home: impl Into<PathBuf>) -> Self {
         let home = home.into();
         let home = std::path::absolute(&home).unwrap_or(home);
-        Self { home, hub: Hub::new(Hub::DEFAULT_ENDPOINT, None) }
+        Self { home, hub: Hub::new(Hub::DEFAULT_ENDPOINT, None), others: OtherFolders::default() }
     }
 
     /// Fetches from `endpoint`, which is the only place that `token` is sent to.
@@ -56,12 +66,17 @@ impl Store {
         Self { hub: Hub::new(endpoint, token), ..self }
     }
 
+    /// Uses the models in these folders where they lie.
+    pub fn with_other_folders(self, others: OtherFolders) -> Self {
+        Self { others, ..self }
+    }
+
     pub fn home(&self) -> &Path {
         &self.home
     }
 
-    /// Finds the model's files, fetching and converting those that the cache lacks. It refuses a
-    /// cached file whose contents have changed.
+    /// Finds the model's files, fetching and converting those that neither the cache nor another
+    /// program has. It refuses a file whose contents have changed.
     ///
     /// `projector` is `None` unless `with_projector` is set and the model has one.
     pub fn resolve(
@@ -70,23 +85,34 @@ impl Store {
         with_projector: bool,
         progress: &dyn Fn(Progress),
     ) -> Result<ModelFiles> {
-        self.provide(spec, with_projector, progress, |_, _| Ok(()))
+        self.provide(spec, with_projector, Reading::IfChanged, &notable(progress))
     }
 
-    /// Like [`resolve`](Self::resolve), but hashes all cached files afresh and replaces damaged ones.
+    /// Like [`resolve`](Self::resolve), but hashes all files afresh and replaces damaged ones in the
+    /// cache.
     pub fn pull(
         &self,
         spec: &ModelSpec,
         with_projector: bool,
         progress: &dyn Fn(Progress),
     ) -> Result<ModelFiles> {
-        self.provide(spec, with_projector, progress, |snapshot, recipe| {
-            snapshot.remove_damaged(recipe, with_projector)
-        })
+        self.provide(spec, with_projector, Reading::Always, &notable(progress))
     }
 
     /// Whether [`resolve`](Self::resolve) has nothing to fetch or convert. It uses no network.
     pub fn is_cached(&self, spec: &ModelSpec, with_projector: bool) -> Result<bool> {
+        let Some(model) = self.held_elsewhere(spec, with_projector, Reading::IfChanged, &drop)?
+        else {
+            return self.is_complete(spec, with_projector);
+        };
+        let missing = missing_projector(spec, &model).filter(|_| with_projector);
+        Ok(missing.is_none_or(|(listing, recipe)| {
+            self.snapshot(&listing, &drop).is_complete(&recipe, true)
+        }))
+    }
+
+    /// As `is_cached`, but without what other programs have of a hub's model.
+    fn is_complete(&self, spec: &ModelSpec, with_projector: bool) -> Result<bool> {
         let listing = match &spec.source {
             Source::Named(entry) => entry.listing(),
             Source::Repository(name)
@@ -95,6 +121,7 @@ impl Store {
                 self.pinned_listing(name, spec)?
             }
             Source::Repository(_) => return Ok(false),
+            Source::Ollama { name, .. } => return self.others.ollama_model(name).map(|_| true),
             Source::File(_) => return Ok(true),
         };
         let recipe = Recipe::new(&listing, spec.quant.as_deref())?;
@@ -126,27 +153,74 @@ impl Store {
         &self,
         spec: &ModelSpec,
         with_projector: bool,
+        reading: Reading,
         progress: &dyn Fn(Progress),
-        check: impl Fn(&Snapshot, &Recipe) -> Result<()>,
     ) -> Result<ModelFiles> {
+        let id = spec.id();
+        let from_cache = |listing: &Listing, recipe: &Recipe| -> Result<_> {
+            let snapshot = self.snapshot(listing, progress);
+            if reading == Reading::Always {
+                snapshot.remove_damaged(recipe, with_projector)?;
+            }
+            snapshot.complete(recipe, with_projector)?;
+            snapshot.refuse_damaged(recipe, with_projector, &id)?;
+            let (parts, projector) = snapshot.paths(recipe);
+            Ok((parts, projector.filter(|path| with_projector && path.is_file())))
+        };
+        if let Some(model) = self.held_elsewhere(spec, with_projector, reading, progress)? {
+            let projector = match missing_projector(spec, &model) {
+                Some((listing, recipe)) => from_cache(&listing, &recipe)?.1,
+                None => model.projector.map(|file| file.path),
+            };
+            return Ok(ModelFiles { id, model: model.first.path, projector });
+        }
         let listing = match &spec.source {
             Source::Named(entry) => entry.listing(),
             Source::Repository(repository) => self.pinned_listing(repository, spec)?,
+            Source::Ollama { name, .. } => {
+                let model = self.others.ollama_model(name)?;
+                let model = model.verified(with_projector, &self.hashes(), reading, progress)?;
+                return Ok(ModelFiles::held(id, model));
+            }
             Source::File(path) => {
                 self.check_if_cached(path, progress)?;
                 local::check_gguf(path)?;
-                return Ok(ModelFiles { id: spec.id(), model: path.clone(), projector: None });
+                return Ok(ModelFiles { id, model: path.clone(), projector: None });
             }
         };
         let recipe = Recipe::new(&listing, spec.quant.as_deref())?;
-        let report = notable(progress);
-        let snapshot = self.snapshot(&listing, &report);
-        check(&snapshot, &recipe)?;
-        snapshot.complete(&recipe, with_projector)?;
-        snapshot.refuse_damaged(&recipe, with_projector, &spec.id())?;
-        let (mut parts, projector) = snapshot.paths(&recipe);
-        let projector = projector.filter(|path| with_projector && path.is_file());
-        Ok(ModelFiles { id: spec.id(), model: parts.swap_remove(0), projector })
+        let (mut parts, projector) = from_cache(&listing, &recipe)?;
+        Ok(ModelFiles { id, model: parts.swap_remove(0), projector })
+    }
+
+    /// The verified GGUF files that another program has of a hub's model which the cache lacks.
+    fn held_elsewhere(
+        &self,
+        spec: &ModelSpec,
+        with_projector: bool,
+        reading: Reading,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Option<HeldModel>> {
+        let quant = spec.quant.as_deref();
+        let model = match &spec.source {
+            Source::File(_) | Source::Ollama { .. } => None,
+            // An error here comes again if no other program has the model either.
+            _ if self.is_complete(spec, false).unwrap_or(false) => None,
+            Source::Repository(name) => in_place::gguf_model(&self.others.repository(name), quant)?,
+            Source::Named(entry) => {
+                let folders = self.others.repository(entry.repository);
+                let recipe = Recipe::new(&entry.listing(), quant)?;
+                let is_sound = |file: &HeldFile| file.passes(&self.hashes(), reading, progress);
+                return Ok(in_place::pinned_model(
+                    &folders,
+                    entry.name,
+                    &recipe,
+                    is_sound,
+                    with_projector,
+                ));
+            }
+        };
+        model.map(|it| it.verified(with_projector, &self.hashes(), reading, progress)).transpose()
     }
 
     /// A repository stays at the revision of its first use, so that answers do not drift.
@@ -165,14 +239,19 @@ impl Store {
                 ))),
             };
         }
-        let listing = self.hub.list(repository)?;
+        let folders = self.others.repository(repository);
+        let converts = spec.quant.as_deref().is_none_or(|quant| quant.parse::<Quant>().is_ok());
+        let listing = match folders.iter().find(|folder| converts && folder.has_checkpoint()) {
+            Some(held) => in_place::checkpoint_listing(held, repository, |it| self.sha256(it))?,
+            None => self.hub.list(repository)?,
+        };
         // A request that the repository cannot meet pins nothing.
         Recipe::new(&listing, spec.quant.as_deref())?;
         local::write_atomically(&path, &listing.to_json())?;
         Ok(listing)
     }
 
-    fn hashes(&self) -> Hashes {
+    pub(crate) fn hashes(&self) -> Hashes {
         Hashes(self.home.join(LAYOUT_VERSION).join("hashes"))
     }
 
@@ -186,11 +265,26 @@ impl Store {
         progress: &'a dyn Fn(Progress),
     ) -> Snapshot<'a> {
         let folder = self.models_folder().join(&listing.repository).join(&listing.revision);
-        Snapshot { folder, listing, hub: &self.hub, hashes: self.hashes(), progress }
+        Snapshot {
+            folder,
+            listing,
+            hub: &self.hub,
+            others: &self.others,
+            hashes: self.hashes(),
+            progress,
+        }
     }
 }
 
-fn notable(progress: &dyn Fn(Progress)) -> impl Fn(Progress) {
+/// How to download only the pinned projector of a named model that another program has without it.
+fn missing_projector(spec: &ModelSpec, held: &HeldModel) -> Option<(Listing, Recipe)> {
+    let (Source::Named(entry), None) = (&spec.source, &held.projector) else { return None };
+    let listing = entry.listing();
+    let Ok(Recipe::Download { projector, .. }) = Recipe::new(&listing, None) else { return None };
+    Some((listing, Recipe::Download { parts: Vec::new(), projector }))
+}
+
+pub(crate) fn notable(progress: &dyn Fn(Progress)) -> impl Fn(Progress) {
     move |step| {
         if step.total.is_none_or(|total| total >= SMALLEST_REPORTED) {
             progress(step);

@@ -7,6 +7,7 @@ mod architectures;
 mod checkpoint;
 mod draft;
 mod mock_hub;
+mod other_programs;
 mod projector;
 mod steering;
 mod tiny;
@@ -20,6 +21,7 @@ use proptest::test_runner::{Config, RngSeed};
 pub use architectures::Tiny;
 pub use checkpoint::Checkpoint;
 pub use mock_hub::{Fault, MockHub, Seen};
+pub use other_programs::OtherPrograms;
 pub use tiny::{CHATML, CHATML_WITH_THINKING, TinyModel};
 
 /// The path of a tiny model with the [`CHATML`] template.

@@ -156,15 +156,27 @@ impl State {
     }
 }
 
-/// As on the real hub, JSON files are in git and have only its hash.
 fn tree_entry((path, bytes): &(String, Vec<u8>)) -> Value {
-    let blob = [format!("blob {}\0", bytes.len()).as_bytes(), bytes].concat();
-    let oid = hex::encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, &blob));
+    let oid = git_id(bytes);
     let mut entry = json!({"type": "file", "path": path, "size": bytes.len(), "oid": oid});
-    if !path.ends_with(".json") {
-        entry["lfs"] = json!({"oid": hex::encode(digest(&SHA256, bytes))});
+    if !is_in_git(path) {
+        entry["lfs"] = json!({"oid": sha256(bytes)});
     }
     entry
+}
+
+/// As on the real hub, JSON files are in git and have only its hash.
+pub(crate) fn is_in_git(path: &str) -> bool {
+    path.ends_with(".json")
+}
+
+pub(crate) fn git_id(bytes: &[u8]) -> String {
+    let blob = [format!("blob {}\0", bytes.len()).as_bytes(), bytes].concat();
+    hex::encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, &blob))
+}
+
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    hex::encode(digest(&SHA256, bytes))
 }
 
 fn read_request(stream: &TcpStream) -> io::Result<Seen> {

@@ -1,4 +1,4 @@
-//! `jet models`: the named models and what the cache holds.
+//! `jet models`: the named models, and what the cache and other programs hold.
 
 use std::io::{self, Write};
 
@@ -40,10 +40,15 @@ fn row(model: &ListedModel) -> [String; 4] {
         Some(file) => DecimalBytes(file.bytes + projector).to_string(),
         None => "-".into(),
     };
-    [
-        model.name.clone(),
-        DecimalBytes(model.download_bytes).to_string(),
-        cached,
-        model.about.clone(),
-    ]
+    let download = match model.held_by {
+        Some(_) => "-".into(),
+        None => DecimalBytes(model.download_bytes).to_string(),
+    };
+    let place = model.held_by.map(|program| match model.cached {
+        Some(_) => format!("in {program}"),
+        None => format!("converts from {program}"),
+    });
+    let about = Some(model.about.clone()).filter(|about| !about.is_empty());
+    let notes: Vec<_> = about.into_iter().chain(place).collect();
+    [model.name.clone(), download, cached, notes.join("; ")]
 }

@@ -1,4 +1,4 @@
-//! `jet pull`: puts a model in the cache and prints where it is.
+//! `jet pull`: puts a model in the cache, unless another program has it, and prints where it is.
 
 use std::io::{self, Write};
 

@@ -22,6 +22,7 @@ mod measuring;
 mod model_choice;
 #[cfg(feature = "vision")]
 mod multimodal;
+mod other_programs;
 mod pull;
 mod reference;
 mod requests;

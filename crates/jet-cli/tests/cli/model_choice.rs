@@ -3,7 +3,7 @@
 use std::fs;
 
 use assert_cmd::Command;
-use jet_testkit::{MockHub, Tiny, tiny_model};
+use jet_testkit::{MockHub, OtherPrograms, Tiny, tiny_model};
 
 use crate::fixtures::{Folder, numbered_requests};
 use crate::support::{Run, assert_contains, jet};
@@ -11,18 +11,23 @@ use crate::support::{Run, assert_contains, jet};
 struct Setup {
     hub: MockHub,
     folder: Folder,
+    no_others: OtherPrograms,
 }
 
 impl Setup {
     fn new() -> Self {
         let hub = MockHub::serving([("README.md", Vec::new())]);
-        Self { hub, folder: Folder::with(&[("in.jsonl", &numbered_requests(2))]) }
+        Self {
+            hub,
+            folder: Folder::with(&[("in.jsonl", &numbered_requests(2))]),
+            no_others: OtherPrograms::default(),
+        }
     }
 
     fn jet(&self) -> Command {
         let mut command = jet();
         command.env("JET_HOME", self.folder.path("home")).env("HF_ENDPOINT", self.hub.url());
-        command.env_remove("JET_MODEL");
+        command.env_remove("JET_MODEL").envs(self.no_others.environment());
         command
     }
 

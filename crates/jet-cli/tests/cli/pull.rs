@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use assert_cmd::Command;
-use jet_testkit::{Checkpoint, Fault, MockHub, Tiny, tiny_model};
+use jet_testkit::{Checkpoint, Fault, MockHub, OtherPrograms, Tiny, tiny_model};
 use tempfile::TempDir;
 
 use crate::support::{Run, assert_contains, jet};
@@ -22,6 +22,8 @@ impl Setup {
     }
 
     fn run(&self, mut command: Command, args: &[&str], status: i32) -> Run {
+        let no_others = OtherPrograms::default();
+        command.envs(no_others.environment());
         command.env("JET_HOME", self.home.path()).env("HF_TOKEN", "test-token");
         Run::expect(command.env("HF_ENDPOINT", self.hub.url() + "/").args(args), status)
     }

@@ -45,6 +45,10 @@ impl Listing {
         self.repository.rsplit('/').next().unwrap_or_default()
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|file| file.path.as_str())
+    }
+
     pub fn file(&self, path: &str) -> Option<&RemoteFile> {
         self.files.iter().find(|file| file.path == path)
     }
@@ -127,4 +131,13 @@ fn next_page(links: &str) -> Option<String> {
 fn is_plain(path: &str) -> bool {
     path.split('/')
         .all(|part| !part.is_empty() && !part.starts_with('.') && !part.contains(['\\', ':', '\0']))
+}
+
+/// The hub's rule for names, which also makes them safe in URLs and as folders.
+pub(crate) fn is_repository(name: &str) -> bool {
+    let is_part = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    name.split_once('/').is_some_and(|(owner, repository)| is_part(owner) && is_part(repository))
 }

@@ -13,7 +13,7 @@ use ureq::{Agent, Body};
 
 use crate::environment;
 use crate::error::{ModelError, Result};
-pub(crate) use listing::{Listing, RemoteFile};
+pub(crate) use listing::{Listing, RemoteFile, is_repository};
 use token::Token;
 
 const MAX_REDIRECTS: usize = 10;

@@ -14,18 +14,30 @@ pub struct Documents {
 }
 
 impl Documents {
+    pub(crate) const CONFIG: &str = "config.json";
+    pub(crate) const TOKENIZER: &str = "tokenizer.json";
+    pub(crate) const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
+    pub(crate) const CHAT_TEMPLATE: &str = "chat_template.jinja";
     pub(crate) const PREPROCESSOR_CONFIG: &str = "preprocessor_config.json";
     pub(crate) const PROCESSOR_CONFIG: &str = "processor_config.json";
+    pub(crate) const NAMES: [&str; 6] = [
+        Self::CONFIG,
+        Self::TOKENIZER,
+        Self::TOKENIZER_CONFIG,
+        Self::CHAT_TEMPLATE,
+        Self::PREPROCESSOR_CONFIG,
+        Self::PROCESSOR_CONFIG,
+    ];
 
     /// `read` gives a file's contents by name, or `None` if the checkpoint has no such file.
     pub(crate) fn gather(read: impl Fn(&str) -> Result<Option<Vec<u8>>>) -> Result<Self> {
         let require =
             |name| read(name)?.ok_or_else(|| ModelError::Unsupported(format!("it has no {name}")));
         Ok(Self {
-            config: require("config.json")?,
-            tokenizer: require("tokenizer.json")?,
-            tokenizer_config: read("tokenizer_config.json")?,
-            chat_template: read("chat_template.jinja")?,
+            config: require(Self::CONFIG)?,
+            tokenizer: require(Self::TOKENIZER)?,
+            tokenizer_config: read(Self::TOKENIZER_CONFIG)?,
+            chat_template: read(Self::CHAT_TEMPLATE)?,
             preprocessor_config: read(Self::PREPROCESSOR_CONFIG)?,
             processor_config: read(Self::PROCESSOR_CONFIG)?,
         })

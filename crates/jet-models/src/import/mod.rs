@@ -105,6 +105,11 @@ impl Importer {
     }
 }
 
+/// Whether a model with this `config.json` is of a kind that converts.
+pub(crate) fn knows_architecture(config: &Value) -> bool {
+    text_model(config).is_ok()
+}
+
 fn is_smolvlm(config: &Value) -> bool {
     matches!(config["model_type"].as_str(), Some("idefics3" | "smolvlm"))
 }

@@ -2,7 +2,10 @@
 
 mod converting;
 mod downloads;
+mod held_checkpoints;
+mod held_repositories;
 mod importer;
+mod ollama;
 mod repositories;
 mod smolvlm;
 mod specs;
@@ -12,24 +15,31 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use jet_models::{ModelError, ModelFiles, ModelSpec, Store};
-use jet_testkit::MockHub;
+use jet_testkit::{MockHub, OtherPrograms};
 use tempfile::TempDir;
 
+const MAIN: (&str, &str) = ("main", MockHub::REVISION);
 const TOKEN: &str = "test-token";
 
 /// An empty cache that fetches from its own hub.
 struct Setup {
     hub: MockHub,
     home: TempDir,
+    others: OtherPrograms,
 }
 
 impl Setup {
     fn new<'a>(files: impl IntoIterator<Item = (&'a str, Vec<u8>)>) -> Self {
-        Self { hub: MockHub::serving(files), home: TempDir::new().unwrap() }
+        Self {
+            hub: MockHub::serving(files),
+            home: TempDir::new().unwrap(),
+            others: OtherPrograms::default(),
+        }
     }
 
     fn store(&self) -> Store {
-        Store::at(self.home.path()).with_hub(&self.hub.url(), Some(TOKEN))
+        let store = Store::at(self.home.path()).with_hub(&self.hub.url(), Some(TOKEN));
+        store.with_other_folders(self.others.folders())
     }
 
     fn resolve(&self, spec: &str) -> Result<ModelFiles, ModelError> {
@@ -39,6 +49,12 @@ impl Setup {
     #[track_caller]
     fn contents(&self, spec: &str) -> Vec<u8> {
         fs::read(self.resolve(spec).unwrap().model).unwrap()
+    }
+
+    /// The names that `list` gives to what other programs hold.
+    fn held_names(&self) -> Vec<String> {
+        let models = self.store().list().into_iter();
+        models.filter(|model| model.held_by.is_some()).map(|model| model.name).collect()
     }
 
     fn files_ending(&self, ending: &str) -> Vec<PathBuf> {
