@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from jet_client import Jet, ProcessError, RequestError, StartError, choice, image, noul, score
+from jet_client import Jet, ProcessError, RequestError, StartError, choice, image, noul, score, tags
 
 MODEL = "smollm2-135m:f16"
 FLAGS = ["--threads", "1"]
@@ -61,6 +61,19 @@ def png(colour):
 def jet():
     with Jet(MODEL, flags=FLAGS) as client:
         yield client
+
+
+def test_tags_windows_and_debiasing_reach_jet():
+    text = "I was billed twice. " * 30
+    questions = {"about": tags("About what?", ["fees", "pin"]), "team": choice("Who?", ["a", "b"])}
+    with Jet(MODEL, windows=32, debias=True, flags=[*FLAGS, "--explain"]) as client:
+        response = client.decide({"state": text, "questions": questions})
+    about = response["answers"]["about"]
+    assert about["tags"] == [key for key, weight in about["probabilities"].items() if weight >= 0.5]
+    start, end = about["x_spans"]["pin"]
+    assert text[start:end] in about["x_explain"]["pin"]["prompt"]
+    assert end - start < len(text) / 2
+    assert response["x_explain"]["debias"] is True
 
 
 def test_each_type_of_question_is_answered(jet):

@@ -10,7 +10,7 @@ place() {
   mkdir -p "$folder"
   if [[ ! $1 -ef $target ]] && ! cmp -s "$1" "$target"; then
     rm -f "$target.part"
-    ln "$1" "$target.part" 2>/dev/null || cp "$1" "$target.part"
+    ln -L "$1" "$target.part" 2>/dev/null || cp "$1" "$target.part"
     mv -f "$target.part" "$target"
   fi
   echo "$target"

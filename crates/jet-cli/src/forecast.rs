@@ -50,7 +50,7 @@ impl Forecast {
                 format!(
                     "{rows} rows done ({:.0}%), about {} left",
                     100.0 * share,
-                    HumanDuration(left)
+                    HumanDuration(left.max(Duration::from_secs(1)))
                 )
             }
             None => format!("{rows} rows done in {}", HumanDuration(elapsed)),

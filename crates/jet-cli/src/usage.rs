@@ -9,9 +9,9 @@ pub const JET: &str = r#"Examples:
   jet judge --input tickets.csv --questions questions.json --output answers.csv"#;
 
 pub const ASK: &str = r#"Examples:
-  jet ask "Could this delete data?" --text "rm -rf build"
+  jet ask "Could this delete data?" --text "DROP TABLE users"
   jet ask "Which team should handle this?" --options billing,tech,sales ticket.txt
-  jet ask "Does it mention a penalty?" contract.txt --windows 512"#;
+  jet ask "Does it mention a penalty?" contract.txt --windows 128"#;
 
 pub const FILTER: &str = r#"Examples:
   jet filter "Is this a complaint?" messages.txt

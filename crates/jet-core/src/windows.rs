@@ -19,6 +19,7 @@ pub struct Window {
     pub bytes: Range<usize>,
     /// The same in characters.
     pub span: [usize; 2],
+    is_opening: bool,
 }
 
 /// Makes a text's windows one at a time. `fits(piece, n)` says that a piece has at most n tokens.
@@ -28,13 +29,18 @@ pub struct Cutter<F> {
 }
 
 impl<F: Fn(&str, usize) -> bool> Cutter<F> {
+    /// Models often overlook how a window begins. Every other window's beginning also ends the one
+    /// before it, so the text's own gets a short window to itself.
     pub fn first(&self, text: &str) -> Window {
-        self.window(text, 0, 0)
+        Window { is_opening: true, ..self.window(text, 0, 0, self.tokens / OVERLAP) }
     }
 
     pub fn after(&self, text: &str, last: &Window) -> Option<Window> {
         if last.bytes.end == text.len() {
             return None;
+        }
+        if last.is_opening {
+            return Some(self.window(text, 0, 0, self.tokens));
         }
         let piece = &text[last.bytes.clone()];
         let ending = |length: usize| &piece[piece.ceil_char_boundary(piece.len() - length)..];
@@ -43,15 +49,15 @@ impl<F: Fn(&str, usize) -> bool> Cutter<F> {
         let shared = ending(largest(most, |it| (self.fits)(ending(it), self.tokens / OVERLAP)));
         let start = last_word_start(&piece[..piece.len() - shared.len()]);
         let characters = last.span[0] + piece[..start].chars().count();
-        Some(self.window(text, last.bytes.start + start, characters))
+        Some(self.window(text, last.bytes.start + start, characters, self.tokens))
     }
 
-    fn window(&self, text: &str, start: usize, characters: usize) -> Window {
+    fn window(&self, text: &str, start: usize, characters: usize, tokens: usize) -> Window {
         let rest = &text[start..];
         let beginning = |length: usize| &rest[..rest.floor_char_boundary(length)];
-        let fits = |length| (self.fits)(beginning(length), self.tokens);
+        let fits = |length| (self.fits)(beginning(length), tokens);
         // Only a few windows' worth is ever tokenised, however long the rest is.
-        let mut most = self.tokens;
+        let mut most = tokens;
         while most < rest.len() && fits(most) {
             most *= 2;
         }
@@ -61,7 +67,7 @@ impl<F: Fn(&str, usize) -> bool> Cutter<F> {
             piece => &piece[..last_word_start(piece)],
         };
         let span = [characters, characters + piece.chars().count()];
-        Window { bytes: start..start + piece.len(), span }
+        Window { bytes: start..start + piece.len(), span, is_opening: false }
     }
 }
 
@@ -152,13 +158,15 @@ mod tests {
             let windows: Vec<_> = std::iter::successors(Some(cutter.first(&text)), next).collect();
             prop_assert_eq!(windows[0].bytes.start, 0);
             prop_assert_eq!(windows[windows.len() - 1].bytes.end, text.len());
-            prop_assert!(windows.len() <= 1 + 2 * count(&text) / tokens);
-            for Window { bytes, span: [start, end] } in &windows {
+            prop_assert!(windows.len() <= 2 + 2 * count(&text) / tokens);
+            for Window { bytes, span: [start, end], .. } in &windows {
                 let by_characters: String = text.chars().take(*end).skip(*start).collect();
                 prop_assert_eq!(&by_characters, &text[bytes.clone()]);
                 prop_assert!(count(&by_characters) <= tokens);
             }
-            for pair in windows.windows(2) {
+            prop_assert!(count(&text[windows[0].bytes.clone()]) <= tokens / OVERLAP);
+            prop_assert!(windows.get(1).is_none_or(|second| second.bytes.start == 0));
+            for pair in windows[1..].windows(2) {
                 prop_assert!(count(&text[pair[1].bytes.start..pair[0].bytes.end]) >= tokens / OVERLAP);
             }
         }
@@ -169,7 +177,7 @@ mod tests {
         let cutter = Cutter { tokens: FEWEST_TOKENS, fits: |piece: &str, _| piece.is_empty() };
         let next = |last: &Window| cutter.after("語 a", last);
         let spans = std::iter::successors(Some(cutter.first("語 a")), next).map(|it| it.span);
-        assert_eq!(spans.collect::<Vec<_>>(), [[0, 1], [1, 2], [2, 3]]);
+        assert_eq!(spans.collect::<Vec<_>>(), [[0, 1], [0, 1], [1, 2], [2, 3]]);
     }
 
     #[test]

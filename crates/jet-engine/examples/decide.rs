@@ -11,10 +11,12 @@ fn main() -> Result<(), Error> {
 
     let teams = [("tech", "Technical support"), ("billing", "Billing")];
     let moods = ["angry", "neutral", "happy"];
+    let topics = [("crash", "A crash"), ("price", "The price"), ("app", "The app")];
     let request = Request::new("The app crashes every time I open it. I am furious.")
         .question("fault", Question::noul("Is something broken?"))
         .question("team", Question::choice("Which team should handle this?", teams))
-        .question("mood", Question::score("How does the customer feel?", moods));
+        .question("mood", Question::score("How does the customer feel?", moods))
+        .question("about", Question::tags("What does the customer mention?", topics));
 
     for (id, answer) in engine.decide(&request)?.answers {
         match answer {
@@ -23,6 +25,7 @@ fn main() -> Result<(), Error> {
                 println!("{id}: {choice}, with confidence {confidence:.2}");
             }
             Answer::Score { score, .. } => println!("{id}: level {score:.2}"),
+            Answer::Tags { tags, .. } => println!("{id}: {}", tags.join(", ")),
             _ => {}
         }
     }

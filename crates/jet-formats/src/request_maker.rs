@@ -164,11 +164,15 @@ impl RequestMaker {
             if let Some(doubt) = labels::doubt_answer(question, cell) {
                 self.notices.warn_once(Topic::NumberAsIndex, || phrase!("line {line}: ", doubt));
             }
+            let mut label = labels::read_answer(question, cell);
             // To take away a row's last tag is to empty its cell.
             let is_answered = roles.error.is_none_or(|column| is_blank(&values[column]));
-            let no_tags =
-                (question.kind() == QuestionKind::Tags && is_answered).then(|| Ok(json!([])));
-            let label = labels::read_answer(question, cell).or(no_tags);
+            if are_tags(id) && is_answered && is_blank(cell) {
+                label = Some(Ok(json!([])));
+                self.notices.warn_once(Topic::BlankTags, || {
+                    phrase!("line {line}: an empty answer is read as no tags; in rows that you have not checked, write NA")
+                });
+            }
             labels.extend(label.map(|label| (id.clone(), label.unwrap_or_else(|cell| cell))));
         }
         labels

@@ -10,11 +10,13 @@ from ._wire import (
     Request,
     Response,
     ScoreAnswer,
+    TagsAnswer,
     Usage,
     choice,
     image,
     noul,
     score,
+    tags,
     weights,
 )
 
@@ -30,11 +32,13 @@ __all__ = [
     "Response",
     "ScoreAnswer",
     "StartError",
+    "TagsAnswer",
     "Usage",
     "choice",
     "find_binary",
     "image",
     "noul",
     "score",
+    "tags",
     "weights",
 ]

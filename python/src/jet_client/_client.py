@@ -23,15 +23,25 @@ class Jet:
         model: str | os.PathLike[str] | None = None,
         *,
         multimodal: bool = False,
+        windows: int | None = None,
+        debias: bool = False,
         flags: Sequence[str] = (),
         binary: str | os.PathLike[str] | None = None,
     ) -> None:
-        """Start Jet. `flags` are further command-line words, such as `["--threads", "2"]`."""
+        """Start Jet. `flags` are further command-line words, such as `["--threads", "2"]`.
+
+        A state of more than `windows` tokens is judged in overlapping windows. `debias` removes the
+        model's liking for each of a choice's options.
+        """
         if isinstance(flags, str):
             raise TypeError(f"flags must be a list of words, such as {flags.split()}")
         command = [find_binary(binary), "judge-multimodal" if multimodal else "judge"]
         if model is not None:
             command += ["--model", os.fspath(model)]
+        if windows is not None:
+            command += ["--windows", str(windows)]
+        if debias:
+            command += ["--debias"]
         self._process = Process([*command, *flags])
         # A client dropped without `close` must not keep a model in memory.
         weakref.finalize(self, self._process.end_input)

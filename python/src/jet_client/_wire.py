@@ -14,6 +14,7 @@ class NoulAnswer(TypedDict):
 
     type: Literal["noul"]
     noul: float
+    x_span: NotRequired[list[int]]
     x_explain: NotRequired[dict[str, Any]]
 
 
@@ -24,6 +25,7 @@ class ChoiceAnswer(TypedDict):
     choice: str
     probabilities: dict[str, float]
     confidence: float
+    x_span: NotRequired[list[int]]
     x_explain: NotRequired[dict[str, Any]]
 
 
@@ -35,10 +37,22 @@ class ScoreAnswer(TypedDict):
     legend: dict[str, Any]
     probabilities: dict[str, float]
     confidence: float
+    x_span: NotRequired[list[int]]
     x_explain: NotRequired[dict[str, Any]]
 
 
-Answer = NoulAnswer | ChoiceAnswer | ScoreAnswer
+class TagsAnswer(TypedDict):
+    """The tags that apply, and the weight of each, which does not depend on the others."""
+
+    type: Literal["tags"]
+    tags: list[str]
+    probabilities: dict[str, float]
+    x_span: NotRequired[list[int]]
+    x_spans: NotRequired[dict[str, list[int]]]
+    x_explain: NotRequired[dict[str, Any]]
+
+
+Answer = NoulAnswer | ChoiceAnswer | ScoreAnswer | TagsAnswer
 
 
 class Usage(TypedDict):
@@ -57,6 +71,7 @@ class Response(TypedDict):
     model: str
     answers: dict[str, Answer]
     usage: Usage
+    x_span_field: NotRequired[str]
     x_explain: NotRequired[dict[str, Any]]
 
 
@@ -67,14 +82,12 @@ def noul(instructions: str) -> dict[str, object]:
 
 def choice(instructions: str, options: Mapping[str, object] | Iterable[str]) -> dict[str, object]:
     """Build a choice between keys, or between keys with descriptions."""
-    if isinstance(options, Mapping):
-        criteria = dict(options)
-    else:
-        keys = _listed(options, "options")
-        criteria = dict.fromkeys(keys)
-        if len(criteria) < len(keys):
-            raise ValueError(f"an option is given twice in {keys}")
-    return {"type": "choice", "instructions": instructions, "criteria": criteria}
+    return {"type": "choice", "instructions": instructions, "criteria": _by_key(options)}
+
+
+def tags(instructions: str, options: Mapping[str, object] | Iterable[str]) -> dict[str, object]:
+    """Build a question to which any number of keys, or of keys with descriptions, may apply."""
+    return {"type": "tags", "instructions": instructions, "criteria": _by_key(options)}
 
 
 def score(instructions: str, levels: Iterable[str]) -> dict[str, object]:
@@ -101,6 +114,15 @@ def weights(answer: Answer) -> dict[str, float]:
     if answer["type"] == "noul":
         return {"true": answer["noul"], "false": 1 - answer["noul"]}
     return answer["probabilities"]
+
+
+def _by_key(options: Mapping[str, object] | Iterable[str]) -> dict[str, object]:
+    if isinstance(options, Mapping):
+        return dict(options)
+    keys = _listed(options, "options")
+    if len(set(keys)) < len(keys):
+        raise ValueError(f"an option is given twice in {keys}")
+    return dict.fromkeys(keys)
 
 
 def _listed(items: Iterable[str], name: str) -> list[str]:

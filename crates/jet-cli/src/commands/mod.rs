@@ -65,7 +65,7 @@ pub enum Command {
     Learn(learn::Args),
     /// Download, verify and if need be convert a model, and print its path
     Pull(pull::Args),
-    /// List the named models and those in the cache
+    /// List the named models, and those that Jet, Ollama, LM Studio and the Hugging Face cache hold
     Models(models::Args),
     /// Describe a model, and the backends and devices that this build can use
     Inspect(inspect::Args),

@@ -9,7 +9,8 @@ use crate::progress::Downloads;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A name from `jet models` as NAME[:QUANT], or a hub repository as OWNER/REPO[:QUANT]
+    /// A name from `jet models` as NAME[:QUANT], a hub repository as OWNER/REPO[:QUANT], or
+    /// ollama:NAME[:TAG]
     #[arg(env = "JET_MODEL", hide_env_values = true, default_value = DEFAULT_MODEL)]
     model: String,
 

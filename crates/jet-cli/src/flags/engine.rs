@@ -31,8 +31,8 @@ pub struct EngineFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model")]
 struct ModelFlags {
-    /// A name from `jet models`, a GGUF repository on Hugging Face, or a GGUF file [default: that
-    /// of the profile or of the resumed output, JET_MODEL, or granite-3.3-2b (smolvlm-256m for images)]
+    /// A name from `jet models`, a repository on Hugging Face, ollama:NAME[:TAG], or a GGUF file
+    /// [default: that of the profile or of the resumed output, JET_MODEL, or granite-3.3-2b (smolvlm-256m for images)]
     #[arg(long, short, value_name = "NAME|OWNER/REPO[:QUANT]|PATH")]
     model: Option<String>,
 

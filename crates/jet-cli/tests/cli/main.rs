@@ -12,6 +12,7 @@ mod debias;
 mod equivalence;
 mod files;
 mod flag_values;
+mod folders;
 mod frozen;
 #[cfg(unix)]
 mod guide;
@@ -27,13 +28,17 @@ mod pull;
 mod reference;
 mod requests;
 mod resume;
+mod review;
 #[cfg(feature = "serve")]
 mod serve;
+mod shell;
 mod streams;
 mod tables;
+mod tags;
 mod templates;
 mod thinking;
 mod tiny_models;
 mod transformers;
 #[cfg(feature = "vision")]
 mod vision;
+mod windows;

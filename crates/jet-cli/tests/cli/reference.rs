@@ -17,6 +17,8 @@ Results go to standard output, and notes and progress go to standard error.
 | 1 | Some row failed. Its error is in the output, and the other rows ran. |
 | 2 | Jet could not start (flags, model, files), or could no longer read or write. |
 | 130 | Ctrl-C or SIGTERM stopped a run. |
+
+[`ask`, `filter` and `rank`](shell.md#exit-status) keep 1 for a no, and end with 2 on any failure.
 ";
 
 pub fn help(command: &[&str]) -> String {
@@ -50,6 +52,7 @@ fn entries(help: &str) -> Vec<Entry> {
         }
     }
     entries.retain(|entry| !["help", "-h, --help"].contains(&entry.name.as_str()));
+    entries.retain(|entry| entry.heading != "Examples");
     entries
 }
 

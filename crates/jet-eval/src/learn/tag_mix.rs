@@ -7,6 +7,9 @@ use super::blend::{self, Belief, Term};
 use super::evidence::Classes;
 use super::leaning::{Direct, Mix};
 
+/// In log-odds: how far below the line a tag with no example stays in every labelled row.
+const MARGIN: f64 = 0.1;
+
 /// Tags with no example get the direct answer. The others lean on it only if `leans`.
 pub(super) fn mix(
     scores: &Array2<f64>,
@@ -35,8 +38,11 @@ pub(super) fn mix(
         [_, lean, bias] => (lean / spread, bias - lean / spread * centres),
         _ => (0.0, Array1::zeros(classes.len())),
     };
-    let (sharpness, handicap) = (alone[0] / plain_spread, -alone[1]);
-    let of_unseen = Leaning { lean: 0.0, unseen: classes.unseen(), sharpness, handicap };
+    let (sharpness, unseen) = (alone[0] / plain_spread, classes.unseen());
+    // The labels do say of such a tag that none of these rows has it.
+    let highest = direct.scores.select(Axis(1), &unseen).fold(f64::MIN, |top, &it| top.max(sharpness * it));
+    let handicap = (-alone[1]).max(highest + MARGIN);
+    let of_unseen = Leaning { lean: 0.0, unseen, sharpness, handicap };
 
     let held_out = blend::held_out(&terms, &labels, classes);
     let rows = held_out.outer_iter().zip(direct.scores.outer_iter()).zip(&labels);

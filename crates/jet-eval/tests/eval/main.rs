@@ -6,3 +6,4 @@ mod learning;
 mod matching;
 mod metrics;
 mod support;
+mod tags;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::added_columns::{LEVEL, RUNNER_UP, WEIGHT};
 
 /// A yes or a no with less weight is doubtful.
-const SURE_OF_YES_OR_NO: f64 = 0.9;
+const SURE_OF_YES_OR_NO: f64 = 0.95;
 /// And so is a winner with less than so many times the weight of the next. Among many options even a
 /// clear winner has little weight, so no fixed weight would do.
 const SURE_LEAD: f64 = 3.0;

@@ -12,3 +12,5 @@ mod layouts;
 mod output;
 mod states;
 mod tables;
+mod tags;
+mod verbatim;

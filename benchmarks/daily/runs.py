@@ -1,0 +1,39 @@
+"""What the benchmarks of tags, windows and reviews share."""
+
+import argparse
+import json
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from benchmarks.learning.results import Json
+from benchmarks.reporting import DEFAULT_MODEL, RESULTS, ROOT
+
+RESULTS_FILE = RESULTS / "daily.json"
+
+
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--jet", type=Path, default=ROOT / "target/release/jet")
+    parser.add_argument("--work", type=Path, default=ROOT / "target/daily")
+    parser.add_argument("--data", type=Path, help="read DATA/TASK/FILE in place of downloading")
+    parser.add_argument("--results", type=Path, default=RESULTS_FILE)
+    return parser
+
+
+def folder(args: argparse.Namespace) -> Path:
+    path: Path = args.work / args.model
+    path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def write(path: Path, rows: Iterable[object]) -> Path:
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return path
+
+
+def jet(args: argparse.Namespace, *words: object) -> list[Json]:
+    """Run a command, and return the JSON lines that it prints."""
+    run = subprocess.run([args.jet, *map(str, words)], check=True, stdout=subprocess.PIPE)
+    return [json.loads(line) for line in run.stdout.splitlines()]
