@@ -37,13 +37,30 @@ fn the_commands_run_in_order() {
     let mut steps = blocks("sh");
     steps.push("cat profile.json\n".into());
     // The other tests have this smaller model already.
-    let script = steps.join(&format!("echo {SEPARATOR}\n")).replace("smolvlm-500m", "smolvlm-256m:f16");
+    let script =
+        steps.join(&format!("echo {SEPARATOR}\n")).replace("smolvlm-500m", "smolvlm-256m:f16");
     // The small model may say no where the default one says yes.
-    let script = format!("jet() {{ command jet \"$@\" || [[ $? == 1 && $1 =~ ask|filter ]]; }}\n{script}")
-        .replace("  jet ask \"Does this shell", "  command jet ask \"Does this shell");
+    let script =
+        format!("jet() {{ command jet \"$@\" || [[ $? == 1 && $1 =~ ask|filter ]]; }}\n{script}")
+            .replace("  jet ask \"Does this shell", "  command jet ask \"Does this shell");
     let run = bash(&script, &folder, Path::new(JET).parent().unwrap());
     let printed: Vec<_> = run.stdout.split(SEPARATOR).map(str::trim).collect();
-    let [_, verdicts, sorted, scans, found, tags, rows, table, compared, threshold, actions, _, learned, profile] = printed[..]
+    let [
+        _,
+        verdicts,
+        sorted,
+        scans,
+        found,
+        tags,
+        rows,
+        table,
+        compared,
+        threshold,
+        actions,
+        _,
+        learned,
+        profile,
+    ] = printed[..]
     else {
         panic!("the guide has other blocks than this test expects: {printed:#?}");
     };
@@ -52,7 +69,10 @@ fn the_commands_run_in_order() {
     let inbox = std::fs::read_to_string(repository().join("examples/guide/inbox.csv")).unwrap();
     let (kept, ranked) = sorted.split_once("score,").unwrap();
     assert!(kept.lines().all(|row| inbox.contains(row)) && ranked.lines().count() == 3, "{sorted}");
-    assert!(scans.lines().all(|path| ["scans/01.png", "scans/03.png"].contains(&path)) && !scans.is_empty());
+    assert!(
+        scans.lines().all(|path| ["scans/01.png", "scans/03.png"].contains(&path))
+            && !scans.is_empty()
+    );
     assert!(json_lines(found)[0]["answers"]["answer"]["x_span"].is_array());
     assert!(tags.lines().all(|tag| ["card", "PIN", "fees", "mortgage"].contains(&tag)), "{tags}");
     assert!(compared.lines().nth(2).unwrap().starts_with("refund    accuracy  50"), "{compared}");
@@ -63,8 +83,10 @@ fn the_commands_run_in_order() {
     for (row, line) in rows.iter().zip(table.lines().skip(1)) {
         assert_contains(line, row["state"].as_str().unwrap());
         let cells: Vec<_> = line.rsplitn(10, ',').collect();
-        let answered =
-            matches!(cells[..], ["", "" | "true", _, _, "true" | "false", _, _, _, "billing" | "tech" | "sales", _]);
+        let answered = matches!(
+            cells[..],
+            ["", "" | "true", _, _, "true" | "false", _, _, _, "billing" | "tech" | "sales", _]
+        );
         assert!(answered, "{line}");
     }
 
@@ -80,7 +102,9 @@ fn the_commands_run_in_order() {
 
     assert_eq!((actions.lines().next(), actions.lines().count()), (shown[8].lines().next(), 6));
     for row in actions.lines().skip(1) {
-        let ["", check, weight, ..] = row.rsplit(',').collect::<Vec<_>>()[..] else { panic!("{row}") };
+        let ["", check, weight, ..] = row.rsplit(',').collect::<Vec<_>>()[..] else {
+            panic!("{row}")
+        };
         let yes: f64 = weight.parse().unwrap();
         assert_eq!(check == "true", yes.max(1.0 - yes) < 0.8845, "{row}");
     }

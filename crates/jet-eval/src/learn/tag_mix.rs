@@ -40,7 +40,8 @@ pub(super) fn mix(
     };
     let (sharpness, unseen) = (alone[0] / plain_spread, classes.unseen());
     // The labels do say of such a tag that none of these rows has it.
-    let highest = direct.scores.select(Axis(1), &unseen).fold(f64::MIN, |top, &it| top.max(sharpness * it));
+    let highest =
+        direct.scores.select(Axis(1), &unseen).fold(f64::MIN, |top, &it| top.max(sharpness * it));
     let handicap = (-alone[1]).max(highest + MARGIN);
     let of_unseen = Leaning { lean: 0.0, unseen, sharpness, handicap };
 
