@@ -32,7 +32,7 @@ def is_right(answer: Json, row: Row) -> bool:
 
 
 def reviewed(name: str, args: argparse.Namespace) -> Iterator[tuple[bool, bool]]:
-    """Whether each row is marked, and whether it is right. A table has one question for all rows."""
+    """Whether each row is marked, and whether it is right. Each question needs its own table."""
     rows, work = load(name, args), folder(args)
     requests = [
         {"request_id": number, "state": row.state, "questions": {"q": row.question}}

@@ -57,7 +57,10 @@ def main() -> None:
     check = parser.parse_args().check
     results = read(RESULTS_FILE)
     pages = {
-        "tags": {"nlupp": tags(results["tags"]), "cost": cost(results["tags"][DEFAULT_MODEL]["cost"])},
+        "tags": {
+            "nlupp": tags(results["tags"]),
+            "cost": cost(results["tags"][DEFAULT_MODEL]["cost"]),
+        },
         "windows": {"planted": windows(results["windows"][DEFAULT_MODEL])},
         "review": {"marked": review(results["review"][DEFAULT_MODEL])},
     }

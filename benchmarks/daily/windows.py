@@ -15,8 +15,12 @@ PLANTED = {
     "Does the text give away a password?": "The password for the admin account is tulip-42.",
     "Does anyone in the text ask for a refund?": "Please refund my order, it arrived broken.",
     "Does the text mention a gas leak?": "A gas leak was reported in the basement this morning.",
-    "Does the text set a penalty for late delivery?": "The supplier pays 2% for each week of delay.",
-    "Does the text say that a meeting is cancelled?": "Thursday's budget meeting has been called off.",
+    "Does the text set a penalty for late delivery?": (
+        "The supplier pays 2% for each week of delay."
+    ),
+    "Does the text say that a meeting is cancelled?": (
+        "Thursday's budget meeting has been called off."
+    ),
     "Does the text warn of a peanut allergy?": "Note that Ana is severely allergic to peanuts.",
 }
 

@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
+use std::slice;
 
 use anyhow::{Context, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -31,10 +32,12 @@ impl Saved {
         // A last response that was cut short counts as missing.
         for response in values.take_while(|it| !it.as_ref().is_err_and(serde_json::Error::is_eof)) {
             let response = response.context("expected the JSON lines that `jet judge` prints")?;
-            if let Some(id) = response.get("request_id").filter(|id| !id.is_null()) {
-                by_id.entry(as_text(id)).or_default().push_back(responses.len());
+            for response in response.as_array().map_or(slice::from_ref(&response), Vec::as_slice) {
+                if let Some(id) = response.get("request_id").filter(|id| !id.is_null()) {
+                    by_id.entry(as_text(id)).or_default().push_back(responses.len());
+                }
+                responses.push(response.to_string());
             }
-            responses.push(response.to_string());
         }
         let (answers, rows) = (responses.len(), ids.len());
         if by_id.is_empty() || ids.contains(&None) {

@@ -11,6 +11,7 @@ pub const RUNNER_UP: &str = "_runner_up";
 pub const LEVEL: &str = "_level";
 pub const SPAN: &str = "_span";
 pub const CHECK: &str = "check";
+const EXTRAS: [&str; 4] = [WEIGHT, RUNNER_UP, LEVEL, SPAN];
 const ERROR: &str = "error";
 /// Goes before a name that the table has already, as often as it takes.
 const APART: &str = "jet_";
@@ -46,7 +47,7 @@ pub fn find(names: &[&str], ids: &[String]) -> Vec<usize> {
         if is_check(column) {
             return (0..column).rfind(|&before| question_of(names[before], ANSWER).is_some());
         }
-        let mut endings = [WEIGHT, RUNNER_UP, LEVEL, SPAN].into_iter();
+        let mut endings = EXTRAS.into_iter();
         answers(&names[..column], endings.find_map(|it| question_of(names[column], it))?).pop()
     };
     let (extra, plain): (Vec<_>, Vec<_>) =
@@ -55,12 +56,34 @@ pub fn find(names: &[&str], ids: &[String]) -> Vec<usize> {
     let mut added: Vec<_> = find_plain(&plain_names, ids).into_iter().map(|it| plain[it]).collect();
     let is_added = |&column: &usize| answers_behind(column).is_some_and(|it| added.contains(&it));
     let extra: Vec<_> = extra.into_iter().filter(is_added).collect();
-    // People move `check` to the front, to sort by it.
-    let is_reviewed = extra.iter().any(|&column| question_of(names[column], WEIGHT).is_some());
-    if is_reviewed && !extra.iter().any(|&column| is_check(column)) {
-        added.extend((0..names.len()).rfind(|&column| is_check(column)));
+    added.extend(extra);
+    added.extend(moved(names, &added));
+    added
+}
+
+/// The columns of a review that a person has moved, as `check` often is to the front. Only an
+/// `ID_weight` beside Jet's answers, together with a `check`, shows that there was a review.
+fn moved(names: &[&str], added: &[usize]) -> Vec<usize> {
+    let is_called = |column: usize, name: &str| same_name(bare(names[column]), bare(name));
+    let called =
+        |name: &str| (0..names.len()).filter(|&it| is_called(it, name)).collect::<Vec<_>>();
+    let ids = added.iter().filter_map(|&column| question_of(names[column], ANSWER));
+    let reviewed =
+        ids.filter(|id| !called(&format!("{id}{WEIGHT}")).is_empty() && !called(CHECK).is_empty());
+    let mut wanted = Vec::new();
+    for id in reviewed {
+        wanted.push(CHECK.to_owned());
+        if !called(&format!("{id}{WEIGHT}")).iter().any(|column| added.contains(column)) {
+            wanted.extend(
+                EXTRAS.map(|ending| format!("{id}{ending}")).into_iter().chain([ERROR.into()]),
+            );
+        }
     }
-    [added, extra].concat()
+    // Where a user's column had the name, Jet's has a prefix.
+    let jets = |name: &String| {
+        called(name).into_iter().max_by_key(|&it| (added.contains(&it), names[it].len()))
+    };
+    wanted.iter().filter_map(jets).collect()
 }
 
 /// The answers, confidences and errors. A name alone does not tell, since a user's own table may well have
@@ -93,8 +116,8 @@ fn find_plain(names: &[&str], ids: &[String]) -> Vec<usize> {
 }
 
 fn question_of<'a>(name: &'a str, ending: &str) -> Option<&'a str> {
-    let (id, end) = name.split_at_checked(name.len().checked_sub(ending.len())?)?;
-    same_name(end, ending).then_some(id)
+    let (id, _) = name.split_at_checked(name.len().checked_sub(ending.len())?)?;
+    same_name(name, &format!("{id}{ending}")).then_some(id)
 }
 
 fn is(id: &str) -> impl Fn(&str) -> bool {

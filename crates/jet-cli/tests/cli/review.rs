@@ -115,6 +115,7 @@ fn saved_answers_find_their_rows_by_id_and_otherwise_only_in_order() {
     let log_loss = figures()[0]["questions"]["kind"]["log_loss"].take();
     folder.write("rows.csv", table((0..24).rev()));
     assert_close(&figures()[0]["questions"]["kind"]["log_loss"], &log_loss);
+    folder.write("saved.jsonl", format!("{:#}", json!(saved)));
     folder.write("rows.csv", table([7, 2].into_iter()));
     assert_eq!(
         again(&folder, "--answers saved.jsonl", 0).lines(),

@@ -40,6 +40,11 @@ fn a_reviews_columns_are_hidden_and_a_users_own_of_the_same_names_are_not() {
         (format!("a,b,{added},check,error"), json!(["a", "b"])),
         (format!("a,b,{other},check,error"), json!(["a", "b"])),
         (format!("check,a,b,{added},error,notes"), json!(["a", "b", "notes"])),
+        (format!("a,b,{},Check,Error", added.replace('_', " ")), json!(["a", "b"])),
+        (
+            format!("error,check,{},b,a", added.rsplit(',').collect::<Vec<_>>().join(",")),
+            json!(["b", "a"]),
+        ),
         (format!("a,check,{added},jet_check,error"), json!(["a", "check"])),
         (
             "check,mood_level,mood_answer,mood_confidence,error".into(),
