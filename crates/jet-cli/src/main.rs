@@ -15,6 +15,7 @@ mod messages;
 mod meter;
 mod outcome;
 mod progress;
+mod rivals;
 mod saved;
 mod shell;
 mod usage;

@@ -12,7 +12,8 @@ use crate::flags::{LabelledFlags, MODEL_RUN_FLAGS, how_to_label, read_example};
 use crate::judging::judge_rows;
 use crate::left_out::LeftOut;
 use crate::messages::as_flag;
-use crate::saved::{self, Saved};
+use crate::rivals::{Rivals, Wanted};
+use crate::saved::{self, Saved, misfit};
 
 #[derive(clap::Args)]
 pub struct MeasuringFlags {
@@ -65,7 +66,7 @@ impl MeasuringFlags {
             ensure!(need != Need::Labels, "{name} has no usable labelled row; {remedy}");
             bail!("{name} has no usable row");
         }
-        let open = |path| Saved::read(path, &ids, input.is_at_limit());
+        let open = |path| Saved::read(path, &ids, &input);
         let rivals = against.map(|path| Rivals::check(path, open(path), &wanted)).transpose()?;
         let add = |judged: &mut Judged, (place, example): &Wanted, response: &Value| {
             judged.add(example, response)?;
@@ -74,7 +75,7 @@ impl MeasuringFlags {
 
         if let Some(path) = &self.answers {
             let mut add_all = || {
-                let saved = open(path)?;
+                let saved = Saved::read_own(path, &ids, &input)?;
                 for row @ (place, Example { line, .. }) in &wanted {
                     let lack = || format!("line {line} of the input: {}", saved.lack());
                     let (number, response) = saved.of_row(*place).with_context(lack)?;
@@ -104,47 +105,6 @@ impl MeasuringFlags {
         judged.failed = left_out.finish();
         Ok(judged)
     }
-}
-
-/// An example, and its place among the input's rows.
-type Wanted = (usize, Example);
-
-/// Another run's answers.
-struct Rivals(Saved);
-
-impl Rivals {
-    /// Refuses a file that does not fit, before the model's slow work.
-    fn check(path: &Path, saved: anyhow::Result<Saved>, wanted: &[Wanted]) -> anyhow::Result<Self> {
-        let checked = saved.map(Self).and_then(|rivals| {
-            let mut answered = 0;
-            for (place, example) in wanted {
-                answered += usize::from(rivals.response(*place).is_some());
-                rivals.add(&mut Judged::default(), *place, example)?;
-            }
-            ensure!(answered > 0, "it answers none of the labelled rows");
-            if let lacking @ 1.. = wanted.len() - answered {
-                tracing::warn!(
-                    "{lacking} labelled rows have no answer in {}, and are not compared",
-                    path.display()
-                );
-            }
-            Ok(rivals)
-        });
-        checked.with_context(|| format!("cannot use --against {}", path.display()))
-    }
-
-    fn response(&self, place: usize) -> Option<(usize, Value)> {
-        self.0.of_row(place).filter(|(_, response)| response.get("error").is_none())
-    }
-
-    fn add(&self, judged: &mut Judged, place: usize, example: &Example) -> anyhow::Result<()> {
-        let Some((number, response)) = self.response(place) else { return Ok(()) };
-        judged.add_rival(example, &response).with_context(|| misfit(number, example.line))
-    }
-}
-
-fn misfit(answer: usize, line: u64) -> String {
-    format!("answer {answer} does not fit line {line} of the input")
 }
 
 fn apply_profile(

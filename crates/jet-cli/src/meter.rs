@@ -52,7 +52,10 @@ impl Meter {
                 (Forecast::new(first), progress::rows(first.share.map(|_| BAR_STEPS)));
             let draw = |Standing { rows, share }| {
                 bar.set_position((share.unwrap_or(0.0) * BAR_STEPS as f64) as u64);
-                bar.set_message(format!("{rows} rows"));
+                bar.set_prefix(format!("{rows} rows"));
+                if share > first.share {
+                    bar.set_message(format!(", {:#} left", HumanDuration(bar.eta())));
+                }
             };
             draw(first);
             bar.reset_eta();

@@ -13,12 +13,13 @@ pub fn suspend<T>(print: impl FnOnce() -> T) -> T {
     BARS.suspend(print)
 }
 
-/// A bar for work through rows: its position counts towards `total`, in any unit, and its message
-/// says how many rows are done. With no total it is a spinner. It disappears when dropped.
+/// A bar for work through rows: its position counts towards `total`, in any unit, its prefix says
+/// how many rows are done, and its message how long is left.
+/// With no total it is a spinner. It disappears when dropped.
 pub fn rows(total: Option<u64>) -> ProgressBar {
     match total {
-        Some(_) => bar(total, "{msg} [{bar:30}] {percent}%, {eta} left"),
-        None => bar(None, "{spinner} {msg} ({elapsed})"),
+        Some(_) => bar(total, "{prefix} [{bar:30}] {percent}%{msg}"),
+        None => bar(None, "{spinner} {prefix} ({elapsed})"),
     }
 }
 

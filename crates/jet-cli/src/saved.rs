@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 use std::slice;
 
@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use jet_core::profile::Profile;
 use jet_core::{Provenance, Scoring, Templates};
-use jet_formats::{Input, engine_of};
+use jet_formats::{Input, Origin};
 use serde_json::Value;
 
 pub struct Saved {
@@ -21,13 +21,11 @@ pub struct Saved {
 }
 
 impl Saved {
-    /// A row takes the response with its id, or else the one at its own place. `is_cut` says that
-    /// the input has more rows than these.
-    pub fn read(path: &Path, ids: &[Option<Value>], is_cut: bool) -> anyhow::Result<Self> {
-        // PowerShell's `>` writes UTF-16.
-        let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?);
-        let values =
-            serde_json::Deserializer::from_reader(BufReader::new(text)).into_iter::<Value>();
+    /// A row takes the response with its id, or else the one at its own place. `ids` are those of
+    /// the rows that the input gave.
+    pub fn read(path: &Path, ids: &[Option<Value>], input: &Input) -> anyhow::Result<Self> {
+        let is_cut = input.is_at_limit();
+        let values = serde_json::Deserializer::from_reader(open(path)?).into_iter::<Value>();
         let (mut responses, mut by_id) = (Vec::new(), HashMap::<_, VecDeque<_>>::new());
         // A last response that was cut short counts as missing.
         for response in values.take_while(|it| !it.as_ref().is_err_and(serde_json::Error::is_eof)) {
@@ -47,6 +45,22 @@ impl Saved {
                 answers == rows || is_cut,
                 "it has more answers than the input's {rows} rows; {in_order}"
             );
+            if Origin::of(path).is_some_and(|origin| origin.read_other_rows(input)) {
+                let (name, path) = (&input.name, path.display());
+                tracing::warn!(
+                    "{name} is not the file that {path} was judged from; {in_order}, so its rows \
+                     must not have moved"
+                );
+            }
+        }
+        let mut rows_with_id = HashMap::<_, usize>::new();
+        ids.iter().flatten().for_each(|id| *rows_with_id.entry(as_text(id)).or_default() += 1);
+        for (id, rows) in rows_with_id {
+            ensure!(
+                by_id.get(&id).map_or(0, VecDeque::len) <= rows || is_cut,
+                "it has more answers than rows with the request_id {id:?}, and so does not tell \
+                 which is whose"
+            );
         }
         let place =
             |(own, id): (usize, &Option<Value>)| match id.as_ref().filter(|_| !by_id.is_empty()) {
@@ -54,6 +68,14 @@ impl Saved {
                 None => Some(own),
             };
         Ok(Self { places: ids.iter().enumerate().map(place).collect(), responses })
+    }
+
+    /// The same for answers that are taken as this run's own.
+    pub fn read_own(path: &Path, ids: &[Option<Value>], input: &Input) -> anyhow::Result<Self> {
+        if Origin::of(path).is_some_and(|origin| origin.asked_other_questions(input)) {
+            tracing::warn!("the questions have changed since {} was judged", path.display());
+        }
+        Self::read(path, ids, input)
     }
 
     /// The row's response, and its number in the file.
@@ -71,6 +93,15 @@ impl Saved {
     }
 }
 
+pub fn misfit(answer: usize, line: u64) -> String {
+    format!("answer {answer} does not fit line {line} of the input")
+}
+
+/// PowerShell's `>` writes UTF-16.
+fn open(path: &Path) -> io::Result<impl BufRead> {
+    Ok(BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?)))
+}
+
 fn too_few(answers: usize, rows: usize) -> String {
     format!(
         "it has {answers} answers, but the input has {rows} rows (`jet judge --resume` finishes an \
@@ -86,7 +117,7 @@ fn as_text(id: &Value) -> String {
 /// A run on a model that reads only text skipped a folder's images.
 pub fn leave_out_unseen_images(answers: &Path, input: &mut Input) {
     let counts_images = |line: String| line.contains("\"image_input_tokens\"");
-    let lines = File::open(answers).into_iter().flat_map(|file| BufReader::new(file).lines());
+    let lines = open(answers).into_iter().flat_map(BufRead::lines);
     if input.texts_and_images().1 > 0 && !lines.map_while(Result::ok).any(counts_images) {
         input.leave_out_images();
     }
@@ -100,7 +131,8 @@ pub fn profile_for(
 ) -> anyhow::Result<(Profile, Option<Provenance>)> {
     let profile = Profile::from_json(&fs::read_to_string(profile)?)?;
     let plain_run = || {
-        let engine = engine_of(answers).filter(|engine| engine["calibration"].is_null())?;
+        let origin = Origin::of(answers)?;
+        let engine = Some(origin.engine()).filter(|engine| engine["calibration"].is_null())?;
         // Pruning leaves light candidates with weights that a profile must not raise.
         let scoring =
             engine["scoring"].as_str()?.parse().ok().filter(|&it| it != Scoring::Constrained)?;

@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use crate::outcome::Outcome;
+
 pub const JET: &str = r#"Examples:
   jet ask "Is this spam?" --text "You have won a prize"
   jet filter "Is this a complaint?" messages.txt
@@ -41,9 +43,14 @@ pub const LEARN: &str = r#"Examples:
 pub fn report(error: &clap::Error, jet: &clap::Command) -> ExitCode {
     let _ = error.print();
     let name = std::env::args_os().skip(1).find(|word| !word.as_encoded_bytes().starts_with(b"-"));
+    // A text that holds `-h` and has lost its quotes must not pass for a yes.
+    let may_pass_for_an_answer =
+        name.as_ref().is_some_and(|name| name == "ask") && std::env::args_os().len() > 3;
     let examples = name.and_then(|name| jet.find_subcommand(name).unwrap_or(jet).get_after_help());
     if let Some(examples) = examples.filter(|_| error.use_stderr()) {
         let _ = writeln!(io::stderr(), "\n{examples}");
     }
-    ExitCode::from(error.exit_code() as u8)
+    let has_failed = error.use_stderr() || may_pass_for_an_answer;
+    let outcome = if has_failed { Outcome::Failure } else { Outcome::Success };
+    outcome.status().into()
 }

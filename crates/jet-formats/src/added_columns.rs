@@ -34,6 +34,11 @@ pub fn answers(names: &[&str], id: &str) -> Vec<usize> {
     (0..names.len()).filter(is_answer).collect()
 }
 
+/// The column of levels that a review wrote beside this column of a question's answers.
+pub fn level_after(names: &[&str], id: &str, answers: usize) -> Option<usize> {
+    (answers..names.len()).find(|&column| question_of(names[column], LEVEL).is_some_and(is(id)))
+}
+
 /// The error column of the run that wrote this column of answers.
 pub fn error_after(names: &[&str], answers: usize) -> Option<usize> {
     (answers..names.len()).find(|&column| same_name(bare(names[column]), ERROR))

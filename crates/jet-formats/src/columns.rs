@@ -5,7 +5,7 @@ use jet_core::{Phrase, Setting, phrase};
 
 use crate::added_columns;
 use crate::names::{list, same_name};
-use crate::options::{Columns, Questions};
+use crate::options::{Columns, Questions, ReadOptions};
 
 /// The user's choice of columns, checked against the questions.
 pub struct ChosenColumns {
@@ -14,6 +14,7 @@ pub struct ChosenColumns {
     /// A question's id, and the column that was named for its labels.
     labels: Vec<(String, String)>,
     mode: Mode,
+    infers_labels: bool,
 }
 
 /// Positions among a row's values.
@@ -23,6 +24,8 @@ pub struct Roles {
     pub labels: Vec<(String, usize)>,
     /// For each question whose corrected answers are its labels: their columns, the newest last.
     pub corrected: Vec<(String, Vec<usize>)>,
+    /// For corrected scores of a review, the column of levels that goes with each of answers.
+    pub levels: Vec<(usize, usize)>,
     /// Beside corrected answers, the column that is filled where a row got none.
     pub error: Option<usize>,
     /// A column called `expected`, which may hold every question's label.
@@ -46,7 +49,8 @@ pub enum Source {
 }
 
 impl ChosenColumns {
-    pub fn new(questions: &Questions, columns: &Columns, mode: Mode) -> Result<Self, Phrase> {
+    pub fn new(questions: &Questions, options: &ReadOptions) -> Result<Self, Phrase> {
+        let &ReadOptions { ref columns, mode, infers_labels, .. } = options;
         let ids: Vec<&str> = questions.keys().map(String::as_str).collect();
         let mut labels: Vec<(String, String)> = Vec::new();
         for label in &columns.labels {
@@ -70,7 +74,7 @@ impl ChosenColumns {
             labels.push((id.to_owned(), label.column.clone()));
         }
         let question_ids = questions.keys().cloned().collect();
-        Ok(Self { question_ids, columns: columns.clone(), labels, mode })
+        Ok(Self { question_ids, columns: columns.clone(), labels, mode, infers_labels })
     }
 
     /// The columns that the user asked for by name, not by number.
@@ -125,6 +129,11 @@ impl ChosenColumns {
         if self.columns.corrected {
             roles.corrected.extend(self.corrected(names, &roles.state, source)?);
         }
+        for (id, columns) in &roles.corrected {
+            let level =
+                |&answers: &usize| Some((answers, added_columns::level_after(names, id, answers)?));
+            roles.levels.extend(columns.last().and_then(level));
+        }
         let newest = roles.corrected.iter().flat_map(|(_, columns)| columns).max();
         roles.error = newest.and_then(|&column| added_columns::error_after(names, column));
         self.assign_by_name(names, &mut roles);
@@ -159,11 +168,11 @@ impl ChosenColumns {
     fn assign_by_name(&self, names: &[&str], roles: &mut Roles) {
         let unclaimed = |name: &str| position(names, name).filter(|at| !roles.state.contains(at));
         for id in &self.question_ids {
-            if !self.names_labels_of(id) {
+            if self.infers_labels && !self.names_labels_of(id) {
                 roles.labels.extend(unclaimed(id).map(|column| (id.clone(), column)));
             }
         }
-        roles.expected = unclaimed("expected");
+        roles.expected = unclaimed("expected").filter(|_| self.infers_labels);
         if self.mode == Mode::Multimodal && self.columns.images.is_empty() {
             roles.images.extend(unclaimed("images"));
         }

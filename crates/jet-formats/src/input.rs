@@ -95,6 +95,11 @@ impl Input {
         self.files().map(|files| files.skipped)
     }
 
+    /// Those of a folder.
+    pub fn unlabelled_files(&self) -> usize {
+        self.files().map_or(0, Files::unlabelled)
+    }
+
     /// How many files of each kind are still to come.
     pub fn texts_and_images(&self) -> (usize, usize) {
         self.files().map_or((0, 0), Files::texts_and_images)

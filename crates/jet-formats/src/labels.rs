@@ -86,6 +86,20 @@ pub fn read_answer(question: &Question, cell: &Value) -> Option<Result<Value, Va
     Some(read(question, cell)?.or_else(|cell| nearest_level().or_else(unguarded).ok_or(cell)))
 }
 
+/// While a score's answer is still the mean that Jet wrote, the level that a review shows beside it
+/// is what a person has accepted or corrected.
+pub fn read_level(
+    question: &Question,
+    answer: &Value,
+    level: &Value,
+) -> Option<Result<Value, Value>> {
+    let Question::Score { .. } = question else { return None };
+    let (text, level) = (text_of(answer), text_of(level));
+    let is_mean = as_number(&text)?.fract() != 0.0 || text.replace(',', ".").ends_with(".0000");
+    let unguarded = || named(question, level.strip_prefix('\'')?).map(Ok);
+    unguarded().or_else(|| read(question, &level.as_str().into())).filter(|_| is_mean)
+}
+
 /// A whole number among a score's answers is read as a level, though it may be meant as an index.
 pub fn doubt_answer(question: &Question, cell: &Value) -> Option<Phrase> {
     let (text, level) = (cell.as_str()?.trim(), read_answer(question, cell)?.ok()?.as_u64()?);

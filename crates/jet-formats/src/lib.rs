@@ -39,7 +39,7 @@ pub use options::{
 };
 pub use output::{ExtraColumns, OutputFile, OutputFormat, Review, RowEncoder, WriteOptions};
 pub use questions::read_questions;
-pub use resume::{Checksums, Finished, engine_of, match_finished};
+pub use resume::{Checksums, Finished, Origin, match_finished};
 pub use row::Row;
 pub use rows::Rows;
 pub use table::{Heading, Skipped};

@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+/// Added to an output's name.
+pub const SIDECAR_EXTENSION: &str = "jet-resume";
+
 /// Names match whatever their letter case, and whether words are joined by a space, `_` or `-`.
 pub fn same_name(left: &str, right: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = char> {

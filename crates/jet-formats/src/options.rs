@@ -162,6 +162,10 @@ pub struct ReadOptions {
     pub has_windows: bool,
     /// Whether each row has just one cell: its text as it stands in the input, with a line end.
     pub is_verbatim: bool,
+    /// Whether a column is taken for labels by its name alone.
+    pub infers_labels: bool,
+    /// What warnings call the input, where it is one of many.
+    pub name: Option<String>,
     /// The most rows that are read.
     pub limit: Option<u64>,
     pub notify: fn(Notice),
@@ -183,6 +187,8 @@ impl ReadOptions {
             is_stream: false,
             has_windows: false,
             is_verbatim: false,
+            infers_labels: true,
+            name: None,
             limit: None,
             notify: drop,
         }

@@ -28,7 +28,7 @@ impl RequestMaker {
             return Err(phrase!(Setting::ImageColumn, " needs ", Setting::Vision));
         }
         Ok(Self {
-            columns: ChosenColumns::new(questions, &options.columns, options.mode)?,
+            columns: ChosenColumns::new(questions, options)?,
             questions: questions.clone(),
             notices: Notices::new(options.notify),
             labelled: Vec::new(),
@@ -160,7 +160,15 @@ impl RequestMaker {
         };
         let mut labels: Map<_, _> = cells.into_iter().filter_map(label).collect();
         for (id, columns) in &roles.corrected {
-            let (question, cell) = (&self.questions[id], &values[columns[columns.len() - 1]]);
+            let (question, column) = (&self.questions[id], columns[columns.len() - 1]);
+            let cell = &values[column];
+            let level = roles.levels.iter().find(|(answers, _)| *answers == column);
+            if let Some(label) =
+                level.and_then(|&(_, it)| labels::read_level(question, cell, &values[it]))
+            {
+                labels.insert(id.clone(), label.unwrap_or_else(|cell| cell));
+                continue;
+            }
             if let Some(doubt) = labels::doubt_answer(question, cell) {
                 self.notices.warn_once(Topic::NumberAsIndex, || phrase!("line {line}: ", doubt));
             }

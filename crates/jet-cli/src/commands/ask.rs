@@ -8,19 +8,14 @@ use anyhow::{Context, anyhow, bail, ensure};
 use jet_core::scoring::{YES, chosen_tags, first_mode};
 use jet_core::{Answer, Image, Question, QuestionKind, Request};
 use jet_engine::{Batching, Engine, Response};
-use jet_formats::{
-    ImageLoader, Input, InputFormat, Questions, ReadOptions, read_whole, unless_dash,
-};
+use jet_formats::{ImageLoader, Input, ReadOptions, read_whole, unless_dash};
 use serde_json::Value;
 
-use crate::flags::{EngineFlags, ImageFlags, QuestionFlags, ReadingFlags, weight};
+use crate::flags::{EngineFlags, ImageFlags, QUESTION_ID, QuestionFlags, ReadingFlags, weight};
 use crate::judging::admit_images;
 use crate::meter::{Extent, Meter};
 use crate::outcome::Outcome;
 use crate::shell::answer_names;
-
-/// The question's id in the response.
-const ID: &str = "answer";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +33,7 @@ pub struct Args {
     #[arg(long, value_name = "P", value_parser = weight)]
     threshold: Option<f64>,
 
-    /// Print the response, as `jet judge` does
+    /// Print the response, as `jet judge` does; --threshold then moves only the exit status
     #[arg(long)]
     json: bool,
 
@@ -67,9 +62,10 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let kinds = (usize::from(images.is_empty()), images.len());
     let engine = Engine::load(args.images.apply(args.engine.config_for(kinds)))?;
     admit_images(&engine, kinds)?;
-    let response = decide(&engine, Request::new(state).question(ID, question.clone()), &images)?;
+    let response =
+        decide(&engine, Request::new(state).question(QUESTION_ID, question.clone()), &images)?;
 
-    let (answer, line) = (&response.answers[ID], args.threshold.unwrap_or(YES));
+    let (answer, line) = (&response.answers[QUESTION_ID], args.threshold.unwrap_or(YES));
     let (words, is_yes) = match answer {
         Answer::Noul { noul, .. } if *noul >= line => (vec!["yes".into()], true),
         Answer::Noul { .. } => (vec!["no".into()], false),
@@ -110,10 +106,7 @@ impl Args {
             let (question, folder) = (&self.question.text, path.display());
             bail!("{folder} is a folder; to ask about each file: jet filter {question:?} {folder}");
         }
-        let questions = Questions::from([(self.question.text.clone(), question.clone())]);
-        let mut options = self.reading.options(path, Some(questions), InputFormat::Lines)?;
-        (options.mode, options.has_windows) =
-            (self.reading.mode_by_columns(), self.engine.has_windows());
+        let options = self.reading.for_question(path, question, self.engine.has_windows())?;
         let limits = self.images.limits();
         match (&self.text, unless_dash(path)) {
             (Some(_), _) if self.reading.speaks_of_rows() => {

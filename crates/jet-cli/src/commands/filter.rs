@@ -35,7 +35,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let wanted = Wanted::new(&question, ("--keep", &args.keep), args.threshold, needs_keys)?;
     let mut run = args.rows.prepare("filter", question)?;
     let (mut kept, mut last_header) = (0_u64, None);
-    let has_failed = run.judge(|event| {
+    let has_failed = run.judge(!args.count, |event| {
         let text = match event {
             Event::Input(Some(heading)) => {
                 let before = last_header.replace(heading.line.trim_end().to_owned());

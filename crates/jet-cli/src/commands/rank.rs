@@ -34,7 +34,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let mut run = args.rows.prepare("rank", question)?;
     let top = args.top.map_or(usize::MAX, usize::from);
     let (mut rows, mut first) = (Vec::new(), None::<Option<Heading>>);
-    let has_failed = run.judge(|event| {
+    let has_failed = run.judge(false, |event| {
         match event {
             Event::Input(heading) => {
                 let first = first.get_or_insert_with(|| heading.cloned());

@@ -52,6 +52,9 @@ impl LabelledFlags {
             let name = &input.name;
             tracing::info!("To use the corrected answers in {name} as labels, add --corrected");
         }
+        if let files @ 1.. = input.unlabelled_files() {
+            tracing::info!("{files} files of {} are in no folder that names an answer", input.name);
+        }
         Ok(input)
     }
 

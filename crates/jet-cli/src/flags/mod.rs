@@ -17,5 +17,5 @@ pub use input::InputFlags;
 pub use labelled::{LabelledFlags, how_to_label, read_example};
 pub use output::OutputFlags;
 pub use question::QuestionFlags;
-pub use reading::ReadingFlags;
+pub use reading::{QUESTION_ID, ReadingFlags};
 pub use weight::weight;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::ensure;
+use jet_core::Question;
 use jet_core::wire::Mode;
 use jet_formats::{
     Columns, Delimiter, Encoding, Header, InputFormat, LabelColumn, Questions, Quotes, ReadOptions,
@@ -10,6 +11,9 @@ use jet_formats::{
 
 use super::one_of;
 use crate::messages;
+
+/// The id of a question that is given as an argument.
+pub const QUESTION_ID: &str = "answer";
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Input")]
@@ -72,9 +76,17 @@ impl ReadingFlags {
         !self.image_column.is_empty()
     }
 
-    /// For a command that reads images only where it is told their column.
-    pub fn mode_by_columns(&self) -> Mode {
-        if self.names_images() { Mode::Multimodal } else { Mode::Text }
+    /// For the commands of the shell. No column has a job there but by a flag, or as the id.
+    pub fn for_question(
+        &self,
+        input: &Path,
+        question: &Question,
+        has_windows: bool,
+    ) -> anyhow::Result<ReadOptions> {
+        let questions = Questions::from([(QUESTION_ID.to_owned(), question.clone())]);
+        let mode = if self.names_images() { Mode::Multimodal } else { Mode::Text };
+        let options = self.options(input, Some(questions), InputFormat::Lines)?;
+        Ok(ReadOptions { mode, has_windows, infers_labels: false, ..options })
     }
 
     /// Whether any flag means that the input is divided into rows.

@@ -10,6 +10,6 @@ pub fn admit_images(engine: &Engine, (texts, images): (usize, usize)) -> anyhow:
     }
     let (model, remedy) = (engine.model_id(), "a model such as --model smolvlm-500m reads images");
     ensure!(texts > 0, "{model} reads only text; {remedy}");
-    tracing::warn!("{model} reads only text, so {images} of the files are skipped; {remedy}");
+    tracing::warn!("{model} reads only text, so {images} of the files are not judged; {remedy}");
     Ok(false)
 }

@@ -34,17 +34,18 @@ pub fn reissue(
         !rows.is_empty(),
         "--answers needs the rows that were judged; give them with --input FILE"
     );
-    outcomes(path, rows, input.is_at_limit(), &reissue)
+    outcomes(path, rows, input, &reissue)
         .with_context(|| format!("cannot use --answers {}", path.display()))
 }
 
 fn outcomes(
     path: &Path,
     rows: Vec<Row>,
-    is_cut: bool,
+    input: &Input,
     reissue: &Reissue,
 ) -> anyhow::Result<Vec<Reissued>> {
-    let saved = Saved::read(path, &rows.iter().map(Row::request_id).collect::<Vec<_>>(), is_cut)?;
+    let saved =
+        Saved::read_own(path, &rows.iter().map(Row::request_id).collect::<Vec<_>>(), input)?;
     let (mut all, mut reworded, mut has_match) = (Vec::new(), Reworded::default(), false);
     for (index, row) in rows.into_iter().enumerate() {
         let (place, request_id, response) = (row.place(), row.request_id(), saved.of_row(index));

@@ -33,7 +33,7 @@ impl Rows {
         let in_teacher =
             || format!("cannot use --teacher {}", teacher_file.unwrap_or(Path::new("")).display());
         let rows = input.by_ref().collect::<Result<Vec<_>, _>>()?;
-        let teacher = teacher_file.map(|path| Teacher::read(path, &rows, input.is_at_limit()));
+        let teacher = teacher_file.map(|path| Teacher::read(path, &rows, &input));
         let mut teacher = teacher.transpose().with_context(in_teacher)?;
         let (loader, name) = (flags.loader(&input), input.name.clone());
         let (mut study, mut left_out) = (Study::default(), LeftOut::default());

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use jet_eval::{Example, Verdicts};
-use jet_formats::Row;
+use jet_formats::{Input, Row};
 
 use crate::saved::Saved;
 
@@ -15,10 +15,9 @@ pub struct Teacher {
 }
 
 impl Teacher {
-    /// `is_cut` says that the input has more rows than these.
-    pub fn read(path: &Path, rows: &[Row], is_cut: bool) -> anyhow::Result<Self> {
+    pub fn read(path: &Path, rows: &[Row], input: &Input) -> anyhow::Result<Self> {
         let saved =
-            Saved::read(path, &rows.iter().map(Row::request_id).collect::<Vec<_>>(), is_cut)?;
+            Saved::read(path, &rows.iter().map(Row::request_id).collect::<Vec<_>>(), input)?;
         Ok(Self { saved, rows: rows.len(), labelled: 0 })
     }
 

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use jet_core::{Answer, Question, Setting};
 use jet_engine::{Batching, Engine};
 use jet_formats::{
-    Heading, ImageLoader, Input, InputFormat, OutputFile, Questions, files_of, has_files_as_rows,
-    unless_dash,
+    Heading, ImageLoader, Input, OutputFile, files_of, has_files_as_rows, unless_dash,
 };
 
 use crate::flags::{EngineFlags, ImageFlags, QuestionFlags, ReadingFlags};
@@ -50,7 +49,7 @@ pub enum Event<'a> {
 /// A run that has all it needs but the model.
 pub struct Run<'a> {
     flags: &'a RowFlags,
-    questions: Questions,
+    question: Question,
     /// Files of rows are opened in their turn, since there may be more than can be open at once.
     inputs: Vec<(PathBuf, Option<Input>)>,
     output: OutputFile,
@@ -58,8 +57,6 @@ pub struct Run<'a> {
 
 impl RowFlags {
     pub fn prepare(&self, command: &str, question: Question) -> anyhow::Result<Run<'_>> {
-        // A column with a question's id is hidden as its labels, and any short id is some table's text.
-        let questions = Questions::from([(self.question.text.clone(), question)]);
         let mut paths = [&self.input[..], &self.paths].concat();
         paths.extend(paths.is_empty().then(|| "-".into()));
         let (mut inputs, mut in_use) = (Vec::new(), self.engine.files_read());
@@ -69,20 +66,18 @@ impl RowFlags {
                 anyhow::bail!("cannot read {}: {cause}{hint}", path.display());
             }
             let input =
-                has_files_as_rows(&path).then(|| self.open(&path, &questions)).transpose()?;
+                has_files_as_rows(&path).then(|| self.open(&path, &question)).transpose()?;
             in_use.extend(files_of(&path));
             inputs.push((path, input));
         }
         let output = OutputFile::claim(Setting::Output, Path::new("-"), &in_use)?;
-        Ok(Run { flags: self, questions, inputs, output })
+        Ok(Run { flags: self, question, inputs, output })
     }
 
-    fn open(&self, path: &Path, questions: &Questions) -> anyhow::Result<Input> {
-        let mut options =
-            self.reading.options(path, Some(questions.clone()), InputFormat::Lines)?;
-        options.mode = self.reading.mode_by_columns();
-        options.has_windows = self.engine.has_windows();
-        options.is_verbatim = true;
+    fn open(&self, path: &Path, question: &Question) -> anyhow::Result<Input> {
+        let mut options = self.reading.for_question(path, question, self.engine.has_windows())?;
+        (options.is_verbatim, options.name) =
+            (true, unless_dash(path).map(|it| it.display().to_string()));
         Ok(Input::open(unless_dash(path), options)?)
     }
 }
@@ -91,6 +86,7 @@ impl Run<'_> {
     /// Prints what `take` makes of each event. Returns whether anything failed, which it has reported.
     pub fn judge(
         &mut self,
+        prints_rows: bool,
         mut take: impl FnMut(Event) -> anyhow::Result<String>,
     ) -> anyhow::Result<bool> {
         let RowFlags { reading, engine, images, .. } = self.flags;
@@ -101,60 +97,40 @@ impl Run<'_> {
         let lengths: Vec<_> = self.inputs.iter().map(length).collect();
         let extent = Extent { bytes: lengths.iter().copied().sum(), rows: reading.limit };
         let is_typed = extent.bytes.is_none() && io::stdin().is_terminal();
-        let meter = if is_typed { Meter::hidden() } else { Meter::start(extent, 0, 0)? };
+        // The next program may print on the line that a bar is drawn on.
+        let meter = if is_typed || (prints_rows && self.output.is_pipe()) {
+            Meter::hidden()
+        } else {
+            Meter::start(extent, 0, 0)?
+        };
         if is_typed {
             tracing::info!("Reading from the terminal; a PATH after the question reads a file");
         }
-        let (mut rows, mut bytes, mut has_failed) = (0, 0, false);
-        let names_inputs = self.inputs.len() > 1;
+        let mut pass = Pass {
+            engine,
+            meter,
+            rows: 0,
+            bytes: 0,
+            names_inputs: self.inputs.len() > 1,
+            has_failed: false,
+        };
         for ((path, input), length) in std::mem::take(&mut self.inputs).into_iter().zip(lengths) {
-            if reading.limit.is_some_and(|limit| rows >= limit) {
+            let rows_left = reading.limit.map(|limit| limit - pass.rows);
+            if rows_left == Some(0) {
                 break;
             }
-            let mut fail = |message: String| {
-                tracing::error!("{message}");
-                has_failed = true;
-            };
-            let mut input = match input.map_or_else(|| self.flags.open(&path, &self.questions), Ok)
-            {
-                Ok(input) => input,
-                Err(error) => {
-                    fail(messages::describe(&error));
-                    continue;
+            match input.map_or_else(|| self.flags.open(&path, &self.question), Ok) {
+                Ok(mut input) => {
+                    input.options.limit = rows_left;
+                    let loader = ImageLoader::with_folder(input.folder(), images.limits());
+                    pass.through(input, loader, |event| Ok(self.print(&take(event)?)?))?;
                 }
-            };
-            input.options.limit = reading.limit.map(|limit| limit - rows);
-            self.print(&take(Event::Input(input.heading()))?)?;
-            let place = if names_inputs && input.skipped_files().is_none() {
-                format!("{}: ", input.name)
-            } else {
-                String::new()
-            };
-            let batching = if length.is_some() { Batching::full() } else { Batching::eager() };
-            let loader = ImageLoader::with_folder(input.folder(), images.limits());
-            let answers = Answers::of_input(engine.channel(batching), input, loader)?;
-            meter.follow(answers.canceller());
-            for answer in answers {
-                let answer = match answer {
-                    Ok(answer) => answer,
-                    Err(error) => {
-                        fail(messages::describe(&error.into()));
-                        break;
-                    }
-                };
-                rows += 1;
-                meter.show(rows, bytes + answer.bytes_consumed);
-                match answer.outcome {
-                    Ok(response) => {
-                        self.print(&take(Event::Row(answer.cells.concat(), &response.answers[0]))?)?
-                    }
-                    Err(rejected) => fail(format!("{place}{}", rejected.error)),
-                }
+                Err(error) => pass.fail(&messages::describe(&error)),
             }
-            bytes += length.unwrap_or(0);
+            pass.bytes += length.unwrap_or(0);
         }
-        meter.sum_up_trial();
-        Ok(has_failed)
+        pass.meter.sum_up_trial();
+        Ok(pass.has_failed)
     }
 
     pub fn print(&mut self, text: &str) -> io::Result<()> {
@@ -170,6 +146,56 @@ impl Run<'_> {
         let each =
             self.inputs.iter().map(|(_, it)| it.as_ref().map_or(of_rows, Input::texts_and_images));
         each.fold((0, 0), |all, one| (all.0 + one.0, all.1 + one.1))
+    }
+}
+
+/// One engine's way through the inputs.
+struct Pass {
+    engine: Engine,
+    meter: Meter,
+    rows: u64,
+    /// Of the inputs before the current one.
+    bytes: u64,
+    /// Whether a line's number alone would not tell where it is.
+    names_inputs: bool,
+    has_failed: bool,
+}
+
+impl Pass {
+    fn through(
+        &mut self,
+        input: Input,
+        loader: ImageLoader,
+        mut take: impl FnMut(Event) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        take(Event::Input(input.heading()))?;
+        let has_lines = input.skipped_files().is_none();
+        let place = if self.names_inputs && has_lines {
+            format!("{}: ", input.name)
+        } else {
+            String::new()
+        };
+        let batching = if input.length().is_some() { Batching::full() } else { Batching::eager() };
+        let answers = Answers::of_input(self.engine.channel(batching), input, loader)?;
+        self.meter.follow(answers.canceller());
+        for answer in answers {
+            let Ok(answer) = answer.map_err(|error| self.fail(&messages::describe(&error.into())))
+            else {
+                break;
+            };
+            self.rows += 1;
+            self.meter.show(self.rows, self.bytes + answer.bytes_consumed);
+            match answer.outcome {
+                Ok(response) => take(Event::Row(answer.cells.concat(), &response.answers[0]))?,
+                Err(rejected) => self.fail(&format!("{place}{}", rejected.error)),
+            }
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, message: &str) {
+        tracing::error!("{message}");
+        self.has_failed = true;
     }
 }
 

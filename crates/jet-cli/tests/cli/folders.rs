@@ -88,6 +88,35 @@ fn a_trial_is_resumed_unless_a_file_has_changed_and_no_row_is_overwritten() {
 }
 
 #[test]
+fn rules_above_a_repository_or_outside_one_ignore_nothing() {
+    for marker in ["project/.git/HEAD", "project/other"] {
+        let folder = Folder::with(&[
+            (".gitignore", "*.txt\n*.{log\n"),
+            (marker, ""),
+            ("project/docs/a.txt", "a"),
+        ]);
+        assert_eq!(folder.run(shell("rank"), "project/docs", 0).stdout, "project/docs/a.txt\n");
+    }
+    let rules = ("project/.gitignore", "*.md\n*.{log\n");
+    let folder = Folder::with(&[
+        ("project/.git/HEAD", ""),
+        rules,
+        ("project/docs/a.txt", "a"),
+        ("project/docs/b.md", "b"),
+    ]);
+    assert_eq!(folder.run(shell("rank"), "project/docs", 0).stdout, "project/docs/a.txt\n");
+}
+
+#[test]
+fn an_output_inside_the_folder_is_never_one_of_its_rows() {
+    let folder = documents();
+    for (flags, rows) in [("--limit 2", 2), ("--resume", 4), ("", 4)] {
+        folder.run(judge(), &format!("-i docs --questions q.json -o docs/out.jsonl {flags}"), 0);
+        assert_eq!(ids(&json_lines(&folder.read("docs/out.jsonl"))), ROWS[..rows]);
+    }
+}
+
+#[test]
 fn the_names_of_subfolders_are_labels() {
     let folder =
         Folder::with(&[("q.json", &lessons::questions().to_string()), ("bare/a.txt", "a")]);
@@ -138,7 +167,8 @@ fn images_are_rows_for_a_model_that_sees_and_are_skipped_aloud_for_another() {
 
     let run = folder.run(shell("filter"), "scans --threshold 0", 0);
     assert_eq!(run.stdout, "scans/note.txt\n");
-    assert_contains(&run.stderr, "2 of the files are skipped");
+    assert_contains(&run.stderr, "2 of the files are not judged");
+    folder.run(shell("filter"), "scans/a.png scans/note.txt --threshold 1", 2);
     assert_contains(&folder.run(shell("ask"), "scans/a.png", 2).stderr, "--model smolvlm-500m");
     for _ in 0..2 {
         folder.run(judge(), "-i scans --questions q.json -o out.jsonl --resume", 0);

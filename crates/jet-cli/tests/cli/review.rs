@@ -132,6 +132,14 @@ fn saved_answers_find_their_rows_by_id_and_otherwise_only_in_order() {
         )
     };
     assert_eq!(of_lines("--limit 2", 0).lines().len(), 2);
+    assert_eq!(of_lines("", 0).stderr, "");
+    folder.write("in.txt", "c\nb\na\n");
+    folder.write("q.json", folder.read("q.json").replace("late?", "early?"));
+    for doubt in ["its rows must not have moved", "the questions have changed"] {
+        assert_contains(&of_lines("", 0).stderr, doubt);
+    }
+    folder.write("saved.jsonl", to_lines([7, 7, 2].map(|row| saved[row].clone())));
+    assert_contains(&again(&folder, "--answers saved.jsonl", 2).stderr, "which is whose");
     folder.write("in.txt", "a\nc\n");
     assert_contains(&of_lines("", 2).stderr, "matched in order");
 }

@@ -76,6 +76,15 @@ fn ask_gives_one_answer_however_the_state_comes() {
 }
 
 #[test]
+fn no_column_is_hidden_as_a_label_by_its_name() {
+    let folder = Folder::with(&[("qa.csv", "answer,expected,Is it late?\nAAA,BBB,CCC\n")]);
+    let run =
+        folder.run(shell("ask"), "qa.csv --input-format csv --json --explain --threshold 0", 0);
+    let prompt = run.lines()[0]["answers"]["answer"]["x_explain"]["prompt"].to_string();
+    ["AAA", "BBB", "CCC"].into_iter().for_each(|cell| assert_contains(&prompt, cell));
+}
+
+#[test]
 fn ask_prints_each_kind_of_answer_and_exits_by_it() {
     let folder = Folder::with(&[]);
     let ask = |flags: &str, status| {
@@ -129,6 +138,9 @@ fn no_failure_of_ask_looks_like_an_answer() {
         let run = folder.run(shell("ask"), flags, 2);
         assert_contains(&run.stderr, cause);
         assert_eq!(run.stdout, "", "{flags}");
+    }
+    for words in ["ask Late? -hello.txt", "ask Late? --text df -h", "ask Late? --text ls --help"] {
+        folder.run(jet(), words, 2);
     }
     assert_contains(
         &folder.run(jet(), "ask Late? --text a --model missing.gguf", 2).stderr,

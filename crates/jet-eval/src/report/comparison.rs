@@ -3,8 +3,11 @@
 use super::table::Table;
 use crate::comparison::{Change, Comparison, Pair};
 use crate::decision::text_of;
+use crate::fit::MIN_ROWS;
 
 const CHANGES_SHOWN: usize = 20;
+/// A smaller figure is printed as zero.
+const UNSEEN: f64 = 0.0005;
 
 pub(super) fn tables<'a>(
     questions: impl Iterator<Item = (&'a String, &'a Comparison)> + Clone,
@@ -24,11 +27,12 @@ fn figures(id: &str, compared: &Comparison) -> Vec<Vec<String>> {
     let row = |(name, pair, better): (&str, Option<Pair>, f64)| {
         let Pair { this, other, difference } = pair?;
         let (value, low, high) = (difference.value, difference.low, difference.high);
-        let verdict = match (low..=high).contains(&0.0) {
-            true => "not clearly different",
-            false if value * better > 0.0 => "better",
-            false => "worse",
-        };
+        let verdict =
+            match compared.rows < MIN_ROWS || (low - UNSEEN..=high + UNSEEN).contains(&0.0) {
+                true => "not clearly different",
+                false if value * better > 0.0 => "better",
+                false => "worse",
+            };
         Some(vec![
             id.to_owned(),
             name.to_owned(),

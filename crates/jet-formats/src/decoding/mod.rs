@@ -33,6 +33,7 @@ pub struct Decoded<R> {
     is_stream: bool,
     has_mark: bool,
     has_warned: bool,
+    name: String,
     notify: fn(Notice),
 }
 
@@ -54,6 +55,7 @@ impl<R: Read> Decoded<R> {
             is_stream: options.is_stream,
             has_mark: false,
             has_warned: false,
+            name: options.name.clone().unwrap_or("the input".into()),
             notify: options.notify,
         }
     }
@@ -120,9 +122,9 @@ impl<R: Read> Decoded<R> {
         if let Some(encoding) = self.encoding {
             let text = encoding.decode_without_bom_handling(sample).0;
             let example: String = text.chars().take_while(|c| !c.is_control()).take(30).collect();
-            let name = encoding.name();
+            let (input, name) = (&self.name, encoding.name());
             (self.notify)(Notice::Warning(phrase!(
-                "the input is not UTF-8, and is read as {name}, as in {example:?}; ",
+                "{input} is not UTF-8, and is read as {name}, as in {example:?}; ",
                 Setting::InputEncoding,
                 " names another encoding",
             )));

@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 use jet_core::{Phrase, phrase};
 
-use crate::names::extension;
+use crate::names::{SIDECAR_EXTENSION, extension};
 use crate::whole::{self, Kind};
 
-/// Documents and pictures that people may expect to be judged.
-const MISSED: [&str; 12] =
-    ["pdf", "doc", "docx", "odt", "xlsx", "gif", "webp", "heic", "avif", "tif", "tiff", "bmp"];
+/// People may expect files with these names to be judged.
+const MISSED: [&str; 17] = [
+    "pdf", "doc", "docx", "odt", "xlsx", "gif", "webp", "heic", "avif", "tif", "tiff", "bmp",
+    "txt", "log", "md", "csv", "json",
+];
 
 #[derive(Clone)]
 pub struct Listed {
@@ -31,6 +33,8 @@ pub struct Listing {
     empty: u64,
     /// Links to folders, broken links, pipes and devices.
     irregular: u64,
+    /// Answers that Jet wrote, and their sidecars.
+    outputs: u64,
     missed: Vec<PathBuf>,
 }
 
@@ -40,9 +44,17 @@ impl Listing {
         let mut listing = Self::default();
         let mut walk = WalkBuilder::new(folder);
         walk.hidden(false).filter_entry(|entry| !is_hidden(entry.file_name()));
-        for entry in walk.require_git(false).git_global(false).sort_by_file_path(Path::cmp).build()
-        {
-            let entry = entry.map_err(io::Error::other)?;
+        // In a repository the rules are git's. Elsewhere, only the folder's own count.
+        let is_in_repository =
+            folder.canonicalize()?.ancestors().any(|it| it.join(".git").exists());
+        walk.require_git(is_in_repository).parents(is_in_repository).git_global(false);
+        for entry in walk.sort_by_file_path(Path::cmp).build() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) if error.is_io() => return Err(io::Error::other(error)),
+                // A pattern that cannot be read ignores nothing.
+                Err(_) => continue,
+            };
             listing.ignored = listing.ignored.saturating_sub(u64::from(entry.depth() > 0));
             if entry.depth() == 0 || entry.file_type().is_some_and(|it| it.is_dir()) {
                 // The walk does not say what it passes over. It reports a folder that cannot be read.
@@ -61,6 +73,9 @@ impl Listing {
         let Some(metadata) = path.metadata().ok().filter(|it| it.is_file()) else {
             return self.irregular += 1;
         };
+        if is_output(&path) {
+            return self.outputs += 1;
+        }
         // A file that cannot be read stays, to fail as a row.
         match kind_of(&path).unwrap_or(Kind::Text) {
             Kind::Empty => self.empty += 1,
@@ -89,18 +104,19 @@ impl Listing {
     pub fn warning(&self) -> Option<Phrase> {
         let (count, first) = (self.missed.len(), self.missed.first()?.display());
         Some(phrase!(
-            "Jet reads text, PNG and JPEG, so it skips {count} of the documents and pictures, such \
-             as {first}"
+            "{count} of the documents and pictures are neither plain text, PNG nor JPEG, and are \
+             skipped, such as {first}"
         ))
     }
 
-    fn counts(&self) -> [(u64, &str); 5] {
+    fn counts(&self) -> [(u64, &str); 6] {
         [
             (self.hidden, "hidden"),
             (self.ignored, "ignored"),
             (self.binary, "binary"),
             (self.empty, "empty"),
             (self.irregular, "not regular"),
+            (self.outputs, "written by Jet"),
         ]
     }
 }
@@ -118,6 +134,11 @@ pub fn kind_of(path: &Path) -> io::Result<Kind> {
     let mut start = Vec::new();
     File::open(path)?.take(whole::START_BYTES).read_to_end(&mut start)?;
     Ok(Kind::of(&start))
+}
+
+/// A run may write into the folder that it reads, and must then find the same rows again.
+fn is_output(path: &Path) -> bool {
+    extension(path) == SIDECAR_EXTENSION || path.with_added_extension(SIDECAR_EXTENSION).exists()
 }
 
 fn is_hidden(name: &std::ffi::OsStr) -> bool {

@@ -80,8 +80,15 @@ impl Files {
         (waiting.len() - images, images)
     }
 
+    /// How many of them no folder's name labels.
+    pub fn unlabelled(&self) -> usize {
+        self.paths().filter(|path| self.labels(path).is_empty()).count()
+    }
+
+    /// An image that was named itself stays, to fail.
     pub fn leave_out_images(&mut self) {
-        let images = self.listed.extract_if(self.taken.., |file| file.is_image);
+        let images =
+            self.listed.extract_if(self.taken.., |file| file.is_image && file.path != self.root);
         self.skipped += images.count() as u64;
     }
 
@@ -100,7 +107,8 @@ impl Files {
         let (state, images) = match is_image {
             true => (Value::Null, vec![json!({"source": {"type": "path", "path": id}})]),
             false => {
-                let text = File::open(path).and_then(|file| whole::read_text(file, &self.options));
+                let options = ReadOptions { name: Some(id.into()), ..self.options.clone() };
+                let text = File::open(path).and_then(|file| whole::read_text(file, &options));
                 (text.map_err(unreadable)??.into(), Vec::new())
             }
         };

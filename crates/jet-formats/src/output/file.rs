@@ -1,7 +1,7 @@
 //! A file to write that stays as it was until the run has started.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, IsTerminal, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use jet_core::{Setting, phrase};
@@ -80,6 +80,13 @@ impl OutputFile {
         self.is_provisional = is_new;
         self.file = Some(file);
         Ok(())
+    }
+
+    /// Whether it is standard output, and that goes to another program.
+    pub fn is_pipe(&self) -> bool {
+        let is_file =
+            || Handle::stdout().and_then(|it| it.as_file().metadata()).is_ok_and(|it| it.is_file());
+        self.file.is_none() && !io::stdout().is_terminal() && !is_file()
     }
 
     pub fn path(&self) -> &Path {

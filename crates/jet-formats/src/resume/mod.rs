@@ -3,10 +3,11 @@
 mod checksums;
 mod earlier;
 mod finished;
+mod origin;
 mod sidecar;
 
 pub use checksums::Checksums;
 pub(crate) use earlier::Earlier;
 pub use finished::{Finished, match_finished};
-pub use sidecar::engine_of;
+pub use origin::Origin;
 pub(crate) use sidecar::{ChecksumLog, Sidecar};

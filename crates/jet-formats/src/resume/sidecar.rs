@@ -1,7 +1,7 @@
 //! The sidecar that says what an output file was made from, so that a later run can continue it.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use jet_core::hash::sha256_hex;
@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::checksums::Checksums;
 use crate::faults::{During, unusable};
+use crate::names::SIDECAR_EXTENSION;
 use crate::options::{Questions, Quotes, ReadOptions};
 use crate::output::{OutputFormat, RowEncoder};
 
@@ -63,9 +64,8 @@ impl Sidecar {
 
     /// Beside the file itself, whatever link it was named by.
     pub fn path(output: &Path) -> PathBuf {
-        let mut path = output.canonicalize().unwrap_or_else(|_| output.into()).into_os_string();
-        path.push(".jet-resume");
-        path.into()
+        let output = output.canonicalize().unwrap_or_else(|_| output.into());
+        output.with_added_extension(SIDECAR_EXTENSION)
     }
 
     /// Of the rows that `output` holds, if it has any and they can be continued.
@@ -117,15 +117,6 @@ impl Sidecar {
     }
 }
 
-/// The fingerprint of the engine that wrote an output, if its sidecar vouches for every row.
-pub fn engine_of(output: &Path) -> Option<Value> {
-    let Sidecar { engine, row_checksums, .. } = Sidecar::read(output).ok()?;
-    let rows = BufReader::new(File::open(output).ok()?).split(b'\n');
-    let mut recorded = row_checksums.iter();
-    let mut rows = rows.map(|row| row.ok().map(|row| Checksums::of_row(&row)));
-    rows.all(|row| row.is_some_and(|row| Some(row.as_bytes()) == recorded.next())).then_some(engine)
-}
-
 /// A sidecar that is open for the checksums of further rows.
 pub struct ChecksumLog(File);
 
@@ -150,7 +141,7 @@ pub(super) fn cannot_continue(remedy: impl Into<Phrase>) -> io::Error {
 }
 
 /// Of what is asked, so that the file may be reformatted between runs.
-fn questions_digest(questions: &Questions) -> String {
+pub(super) fn questions_digest(questions: &Questions) -> String {
     use jet_core::Question::{Choice, Noul, Score, Tags};
     let mut asked = String::new();
     for (id, question) in questions {

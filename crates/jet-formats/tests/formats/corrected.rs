@@ -84,3 +84,26 @@ fn what_could_be_misread_is_named() {
     assert!(warned.contains("as plain text"), "{warned}");
     assert!(refusal("text,spam\nhi,yes\n", as_corrected()).contains("no \"spam_answer\""));
 }
+
+#[test]
+fn a_reviews_level_is_the_label_until_the_answer_itself_is_corrected() {
+    let columns = Columns { corrected: true, ..Columns::default() };
+    let options = ReadOptions { columns, ..as_states(Csv) };
+    let cells = [
+        ("0.6029,sad", Some(0)),
+        ("0.0000,glad", Some(1)),
+        ("1.0,sad", Some(1)),
+        ("glad,sad", Some(1)),
+        ("0.9,", Some(1)),
+        (",glad", None),
+    ];
+    for (cells, level) in cells {
+        let table = format!("text,mood_answer,mood_level,mood_confidence,error\nx,{cells},0.5,\n");
+        let row = read(table.as_bytes(), options.clone()).remove(0);
+        assert_eq!(
+            row.content.unwrap().expected.unwrap_or_default()["mood"].as_u64(),
+            level,
+            "{cells}"
+        );
+    }
+}
