@@ -59,6 +59,7 @@ def main() -> None:
             "with": with_them[question]["noul"],
             "is_in_span": sentence in texts[0][start:end],
             "without": without[question]["noul"],
+            "span_without": without[question]["x_span"],
         }
         save(args.results, "windows", args.model, question, found)
 

@@ -10,8 +10,8 @@ pub const FEWEST_TOKENS: usize = 16;
 
 /// Neighbours share this part of a window.
 const OVERLAP: usize = 4;
-/// A cut moves by at most this part of a window's bytes, to fall between words.
-const SLACK: usize = 8;
+/// A cut moves by at most this part of a window's bytes, to fall between sentences or words.
+const SLACK: usize = 4;
 
 /// One window of a text.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -47,7 +47,7 @@ impl<F: Fn(&str, usize) -> bool> Cutter<F> {
         // One token may be most of a window's bytes, and the next window must still move on.
         let most = piece.len() - piece.ceil_char_boundary(piece.len().div_ceil(OVERLAP));
         let shared = ending(largest(most, |it| (self.fits)(ending(it), self.tokens / OVERLAP)));
-        let start = last_word_start(&piece[..piece.len() - shared.len()]);
+        let start = last_start(&piece[..piece.len() - shared.len()]);
         let characters = last.span[0] + piece[..start].chars().count();
         Some(self.window(text, last.bytes.start + start, characters, self.tokens))
     }
@@ -64,7 +64,7 @@ impl<F: Fn(&str, usize) -> bool> Cutter<F> {
         let length = largest(most.min(rest.len()), fits).max(rest.ceil_char_boundary(1));
         let piece = match beginning(length) {
             all if all.len() == rest.len() => all,
-            piece => &piece[..last_word_start(piece)],
+            piece => &piece[..last_start(piece)],
         };
         let span = [characters, characters + piece.chars().count()];
         Window { bytes: start..start + piece.len(), span, is_opening: false }
@@ -81,10 +81,14 @@ fn largest(most: usize, passes: impl Fn(usize) -> bool) -> usize {
     passing
 }
 
-/// Where the last word of `piece` starts, or its length if that is far back.
-fn last_word_start(piece: &str) -> usize {
-    let without_word = piece.trim_end_matches(|c: char| !c.is_whitespace()).len();
-    if piece.len() - without_word <= piece.len() / SLACK { without_word } else { piece.len() }
+/// Where the last sentence or line of `piece` starts, or else its last word, or if both are far back,
+/// its length.
+fn last_start(piece: &str) -> usize {
+    let ends = ["\n", ". ", "? ", "! ", "。"].into_iter();
+    let sentence = ends.filter_map(|end| Some(piece.rfind(end)? + end.len())).max();
+    let word = piece.trim_end_matches(|c: char| !c.is_whitespace()).len();
+    let is_near = |start: &usize| piece.len() - start <= piece.len() / SLACK;
+    sentence.into_iter().chain([word]).find(is_near).unwrap_or(piece.len())
 }
 
 /// Takes the response about one more window into that about the windows before it. Each answer, or
@@ -158,7 +162,7 @@ mod tests {
             let windows: Vec<_> = std::iter::successors(Some(cutter.first(&text)), next).collect();
             prop_assert_eq!(windows[0].bytes.start, 0);
             prop_assert_eq!(windows[windows.len() - 1].bytes.end, text.len());
-            prop_assert!(windows.len() <= 2 + 2 * count(&text) / tokens);
+            prop_assert!(windows.len() <= 2 + 3 * count(&text) / tokens);
             for Window { bytes, span: [start, end], .. } in &windows {
                 let by_characters: String = text.chars().take(*end).skip(*start).collect();
                 prop_assert_eq!(&by_characters, &text[bytes.clone()]);
@@ -168,6 +172,19 @@ mod tests {
             prop_assert!(windows.get(1).is_none_or(|second| second.bytes.start == 0));
             for pair in windows[1..].windows(2) {
                 prop_assert!(count(&text[pair[1].bytes.start..pair[0].bytes.end]) >= tokens / OVERLAP);
+            }
+        }
+    }
+
+    #[test]
+    fn short_sentences_are_never_cut() {
+        let text: String =
+            (0..200).map(|it| "ab ".repeat(it % 5) + ["cd. ", "e?\n"][it % 2]).collect();
+        let cutter = Cutter { tokens: 64, fits: |piece: &str, most| count(piece) <= most };
+        let next = |last: &Window| cutter.after(&text, last);
+        for Window { bytes, .. } in std::iter::successors(Some(cutter.first(&text)), next).skip(1) {
+            for before in [&text[..bytes.start], &text[..bytes.end]] {
+                assert!(before.is_empty() || before.trim_end().ends_with(['.', '?']), "{bytes:?}");
             }
         }
     }
