@@ -8,7 +8,7 @@ use crate::{Answer, Response};
 /// In a smaller window, the overlap would not hold a few words.
 pub const FEWEST_TOKENS: usize = 16;
 
-/// Neighbours share this part of a window.
+/// Neighbours share at least this part of a window.
 const OVERLAP: usize = 4;
 /// A cut moves by at most this part of a window's bytes, to fall between sentences or words.
 const SLACK: usize = 4;
@@ -47,7 +47,10 @@ impl<F: Fn(&str, usize) -> bool> Cutter<F> {
         // One token may be most of a window's bytes, and the next window must still move on.
         let most = piece.len() - piece.ceil_char_boundary(piece.len().div_ceil(OVERLAP));
         let shared = ending(largest(most, |it| (self.fits)(ending(it), self.tokens / OVERLAP)));
-        let start = last_start(&piece[..piece.len() - shared.len()]);
+        let unshared = &piece[..piece.len() - shared.len()];
+        // Models overlook a window's middle, so that is where the next begins.
+        let middle = piece.ceil_char_boundary(piece.len().div_ceil(2));
+        let start = start_near(unshared, middle.min(unshared.len()));
         let characters = last.span[0] + piece[..start].chars().count();
         Some(self.window(text, last.bytes.start + start, characters, self.tokens))
     }
@@ -64,7 +67,7 @@ impl<F: Fn(&str, usize) -> bool> Cutter<F> {
         let length = largest(most.min(rest.len()), fits).max(rest.ceil_char_boundary(1));
         let piece = match beginning(length) {
             all if all.len() == rest.len() => all,
-            piece => &piece[..last_start(piece)],
+            piece => &piece[..start_near(piece, piece.len())],
         };
         let span = [characters, characters + piece.chars().count()];
         Window { bytes: start..start + piece.len(), span, is_opening: false }
@@ -81,14 +84,14 @@ fn largest(most: usize, passes: impl Fn(usize) -> bool) -> usize {
     passing
 }
 
-/// Where the last sentence or line of `piece` starts, or else its last word, or if both are far back,
-/// its length.
-fn last_start(piece: &str) -> usize {
-    let ends = ["\n", ". ", "? ", "! ", "。"].into_iter();
-    let sentence = ends.filter_map(|end| Some(piece.rfind(end)? + end.len())).max();
-    let word = piece.trim_end_matches(|c: char| !c.is_whitespace()).len();
-    let is_near = |start: &usize| piece.len() - start <= piece.len() / SLACK;
-    sentence.into_iter().chain([word]).find(is_near).unwrap_or(piece.len())
+/// The start of a sentence or line near `target`, or else of the word there, or else `target`.
+fn start_near(piece: &str, target: usize) -> usize {
+    let starts = |end: &'static str| piece.match_indices(end).map(move |(at, _)| at + end.len());
+    let sentences = ["\n", ". ", "? ", "! ", "。"].into_iter().flat_map(starts);
+    let sentence = sentences.min_by_key(|start| start.abs_diff(target));
+    let word = piece[..target].trim_end_matches(|c: char| !c.is_whitespace()).len();
+    let is_near = |start: &usize| start.abs_diff(target) <= piece.len() / SLACK;
+    sentence.into_iter().chain([word]).find(is_near).unwrap_or(target)
 }
 
 /// Takes the response about one more window into that about the windows before it. Each answer, or
@@ -162,7 +165,7 @@ mod tests {
             let windows: Vec<_> = std::iter::successors(Some(cutter.first(&text)), next).collect();
             prop_assert_eq!(windows[0].bytes.start, 0);
             prop_assert_eq!(windows[windows.len() - 1].bytes.end, text.len());
-            prop_assert!(windows.len() <= 2 + 3 * count(&text) / tokens);
+            prop_assert!(windows.len() <= 2 + 4 * count(&text) / tokens);
             for Window { bytes, span: [start, end], .. } in &windows {
                 let by_characters: String = text.chars().take(*end).skip(*start).collect();
                 prop_assert_eq!(&by_characters, &text[bytes.clone()]);
@@ -186,6 +189,22 @@ mod tests {
             for before in [&text[..bytes.start], &text[..bytes.end]] {
                 assert!(before.is_empty() || before.trim_end().ends_with(['.', '?']), "{bytes:?}");
             }
+        }
+    }
+
+    #[test]
+    fn every_line_is_near_an_end_of_some_window() {
+        let text = "ab cd ef\n".repeat(100);
+        let cutter = Cutter { tokens: 36, fits: |piece: &str, most| count(piece) <= most };
+        let next = |last: &Window| cutter.after(&text, last);
+        let windows: Vec<_> = std::iter::successors(Some(cutter.first(&text)), next).collect();
+        // The first and the last window have a neighbour on one side only.
+        for line in (6..94).map(|line| line * 9 + 4) {
+            let is_near = |Window { bytes, .. }: &Window| {
+                bytes.contains(&line)
+                    && (line - bytes.start).min(bytes.end - line) <= bytes.len() / 4
+            };
+            assert!(windows.iter().any(is_near), "{line}");
         }
     }
 
