@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use jet_core::{Error, Image, Provenance, Request, Response};
+use jet_llama::Model;
 use jet_models::ModelFiles;
 use serde_json::Value;
 
@@ -19,6 +20,7 @@ use crate::{Batching, EngineConfig, Responses, Stats, Submitter, fingerprint};
 /// [`channel`](Self::channel). A failed request leaves the engine fit for the next.
 pub struct Engine {
     worker: Arc<Worker>,
+    model: Arc<Model>,
     preparer: Arc<Preparer>,
     responder: Arc<Responder>,
     files: ModelFiles,
@@ -30,10 +32,10 @@ impl Engine {
     /// Loads the configured model, fetching it first if it is not cached.
     pub fn load(config: EngineConfig) -> Result<Self, Error> {
         let started = Instant::now();
-        let Loaded { scorer, preparer, responder, files } = load(&config)?;
+        let Loaded { model, scorer, preparer, responder, files } = load(&config)?;
         let worker = Arc::new(Worker::start(scorer, responder.clone())?);
         let load_seconds = started.elapsed().as_secs_f64();
-        Ok(Self { worker, preparer, responder, files, config, load_seconds })
+        Ok(Self { worker, model, preparer, responder, files, config, load_seconds })
     }
 
     /// Answers one request.
@@ -123,7 +125,8 @@ impl Engine {
 
     /// The work done so far.
     pub fn stats(&self) -> Stats {
-        Stats { load_seconds: self.load_seconds, ..self.worker.stats() }
+        let kernel_share = self.model.kernel_share();
+        Stats { load_seconds: self.load_seconds, kernel_share, ..self.worker.stats() }
     }
 }
 

@@ -18,6 +18,7 @@ use crate::scoring_setup::ScoringSetup;
 use crate::{EngineConfig, Execution, KvCacheType, Thinking, hardware, model_files};
 
 pub(crate) struct Loaded {
+    pub model: Arc<Model>,
     pub scorer: Scorer,
     pub preparer: Arc<Preparer>,
     pub responder: Arc<Responder>,
@@ -103,8 +104,8 @@ pub(crate) fn load(config: &EngineConfig) -> Result<Loaded, Error> {
     });
     let method =
         Method { rules, deliberation, preparer: preparer.clone(), responder: responder.clone() };
-    let scorer = Scorer::new(LlamaRuntime::new(model, options)?, Arc::new(method))?;
-    Ok(Loaded { scorer, preparer, responder, files })
+    let scorer = Scorer::new(LlamaRuntime::new(model.clone(), options)?, Arc::new(method))?;
+    Ok(Loaded { model, scorer, preparer, responder, files })
 }
 
 pub(crate) fn chat_template(model: &Model) -> Result<ChatTemplate, Error> {

@@ -17,6 +17,8 @@ pub struct Stats {
     pub tokens_reused: u64,
     /// The share of the evaluated tokens' passes through a layer that a learned profile spared.
     pub layers_skipped: f64,
+    /// The share of the model's matrix work that Jet's own CPU kernels did.
+    pub kernel_share: f64,
     /// Images that went through the vision encoder.
     pub images_encoded: u64,
     /// Questions that were thought about.

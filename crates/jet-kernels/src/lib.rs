@@ -1,26 +1,31 @@
-//! Matrix products and attention over plain slices, behind a safe API.
+//! Matrix products, attention and the small operations between them, behind a safe API.
 //!
-//! A [`Product`] or an [`Attention`] can only be made on a processor that has its instructions, so
-//! holding one is the proof that it may run. Given operands it makes a [`Computation`], which any
-//! pool of threads can share. There are kernels for x86-64 only; elsewhere the constructors offer
-//! none.
+//! [`Instructions`] can only be had on a processor that runs them. Given operands they make a
+//! [`Computation`], which any pool of threads can share. There are kernels for x86-64 and for 64-bit
+//! Arm; elsewhere no instructions are available.
 //!
 //! No kernel's entry is generic, so all are compiled here, at this crate's level of optimisation.
 #![allow(unsafe_code)]
-#![cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+#![cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(unused))]
 
 mod attention;
 mod computation;
 mod exp;
+mod instructions;
+mod peak;
 mod product;
+mod row;
+mod scratch;
 mod shared_slice;
-#[cfg(target_arch = "x86_64")]
-mod x86;
+mod simd;
 
-pub use attention::{Attention, AttentionInputs, Rows};
-pub use computation::Computation;
+pub use attention::{AttentionInputs, Cache, Rows};
+pub use computation::{Computation, Crew, wait_until};
 pub use exp::exp_of_negative;
-pub use product::{Product, Q8Block, Shape, Weights};
+pub use instructions::Instructions;
+pub use product::{Activations, Fill, Format, Input, Route, Weights};
+pub use row::{Curve, RowOperation};
+pub use shared_slice::SharedSlice;
 
 /// Whether this crate was compiled at `opt-level` 2 or more, or for size. Otherwise each intrinsic
 /// may be a call, and the kernels are right but very slow.

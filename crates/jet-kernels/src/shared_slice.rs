@@ -5,7 +5,7 @@ use std::slice;
 
 /// The parts interleave and are handed out while the threads run, so `split_at_mut` cannot serve.
 #[derive(Clone, Copy)]
-pub(crate) struct SharedSlice<'a, T> {
+pub struct SharedSlice<'a, T> {
     start: *mut T,
     length: usize,
     borrow: PhantomData<&'a mut [T]>,
@@ -19,10 +19,23 @@ impl<'a, T> SharedSlice<'a, T> {
         Self { start: values.as_mut_ptr(), length: values.len(), borrow: PhantomData }
     }
 
+    /// For memory that serves another purpose until a computation begins to write it.
+    ///
+    /// # Safety
+    /// So many values from `start` on are valid during `'a`, and nothing else uses them from the
+    /// first write to the end of the computation.
+    pub unsafe fn from_raw_parts(start: *mut T, length: usize) -> Self {
+        Self { start, length, borrow: PhantomData }
+    }
+
+    pub(crate) fn length(&self) -> usize {
+        self.length
+    }
+
     /// # Safety
     /// Nothing else reads or writes that part while the result is in use.
     #[inline]
-    pub unsafe fn part(self, start: usize, length: usize) -> &'a mut [T] {
+    pub(crate) unsafe fn part(self, start: usize, length: usize) -> &'a mut [T] {
         assert!(length <= self.length && start <= self.length - length);
         // SAFETY: the part is within the slice, and the caller has it alone.
         unsafe { slice::from_raw_parts_mut(self.start.add(start), length) }
@@ -30,7 +43,7 @@ impl<'a, T> SharedSlice<'a, T> {
 
     /// # Safety
     /// Every write to a part happened before this call.
-    pub unsafe fn whole(self) -> &'a [T] {
+    pub(crate) unsafe fn whole(self) -> &'a [T] {
         // SAFETY: the slice is borrowed for `'a`, and the caller vouches that it no longer changes.
         unsafe { slice::from_raw_parts(self.start, self.length) }
     }

@@ -3,23 +3,34 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// The nodes that were swapped for Jet's kernels. llama.cpp runs a graph again while batches keep
-/// their shape, and its nodes then count once.
-///
 /// It is shared by the hooks of a model's contexts and of its image projector.
 #[derive(Default)]
 pub(crate) struct KernelCounter {
     products: AtomicU64,
     attention: AtomicU64,
+    multiplications_taken: AtomicU64,
+    multiplications_left: AtomicU64,
 }
 
 impl KernelCounter {
-    pub fn add_product(&self) {
+    pub fn add_product(&self, multiplications: u64) {
         self.products.fetch_add(1, Relaxed);
+        self.multiplications_taken.fetch_add(multiplications, Relaxed);
     }
 
-    pub fn add_attention(&self) {
+    pub fn add_attention(&self, multiplications: u64) {
         self.attention.fetch_add(1, Relaxed);
+        self.multiplications_taken.fetch_add(multiplications, Relaxed);
+    }
+
+    pub fn add_left(&self, multiplications: u64) {
+        self.multiplications_left.fetch_add(multiplications, Relaxed);
+    }
+
+    /// Zero before any work.
+    pub fn share(&self) -> f64 {
+        let taken = self.multiplications_taken.load(Relaxed) as f64;
+        taken / (taken + self.multiplications_left.load(Relaxed) as f64).max(1.0)
     }
 }
 

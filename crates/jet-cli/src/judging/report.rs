@@ -68,6 +68,7 @@ impl Report {
             "x_model_seconds": self.engine.model_seconds,
             "x_images_encoded": self.engine.images_encoded,
             "x_layers_skipped": self.engine.layers_skipped,
+            "x_kernel_share": self.engine.kernel_share,
             "x_resumed_requests": self.earlier.rows,
             "x_skipped_lines": self.skipped.total(),
         });

@@ -1,12 +1,12 @@
-//! Attention over 16-bit keys and values, which skips the cells that a mask hides.
+//! Attention that visits only the cells that a mask shows.
+//!
+//! Each lane of a vector is one head of one token, and keys and values are broadcast against the
+//! lanes. All scores are found before any is weighed, and a hidden cell adds exactly zero. So a
+//! token's output follows from the cells that it sees and their order, and from nothing else.
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
-mod choice;
 mod inputs;
-mod kernel;
-#[cfg(target_arch = "x86_64")]
 mod tile;
+mod visible;
+mod work;
 
-pub use choice::Attention;
-pub use inputs::{AttentionInputs, Rows};
+pub use inputs::{AttentionInputs, Cache, Rows};

@@ -1,13 +1,16 @@
-//! Products of quantised weights with float activations.
+//! Products of weights, as a GGUF file stores them, with float activations.
+//!
+//! A vector holds one word from each of several weight rows, and a token's activations are
+//! broadcast against it. So no sum crosses lanes, and each output is added up block after block in
+//! the same way, whatever the other tokens and the threads.
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
-mod choice;
-mod kernel;
+mod block;
+mod format;
 mod operands;
-#[cfg(target_arch = "x86_64")]
-mod vnni;
+mod tile;
+mod unpack;
 mod work;
 
-pub use choice::Product;
-pub use operands::{Q8Block, Shape, Weights};
+pub use format::Format;
+pub use operands::{Fill, Input, Route, Weights};
+pub use work::Activations;

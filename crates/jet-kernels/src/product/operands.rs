@@ -1,39 +1,36 @@
-//! The formats of weights, and the sizes of a product.
+//! What a product reads.
 
-/// The columns that share a scale.
-pub(super) const BLOCK: usize = 32;
+use super::format::Format;
 
-/// So many columns of one row of Q8_0 weights, laid out as in a GGUF file.
+/// One matrix, or one for each expert, row after row.
 #[derive(Debug, Clone, Copy)]
-#[repr(C)]
-pub struct Q8Block {
-    /// The bits of the 16-bit float that multiplies each value.
-    pub scale_f16: u16,
-    pub values: [i8; BLOCK],
-}
-
-impl Q8Block {
-    pub const COLUMNS: usize = BLOCK;
-}
-
-/// A matrix of weights, row after row.
-#[derive(Debug, Clone, Copy)]
-pub enum Weights<'a> {
-    Q8_0(&'a [Q8Block]),
-}
-
-/// The weights are `rows × columns`, the input `tokens × columns` and the output `tokens × rows`.
-#[derive(Debug, Clone, Copy)]
-pub struct Shape {
+pub struct Weights<'a> {
+    pub format: Format,
+    pub bytes: &'a [u8],
+    /// The rows of each matrix.
     pub rows: usize,
     pub columns: usize,
-    pub tokens: usize,
 }
 
-impl Shape {
-    /// Blocks in a row.
-    #[inline]
-    pub(super) fn blocks(self) -> usize {
-        self.columns / BLOCK
+impl Weights<'_> {
+    pub(super) fn row_bytes(&self) -> usize {
+        self.format.bytes(self.columns)
     }
+}
+
+/// The rows that the weights multiply.
+pub struct Input<'a> {
+    pub rows: usize,
+    /// Writes a row's values, and is called once for each row. None takes the rows as the last
+    /// product with these activations rounded them.
+    pub fill: Option<Fill<'a>>,
+}
+
+pub type Fill<'a> = Box<dyn Fn(usize, &mut [f32]) + Sync + 'a>;
+
+/// What one row of the output is the product of.
+#[derive(Debug, Clone, Copy)]
+pub struct Route {
+    pub matrix: usize,
+    pub input: usize,
 }

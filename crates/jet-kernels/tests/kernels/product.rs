@@ -1,174 +1,161 @@
-use std::array::from_fn;
-
-use jet_kernels::{Product, Q8Block, Shape, Weights};
+use jet_kernels::{Activations, Format, Input, Instructions, Route, SharedSlice, Weights};
 use rand::Rng;
 
-use crate::numbers::{f16_value, noise, random_f16, seeded};
+use crate::formats::{random_weights, values};
+use crate::numbers::seeded;
+use crate::{bits, crew, instruction_sets};
 
-const BLOCK: usize = Q8Block::COLUMNS;
-
-fn kernels() -> Vec<Product> {
-    let kernels = Product::available();
-    assert!(!kernels.is_empty(), "Jet's x86 builds need AVX2");
-    println!("testing {:?}", kernels.iter().map(Product::name).collect::<Vec<_>>());
-    kernels
+fn each_kernel() -> impl Iterator<Item = (Instructions, Format)> {
+    instruction_sets().into_iter().flat_map(|set| Format::ALL.map(|format| (set, format)))
 }
 
-/// The steps on each side of zero to which a kernel rounds a block of the input.
-fn levels(kernel: &Product) -> f32 {
-    ((1 << (kernel.activation_bits() - 1)) - 1) as f32
+fn in_order(tokens: usize) -> Vec<Option<Route>> {
+    (0..tokens).map(|input| Some(Route { matrix: 0, input })).collect()
 }
 
 fn multiply(
-    kernel: &mut Product,
-    shape: Shape,
-    weights: &[Q8Block],
+    set: Instructions,
+    weights: Weights,
     input: &[f32],
+    routes: &[Option<Route>],
     threads: usize,
 ) -> Vec<f32> {
-    let mut output = vec![f32::NAN; shape.tokens * shape.rows];
-    kernel.computation(shape, Weights::Q8_0(weights), input, &mut output, threads).run();
-    output
+    let rows: Vec<_> = input.chunks(weights.columns).collect();
+    let fill = |row: usize, values: &mut [f32]| values.copy_from_slice(rows[row]);
+    let (mut activations, crew) = (Activations::default(), crew(threads));
+    let [filled, reused] = [Some(Box::new(fill) as _), None].map(|fill| {
+        let mut output = vec![f32::NAN; routes.len() * weights.rows];
+        let input = (Input { rows: rows.len(), fill }, &mut activations);
+        set.product(weights, input, routes, SharedSlice::new(&mut output), &crew).run();
+        output
+    });
+    assert_eq!(bits(&filled), bits(&reused), "with the activations of the product before");
+    filled
 }
 
-/// For each token and row, the sum over the columns of `term(weight, input)`.
-fn plain(shape: Shape, weights: &[Q8Block], input: &[f32], term: fn(f64, f64) -> f64) -> Vec<f64> {
-    let widen = |block: &Q8Block| {
-        let scale = f16_value(block.scale_f16);
-        block.values.map(|value| f64::from(value) * scale)
-    };
-    let weights: Vec<f64> = weights.iter().flat_map(widen).collect();
-    let mut sums = Vec::new();
-    for token in input.chunks(shape.columns) {
-        for row in weights.chunks(shape.columns) {
-            sums.push(row.iter().zip(token).map(|(&w, &x)| term(w, f64::from(x))).sum());
+/// `tolerance` is a share of the sum over blocks of their two lengths' product.
+#[track_caller]
+fn assert_plain(
+    weights: Weights,
+    (input, routes): (&[f32], &[Option<Route>]),
+    found: &[f32],
+    tolerance: f64,
+    case: &str,
+) {
+    let Weights { format, bytes, rows, columns } = weights;
+    let values = values(format, bytes);
+    let length = |block: &[f64]| block.iter().map(|value| value * value).sum::<f64>().sqrt();
+    for (at, &found) in found.iter().enumerate() {
+        let (mut exact, mut size) = (0.0, 0.0);
+        if let Some(Route { matrix, input: token }) = routes[at / rows] {
+            let row = &values[(matrix * rows + at % rows) * columns..][..columns];
+            let token: Vec<_> =
+                input[token * columns..][..columns].iter().map(|&it| it.into()).collect();
+            exact = row.iter().zip(&token).map(|(a, b): (_, &f64)| a * b).sum();
+            size = row.chunks(32).zip(token.chunks(32)).map(|(a, b)| length(a) * length(b)).sum();
         }
+        let is_close = (f64::from(found) - exact).abs() <= tolerance * size;
+        assert!(is_close, "{case}, output {at}: {found} for {exact}");
     }
-    sums
 }
 
-/// The input as a kernel is allowed to round it.
-fn rounded(input: &[f32], levels: f32) -> Vec<f32> {
-    let round = |block: &[f32; BLOCK]| {
-        let step = block.iter().fold(0.0, |top, value| value.abs().max(top)) / levels;
-        block.map(|value| (value * (1.0 / step)).round_ties_even() * step)
-    };
-    input.as_chunks().0.iter().flat_map(round).collect()
+/// Blocks of very different sizes, whose values 8 bits hold exactly.
+fn exact_input(tokens: usize, columns: usize, random: &mut impl Rng) -> Vec<f32> {
+    let mut input = vec![0.0; tokens * columns];
+    for block in input.chunks_mut(columns).flat_map(|row| row.chunks_mut(32)) {
+        let scale = [0.0, 0.01, 0.5, 1.0, 3.0][random.random_range(0..5)];
+        block.fill_with(|| scale * random.random_range(-127..=127) as f32);
+        block[random.random_range(0..block.len())] = scale * -127.0;
+    }
+    input
 }
 
 #[test]
-#[cfg_attr(not(target_arch = "x86_64"), ignore = "there are no kernels for this processor")]
-fn every_available_kernel_equals_the_plain_product_on_awkward_shapes() {
-    for mut kernel in kernels() {
-        let (name, mut random, mut shapes_taken) = (kernel.name(), seeded(), 0);
-        // The kernel is kept from shape to shape, as is whatever it left in its memory.
-        for _ in 0..60 {
-            let shape = Shape {
-                rows: 16 * random.random_range(1..=10),
-                columns: BLOCK * [1, 2, 15, 16, 17, 33][random.random_range(0..6)],
-                tokens: random.random_range(1..=26),
-            };
-            if !kernel.takes(shape) {
-                continue;
+fn every_kernel_equals_a_plain_loop_on_awkward_shapes() {
+    for (set, format) in each_kernel() {
+        let mut random = seeded();
+        // Rows around a strip and a panel, columns around a block and a chunk, tokens around a tile.
+        for (rows, least_columns, tokens, matrices) in [
+            (1, 1, 1, 1),
+            (3, 31, 2, 1),
+            (16, 33, 5, 1),
+            (17, 512, 6, 1),
+            (32, 513, 7, 1),
+            (33, 96, 16, 3),
+            (71, 1100, 9, 2),
+            (150, 2600, 110, 1),
+        ] {
+            let columns = usize::next_multiple_of(least_columns, format.group().0);
+            let bytes = &random_weights(format, matrices * rows * columns, &mut random);
+            let weights = Weights { format, bytes, rows, columns };
+            let input = exact_input(tokens, columns, &mut random);
+            let mut routes = in_order(tokens);
+            if matrices > 1 {
+                routes.extend([None; 2]);
+                routes.extend((0..2 * tokens).map(|_| {
+                    let matrix = random.random_range(0..matrices);
+                    Some(Route { matrix, input: random.random_range(0..tokens) })
+                }));
             }
-            shapes_taken += 1;
-            let weights: Vec<_> = (0..shape.rows * shape.columns / BLOCK)
-                .map(|_| Q8Block { scale_f16: random_f16(&mut random), values: random.random() })
-                .collect();
-            let input: Vec<f32> = (0..shape.tokens * shape.columns / BLOCK)
-                .flat_map(|_| {
-                    let size = 10f32.powi(random.random_range(-2..=2));
-                    from_fn::<_, BLOCK, _>(|_| random.random_range(-size..size))
-                })
-                .collect();
-
-            let found = multiply(&mut kernel, shape, &weights, &input, 1);
-            let rounded = rounded(&input, levels(&kernel));
-            let exact = plain(shape, &weights, &rounded, |w, x| w * x);
-            let sizes = plain(shape, &weights, &rounded, |w, x| (w * x).abs());
-            for (at, ((&found, exact), size)) in found.iter().zip(exact).zip(sizes).enumerate() {
-                let close = (f64::from(found) - exact).abs() <= 1e-6 * size;
-                assert!(close, "{name}, {shape:?}, output {at}: {found} for {exact}");
-            }
-
-            let threads = random.random_range(2..=5);
-            let shared = multiply(&mut kernel, shape, &weights, &input, threads);
-            assert_eq!(shared, found, "{name}, {shape:?}, {threads} threads");
-            let last = &input[input.len() - shape.columns..];
-            let alone = multiply(&mut kernel, Shape { tokens: 1, ..shape }, &weights, last, 1);
-            assert_eq!(alone, found[found.len() - shape.rows..], "{name}, {shape:?}, one token");
-        }
-        assert!(shapes_taken >= 20, "{name} took only {shapes_taken} shapes");
-    }
-}
-
-/// Scales of 1, 2 and 4; the first block holds the extreme value throughout.
-fn extreme_weight(index: usize) -> Q8Block {
-    let value = |column| (noise(index * BLOCK + column) * 127.0) as i8;
-    Q8Block {
-        scale_f16: 0x3C00 + 0x400 * (index % 3) as u16,
-        values: if index == 0 { [-128; BLOCK] } else { from_fn(value) },
-    }
-}
-
-/// Blocks have scales of their own, and values that `levels` steps a side can hold exactly.
-fn exact_input(token: usize, block: usize, levels: f32) -> [f32; BLOCK] {
-    let seed = 7 + (token * 64 + block) * BLOCK;
-    let value = |column| match column == block % BLOCK {
-        true => 1.0,
-        false => (noise(seed + column) * levels).round() / levels,
-    };
-    match block {
-        0 => [-1.0; BLOCK],
-        1 => [0.0; BLOCK],
-        _ => from_fn(|column| value(column) * noise(seed)),
-    }
-}
-
-#[test]
-#[cfg_attr(not(target_arch = "x86_64"), ignore = "there are no kernels for this processor")]
-fn every_available_kernel_is_exact_on_extremes_and_zeros() {
-    for mut kernel in kernels() {
-        let (name, levels) = (kernel.name(), levels(&kernel));
-        let token_counts = |blocks| (1..=13).map(move |tokens| (blocks, tokens));
-        for (blocks, tokens) in [1, 3, 16, 17, 40].into_iter().flat_map(token_counts) {
-            // Several panels, since the sums of one must not reach the next.
-            let shape = Shape { rows: 64, columns: blocks * BLOCK, tokens };
-            let weights: Vec<_> = (0..shape.rows * blocks).map(extreme_weight).collect();
-            let input: Vec<_> = (0..tokens * blocks)
-                .flat_map(|at| exact_input(at / blocks, at % blocks, levels))
-                .collect();
-            let found = multiply(&mut kernel, shape, &weights, &input, 1);
-            let exact = plain(shape, &weights, &input, |w, x| w * x);
-            for (at, (&found, exact)) in found.iter().zip(exact).enumerate() {
-                let close = (f64::from(found) - exact).abs() < 0.05;
-                assert!(close, "{name}, {shape:?}, output {at}: {found} for {exact}");
-            }
+            let found = multiply(set, weights, &input, &routes, random.random_range(1..=5));
+            let case = format!("{}, {format:?}, {rows}×{columns}, {tokens} tokens", set.name());
+            assert_plain(weights, (&input, &routes), &found, 6e-5, &case);
         }
     }
 }
 
-const SMALLEST: Shape = Shape { rows: 32, columns: BLOCK, tokens: 1 };
-
 #[test]
-#[cfg_attr(not(target_arch = "x86_64"), ignore = "there are no kernels for this processor")]
-fn shapes_that_are_empty_or_do_not_divide_are_declined() {
-    for kernel in kernels() {
-        assert!(kernel.takes(SMALLEST));
-        assert!(!kernel.takes(Shape { rows: 40, ..SMALLEST }));
-        assert!(!kernel.takes(Shape { columns: 48, ..SMALLEST }));
-        assert!(!kernel.takes(Shape { tokens: 0, ..SMALLEST }));
+fn the_largest_integers_overflow_no_sum_and_rounding_is_to_the_nearest() {
+    for (set, format) in each_kernel() {
+        let (rows, columns, routes) = (2, 256, in_order(3));
+        let mut bytes = random_weights(format, rows * columns, &mut seeded());
+        let scales = match format {
+            Format::Q6K => 208..210,
+            Format::Q8_0 | Format::Q5_0 | Format::Q4_0 => 0..2,
+            _ => 0..4,
+        };
+        let first = bytes[..format.group().1].to_vec();
+        for group in bytes.chunks_mut(first.len()) {
+            for (at, byte) in group.iter_mut().enumerate() {
+                *byte = if scales.contains(&at) {
+                    first[at]
+                } else {
+                    0xFF - 0x80 * u8::from(format == Format::Q8_0)
+                };
+            }
+        }
+        let weights = Weights { format, bytes: &bytes, rows, columns };
+        // Cut towards zero, the third token would be wrong by 0.9 in 127 at every column but one.
+        let third = (0..columns).map(|column| if column % 32 == 0 { 127.0 } else { 100.9 });
+        let input: Vec<f32> = [5.0; 256].into_iter().chain([-5.0; 256]).chain(third).collect();
+        let found = multiply(set, weights, &input, &routes, 1);
+        assert_plain(
+            weights,
+            (&input, &routes),
+            &found,
+            2e-3,
+            &format!("{}, {format:?}", set.name()),
+        );
     }
 }
 
 #[test]
-#[cfg_attr(not(target_arch = "x86_64"), ignore = "there are no kernels for this processor")]
-#[should_panic(expected = "share 0 was run twice")]
-fn no_two_threads_can_get_the_same_part_of_the_output() {
-    let (mut kernel, weights) = (kernels().remove(0), [extreme_weight(0); 32]);
-    let mut output = [0.0; 32];
-    let computation =
-        kernel.computation(SMALLEST, Weights::Q8_0(&weights), &[1.0; BLOCK], &mut output, 1);
-    computation.run_share(0);
-    computation.run_share(0);
+fn a_tokens_bits_depend_on_neither_its_neighbours_nor_the_threads() {
+    for (set, format) in each_kernel() {
+        let mut random = seeded();
+        let (rows, columns, tokens) = (140, 2560, 100);
+        let bytes = &random_weights(format, rows * columns, &mut random);
+        let weights = Weights { format, bytes, rows, columns };
+        let mut input: Vec<f32> =
+            (0..tokens * columns).map(|_| random.random_range(-3.0..3.0)).collect();
+        (input[columns + 7], input[2 * columns + 9]) = (f32::NAN, f32::INFINITY);
+        let together = multiply(set, weights, &input, &in_order(tokens), 3);
+        let case = format!("{}, {format:?}", set.name());
+        assert!(together[rows..3 * rows].iter().all(|value| !value.is_finite()), "{case}");
+        for (first, count) in [(0, 1), (3, 2), (5, 3), (20, 4), (31, 5), (87, 13)] {
+            let input = &input[first * columns..][..count * columns];
+            let apart = multiply(set, weights, input, &in_order(count), 1);
+            assert_eq!(bits(&apart), bits(&together[first * rows..][..count * rows]), "{case}");
+        }
+    }
 }

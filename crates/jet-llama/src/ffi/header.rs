@@ -41,6 +41,20 @@ impl Header {
         Some(unsafe { sys::gguf_get_val_u32(self.0.as_ptr(), index) })
     }
 
+    /// The share of the tensors' bytes that are of the types that `counts` accepts.
+    pub fn share_of(&self, counts: impl Fn(sys::ggml_type) -> bool) -> f64 {
+        let (raw, mut counted, mut all) = (self.0.as_ptr(), 0.0, 0.0);
+        // SAFETY: the context is live, and each index is in range.
+        unsafe {
+            for index in 0..sys::gguf_get_n_tensors(raw) {
+                let bytes = sys::gguf_get_tensor_size(raw, index) as f64;
+                all += bytes;
+                counted += if counts(sys::gguf_get_tensor_type(raw, index)) { bytes } else { 0.0 };
+            }
+        }
+        counted / f64::max(all, 1.0)
+    }
+
     fn find(&self, key: &str) -> Option<(i64, sys::gguf_type)> {
         let key = CString::new(key).ok()?;
         // SAFETY: the context is live, and the type is asked only of an index that was found.

@@ -6,20 +6,22 @@ use std::ptr::{NonNull, null, null_mut};
 use std::sync::Arc;
 
 use jet_core::{Error, ErrorCode, Phrase, Setting, failure, phrase};
+use jet_kernels::Instructions;
 use llama_cpp_sys_2 as sys;
 
 use super::device::Gpu;
 use super::header::Header;
+use super::hook::format_of;
 use super::library::{c_path, explained};
 use crate::kernel_counts::KernelCounter;
 
-/// What multiplies Q8_0 weights on an x86 CPU.
+/// What computes a model that is on the CPU alone.
 #[derive(Debug, Clone, Copy, Default)]
 pub enum Kernels {
     /// The fastest of Jet's that the processor can run.
     #[default]
     Jet,
-    /// Jet's AVX2 kernel, which rounds the least.
+    /// Jet's AVX2 kernels, even where there are faster ones.
     Avx2,
     /// llama.cpp's own.
     Stock,
@@ -37,6 +39,29 @@ pub struct Placement {
     pub kernels: Kernels,
     /// Read the file's description and vocabulary, but no weights.
     pub describe_only: bool,
+}
+
+impl Placement {
+    /// None where llama.cpp's own kernels are the better ones, or the only ones that can run.
+    fn instructions(&self) -> Option<Instructions> {
+        // Only on Linux is llama.cpp built without Arm's dot products.
+        let is_served = cfg!(all(target_arch = "aarch64", not(target_os = "linux")));
+        if !self.gpus.is_empty() || self.describe_only || is_served {
+            return None;
+        }
+        let instructions = match self.kernels {
+            Kernels::Jet => Instructions::available().into_iter().next()?,
+            Kernels::Avx2 => Instructions::avx2()?,
+            Kernels::Stock => return None,
+        };
+        // Unoptimised intrinsics are far slower than llama.cpp, which is always built optimised.
+        if !jet_kernels::IS_OPTIMISED {
+            tracing::debug!(target: "kernels", "unused, since jet-kernels was built unoptimised");
+            return None;
+        }
+        tracing::debug!(target: "kernels", "in {}", instructions.name());
+        Some(instructions)
+    }
 }
 
 /// What a model is.
@@ -64,6 +89,7 @@ pub struct Model {
     raw: NonNull<sys::llama_model>,
     facts: Facts,
     placement: Placement,
+    instructions: Option<Instructions>,
     kernel_counter: Arc<KernelCounter>,
 }
 
@@ -92,9 +118,12 @@ impl Model {
             ));
         }
         let layers = header.number(&format!("{architecture}.block_count")).unwrap_or(0);
-        let raw = load_weights(path, &placement, layers)?;
+        let instructions = placement.instructions();
+        // llama.cpp can repack some formats for its own kernels, which hides them from Jet's.
+        let repacks = instructions.is_none() || header.share_of(|it| format_of(it).is_some()) < 0.5;
+        let raw = load_weights(path, &placement, layers, repacks)?;
         let facts = facts(raw, &header, architecture);
-        let model = Self { raw, facts, placement, kernel_counter: Arc::default() };
+        let model = Self { raw, facts, placement, instructions, kernel_counter: Arc::default() };
         // SAFETY: the model is live, and owns its vocabulary.
         let predicts_text = unsafe {
             !sys::llama_model_has_encoder(model.raw())
@@ -122,6 +151,15 @@ impl Model {
         if gpus.is_empty() { 0 } else { gpu_layers.unwrap_or(u32::MAX).min(self.facts.layers + 1) }
     }
 
+    /// The share of its matrix work so far that Jet's kernels did.
+    pub fn kernel_share(&self) -> f64 {
+        self.kernel_counter.share()
+    }
+
+    pub(super) fn instructions(&self) -> Option<Instructions> {
+        self.instructions
+    }
+
     pub(crate) fn kernel_counter(&self) -> &Arc<KernelCounter> {
         &self.kernel_counter
     }
@@ -147,6 +185,7 @@ fn load_weights(
     path: &Path,
     placement: &Placement,
     layers: u32,
+    repacks: bool,
 ) -> Result<NonNull<sys::llama_model>, Error> {
     let name = c_path(path)?;
     let mut devices: Vec<_> = placement.gpus.iter().map(Gpu::raw).chain([null_mut()]).collect();
@@ -173,6 +212,7 @@ fn load_weights(
         Some(count) => count.min(1 << 16) as i32,
         None => -1,
     };
+    params.use_extra_bufts = repacks;
     params.no_alloc = placement.describe_only;
     if placement.no_mmap || placement.describe_only {
         params.load_mode = sys::LLAMA_LOAD_MODE_NONE;

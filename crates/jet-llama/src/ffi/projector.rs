@@ -22,7 +22,7 @@ pub struct Projector {
     model: Arc<Model>,
     /// The area of the square that the encoder takes at once.
     pub(crate) tile_pixels: u64,
-    _hook: Hook,
+    hook: Hook,
 }
 
 // SAFETY: mtmd documents its tokeniser as thread-safe, and the mutex serialises encoding.
@@ -82,7 +82,7 @@ impl Projector {
             )),
             false => super::library::with_repair(error),
         })?;
-        let projector = Self { raw, encoding: Mutex::new(()), model, tile_pixels, _hook: hook };
+        let projector = Self { raw, encoding: Mutex::new(()), model, tile_pixels, hook };
         // SAFETY: the context is live.
         if !unsafe { sys::mtmd_support_vision(raw.as_ptr()) } {
             let message = format!("{} does not take images", path.display());
@@ -154,6 +154,8 @@ impl Projector {
                 })
             },
         )
+        // SAFETY: the lock is held, so no graph is running.
+        .inspect_err(|_| unsafe { self.hook.recover() })
     }
 
     /// Evaluates a tile's embeddings at the end of a sequence, with M-RoPE positions or

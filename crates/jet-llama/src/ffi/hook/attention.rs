@@ -1,100 +1,75 @@
 //! Which attention nodes suit Jet's kernel, and their operands as slices.
 
-use std::ffi::{c_int, c_void};
+use std::slice;
 
-use jet_kernels::{Attention, AttentionInputs};
+use jet_kernels::{AttentionInputs, Cache, Computation, Crew, Instructions};
 use llama_cpp_sys_2 as sys;
 
-use super::custom;
-use super::shared_computation::SharedComputation;
-use super::tensor::{self, has_rows_of};
+use super::cell_ages::CellAges;
+use super::tensor::{Tensor, float, unset};
 
-/// Fewer tokens leave so much of a tile empty that llama.cpp's kernel is the faster.
-const LEAST_TOKENS: i64 = 3;
-
-/// Where a swapped node keeps its scale. A custom operation's own parameters, which are two
-/// pointers and a count, overwrite the first few of the sixteen.
-const SCALE_PARAMETER: usize = 15;
-
-/// What the swapped attention nodes of one scheduler share.
-pub(super) struct AttentionNodes {
-    kernel: Attention,
-    running: SharedComputation,
+pub(super) struct Attention {
+    node: Tensor,
+    pub queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    mask: Option<Tensor>,
+    scale: f32,
+    order: Vec<u32>,
 }
 
-impl AttentionNodes {
-    pub fn new(kernel: Attention) -> Self {
-        Self { kernel, running: SharedComputation::default() }
+impl Attention {
+    /// None for a position bias, a soft cap, sinks, or anything else that the kernel does not know.
+    pub fn of(node: Tensor, ages: &CellAges) -> Option<Self> {
+        // The fourth is the precision of sums, which are floats here whatever it asks.
+        let [scale, 0, 0, _, rest @ ..] = node.parameters() else { return None };
+        let (queries, keys, values) = (node.source(0)?, node.source(1)?, node.source(2)?);
+        let (mask, [_, cells, key_heads, _]) = (node.source(3), keys.sizes());
+        let is_cache = |tensor: Tensor| {
+            [sys::GGML_TYPE_F16, sys::GGML_TYPE_Q8_0].contains(&tensor.kind())
+                && tensor.has_rows_of::<u16>()
+                && Cache::takes_width(tensor.sizes()[0])
+                && tensor.sizes()[1..3] == [cells, key_heads]
+        };
+        let is_mask = |mask: Tensor| {
+            let [width, rows, heads, _] = mask.sizes();
+            (mask.kind() == sys::GGML_TYPE_F16 && mask.has_rows_of::<u16>())
+                && (width >= cells && rows >= queries.sizes()[1] && heads == 1)
+        };
+        let suits = node.operation() == sys::GGML_OP_FLASH_ATTN_EXT
+            && unset(&rest)
+            && node.sources().count() == 3 + usize::from(mask.is_some())
+            && (queries.kind() == sys::GGML_TYPE_F32 && queries.has_rows_of::<f32>())
+            && (is_cache(keys) && is_cache(values) && mask.is_none_or(is_mask))
+            && node.is_contiguous();
+        let scale = float(scale);
+        suits.then(|| Self { node, queries, keys, values, mask, scale, order: ages.order(keys) })
     }
 
-    /// Swaps the node if it is attention that suits, and says whether it did.
-    ///
     /// # Safety
-    /// `node` is an allocated node of a graph on the CPU. The graphs that go through `self` run one
-    /// at a time, none of them now, and none after `self` has moved or gone.
-    pub unsafe fn swap(&self, node: *mut sys::ggml_tensor) -> bool {
-        // SAFETY: the caller vouches for the node, and `attend` gets only one that suits it.
+    /// The node is running, and this is its only computation.
+    pub unsafe fn computation<'a>(
+        &'a self,
+        instructions: Instructions,
+        wanted: Option<&'a [bool]>,
+        crew: &'a Crew,
+    ) -> Computation<'a> {
+        // SAFETY: `of` checked the types and the layout. ggml never lets attention's output share
+        // memory with its sources, or with what they are views of.
         unsafe {
-            let [scale, ..] = (*node).op_params;
-            let swapped = self.suits(node) && custom::replace(node, Some(attend), self);
-            if swapped {
-                (*node).op_params[SCALE_PARAMETER] = scale;
-            }
-            swapped
-        }
-    }
-
-    /// # Safety
-    /// `node` is an allocated node of a graph on the CPU.
-    unsafe fn suits(&self, node: *const sys::ggml_tensor) -> bool {
-        // SAFETY: an attention node has queries, keys and values, and perhaps a mask and sinks.
-        unsafe {
-            if (*node).op != sys::GGML_OP_FLASH_ATTN_EXT {
-                return false;
-            }
-            let [queries, keys, values, mask, sinks, ..] = (*node).src;
-            let [_, position_bias, soft_cap, ..] = (*node).op_params;
-            (position_bias, soft_cap) == (0, 0)
-                && sinks.is_null()
-                && has_rows_of(queries, sys::GGML_TYPE_F32)
-                && (*queries).ne[1] >= LEAST_TOKENS
-                && [keys, values].into_iter().all(|tensor| {
-                    has_rows_of(tensor, sys::GGML_TYPE_F16)
-                        && self.kernel.takes_width((*tensor).ne[0] as usize)
-                })
-                && ((*keys).ne[1], (*keys).ne[2]) == ((*values).ne[1], (*values).ne[2])
-                && (mask.is_null()
-                    || has_rows_of(mask, sys::GGML_TYPE_F16)
-                        && (*mask).ne[0] >= (*keys).ne[1]
-                        && (*mask).ne[1] >= (*queries).ne[1]
-                        && (*mask).ne[2] == 1)
-                && sys::ggml_is_contiguous(node)
-        }
-    }
-}
-
-unsafe extern "C" fn attend(
-    node: *mut sys::ggml_tensor,
-    thread: c_int,
-    threads: c_int,
-    nodes: *mut c_void,
-) {
-    // SAFETY: `swap` checked the node's types and layout. ggml calls this once on each thread, has
-    // a barrier between nodes, and never lets attention's output share memory with its sources or
-    // with what they are views of. Only the one thread that makes the computation borrows the
-    // output.
-    unsafe {
-        let nodes = &*nodes.cast::<AttentionNodes>();
-        nodes.running.run(thread, threads, |threads| {
-            let [queries, keys, values, mask, ..] = (*node).src;
+            let cache =
+                |it: Tensor| Cache { units: it.rows(), is_q8_0: it.kind() == sys::GGML_TYPE_Q8_0 };
             let inputs = AttentionInputs {
-                queries: tensor::rows(queries),
-                keys: tensor::rows(keys),
-                values: tensor::rows(values),
-                mask: (!mask.is_null()).then(|| tensor::rows(mask)),
-                scale: f32::from_bits((*node).op_params[SCALE_PARAMETER].cast_unsigned()),
+                queries: self.queries.rows(),
+                keys: cache(self.keys),
+                values: cache(self.values),
+                mask: self.mask.map(|mask| mask.rows()),
+                scale: self.scale,
+                order: &self.order,
+                wanted,
             };
-            nodes.kernel.computation(inputs, tensor::output(node), threads)
-        });
+            let output = slice::from_raw_parts_mut(self.node.data().cast(), self.node.count());
+            instructions.attention(inputs, output, crew)
+        }
     }
 }

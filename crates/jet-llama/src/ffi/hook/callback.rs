@@ -1,17 +1,14 @@
-//! The scheduler's callback, which swaps nodes, counts them and taps them.
+//! The scheduler's callback, which swaps nodes and taps them.
 
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jet_core::plan::Taps;
-use jet_kernels::{Attention, Product};
 use llama_cpp_sys_2 as sys;
 
-use super::attention::AttentionNodes;
-use super::product::ProductNodes;
+use super::swaps::Swaps;
 use super::tap::Tap;
-use crate::ffi::model::{Kernels, Model};
-use crate::kernel_counts::KernelCounter;
+use crate::ffi::model::Model;
 
 /// The callback of one scheduler, which runs one graph at a time. It must outlive that scheduler.
 // An `Arc`, since llama.cpp keeps pointers to the state, which moving a `Box` would invalidate.
@@ -22,15 +19,20 @@ struct State {
     tap: Mutex<Tap>,
 }
 
-struct Swaps {
-    products: ProductNodes,
-    attention: AttentionNodes,
-    counter: Arc<KernelCounter>,
-}
-
 impl Hook {
     pub fn new(model: &Model) -> Self {
-        Self(Arc::new(State { swaps: Swaps::new(model), tap: Mutex::default() }))
+        let swaps = model.instructions().map(|it| Swaps::new(it, model.kernel_counter().clone()));
+        Self(Arc::new(State { swaps, tap: Mutex::default() }))
+    }
+
+    /// To be called after a graph that failed.
+    ///
+    /// # Safety
+    /// The scheduler is not running a graph.
+    #[cfg(feature = "vision")]
+    pub unsafe fn recover(&self) {
+        // SAFETY: the caller vouches for that.
+        self.0.swaps.iter().for_each(|swaps| unsafe { swaps.forget_plan() });
     }
 
     pub fn callback(&self) -> (sys::ggml_backend_sched_eval_callback, *mut c_void) {
@@ -54,36 +56,6 @@ impl State {
     }
 }
 
-impl Swaps {
-    /// None where llama.cpp's own kernels are the better ones, or the only ones that can run.
-    fn new(model: &Model) -> Option<Self> {
-        let placement = model.placement();
-        if !placement.gpus.is_empty() {
-            return None;
-        }
-        let (product, attention) = match placement.kernels {
-            Kernels::Jet => (
-                Product::available().into_iter().next()?,
-                Attention::available().into_iter().next()?,
-            ),
-            Kernels::Avx2 => (Product::avx2()?, Attention::avx2()?),
-            Kernels::Stock => return None,
-        };
-        // Unoptimised intrinsics are far slower than llama.cpp, which is always built optimised.
-        if !jet_kernels::IS_OPTIMISED {
-            tracing::debug!(target: "kernels", "unused, since jet-kernels was built unoptimised");
-            return None;
-        }
-        let (products_in, attention_in) = (product.name(), attention.name());
-        tracing::debug!(target: "kernels", "products in {products_in}, attention in {attention_in}");
-        Some(Self {
-            products: ProductNodes::new(product),
-            attention: AttentionNodes::new(attention),
-            counter: model.kernel_counter().clone(),
-        })
-    }
-}
-
 /// Before a node runs, `is_asking`, and true pauses the graph after it. At the pause, false ends it.
 unsafe extern "C" fn visit(
     node: *mut sys::ggml_tensor,
@@ -100,11 +72,7 @@ unsafe extern "C" fn visit(
             return tap.take(node);
         }
         if let Some(swaps) = state.swaps.as_ref().filter(|_| !tap.has_ended()) {
-            if swaps.products.swap(node) {
-                swaps.counter.add_product();
-            } else if swaps.attention.swap(node) {
-                swaps.counter.add_attention();
-            }
+            swaps.visit(node);
         }
         tap.pauses_at(node)
     }

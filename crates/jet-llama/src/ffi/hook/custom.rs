@@ -1,25 +1,69 @@
-//! Turns a node into one of ggml's custom operations.
+//! Turns nodes into ggml's custom operations, and back.
 
+use std::collections::HashMap;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
 use llama_cpp_sys_2 as sys;
 
-/// Makes all of ggml's threads call `run` with `argument` in the node's place, and says whether
-/// that worked. The node keeps its sources and its memory, but not its parameters.
-///
-/// # Safety
-/// Nothing else is using `node`, and `run` is sound for it and `argument` whenever its graph runs.
-pub(super) unsafe fn replace<T: Sync>(
-    node: *mut sys::ggml_tensor,
-    run: sys::ggml_custom_op_t,
-    argument: &T,
-) -> bool {
-    let argument = std::ptr::from_ref(argument).cast_mut().cast();
-    let Some(parameters) = parameters(run, argument) else { return false };
-    // SAFETY: the caller has the node alone.
-    unsafe { ((*node).op, (*node).op_params) = (sys::GGML_OP_CUSTOM, parameters) };
-    true
+use super::tensor::Tensor;
+
+/// Where a replaced node keeps its step. A custom operation's own parameters, which are two
+/// pointers and a count, take the first few of the sixteen.
+const STEP_PARAMETER: usize = 15;
+const COMPUTE: i32 = sys::GGML_TENSOR_FLAG_COMPUTE as i32;
+
+pub(super) struct Replacer {
+    parameters: [i32; 16],
+    /// The operation and the parameters that the node at each address had.
+    originals: HashMap<usize, (sys::ggml_op, [i32; 16])>,
+}
+
+impl Replacer {
+    /// All of ggml's threads will call `run` with `argument` in the place of a replaced node.
+    pub fn new(run: sys::ggml_custom_op_t, argument: *const c_void) -> Option<Self> {
+        Some(Self { parameters: parameters(run, argument.cast_mut())?, originals: HashMap::new() })
+    }
+
+    /// The node keeps its sources and its memory.
+    ///
+    /// # Safety
+    /// Nothing else is using `node`, and `run` is sound for it with this step when its graph runs.
+    pub unsafe fn replace(&mut self, node: Tensor, step: usize) {
+        self.originals.insert(node.raw().addr(), (node.operation(), node.parameters()));
+        let mut parameters = self.parameters;
+        parameters[STEP_PARAMETER] = step as i32;
+        // SAFETY: the caller has the node alone.
+        unsafe { ((*node.raw()).op, (*node.raw()).op_params) = (sys::GGML_OP_CUSTOM, parameters) };
+    }
+
+    /// Makes ggml pass over a replaced node.
+    ///
+    /// # Safety
+    /// Nothing else is using `node`, and a later one does its work.
+    pub unsafe fn skip(&self, node: Tensor) {
+        // SAFETY: the caller has the node alone.
+        unsafe { (*node.raw()).flags &= !COMPUTE };
+    }
+
+    /// Undoes both, since llama.cpp runs a graph again while batches keep their shape.
+    ///
+    /// # Safety
+    /// Nothing else is using `node`.
+    pub unsafe fn restore(&self, node: Tensor) {
+        let is_replaced = node.operation() == sys::GGML_OP_CUSTOM
+            && node.parameters()[..STEP_PARAMETER] == self.parameters[..STEP_PARAMETER];
+        if is_replaced && let Some(&original) = self.originals.get(&node.raw().addr()) {
+            // SAFETY: the caller has the node alone.
+            let node = unsafe { &mut *node.raw() };
+            (node.op, node.op_params) = original;
+            node.flags |= COMPUTE;
+        }
+    }
+}
+
+pub(super) fn step_of(node: Tensor) -> usize {
+    node.parameters()[STEP_PARAMETER] as usize
 }
 
 /// The parameters of a custom node. Their layout is private to ggml, so they are copied

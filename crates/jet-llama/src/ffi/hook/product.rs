@@ -1,89 +1,107 @@
-//! Which matrix products suit Jet's kernel, and their operands as slices.
+//! Which matrix products suit Jet's kernels, and their operands as slices.
 
-use std::cell::UnsafeCell;
-use std::ffi::{c_int, c_void};
-
-use jet_kernels::{Product, Shape, Weights};
+use jet_kernels::{
+    Activations, Computation, Crew, Fill, Format, Input, Instructions, Route, SharedSlice, Weights,
+};
 use llama_cpp_sys_2 as sys;
 
-use super::shared_computation::SharedComputation;
-use super::{custom, tensor};
+use super::chain::Chain;
+use super::float_rows::FloatRows;
+use super::tensor::{Tensor, unset};
 
-/// What the swapped products of one scheduler share.
-pub(super) struct ProductNodes {
-    kernel: UnsafeCell<Product>,
-    running: SharedComputation,
+pub(in crate::ffi) fn format_of(kind: sys::ggml_type) -> Option<Format> {
+    Some(match kind {
+        sys::GGML_TYPE_F32 => Format::F32,
+        sys::GGML_TYPE_F16 => Format::F16,
+        sys::GGML_TYPE_BF16 => Format::BF16,
+        sys::GGML_TYPE_Q8_0 => Format::Q8_0,
+        sys::GGML_TYPE_Q5_0 => Format::Q5_0,
+        sys::GGML_TYPE_Q5_1 => Format::Q5_1,
+        sys::GGML_TYPE_Q4_0 => Format::Q4_0,
+        sys::GGML_TYPE_Q4_1 => Format::Q4_1,
+        sys::GGML_TYPE_Q6_K => Format::Q6K,
+        sys::GGML_TYPE_Q5_K => Format::Q5K,
+        sys::GGML_TYPE_Q4_K => Format::Q4K,
+        _ => return None,
+    })
 }
 
-// SAFETY: the kernel is used by `swap` between graphs, and within one by one computation at a time.
-unsafe impl Sync for ProductNodes {}
+pub(super) struct Product {
+    pub node: Tensor,
+    pub weights: Tensor,
+    pub format: Format,
+    /// For each token, the experts that it uses.
+    pub experts: Option<Tensor>,
+    pub input: FloatRows,
+    /// What gives the input's rows. None if the product before has left them rounded.
+    pub chain: Option<Chain>,
+}
 
-impl ProductNodes {
-    pub fn new(kernel: Product) -> Self {
-        Self { kernel: UnsafeCell::new(kernel), running: SharedComputation::default() }
+impl Product {
+    /// None for a hint, a demand on the input's precision, or anything else that is not known.
+    pub fn of(node: Tensor) -> Option<Self> {
+        // The first is the precision of sums, which are exact or floats here whatever it asks.
+        let [_, rest @ ..] = node.parameters();
+        let (weights, experts) = (node.source(0)?, node.source(2));
+        let is_known = match (node.operation(), experts, weights.sizes()) {
+            (sys::GGML_OP_MUL_MAT, None, [_, _, 1, 1]) => true,
+            (sys::GGML_OP_MUL_MAT_ID, Some(experts), _) => experts.has_rows_of::<i32>(),
+            _ => false,
+        };
+        let suits = is_known
+            && unset(&rest)
+            && (weights.is_plain() && weights.is_contiguous() && weights.count() > 0)
+            && (node.kind() == sys::GGML_TYPE_F32 && node.is_contiguous());
+        let format = format_of(weights.kind()).filter(|_| suits)?;
+        let input = FloatRows::of(node.source(1)?)?;
+        Some(Self { node, weights, format, experts, input, chain: Some(Chain::reading(input)) })
     }
 
-    /// Swaps the node if it is a product that suits, and says whether it did.
-    ///
     /// # Safety
-    /// `node` is an allocated node of a graph on the CPU. The graphs that go through `self` run one
-    /// at a time, none of them now, and none after `self` has moved or gone.
-    pub unsafe fn swap(&self, node: *mut sys::ggml_tensor) -> bool {
-        // SAFETY: no computation has the kernel now, and `multiply` gets only a node that suits it.
+    /// The node is running.
+    unsafe fn routes(&self, wanted: Option<&[bool]>) -> Vec<Option<Route>> {
+        let Some(experts) = self.experts else {
+            let route =
+                |input| wanted.is_none_or(|it| it[input]).then_some(Route { matrix: 0, input });
+            return (0..self.input.count).map(route).collect();
+        };
+        // SAFETY: ggml makes sure of their type, and an earlier node has finished with them.
+        let experts = unsafe { experts.rows::<i32>() };
+        // A token has one row for all its experts, or one for each.
+        let rows = self.input.count / experts.positions;
+        let route = |token: usize, slot: usize| {
+            let matrix =
+                usize::try_from(experts.values[token * experts.position_stride + slot]).ok();
+            let matrix = matrix.filter(|&matrix| matrix < self.weights.sizes()[2])?;
+            Some(Route { matrix, input: token * rows + slot % rows })
+        };
+        let slots = |token| (0..experts.width).map(move |slot| route(token, slot));
+        (0..experts.positions).flat_map(slots).collect()
+    }
+
+    /// # Safety
+    /// The node is running, and this is its only computation. Without a chain, `activations` were
+    /// last used for the same input.
+    pub unsafe fn computation<'a>(
+        &'a self,
+        instructions: Instructions,
+        wanted: Option<&[bool]>,
+        activations: &'a mut Activations,
+        crew: &'a Crew,
+    ) -> Computation<'a> {
+        let [columns, rows, ..] = self.weights.sizes();
+        // SAFETY: `of` checked the types and the layout. The output shares no memory with the
+        // weights. It may with the chain's tensors, but the kernel gives each row of the chain to
+        // one thread, and ends them all before it writes.
         unsafe {
-            suits(node)
-                && (*self.kernel.get()).takes(shape_of(node))
-                && custom::replace(node, Some(multiply), self)
+            let weights =
+                Weights { format: self.format, bytes: self.weights.values(), rows, columns };
+            let fill = self.chain.as_ref().map(|chain| -> Fill {
+                Box::new(move |row, values| chain.run(instructions, row, values))
+            });
+            let input = (Input { rows: self.input.count, fill }, activations);
+            let output = SharedSlice::from_raw_parts(self.node.data().cast(), self.node.count());
+            instructions.product(weights, input, &self.routes(wanted), output, crew)
         }
-    }
-}
-
-/// # Safety
-/// `node` is an allocated node of a graph on the CPU.
-unsafe fn suits(node: *const sys::ggml_tensor) -> bool {
-    // SAFETY: a product has two sources, and allocated tensors have buffers.
-    unsafe {
-        if (*node).op != sys::GGML_OP_MUL_MAT {
-            return false;
-        }
-        let (weights, input) = ((*node).src[0], (*node).src[1]);
-        (*weights).type_ == sys::GGML_TYPE_Q8_0
-            && (*input).type_ == sys::GGML_TYPE_F32
-            && (*node).type_ == sys::GGML_TYPE_F32
-            // Weights that llama.cpp has repacked for another kernel carry `extra`.
-            && (*weights).extra.is_null()
-            && !(*weights).buffer.is_null()
-            && sys::ggml_backend_buffer_is_host((*weights).buffer)
-            && sys::ggml_is_matrix(weights)
-            && [weights.cast_const(), input, node].into_iter().all(|t| sys::ggml_is_contiguous(t))
-    }
-}
-
-/// # Safety
-/// `node` has a product's two sources.
-unsafe fn shape_of(node: *const sys::ggml_tensor) -> Shape {
-    // SAFETY: the caller vouches for the sources.
-    unsafe {
-        let [columns, rows, ..] = (*(*node).src[0]).ne.map(|size| size as usize);
-        Shape { rows, columns, tokens: sys::ggml_nrows((*node).src[1]) as usize }
-    }
-}
-
-unsafe extern "C" fn multiply(
-    node: *mut sys::ggml_tensor,
-    thread: c_int,
-    threads: c_int,
-    nodes: *mut c_void,
-) {
-    // SAFETY: `swap` checked the node's types and layout. ggml calls this once on each thread, has
-    // a barrier between nodes, and never lets a product's output share memory with its sources.
-    // Only the one thread that makes the computation borrows the kernel and the output.
-    unsafe {
-        let nodes = &*nodes.cast::<ProductNodes>();
-        nodes.running.run(thread, threads, |threads| {
-            let weights = Weights::Q8_0(tensor::values((*node).src[0]));
-            let (input, output) = (tensor::values((*node).src[1]), tensor::output(node));
-            (*nodes.kernel.get()).computation(shape_of(node), weights, input, output, threads)
-        });
     }
 }

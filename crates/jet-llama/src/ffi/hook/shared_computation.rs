@@ -5,11 +5,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
-use jet_kernels::Computation;
-
-/// Making a computation takes a moment, unless its maker has lost its core or the kernel's memory
-/// grows.
-const SPINS_BEFORE_YIELDING: usize = 200;
+use jet_kernels::{Computation, wait_until};
 
 /// A computation borrows its output exclusively, so the threads cannot each make their own. The
 /// first to arrive makes it and the last to leave drops it, which ends its borrows before the next
@@ -38,7 +34,8 @@ impl SharedComputation {
         if self.arrived.fetch_add(1, Relaxed) == 0 {
             self.computation.store(Box::into_raw(Box::new(make(threads))).cast(), Release);
         }
-        let computation = self.wait_for_computation().cast::<Computation<'a>>();
+        wait_until(|| !self.computation.load(Acquire).is_null());
+        let computation = self.computation.load(Relaxed).cast::<Computation<'a>>();
         // SAFETY: the computation lives until every thread, this one included, has left.
         unsafe { &*computation }.run_share(thread);
         if self.left.fetch_add(1, AcqRel) + 1 == threads {
@@ -47,22 +44,6 @@ impl SharedComputation {
             self.left.store(0, Relaxed);
             // SAFETY: it came from a box, and all other threads have finished with it.
             drop(unsafe { Box::from_raw(computation) });
-        }
-    }
-
-    fn wait_for_computation(&self) -> *mut () {
-        let mut spins = 0;
-        loop {
-            let computation = self.computation.load(Acquire);
-            if !computation.is_null() {
-                return computation;
-            }
-            if spins < SPINS_BEFORE_YIELDING {
-                spins += 1;
-                std::hint::spin_loop();
-            } else {
-                std::thread::yield_now();
-            }
         }
     }
 }

@@ -1,49 +1,169 @@
-//! ggml's tensors as slices.
+//! ggml's tensors, as far as the hook reads them.
 
+use std::ops::Range;
+use std::ptr::NonNull;
 use std::slice;
 
 use jet_kernels::Rows;
 use llama_cpp_sys_2 as sys;
 
-/// Everything from a tensor's first value to its last, with any gaps that its strides leave.
-///
-/// # Safety
-/// `tensor` is allocated on the CPU and holds `T`s, and nothing writes to that span during `'a`.
-pub(super) unsafe fn values<'a, T>(tensor: *const sys::ggml_tensor) -> &'a [T] {
-    // SAFETY: `ggml_nbytes` measures the span, and the caller vouches for the rest.
-    unsafe {
-        slice::from_raw_parts((*tensor).data.cast(), sys::ggml_nbytes(tensor) / size_of::<T>())
+/// A tensor of the graph that is running.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Tensor(NonNull<sys::ggml_tensor>);
+
+// SAFETY: its description changes only between computations, and its data is behind unsafe methods.
+unsafe impl Sync for Tensor {}
+
+impl Tensor {
+    /// # Safety
+    /// `raw` is null, or a tensor of an allocated graph on the CPU. Neither the result nor any tensor
+    /// reached from it is used after that graph has run.
+    pub unsafe fn new(raw: *mut sys::ggml_tensor) -> Option<Self> {
+        NonNull::new(raw).map(Self)
+    }
+
+    pub fn raw(self) -> *mut sys::ggml_tensor {
+        self.0.as_ptr()
+    }
+
+    fn read<T>(self, field: impl FnOnce(&sys::ggml_tensor) -> T) -> T {
+        // SAFETY: the tensor is live, and nothing writes to its description during this call.
+        field(unsafe { self.0.as_ref() })
+    }
+
+    pub fn operation(self) -> sys::ggml_op {
+        self.read(|it| it.op)
+    }
+
+    pub fn parameters(self) -> [i32; 16] {
+        self.read(|it| it.op_params)
+    }
+
+    pub fn kind(self) -> sys::ggml_type {
+        self.read(|it| it.type_)
+    }
+
+    pub fn has_flag(self, flag: sys::ggml_tensor_flag) -> bool {
+        self.read(|it| it.flags & flag as i32 != 0)
+    }
+
+    pub fn sizes(self) -> [usize; 4] {
+        self.read(|it| it.ne.map(|size| size as usize))
+    }
+
+    /// In bytes.
+    pub fn strides(self) -> [usize; 4] {
+        self.read(|it| it.nb)
+    }
+
+    pub fn count(self) -> usize {
+        self.sizes().into_iter().product()
+    }
+
+    pub fn source(self, index: usize) -> Option<Self> {
+        NonNull::new(self.read(|it| it.src[index])).map(Self)
+    }
+
+    pub fn sources(self) -> impl Iterator<Item = Self> {
+        self.read(|it| it.src).into_iter().filter_map(NonNull::new).map(Self)
+    }
+
+    /// The tensor whose memory this is: itself, unless it is a view.
+    pub fn owner(self) -> Self {
+        NonNull::new(self.read(|it| it.view_src)).map_or(self, Self)
+    }
+
+    pub fn data(self) -> *mut u8 {
+        self.read(|it| it.data.cast())
+    }
+
+    /// The addresses from its first value to its last, with any gaps that its strides leave.
+    pub fn span(self) -> Range<usize> {
+        // SAFETY: the tensor is live.
+        self.data().addr()..self.data().addr() + unsafe { sys::ggml_nbytes(self.raw()) }
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        let (a, b) = (self.span(), other.span());
+        a.start < b.end && b.start < a.end
+    }
+
+    pub fn is_contiguous(self) -> bool {
+        // SAFETY: the tensor is live.
+        unsafe { sys::ggml_is_contiguous(self.raw()) }
+    }
+
+    /// Whether its bytes are in ordinary memory, as its type defines them. Weights that llama.cpp has
+    /// repacked for another kernel carry `extra`.
+    pub fn is_plain(self) -> bool {
+        let (buffer, extra) = self.owner().read(|it| (it.buffer, it.extra));
+        // SAFETY: a tensor's buffer outlives it.
+        extra.is_null() && !buffer.is_null() && unsafe { sys::ggml_backend_buffer_is_host(buffer) }
+    }
+
+    /// Everything in its span.
+    ///
+    /// # Safety
+    /// The tensor holds `T`s, and nothing writes to them during `'a`.
+    pub unsafe fn values<'a, T>(self) -> &'a [T] {
+        if self.count() == 0 {
+            return &[];
+        }
+        // SAFETY: the span is allocated, and the caller vouches for the rest.
+        unsafe { slice::from_raw_parts(self.data().cast(), self.span().len() / size_of::<T>()) }
+    }
+
+    /// The values of a tensor that no node computes, which are there before the graph runs.
+    pub fn given<T: Given>(self) -> Option<Vec<T>> {
+        let is_given = self.operation() == sys::GGML_OP_NONE && self.owner() == self;
+        // SAFETY: the type has been checked, and no node runs while the hook looks at the graph.
+        (is_given && self.kind() == T::KIND && self.is_contiguous())
+            .then(|| unsafe { self.values().to_vec() })
+    }
+
+    /// Whether it is rows of neighbouring values, by position and head, that are whole `T`s apart.
+    pub fn has_rows_of<T>(self) -> bool {
+        // SAFETY: a table look-up by a valid type.
+        self.strides()[0] == unsafe { sys::ggml_type_size(self.kind()) }
+            && self.strides().iter().all(|stride| stride.is_multiple_of(size_of::<T>()))
+            && self.sizes()[3] == 1
+    }
+
+    /// # Safety
+    /// As for [`values`](Self::values), and the tensor [has rows of](Self::has_rows_of) `T`.
+    pub unsafe fn rows<'a, T>(self) -> Rows<'a, T> {
+        let [columns, positions, heads, _] = self.sizes();
+        let [_, position_stride, head_stride, _] = self.strides().map(|it| it / size_of::<T>());
+        // SAFETY: a tensor's rows are whole blocks of its type, and the caller vouches for the rest.
+        let (values, bytes) =
+            unsafe { (self.values(), sys::ggml_row_size(self.kind(), columns as i64)) };
+        let width = bytes / size_of::<T>();
+        Rows { values, width, positions, heads, position_stride, head_stride }
     }
 }
 
-/// # Safety
-/// `node` is allocated on the CPU and holds floats, and nothing else uses them during `'a`.
-pub(super) unsafe fn output<'a>(node: *mut sys::ggml_tensor) -> &'a mut [f32] {
-    // SAFETY: `ggml_nbytes` measures the memory, and the caller vouches for the rest.
-    unsafe {
-        slice::from_raw_parts_mut((*node).data.cast(), sys::ggml_nbytes(node) / size_of::<f32>())
-    }
+/// A number as which a tensor of one type can be read.
+pub(super) trait Given: Copy {
+    const KIND: sys::ggml_type;
 }
 
-/// Whether a tensor is rows of neighbouring values of this type, by position and head.
-///
-/// # Safety
-/// `tensor` is live.
-pub(super) unsafe fn has_rows_of(tensor: *const sys::ggml_tensor, kind: sys::ggml_type) -> bool {
-    // SAFETY: the caller vouches for the tensor, and the size is a table look-up.
-    let (tensor, size) = unsafe { (&*tensor, sys::ggml_type_size(kind)) };
-    tensor.type_ == kind
-        && tensor.nb[0] == size
-        && tensor.nb.iter().all(|stride| stride.is_multiple_of(size))
-        && tensor.ne[3] == 1
+impl Given for i32 {
+    const KIND: sys::ggml_type = sys::GGML_TYPE_I32;
 }
 
-/// # Safety
-/// As for [`values`], and the tensor [has rows of](has_rows_of) `T`.
-pub(super) unsafe fn rows<'a, T>(tensor: *const sys::ggml_tensor) -> Rows<'a, T> {
-    // SAFETY: the caller vouches for the tensor.
-    let (values, sizes, strides) = unsafe { (values(tensor), (*tensor).ne, (*tensor).nb) };
-    let [width, positions, heads, _] = sizes.map(|size| size as usize);
-    let [_, position_stride, head_stride, _] = strides.map(|bytes| bytes / size_of::<T>());
-    Rows { values, width, positions, heads, position_stride, head_stride }
+impl Given for i64 {
+    const KIND: sys::ggml_type = sys::GGML_TYPE_I64;
+}
+
+impl Given for f32 {
+    const KIND: sys::ggml_type = sys::GGML_TYPE_F32;
+}
+
+/// A parameter that the hook does not know must be unset, or the node is left to llama.cpp.
+pub(super) fn unset(parameters: &[i32]) -> bool {
+    parameters.iter().all(|&parameter| parameter == 0)
+}
+
+pub(super) fn float(parameter: i32) -> f32 {
+    f32::from_bits(parameter.cast_unsigned())
 }

@@ -1,0 +1,48 @@
+//! The formats of weights.
+
+/// The columns that share an activation's scale.
+pub(super) const BLOCK: usize = 32;
+
+/// Named and laid out as in ggml.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    F32,
+    F16,
+    BF16,
+    Q8_0,
+    Q5_0,
+    Q5_1,
+    Q4_0,
+    Q4_1,
+    Q6K,
+    Q5K,
+    Q4K,
+}
+
+impl Format {
+    pub const ALL: [Self; 11] = {
+        use Format::*;
+        [F32, F16, BF16, Q8_0, Q5_0, Q5_1, Q4_0, Q4_1, Q6K, Q5K, Q4K]
+    };
+
+    /// The columns that are stored together, and their bytes.
+    pub const fn group(self) -> (usize, usize) {
+        match self {
+            Self::F32 => (1, 4),
+            Self::F16 | Self::BF16 => (1, 2),
+            Self::Q8_0 => (32, 34),
+            Self::Q5_0 => (32, 22),
+            Self::Q5_1 => (32, 24),
+            Self::Q4_0 => (32, 18),
+            Self::Q4_1 => (32, 20),
+            Self::Q6K => (256, 210),
+            Self::Q5K => (256, 176),
+            Self::Q4K => (256, 144),
+        }
+    }
+
+    /// The bytes of so many columns, which must be whole groups.
+    pub const fn bytes(self, columns: usize) -> usize {
+        columns / self.group().0 * self.group().1
+    }
+}

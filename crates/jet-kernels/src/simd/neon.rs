@@ -1,0 +1,121 @@
+//! Arm's Neon with the dot-product instructions.
+
+use std::arch::aarch64::*;
+use std::arch::asm;
+
+use super::vectors::{MOST_LANES, Simd, instructions};
+use crate::scratch::Plain;
+
+// SAFETY: a vector of numbers.
+unsafe impl Plain for float32x4_t {}
+// SAFETY: a vector of numbers.
+unsafe impl Plain for uint32x4_t {}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Neon(());
+
+impl Neon {
+    pub fn detect() -> Option<Self> {
+        std::arch::is_aarch64_feature_detected!("dotprod").then_some(Self(()))
+    }
+}
+
+#[inline(never)]
+#[target_feature(enable = "neon,dotprod")]
+fn with_dot_products<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+impl Simd for Neon {
+    type F = float32x4_t;
+    type I = uint32x4_t;
+    const LANES: usize = 4;
+    const REGISTERS: usize = 32;
+    const HAS_UNSIGNED_WEIGHTS: bool = false;
+    const HAS_QUICK_PAIRS: bool = false;
+
+    #[inline(always)]
+    fn run<R>(self, work: impl FnOnce() -> R) -> R {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { with_dot_products(work) }
+    }
+
+    instructions! {
+        splat(value: f32) -> Self::F = vdupq_n_f32(value);
+        add(a: Self::F, b: Self::F) -> Self::F = vaddq_f32(a, b);
+        sub(a: Self::F, b: Self::F) -> Self::F = vsubq_f32(a, b);
+        mul(a: Self::F, b: Self::F) -> Self::F = vmulq_f32(a, b);
+        div(a: Self::F, b: Self::F) -> Self::F = vdivq_f32(a, b);
+        mul_add(a: Self::F, b: Self::F, c: Self::F) -> Self::F = vfmaq_f32(c, a, b);
+        max(a: Self::F, b: Self::F) -> Self::F = vmaxq_f32(a, b);
+        sqrt(a: Self::F) -> Self::F = vsqrtq_f32(a);
+        zero_below(value: Self::F, test: Self::F, limit: Self::F) -> Self::F =
+            vreinterpretq_f32_u32(vbicq_u32(vreinterpretq_u32_f32(value), vcltq_f32(test, limit)));
+
+        word(value: u32) -> Self::I = vdupq_n_u32(value);
+        and(a: Self::I, b: Self::I) -> Self::I = vandq_u32(a, b);
+        or(a: Self::I, b: Self::I) -> Self::I = vorrq_u32(a, b);
+        xor(a: Self::I, b: Self::I) -> Self::I = veorq_u32(a, b);
+        shift_left(a: Self::I, bits: u32) -> Self::I = vshlq_u32(a, vdupq_n_s32(bits.cast_signed()));
+        shift_right(a: Self::I, bits: u32) -> Self::I =
+            vshlq_u32(a, vdupq_n_s32(-bits.cast_signed()));
+        add_words(a: Self::I, b: Self::I) -> Self::I = vaddq_u32(a, b);
+        mul_words(a: Self::I, b: Self::I) -> Self::I = vmulq_u32(a, b);
+
+        to_floats(signed: Self::I) -> Self::F = vcvtq_f32_s32(vreinterpretq_s32_u32(signed));
+        round(a: Self::F) -> Self::I = vreinterpretq_u32_s32(vcvtnq_s32_f32(a));
+        low_halves(a: Self::I) -> Self::F = widen(vmovn_u32(a));
+        halves(halves: &[u16; MOST_LANES]) -> Self::F = widen(vld1_u16(halves.as_ptr()));
+
+        dot_bytes(sums: Self::I, weights: Self::I, bytes: Self::I) -> Self::I =
+            signed_dot(sums, weights, bytes);
+        dot_pairs(sums: Self::I, weights: Self::I, pairs: Self::I) -> Self::I = {
+            let (a, b) = (vreinterpretq_s16_u32(weights), vreinterpretq_s16_u32(pairs));
+            let low = vmull_s16(vget_low_s16(a), vget_low_s16(b));
+            vaddq_u32(sums, vreinterpretq_u32_s32(vpaddq_s32(low, vmull_high_s16(a, b))))
+        };
+
+        transpose(square: &mut [Self::I; MOST_LANES]) = {
+            let [a, b, c, d, ..] = *square;
+            let (ac_low, ac_high) = (vzip1q_u32(a, c), vzip2q_u32(a, c));
+            let (bd_low, bd_high) = (vzip1q_u32(b, d), vzip2q_u32(b, d));
+            (square[0], square[1]) = (vzip1q_u32(ac_low, bd_low), vzip2q_u32(ac_low, bd_low));
+            (square[2], square[3]) = (vzip1q_u32(ac_high, bd_high), vzip2q_u32(ac_high, bd_high));
+        };
+
+        fetch_near(address: *const u8) =
+            asm!("prfm pldl1keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+        fetch_far(address: *const u8) =
+            asm!("prfm pldl2keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+    }
+}
+
+/// Stable Rust has no intrinsic for this.
+#[inline]
+#[target_feature(enable = "neon,dotprod")]
+fn signed_dot(mut sums: uint32x4_t, weights: uint32x4_t, bytes: uint32x4_t) -> uint32x4_t {
+    // SAFETY: the instruction is enabled, and touches only these registers.
+    unsafe {
+        asm!(
+            "sdot {:v}.4s, {:v}.16b, {:v}.16b",
+            inout(vreg) sums, in(vreg) weights, in(vreg) bytes,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    sums
+}
+
+/// Four 16-bit floats.
+#[inline(always)]
+fn widen(halves: uint16x4_t) -> float32x4_t {
+    let floats;
+    // SAFETY: every 64-bit Arm has the instruction, and it touches only these registers.
+    unsafe {
+        asm!(
+            "fcvtl {:v}.4s, {:v}.4h",
+            lateout(vreg) floats, in(vreg) halves,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    floats
+}

@@ -1,0 +1,113 @@
+//! What a set of vector instructions must offer.
+
+use crate::scratch::{Plain, bytes_of, bytes_of_mut};
+
+pub(crate) const CACHE_LINE: usize = 64;
+pub(crate) const MOST_LANES: usize = 16;
+
+/// A value exists only on a processor that has the instructions, which is why its methods are safe.
+/// They are quick only within [`run`](Self::run), so all that lies between must be inlined.
+pub(crate) trait Simd: Copy + Send + Sync + 'static {
+    /// `LANES` floats.
+    type F: Plain;
+    /// `LANES` words of 32 bits.
+    type I: Plain;
+    const LANES: usize;
+    const REGISTERS: usize;
+    /// Whether `dot_bytes` keeps two sums of 16 bits in a lane, which `widen_sums` must join before
+    /// they overflow.
+    const HAS_NARROW_SUMS: bool = false;
+    /// Whether `dot_bytes` takes its weights as unsigned.
+    const HAS_UNSIGNED_WEIGHTS: bool = true;
+    /// Whether `dot_pairs` is quicker than multiplying floats.
+    const HAS_QUICK_PAIRS: bool = true;
+
+    /// Calls `work`, compiled for these instructions, in a function of its own.
+    fn run<R>(self, work: impl FnOnce() -> R) -> R;
+
+    fn splat(self, value: f32) -> Self::F;
+    fn add(self, a: Self::F, b: Self::F) -> Self::F;
+    fn sub(self, a: Self::F, b: Self::F) -> Self::F;
+    fn mul(self, a: Self::F, b: Self::F) -> Self::F;
+    fn div(self, a: Self::F, b: Self::F) -> Self::F;
+    /// `a × b + c`, rounded once.
+    fn mul_add(self, a: Self::F, b: Self::F, c: Self::F) -> Self::F;
+    fn max(self, a: Self::F, b: Self::F) -> Self::F;
+    fn sqrt(self, a: Self::F) -> Self::F;
+    /// `value`, or zero where `test` is below `limit`.
+    fn zero_below(self, value: Self::F, test: Self::F, limit: Self::F) -> Self::F;
+
+    fn word(self, value: u32) -> Self::I;
+    fn and(self, a: Self::I, b: Self::I) -> Self::I;
+    fn or(self, a: Self::I, b: Self::I) -> Self::I;
+    fn xor(self, a: Self::I, b: Self::I) -> Self::I;
+    fn shift_left(self, a: Self::I, bits: u32) -> Self::I;
+    /// Fills with zeros.
+    fn shift_right(self, a: Self::I, bits: u32) -> Self::I;
+    fn add_words(self, a: Self::I, b: Self::I) -> Self::I;
+    fn mul_words(self, a: Self::I, b: Self::I) -> Self::I;
+
+    fn to_floats(self, signed: Self::I) -> Self::F;
+    fn round(self, a: Self::F) -> Self::I;
+    /// The 16-bit float in the low half of each word.
+    fn low_halves(self, a: Self::I) -> Self::F;
+    /// The first `LANES` of these 16-bit floats.
+    fn halves(self, halves: &[u16; MOST_LANES]) -> Self::F;
+
+    /// Adds each lane's four products of a weight and a signed byte to its sum.
+    fn dot_bytes(self, sums: Self::I, weights: Self::I, bytes: Self::I) -> Self::I;
+    /// Adds each lane's two products of signed 16-bit numbers to its sum.
+    fn dot_pairs(self, sums: Self::I, weights: Self::I, pairs: Self::I) -> Self::I;
+    #[inline(always)]
+    fn widen_sums(self, sums: Self::I) -> Self::I {
+        sums
+    }
+
+    /// Transposes the first `LANES` vectors.
+    fn transpose(self, square: &mut [Self::I; MOST_LANES]);
+
+    /// Asks for a line, which may be at any address, to be brought to the first-level cache.
+    fn fetch_near(self, address: *const u8);
+    /// The same for the second-level cache.
+    fn fetch_far(self, address: *const u8);
+
+    #[inline(always)]
+    fn bits(self, floats: Self::F) -> Self::I {
+        self.load(bytes_of(&[floats]))
+    }
+
+    #[inline(always)]
+    fn floats(self, bits: Self::I) -> Self::F {
+        self.load(bytes_of(&[bits]))
+    }
+
+    /// The vector that `bytes` start with.
+    #[inline(always)]
+    fn load<V: Plain>(self, bytes: &[u8]) -> V {
+        // SAFETY: the slice has been cut to the size of a `V`, for which any bits are valid.
+        unsafe { bytes[..size_of::<V>()].as_ptr().cast::<V>().read_unaligned() }
+    }
+
+    /// Copies as much of `vectors` as `floats` has room for.
+    #[inline(always)]
+    fn store<V: Plain>(self, vectors: V, floats: &mut [f32]) {
+        let (from, to) = ([vectors], bytes_of_mut(floats));
+        match to.get_mut(..size_of::<V>()) {
+            Some(whole) => whole.copy_from_slice(bytes_of(&from)),
+            None => to.copy_from_slice(&bytes_of(&from)[..to.len()]),
+        }
+    }
+}
+
+/// Defines methods of [`Simd`] that are each an expression of intrinsics.
+macro_rules! instructions {
+    ($($name:ident($($argument:ident: $kind:ty),*) $(-> $result:ty)? = $body:expr;)*) => {$(
+        #[inline(always)]
+        fn $name(self, $($argument: $kind),*) $(-> $result)? {
+            // SAFETY: `self` proves that the processor has the instructions. They touch no memory
+            // but what a reference covers, and a prefetch cannot fault at any address.
+            unsafe { $body }
+        }
+    )*};
+}
+pub(super) use instructions;

@@ -1,0 +1,67 @@
+//! Random weights in each format, and their values by the format's definition.
+
+use jet_kernels::Format;
+use rand::Rng;
+
+use crate::numbers::{f16_value, random_f16};
+
+pub fn random_weights(format: Format, count: usize, random: &mut impl Rng) -> Vec<u8> {
+    let mut bytes = vec![0; format.bytes(count)];
+    random.fill(&mut bytes[..]);
+    for group in bytes.chunks_mut(format.group().1) {
+        let float = random.random_range(-2.0f32..2.0).to_le_bytes();
+        let halves: &[usize] = match format {
+            Format::F32 | Format::BF16 => {
+                let length = group.len();
+                group.copy_from_slice(&float[4 - length..]);
+                &[]
+            }
+            Format::F16 | Format::Q8_0 | Format::Q5_0 | Format::Q4_0 => &[0],
+            Format::Q5_1 | Format::Q4_1 | Format::Q5K | Format::Q4K => &[0, 2],
+            Format::Q6K => &[208],
+        };
+        for &at in halves {
+            group[at..at + 2].copy_from_slice(&random_f16(random).to_le_bytes());
+        }
+    }
+    bytes
+}
+
+pub fn values(format: Format, bytes: &[u8]) -> Vec<f64> {
+    let (columns, size) = format.group();
+    let each = |group| (0..columns).map(move |column| value(format, group, column));
+    bytes.chunks(size).flat_map(each).collect()
+}
+
+fn value(format: Format, group: &[u8], column: usize) -> f64 {
+    let half = |at: usize| f16_value(u16::from_le_bytes([group[at], group[at + 1]]));
+    let field =
+        |at: usize, from: usize, bits: u32| f64::from(group[at] >> from & ((1 << bits) - 1));
+    let nibble = |start: usize| field(start + column % 16, column / 16 * 4, 4);
+    let fifth = |start: usize| 16.0 * field(start + column / 8, column % 8, 1);
+    let (block, within) = (column / 32, column % 32);
+    let six_bits = |kind: usize| match block {
+        0..4 => field(4 + 4 * kind + block, 0, 6),
+        _ => field(8 + block, 4 * kind, 4) + 16.0 * field(4 * kind + block, 6, 2),
+    };
+    let k_nibble = |start: usize| field(start + block / 2 * 32 + within, block % 2 * 4, 4);
+    let k_value = |integer: f64| half(0) * six_bits(0) * integer - half(2) * six_bits(1);
+    match format {
+        Format::F32 => f32::from_le_bytes(group.try_into().unwrap()).into(),
+        Format::BF16 => f32::from_le_bytes([0, 0, group[0], group[1]]).into(),
+        Format::F16 => half(0),
+        Format::Q8_0 => half(0) * f64::from(group[2 + column].cast_signed()),
+        Format::Q5_0 => half(0) * (nibble(6) + fifth(2) - 16.0),
+        Format::Q5_1 => half(0) * (nibble(8) + fifth(4)) + half(2),
+        Format::Q4_0 => half(0) * (nibble(2) - 8.0),
+        Format::Q4_1 => half(0) * nibble(4) + half(2),
+        Format::Q5K => k_value(k_nibble(48) + 16.0 * field(16 + within, block, 1)),
+        Format::Q4K => k_value(k_nibble(16)),
+        Format::Q6K => {
+            let low = field(block / 4 * 64 + block % 2 * 32 + within, block % 4 / 2 * 4, 4);
+            let high = field(128 + block / 4 * 32 + within, block % 4 * 2, 2);
+            let scale = f64::from(group[192 + column / 16].cast_signed());
+            half(208) * scale * (low + 16.0 * high - 32.0)
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! What Jet runs in the place of one or more nodes.
+
+use jet_kernels::{Activations, Computation, Crew, Instructions};
+
+use super::attention::Attention;
+use super::chain::Chain;
+use super::product::Product;
+
+pub(super) enum Step {
+    Chain(Chain),
+    Product(Product),
+    Attention(Attention),
+}
+
+impl Step {
+    pub fn chain(&self) -> Option<&Chain> {
+        match self {
+            Self::Chain(chain) => Some(chain),
+            Self::Product(product) => product.chain.as_ref(),
+            Self::Attention(_) => None,
+        }
+    }
+
+    pub fn chain_mut(&mut self) -> Option<&mut Chain> {
+        match self {
+            Self::Chain(chain) => Some(chain),
+            Self::Product(product) => product.chain.as_mut(),
+            Self::Attention(_) => None,
+        }
+    }
+
+    /// A product or attention gives zeros for tokens that are not `wanted`.
+    ///
+    /// # Safety
+    /// The step's node is running, and this is its only computation. The earlier steps of its plan
+    /// have run with the same `activations`.
+    pub unsafe fn computation<'a>(
+        &'a self,
+        instructions: Instructions,
+        wanted: Option<&'a [bool]>,
+        activations: &'a mut Activations,
+        crew: &'a Crew,
+    ) -> Computation<'a> {
+        // SAFETY: the caller vouches for the node, and the crew gives each row to one thread.
+        unsafe {
+            match self {
+                Self::Chain(chain) => {
+                    let run = move |row, values: &mut [f32]| chain.run(instructions, row, values);
+                    crew.for_each_row(chain.source.count, chain.source.width, run)
+                }
+                Self::Product(product) => {
+                    product.computation(instructions, wanted, activations, crew)
+                }
+                Self::Attention(attention) => attention.computation(instructions, wanted, crew),
+            }
+        }
+    }
+}

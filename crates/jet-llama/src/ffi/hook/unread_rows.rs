@@ -1,0 +1,85 @@
+//! Finds the steps of the last layer whose rows matter only for the tokens that are read.
+//!
+//! llama.cpp picks those tokens' rows out after the last layer's attention. The queries, the
+//! attention and the product after it would still be computed for every token.
+
+use std::collections::HashMap;
+
+use llama_cpp_sys_2 as sys;
+
+use super::step::Step;
+use super::tensor::Tensor;
+
+#[derive(Default)]
+pub(super) struct UnreadRows {
+    /// How many nodes have read each tensor so far.
+    readers: HashMap<Tensor, usize>,
+    /// Whether each token is read.
+    wanted: Vec<bool>,
+    /// The tensors that lead to the picked rows and to nothing else.
+    narrowed: Vec<Tensor>,
+}
+
+impl UnreadRows {
+    /// The tokens for which a node's rows are wanted, unless all are.
+    pub fn wanted(&self, node: Tensor) -> Option<&[bool]> {
+        self.narrowed.contains(&node).then_some(&self.wanted)
+    }
+
+    pub fn see(&mut self, node: Tensor, steps: &[(Tensor, Step)]) {
+        for source in node.sources().map(Tensor::owner) {
+            *self.readers.entry(source).or_default() += 1;
+            if self.narrowed.contains(&source) {
+                self.narrowed.clear();
+            }
+        }
+        if node.operation() == sys::GGML_OP_GET_ROWS && self.narrowed.is_empty() {
+            self.narrow(node, steps);
+        }
+    }
+
+    fn narrow(&mut self, picker: Tensor, steps: &[(Tensor, Step)]) -> Option<()> {
+        let mut tensor = picker.source(0)?;
+        let [_, tokens, 1, 1] = tensor.sizes() else { return None };
+        let picked = picker.source(1)?.given::<i32>()?;
+        // Whether a view takes each token's share of its owner as that token's.
+        let is_by_token = |view: Tensor, dimension: usize| {
+            let owner = view.owner().span();
+            view.span() == owner
+                && view.sizes()[dimension] == tokens
+                && view.strides()[dimension] * tokens == owner.len()
+        };
+        let is_whole = |view: Tensor| view.is_contiguous() && view.span() == view.owner().span();
+        let mut goes_on = is_whole(tensor);
+        while goes_on {
+            let Some((node, step)) = steps.iter().rfind(|(node, _)| *node == tensor.owner()) else {
+                break;
+            };
+            let links = step.chain().into_iter().flat_map(|chain| &chain.links);
+            let made: Vec<_> = match step {
+                Step::Chain(_) => links.map(|link| link.output.tensor).collect(),
+                _ => vec![*node],
+            };
+            let rows_suit = match step {
+                Step::Chain(chain) => chain.source.count.is_multiple_of(tokens),
+                Step::Product(product) => {
+                    product.experts.is_none() && product.input.count == tokens
+                }
+                Step::Attention(attention) => attention.queries.sizes()[1] == tokens,
+            };
+            if !rows_suit || made.iter().any(|tensor| self.readers.get(tensor) != Some(&1)) {
+                break;
+            }
+            self.narrowed.extend(made);
+            (tensor, goes_on) = match step {
+                Step::Chain(chain) => (chain.source.tensor, is_whole(chain.source.tensor)),
+                Step::Product(product) => (product.input.tensor, is_whole(product.input.tensor)),
+                Step::Attention(it) => (it.queries, is_by_token(it.queries, 1)),
+            };
+        }
+        if !self.narrowed.is_empty() {
+            self.wanted = (0..tokens).map(|token| picked.contains(&(token as i32))).collect();
+        }
+        Some(())
+    }
+}
