@@ -3,7 +3,7 @@
 use crate::simd::Simd;
 
 /// Adding 1.5 × 2²³ rounds to a whole number, and leaves that number in the low bits.
-pub(crate) const ROUNDER: f32 = 12_582_912.0;
+const ROUNDER: f32 = 12_582_912.0;
 
 /// e^x for x ≤ 0, within a few parts in a million. The library's `exp` is a call for each value.
 #[inline(always)]

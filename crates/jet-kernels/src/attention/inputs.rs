@@ -67,7 +67,7 @@ impl Cache<'_> {
             for (floats, [scale, pairs @ ..]) in
                 floats.as_chunks_mut::<Q8_BLOCK>().0.iter_mut().zip(blocks)
             {
-                let mut scales = [0.0];
+                let mut scales = [0f32];
                 simd.store(simd.halves(&[*scale; MOST_LANES]), &mut scales);
                 let bytes = crate::scratch::bytes_of(std::hint::black_box(pairs));
                 for (float, byte) in floats.iter_mut().zip(bytes) {

@@ -1,6 +1,6 @@
 //! The innermost loop: a chunk of a panel times a few tokens, with all sums in registers.
 
-use super::block::{ActivationBlock, BYTES, FLOATS, STRIPS, Scaling, WeightBlock};
+use super::block::{ActivationChunk, BYTES, CHUNK_BLOCKS, FLOATS, STRIPS, Scaling, WeightBlock};
 use super::unpack::Unpack;
 use crate::simd::{CACHE_LINE, Simd};
 
@@ -14,8 +14,8 @@ pub(super) const fn tile_tokens<S: Simd>() -> usize {
 
 pub(super) struct Tile<'a, S: Simd, const WORDS: usize> {
     pub weights: &'a [WeightBlock<S, WORDS>],
-    /// The same columns of every input row, one row after another.
-    pub activations: &'a [ActivationBlock<WORDS>],
+    /// The same columns of each input row.
+    pub activations: &'a [ActivationChunk<WORDS>],
     /// The input rows of this tile, then of the later ones.
     pub inputs: &'a [u32],
     /// One for each of the tile's tokens.
@@ -68,40 +68,37 @@ fn add_tokens<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: us
     simd: S,
     Tile { weights, activations, inputs, sums, is_first, ahead }: Tile<S, WORDS>,
 ) {
-    let blocks = weights.len();
-    let mut tokens = [activations; TOKENS];
+    let mut tokens = [&activations[0]; TOKENS];
     for (token, &input) in tokens.iter_mut().zip(&inputs[..TOKENS]) {
-        *token = &activations[input as usize * blocks..][..blocks];
+        *token = &activations[input as usize];
     }
-    // Exact unless the tokens are an expert's, which lie apart.
-    let next_input = inputs.get(TOKENS).map_or(0, |&input| input as usize);
-    let mut next_tile = activations.as_ptr().wrapping_add(next_input * blocks).cast::<u8>();
+    // After the last tile comes the first again, with the next panel.
+    let mut next_tokens = [activations.as_ptr(); TOKENS];
+    for (at, next) in next_tokens.iter_mut().enumerate() {
+        *next = next.wrapping_add(inputs.get(TOKENS + at).map_or(at, |&input| input as usize));
+    }
     let mut totals = [[simd.splat(0.0); STRIPS]; TOKENS];
     if !is_first {
         totals.copy_from_slice(sums);
     }
     let Ahead { next: mut next_weights, bytes_per_block } = *ahead;
-    for (index, block) in weights.iter().enumerate() {
-        let tile_bytes = TOKENS * size_of::<ActivationBlock<WORDS>>();
-        for line in 0..tile_bytes.div_ceil(CACHE_LINE) {
-            simd.fetch_near(next_tile.wrapping_add(line * CACHE_LINE));
+    for (index, block) in weights[..weights.len().min(CHUNK_BLOCKS)].iter().enumerate() {
+        let share = size_of::<ActivationChunk<WORDS>>() / CHUNK_BLOCKS;
+        for next in next_tokens {
+            for line in 0..share.div_ceil(CACHE_LINE) {
+                simd.fetch_near(next.cast::<u8>().wrapping_add(index * share + line * CACHE_LINE));
+            }
         }
-        next_tile = next_tile.wrapping_add(tile_bytes);
-        let mut offset = 0;
+        simd.fetch_far(next_weights);
+        let mut offset = CACHE_LINE;
         while offset < bytes_per_block {
             simd.fetch_far(next_weights.wrapping_add(offset));
             offset += CACHE_LINE;
         }
         next_weights = next_weights.wrapping_add(bytes_per_block);
-
-        let mut rounded = [&tokens[0][index]; TOKENS];
-        for (rounded, token) in rounded.iter_mut().zip(tokens) {
-            // SAFETY: each token's slice was cut to as many blocks as the weights have.
-            *rounded = unsafe { token.get_unchecked(index) };
-        }
         match WORDS {
-            FLOATS => add_floats(simd, block, rounded, &mut totals),
-            _ => add_integers::<S, U, WORDS, TOKENS>(simd, block, rounded, &mut totals),
+            FLOATS => add_floats(simd, block, tokens, index, &mut totals),
+            _ => add_integers::<S, U, WORDS, TOKENS>(simd, block, tokens, index, &mut totals),
         }
     }
     ahead.next = next_weights;
@@ -112,12 +109,13 @@ fn add_tokens<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: us
 fn add_floats<S: Simd, const WORDS: usize, const TOKENS: usize>(
     simd: S,
     block: &WeightBlock<S, WORDS>,
-    tokens: [&ActivationBlock<WORDS>; TOKENS],
+    tokens: [&ActivationChunk<WORDS>; TOKENS],
+    index: usize,
     totals: &mut [Sums<S>; TOKENS],
 ) {
     for (column, weights) in block.words.iter().enumerate() {
         for (totals, token) in totals.iter_mut().zip(tokens) {
-            let value = simd.splat(f32::from_bits(token.words[column]));
+            let value = simd.splat(f32::from_bits(token.words[column][index]));
             for (total, &weights) in totals.iter_mut().zip(weights) {
                 *total = simd.mul_add(simd.floats(weights), value, *total);
             }
@@ -129,7 +127,8 @@ fn add_floats<S: Simd, const WORDS: usize, const TOKENS: usize>(
 fn add_integers<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: usize>(
     simd: S,
     block: &WeightBlock<S, WORDS>,
-    tokens: [&ActivationBlock<WORDS>; TOKENS],
+    tokens: [&ActivationChunk<WORDS>; TOKENS],
+    index: usize,
     totals: &mut [Sums<S>; TOKENS],
 ) {
     let parts = if matches!(U::SCALING, Scaling::Halves { .. }) { 2 } else { 1 };
@@ -141,15 +140,15 @@ fn add_integers<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: 
         let mut exact = [[simd.word(0); STRIPS]; TOKENS];
         if has_zero {
             for (exact, token) in exact.iter_mut().zip(tokens) {
-                *exact = [simd.word(token.sums[part]); STRIPS];
+                *exact = [simd.word(token.sums[part][index]); STRIPS];
             }
         }
-        for index in 0..WORDS / parts / run {
+        for run_index in 0..WORDS / parts / run {
             let mut sums = if is_narrow { [[simd.word(0); STRIPS]; TOKENS] } else { exact };
             for step in 0..run {
-                let at = part * WORDS / parts + index * run + step;
+                let at = part * WORDS / parts + run_index * run + step;
                 for (sums, token) in sums.iter_mut().zip(tokens) {
-                    let word = simd.word(token.words[at]);
+                    let word = simd.word(token.words[at][index]);
                     for (sum, &weights) in sums.iter_mut().zip(&block.words[at]) {
                         *sum = match WORDS {
                             BYTES => simd.dot_bytes(*sum, weights, word),
@@ -163,12 +162,12 @@ fn add_integers<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: 
             }
         }
         for token in 0..TOKENS {
-            let ActivationBlock { scale, sums, .. } = tokens[token];
+            let ActivationChunk { scales, sums, .. } = tokens[token];
             for (side, total) in totals[token].iter_mut().enumerate() {
-                let factor = simd.mul(block.factors[part][side], simd.splat(*scale));
+                let factor = simd.mul(block.factors[part][side], simd.splat(scales[index]));
                 *total = simd.mul_add(simd.to_floats(exact[token][side]), factor, *total);
                 if matches!(U::SCALING, Scaling::Offset) {
-                    let sum = simd.splat(f32::from_bits(sums[0]));
+                    let sum = simd.splat(f32::from_bits(sums[0][index]));
                     *total = simd.mul_add(block.factors[1][side], sum, *total);
                 }
             }

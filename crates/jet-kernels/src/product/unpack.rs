@@ -1,6 +1,6 @@
 //! From each format's bytes to blocks, for a strip of rows at once.
 
-use super::block::{BYTES, FLOATS, LEAST_LENGTH, PAIRS, PAIRS_LENGTH, Scaling, WeightBlock};
+use super::block::{BYTES, FLOATS, PAIRS, Scaling, WeightBlock, to_integers};
 use super::format::{BLOCK, Format};
 use crate::simd::Simd;
 
@@ -268,23 +268,12 @@ impl<S: Simd, const BRAIN: bool> Unpack<S, PAIRS> for Halves<BRAIN> {
 
     #[inline(always)]
     fn unpack(strip: Strip<S>, start: usize, blocks: &mut [WeightBlock<S, PAIRS>], side: usize) {
-        let (simd, columns) = (strip.simd, Self::columns(strip, start));
-        let mut squares = [simd.splat(0.0); 4];
-        for four in columns.as_chunks::<4>().0 {
-            for (sum, &column) in squares.iter_mut().zip(four) {
-                *sum = simd.mul_add(column, column, *sum);
-            }
-        }
-        let length =
-            simd.sqrt(simd.add(simd.add(squares[0], squares[1]), simd.add(squares[2], squares[3])));
-        let inverse = simd.div(simd.splat(PAIRS_LENGTH), length);
-        let inverse = simd.zero_below(inverse, length, simd.splat(LEAST_LENGTH));
-        blocks[0].factors[0][side] = simd.mul(length, simd.splat(1.0 / PAIRS_LENGTH));
-        for (at, to) in blocks[0].words.iter_mut().enumerate() {
-            let first = at / 2 * 4 + at % 2;
-            let low = simd.round(simd.mul(columns[first], inverse));
-            let high = simd.round(simd.mul(columns[first + 2], inverse));
-            to[side] = simd.or(simd.and(low, simd.word(0xFFFF)), simd.shift_left(high, 16));
-        }
+        let WeightBlock { words, factors } = &mut blocks[0];
+        (factors[0][side], _) = to_integers::<S, PAIRS>(
+            strip.simd,
+            &Self::columns(strip, start),
+            #[inline(always)]
+            |at, word| words[at][side] = word,
+        );
     }
 }

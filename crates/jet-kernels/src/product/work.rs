@@ -3,7 +3,9 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::block::{ActivationBlock, BYTES, FLOATS, PAIRS, STRIPS, Scaling, WeightBlock};
+use super::block::{
+    ActivationChunk, BYTES, CHUNK, CHUNK_BLOCKS, FLOATS, PAIRS, STRIPS, Scaling, WeightBlock,
+};
 use super::format::{BLOCK, Format};
 use super::operands::{Input, Route, Weights};
 use super::tile::{Ahead, Sums, Tile, add_tile, tile_tokens};
@@ -14,8 +16,6 @@ use crate::scratch::Scratch;
 use crate::shared_slice::SharedSlice;
 use crate::simd::{Simd, to_lanes};
 
-/// A chunk of a panel has so many words in each row, which fill half of a first-level cache.
-const CHUNK_WORDS: usize = 128;
 /// Activations that take more do not stay in a second-level cache from one panel to the next. Each
 /// chunk of them then meets a band of several panels.
 const MOST_CACHED_BYTES: usize = 256 << 10;
@@ -24,7 +24,7 @@ const BAND_PANELS: usize = 4;
 /// The input of a product, as it was rounded for the weights. The next product may use it again.
 #[derive(Default)]
 pub struct Activations {
-    blocks: Scratch,
+    chunks: Scratch,
     /// The rows, the columns, the words in a block and the weights' scaling.
     held: Option<(usize, usize, usize, Scaling)>,
 }
@@ -112,13 +112,13 @@ impl<'a> Job<'a> {
         let wanted = Some((input.rows, weights.columns, WORDS, U::SCALING));
         assert!(input.fill.is_some() || activations.held == wanted, "activations");
         activations.held = wanted;
-        let blocks = weights.columns.div_ceil(BLOCK);
+        let (blocks, chunks) = (weights.columns.div_ceil(BLOCK), weights.columns.div_ceil(CHUNK));
         let work = Multiplication::<S, U, WORDS> {
             simd,
             weights,
             blocks,
             input_rows: input.rows,
-            activations: SharedSlice::new(activations.blocks.take(input.rows.strict_mul(blocks))),
+            activations: SharedSlice::new(activations.chunks.take(input.rows.strict_mul(chunks))),
             output,
             unpack: PhantomData,
         };
@@ -127,7 +127,7 @@ impl<'a> Job<'a> {
         let multiplying = crew.phase(groups.len() * panels);
         crew.computation(move |room| {
             if let Some(fill) = &input.fill {
-                let values = room[0].take(blocks * BLOCK);
+                let values = room[0].take(chunks * CHUNK);
                 values.fill(0.0);
                 rounding.share(|rows| {
                     for row in rows {
@@ -161,27 +161,19 @@ struct Multiplication<'a, S, U, const WORDS: usize> {
     /// The blocks in a row.
     blocks: usize,
     input_rows: usize,
-    /// By chunk, then row, then block.
-    activations: SharedSlice<'a, ActivationBlock<WORDS>>,
+    /// By chunk, then row.
+    activations: SharedSlice<'a, ActivationChunk<WORDS>>,
     output: SharedSlice<'a, f32>,
     unpack: PhantomData<fn() -> U>,
 }
 
 impl<'a, S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'a, S, U, WORDS> {
     const PANEL_ROWS: usize = STRIPS * S::LANES;
-    const CHUNK_BLOCKS: usize = CHUNK_WORDS / WORDS;
-
-    /// The first block of each chunk, and how many it has.
-    #[inline(always)]
-    fn chunks(&self) -> impl Iterator<Item = (usize, usize)> {
-        let blocks = self.blocks;
-        (0..blocks)
-            .step_by(Self::CHUNK_BLOCKS)
-            .map(move |at| (at, Self::CHUNK_BLOCKS.min(blocks - at)))
-    }
 
     fn band_panels(&self, group: &Group) -> usize {
-        let bytes = group.inputs.len() * self.blocks * size_of::<ActivationBlock<WORDS>>();
+        let bytes = group.inputs.len()
+            * self.blocks.div_ceil(CHUNK_BLOCKS)
+            * size_of::<ActivationChunk<WORDS>>();
         if bytes > MOST_CACHED_BYTES { BAND_PANELS } else { 1 }
     }
 
@@ -194,20 +186,16 @@ impl<'a, S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'a, S,
     /// # Safety
     /// No other thread has this row, and none reads the activations yet.
     unsafe fn round(&self, row: usize, values: &[f32]) {
-        for (first, count) in self.chunks() {
-            // SAFETY: each row of each chunk has its own place.
-            let to = unsafe { self.activations.part(first * self.input_rows + row * count, count) };
-            let from = &values.as_chunks().0[first..];
-            self.simd.run(
-                #[inline(always)]
-                || {
-                    for (block, values) in to.iter_mut().zip(from) {
-                        // Or the compiler would give each lane a block, and gather its values.
-                        *block = ActivationBlock::round(std::hint::black_box(values), U::SCALING);
-                    }
-                },
-            );
-        }
+        self.simd.run(
+            #[inline(always)]
+            || {
+                for (chunk, values) in values.as_chunks().0.iter().enumerate() {
+                    // SAFETY: each row of each chunk has its own place.
+                    let to = unsafe { self.activations.part(chunk * self.input_rows + row, 1) };
+                    to[0].round(self.simd, values, U::SCALING);
+                }
+            },
+        );
     }
 
     /// # Safety
@@ -238,8 +226,9 @@ impl<'a, S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'a, S,
         let sums = sums.take::<Sums<S>>(band.len() * tokens);
         let steps = tokens.div_ceil(tile_tokens::<S>()) * self.blocks;
         let mut ahead = Ahead::new(ahead, Self::PANEL_ROWS * self.weights.row_bytes(), steps);
-        for (first, count) in self.chunks() {
-            let activations = &activations[first * self.input_rows..][..count * self.input_rows];
+        for (chunk, activations) in activations.chunks(self.input_rows).enumerate() {
+            let first = chunk * CHUNK_BLOCKS;
+            let count = CHUNK_BLOCKS.min(self.blocks - first);
             let weights = unpacked.take(count);
             for (panel, sums) in band.clone().zip(sums.chunks_mut(tokens)) {
                 self.unpack(matrix, panel, first, words, weights);

@@ -69,6 +69,7 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
         shift_right(a: __m256i, bits: u32) -> __m256i =
             _mm256_srlv_epi32(a, _mm256_set1_epi32(bits.cast_signed()));
         add_words(a: __m256i, b: __m256i) -> __m256i = _mm256_add_epi32(a, b);
+        max_words(a: __m256i, b: __m256i) -> __m256i = _mm256_max_epu32(a, b);
         mul_words(a: __m256i, b: __m256i) -> __m256i = _mm256_mullo_epi32(a, b);
 
         to_floats(signed: __m256i) -> __m256 = _mm256_cvtepi32_ps(signed);

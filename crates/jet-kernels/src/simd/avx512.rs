@@ -65,6 +65,7 @@ impl Simd for Avx512 {
         shift_right(a: __m512i, bits: u32) -> __m512i =
             _mm512_srlv_epi32(a, _mm512_set1_epi32(bits.cast_signed()));
         add_words(a: __m512i, b: __m512i) -> __m512i = _mm512_add_epi32(a, b);
+        max_words(a: __m512i, b: __m512i) -> __m512i = _mm512_max_epu32(a, b);
         mul_words(a: __m512i, b: __m512i) -> __m512i = _mm512_mullo_epi32(a, b);
 
         to_floats(signed: __m512i) -> __m512 = _mm512_cvtepi32_ps(signed);

@@ -60,6 +60,7 @@ impl Simd for Neon {
         shift_right(a: Self::I, bits: u32) -> Self::I =
             vshlq_u32(a, vdupq_n_s32(-bits.cast_signed()));
         add_words(a: Self::I, b: Self::I) -> Self::I = vaddq_u32(a, b);
+        max_words(a: Self::I, b: Self::I) -> Self::I = vmaxq_u32(a, b);
         mul_words(a: Self::I, b: Self::I) -> Self::I = vmulq_u32(a, b);
 
         to_floats(signed: Self::I) -> Self::F = vcvtq_f32_s32(vreinterpretq_s32_u32(signed));

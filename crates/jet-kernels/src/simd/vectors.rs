@@ -45,6 +45,8 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
     /// Fills with zeros.
     fn shift_right(self, a: Self::I, bits: u32) -> Self::I;
     fn add_words(self, a: Self::I, b: Self::I) -> Self::I;
+    /// As unsigned numbers.
+    fn max_words(self, a: Self::I, b: Self::I) -> Self::I;
     fn mul_words(self, a: Self::I, b: Self::I) -> Self::I;
 
     fn to_floats(self, signed: Self::I) -> Self::F;
@@ -88,10 +90,10 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
         unsafe { bytes[..size_of::<V>()].as_ptr().cast::<V>().read_unaligned() }
     }
 
-    /// Copies as much of `vectors` as `floats` has room for.
+    /// Copies as much of `vectors` as `numbers` has room for.
     #[inline(always)]
-    fn store<V: Plain>(self, vectors: V, floats: &mut [f32]) {
-        let (from, to) = ([vectors], bytes_of_mut(floats));
+    fn store<V: Plain, T: Plain>(self, vectors: V, numbers: &mut [T]) {
+        let (from, to) = ([vectors], bytes_of_mut(numbers));
         match to.get_mut(..size_of::<V>()) {
             Some(whole) => whole.copy_from_slice(bytes_of(&from)),
             None => to.copy_from_slice(&bytes_of(&from)[..to.len()]),
