@@ -14,7 +14,7 @@ use llama_cpp_sys_2 as sys;
 const ALIGNMENT: usize = 32;
 /// Far above any real tensor, and low enough that no size or offset overflows.
 const MAX_TENSOR_VALUES: u64 = 1 << 40;
-/// Every type but F32 keeps its values or its scales in half precision.
+/// Every type but F32 and BF16 keeps its values or its scales in half precision.
 const MAX_HALF: f32 = 65504.0;
 
 /// A metadata value.
@@ -46,9 +46,14 @@ value_from!(Vec<i32> => I32s, Vec<f32> => F32s, Vec<String> => Texts);
 pub enum TensorType {
     F32,
     F16,
+    BF16,
     Q8_0,
     Q5_0,
+    Q5_1,
     Q4_0,
+    Q4_1,
+    Q6K,
+    Q5K,
     Q4K,
 }
 
@@ -64,9 +69,14 @@ impl TensorType {
         match self {
             Self::F32 => sys::GGML_TYPE_F32,
             Self::F16 => sys::GGML_TYPE_F16,
+            Self::BF16 => sys::GGML_TYPE_BF16,
             Self::Q8_0 => sys::GGML_TYPE_Q8_0,
             Self::Q5_0 => sys::GGML_TYPE_Q5_0,
+            Self::Q5_1 => sys::GGML_TYPE_Q5_1,
             Self::Q4_0 => sys::GGML_TYPE_Q4_0,
+            Self::Q4_1 => sys::GGML_TYPE_Q4_1,
+            Self::Q6K => sys::GGML_TYPE_Q6_K,
+            Self::Q5K => sys::GGML_TYPE_Q5_K,
             Self::Q4K => sys::GGML_TYPE_Q4_K,
         }
     }
@@ -173,7 +183,8 @@ impl<W: Write> GgufWriter<W> {
                 values.len()
             )));
         }
-        let limit = if *kind == TensorType::F32 { f32::MAX } else { MAX_HALF };
+        let is_wide = matches!(kind, TensorType::F32 | TensorType::BF16);
+        let limit = if is_wide { f32::MAX } else { MAX_HALF };
         if !values.iter().fold(true, |fine, value| fine & (value.abs() <= limit)) {
             return Err(invalid(format!("{name} has a value that is NaN, infinite or too large")));
         }
