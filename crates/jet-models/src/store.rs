@@ -240,10 +240,15 @@ impl Store {
             };
         }
         let folders = self.others.repository(repository);
-        let converts = spec.quant.as_deref().is_none_or(|quant| quant.parse::<Quant>().is_ok());
-        let listing = match folders.iter().find(|folder| converts && folder.has_checkpoint()) {
-            Some(held) => in_place::checkpoint_listing(held, repository, |it| self.sha256(it))?,
-            None => self.hub.list(repository)?,
+        let quant = spec.quant.as_deref().map_or(Ok(Quant::default()), str::parse);
+        let of_held = |held| in_place::checkpoint_listing(held, repository, |it| self.sha256(it));
+        let listing = match (folders.iter().find(|folder| folder.has_checkpoint()), quant) {
+            // Where the hub has a ready-made file beside the checkpoint, this name means that file.
+            (Some(held), Ok(Quant::Q4KM)) => {
+                self.hub.list(repository).or_else(|_| of_held(held))?
+            }
+            (Some(held), Ok(_)) => of_held(held)?,
+            _ => self.hub.list(repository)?,
         };
         // A request that the repository cannot meet pins nothing.
         Recipe::new(&listing, spec.quant.as_deref())?;

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::defaults;
 use super::family::Family;
 use super::metadata::Metadata;
+use super::mixture::Mixture;
 use super::tensors::{Role, Tensor};
 use super::validate::{check_sizes, from_config, is_positive, require};
 use crate::error::{ModelError, Result};
@@ -125,18 +126,28 @@ impl Llama {
             ("mlp.down_proj", "ffn_down", &[width, inner], Role::Matrix),
         ];
 
-        let embeddings = format!("{prefix}.embed_tokens");
-        let mut tensors = vec![weight(&embeddings, "token_embd", &table, Role::Embedding)];
+        let shares_key_heads = self.kv_heads != config.num_attention_heads;
+        let mixture =
+            Mixture::new(self.family.architecture(), config.num_hidden_layers, shares_key_heads);
+        let embeddings =
+            weight(&format!("{prefix}.embed_tokens"), "token_embd", &table, Role::Embedding);
+        let mut tensors = vec![match config.tie_word_embeddings {
+            true => embeddings.mixed_at(Mixture::OUTPUT),
+            false => embeddings,
+        }];
         for layer in 0..config.num_hidden_layers {
             tensors.extend(layer_parts.map(|(source, name, shape, role)| {
                 let source = format!("{prefix}.layers.{layer}.{source}");
                 weight(&source, &format!("blk.{layer}.{name}"), shape, role)
+                    .mixed_at(mixture.bits(layer, name))
             }));
         }
         tensors.push(weight(&format!("{prefix}.norm"), "output_norm", &[width], Role::Exact));
         // Without an output tensor llama.cpp uses the embeddings.
         if !config.tie_word_embeddings {
-            tensors.push(weight("lm_head", "output", &table, Role::Embedding));
+            tensors.push(
+                weight("lm_head", "output", &table, Role::Embedding).mixed_at(Mixture::OUTPUT),
+            );
         }
         if let Some(scaling) = &self.rope_scaling {
             let divisors = scaling.divisors(self.rope_base, *head_size);

@@ -8,6 +8,7 @@ mod documents;
 mod family;
 mod llama;
 mod metadata;
+mod mixture;
 mod preprocessor;
 mod quant;
 mod siglip;

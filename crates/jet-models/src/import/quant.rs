@@ -3,6 +3,7 @@ use std::str::FromStr;
 
 use jet_llama::TensorType;
 
+use super::mixture::Bits;
 use crate::error::ModelError;
 
 /// The precision of a converted model's matrices.
@@ -13,11 +14,14 @@ pub enum Quant {
     #[default]
     Q8_0,
     Q4_0,
+    /// Q4_K in every layer, with embeddings of eight bits.
     Q4K,
+    /// llama.cpp's mixture of Q4_K and finer types.
+    Q4KM,
 }
 
 impl Quant {
-    pub const ALL: [Self; 4] = [Self::F16, Self::Q8_0, Self::Q4_0, Self::Q4K];
+    pub const ALL: [Self; 5] = [Self::F16, Self::Q8_0, Self::Q4_0, Self::Q4K, Self::Q4KM];
 
     fn name(self) -> &'static str {
         match self {
@@ -25,6 +29,7 @@ impl Quant {
             Self::Q8_0 => "q8_0",
             Self::Q4_0 => "q4_0",
             Self::Q4K => "q4_k",
+            Self::Q4KM => "q4_k_m",
         }
     }
 
@@ -33,13 +38,19 @@ impl Quant {
         if self == Self::F16 { self } else { Self::Q8_0 }
     }
 
+    /// The mixture has a rule of its own for embeddings.
+    pub(super) fn for_embeddings(self) -> Self {
+        if self == Self::Q4KM { self } else { self.at_least_8_bits() }
+    }
+
     /// The type for rows of this length: the next finer one where they do not divide into blocks.
-    pub(super) fn tensor_type(self, row_length: usize) -> TensorType {
+    pub(super) fn tensor_type(self, row_length: usize, in_mixture: Bits) -> TensorType {
         let wanted: &[_] = match self {
             Self::F16 => &[],
             Self::Q8_0 => &[TensorType::Q8_0],
             Self::Q4_0 => &[TensorType::Q4_0],
-            Self::Q4K => &[TensorType::Q4K, TensorType::Q5_0],
+            Self::Q4K => Bits::Four.types(),
+            Self::Q4KM => in_mixture.types(),
         };
         wanted.iter().copied().find(|kind| kind.fits(row_length)).unwrap_or(TensorType::F16)
     }
@@ -51,6 +62,7 @@ impl Quant {
             Self::Q4_0 => 2,
             Self::Q8_0 => 7,
             Self::Q4K => 14,
+            Self::Q4KM => 15,
         }
     }
 }

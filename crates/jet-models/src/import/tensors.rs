@@ -4,6 +4,7 @@ use std::io::{self, Read, Seek, Write};
 
 use jet_llama::{GgufValue, GgufWriter, TensorLayout, TensorType};
 
+use super::mixture::Bits;
 use super::{Quant, Weights};
 use crate::error::{ModelError, Result};
 
@@ -22,6 +23,7 @@ pub(super) struct Tensor {
     /// In PyTorch's order: the length of a row comes last.
     shape: Vec<usize>,
     role: Role,
+    in_mixture: Bits,
     origin: Origin,
 }
 
@@ -43,12 +45,17 @@ enum Origin {
 impl Tensor {
     pub fn copy(source: String, name: String, shape: &[u32], role: Role) -> Self {
         let shape = shape.iter().map(|&size| size as usize).collect();
-        Self { name, shape, role, origin: Origin::Stored(source) }
+        Self { name, shape, role, in_mixture: Bits::Four, origin: Origin::Stored(source) }
     }
 
     pub fn computed(name: &str, values: Vec<f32>) -> Self {
         let shape = vec![values.len()];
-        Self { name: name.into(), shape, role: Role::Exact, origin: Origin::Computed(values) }
+        let origin = Origin::Computed(values);
+        Self { name: name.into(), shape, role: Role::Exact, in_mixture: Bits::Four, origin }
+    }
+
+    pub fn mixed_at(self, in_mixture: Bits) -> Self {
+        Self { in_mixture, ..self }
     }
 
     fn row_length(&self) -> usize {
@@ -67,10 +74,11 @@ impl Tensor {
     }
 
     fn layout(&self, quant: Quant) -> TensorLayout {
+        let type_at = |quant: Quant| quant.tensor_type(self.row_length(), self.in_mixture);
         let kind = match self.role {
             Role::Exact => TensorType::F32,
-            Role::Embedding => quant.at_least_8_bits().tensor_type(self.row_length()),
-            Role::Matrix | Role::Rotary(_) => quant.tensor_type(self.row_length()),
+            Role::Embedding => type_at(quant.for_embeddings()),
+            Role::Matrix | Role::Rotary(_) => type_at(quant),
         };
         let shape = self.shape.iter().rev().copied().collect();
         TensorLayout { name: self.name.clone(), shape, kind }

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use jet_models::ModelSpec;
 use jet_models::import::Quant;
 use jet_testkit::{Checkpoint, MockHub, OtherPrograms};
 use serde_json::json;
@@ -43,6 +44,25 @@ fn a_held_checkpoint_converts_as_a_download_does_and_stays() {
 
     fs::remove_dir_all(setup.others.path(OtherPrograms::HUB_CACHE)).unwrap();
     assert!(setup.contents("o/model:q4_0") == downloading.contents("o/model:q4_0"));
+}
+
+#[test]
+fn the_mixture_is_converted_only_where_the_hub_offers_no_ready_made_file() {
+    let converted = Setup::new(chat_model()).contents("o/model:q4_k_m");
+    let with_gguf = [chat_model(), vec![("model-Q4_K_M.gguf", b"GGUF".into())]].concat();
+    for (on_hub, expected) in [(with_gguf, b"GGUF".into()), (chat_model(), converted.clone())] {
+        let setup = Setup::new(on_hub);
+        setup.others.add_to_hub_cache("o/model", MAIN, chat_model());
+        assert!(setup.contents("o/model:q4_k_m") == expected);
+        assert!(!downloaded_names(&setup).contains(&"model.safetensors".into()));
+    }
+
+    let setup = Setup::new([]);
+    setup.others.add_to_hub_cache("o/model", MAIN, chat_model());
+    // No client can ask this hub, which is how a machine without a network finds any.
+    let offline = setup.store().with_hub("not a URL", None);
+    let files = offline.resolve(&ModelSpec::parse("o/model:q4_k_m").unwrap(), false, &drop);
+    assert!(fs::read(files.unwrap().model).unwrap() == converted);
 }
 
 #[test]

@@ -64,6 +64,24 @@ fn so_does_that_of_granite_and_smollm3() {
 }
 
 #[test]
+fn so_does_that_to_each_of_the_other_precisions() {
+    let home = tempfile::tempdir().unwrap();
+    let hashes = [Quant::Q4_0, Quant::Q4K, Quant::Q4KM].map(|quant| {
+        let path = home.path().join(quant.to_string());
+        std::fs::write(&path, convert(&Checkpoint::default(), quant).unwrap()).unwrap();
+        Store::at(home.path()).sha256(&path).unwrap()
+    });
+    assert_eq!(
+        hashes,
+        [
+            "7b1431a3441abe9ad2e144e4edbb9b3e0f1fdcfb94be2dab0844cad058ae4389",
+            "ae61024a6b6456261940a9e95c53b454f0f6a40a7c0391ab8101f781e22ed33b",
+            "45da4b43479ab662d3ef7ea8367bb8c680c921661fe6b6b5350e894ec6af7501"
+        ]
+    );
+}
+
+#[test]
 fn fewer_bits_make_a_smaller_file() {
     let size = |quant| convert(&Checkpoint::default(), quant).unwrap().len();
     // Rows too short for Q4_K take five bits.

@@ -5,6 +5,7 @@ mod downloads;
 mod held_checkpoints;
 mod held_repositories;
 mod importer;
+mod mixture;
 mod ollama;
 mod repositories;
 mod smolvlm;

@@ -10,8 +10,8 @@ fn a_wrong_name_says_what_would_be_right() {
     for (text, advice) in [
         ("", "smollm2-1.7b"),
         ("smollm", "smollm2-1.7b"),
-        ("smollm2-135m:q3", "f16, q8_0, q4_0, q4_k"),
-        ("smollm2-135m:", "f16, q8_0, q4_0, q4_k"),
+        ("smollm2-135m:q3", "f16, q8_0, q4_0, q4_k, q4_k_m"),
+        ("smollm2-135m:", "f16, q8_0, q4_0, q4_k, q4_k_m"),
         ("qwen3-0.6b:f16", "Qwen/Qwen3-0.6B-GGUF:f16"),
         ("https://huggingface.co/owner/repo", "OWNER/REPO"),
     ] {
