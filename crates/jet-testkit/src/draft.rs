@@ -58,6 +58,11 @@ impl Draft {
         found.map(|(_, values)| values.as_mut_slice())
     }
 
+    /// For a model whose tensors are too large to hold.
+    pub fn into_metadata(self) -> Vec<(String, GgufValue)> {
+        self.metadata
+    }
+
     /// Saves `STEM.gguf` in a folder named after its contents, so a stale file is never used and
     /// tests that race write the same bytes.
     pub fn save(&self, stem: &str) -> PathBuf {

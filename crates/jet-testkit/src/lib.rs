@@ -6,6 +6,7 @@
 mod architectures;
 mod checkpoint;
 mod draft;
+mod large_experts;
 mod mock_hub;
 mod other_programs;
 mod projector;
@@ -20,6 +21,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 pub use architectures::Tiny;
 pub use checkpoint::Checkpoint;
+pub use large_experts::write_large_experts;
 pub use mock_hub::{Fault, MockHub, Seen};
 pub use other_programs::OtherPrograms;
 pub use tiny::{CHATML, CHATML_WITH_THINKING, TinyModel};

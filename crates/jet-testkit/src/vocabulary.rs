@@ -101,17 +101,23 @@ impl Vocabulary {
         draft.set("tokenizer.ggml.token_type", kinds);
     }
 
-    fn add_words_and_markers(&mut self) {
-        for word in WORDS.map(|word| self.spell(word)) {
-            for (start, last) in word.char_indices().skip(1) {
-                let token = &word[..start + last.len_utf8()];
-                if self.find(token).is_none() {
-                    self.add([token], TokenType::Normal);
-                    if let Some(merges) = &mut self.merges {
-                        merges.push(format!("{} {last}", &word[..start]));
-                    }
+    /// Makes a token of the word, and of each of its beginnings.
+    pub fn add_word(&mut self, word: &str) {
+        let word = self.spell(word);
+        for (start, last) in word.char_indices().skip(1) {
+            let token = &word[..start + last.len_utf8()];
+            if self.find(token).is_none() {
+                self.add([token], TokenType::Normal);
+                if let Some(merges) = &mut self.merges {
+                    merges.push(format!("{} {last}", &word[..start]));
                 }
             }
+        }
+    }
+
+    fn add_words_and_markers(&mut self) {
+        for word in WORDS {
+            self.add_word(word);
         }
         self.add(CONTROL, TokenType::Control);
         self.add(USER_DEFINED, TokenType::UserDefined);

@@ -174,10 +174,16 @@ impl<W: Write> GgufWriter<W> {
 
     /// Encodes and writes the next whole rows of the first unfinished tensor.
     pub fn write_rows(&mut self, values: &[f32]) -> io::Result<()> {
+        self.repeat_rows(values, 1)
+    }
+
+    /// Like calling `write_rows` so many times, but encodes the rows once.
+    pub fn repeat_rows(&mut self, values: &[f32], times: usize) -> io::Result<()> {
         let tensor = self.pending.front_mut().ok_or_else(|| invalid("every tensor is written"))?;
         let TensorLayout { name, shape, kind } = &tensor.layout;
         let rows = values.len() / shape[0];
-        if rows == 0 || rows * shape[0] != values.len() || rows > tensor.rows_left {
+        let all_rows = rows.saturating_mul(times);
+        if rows * shape[0] != values.len() || !(1..=tensor.rows_left).contains(&all_rows) {
             return Err(invalid(format!(
                 "{} values are not the next rows of {name}",
                 values.len()
@@ -200,9 +206,9 @@ impl<W: Write> GgufWriter<W> {
             sys::ggml_quantize_chunk(kind.raw(), from, to, 0, rows, length, ptr::null());
             std::slice::from_raw_parts(to.cast::<u8>(), size)
         };
-        self.out.write_all(bytes)?;
-        self.written += size;
-        tensor.rows_left -= rows;
+        (0..times).try_for_each(|_| self.out.write_all(bytes))?;
+        self.written += size * times;
+        tensor.rows_left -= all_rows;
         if tensor.rows_left == 0 {
             self.pending.pop_front();
             let padding = self.written.next_multiple_of(ALIGNMENT) - self.written;

@@ -35,6 +35,19 @@ fn rows_must_match_the_header() {
 }
 
 #[test]
+fn repeated_rows_are_written_as_if_each_were_given() {
+    let start = || GgufWriter::new(Vec::new(), &[], [layout("t", &[32, 3])]).unwrap();
+    let row: [f32; 32] = std::array::from_fn(|index| index as f32);
+    let (mut repeating, mut plain) = (start(), start());
+    for times in [0, 4, usize::MAX] {
+        assert_fails(repeating.repeat_rows(&row, times), "not the next rows");
+    }
+    repeating.repeat_rows(&row, 3).unwrap();
+    plain.write_rows(&row.repeat(3)).unwrap();
+    assert_eq!(repeating.finish().unwrap(), plain.finish().unwrap());
+}
+
+#[test]
 fn a_full_disk_is_an_error_wherever_it_strikes() {
     let write = |out: &mut [u8]| {
         let mut writer = GgufWriter::new(out, &[], [layout("t", &[32])])?;
