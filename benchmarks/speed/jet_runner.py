@@ -1,21 +1,20 @@
 """Runs Jet as a program would: over its pipes, with the clock on this side of them."""
 
-import hashlib
 import json
+import os
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from unittest.mock import patch
 
-from benchmarks.reporting import ROOT, write_json
 from jet_client import Jet, Request, RequestError, Response, weights
 
 from . import texts
-from .records import FORMAT_VERSION, Prompt, Sample, peak_mib
+from .records import Prompt, Sample, peak_mib
+from .target_folder import remembered
 from .workloads import Case
-
-_PROMPT_CACHE = ROOT / "target" / "speed-prompts"
 
 
 def _answer_all(jet: Jet, requests: Sequence[Request]) -> list[Response]:
@@ -27,24 +26,39 @@ def _answer_all(jet: Jet, requests: Sequence[Request]) -> list[Response]:
     return responses
 
 
-@dataclass(frozen=True)
+@dataclass
 class JetRunner:
-    """Starts a fresh Jet for every run, so that no run profits from the one before."""
+    """Starts a fresh Jet for every run of a case, so that no run profits from the one before."""
 
-    model: str
+    case: Case
+    binary: str
+    # The model, and then any projector.
+    files: Sequence[Path]
     threads: int
+    _warm_up_tokens: int | None = field(default=None, init=False)
 
     def _start(self, *flags: str) -> Jet:
-        return Jet(self.model, flags=["--backend", "cpu", "--threads", str(self.threads), *flags])
+        words = ["--backend", "cpu", "--threads", str(self.threads), *self.case.flags, *flags]
+        has_images = self.case.has_images
+        if has_images:
+            words += ["--mmproj-path", str(self.files[1])]
+        # The released Jet has that template as its default, and does not know the name.
+        if self.case.classic and self.case.program != "released":
+            words += ["--template", "classic"]
+        with patch.dict(
+            os.environ, {"JET_KERNELS": self.case.kernels} if self.case.kernels else {}
+        ):
+            return Jet(self.files[0], multimodal=has_images, flags=words, binary=self.binary)
 
-    def time(self, case: Case) -> Sample:
-        """Time a case. Loading is left out, except by the method `start`."""
+    def time(self) -> Sample:
+        """Time the case once."""
+        case = self.case
         warm_up, timed = case.requests[: case.warm_up], case.requests[case.warm_up :]
         with tempfile.TemporaryDirectory() as folder:
             stats_file = Path(folder, "stats.json")
             launched = started = time.perf_counter()
-            with self._start("--stats", str(stats_file), *case.flags) as jet:
-                if case.method != "start":
+            with self._start("--stats", str(stats_file)) as jet:
+                if not case.includes_loading:
                     # The refusal of an empty request shows that Jet is ready, and costs no tokens.
                     jet.decide_batch([{}, *warm_up])
                     started = time.perf_counter()
@@ -52,30 +66,34 @@ class JetRunner:
                 seconds = time.perf_counter() - started
                 peak = peak_mib(jet.pid)
             stats = json.loads(stats_file.read_text())
-        if case.method != "start" and started - launched < stats["load_seconds"]:
+        if not case.includes_loading and started - launched < stats["load_seconds"]:
             raise RuntimeError("the clock started before Jet had loaded its model")
         sample: Sample = {
             "seconds": seconds,
             "tokens_evaluated": stats["tokens_evaluated"],
             "peak_mib": peak,
             "weights": [weights(one) for each in responses for one in each["answers"].values()],
+            "cached_tokens": max(
+                each["usage"]["input_tokens"] // len(each["answers"]) for each in responses
+            ),
         }
+        if stats.get("x_kernel_share") is not None:
+            sample["kernel_share"] = stats["x_kernel_share"]
         if warm_up:
-            alone = self.time(replace(case, requests=warm_up, warm_up=0))
-            sample["tokens_evaluated"] -= alone["tokens_evaluated"]
-        else:
+            if self._warm_up_tokens is None:
+                alone = replace(self, case=replace(case, requests=warm_up, warm_up=0))
+                self._warm_up_tokens = alone.time()["tokens_evaluated"]
+            sample["tokens_evaluated"] -= self._warm_up_tokens
+        elif "x_model_seconds" in stats:
             sample["model_seconds"] = stats["x_model_seconds"]
         return sample
 
-    def prompts(self, requests: Sequence[Request]) -> list[list[Prompt]]:
+    def prompts(self) -> list[list[Prompt]]:
         """Return the token ids that Jet scores for each request, from an untimed, cached run."""
+        requests = self.case.requests
         # A small request of each type is in the key, so a change of templates empties the cache.
         probe = self._explain([{"state": "x", "questions": texts.mixed_questions(3)}])
-        key = json.dumps([FORMAT_VERSION, probe, requests])
-        cached = _PROMPT_CACHE / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
-        if not cached.exists():
-            write_json(cached, {"prompts": self._explain(requests)})
-        prompts: list[list[Prompt]] = json.loads(cached.read_text())["prompts"]
+        prompts: list[list[Prompt]] = remembered([probe, requests], lambda: self._explain(requests))
         return prompts
 
     def _explain(self, requests: Sequence[Request]) -> list[list[Prompt]]:

@@ -36,6 +36,9 @@ class Sample(TypedDict):
     peak_mib: float | None
     weights: list[dict[str, float]]
     model_seconds: NotRequired[float]
+    kernel_share: NotRequired[float]
+    # The cache has held at least so many tokens at once.
+    cached_tokens: NotRequired[int]
 
 
 class Agreement(TypedDict):
@@ -43,7 +46,22 @@ class Agreement(TypedDict):
 
     same_winner: int
     decisions: int
+    mean_weight_gap: NotRequired[float]
     largest_weight_gap: NotRequired[float]
+
+
+class Tuning(TypedDict):
+    """A peer's fastest settings, and the seconds of a trial with each that was tried."""
+
+    settings: dict[str, bool]
+    trials: list[dict[str, float]]
+
+
+class Peak(TypedDict):
+    """The most 8-bit multiplies and adds that the benchmark's threads can do."""
+
+    kernel: str
+    operations_per_second: float
 
 
 class CaseResult(TypedDict):
@@ -54,7 +72,13 @@ class CaseResult(TypedDict):
     tokens_evaluated: int
     peak_mib: float | None
     median_model_seconds: NotRequired[float]
+    kernel_share: NotRequired[float]
     agreement: NotRequired[Agreement]
+    model: NotRequired[str]
+    share_of_peak: NotRequired[float]
+    # Of the cache, only one prompt's tokens are taken off, so this errs on the high side.
+    mib_beyond_weights_and_cache: NotRequired[float]
+    tuning: NotRequired[Tuning]
 
 
 class Setup(TypedDict):
@@ -66,6 +90,7 @@ class Setup(TypedDict):
     threads: int
     jet: str
     peer: str
+    peak: NotRequired[Peak]
 
 
 class WorkloadResult(TypedDict):

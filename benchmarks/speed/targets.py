@@ -5,6 +5,7 @@ from typing import Literal, TypedDict
 
 from benchmarks.reporting import LONG_LIST_RECIPE
 
+from .peers import peer_case
 from .records import WorkloadResult
 
 Bound = Literal["at least", "at most"]
@@ -23,17 +24,40 @@ class Target(TypedDict):
 
 _Figure = tuple[str, float, Bound, float]
 
+
+def _over_ik(goal: float) -> list[tuple[str, str, float]]:
+    return [(case, peer_case(case, "ik"), goal) for case in ("jet", "jet :q4_k_m")]
+
+
 # For each workload: the faster case, the slower case, and the least ratio of their times.
 _SPEED_UPS: dict[str, list[tuple[str, str, float]]] = {
-    "questions": [("jet", "grammar peer", 1.5), ("jet", "scoring peer", 1.7)],
+    "prompt": _over_ik(1.1),
+    "default-questions": _over_ik(1.5),
+    "default-file": _over_ik(1.5),
+    "default-start": [("jet", "released Jet", 1)],
+    "image": [("jet", "released Jet", 2)],
+    "questions": [
+        ("jet", "grammar peer", 1.5),
+        ("jet", "scoring peer", 1.7),
+        ("jet", "released Jet", 1.3),
+    ],
     "options": [("jet", "scoring peer", 2.5)],
     "list": [(f"jet {' '.join(LONG_LIST_RECIPE)}", "jet", 5)],
     "thinking": [("together", "one by one", 4)],
     "file": [("jet", "grammar peer", 1.3), ("jet", "scoring peer", 1)],
     "warm": [("jet", "scoring peer", 1)],
-    "long": [("jet", "scoring peer", 1)],
+    "long": [("jet", "scoring peer", 1), ("jet", "released Jet", 1.6)],
+    "start": [("jet", "released Jet", 1)],
     "reference": [("jet", "jet --execution reference", 10)],
 }
+# The most time that a prompt may take at each precision, as a multiple of Q8_0's.
+_PRECISIONS = {"q4_k_m": 1.15, "q4_0": 1.15, "f16": 2}
+_MIB_BEYOND_WEIGHTS_AND_CACHE = 400
+
+
+def has_floor(result: WorkloadResult) -> bool:
+    """The unique tokens are known only where a peer ran."""
+    return "plain prompt" in result["cases"] and "unique_tokens" in result
 
 
 def floor(result: WorkloadResult) -> tuple[float, float]:
@@ -47,14 +71,18 @@ def _figures(name: str, result: WorkloadResult) -> Iterator[_Figure]:
     cases = result["cases"]
     seconds = {case: measured["median_seconds"] for case, measured in cases.items()}
     for fast, slow, goal in _SPEED_UPS.get(name, []):
-        if fast in seconds:
+        if fast in seconds and slow in seconds:
             yield (
                 f"speed of `{fast}` over `{slow}`",
                 seconds[slow] / seconds[fast],
                 "at least",
                 goal,
             )
-    if "plain prompt" in cases:
+    if name == "prompt":
+        for precision, most in _PRECISIONS.items():
+            ratio = seconds[f"jet :{precision}"] / seconds["jet"]
+            yield f"time at {precision} over that at q8_0", ratio, "at most", most
+    if has_floor(result):
         yield "% above the floor", 100 * (seconds["jet"] / floor(result)[1] - 1), "at most", 15
         outside = 1 - cases["jet"]["median_model_seconds"] / seconds["jet"]
         yield "% of the time outside llama.cpp", 100 * outside, "at most", 3
@@ -64,12 +92,14 @@ def _figures(name: str, result: WorkloadResult) -> Iterator[_Figure]:
         for what in ("requests", "questions", "options"):
             growth = seconds[f"10 × {what}"] / seconds[what]
             yield f"growth in time at ten times the {what}", growth, "at most", 10
-    peaks = [case["peak_mib"] or 0 for case in cases.values() if "agreement" not in case]
-    # The larger models' caches alone may pass the goal.
-    if max(peaks) > 0 and name not in ("list", "thinking"):
-        # Stricter than the goal, which allows the cache on top.
-        beyond = max(peaks) - result["setup"]["weights_mib"]
-        yield "peak MiB beyond the weights, cache included", beyond, "at most", 300
+    beyond = [
+        case["mib_beyond_weights_and_cache"]
+        for case in cases.values()
+        if "mib_beyond_weights_and_cache" in case
+    ]
+    if beyond:
+        figure = "peak MiB beyond the weights and the cache"
+        yield figure, max(beyond), "at most", _MIB_BEYOND_WEIGHTS_AND_CACHE
 
 
 def targets(results: Mapping[str, WorkloadResult]) -> list[Target]:

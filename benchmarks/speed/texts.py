@@ -73,6 +73,11 @@ def mixed_questions(count: int) -> dict[str, object]:
     return {f"q{index}": question for index, question in enumerate(_QUESTIONS[:count])}
 
 
+def obvious_question() -> dict[str, object]:
+    """Return a question whose answer is so plain that no rounding can move it far."""
+    return {"obvious": noul("Does the customer write about a payment?")}
+
+
 def similar_questions(count: int) -> dict[str, object]:
     """Return up to 84 yes-or-no questions of about the same length."""
     return {intent: noul(f'Is "{intent}" the topic?') for intent in _intents(count)}

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from benchmarks.reporting import DEFAULT_MODEL, LONG_LIST_RECIPE
 from jet_client import Request
 
-from . import texts
+from . import pictures, texts
+from .peers import LLAMA_CPP_PEERS, Program, peer_case
 
-Method = Literal["jet", "start", "scoring", "grammar"]
-PEERS = ("scoring", "grammar")
+# The example of jet-testkit that writes a model with experts.
+GENERATED_MODEL = "large-experts"
+
+_EIGHT = "2 states of 280 tokens, 8 questions each"
+_FILE = "200 short states, 1 question"
+_START = "From starting to the first answer"
 
 
 @dataclass(frozen=True)
@@ -19,15 +23,43 @@ class Case:
 
     name: str
     requests: Sequence[Request]
-    method: Method = "jet"
+    program: Program = "jet"
     flags: Sequence[str] = ()
     # How many of the first requests are answered before the clock starts.
     warm_up: int = 0
+    includes_loading: bool = False
+    # With the first release's template.
+    classic: bool = False
+    # A suffix of the model's name.
+    precision: str = ""
+    # A value of JET_KERNELS.
+    kernels: str = ""
+
+    @property
+    def has_images(self) -> bool:
+        return "images" in self.requests[0]
+
+    def at(self, precision: str) -> "Case":
+        """Return the same case on another of the model's files."""
+        return replace(self, name=f"{self.name} :{precision}", precision=precision)
+
+    def on(self, kernels: str) -> "Case":
+        """Return the same case on other kernels."""
+        return replace(self, name=f"{self.name} JET_KERNELS={kernels}", kernels=kernels)
+
+    def with_flags(self, *flags: str) -> "Case":
+        """Return the same case with these flags too."""
+        return replace(self, name=" ".join([self.name, *flags]), flags=[*self.flags, *flags])
+
+    def beside(self, *peers: Program) -> list["Case"]:
+        """Return this case of Jet's, and then each peer's."""
+        names = {peer: peer_case(self.name, peer) for peer in peers}
+        return [self, *(replace(self, name=name, program=peer) for peer, name in names.items())]
 
 
 @dataclass(frozen=True)
 class Workload:
-    """Cases to compare. Any peers are checked against the first, which is Jet's default."""
+    """Cases to compare. A peer's case follows the case of Jet's that it is checked against."""
 
     title: str
     cases: Sequence[Case]
@@ -35,22 +67,9 @@ class Workload:
     # The model that it is timed on, unless the command names one.
     model: str = "smollm2-360m"
 
-    @property
-    def has_peers(self) -> bool:
-        return any(case.method in PEERS for case in self.cases)
-
 
 def _requests(states: Sequence[str], questions: dict[str, object]) -> list[Request]:
     return [{"state": state, "questions": questions} for state in states]
-
-
-def _with_peers(requests: Sequence[Request], warm_up: int = 0) -> list[Case]:
-    jet = Case("jet", requests, warm_up=warm_up)
-    return [
-        jet,
-        replace(jet, name="scoring peer", method="scoring"),
-        replace(jet, name="grammar peer", method="grammar"),
-    ]
 
 
 def workloads(shrink: int = 1) -> dict[str, Workload]:
@@ -65,12 +84,36 @@ def workloads(shrink: int = 1) -> dict[str, Workload]:
     def long(tokens: int, seeds: Sequence[int], questions: dict[str, object]) -> list[Request]:
         return _requests([texts.long_state(size(tokens), seed) for seed in seeds], questions)
 
+    def classic(requests: Sequence[Request], name: str = "jet") -> Case:
+        return Case(name, requests, classic=True)
+
+    def warmed(requests: Sequence[Request]) -> Case:
+        return Case("jet", [*_requests(["Hello."], one), *requests], warm_up=1)
+
+    def one_pass(tokens: int) -> Case:
+        # Jet would empty its cache to grow it, and so evaluate more tokens than the peer.
+        fixed_cache = ["--context-size", "1024"]
+        return replace(warmed(long(tokens, [3], texts.obvious_question())), flags=fixed_cache)
+
+    def beside_ik(case: Case) -> list[Case]:
+        return [*case.beside("ik"), *case.at("q4_k_m").beside("ik")]
+
     one = texts.mixed_questions(1)
     eight = long(280, [1, 2], texts.mixed_questions(size(8)))
-    options = short(size(4), texts.intent_question(size(77)))
-    rate = Case("plain prompt", long(512, [3], one))
+    file = short(size(200), one)
+    # At these sizes the models evaluate at most 512 tokens, which is one full pass of Jet's.
+    prompt, experts = one_pass(447), one_pass(139)
+    other_kernels = [
+        case.on(kernels) for case in (prompt, prompt.at("q4_k_m")) for kernels in ("avx2", "stock")
+    ]
+    options = classic(short(size(4), texts.intent_question(size(77))))
+    rate = classic(long(512, [3], one), "plain prompt")
     listed = Case("jet", short(1 + size(6), texts.intent_question(size(77))), warm_up=1)
-    recipe = replace(listed, name=f"jet {' '.join(LONG_LIST_RECIPE)}", flags=LONG_LIST_RECIPE)
+    start = replace(classic(short(1, one)), includes_loading=True)
+    tiles: list[Request] = [
+        {"images": [pictures.stripes(512, seed)], "questions": one} for seed in (1, 2)
+    ]
+    image = replace(classic(tiles), flags=["--image-max-tokens", "64"], warm_up=1)
     think = ["--thinking", "auto", "--thinking-tokens", str(size(64))]
     sixteen = texts.similar_questions(size(16))
     apart = [request for item in sixteen.items() for request in short(1, dict([item]))]
@@ -78,7 +121,7 @@ def workloads(shrink: int = 1) -> dict[str, Workload]:
         Case("together", short(1, sixteen), flags=think),
         Case("one by one", apart, flags=[*think, "--batch-requests", "1"]),
     ]
-    reference = Case("jet --execution reference", eight, flags=["--execution", "reference"])
+    reference = [classic(eight), classic(eight).with_flags("--execution", "reference")]
     scaling = [
         case
         for times, label in ((1, ""), (10, "10 × "))
@@ -89,22 +132,43 @@ def workloads(shrink: int = 1) -> dict[str, Workload]:
         )
     ]
     return {
-        "questions": Workload(
-            "2 states of 280 tokens, 8 questions each", [*_with_peers(eight), rate]
+        "prompt": Workload(
+            "512 tokens",
+            [*beside_ik(prompt), prompt.at("q4_0"), prompt.at("f16")],
+            model=DEFAULT_MODEL,
         ),
-        "options": Workload("4 short states, 77 options", _with_peers(options)),
-        "list": Workload("6 more short states, 77 options", [listed, recipe], 1, DEFAULT_MODEL),
+        "kernels": Workload(
+            "512 tokens",
+            [prompt, prompt.with_flags("--kv-cache-type", "q8_0"), *other_kernels],
+            1,
+            DEFAULT_MODEL,
+        ),
+        "experts": Workload(
+            "About 500 tokens", [*experts.beside("ik"), experts.on("stock")], model=GENERATED_MODEL
+        ),
+        "default-questions": Workload(_EIGHT, beside_ik(warmed(eight)), model=DEFAULT_MODEL),
+        "default-file": Workload(_FILE, beside_ik(warmed(file)), 1, DEFAULT_MODEL),
+        "default-start": Workload(_START, start.beside("released"), model=DEFAULT_MODEL),
+        "list": Workload(
+            "6 more short states, 77 options",
+            [listed, listed.with_flags(*LONG_LIST_RECIPE)],
+            1,
+            DEFAULT_MODEL,
+        ),
         "thinking": Workload("16 questions, 64 tokens of thought each", thinking, 1, "smollm3-3b"),
-        "file": Workload(
-            "200 short states, 1 question", [*_with_peers(short(size(200), one)), rate]
+        "image": Workload("1 image tile", image.beside("released"), model="smolvlm-256m"),
+        "questions": Workload(_EIGHT, [*classic(eight).beside(*LLAMA_CPP_PEERS, "released"), rate]),
+        "options": Workload("4 short states, 77 options", options.beside(*LLAMA_CPP_PEERS)),
+        "file": Workload(_FILE, [*classic(file).beside(*LLAMA_CPP_PEERS), rate]),
+        "warm": Workload(
+            "1 warm request, with a new state",
+            replace(classic(short(2, one)), warm_up=1).beside(*LLAMA_CPP_PEERS),
         ),
-        "warm": Workload("1 warm request, with a new state", _with_peers(short(2, one), warm_up=1)),
-        "long": Workload("1 state of 2,000 tokens", _with_peers(long(2000, [4], one))),
-        "start": Workload(
-            "From starting to the first answer", [Case("jet", short(1, one), "start")]
+        "long": Workload(
+            "1 state of 2,000 tokens",
+            classic(long(2000, [4], one)).beside(*LLAMA_CPP_PEERS, "released"),
         ),
-        "reference": Workload(
-            "8 questions, against the reference", [Case("jet", eight), reference], repeats=1
-        ),
+        "start": Workload(_START, start.beside("released"), repeats=7),
+        "reference": Workload("8 questions, against the reference", reference, repeats=1),
         "scaling": Workload("Jet on 4 requests, 4 questions or 8 options", scaling, repeats=1),
     }
