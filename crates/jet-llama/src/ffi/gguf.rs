@@ -14,7 +14,7 @@ use llama_cpp_sys_2 as sys;
 const ALIGNMENT: usize = 32;
 /// Far above any real tensor, and low enough that no size or offset overflows.
 const MAX_TENSOR_VALUES: u64 = 1 << 40;
-/// Every type but F32 keeps its values or its scales in half precision.
+/// Every type but F32 and BF16 keeps its values or its scales in half precision.
 const MAX_HALF: f32 = 65504.0;
 
 /// A metadata value.
@@ -46,9 +46,14 @@ value_from!(Vec<i32> => I32s, Vec<f32> => F32s, Vec<String> => Texts);
 pub enum TensorType {
     F32,
     F16,
+    BF16,
     Q8_0,
     Q5_0,
+    Q5_1,
     Q4_0,
+    Q4_1,
+    Q6K,
+    Q5K,
     Q4K,
 }
 
@@ -64,9 +69,14 @@ impl TensorType {
         match self {
             Self::F32 => sys::GGML_TYPE_F32,
             Self::F16 => sys::GGML_TYPE_F16,
+            Self::BF16 => sys::GGML_TYPE_BF16,
             Self::Q8_0 => sys::GGML_TYPE_Q8_0,
             Self::Q5_0 => sys::GGML_TYPE_Q5_0,
+            Self::Q5_1 => sys::GGML_TYPE_Q5_1,
             Self::Q4_0 => sys::GGML_TYPE_Q4_0,
+            Self::Q4_1 => sys::GGML_TYPE_Q4_1,
+            Self::Q6K => sys::GGML_TYPE_Q6_K,
+            Self::Q5K => sys::GGML_TYPE_Q5_K,
             Self::Q4K => sys::GGML_TYPE_Q4_K,
         }
     }
@@ -164,16 +174,23 @@ impl<W: Write> GgufWriter<W> {
 
     /// Encodes and writes the next whole rows of the first unfinished tensor.
     pub fn write_rows(&mut self, values: &[f32]) -> io::Result<()> {
+        self.repeat_rows(values, 1)
+    }
+
+    /// Like calling `write_rows` so many times, but encodes the rows once.
+    pub fn repeat_rows(&mut self, values: &[f32], times: usize) -> io::Result<()> {
         let tensor = self.pending.front_mut().ok_or_else(|| invalid("every tensor is written"))?;
         let TensorLayout { name, shape, kind } = &tensor.layout;
         let rows = values.len() / shape[0];
-        if rows == 0 || rows * shape[0] != values.len() || rows > tensor.rows_left {
+        let all_rows = rows.saturating_mul(times);
+        if rows * shape[0] != values.len() || !(1..=tensor.rows_left).contains(&all_rows) {
             return Err(invalid(format!(
                 "{} values are not the next rows of {name}",
                 values.len()
             )));
         }
-        let limit = if *kind == TensorType::F32 { f32::MAX } else { MAX_HALF };
+        let is_wide = matches!(kind, TensorType::F32 | TensorType::BF16);
+        let limit = if is_wide { f32::MAX } else { MAX_HALF };
         if !values.iter().fold(true, |fine, value| fine & (value.abs() <= limit)) {
             return Err(invalid(format!("{name} has a value that is NaN, infinite or too large")));
         }
@@ -189,9 +206,9 @@ impl<W: Write> GgufWriter<W> {
             sys::ggml_quantize_chunk(kind.raw(), from, to, 0, rows, length, ptr::null());
             std::slice::from_raw_parts(to.cast::<u8>(), size)
         };
-        self.out.write_all(bytes)?;
-        self.written += size;
-        tensor.rows_left -= rows;
+        (0..times).try_for_each(|_| self.out.write_all(bytes))?;
+        self.written += size * times;
+        tensor.rows_left -= all_rows;
         if tensor.rows_left == 0 {
             self.pending.pop_front();
             let padding = self.written.next_multiple_of(ALIGNMENT) - self.written;
