@@ -4,9 +4,13 @@
 //! lanes. All scores are found before any is weighed, and a hidden cell adds exactly zero. So a
 //! token's output follows from the cells that it sees and their order, and from nothing else.
 
+mod cache;
 mod inputs;
+mod rows;
 mod tile;
 mod visible;
 mod work;
 
-pub use inputs::{AttentionInputs, Cache, Rows};
+pub use cache::Cache;
+pub use inputs::AttentionInputs;
+pub use rows::Rows;

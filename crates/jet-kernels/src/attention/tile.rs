@@ -1,7 +1,8 @@
 //! Attention for a tile of lanes that share a head of the keys.
 
-use super::inputs::{AttentionInputs, Cache};
-use super::visible::{Cell, Visible};
+use super::cache::{Cache, Cell};
+use super::inputs::AttentionInputs;
+use super::visible::Visible;
 use crate::computation::Room;
 use crate::exp::exp2_of_negative;
 use crate::scratch::bytes_of;
@@ -92,16 +93,14 @@ impl<S: Simd, const VECTORS: usize, const GROUP: usize> Tile<'_, S, VECTORS, GRO
     /// Sets `floats` to the rows of the cells from `first` on, and returns those cells.
     #[inline(always)]
     fn widen(&self, cache: &Cache, first: usize, floats: &mut [f32]) -> &[Cell] {
-        let cells = &self.visible.cells[first..];
-        for (at, (cell, floats)) in
-            cells.iter().zip(floats.chunks_exact_mut(cache.width())).enumerate()
-        {
-            cache.widen(self.simd, cell.index as usize, self.key_head, floats);
-            if let Some(later) = cells.get(at + CHUNK_CELLS) {
-                cache.fetch(self.simd, later.index as usize, self.key_head);
-            }
-        }
-        &cells[..cells.len().min(CHUNK_CELLS)]
+        let mut chunks = self.visible.cells[first..].chunks(CHUNK_CELLS);
+        let [cells, later] = [(); 2].map(|()| chunks.next().unwrap_or_default());
+        let (simd, head) = (self.simd, self.key_head);
+        simd.run(
+            #[inline(always)]
+            || cache.widen(simd, head, [cells, later], floats),
+        );
+        cells
     }
 
     /// Sets every cell's scores, and returns each lane's highest.

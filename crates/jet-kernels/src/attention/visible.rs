@@ -1,5 +1,6 @@
 //! The cells that a tile of lanes can see.
 
+use super::cache::Cell;
 use super::inputs::AttentionInputs;
 use crate::simd::{MOST_LANES, Simd};
 
@@ -9,13 +10,6 @@ const HIDDEN: u16 = 0xFC00;
 /// The place in `biases` of the bias that changes no score.
 const NO_BIAS: u32 = 0;
 const HIDES_ALL: u32 = 1;
-
-#[derive(Clone, Copy)]
-pub(super) struct Cell {
-    pub index: u32,
-    /// Its place in `biases`.
-    pub bias: u32,
-}
 
 pub(super) struct Visible<S: Simd, const VECTORS: usize> {
     pub cells: Vec<Cell>,

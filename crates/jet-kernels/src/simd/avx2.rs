@@ -81,6 +81,8 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
         };
         halves(halves: &[u16; MOST_LANES]) -> __m256 =
             _mm256_cvtph_ps(_mm_loadu_si128(halves.as_ptr().cast()));
+        signed_bytes(bytes: &[u8; MOST_LANES]) -> __m256i =
+            _mm256_cvtepi8_epi32(_mm_loadu_si128(bytes.as_ptr().cast()));
 
         dot_bytes(sums: __m256i, weights: __m256i, bytes: __m256i) -> __m256i = match VNNI {
             true => _mm256_dpbusd_avx_epi32(sums, weights, bytes),

@@ -73,6 +73,8 @@ impl Simd for Avx512 {
         low_halves(a: __m512i) -> __m512 = _mm512_cvtph_ps(_mm512_cvtepi32_epi16(a));
         halves(halves: &[u16; MOST_LANES]) -> __m512 =
             _mm512_cvtph_ps(_mm256_loadu_si256(halves.as_ptr().cast()));
+        signed_bytes(bytes: &[u8; MOST_LANES]) -> __m512i =
+            _mm512_cvtepi8_epi32(_mm_loadu_si128(bytes.as_ptr().cast()));
 
         dot_bytes(sums: __m512i, weights: __m512i, bytes: __m512i) -> __m512i =
             _mm512_dpbusd_epi32(sums, weights, bytes);

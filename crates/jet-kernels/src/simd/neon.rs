@@ -67,6 +67,8 @@ impl Simd for Neon {
         round(a: Self::F) -> Self::I = vreinterpretq_u32_s32(vcvtnq_s32_f32(a));
         low_halves(a: Self::I) -> Self::F = widen(vmovn_u32(a));
         halves(halves: &[u16; MOST_LANES]) -> Self::F = widen(vld1_u16(halves.as_ptr()));
+        signed_bytes(bytes: &[u8; MOST_LANES]) -> Self::I =
+            vreinterpretq_u32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vld1_s8(bytes.as_ptr().cast())))));
 
         dot_bytes(sums: Self::I, weights: Self::I, bytes: Self::I) -> Self::I =
             signed_dot(sums, weights, bytes);

@@ -55,6 +55,8 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
     fn low_halves(self, a: Self::I) -> Self::F;
     /// The first `LANES` of these 16-bit floats.
     fn halves(self, halves: &[u16; MOST_LANES]) -> Self::F;
+    /// The first `LANES` of these bytes, as signed words.
+    fn signed_bytes(self, bytes: &[u8; MOST_LANES]) -> Self::I;
 
     /// Adds each lane's four products of a weight and a signed byte to its sum.
     fn dot_bytes(self, sums: Self::I, weights: Self::I, bytes: Self::I) -> Self::I;
