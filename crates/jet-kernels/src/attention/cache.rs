@@ -90,7 +90,8 @@ fn widen_halves<S: Simd>(simd: S, row: &[u16], floats: &mut [f32]) {
 #[inline(always)]
 fn widen_q8_0<S: Simd>(simd: S, row: &[u16], floats: &mut [f32]) {
     let blocks = row.as_chunks::<Q8_UNITS>().0;
-    for (floats, [scale, pairs @ ..]) in floats.as_chunks_mut::<Q8_BLOCK>().0.iter_mut().zip(blocks) {
+    for (floats, [scale, pairs @ ..]) in floats.as_chunks_mut::<Q8_BLOCK>().0.iter_mut().zip(blocks)
+    {
         let scale = simd.halves(&[*scale; MOST_LANES]);
         for first in (0..Q8_BLOCK).step_by(S::LANES) {
             let mut bytes = [0; MOST_LANES];

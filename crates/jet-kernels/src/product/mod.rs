@@ -6,7 +6,9 @@
 
 mod block;
 mod format;
+mod multiplication;
 mod operands;
+mod packing;
 mod tile;
 mod unpack;
 mod work;

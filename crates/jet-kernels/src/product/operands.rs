@@ -10,11 +10,18 @@ pub struct Weights<'a> {
     /// The rows of each matrix.
     pub rows: usize,
     pub columns: usize,
+    /// What the same instructions [packed](crate::Instructions::pack) of them, which is then read in
+    /// their place.
+    pub packed: Option<&'a [u8]>,
 }
 
 impl Weights<'_> {
     pub(super) fn row_bytes(&self) -> usize {
         self.format.bytes(self.columns)
+    }
+
+    pub(super) fn matrices(&self) -> usize {
+        self.bytes.len() / self.row_bytes() / self.rows
     }
 }
 

@@ -1,25 +1,18 @@
 //! How threads share a product: they round the input by rows, then multiply by panels of weights.
 
 use std::marker::PhantomData;
-use std::ops::Range;
 
-use super::block::{
-    ActivationChunk, BYTES, CHUNK, CHUNK_BLOCKS, FLOATS, PAIRS, STRIPS, Scaling, WeightBlock,
-};
-use super::format::{BLOCK, Format};
+use super::block::{BYTES, CHUNK, FLOATS, PAIRS, Scaling};
+use super::format::Format;
+use super::multiplication::{Group, Multiplication};
 use super::operands::{Input, Route, Weights};
-use super::tile::{Ahead, Sums, Tile, add_tile, tile_tokens};
-use super::unpack::{F32, Halves, KNibbles, Nibbles, Q6K, Q8_0, Strip, Unpack};
-use crate::computation::{Computation, Crew, Room};
+use super::packing::Panels;
+use super::unpack::{F32, Halves, KNibbles, Nibbles, Q6K, Q8_0, Unpack};
+use crate::computation::{Computation, Crew};
 use crate::instructions::{Instructions, with_simd};
 use crate::scratch::Scratch;
 use crate::shared_slice::SharedSlice;
-use crate::simd::{Simd, to_lanes};
-
-/// Activations that take more do not stay in a second-level cache from one panel to the next. Each
-/// chunk of them then meets a band of several panels.
-const MOST_CACHED_BYTES: usize = 256 << 10;
-const BAND_PANELS: usize = 4;
+use crate::simd::Simd;
 
 /// The input of a product, as it was rounded for the weights. The next product may use it again.
 #[derive(Default)]
@@ -44,9 +37,9 @@ impl Instructions {
         output: SharedSlice<'a, f32>,
         crew: &'a Crew,
     ) -> Computation<'a> {
-        let Weights { format, bytes, rows, columns } = weights;
+        let Weights { format, rows, columns, .. } = weights;
         assert!(rows > 0 && columns > 0 && columns.is_multiple_of(format.group().0), "weights");
-        let matrices = bytes.len() / weights.row_bytes() / rows;
+        let matrices = weights.matrices();
         let fits = |route: &Route| route.matrix < matrices && route.input < input.rows;
         assert!(routes.iter().flatten().all(fits), "routes");
         assert_eq!(Some(output.length()), routes.len().checked_mul(rows), "output");
@@ -54,15 +47,6 @@ impl Instructions {
             Job { weights, input, activations, groups: groups(routes, matrices), output, crew };
         with_simd!(self, simd => job.start(simd))
     }
-}
-
-/// The rows of the input that one matrix multiplies, and the output's row for each.
-#[derive(Default, Clone)]
-struct Group {
-    /// None for the rows that get zeros.
-    matrix: Option<usize>,
-    inputs: Vec<u32>,
-    outputs: Vec<usize>,
 }
 
 /// Each row of the output is in one group.
@@ -112,17 +96,15 @@ impl<'a> Job<'a> {
         let wanted = Some((input.rows, weights.columns, WORDS, U::SCALING));
         assert!(input.fill.is_some() || activations.held == wanted, "activations");
         activations.held = wanted;
-        let (blocks, chunks) = (weights.columns.div_ceil(BLOCK), weights.columns.div_ceil(CHUNK));
+        let chunks = weights.columns.div_ceil(CHUNK);
         let work = Multiplication::<S, U, WORDS> {
-            simd,
-            weights,
-            blocks,
+            panels: Panels { simd, weights },
             input_rows: input.rows,
             activations: SharedSlice::new(activations.chunks.take(input.rows.strict_mul(chunks))),
             output,
             unpack: PhantomData,
         };
-        let panels = weights.rows.div_ceil(STRIPS * S::LANES);
+        let panels = work.panels.per_matrix();
         let rounding = crew.phase(input.rows);
         let multiplying = crew.phase(groups.len() * panels);
         crew.computation(move |room| {
@@ -145,146 +127,12 @@ impl<'a> Job<'a> {
                     units.start += count;
                     let (next_group, next) =
                         (groups.get(units.start / panels), units.start % panels);
-                    let ahead = work.panel(next_group.and_then(|it| it.matrix).unwrap_or(0), next);
+                    let next = next_group.and_then(|it| it.matrix).unwrap_or(0) * panels + next;
                     // SAFETY: the rounding is over, and the phase gave these panels of this group
                     // to this thread alone.
-                    unsafe { work.multiply(group, first..first + count, ahead.as_ptr(), room) };
+                    unsafe { work.multiply(group, first..first + count, next, room) };
                 }
             });
         })
-    }
-}
-
-struct Multiplication<'a, S, U, const WORDS: usize> {
-    simd: S,
-    weights: Weights<'a>,
-    /// The blocks in a row.
-    blocks: usize,
-    input_rows: usize,
-    /// By chunk, then row.
-    activations: SharedSlice<'a, ActivationChunk<WORDS>>,
-    output: SharedSlice<'a, f32>,
-    unpack: PhantomData<fn() -> U>,
-}
-
-impl<'a, S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'a, S, U, WORDS> {
-    const PANEL_ROWS: usize = STRIPS * S::LANES;
-
-    fn band_panels(&self, group: &Group) -> usize {
-        let bytes = group.inputs.len()
-            * self.blocks.div_ceil(CHUNK_BLOCKS)
-            * size_of::<ActivationChunk<WORDS>>();
-        if bytes > MOST_CACHED_BYTES { BAND_PANELS } else { 1 }
-    }
-
-    /// A panel's bytes, and all that follow.
-    fn panel(&self, matrix: usize, panel: usize) -> &'a [u8] {
-        let row = matrix * self.weights.rows + panel * Self::PANEL_ROWS;
-        self.weights.bytes.get(row * self.weights.row_bytes()..).unwrap_or_default()
-    }
-
-    /// # Safety
-    /// No other thread has this row, and none reads the activations yet.
-    unsafe fn round(&self, row: usize, values: &[f32]) {
-        self.simd.run(
-            #[inline(always)]
-            || {
-                for (chunk, values) in values.as_chunks().0.iter().enumerate() {
-                    // SAFETY: each row of each chunk has its own place.
-                    let to = unsafe { self.activations.part(chunk * self.input_rows + row, 1) };
-                    to[0].round(self.simd, values, U::SCALING);
-                }
-            },
-        );
-    }
-
-    /// # Safety
-    /// All rows have been rounded, and no other thread has these panels of this group.
-    unsafe fn multiply(
-        &self,
-        group: &Group,
-        band: Range<usize>,
-        ahead: *const u8,
-        room: &mut Room,
-    ) {
-        let (simd, rows) = (self.simd, self.weights.rows);
-        let place = |output: usize, panel: usize| {
-            let first = panel * Self::PANEL_ROWS;
-            // SAFETY: an output row is in one group, and the caller has these panels of it alone.
-            unsafe { self.output.part(output * rows + first, Self::PANEL_ROWS.min(rows - first)) }
-        };
-        let Some(matrix) = group.matrix else {
-            for &output in &group.outputs {
-                band.clone().for_each(|panel| place(output, panel).fill(0.0));
-            }
-            return;
-        };
-        // SAFETY: the caller vouches that the activations no longer change.
-        let activations = unsafe { self.activations.whole() };
-        let [words, unpacked, sums, ..] = room;
-        let tokens = group.inputs.len();
-        let sums = sums.take::<Sums<S>>(band.len() * tokens);
-        let steps = tokens.div_ceil(tile_tokens::<S>()) * self.blocks;
-        let mut ahead = Ahead::new(ahead, Self::PANEL_ROWS * self.weights.row_bytes(), steps);
-        for (chunk, activations) in activations.chunks(self.input_rows).enumerate() {
-            let first = chunk * CHUNK_BLOCKS;
-            let count = CHUNK_BLOCKS.min(self.blocks - first);
-            let weights = unpacked.take(count);
-            for (panel, sums) in band.clone().zip(sums.chunks_mut(tokens)) {
-                self.unpack(matrix, panel, first, words, weights);
-                for (index, sums) in sums.chunks_mut(tile_tokens::<S>()).enumerate() {
-                    let start = index * tile_tokens::<S>();
-                    let (inputs, is_first, ahead) =
-                        (&group.inputs[start..], first == 0, &mut ahead);
-                    let tile = Tile { weights, activations, inputs, sums, is_first, ahead };
-                    add_tile::<S, U, WORDS>(simd, tile);
-                    // Written now, so that the stores drain while the next tile is computed.
-                    if first + count == self.blocks {
-                        simd.run(
-                            #[inline(always)]
-                            || {
-                                for (&sums, &output) in sums.iter().zip(&group.outputs[start..]) {
-                                    simd.store(sums, place(output, panel));
-                                }
-                            },
-                        );
-                    }
-                }
-            }
-        }
-    }
-
-    /// Fills `blocks` with a panel's, from block `first` on.
-    fn unpack(
-        &self,
-        matrix: usize,
-        panel: usize,
-        first: usize,
-        words: &mut Scratch,
-        blocks: &mut [WeightBlock<S, WORDS>],
-    ) {
-        let (simd, row_bytes) = (self.simd, self.weights.row_bytes());
-        let (bytes, start) = (self.panel(matrix, panel), U::FORMAT.bytes(first * BLOCK));
-        let rows = self.weights.rows - panel * Self::PANEL_ROWS;
-        let words = words.take(U::FORMAT.bytes(blocks.len() * BLOCK).div_ceil(4));
-        // Whole blocks never reach past a row's end, so a vector may run on into the next row.
-        let ends_in_padding = !self.weights.columns.is_multiple_of(BLOCK);
-        for side in 0..STRIPS {
-            let row = |lane: usize| match side * S::LANES + lane {
-                row if row >= rows => &[][..],
-                row if ends_in_padding => &bytes[row * row_bytes..][start..row_bytes],
-                row => &bytes[row * row_bytes + start..],
-            };
-            simd.run(
-                #[inline(always)]
-                || {
-                    to_lanes(simd, row, words);
-                    for (index, blocks) in blocks.chunks_exact_mut(U::BLOCKS).enumerate() {
-                        let start = U::FORMAT.bytes(index * U::BLOCKS * BLOCK);
-                        U::unpack(Strip { simd, words }, start, blocks, side);
-                    }
-                },
-            );
-        }
     }
 }

@@ -95,12 +95,19 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
     /// Copies as much of `vectors` as `numbers` has room for.
     #[inline(always)]
     fn store<V: Plain, T: Plain>(self, vectors: V, numbers: &mut [T]) {
-        let (from, to) = ([vectors], bytes_of_mut(numbers));
+        let to = bytes_of_mut(numbers);
         match to.get_mut(..size_of::<V>()) {
-            Some(whole) => whole.copy_from_slice(bytes_of(&from)),
-            None => to.copy_from_slice(&bytes_of(&from)[..to.len()]),
+            Some(whole) => whole.copy_from_slice(bytes_of(&[vectors])),
+            None => store_part([vectors], to),
         }
     }
+}
+
+/// Apart, or the compiler would make both cases one call with a length.
+#[cold]
+#[inline(never)]
+fn store_part<V: Plain>(vectors: [V; 1], to: &mut [u8]) {
+    to.copy_from_slice(&bytes_of(&vectors)[..to.len()]);
 }
 
 /// Defines methods of [`Simd`] that are each an expression of intrinsics.

@@ -23,13 +23,22 @@ fn multiply(
     let rows: Vec<_> = input.chunks(weights.columns).collect();
     let fill = |row: usize, values: &mut [f32]| values.copy_from_slice(rows[row]);
     let (mut activations, crew) = (Activations::default(), crew(threads));
-    let [filled, reused] = [Some(Box::new(fill) as _), None].map(|fill| {
-        let mut output = vec![f32::NAN; routes.len() * weights.rows];
-        let input = (Input { rows: rows.len(), fill }, &mut activations);
-        set.product(weights, input, routes, SharedSlice::new(&mut output), &crew).run();
-        output
-    });
-    assert_eq!(bits(&filled), bits(&reused), "with the activations of the product before");
+    let size = set.packed_size(weights);
+    let mut room = vec![0; size + 64];
+    let start = room.as_ptr().align_offset(64);
+    let packed = &mut room[start..][..size];
+    set.pack(weights, packed);
+    // Packed, the weights' own bytes must not be read.
+    let blank = vec![0; weights.bytes.len()];
+    let packed = Weights { bytes: &blank, packed: Some(packed), ..weights };
+    let [filled, reused] =
+        [(weights, Some(Box::new(fill) as _)), (packed, None)].map(|(weights, fill)| {
+            let mut output = vec![f32::NAN; routes.len() * weights.rows];
+            let input = (Input { rows: rows.len(), fill }, &mut activations);
+            set.product(weights, input, routes, SharedSlice::new(&mut output), &crew).run();
+            output
+        });
+    assert_eq!(bits(&filled), bits(&reused), "packed, and with the activations from before");
     filled
 }
 
@@ -42,7 +51,7 @@ fn assert_plain(
     tolerance: f64,
     case: &str,
 ) {
-    let Weights { format, bytes, rows, columns } = weights;
+    let Weights { format, bytes, rows, columns, .. } = weights;
     let values = values(format, bytes);
     let length = |block: &[f64]| block.iter().map(|value| value * value).sum::<f64>().sqrt();
     for (at, &found) in found.iter().enumerate() {
@@ -87,7 +96,7 @@ fn every_kernel_equals_a_plain_loop_on_awkward_shapes() {
         ] {
             let columns = usize::next_multiple_of(least_columns, format.group().0);
             let bytes = &random_weights(format, matrices * rows * columns, &mut random);
-            let weights = Weights { format, bytes, rows, columns };
+            let weights = Weights { format, bytes, rows, columns, packed: None };
             let input = exact_input(tokens, columns, &mut random);
             let mut routes = in_order(tokens);
             if matrices > 1 {
@@ -124,7 +133,7 @@ fn the_largest_integers_overflow_no_sum_and_rounding_is_to_the_nearest() {
                 };
             }
         }
-        let weights = Weights { format, bytes: &bytes, rows, columns };
+        let weights = Weights { format, bytes: &bytes, rows, columns, packed: None };
         // Cut towards zero, the third token would be wrong by 0.9 in 127 at every column but one.
         let third = (0..columns).map(|column| if column % 32 == 0 { 127.0 } else { 100.9 });
         let input: Vec<f32> = [5.0; 256].into_iter().chain([-5.0; 256]).chain(third).collect();
@@ -145,7 +154,7 @@ fn a_tokens_bits_depend_on_neither_its_neighbours_nor_the_threads() {
         let mut random = seeded();
         let (rows, columns, tokens) = (140, 2560, 100);
         let bytes = &random_weights(format, rows * columns, &mut random);
-        let weights = Weights { format, bytes, rows, columns };
+        let weights = Weights { format, bytes, rows, columns, packed: None };
         let mut input: Vec<f32> =
             (0..tokens * columns).map(|_| random.random_range(-3.0..3.0)).collect();
         (input[columns + 7], input[2 * columns + 9]) = (f32::NAN, f32::INFINITY);

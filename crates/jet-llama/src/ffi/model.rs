@@ -11,7 +11,7 @@ use llama_cpp_sys_2 as sys;
 
 use super::device::Gpu;
 use super::header::Header;
-use super::hook::format_of;
+use super::hook::{KeptWeights, format_of};
 use super::library::{c_path, explained};
 use crate::kernel_counts::KernelCounter;
 
@@ -91,6 +91,7 @@ pub struct Model {
     placement: Placement,
     instructions: Option<Instructions>,
     kernel_counter: Arc<KernelCounter>,
+    kept_weights: Arc<KeptWeights>,
 }
 
 // SAFETY: llama.cpp does not change a model after loading it, and lets several threads share one.
@@ -123,7 +124,15 @@ impl Model {
         let repacks = instructions.is_none() || header.share_of(|it| format_of(it).is_some()) < 0.5;
         let raw = load_weights(path, &placement, layers, repacks)?;
         let facts = facts(raw, &header, architecture);
-        let model = Self { raw, facts, placement, instructions, kernel_counter: Arc::default() };
+        let kept_weights = Arc::new(KeptWeights::new(facts.weight_bytes));
+        let model = Self {
+            raw,
+            facts,
+            placement,
+            instructions,
+            kernel_counter: Arc::default(),
+            kept_weights,
+        };
         // SAFETY: the model is live, and owns its vocabulary.
         let predicts_text = unsafe {
             !sys::llama_model_has_encoder(model.raw())
@@ -162,6 +171,10 @@ impl Model {
 
     pub(crate) fn kernel_counter(&self) -> &Arc<KernelCounter> {
         &self.kernel_counter
+    }
+
+    pub(super) fn kept_weights(&self) -> &Arc<KeptWeights> {
+        &self.kept_weights
     }
 
     pub(super) fn raw(&self) -> *mut sys::llama_model {

@@ -21,7 +21,9 @@ struct State {
 
 impl Hook {
     pub fn new(model: &Model) -> Self {
-        let swaps = model.instructions().map(|it| Swaps::new(it, model.kernel_counter().clone()));
+        let swaps = model
+            .instructions()
+            .map(|it| Swaps::new(it, model.kernel_counter().clone(), model.kept_weights().clone()));
         Self(Arc::new(State { swaps, tap: Mutex::default() }))
     }
 

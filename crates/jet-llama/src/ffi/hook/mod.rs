@@ -12,6 +12,8 @@ mod cell_ages;
 mod chain;
 mod custom;
 mod float_rows;
+mod kept_weights;
+mod memory;
 mod plan;
 mod product;
 mod rotations;
@@ -23,4 +25,5 @@ mod tensor;
 mod unread_rows;
 
 pub(super) use callback::Hook;
+pub(super) use kept_weights::KeptWeights;
 pub(super) use product::format_of;

@@ -1,12 +1,16 @@
 //! Which matrix products suit Jet's kernels, and their operands as slices.
 
+use std::sync::Arc;
+
 use jet_kernels::{
     Activations, Computation, Crew, Fill, Format, Input, Instructions, Route, SharedSlice, Weights,
 };
 use llama_cpp_sys_2 as sys;
+use memmap2::MmapMut;
 
 use super::chain::Chain;
 use super::float_rows::FloatRows;
+
 use super::tensor::{Tensor, unset};
 
 pub(in crate::ffi) fn format_of(kind: sys::ggml_type) -> Option<Format> {
@@ -35,6 +39,7 @@ pub(super) struct Product {
     pub input: FloatRows,
     /// What gives the input's rows. None if the product before has left them rounded.
     pub chain: Option<Chain>,
+    pub packed: Option<Arc<MmapMut>>,
 }
 
 impl Product {
@@ -54,7 +59,30 @@ impl Product {
             && (node.kind() == sys::GGML_TYPE_F32 && node.is_contiguous());
         let format = format_of(weights.kind()).filter(|_| suits)?;
         let input = FloatRows::of(node.source(1)?)?;
-        Some(Self { node, weights, format, experts, input, chain: Some(Chain::reading(input)) })
+        Some(Self {
+            node,
+            weights,
+            format,
+            experts,
+            input,
+            chain: Some(Chain::reading(input)),
+            packed: None,
+        })
+    }
+
+    /// # Safety
+    /// The weights have been computed, and do not change while the result is in use.
+    pub unsafe fn weights(&self) -> Weights<'_> {
+        let [columns, rows, ..] = self.weights.sizes();
+        let packed = self.packed.as_deref().map(|it| &it[..]);
+        // SAFETY: the caller vouches for the bytes.
+        Weights {
+            format: self.format,
+            bytes: unsafe { self.weights.values() },
+            rows,
+            columns,
+            packed,
+        }
     }
 
     /// # Safety
@@ -89,19 +117,16 @@ impl Product {
         activations: &'a mut Activations,
         crew: &'a Crew,
     ) -> Computation<'a> {
-        let [columns, rows, ..] = self.weights.sizes();
         // SAFETY: `of` checked the types and the layout. The output shares no memory with the
         // weights. It may with the chain's tensors, but the kernel gives each row of the chain to
         // one thread, and ends them all before it writes.
         unsafe {
-            let weights =
-                Weights { format: self.format, bytes: self.weights.values(), rows, columns };
             let fill = self.chain.as_ref().map(|chain| -> Fill {
                 Box::new(move |row, values| chain.run(instructions, row, values))
             });
             let input = (Input { rows: self.input.count, fill }, activations);
             let output = SharedSlice::from_raw_parts(self.node.data().cast(), self.node.count());
-            instructions.product(weights, input, &self.routes(wanted), output, crew)
+            instructions.product(self.weights(), input, &self.routes(wanted), output, crew)
         }
     }
 }

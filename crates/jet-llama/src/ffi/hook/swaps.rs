@@ -9,6 +9,7 @@ use llama_cpp_sys_2 as sys;
 
 use super::cell_ages::CellAges;
 use super::custom::{Replacer, step_of};
+use super::kept_weights::KeptWeights;
 use super::plan::{Plan, Verdict};
 use super::shared_computation::SharedComputation;
 use super::step::Step;
@@ -19,6 +20,7 @@ use crate::kernel_counts::KernelCounter;
 pub(super) struct Swaps {
     instructions: Instructions,
     counter: Arc<KernelCounter>,
+    kept: Arc<KeptWeights>,
     running: SharedComputation,
     state: UnsafeCell<State>,
 }
@@ -41,10 +43,15 @@ struct State {
 }
 
 impl Swaps {
-    pub fn new(instructions: Instructions, counter: Arc<KernelCounter>) -> Self {
+    pub fn new(
+        instructions: Instructions,
+        counter: Arc<KernelCounter>,
+        kept: Arc<KeptWeights>,
+    ) -> Self {
         Self {
             instructions,
             counter,
+            kept,
             running: SharedComputation::default(),
             state: UnsafeCell::default(),
         }
@@ -86,8 +93,11 @@ impl Swaps {
             return self.counter.add_left(multiplications);
         };
         let step = state.plan.steps.len() - 1;
-        match state.plan.steps[step].1 {
-            Step::Product(_) => self.counter.add_product(multiplications),
+        match &mut state.plan.steps[step].1 {
+            Step::Product(product) => {
+                product.packed = self.kept.packed(product, self.instructions);
+                self.counter.add_product(multiplications);
+            }
             Step::Attention(_) => self.counter.add_attention(multiplications),
             Step::Chain(_) => {}
         }

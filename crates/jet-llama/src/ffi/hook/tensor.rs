@@ -1,5 +1,6 @@
 //! ggml's tensors, as far as the hook reads them.
 
+use std::ffi::CStr;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::slice;
@@ -99,6 +100,19 @@ impl Tensor {
         let (buffer, extra) = self.owner().read(|it| (it.buffer, it.extra));
         // SAFETY: a tensor's buffer outlives it.
         extra.is_null() && !buffer.is_null() && unsafe { sys::ggml_backend_buffer_is_host(buffer) }
+    }
+
+    /// Whether it is weights that are mapped from their file.
+    pub fn is_mapped(self) -> bool {
+        let buffer = self.read(|it| it.buffer);
+        // SAFETY: a tensor's buffer outlives it, and the name is a constant.
+        !buffer.is_null()
+            && unsafe { CStr::from_ptr(sys::ggml_backend_buffer_name(buffer)) } == c"CPU_Mapped"
+    }
+
+    pub fn is_named(self, name: &CStr) -> bool {
+        // SAFETY: the tensor is live, and its name ends in a NUL.
+        name == unsafe { CStr::from_ptr(sys::ggml_get_name(self.raw())) }
     }
 
     /// Everything in its span.

@@ -1,0 +1,43 @@
+//! What exchanging mapped weights for packed ones needs of the system. Only Linux is asked.
+
+use memmap2::MmapMut;
+
+/// What this process could still take, within any limit of its container.
+pub(super) fn free_bytes() -> Option<u64> {
+    cfg_select! {
+        target_os = "linux" => {
+            let mut system = sysinfo::System::new();
+            system.refresh_memory();
+            let in_container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+            Some(system.available_memory().min(in_container))
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn allocate(bytes: usize) -> Option<MmapMut> {
+    let pages = MmapMut::map_anon(bytes).ok()?;
+    // Large pages are quicker to make and to read, but small ones serve.
+    #[cfg(target_os = "linux")]
+    let _ = pages.advise(memmap2::Advice::HugePage);
+    Some(pages)
+}
+
+/// Gives back the whole pages among these bytes. They are read from their file if they are used again.
+///
+/// # Safety
+/// The bytes are a read-only mapping of a file.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(super) unsafe fn release(bytes: &[u8]) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the range is within the bytes, which keep their values. A failure only keeps the pages.
+    unsafe {
+        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        let whole = bytes.get(bytes.as_ptr().align_offset(page)..).unwrap_or_default();
+        libc::madvise(
+            whole.as_ptr().cast_mut().cast(),
+            whole.len() / page * page,
+            libc::MADV_DONTNEED,
+        );
+    }
+}
