@@ -28,7 +28,7 @@ fn on_cpu(subcommand: &str, model: &Path, kernels: &str) -> Command {
 
 /// Every weight, and what was swapped.
 fn judge(model: &Path, kernels: &str, flags: &[&str]) -> (Vec<f64>, (u64, u64)) {
-    // From a file, since a pipe's timing would decide the batches, and with them the rounding.
+    // From a file, since a pipe's timing would decide the batches, and with them llama.cpp's rounding.
     let input = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&input, requests()).unwrap();
     let mut command = on_cpu("judge", model, kernels);
@@ -57,19 +57,40 @@ fn jets_q8_0_kernels_agree_with_llama_cpps() {
 
 #[test]
 #[cfg_attr(not(target_arch = "x86_64"), ignore = "there are no kernels for this processor")]
-fn with_the_avx2_product_batched_q8_0_equals_reference() {
-    let [batched, reference] = ["batched", "reference"].map(|execution| {
-        let (weights, (products, _)) = judge(&q8_0_model(), "avx2", &["--execution", execution]);
-        assert!(products > 0, "{execution}");
-        weights
-    });
-    assert_close(&batched, &reference, "Q8_0");
+fn the_share_of_the_kernels_is_reported() {
+    let share = |model: &Path, settings: &str| {
+        let settings = format!("--backend cpu {settings}");
+        crate::equivalence::judge(model, &requests(), &settings).1["x_kernel_share"]
+            .as_f64()
+            .unwrap()
+    };
+    assert_eq!(share(&q8_0_model(), ""), 1.0);
+    assert_eq!(share(&q8_0_model(), "JET_KERNELS=stock"), 0.0);
+    assert_eq!(share(&tiny_model(Tiny::Qwen3Moe), ""), 1.0);
+    // llama.cpp rotates what goes into a quantised cache, by a transform of its own.
+    assert!((0.9..1.0).contains(&share(&q8_0_model(), "--kv-cache-type q8_0")));
+}
+
+#[test]
+#[cfg_attr(not(all(target_arch = "x86_64", target_os = "linux")), ignore = "weights stay mapped")]
+fn weights_are_packed_for_good_only_if_passes_go_on_and_that_changes_no_answer() {
+    let run = |flags: &[&str]| {
+        let mut command = on_cpu("judge", &q8_0_model(), "");
+        let run = Run::expect(command.args(flags).write_stdin(requests()), 0);
+        let kept = run.stderr.lines().find_map(|line| line.strip_prefix("kernels: kept "));
+        (weights(&run.lines()), kept.unwrap().to_owned())
+    };
+    let (few, many) = (run(&[]), run(&["--micro-batch", "3"]));
+    assert_eq!(few.0, many.0);
+    // The last three matrices are used only by the few passes that are read.
+    assert_eq!([few.1, many.1], ["0 of 210 matrices packed", "207 of 210 matrices packed"]);
+    assert_eq!(run(&["--micro-batch", "3", "--no-mmap"]), (few.0, "0 of 0 matrices packed".into()));
 }
 
 #[test]
 #[cfg_attr(not(target_arch = "x86_64"), ignore = "there are no kernels for this processor")]
-fn jets_attention_agrees_with_llama_cpps() {
-    let tiny = [Tiny::Qwen3, Tiny::Qwen35, Tiny::Gemma3].map(tiny_model);
+fn on_unquantised_weights_jets_kernels_agree_closely_with_llama_cpps() {
+    let tiny = Tiny::ALL.map(tiny_model);
     for model in tiny.into_iter().chain([real_model("smollm2-135m:f16").model]) {
         let name = model.display().to_string();
         let (own, (_, attention)) = judge(&model, "jet", &[]);
@@ -89,14 +110,15 @@ fn the_image_projector_gets_jets_attention_too() {
     let (model, projector) = jet_testkit::tiny_vision_pair();
     let judge = |kernels, images: &[serde_json::Value]| {
         let mut command = on_cpu("judge-multimodal", &model, kernels);
-        // A quantised cache leaves the text model with llama.cpp's attention.
-        command.args(["--kv-cache-type", "q8_0", "--mmproj-path"]).arg(&projector);
+        command.arg("--mmproj-path").arg(&projector);
         let run = Run::expect(command.write_stdin(about_colour(images).to_string()), 0);
-        (weights(&run.lines()), swapped(&run).1)
+        (weights(&run.lines()), swapped(&run))
     };
-    assert_eq!(judge("jet", &[]).1, 0);
     let image = [base64(&png(RED, 160, 100)).into()];
-    let ((own, own_count), (stock, stock_count)) = (judge("jet", &image), judge("stock", &image));
-    assert!(own_count > 0 && stock_count == 0, "{own_count}, {stock_count}");
+    let ((own, own_counts), (stock, stock_counts)) = (judge("jet", &image), judge("stock", &image));
+    assert_eq!(stock_counts, (0, 0));
+    // The text model has one layer of attention, and an image costs it two more passes. The third
+    // node is the projector's.
+    assert_eq!(own_counts.1, judge("jet", &[]).1.1 + 3);
     assert_close(&own, &stock, "an image");
 }

@@ -16,6 +16,7 @@ mod folders;
 mod frozen;
 #[cfg(unix)]
 mod guide;
+mod independence;
 mod inspect;
 mod kernels;
 mod learning;

@@ -22,6 +22,8 @@ mod step;
 mod swaps;
 mod tap;
 mod tensor;
+#[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod tests;
 mod unread_rows;
 
 pub(super) use callback::Hook;

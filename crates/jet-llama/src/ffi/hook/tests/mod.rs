@@ -1,0 +1,195 @@
+//! Graphs with Jet's swaps against the same graphs in ggml alone.
+
+mod graph;
+
+use jet_kernels::Instructions;
+use llama_cpp_sys_2 as sys;
+use rand::Rng;
+use sys::{GGML_TYPE_F16 as F16, GGML_TYPE_F32 as F32};
+
+use self::graph::{Graph, Node, Outcome, run};
+use super::format_of;
+
+const WIDTH: i64 = 64;
+const TOKENS: i64 = 37;
+
+/// `tolerance` is a share of the values' root mean square. Returns what Jet's last kernels did.
+#[track_caller]
+fn assert_agree(seed: u64, tolerance: f32, build: impl Fn(&mut Graph) -> Vec<Node>) -> Outcome {
+    let stock = run(seed, None, &build).values;
+    let size = (stock.iter().map(|value| value * value).sum::<f32>() / stock.len() as f32).sqrt();
+    let outcomes = Instructions::available().into_iter().map(|set| {
+        let own = run(seed, Some(set), &build);
+        for (at, (own, stock)) in own.values.iter().zip(&stock).enumerate() {
+            let is_close = (own - stock).abs() <= tolerance * size.max(stock.abs());
+            assert!(is_close, "{}, seed {seed}, value {at}: {own} for {stock}", set.name());
+        }
+        own
+    });
+    outcomes.collect::<Vec<_>>().pop().expect("this processor has kernels")
+}
+
+#[test]
+fn each_format_is_read_as_ggml_writes_it_alone_and_as_experts() {
+    for kind in (0..sys::GGML_TYPE_COUNT).filter(|&kind| format_of(kind).is_some()) {
+        // Both round activations to 8 bits, in blocks of different lengths.
+        let outcome = assert_agree(kind.into(), 0.04, |graph| {
+            let (dense, experts) =
+                (graph.input(kind, &[512, 37]), graph.input(kind, &[512, 40, 5]));
+            let [shared, apart] = [1, 3].map(|rows| graph.input(F32, &[512, rows, TOKENS]));
+            let slots: Vec<u8> =
+                (0..TOKENS as i32 * 3).flat_map(|at| (at * 2 % 5).to_ne_bytes()).collect();
+            let chosen = graph.given(sys::GGML_TYPE_I32, &[3, TOKENS], slots);
+            // SAFETY: the shapes fit.
+            unsafe {
+                let by_experts =
+                    |input| sys::ggml_mul_mat_id(graph.context, experts, input, chosen);
+                vec![
+                    sys::ggml_mul_mat(graph.context, dense, apart),
+                    by_experts(shared),
+                    by_experts(apart),
+                ]
+            }
+        });
+        assert_eq!(outcome.kernel_share, 1.0, "type {kind}");
+    }
+}
+
+/// One node of a kind that the hook takes, over `a` and perhaps `b`, which are `WIDTH` by `TOKENS`.
+fn node(graph: &mut Graph, kind: usize, a: Node, b: Node) -> Node {
+    let context = graph.context;
+    // SAFETY: the shapes fit.
+    unsafe {
+        let heads = |rows| sys::ggml_reshape_3d(context, rows, WIDTH / 2, 2, TOKENS);
+        match kind {
+            0 => sys::ggml_add(context, a, b),
+            1 => sys::ggml_mul(context, a, graph.input(F32, &[WIDTH])),
+            2 => sys::ggml_scale_bias(context, a, 0.7, 0.1),
+            3 => sys::ggml_rms_norm(context, a, 1e-2),
+            4 => sys::ggml_norm(context, a, 1e-2),
+            5 => sys::ggml_silu(context, a),
+            6 => sys::ggml_swiglu_split(context, a, sys::ggml_rms_norm(context, b, 1e-2)),
+            7 | 8 => {
+                let (positions, divisors) = (graph.indexes(99, &[TOKENS]), graph.input(F32, &[12]));
+                let (mode, divisors) =
+                    if kind == 7 { (0, divisors) } else { (2, std::ptr::null_mut()) };
+                sys::ggml_rope_ext(
+                    context,
+                    heads(a),
+                    positions,
+                    divisors,
+                    24,
+                    mode,
+                    0,
+                    1e3,
+                    0.5,
+                    0.0,
+                    0.9,
+                    32.0,
+                    1.0,
+                )
+            }
+            9 => {
+                let queries = sys::ggml_permute(context, heads(a), 0, 2, 1, 3);
+                let [keys, values] = [(); 2].map(|()| graph.input(F16, &[WIDTH / 2, 5, 1]));
+                sys::ggml_flash_attn_ext(
+                    context,
+                    queries,
+                    keys,
+                    values,
+                    std::ptr::null_mut(),
+                    0.05,
+                    0.0,
+                    0.0,
+                )
+            }
+            10 => sys::ggml_gelu(context, a),
+            11 => sys::ggml_geglu_split(context, a, b),
+            _ => sys::ggml_mul_mat(context, graph.input(F32, &[WIDTH, WIDTH]), a),
+        }
+    }
+}
+
+#[test]
+fn each_operation_agrees_and_is_left_alone_with_any_parameter_that_is_not_understood() {
+    // For each kind of node, the first of the parameters that mean nothing to the hook.
+    for (kind, known) in [0, 0, 2, 1, 1, 1, 2, 11, 11, 4, 1, 2, 2].into_iter().enumerate() {
+        let with = |unknown: Option<usize>| {
+            move |graph: &mut Graph| {
+                let [a, b] = [(); 2].map(|()| graph.input(F32, &[WIDTH, TOKENS]));
+                let node = node(graph, kind, a, b);
+                // SAFETY: the node is live, and ggml's own kernels take 2 in any of these places.
+                unknown.inspect(|&at| unsafe { (*node).op_params[at] = 2 });
+                vec![node]
+            }
+        };
+        // ggml's GELU is a table of 16-bit floats, and its attention adds up in them.
+        let tolerance = if (9..12).contains(&kind) { 5e-3 } else { 1e-4 };
+        assert_eq!(assert_agree(1, tolerance, with(None)).taken, [true], "kind {kind}");
+        for unknown in known..16 {
+            let outcome = run(1, Instructions::available().pop(), with(Some(unknown)));
+            assert_eq!(outcome.taken, [false], "kind {kind}, parameter {unknown}");
+        }
+    }
+}
+
+#[test]
+fn a_hint_and_a_soft_cap_are_left_to_ggml_and_counted_so() {
+    let outcome = assert_agree(1, 1e-4, |graph| {
+        let [a, b] = [(); 2].map(|()| graph.input(F32, &[WIDTH, TOKENS]));
+        let [plain, hinted, capped] = [12, 12, 9].map(|kind| node(graph, kind, a, b));
+        // SAFETY: the nodes are live.
+        unsafe {
+            sys::ggml_mul_mat_set_hint(hinted, sys::GGML_HINT_SRC0_IS_HADAMARD);
+            (*capped).op_params[2] = 0.1f32.to_bits().cast_signed();
+        }
+        vec![plain, hinted, capped]
+    });
+    assert_eq!(outcome.taken, [true, false, false]);
+    assert_eq!(outcome.kernel_share, 64.0 / (64.0 + 64.0 + 10.0));
+}
+
+/// Chains, shared inputs, stores that are left out and picked rows, over memory that ggml reuses.
+#[test]
+fn any_graph_gives_what_ggml_does() {
+    for seed in 0..300 {
+        assert_agree(seed, 1e-2, |graph| {
+            let context = graph.context;
+            let mut made = vec![graph.input(F32, &[WIDTH, TOKENS])];
+            let earlier = |graph: &mut Graph, made: &[Node]| match graph.random.random_bool(0.7) {
+                true => made[made.len() - 1],
+                false => made[graph.random.random_range(0..made.len())],
+            };
+            // SAFETY: every node that is made has the same shape, and the views lie within theirs.
+            unsafe {
+                for _ in 0..graph.random.random_range(2..25) {
+                    let (a, b) =
+                        (earlier(graph, &made), made[graph.random.random_range(0..made.len())]);
+                    let next = match graph.random.random_range(0..18) {
+                        // Jet has no kernel for this, and the next shifts where rows lie in memory.
+                        10 => sys::ggml_tanh(context, a),
+                        11 => {
+                            let wide =
+                                sys::ggml_scale(context, sys::ggml_concat(context, a, b, 0), 0.9);
+                            let half =
+                                sys::ggml_view_2d(context, wide, WIDTH, TOKENS, (*wide).nb[1], 64);
+                            sys::ggml_add(context, sys::ggml_rms_norm(context, half, 1e-2), b)
+                        }
+                        12.. => node(graph, 12, sys::ggml_rms_norm(context, a, 1e-2), b),
+                        9 => node(graph, 9, sys::ggml_rms_norm(context, a, 1e-2), b),
+                        kind => node(graph, kind, a, b),
+                    };
+                    made.push(sys::ggml_reshape_2d(context, next, WIDTH, TOKENS));
+                }
+                let picked = sys::ggml_get_rows(
+                    context,
+                    made[made.len() - 1],
+                    graph.indexes(TOKENS as i32, &[4]),
+                );
+                let also = made[graph.random.random_range(0..made.len())];
+                let later = graph.random.random_bool(0.5).then(|| node(graph, 12, also, also));
+                [picked].into_iter().chain(later).collect()
+            }
+        });
+    }
+}
