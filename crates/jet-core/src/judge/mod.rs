@@ -133,8 +133,8 @@ impl<R: Runtime> Judge<R> {
             .iter_mut()
             .filter_map(|task| task.choose_reads(&self.rules).then_some(task))
             .collect();
-        // Rounding depends on a token's place in its batch. In a canonical order, the order in
-        // which a user wrote questions and options cannot change even that.
+        // On llama.cpp's kernels, rounding depends on a token's place in its batch. In a canonical
+        // order, the order in which a user wrote questions and options cannot change even that.
         unfinished.sort_by(|a, b| a.prompt.tail.cmp(&b.prompt.tail));
         let (in_turns, mut at_once): (Vec<_>, Vec<_>) =
             unfinished.into_iter().partition(|task| task.is_reasoning() || task.prunes);

@@ -106,7 +106,7 @@ impl Thinker {
 }
 
 /// Each token races with noise of its own, which depends only on the seed, the step and the token.
-/// Rounding differs with a pass's other tokens, and can then change only a draw that was a near tie.
+/// Where rounding differs with a pass's other tokens, it can then change only a near tie.
 fn sample(
     likeliest: &[(Token, f32)],
     random: &mut ChaCha8Rng,
