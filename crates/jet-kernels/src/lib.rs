@@ -1,8 +1,8 @@
 //! Matrix products, attention and the small operations between them, behind a safe API.
 //!
 //! [`Instructions`] can only be had on a processor that runs them. Given operands they make a
-//! [`Computation`], which any pool of threads can share. There are kernels for x86-64 and for 64-bit
-//! Arm; elsewhere no instructions are available.
+//! [`Computation`], which any pool of threads can share. There are kernels for x86-64 and for
+//! 64-bit Arm; elsewhere no instructions are available.
 //!
 //! No kernel's entry is generic, so all are compiled here, at this crate's level of optimisation.
 #![allow(unsafe_code)]

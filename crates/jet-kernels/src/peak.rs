@@ -9,7 +9,8 @@ use crate::simd::Simd;
 const SUMS: usize = 12;
 
 impl Instructions {
-    /// Multiplies and adds bytes that never leave the registers, and says how many pairs those were.
+    /// Multiplies and adds bytes that never leave the registers, and says how many pairs those
+    /// were.
     pub fn multiply_in_registers(self, rounds: usize) -> usize {
         with_simd!(self, simd => multiply(simd, rounds))
     }

@@ -11,7 +11,8 @@ use crate::tiny::CHATML;
 use crate::vocabulary::Vocabulary;
 
 const ARCHITECTURE: &str = "qwen3moe";
-/// The last layer's experts see only the rows that are read, so fewer would time little but attention.
+/// The last layer's experts see only the rows that are read, so fewer would time little but
+/// attention.
 const LAYERS: usize = 4;
 const WIDTH: usize = 2048;
 const HEAD: usize = 128;
@@ -21,8 +22,8 @@ const EXPERTS: usize = 128;
 const EXPERTS_USED: usize = 8;
 const EXPERT_WIDTH: usize = 768;
 
-/// A text has few distinct bytes, and each alone would always pick the same experts. Sharp attention
-/// that outweighs the embeddings sends each occurrence somewhere else.
+/// A text has few distinct bytes, and each alone would always pick the same experts. Sharp
+/// attention that outweighs the embeddings sends each occurrence somewhere else.
 const QUERY_GAIN: f32 = 4.0;
 const MIXER_GAIN: f32 = 2.0;
 

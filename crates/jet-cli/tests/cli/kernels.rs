@@ -28,7 +28,8 @@ fn on_cpu(subcommand: &str, model: &Path, kernels: &str) -> Command {
 
 /// Every weight, and what was swapped.
 fn judge(model: &Path, kernels: &str, flags: &[&str]) -> (Vec<f64>, (u64, u64)) {
-    // From a file, since a pipe's timing would decide the batches, and with them llama.cpp's rounding.
+    // From a file, since a pipe's timing would decide the batches, and with them llama.cpp's
+    // rounding.
     let input = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&input, requests()).unwrap();
     let mut command = on_cpu("judge", model, kernels);

@@ -1,7 +1,8 @@
 //! A block of columns as the tiles read it, on the side of the weights and of the activations.
 //!
 //! `WORDS` is the words that a block's values fill: 8 as bytes, 16 as 16-bit integers and 32 as
-//! floats. As pairs of 16 bits, the first and third of every four columns come before the other two.
+//! floats. As pairs of 16 bits, the first and third of every four columns come before the other
+//! two.
 
 use super::format::BLOCK;
 use crate::scratch::{Plain, bytes_of};
@@ -46,8 +47,8 @@ const PAIRS_LENGTH: f32 = 32_760.0;
 /// A shorter block counts as zeros, since its squares are too small to give its length.
 const LEAST_LENGTH: f32 = 1e-17;
 
-/// Rounds a block in each lane, and gives `take` each of its words. Returns the scale, and the sum of
-/// each half of the integers. A value that is not finite spoils the scale, and so the outputs.
+/// Rounds a block in each lane, and gives `take` each of its words. Returns the scale, and the sum
+/// of each half of the integers. A value that is not finite spoils the scale, and so the outputs.
 #[inline(always)]
 pub(super) fn to_integers<S: Simd, const WORDS: usize>(
     simd: S,

@@ -1,4 +1,5 @@
-//! One thread's way through a product: a row of the input to round, or a band of panels to multiply.
+//! One thread's way through a product: a row of the input to round, or a band of panels to
+//! multiply.
 
 use std::marker::PhantomData;
 use std::ops::Range;

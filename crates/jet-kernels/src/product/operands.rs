@@ -10,8 +10,8 @@ pub struct Weights<'a> {
     /// The rows of each matrix.
     pub rows: usize,
     pub columns: usize,
-    /// What the same instructions [packed](crate::Instructions::pack) of them, which is then read in
-    /// their place.
+    /// What the same instructions [packed](crate::Instructions::pack) of them, which is then read
+    /// in their place.
     pub packed: Option<&'a [u8]>,
 }
 

@@ -98,7 +98,7 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
         transpose(square: &mut [__m256i; MOST_LANES]) = {
             let mut sides = *square;
             for first in [0, 4] {
-                let [a, b, c, d] = [square[first], square[first + 1], square[first + 2], square[first + 3]];
+                let [a, b, c, d] = [0, 1, 2, 3].map(|row| square[first + row]);
                 let (ab_low, ab_high) = (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
                 let (cd_low, cd_high) = (_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
                 sides[first] = _mm256_unpacklo_epi64(ab_low, cd_low);

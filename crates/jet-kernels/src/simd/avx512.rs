@@ -84,7 +84,7 @@ impl Simd for Avx512 {
         transpose(square: &mut [__m512i; MOST_LANES]) = {
             let mut quarters = *square;
             for first in [0, 4, 8, 12] {
-                let [a, b, c, d] = [square[first], square[first + 1], square[first + 2], square[first + 3]];
+                let [a, b, c, d] = [0, 1, 2, 3].map(|row| square[first + row]);
                 let (ab_low, ab_high) = (_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b));
                 let (cd_low, cd_high) = (_mm512_unpacklo_epi32(c, d), _mm512_unpackhi_epi32(c, d));
                 quarters[first] = _mm512_unpacklo_epi64(ab_low, cd_low);
@@ -94,7 +94,7 @@ impl Simd for Avx512 {
             }
             // 0x88 picks the even quarters of two vectors, and 0xDD the odd ones.
             for at in 0..4 {
-                let [a, b, c, d] = [quarters[at], quarters[at + 4], quarters[at + 8], quarters[at + 12]];
+                let [a, b, c, d] = [0, 4, 8, 12].map(|row| quarters[at + row]);
                 let even = (_mm512_shuffle_i32x4::<0x88>(a, b), _mm512_shuffle_i32x4::<0x88>(c, d));
                 let odd = (_mm512_shuffle_i32x4::<0xDD>(a, b), _mm512_shuffle_i32x4::<0xDD>(c, d));
                 square[at] = _mm512_shuffle_i32x4::<0x88>(even.0, even.1);

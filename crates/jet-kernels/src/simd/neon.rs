@@ -56,7 +56,8 @@ impl Simd for Neon {
         and(a: Self::I, b: Self::I) -> Self::I = vandq_u32(a, b);
         or(a: Self::I, b: Self::I) -> Self::I = vorrq_u32(a, b);
         xor(a: Self::I, b: Self::I) -> Self::I = veorq_u32(a, b);
-        shift_left(a: Self::I, bits: u32) -> Self::I = vshlq_u32(a, vdupq_n_s32(bits.cast_signed()));
+        shift_left(a: Self::I, bits: u32) -> Self::I =
+            vshlq_u32(a, vdupq_n_s32(bits.cast_signed()));
         shift_right(a: Self::I, bits: u32) -> Self::I =
             vshlq_u32(a, vdupq_n_s32(-bits.cast_signed()));
         add_words(a: Self::I, b: Self::I) -> Self::I = vaddq_u32(a, b);
@@ -67,8 +68,10 @@ impl Simd for Neon {
         round(a: Self::F) -> Self::I = vreinterpretq_u32_s32(vcvtnq_s32_f32(a));
         low_halves(a: Self::I) -> Self::F = widen(vmovn_u32(a));
         halves(halves: &[u16; MOST_LANES]) -> Self::F = widen(vld1_u16(halves.as_ptr()));
-        signed_bytes(bytes: &[u8; MOST_LANES]) -> Self::I =
-            vreinterpretq_u32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vld1_s8(bytes.as_ptr().cast())))));
+        signed_bytes(bytes: &[u8; MOST_LANES]) -> Self::I = {
+            let wider = vmovl_s8(vld1_s8(bytes.as_ptr().cast()));
+            vreinterpretq_u32_s32(vmovl_s16(vget_low_s16(wider)))
+        };
 
         dot_bytes(sums: Self::I, weights: Self::I, bytes: Self::I) -> Self::I =
             signed_dot(sums, weights, bytes);
@@ -87,9 +90,9 @@ impl Simd for Neon {
         };
 
         fetch_near(address: *const u8) =
-            asm!("prfm pldl1keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+            asm!("prfm pldl1keep, [{}]", in(reg) address, options(readonly, nostack));
         fetch_far(address: *const u8) =
-            asm!("prfm pldl2keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+            asm!("prfm pldl2keep, [{}]", in(reg) address, options(readonly, nostack));
     }
 }
 

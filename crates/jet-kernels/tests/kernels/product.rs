@@ -83,7 +83,8 @@ fn exact_input(tokens: usize, columns: usize, random: &mut impl Rng) -> Vec<f32>
 fn every_kernel_equals_a_plain_loop_on_awkward_shapes() {
     for (set, format) in each_kernel() {
         let mut random = seeded();
-        // Rows around a strip and a panel, columns around a block and a chunk, tokens around a tile.
+        // Rows around a strip and a panel, columns around a block and a chunk, tokens around a
+        // tile.
         for (rows, least_columns, tokens, matrices) in [
             (1, 1, 1, 1),
             (3, 31, 2, 1),

@@ -58,7 +58,8 @@ impl State {
     }
 }
 
-/// Before a node runs, `is_asking`, and true pauses the graph after it. At the pause, false ends it.
+/// Before a node runs, `is_asking`, and true pauses the graph after it. At the pause, false ends
+/// it.
 unsafe extern "C" fn visit(
     node: *mut sys::ggml_tensor,
     is_asking: bool,

@@ -84,8 +84,8 @@ impl Chain {
         self.ends_in(&next.source) && next.links.iter().all(|link| self.can_take(link))
     }
 
-    /// ggml gives a node memory that earlier ones are done with, but a chain's rows are at different
-    /// links at one time. So no row may touch memory that another row uses.
+    /// ggml gives a node memory that earlier ones are done with, but a chain's rows are at
+    /// different links at one time. So no row may touch memory that another row uses.
     fn can_take(&self, link: &Link) -> bool {
         let outputs = || self.links.iter().map(|it| &it.output);
         let others = self.links.iter().chain([link]).filter_map(Link::other_rows);

@@ -24,7 +24,8 @@ impl FloatRows {
     /// A row is so many dimensions.
     pub fn spanning(dimensions: usize, tensor: Tensor) -> Option<Self> {
         let (sizes, strides) = (tensor.sizes(), tensor.strides());
-        // The stride of the first dimension that is in use, if each later one goes on where it ends.
+        // The stride of the first dimension that is in use, if each later one goes on where it
+        // ends.
         let stride_of = |range: std::ops::Range<usize>, otherwise: usize| {
             let used: Vec<_> = range.filter(|&at| sizes[at] > 1).collect();
             let is_even = used.windows(2).all(|it| strides[it[1]] == strides[it[0]] * sizes[it[0]]);

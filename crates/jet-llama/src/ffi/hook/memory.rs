@@ -8,8 +8,8 @@ pub(super) fn free_bytes() -> Option<u64> {
         target_os = "linux" => {
             let mut system = sysinfo::System::new();
             system.refresh_memory();
-            let in_container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-            Some(system.available_memory().min(in_container))
+            let left = system.cgroup_limits().map(|it| it.total_memory.saturating_sub(it.rss));
+            Some(system.available_memory().min(left.unwrap_or(u64::MAX)))
         }
         _ => None,
     }
@@ -23,14 +23,16 @@ pub(super) fn allocate(bytes: usize) -> Option<MmapMut> {
     Some(pages)
 }
 
-/// Gives back the whole pages among these bytes. They are read from their file if they are used again.
+/// Gives back the whole pages among these bytes. They are read from their file if they are used
+/// again.
 ///
 /// # Safety
 /// The bytes are a read-only mapping of a file.
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
 pub(super) unsafe fn release(bytes: &[u8]) {
     #[cfg(target_os = "linux")]
-    // SAFETY: the range is within the bytes, which keep their values. A failure only keeps the pages.
+    // SAFETY: the range is within the bytes, which keep their values. A failure only keeps the
+    // pages.
     unsafe {
         let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
         let whole = bytes.get(bytes.as_ptr().align_offset(page)..).unwrap_or_default();

@@ -3,8 +3,8 @@
 //! Scoring is nearly all matrix products over large batches, and attention under a tree's mask.
 //! llama.cpp's products are not made for that, and its attention works through cells that most of a
 //! batch cannot see. The scheduler shows each node to a callback just before it runs the graph. The
-//! callback here turns suitable nodes into ggml custom operations, which then run on llama.cpp's own
-//! worker threads.
+//! callback here turns suitable nodes into ggml custom operations, which then run on llama.cpp's
+//! own worker threads.
 
 mod attention;
 mod callback;

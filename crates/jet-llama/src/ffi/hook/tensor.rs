@@ -17,8 +17,8 @@ unsafe impl Sync for Tensor {}
 
 impl Tensor {
     /// # Safety
-    /// `raw` is null, or a tensor of an allocated graph on the CPU. Neither the result nor any tensor
-    /// reached from it is used after that graph has run.
+    /// `raw` is null, or a tensor of an allocated graph on the CPU. Neither the result nor any
+    /// tensor reached from it is used after that graph has run.
     pub unsafe fn new(raw: *mut sys::ggml_tensor) -> Option<Self> {
         NonNull::new(raw).map(Self)
     }
@@ -94,8 +94,8 @@ impl Tensor {
         unsafe { sys::ggml_is_contiguous(self.raw()) }
     }
 
-    /// Whether its bytes are in ordinary memory, as its type defines them. Weights that llama.cpp has
-    /// repacked for another kernel carry `extra`.
+    /// Whether its bytes are in ordinary memory, as its type defines them. Weights that llama.cpp
+    /// has repacked for another kernel carry `extra`.
     pub fn is_plain(self) -> bool {
         let (buffer, extra) = self.owner().read(|it| (it.buffer, it.extra));
         // SAFETY: a tensor's buffer outlives it.
@@ -148,7 +148,8 @@ impl Tensor {
     pub unsafe fn rows<'a, T>(self) -> Rows<'a, T> {
         let [columns, positions, heads, _] = self.sizes();
         let [_, position_stride, head_stride, _] = self.strides().map(|it| it / size_of::<T>());
-        // SAFETY: a tensor's rows are whole blocks of its type, and the caller vouches for the rest.
+        // SAFETY: a tensor's rows are whole blocks of its type, and the caller vouches for the
+        // rest.
         let (values, bytes) =
             unsafe { (self.values(), sys::ggml_row_size(self.kind(), columns as i64)) };
         let width = bytes / size_of::<T>();
