@@ -76,13 +76,8 @@ impl Product {
         let [columns, rows, ..] = self.weights.sizes();
         let packed = self.packed.as_deref().map(|it| &it[..]);
         // SAFETY: the caller vouches for the bytes.
-        Weights {
-            format: self.format,
-            bytes: unsafe { self.weights.values() },
-            rows,
-            columns,
-            packed,
-        }
+        let bytes = unsafe { self.weights.values() };
+        Weights { format: self.format, bytes, rows, columns, packed }
     }
 
     /// # Safety
