@@ -1,18 +1,23 @@
-//! A tensor of floats as rows at equal distances.
+//! A tensor of floats as numbered rows.
 
+use std::ops::Range;
 use std::slice;
 
 use llama_cpp_sys_2 as sys;
 
 use super::tensor::Tensor;
 
+/// The size of each dimension and its stride in bytes, from the innermost on.
+type Levels = [(usize, usize); 4];
+
+const NO_LEVEL: (usize, usize) = (1, 0);
+
 #[derive(Debug, Clone, Copy)]
 pub(super) struct FloatRows {
     pub tensor: Tensor,
     pub width: usize,
     pub count: usize,
-    /// In bytes.
-    stride: usize,
+    levels: Levels,
 }
 
 impl FloatRows {
@@ -21,29 +26,21 @@ impl FloatRows {
         Self::spanning(1, tensor)
     }
 
-    /// A row is so many dimensions.
+    /// A row is so many dimensions. Rows may lie at any distances, since a node that suited only
+    /// when a batch had one token would round that token differently.
     pub fn spanning(dimensions: usize, tensor: Tensor) -> Option<Self> {
-        let (sizes, strides) = (tensor.sizes(), tensor.strides());
-        // The stride of the first dimension that is in use, if each later one goes on where it
-        // ends.
-        let stride_of = |range: std::ops::Range<usize>, otherwise: usize| {
-            let used: Vec<_> = range.filter(|&at| sizes[at] > 1).collect();
-            let is_even = used.windows(2).all(|it| strides[it[1]] == strides[it[0]] * sizes[it[0]]);
-            is_even.then(|| used.first().map_or(otherwise, |&at| strides[at]))
-        };
-        let width: usize = sizes[..dimensions].iter().product();
-        let stride = stride_of(dimensions..4, width * size_of::<f32>())?;
+        let [(width, step), NO_LEVEL, ..] = levels(tensor, 0..dimensions) else { return None };
         let suits = tensor.kind() == sys::GGML_TYPE_F32
             && tensor.count() > 0
             && tensor.is_plain()
-            && stride_of(0..dimensions, size_of::<f32>())? == size_of::<f32>()
-            && stride >= width * size_of::<f32>();
-        suits.then(|| Self { tensor, width, count: tensor.count() / width, stride })
+            && (width == 1 || step == size_of::<f32>());
+        let levels = levels(tensor, dimensions..4);
+        suits.then(|| Self { tensor, width, count: tensor.count() / width, levels })
     }
 
     /// Whether both are the same rows of memory.
     pub fn coincides_with(&self, other: &Self) -> bool {
-        let place = |it: &Self| (it.tensor.data(), it.width, it.count, it.stride);
+        let place = |it: &Self| (it.tensor.data(), it.width, it.levels);
         place(self) == place(other)
     }
 
@@ -54,7 +51,11 @@ impl FloatRows {
 
     /// A single row stands for all.
     fn start(&self, row: usize) -> *mut f32 {
-        self.tensor.data().wrapping_add(row % self.count * self.stride).cast()
+        let (mut rest, mut offset) = (row, 0);
+        for &(size, stride) in self.levels.iter().take_while(|&&level| level != NO_LEVEL) {
+            (rest, offset) = (rest / size, offset + rest % size * stride);
+        }
+        self.tensor.data().wrapping_add(offset).cast()
     }
 
     /// # Safety
@@ -70,4 +71,17 @@ impl FloatRows {
         // SAFETY: the row is within the tensor, and the caller has it alone.
         unsafe { slice::from_raw_parts_mut(self.start(row), self.width) }.copy_from_slice(values);
     }
+}
+
+/// Joins dimensions that go on where the one before ends, so that a reshape gives the same levels.
+fn levels(tensor: Tensor, dimensions: Range<usize>) -> Levels {
+    let (sizes, strides) = (tensor.sizes(), tensor.strides());
+    let (mut levels, mut used) = ([NO_LEVEL; 4], 0);
+    for at in dimensions.filter(|&at| sizes[at] > 1) {
+        match levels[..used].last_mut() {
+            Some((size, stride)) if *size * *stride == strides[at] => *size *= sizes[at],
+            _ => (levels[used], used) = ((sizes[at], strides[at]), used + 1),
+        }
+    }
+    levels
 }

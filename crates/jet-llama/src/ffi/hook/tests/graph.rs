@@ -92,7 +92,8 @@ pub fn run(
             sys::ggml_build_forward_expand(nodes, output);
         }
         let mut backend = sys::ggml_backend_cpu_init();
-        sys::ggml_backend_cpu_set_n_threads(backend, 2);
+        // More would spin while other tests have the cores.
+        sys::ggml_backend_cpu_set_n_threads(backend, 1);
         let scheduler =
             sys::ggml_backend_sched_new(&mut backend, null_mut(), 1, MOST_NODES, false, false);
         if let Some(swaps) = &swaps {

@@ -149,6 +149,26 @@ fn a_hint_and_a_soft_cap_are_left_to_ggml_and_counted_so() {
     assert_eq!(outcome.kernel_share, 64.0 / (64.0 + 64.0 + 10.0));
 }
 
+/// If a node were taken for one token and left for several, that token's bits would differ.
+#[test]
+fn heads_within_a_wider_row_are_taken_for_any_number_of_tokens() {
+    for (tokens, sequences) in [(1, 1), (1, 3), (5, 1), (5, 3)] {
+        let outcome = assert_agree(1, 1e-4, |graph| {
+            let (context, wide) = (graph.context, graph.input(F32, &[5 * WIDTH, 7, sequences]));
+            // SAFETY: the view lies within its tensor, and the shapes fit.
+            unsafe {
+                let [float, token, sequence, _] = (*wide).nb;
+                let head = WIDTH as usize * float;
+                let heads = sys::ggml_view_4d(
+                    context, wide, WIDTH, 3, tokens, sequences, head, token, sequence, head,
+                );
+                [3, 5, 12].map(|kind| node(graph, kind, heads, heads)).to_vec()
+            }
+        });
+        assert_eq!(outcome.taken, [true; 3], "{tokens} tokens, {sequences} sequences");
+    }
+}
+
 /// Chains, shared inputs, stores that are left out and picked rows, over memory that ggml reuses.
 #[test]
 fn any_graph_gives_what_ggml_does() {
