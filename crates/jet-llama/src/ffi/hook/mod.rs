@@ -8,6 +8,7 @@
 
 mod attention;
 mod callback;
+mod cast;
 mod cell_ages;
 mod chain;
 mod custom;

@@ -7,6 +7,7 @@ use jet_kernels::Format;
 use llama_cpp_sys_2 as sys;
 
 use super::attention::Attention;
+use super::cast::Cast;
 use super::cell_ages::CellAges;
 use super::chain::Chain;
 use super::product::Product;
@@ -73,7 +74,9 @@ impl Plan {
             }
             Some(Step::Chain(next))
         } else {
-            Attention::of(node, ages).map(Step::Attention)
+            Attention::of(node, ages)
+                .map(Step::Attention)
+                .or_else(|| Cast::of(node).map(Step::Cast))
         };
 
         self.is_open = step.is_some();

@@ -3,6 +3,7 @@
 use jet_kernels::{Activations, Computation, Crew, Instructions};
 
 use super::attention::Attention;
+use super::cast::Cast;
 use super::chain::Chain;
 use super::product::Product;
 
@@ -10,6 +11,7 @@ pub(super) enum Step {
     Chain(Chain),
     Product(Product),
     Attention(Attention),
+    Cast(Cast),
 }
 
 impl Step {
@@ -17,7 +19,7 @@ impl Step {
         match self {
             Self::Chain(chain) => Some(chain),
             Self::Product(product) => product.chain.as_ref(),
-            Self::Attention(_) => None,
+            Self::Attention(_) | Self::Cast(_) => None,
         }
     }
 
@@ -25,7 +27,7 @@ impl Step {
         match self {
             Self::Chain(chain) => Some(chain),
             Self::Product(product) => product.chain.as_mut(),
-            Self::Attention(_) => None,
+            Self::Attention(_) | Self::Cast(_) => None,
         }
     }
 
@@ -52,6 +54,7 @@ impl Step {
                     product.computation(instructions, wanted, activations, crew)
                 }
                 Self::Attention(attention) => attention.computation(instructions, wanted, crew),
+                Self::Cast(cast) => cast.computation(crew),
             }
         }
     }

@@ -99,7 +99,7 @@ impl Swaps {
                 self.counter.add_product(multiplications);
             }
             Step::Attention(_) => self.counter.add_attention(multiplications),
-            Step::Chain(_) => {}
+            Step::Chain(_) | Step::Cast(_) => {}
         }
         // SAFETY: the caller has the graph alone, and the step does the work of both nodes.
         unsafe {

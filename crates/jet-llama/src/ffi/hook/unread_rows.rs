@@ -66,6 +66,7 @@ impl UnreadRows {
                     product.experts.is_none() && product.input.count == tokens
                 }
                 Step::Attention(attention) => attention.queries.sizes()[1] == tokens,
+                Step::Cast(_) => false,
             };
             if !rows_suit || made.iter().any(|tensor| self.readers.get(tensor) != Some(&1)) {
                 break;
@@ -75,6 +76,7 @@ impl UnreadRows {
                 Step::Chain(chain) => (chain.source.tensor, is_whole(chain.source.tensor)),
                 Step::Product(product) => (product.input.tensor, is_whole(product.input.tensor)),
                 Step::Attention(it) => (it.queries, is_by_token(it.queries, 1)),
+                Step::Cast(_) => break,
             };
         }
         if !self.narrowed.is_empty() {

@@ -169,6 +169,19 @@ fn heads_within_a_wider_row_are_taken_for_any_number_of_tokens() {
     }
 }
 
+#[test]
+fn a_cast_of_rows_in_any_order_gives_ggmls_bits() {
+    assert_agree(1, 0.0, |graph| {
+        let (context, heads) = (graph.context, graph.input(F32, &[72, 3, TOKENS]));
+        // SAFETY: any tensor of floats can be permuted and cast.
+        unsafe {
+            let halves =
+                sys::ggml_cast(context, sys::ggml_permute(context, heads, 0, 2, 1, 3), F16);
+            vec![sys::ggml_cast(context, halves, F32)]
+        }
+    });
+}
+
 /// Chains, shared inputs, stores that are left out and picked rows, over memory that ggml reuses.
 #[test]
 fn any_graph_gives_what_ggml_does() {
