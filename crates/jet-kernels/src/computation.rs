@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::scratch::Scratch;
 
 /// The memory of one thread.
-pub(crate) type Room = [Scratch; 5];
+pub(crate) type Room = [Scratch; 4];
 
 /// The threads that will run computations, and the memory that each uses every time.
 #[derive(Default)]

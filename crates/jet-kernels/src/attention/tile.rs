@@ -26,7 +26,7 @@ impl<S: Simd, const VECTORS: usize, const GROUP: usize> Tile<'_, S, VECTORS, GRO
     #[inline(always)]
     pub fn attend<'o>(&self, room: &mut Room, output: impl Fn(usize, usize) -> &'o mut [f32]) {
         let (simd, AttentionInputs { keys, values, .. }) = (self.simd, self.inputs);
-        let [strip, columns, floats, scores, _] = room;
+        let [strip, columns, floats, scores] = room;
         // In steps, so that a growing context seldom makes the room grow.
         let cells = self.visible.cells.len();
         let scores = &mut scores.take(cells.next_multiple_of(1024))[..cells];

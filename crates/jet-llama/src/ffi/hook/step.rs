@@ -15,14 +15,6 @@ pub(super) enum Step {
 }
 
 impl Step {
-    pub fn chain(&self) -> Option<&Chain> {
-        match self {
-            Self::Chain(chain) => Some(chain),
-            Self::Product(product) => product.chain.as_ref(),
-            Self::Attention(_) | Self::Cast(_) => None,
-        }
-    }
-
     pub fn chain_mut(&mut self) -> Option<&mut Chain> {
         match self {
             Self::Chain(chain) => Some(chain),

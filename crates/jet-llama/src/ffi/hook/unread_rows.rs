@@ -7,6 +7,8 @@ use std::collections::HashMap;
 
 use llama_cpp_sys_2 as sys;
 
+use super::chain::Chain;
+use super::product::Product;
 use super::step::Step;
 use super::tensor::Tensor;
 
@@ -42,12 +44,10 @@ impl UnreadRows {
         let mut tensor = picker.source(0)?;
         let [_, tokens, 1, 1] = tensor.sizes() else { return None };
         let picked = picker.source(1)?.given::<i32>()?;
-        // Whether a view takes each token's share of its owner as that token's.
-        let is_by_token = |view: Tensor, dimension: usize| {
-            let owner = view.owner().span();
-            view.span() == owner
-                && view.sizes()[dimension] == tokens
-                && view.strides()[dimension] * tokens == owner.len()
+        // Whether queries take each token's share of their owner as that token's.
+        let is_by_token = |queries: Tensor| {
+            let owner = queries.owner().span();
+            queries.span() == owner && queries.strides()[1] * tokens == owner.len()
         };
         let is_whole = |view: Tensor| view.is_contiguous() && view.span() == view.owner().span();
         let mut goes_on = is_whole(tensor);
@@ -55,29 +55,24 @@ impl UnreadRows {
             let Some((node, step)) = steps.iter().rfind(|(node, _)| *node == tensor.owner()) else {
                 break;
             };
-            let links = step.chain().into_iter().flat_map(|chain| &chain.links);
-            let made: Vec<_> = match step {
-                Step::Chain(_) => links.map(|link| link.output.tensor).collect(),
-                _ => vec![*node],
-            };
-            let rows_suit = match step {
-                Step::Chain(chain) => chain.source.count.is_multiple_of(tokens),
-                Step::Product(product) => {
-                    product.experts.is_none() && product.input.count == tokens
+            let made;
+            (made, tensor, goes_on) = match step {
+                Step::Chain(Chain { source, links }) if source.count.is_multiple_of(tokens) => {
+                    let outputs = links.iter().map(|link| link.output.tensor).collect();
+                    (outputs, source.tensor, is_whole(source.tensor))
                 }
-                Step::Attention(attention) => attention.queries.sizes()[1] == tokens,
-                Step::Cast(_) => false,
+                Step::Product(Product { input, experts: None, .. }) if input.count == tokens => {
+                    (vec![*node], input.tensor, is_whole(input.tensor))
+                }
+                Step::Attention(it) if it.queries.sizes()[1] == tokens => {
+                    (vec![*node], it.queries, is_by_token(it.queries))
+                }
+                _ => break,
             };
-            if !rows_suit || made.iter().any(|tensor| self.readers.get(tensor) != Some(&1)) {
+            if made.iter().any(|tensor| self.readers.get(tensor) != Some(&1)) {
                 break;
             }
             self.narrowed.extend(made);
-            (tensor, goes_on) = match step {
-                Step::Chain(chain) => (chain.source.tensor, is_whole(chain.source.tensor)),
-                Step::Product(product) => (product.input.tensor, is_whole(product.input.tensor)),
-                Step::Attention(it) => (it.queries, is_by_token(it.queries, 1)),
-                Step::Cast(_) => break,
-            };
         }
         if !self.narrowed.is_empty() {
             self.wanted = (0..tokens).map(|token| picked.contains(&(token as i32))).collect();
