@@ -214,7 +214,10 @@ pub fn nothing_to_see(names: &[&str]) -> Phrase {
     )
 }
 
-/// `what` is what the input calls its columns.
+/// `what` is what the input calls its columns. A row of which it sees none has images.
 pub fn what_the_model_sees(what: &str, names: &[&str]) -> Phrase {
+    if names.is_empty() {
+        return phrase!("The model sees only the images; ", Setting::StateColumns, " changes that");
+    }
     phrase!("The model sees the {what} ", list(names), "; ", Setting::StateColumns, " changes that")
 }

@@ -102,6 +102,15 @@ fn a_column_of_images_holds_paths() {
 }
 
 #[test]
+fn rows_of_nothing_but_images_are_announced_as_such() {
+    for (format, input) in [(Csv, "images\na.png\n"), (Jsonl, r#"{"images": ["a.png"]}"#)] {
+        let options = ReadOptions { mode: Mode::Multimodal, ..as_states(format) };
+        let notes = said(|| drop(read(input.as_bytes(), options)));
+        assert!(notes.contains("sees only the images"), "{notes}");
+    }
+}
+
+#[test]
 fn a_questions_file_may_be_saved_in_any_form() {
     for bytes in saved_forms(&format!("{:#}\n", request("unused")["questions"])) {
         assert_eq!(jet_formats::read_questions(&bytes[..]).unwrap().len(), 1);
