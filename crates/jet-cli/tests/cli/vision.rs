@@ -29,7 +29,7 @@ fn entry(id: &str, media_type: &str, bytes: &[u8]) -> Value {
     json!({"id": id, "source": {"type": "base64", "media_type": media_type, "data": base64(bytes)}})
 }
 
-/// A frame of the size that the Doom demo sends.
+/// A small frame, as of a game.
 fn frame(colour: [u8; 3]) -> Value {
     base64(&png(colour, 160, 100)).into()
 }
@@ -109,6 +109,64 @@ fn smolvlm_tells_colours_apart_and_encodes_each_image_once() {
 
     let (reference, _) = judge(smolvlm().args(one_tile("reference")), &requests[2..3], 0);
     assert_close(&responses[2], &reference[0]);
+}
+
+#[test]
+fn smolvlm_gets_a_smaller_tile_under_a_limit_below_its_own() {
+    let temporary = tempfile::tempdir().unwrap();
+    let requests = [(RED, 160, 100), (BLUE, 1, 1), (GREEN, 1200, 800), (RED, 2000, 40)]
+        .map(|(colour, w, h)| about_colour(&[base64(&png(colour, w, h)).into()]));
+    for (limit, tokens) in [("1", 1), ("9", 9), ("24", 16)] {
+        let mut command = smolvlm();
+        command.args(["--image-max-tokens", limit]).env("TMPDIR", temporary.path());
+        let (responses, _) = judge(&mut command, &requests, 0);
+        assert_eq!(responses.iter().map(image_tokens).collect::<Vec<_>>(), [tokens; 4]);
+        if tokens > 1 {
+            let choices: Vec<_> =
+                responses.iter().map(|it| &it["answers"]["colour"]["choice"]).collect();
+            assert_eq!(choices, ["red", "blue", "green", "red"], "{limit}");
+        }
+        assert_eq!(std::fs::read_dir(temporary.path()).unwrap().count(), 0);
+    }
+}
+
+/// Colours would survive jumbled position embeddings, but a word would not.
+#[test]
+fn smolvlm_reads_large_print_from_a_smaller_tile() {
+    const GLYPHS: [[u8; 5]; 3] = [
+        [0b111, 0b100, 0b100, 0b100, 0b111],
+        [0b111, 0b101, 0b111, 0b101, 0b101],
+        [0b111, 0b010, 0b010, 0b010, 0b010],
+    ];
+    let showing = |letters: [usize; 3]| {
+        let page = RgbImage::from_fn(260, 260, |x, y| {
+            let (column, row) = ((x / 20).wrapping_sub(1), (y / 20).wrapping_sub(4));
+            let is_ink = (column < 12 && column % 4 < 3 && row < 5)
+                && GLYPHS[letters[column as usize / 4]][row as usize] >> (2 - column % 4) & 1 == 1;
+            Rgb([if is_ink { 0 } else { 255 }; 3])
+        });
+        let mut file = Cursor::new(Vec::new());
+        page.write_to(&mut file, ImageFormat::Png).unwrap();
+        json!({"images": [base64(file.get_ref())], "questions": {"word": {
+            "type": "choice",
+            "instructions": "Which word is written in the image?",
+            "criteria": {"ACT": null, "CAT": null},
+        }}})
+    };
+    let requests = [showing([0, 1, 2]), showing([1, 0, 2])];
+    let (responses, _) = judge(smolvlm().args(["--image-max-tokens", "16"]), &requests, 0);
+    let words: Vec<_> = responses.iter().map(|it| &it["answers"]["word"]["choice"]).collect();
+    assert_eq!(words, ["CAT", "ACT"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_smaller_tile_says_when_it_has_nowhere_to_go() {
+    let mut command = smolvlm();
+    command.args(["--image-max-tokens", "16"]).env("TMPDIR", "/no/such/folder");
+    let run = Run::expect(command.write_stdin(to_lines([about_colour(&[frame(RED)])])), 2);
+    assert_contains(&run.stderr, "--image-max-tokens 16 needs a copy of");
+    assert_contains(&run.stderr, "/no/such/folder");
 }
 
 /// A context too small for any image makes Jet state each prompt's length without encoding it.

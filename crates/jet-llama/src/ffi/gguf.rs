@@ -11,7 +11,8 @@ use std::ptr;
 use llama_cpp_sys_2 as sys;
 
 /// The default of the format, which holds because `general.alignment` cannot be set.
-const ALIGNMENT: usize = 32;
+pub(super) const ALIGNMENT: usize = 32;
+const MAX_AXES: usize = 4;
 /// Far above any real tensor, and low enough that no size or offset overflows.
 const MAX_TENSOR_VALUES: u64 = 1 << 40;
 /// Every type but F32 and BF16 keeps its values or its scales in half precision.
@@ -149,8 +150,7 @@ impl<W: Write> GgufWriter<W> {
         metadata: &[(String, GgufValue)],
         tensors: impl IntoIterator<Item = TensorLayout>,
     ) -> io::Result<Self> {
-        // SAFETY: takes no arguments; `Header` frees the result.
-        let mut header = Header(unsafe { sys::gguf_init_empty() });
+        let mut header = NewHeader::empty();
         for (key, value) in metadata {
             header.set(key, value)?;
         }
@@ -197,7 +197,7 @@ impl<W: Write> GgufWriter<W> {
         let size = rows * tensor.row_bytes;
         self.encoded.clear();
         self.encoded.resize(size.div_ceil(size_of::<u64>()), 0);
-        // SAFETY: `values` holds `rows` rows, whose length fits the type (`Header::add`), and
+        // SAFETY: `values` holds `rows` rows, whose length fits the type (`NewHeader::add`), and
         // `encoded` holds `size` initialised bytes, which is what they encode to. None of our
         // types needs an importance matrix.
         let bytes = unsafe {
@@ -229,10 +229,23 @@ impl<W: Write> GgufWriter<W> {
 }
 
 /// Owns a live `gguf_context`.
-struct Header(*mut sys::gguf_context);
+pub(super) struct NewHeader(*mut sys::gguf_context);
 
-impl Header {
-    fn set(&mut self, key: &str, value: &GgufValue) -> io::Result<()> {
+impl NewHeader {
+    fn empty() -> Self {
+        // SAFETY: takes no arguments; the result is freed on drop.
+        Self(unsafe { sys::gguf_init_empty() })
+    }
+
+    #[cfg(feature = "vision")]
+    pub fn with_metadata_of(other: &super::header::Header) -> Self {
+        let header = Self::empty();
+        // SAFETY: both contexts are live, and ggml has read, and so checked, the other's values.
+        unsafe { sys::gguf_set_kv(header.0, other.raw()) };
+        header
+    }
+
+    pub fn set(&mut self, key: &str, value: &GgufValue) -> io::Result<()> {
         if key.is_empty() || key == "general.alignment" {
             return Err(invalid(format!("the metadata key {key:?} cannot be set")));
         }
@@ -269,33 +282,44 @@ impl Header {
 
     fn add(&mut self, layout: TensorLayout) -> io::Result<PendingTensor> {
         let TensorLayout { name, shape, kind } = &layout;
-        // SAFETY: a plain C struct, for which zero is a valid value of every field.
-        let mut tensor: sys::ggml_tensor = unsafe { std::mem::zeroed() };
         let values = shape.iter().fold(1u64, |count, &size| count.saturating_mul(size as u64));
-        if !(1..=tensor.ne.len()).contains(&shape.len())
+        if !(1..=MAX_AXES).contains(&shape.len())
             || !(1..=MAX_TENSOR_VALUES).contains(&values)
             || !kind.fits(shape[0])
         {
             return Err(invalid(format!("{name} cannot have the shape {shape:?} as {kind:?}")));
         }
-        let c_name = c_string(name)?;
-        if name.len() >= tensor.name.len() || self.has_tensor(&c_name) {
+        let sizes = std::array::from_fn(|axis| shape.get(axis).map_or(1, |&size| size as i64));
+        let row_bytes = self.add_entry(&c_string(name)?, kind.raw(), sizes)?;
+        let rows_left = shape[1..].iter().product();
+        Ok(PendingTensor { layout, row_bytes, rows_left })
+    }
+
+    /// Adds a tensor whose rows divide into its type's blocks, and returns the bytes of a row.
+    pub fn add_entry(
+        &mut self,
+        name: &CStr,
+        kind: sys::ggml_type,
+        shape: [i64; MAX_AXES],
+    ) -> io::Result<usize> {
+        // SAFETY: a plain C struct, for which zero is a valid value of every field.
+        let mut tensor: sys::ggml_tensor = unsafe { std::mem::zeroed() };
+        if name.count_bytes() >= tensor.name.len() || self.has_tensor(name) {
+            let name = name.to_string_lossy();
             return Err(invalid(format!("the tensor name {name} is too long or used twice")));
         }
-        tensor.type_ = kind.raw();
-        tensor.ne = std::array::from_fn(|axis| shape.get(axis).map_or(1, |&size| size as i64));
-        // SAFETY: the name is new and fits, and the rows divide into blocks. The context copies
-        // the struct and, for a header, follows none of its null pointers.
+        (tensor.type_, tensor.ne) = (kind, shape);
+        // SAFETY: the name is new and fits, and the type is one of ours or one that ggml has read.
+        // The context copies the struct and, for a header, follows none of its null pointers.
         unsafe {
             tensor.nb[0] = sys::ggml_type_size(tensor.type_);
             tensor.nb[1] = sys::ggml_row_size(tensor.type_, tensor.ne[0]);
             tensor.nb[2] = tensor.nb[1] * tensor.ne[1] as usize;
             tensor.nb[3] = tensor.nb[2] * tensor.ne[2] as usize;
-            sys::ggml_set_name(&mut tensor, c_name.as_ptr());
+            sys::ggml_set_name(&mut tensor, name.as_ptr());
             sys::gguf_add_tensor(self.0, &tensor);
         }
-        let rows_left = shape[1..].iter().product();
-        Ok(PendingTensor { layout, row_bytes: tensor.nb[1], rows_left })
+        Ok(tensor.nb[1])
     }
 
     fn has_tensor(&self, name: &CStr) -> bool {
@@ -304,7 +328,7 @@ impl Header {
     }
 
     /// Padded, so that the first tensor can follow at once.
-    fn to_bytes(&self) -> Vec<u8> {
+    pub fn to_bytes(&self) -> Vec<u8> {
         // SAFETY: the buffer has the size that the live context asks for.
         unsafe {
             let mut bytes = vec![0u8; sys::gguf_get_meta_size(self.0)];
@@ -314,7 +338,7 @@ impl Header {
     }
 }
 
-impl Drop for Header {
+impl Drop for NewHeader {
     fn drop(&mut self) {
         // SAFETY: the context came from `gguf_init_empty` and is freed only here.
         unsafe { sys::gguf_free(self.0) }

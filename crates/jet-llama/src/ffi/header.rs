@@ -1,6 +1,6 @@
 //! A GGUF file's metadata, read without its weights.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::path::Path;
 use std::ptr::NonNull;
 
@@ -11,6 +11,17 @@ use super::library::{self, c_path, explained, string};
 
 /// Not llama-cpp-2's `GgufContext`, which refuses a path or a text that is not UTF-8.
 pub(crate) struct Header(NonNull<sys::gguf_context>);
+
+/// What a header says of one tensor.
+#[cfg_attr(not(feature = "vision"), allow(dead_code))]
+pub(crate) struct TensorEntry<'a> {
+    pub name: &'a CStr,
+    pub kind: sys::ggml_type,
+    pub shape: [i64; 4],
+    /// From the start of the file.
+    pub offset: u64,
+    pub bytes: u64,
+}
 
 impl Header {
     pub fn read(path: &Path) -> Result<Self, Error> {
@@ -43,16 +54,32 @@ impl Header {
 
     /// The share of the tensors' bytes that are of the types that `counts` accepts.
     pub fn share_of(&self, counts: impl Fn(sys::ggml_type) -> bool) -> f64 {
-        let (raw, mut counted, mut all) = (self.0.as_ptr(), 0.0, 0.0);
-        // SAFETY: the context is live, and each index is in range.
-        unsafe {
-            for index in 0..sys::gguf_get_n_tensors(raw) {
-                let bytes = sys::gguf_get_tensor_size(raw, index) as f64;
-                all += bytes;
-                counted += if counts(sys::gguf_get_tensor_type(raw, index)) { bytes } else { 0.0 };
-            }
+        let (mut counted, mut all) = (0, 0);
+        for tensor in self.tensors() {
+            all += tensor.bytes;
+            counted += if counts(tensor.kind) { tensor.bytes } else { 0 };
         }
-        counted / f64::max(all, 1.0)
+        counted as f64 / all.max(1) as f64
+    }
+
+    pub fn tensors(&self) -> impl Iterator<Item = TensorEntry<'_>> {
+        let raw = self.raw();
+        // SAFETY: the context is live for as long as the entries, which borrow its names. Each index
+        // is in range, and a shape always has four sizes.
+        unsafe {
+            (0..sys::gguf_get_n_tensors(raw)).map(move |index| TensorEntry {
+                name: CStr::from_ptr(sys::gguf_get_tensor_name(raw, index)),
+                kind: sys::gguf_get_tensor_type(raw, index),
+                shape: sys::gguf_get_tensor_ne(raw, index).cast::<[i64; 4]>().read(),
+                offset: (sys::gguf_get_data_offset(raw) + sys::gguf_get_tensor_offset(raw, index))
+                    as u64,
+                bytes: sys::gguf_get_tensor_size(raw, index) as u64,
+            })
+        }
+    }
+
+    pub fn raw(&self) -> *const sys::gguf_context {
+        self.0.as_ptr()
     }
 
     fn find(&self, key: &str) -> Option<(i64, sys::gguf_type)> {

@@ -14,5 +14,7 @@ pub(crate) mod model;
 #[cfg(feature = "vision")]
 pub(crate) mod projector;
 mod readout;
+#[cfg(feature = "vision")]
+mod small_tile;
 mod vocabulary;
 pub(crate) mod workers;

@@ -5,7 +5,7 @@ use std::ptr::{NonNull, null, null_mut};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jet_core::plan::Token;
-use jet_core::{Error, ErrorCode, Setting, phrase};
+use jet_core::{Error, ErrorCode, Setting, failure, phrase};
 use llama_cpp_sys_2 as sys;
 
 use super::context::{Context, require};
@@ -13,6 +13,7 @@ use super::header::Header;
 use super::hook::Hook;
 use super::library::{c_path, explained};
 use super::model::Model;
+use super::small_tile::SmallTile;
 
 /// Turns pixels into embeddings for one model.
 pub struct Projector {
@@ -56,8 +57,24 @@ impl Projector {
         threads: usize,
         max_tokens: usize,
     ) -> Result<Self, Error> {
-        let name = c_path(path)?;
-        let side = Header::read(path).ok().and_then(|it| it.number("clip.vision.image_size"));
+        let header = Header::read(path).ok();
+        let mut side = header.as_ref().and_then(|it| it.number("clip.vision.image_size"));
+        // mtmd reads the whole file as it starts, so the copy is needed no longer than this call.
+        let mut copy = None;
+        if let Some(header) = &header
+            && let Some(tile) = SmallTile::within(max_tokens, header)
+        {
+            side = Some(tile.side);
+            copy = Some(tile.write_projector(path, header).map_err(|error| {
+                let (path, folder) = (path.display(), std::env::temp_dir());
+                failure!(
+                    ModelUnavailable,
+                    Setting::ImageMaxTokens.set_to(max_tokens),
+                    format!(" needs a copy of {path} in {}: {error}", folder.display()),
+                )
+            })?);
+        }
+        let name = c_path(copy.as_deref().unwrap_or(path))?;
         let tile_pixels = u64::from(side.unwrap_or(0)).pow(2);
         // SAFETY: no preconditions.
         let mut params = unsafe { sys::mtmd_context_params_default() };
