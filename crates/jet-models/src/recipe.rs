@@ -23,6 +23,13 @@ impl Recipe {
         }
         let weights: Vec<_> =
             selection::weights(listing.paths()).into_iter().filter_map(file).collect();
+        if weights.is_empty() && selection::has_draft(listing.paths()) {
+            return Err(ModelError::InvalidSpec(format!(
+                "{} has only draft models, which cannot run alone. Name the repository of the \
+                 model that they draft for",
+                listing.repository
+            )));
+        }
         if weights.is_empty() {
             let reason = format!("{} has neither GGUF nor safetensors weights", listing.repository);
             return Err(ModelError::Unsupported(reason));

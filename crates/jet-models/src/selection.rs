@@ -6,6 +6,10 @@ use crate::error::{ModelError, Result};
 
 const MODEL_PREFERENCE: [&str; 5] = ["q4_k_m", "q8_0", "q4_0", "f16", "bf16"];
 const PROJECTOR_PREFERENCE: [&str; 4] = ["f16", "q8_0", "bf16", "f32"];
+/// Kinds of draft model, which only guess tokens for another model. These have their own files.
+const SEPARATE_DRAFTS: [&str; 2] = ["eagle3", "dflash"];
+/// These may also lie inside a whole model, which is then often named for them.
+const BUILT_IN_DRAFTS: [&str; 2] = ["mtp", "dspark"];
 
 /// One model: a single file, or the parts of a split one in order.
 pub(crate) struct Build {
@@ -37,20 +41,54 @@ impl Build {
         self.file_stem().contains("mmproj")
     }
 
-    /// Importance matrices and draft heads are GGUF files too.
+    fn has_word(&self, word: &str) -> bool {
+        words(self.file_stem()).any(|it| it == word)
+    }
+
+    fn is_draft(&self) -> bool {
+        let first_word = words(self.file_stem()).next().unwrap_or_default();
+        BUILT_IN_DRAFTS.contains(&first_word) || SEPARATE_DRAFTS.iter().any(|it| self.has_word(it))
+    }
+
+    /// llama.cpp takes `m-mtp-Q8_0` for a draft, and `m-MTP-Q8_0` for a model with one built in.
+    fn may_be_draft(&self) -> bool {
+        let is_lower_case = |path: &String| path.contains("mtp-");
+        self.has_word("dspark") || (self.has_word("mtp") && self.parts.iter().any(is_lower_case))
+    }
+
+    /// Importance matrices and drafts are GGUF files too.
     fn is_model(&self) -> bool {
         let name = self.file_stem();
         let is_matrix = name.starts_with("imatrix") || name.ends_with(".imatrix");
-        !(self.is_projector() || is_matrix || name.starts_with("mtp-"))
+        !(self.is_projector() || is_matrix || self.is_draft())
     }
+}
+
+fn words(name: &str) -> impl Iterator<Item = &str> {
+    name.split(['-', '.', '_', ' ', '/'])
 }
 
 pub(crate) fn models<'a>(paths: impl Iterator<Item = &'a str>) -> Vec<Build> {
     builds(paths).filter(Build::is_model).collect()
 }
 
+pub(crate) fn has_draft<'a>(paths: impl Iterator<Item = &'a str>) -> bool {
+    builds(paths).any(|build| build.is_draft())
+}
+
+/// Leaves out what may be a draft for one of the others, unless `quant` names its kind.
+pub(crate) fn without_likely_drafts<'m>(
+    models: &'m [Build],
+    quant: Option<&str>,
+) -> Vec<&'m Build> {
+    let is_asked_for = words(quant.unwrap_or_default()).any(|it| BUILT_IN_DRAFTS.contains(&it));
+    let keeps_all = is_asked_for || models.iter().all(Build::may_be_draft);
+    models.iter().filter(|model| keeps_all || !model.may_be_draft()).collect()
+}
+
 /// The models that `quant` may mean. Without it, those of the best usual precision, or else all.
 pub(crate) fn fitting<'m>(models: &'m [Build], quant: Option<&str>) -> Vec<&'m Build> {
+    let models = without_likely_drafts(models, quant);
     let labels = match quant {
         Some("q4_k") => vec!["q4_k", "q4_k_m"],
         Some(quant) => vec![quant.trim_end_matches(".gguf")],
@@ -58,12 +96,12 @@ pub(crate) fn fitting<'m>(models: &'m [Build], quant: Option<&str>) -> Vec<&'m B
     };
     let labelled = |label: &&str| -> Vec<&Build> {
         match models.iter().find(|model| model.stem == *label) {
-            Some(exact) => vec![exact],
-            None => models.iter().filter(|model| model.has_label(label)).collect(),
+            Some(exact) => vec![*exact],
+            None => models.iter().copied().filter(|model| model.has_label(label)).collect(),
         }
     };
     let found = labels.iter().map(labelled).find(|found| !found.is_empty());
-    found.or_else(|| quant.is_none().then(|| models.iter().collect())).unwrap_or_default()
+    found.or_else(|| quant.is_none().then_some(models)).unwrap_or_default()
 }
 
 pub(crate) fn pick_model<'m>(

@@ -72,6 +72,7 @@ pub(crate) fn gguf_model(
 /// Every model in the folders of one repository.
 pub(super) fn gguf_models(folders: &[HeldRepository]) -> Vec<HeldModel> {
     let (builds, homes) = whole_builds(folders);
+    let builds = selection::without_likely_drafts(&builds, None);
     builds.iter().filter_map(|build| assemble(build, homes[&build.stem], folders)).collect()
 }
 

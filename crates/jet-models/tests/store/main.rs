@@ -2,6 +2,7 @@
 
 mod converting;
 mod downloads;
+mod drafts;
 mod held_checkpoints;
 mod held_repositories;
 mod importer;
