@@ -16,6 +16,8 @@ const FILES_PER_PAGE: usize = 2;
 #[derive(Clone, Debug)]
 pub enum Fault {
     Status(u16),
+    /// This status, with this as its `RateLimit` header.
+    RateLimit(u16, &'static str),
     /// Close the connection after this many bytes of the body.
     CutAfter(usize),
     IgnoreRange,
@@ -110,6 +112,9 @@ impl State {
         let fault = if is_file { self.faults.pop_front() } else { None };
         let (status, header, body) = match &fault {
             Some(Fault::Status(status)) => (*status, "Retry-After: 0\r\n".into(), Vec::new()),
+            Some(Fault::RateLimit(status, quotas)) => {
+                (*status, format!("RateLimit: {quotas}\r\nRetry-After: 0\r\n"), Vec::new())
+            }
             Some(Fault::Redirect(to)) => (302, format!("Location: {to}{}\r\n", seen.path), vec![]),
             _ if is_file => self.file(&seen, fault.as_ref()),
             _ => self.listing(&seen.path, address),

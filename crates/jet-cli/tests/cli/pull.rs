@@ -149,3 +149,17 @@ mod scripts {
         assert!(!models.exists());
     }
 }
+
+#[test]
+fn a_pull_waits_for_a_used_up_quota_and_for_no_other() {
+    let setup = Setup::holding(&["m.gguf"]);
+    setup.hub.misbehave([
+        Fault::RateLimit(429, r#""resolvers";r=0;t=0"#),
+        Fault::RateLimit(429, r#""resolvers";r=40;t=2"#),
+        Fault::RateLimit(503, r#""resolvers";r=0;t=2"#),
+    ]);
+    let run = setup.run(jet(), &["pull", "o/r"], 0);
+    assert_eq!(printed_files(&run), ["m.gguf"]);
+    let pauses = run.stderr.lines().filter_map(|line| Some(line.split_once("again in ")?.1));
+    assert_eq!(pauses.collect::<Vec<_>>(), ["1s", "0ns", "0ns"]);
+}

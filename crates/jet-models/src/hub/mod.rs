@@ -2,6 +2,7 @@
 
 mod download;
 mod listing;
+mod rate_limit;
 mod token;
 
 use std::sync::{Arc, OnceLock};
@@ -123,9 +124,16 @@ impl Hub {
         let advice = match status.as_u16() {
             200 | 206 => return Ok(response),
             408 | 429 | 500.. => {
-                let pause = header(&response, "retry-after").and_then(|value| value.parse().ok());
-                let reason = format!("the server answered {status}");
-                return Err(Failure::Busy(reason, pause.map(Duration::from_secs)));
+                // The hub sends this header with every answer.
+                let quotas = header(&response, "ratelimit").filter(|_| status == 429);
+                let renewal = quotas.and_then(rate_limit::time_to_renewal);
+                let asked = header(&response, "retry-after").and_then(|value| value.parse().ok());
+                let hint = match (renewal, self.token()) {
+                    (Some(_), None) => " (HF_TOKEN raises its rate limit)",
+                    _ => "",
+                };
+                let reason = format!("the server answered {status}{hint}");
+                return Err(Failure::Busy(reason, renewal.or(asked.map(Duration::from_secs))));
             }
             401 | 403 => match self.token() {
                 Some(Token { source, .. }) => &format!(
