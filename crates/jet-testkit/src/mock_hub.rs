@@ -31,6 +31,7 @@ pub enum Fault {
 pub struct Seen {
     pub path: String,
     pub range_start: Option<usize>,
+    pub range_last: Option<usize>,
     pub authorization: Option<String>,
 }
 
@@ -142,8 +143,9 @@ impl State {
             None => (200, String::new(), bytes),
             Some(start) if start >= size => (416, String::new(), Vec::new()),
             Some(start) => {
-                let header = format!("Content-Range: bytes {start}-{}/{size}\r\n", size - 1);
-                (206, header, bytes.split_off(start))
+                let last = seen.range_last.unwrap_or(size).min(size - 1);
+                let header = format!("Content-Range: bytes {start}-{last}/{size}\r\n");
+                (206, header, bytes[start..=last].to_vec())
             }
         }
     }
@@ -192,10 +194,11 @@ fn read_request(stream: &TcpStream) -> io::Result<Seen> {
         let mut fields = head.iter().filter_map(|line| line.split_once(": "));
         fields.find(|field| field.0.eq_ignore_ascii_case(name)).map(|field| field.1)
     };
-    let range = header("range").and_then(|range| range.strip_prefix("bytes=")?.strip_suffix('-'));
+    let range = header("range").and_then(|range| range.strip_prefix("bytes=")?.split_once('-'));
     Ok(Seen {
         path: head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default().into(),
-        range_start: range.and_then(|start| start.parse().ok()),
+        range_start: range.and_then(|(start, _)| start.parse().ok()),
+        range_last: range.and_then(|(_, last)| last.parse().ok()),
         authorization: header("authorization").map(String::from),
     })
 }

@@ -9,6 +9,10 @@ use crate::Progress;
 use crate::error::{ModelError, Result};
 use crate::local::{create_parent, size_of_file, with_suffix};
 
+/// The hub does not promise to serve a larger file in one answer, but does serve ranges of it.
+const LARGEST_WHOLE_FILE: u64 = 50_000_000_000;
+const PIECE_BYTES: u64 = 1 << 30;
+
 impl Hub {
     /// The caller holds the lock of `target`'s folder.
     pub fn download(
@@ -29,9 +33,9 @@ impl Hub {
         };
         loop {
             let inherited = size_of_file(&partial).unwrap_or(0);
-            let mut transfer =
-                Transfer { url: &url, partial: &partial, size: file.bytes, furthest: inherited };
-            with_retries(&url, || transfer.resume(self, &|done| report("Downloading", done)))?;
+            let piece = (file.bytes > LARGEST_WHOLE_FILE).then_some(PIECE_BYTES);
+            Transfer { url: &url, partial: &partial, size: file.bytes, piece, furthest: inherited }
+                .complete(self, &|done| report("Downloading", done))?;
             if file.digest.matches(&partial, &|done, _| report("Verifying", done))? {
                 return fs::rename(&partial, target).map_err(ModelError::io("write", target));
             }
@@ -48,26 +52,39 @@ struct Transfer<'a> {
     url: &'a str,
     partial: &'a Path,
     size: u64,
+    /// The most bytes to ask for at once. With none, it is all that are missing.
+    piece: Option<u64>,
     /// The most bytes that the partial file has held.
     furthest: u64,
 }
 
 impl Transfer<'_> {
-    fn resume(&mut self, hub: &Hub, progress: &dyn Fn(u64)) -> Attempt<()> {
+    fn complete(mut self, hub: &Hub, progress: &dyn Fn(u64)) -> Result<()> {
+        while with_retries(self.url, || self.resume(hub, progress))? < self.size {}
+        Ok(())
+    }
+
+    /// Makes one request, and returns how many bytes the partial file then holds.
+    fn resume(&mut self, hub: &Hub, progress: &dyn Fn(u64)) -> Attempt<u64> {
         let failed = ModelError::io("write", self.partial);
         let mut done = match size_of_file(self.partial) {
-            Some(held) if held == self.size => return Ok(()),
+            Some(held) if held == self.size => return Ok(held),
             Some(held) if held < self.size => held,
             _ => 0,
         };
-        let response = hub.get(self.url, done)?;
+        let mut end = self.size.min(done.saturating_add(self.piece.unwrap_or(u64::MAX)));
+        let range = match self.piece {
+            Some(_) => Some(format!("{done}-{}", end - 1)),
+            None => (done > 0).then(|| format!("{done}-")),
+        };
+        let response = hub.get(self.url, range.as_deref())?;
         // A server may ignore the range and send everything.
         if response.status() != 206 {
-            done = 0;
+            (done, end) = (0, self.size);
         }
         let length = header(&response, "content-length").and_then(|text| text.parse::<u64>().ok());
-        if let Some(length) = length.filter(|&length| length != self.size - done) {
-            let problem = format!("has {} bytes, not {}", done.saturating_add(length), self.size);
+        if let Some(length) = length.filter(|&length| length != end - done) {
+            let problem = format!("has {} bytes, not {end}", done.saturating_add(length));
             return Err(not_the_file(self.url, &problem).into());
         }
 
@@ -75,9 +92,9 @@ impl Transfer<'_> {
         let file = File::options().write(true).create(true).truncate(false).open(self.partial);
         let mut file = file.map_err(&failed)?;
         file.set_len(done).and_then(|()| file.seek(SeekFrom::End(0))).map_err(&failed)?;
-        let mut body = response.into_body().into_reader().take(self.size - done);
+        let mut body = response.into_body().into_reader().take(end - done);
         let mut buffer = vec![0; 1 << 18];
-        while done < self.size {
+        while done < end {
             let count = match body.read(&mut buffer) {
                 Ok(0) => return Err(self.broken(done, "the connection closed")),
                 Err(error) => return Err(self.broken(done, &error.to_string())),
@@ -87,7 +104,9 @@ impl Transfer<'_> {
             done += count as u64;
             progress(done);
         }
-        Ok(file.sync_all().map_err(&failed)?)
+        file.sync_all().map_err(&failed)?;
+        self.furthest = self.furthest.max(done);
+        Ok(done)
     }
 
     fn broken(&mut self, done: u64, cause: &str) -> Failure {
@@ -113,4 +132,49 @@ fn escape(path: &str) -> String {
         false => format!("%{byte:02X}"),
     };
     path.bytes().map(escape_byte).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use jet_testkit::{Fault, MockHub};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn fault() -> impl Strategy<Value = Fault> {
+        prop_oneof![
+            Just(Fault::Status(503)),
+            Just(Fault::IgnoreRange),
+            Just(Fault::Redirect(String::new())),
+            (1..50_usize).prop_map(Fault::CutAfter),
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 40, ..jet_testkit::seeded() })]
+
+        #[test]
+        fn a_file_arrives_whole_in_pieces(
+            (size, held) in (1..300_usize).prop_flat_map(|size| (Just(size), 0..size)),
+            piece in 40..120_usize,
+            faults in prop::collection::vec(fault(), 0..5),
+        ) {
+            let bytes: Vec<_> = (0..size).map(|index| (index % 251) as u8).collect();
+            let server = MockHub::serving([("m.gguf", bytes.clone())]);
+            server.misbehave(faults);
+            let folder = tempfile::tempdir().unwrap();
+            let partial = &folder.path().join("m.gguf.part");
+            fs::write(partial, &bytes[..held]).unwrap();
+
+            let url = &format!("{}/o/r/resolve/main/m.gguf", server.url());
+            let (size, furthest) = (size as u64, held as u64);
+            let transfer = Transfer { url, partial, size, piece: Some(piece as u64), furthest };
+            transfer.complete(&Hub::new(&server.url(), None), &drop).unwrap();
+            prop_assert_eq!(fs::read(partial).unwrap(), bytes);
+            for seen in server.take_downloads() {
+                let range = seen.range_start.zip(seen.range_last);
+                prop_assert!(range.is_some_and(|(start, last)| last - start < piece), "{seen:?}");
+            }
+        }
+    }
 }

@@ -110,7 +110,7 @@ impl Hub {
     /// A JSON answer, and the address of the next page if there is one.
     fn get_page<T: DeserializeOwned>(&self, url: &str) -> Result<(T, Option<String>)> {
         with_retries(url, || {
-            let mut response = self.get(url, 0)?;
+            let mut response = self.get(url, None)?;
             let next = header(&response, "link").and_then(next_page);
             let body = response.body_mut().read_to_vec();
             let body = body.map_err(|error| Failure::Connection(error.to_string()))?;

@@ -85,9 +85,9 @@ impl Hub {
         if self.is_offline { Err(refused(wanted, reason)) } else { Ok(()) }
     }
 
-    /// Gets `url` from byte `offset` on. Redirects are followed here and not by ureq, whose idea
-    /// of the same host is looser than ours.
-    fn get(&self, url: &str, offset: u64) -> Attempt<Response<Body>> {
+    /// Gets `url`, or the `range` of its bytes. Redirects are followed here and not by ureq, whose
+    /// idea of the same host is looser than ours.
+    fn get(&self, url: &str, range: Option<&str>) -> Attempt<Response<Body>> {
         let home = origin(&self.endpoint).ok_or_else(|| {
             let endpoint = &self.endpoint;
             ModelError::InvalidSpec(format!("HF_ENDPOINT {endpoint:?} is not an http or https URL"))
@@ -102,8 +102,8 @@ impl Hub {
             if let Some(token) = token {
                 request = request.header("Authorization", format!("Bearer {}", token.secret));
             }
-            if offset > 0 {
-                request = request.header("Range", format!("bytes={offset}-"));
+            if let Some(range) = range {
+                request = request.header("Range", format!("bytes={range}"));
             }
             let response = request.call().map_err(|error| match (error, token) {
                 (ureq::Error::Http(_), Some(token)) => {
@@ -135,6 +135,7 @@ impl Hub {
                 let reason = format!("the server answered {status}{hint}");
                 return Err(Failure::Busy(reason, renewal.or(asked.map(Duration::from_secs))));
             }
+            400 => ". If the file is very large, get it with `hf download`, whose cache Jet reads",
             401 | 403 => match self.token() {
                 Some(Token { source, .. }) => &format!(
                     ". Check the name, and that {source} is valid and may read this repository"

@@ -82,6 +82,25 @@ fn the_next_run_resumes() {
     assert!(setup.files_ending(".part").is_empty());
 }
 
+/// Only here is a file that has been lengthened sure to take no space.
+#[cfg(target_os = "linux")]
+#[test]
+fn only_a_file_of_over_50_gb_is_asked_for_by_closed_ranges() {
+    for (size, last) in [(50_000_000_000, None), (50_000_000_001, Some(50_000_000_000))] {
+        let setup = interrupted();
+        let listing = &setup.files_ending("listing.json")[0];
+        let [old, new] = [SIZE, size].map(|bytes| format!("\"bytes\": {bytes}"));
+        fs::write(listing, fs::read_to_string(listing).unwrap().replace(&old, &new)).unwrap();
+        let partial = fs::File::create(&setup.files_ending(".part")[0]).unwrap();
+        partial.set_len(size as u64 - 1000).unwrap();
+
+        setup.hub.misbehave([Fault::Status(400)]);
+        assert_fails(setup.resolve(SPEC), "`hf download`");
+        let [seen] = &setup.hub.take_downloads()[..] else { panic!("one request") };
+        assert_eq!((seen.range_start, seen.range_last), (Some(size - 1000), last));
+    }
+}
+
 #[test]
 fn a_server_may_ignore_the_range() {
     let setup = interrupted();
