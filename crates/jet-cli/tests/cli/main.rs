@@ -7,6 +7,7 @@ mod support;
 mod advice;
 #[cfg(any(feature = "cuda", feature = "vulkan"))]
 mod backends;
+mod chat_images;
 mod completions;
 mod debias;
 mod equivalence;

@@ -1,5 +1,6 @@
 //! Reads requests from JSON and holds them to the contract.
 
+mod chat_images;
 mod faults;
 mod json;
 mod limits;

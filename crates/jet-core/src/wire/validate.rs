@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::chat_images;
 use super::faults::{invalid, mismatch};
 use super::limits::{MAX_CANDIDATES, MAX_QUESTIONS, TextBudget, check_count};
 use crate::{Error, Question, QuestionKind, Request};
@@ -22,6 +23,7 @@ pub fn validate(request: &Request) -> Result<(), Error> {
     count(&["questions"], request.questions.len(), 1, MAX_QUESTIONS, "question")?;
     let mut budget = TextBudget::default();
     budget.spend_value(&request.state, 1).map_err(|error| error.in_field(&["state"]))?;
+    chat_images::refuse(&request.state)?;
     for (id, question) in &request.questions {
         if id.is_empty() {
             return Err(invalid(&["questions", id], "a question's id must not be empty"));

@@ -81,6 +81,14 @@ fn an_invalid_request_gets_its_field_and_its_id() {
 }
 
 #[test]
+fn an_image_in_a_chat_message_is_refused() {
+    let server = Server::start(&[]);
+    for (state, path) in crate::chat_images::states_with_images() {
+        assert_contains(server.post(&crate::fixtures::request("r", state)).refusal(422), &path);
+    }
+}
+
+#[test]
 fn a_taken_port_is_reported_before_the_model_is_looked_for() {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let port = taken.local_addr().unwrap().port().to_string();
