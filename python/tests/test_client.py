@@ -88,6 +88,12 @@ def test_each_type_of_question_is_answered(jet):
     assert answers["urgency"]["legend"] == {"0": "low", "1": "high"}
 
 
+def test_a_single_level_gets_the_whole_weight(jet):
+    response = jet.decide({"state": "x", "questions": {"q": score("How urgent?", ["low"])}})
+    answer = response["answers"]["q"]
+    assert (answer["score"], answer["probabilities"], answer["confidence"]) == (0, {"0": 1}, 1)
+
+
 def test_a_refused_request_raises_and_the_next_is_answered(jet):
     with pytest.raises(RequestError) as refused:
         jet.decide({"request_id": 7, "state": "x", "questions": {}})

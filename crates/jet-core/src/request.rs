@@ -133,7 +133,7 @@ impl Question {
         Self::Tags { instructions: instructions.into(), options: by_key(tags) }
     }
 
-    /// A scale of two or more levels, lowest first.
+    /// A scale of one or more levels, lowest first.
     pub fn score(
         instructions: impl Into<Value>,
         levels: impl IntoIterator<Item = impl Into<Value>>,

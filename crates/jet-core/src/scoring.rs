@@ -81,7 +81,10 @@ pub fn answer(question: &Question, weights: &[f64], explain: Option<Explanation>
             let even_spread =
                 levelled().map(|(i, _)| (i - (count - 1.0) / 2.0).abs()).sum::<f64>() / count;
             let legend = keys.into_iter().zip(levels.iter().map(Value::clone)).collect();
-            let confidence = (1.0 - spread / even_spread).max(0.0);
+            let confidence = match weights {
+                [_] => 1.0,
+                _ => (1.0 - spread / even_spread).max(0.0),
+            };
             Answer::Score { score, legend, probabilities, confidence, span, explain }
         }
         Question::Tags { .. } => {

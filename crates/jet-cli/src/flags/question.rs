@@ -48,7 +48,13 @@ impl QuestionFlags {
             "{text} is a path, but the question comes first: {form} {text}"
         );
         let question = if !self.levels.is_empty() {
-            let levels = described(&self.levels, &[], 2, "--levels low,medium,high")?;
+            let levels = described(&self.levels, &[], 1, "--levels low,medium,high")?;
+            if let [(only, _)] = &levels[..] {
+                tracing::warn!(
+                    "{only:?} is the only level, so it gets the whole weight; several have commas \
+                     between them: --levels low,medium,high"
+                );
+            }
             Question::score(text, levels.into_iter().map(|(level, _)| level))
         } else if !self.tags.is_empty() || !self.tag.is_empty() {
             Question::tags(text, described(&self.tags, &self.tag, 1, "--tags fees,card,pin")?)

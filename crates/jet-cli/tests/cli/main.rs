@@ -34,6 +34,7 @@ mod review;
 #[cfg(feature = "serve")]
 mod serve;
 mod shell;
+mod single_level;
 mod streams;
 mod tables;
 mod tags;

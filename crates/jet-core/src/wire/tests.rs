@@ -29,7 +29,7 @@ fn a_refusal_names_the_field_and_echoes_the_id() {
             r#"{"type":"choice","criteria":{"a b":null,"a b":"x"}}"#,
             r#"questions.q.criteria["a b"]"#,
         ),
-        (r#"{"type":"score","criteria":["low"]}"#, "questions.q.criteria"),
+        (r#"{"type":"score","criteria":[]}"#, "questions.q.criteria"),
         (r#"{"type":"score","criteria":["low",null]}"#, "questions.q.criteria.1"),
         (r#"{"type":"noul","instructions":"x"},"q":{}"#, "questions.q"),
     ] {

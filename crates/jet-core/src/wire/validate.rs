@@ -20,7 +20,7 @@ pub fn validate(request: &Request) -> Result<(), Error> {
     if let Some(id) = request.request_id.as_ref().filter(|id| !is_id(id)) {
         return Err(mismatch(&["request_id"], "a string or a number of at most 64 bits", id));
     }
-    count(&["questions"], request.questions.len(), 1, MAX_QUESTIONS, "question")?;
+    count(&["questions"], request.questions.len(), MAX_QUESTIONS, "question")?;
     let mut budget = TextBudget::default();
     budget.spend_value(&request.state, 1).map_err(|error| error.in_field(&["state"]))?;
     chat_images::refuse(&request.state)?;
@@ -57,13 +57,13 @@ fn check_question(id: &str, question: &Question, budget: &mut TextBudget) -> Res
             }
         }
         Question::Choice { options, .. } | Question::Tags { options, .. } => {
-            count(&criteria_path, options.len(), 1, MAX_CANDIDATES, "option")?;
+            count(&criteria_path, options.len(), MAX_CANDIDATES, "option")?;
             for (key, description) in options {
                 criterion(key, description, optional_text)?;
             }
         }
         Question::Score { levels, .. } => {
-            count(&criteria_path, levels.len(), 2, MAX_CANDIDATES, "level")?;
+            count(&criteria_path, levels.len(), MAX_CANDIDATES, "level")?;
             for (index, level) in levels.iter().enumerate() {
                 criterion(&index.to_string(), level, level_description)?;
             }
@@ -84,10 +84,9 @@ fn optional_text(path: &[&str], value: &Value) -> Result<(), Error> {
     if value.is_boolean() || value.is_number() { Err(mismatch(path, TEXT, value)) } else { Ok(()) }
 }
 
-fn count(path: &[&str], found: usize, least: usize, most: usize, noun: &str) -> Result<(), Error> {
-    if found < least {
-        let plural = if least == 1 { "" } else { "s" };
-        Err(invalid(path, format!("expected at least {least} {noun}{plural}, found {found}")))
+fn count(path: &[&str], found: usize, most: usize, noun: &str) -> Result<(), Error> {
+    if found == 0 {
+        Err(invalid(path, format!("expected at least 1 {noun}, found 0")))
     } else {
         check_count(path, found, most, noun)
     }

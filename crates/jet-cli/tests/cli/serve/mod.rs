@@ -50,6 +50,13 @@ fn answers_from_a_learned_profile() {
 }
 
 #[test]
+fn answers_a_score_with_a_single_level() {
+    let questions = json!({"q": crate::single_level::question()});
+    let reply = Server::start(&[]).post(&json!({"state": "a", "questions": questions}));
+    crate::single_level::assert_is_certain(&reply.ok()["answers"]["q"]);
+}
+
+#[test]
 fn lists_its_model_and_names_its_routes() {
     let server = Server::start(&["--model-id", "ours"]);
     assert_eq!(server.get("/v1/models", &[]).ok()["models"][0]["name"], "ours");
