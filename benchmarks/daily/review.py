@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import io
 import json
 import subprocess
 from collections import defaultdict
@@ -50,7 +51,7 @@ def reviewed(name: str, args: argparse.Namespace) -> Iterator[tuple[bool, bool]]
         command = [args.jet, "judge", "-i", states, "--questions", work / "questions.json"]
         command += ["--state-columns", "state", "--answers", saved, "--review"]
         table = subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
-        for number, cells in zip(numbers, csv.DictReader(table.splitlines()), strict=True):
+        for number, cells in zip(numbers, csv.DictReader(io.StringIO(table)), strict=True):
             yield bool(cells["check"]), is_right(answers[number], rows[number])
 
 

@@ -4,10 +4,11 @@ Flags not listed here go to `jet judge`. This is one file so that Ray can send i
 """
 
 import argparse
+import codecs
 import json
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,8 +21,10 @@ os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 if not any(word.startswith("--address") for word in sys.argv):
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 
+import pyarrow
 import ray
 import ray.data
+from ray.data.datasource import FileBasedDatasource
 from ray.exceptions import RayError, RayTaskError
 
 _SOME_ROWS_FAILED = 1
@@ -41,10 +44,11 @@ class Task:
     def request(self, record: Mapping[str, Any]) -> Request | RequestError:
         """Turn a row into a request, or say why it cannot be one."""
         row_id = None
+        # Dates and decimals become text.
+        line = json.dumps(record, default=str).encode() if self.parquet else record["line"]
+        text = line.decode(errors="replace")
         try:
-            # Dates and decimals become text.
-            text = json.dumps(record, default=str) if self.parquet else record["text"]
-            row = json.loads(text.removeprefix("\ufeff"), parse_constant=lambda _: None)
+            row = json.loads(line.decode(), parse_constant=lambda _: None)
             if not isinstance(row, dict):
                 return RequestError("invalid_request", f"a row must be an object: {text[:80]}")
             row_id = row.pop(self.id_column)
@@ -56,6 +60,23 @@ class Task:
         # A lone column reads best without its name.
         shown = next(iter(state.values())) if len(state) == 1 else state
         return {"request_id": row_id, "state": shown, "questions": self.questions}
+
+
+def split_lines(data: bytes) -> list[bytes]:
+    """Return a file's lines that are not blank. As in Jet, only CR and LF end one."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", errors="replace").encode()
+    lines = (line.removeprefix(codecs.BOM_UTF8) for line in data.splitlines())
+    return [line for line in lines if line.strip()]
+
+
+class Lines(FileBasedDatasource):  # type: ignore[misc, unused-ignore]
+    """Ray's text reader also splits at U+2028 and its kin, which a JSON string may hold."""
+
+    def _read_stream(self, f: Any, path: str) -> Iterator[Any]:
+        # They stay bytes, so that one which is not UTF-8 fails alone.
+        lines = pyarrow.array(split_lines(f.readall()), pyarrow.large_binary())
+        yield pyarrow.table({"line": lines})
 
 
 class Judge:
@@ -149,10 +170,13 @@ def _connect(arguments: argparse.Namespace) -> None:
 
 def _answers(arguments: argparse.Namespace, task: Task) -> ray.data.Dataset:
     ray.data.DataContext.get_current().execution_options.preserve_order = True
-    # Ray's JSON reader would guess types, and show the model something other than the row.
-    read = ray.data.read_parquet if task.parquet else ray.data.read_text
+    if task.parquet:
+        rows = ray.data.read_parquet(arguments.input)
+    else:
+        # Ray's JSON reader would guess types, and show the model something other than the row.
+        rows = ray.data.read_datasource(Lines(arguments.input))
     return (
-        read(arguments.input)
+        rows
         # A small file is one block, which would all go to one actor.
         .repartition(target_num_rows_per_block=arguments.batch_rows)
         .map_batches(

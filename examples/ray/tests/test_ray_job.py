@@ -17,7 +17,9 @@ from jet_client import find_binary, weights
 EXAMPLE = Path(__file__).parent.parent
 MODEL = ["--model", "smollm2-135m:f16"]
 PATIENCE = 600
-ROWS = [{"id": index, "text": f"Order {index * 37} is {index} days late."} for index in range(24)]
+# Python ends a line of text at the last three, but Jet does not.
+GAPS = " \u2028\u2029\u0085"
+ROWS = [{"id": n, "text": f"Order {n * 37} is{GAPS[n % 4]}{n} days late."} for n in range(24)]
 QUESTIONS = {"late": {"type": "noul", "instructions": "Is it over a week late?"}}
 
 
@@ -74,12 +76,19 @@ def run_job(folder, rows, *flags, kill):
 
 
 def test_jsonl_survives_a_killed_actor_and_bad_rows(tmp_path, expected):
-    lines = [*map(json.dumps, ROWS), "{not json", '{"text": "no id"}']
-    (tmp_path / "rows.jsonl").write_text("\ufeff" + "\r\n".join(lines) + "\r\n\r\n")
+    lines = [json.dumps(row, ensure_ascii=False) for row in ROWS]
+    folder = tmp_path / "rows.jsonl"
+    folder.mkdir()
+    (folder / "1").write_bytes("\r\n".join([*lines[:8], " ", ""]).encode("utf-8-sig"))
+    (folder / "2").write_bytes("\r".join(lines[8:16]).encode("utf-16"))
+    (folder / "3").write_bytes(b"\n")
+    (folder / "4").write_bytes("\n".join(lines[16:]).encode())
+    (folder / "5").write_bytes(b'{not\fjson\n{"id": 0, "text": "\xff"}\n{"text": "no id"}\n')
     status, responses, starts = run_job(tmp_path, "rows.jsonl", kill=lambda actor, _: actor)
     assert len({actor for actor, _ in starts}) == 3, "two actors, and one replacement"
-    assert_same(responses[:-2], expected)
-    assert [r["error"]["code"] for r in responses[-2:]] == ["invalid_json", "invalid_request"]
+    assert_same(responses[:-3], expected)
+    codes = [r["error"]["code"] for r in responses[-3:]]
+    assert codes == ["invalid_json", "invalid_json", "invalid_request"]
     assert status == 1
 
 
