@@ -18,26 +18,29 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # The oldest system builds the archive that runs on the most others.
-          - { backend: cpu, runner: ubuntu-22.04 }
-          - { backend: cuda, runner: ubuntu-22.04 }
+          # An archive needs the glibc that built it, so an old system in a container builds these.
+          - { backend: cpu, runner: ubuntu-24.04, container: "ubuntu:22.04" }
+          - { backend: cuda, runner: ubuntu-24.04, container: "nvidia/cuda:12.6.3-devel-ubuntu22.04" }
           - { backend: vulkan, runner: ubuntu-24.04 }
           - { backend: metal, runner: macos-15 }
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     steps:
+      - name: Install Git and rustup in the container
+        if: matrix.container
+        shell: bash
+        run: |
+          apt-get update && apt-get install --yes --no-install-recommends ca-certificates curl git
+          curl --fail --silent --show-error https://sh.rustup.rs | sh -s -- -y --default-toolchain none
+          echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 && rustup default 1.95
       - name: Install the Vulkan headers and shader compiler
         if: matrix.backend == 'vulkan'
         run: sudo apt-get update && sudo apt-get install --yes glslc libvulkan-dev spirv-headers
-      - name: Install the CUDA toolkit
+      - name: Install the CUDA toolkit's licence, for the notices
         if: matrix.backend == 'cuda'
-        uses: Jimver/cuda-toolkit@v0.2.23
-        with:
-          cuda: "12.6.3"
-          method: network
-          sub-packages: '["nvcc", "cudart-dev", "documentation"]'
-          non-cuda-sub-packages: '["libcublas-dev"]'
+        run: apt-get install --yes --no-install-recommends cuda-documentation-12-6
       - run: scripts/package ${{ matrix.backend }}
       - uses: actions/upload-artifact@v4
         with:
