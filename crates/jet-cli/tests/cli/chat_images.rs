@@ -84,6 +84,22 @@ fn a_model_that_sees_refuses_it_too() {
 }
 
 #[test]
+fn an_output_in_which_one_was_answered_still_resumes() {
+    let rows = [request(0, states_with_images().remove(0).0), request(1, "Hello")];
+    let folder = Folder::with(&[("in", &to_lines(rows))]);
+    folder.run(judge(), "-i in -o out", 1);
+    // As the first release left them.
+    let answered = Run::expect(judge().write_stdin(request(0, "Look").to_string()), 0).stdout;
+    let mut sidecar = folder.json("out.jet-resume");
+    sidecar.as_object_mut().unwrap().remove("row_checksums");
+    folder.write("out", &answered);
+    folder.write("out.jet-resume", sidecar.to_string());
+
+    folder.run(judge(), "-i in -o out --resume", 0);
+    assert_contains(folder.read("out").strip_prefix(&answered).unwrap(), r#""request_id":1"#);
+}
+
+#[test]
 fn data_that_mentions_an_image_is_judged() {
     let states = [
         json!({"name": "Kettle", "image_url": LINK}),

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use jet_core::wire::Envelope;
+use jet_core::{Error, ErrorCode};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -122,6 +123,12 @@ fn read_row(output: &mut impl BufRead, is_table: bool, row: &mut Vec<u8>) -> io:
     }
 }
 
+/// The first release answered an empty row, and a state with an image in a chat message.
+fn was_once_answered(error: &Error) -> bool {
+    let is_in_state = error.field().first().is_some_and(|name| name == "state");
+    is_empty_row(error) || (is_in_state && error.code() == ErrorCode::Unsupported)
+}
+
 impl Written {
     /// `None` for a row that Jet does not write.
     fn of(row: &[u8], encoder: &RowEncoder) -> Option<Self> {
@@ -150,7 +157,7 @@ impl Written {
     fn is_of(&self, row: &Row) -> bool {
         let answerable_id = match &row.content {
             Ok(Envelope { request, .. }) => Some(&request.request_id),
-            Err(rejected) => is_empty_row(&rejected.error).then_some(&rejected.request_id),
+            Err(rejected) => was_once_answered(&rejected.error).then_some(&rejected.request_id),
         };
         match self {
             Self::Failure(message) => message.starts_with(&format!("{}: ", row.place())),
