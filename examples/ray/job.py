@@ -175,19 +175,15 @@ def _answers(arguments: argparse.Namespace, task: Task) -> ray.data.Dataset:
     else:
         # Ray's JSON reader would guess types, and show the model something other than the row.
         rows = ray.data.read_datasource(Lines(arguments.input))
-    return (
-        rows
-        # A small file is one block, which would all go to one actor.
-        .repartition(target_num_rows_per_block=arguments.batch_rows)
-        .map_batches(
-            Judge,
-            fn_constructor_args=[task],
-            compute=ray.data.ActorPoolStrategy(size=arguments.actors),
-            batch_size=arguments.batch_rows,
-            batch_format="pyarrow",
-            num_cpus=arguments.threads,
-            num_gpus=arguments.gpus_per_actor,
-        )
+    # A small file is one block, which would all go to one actor.
+    return rows.repartition(target_num_rows_per_block=arguments.batch_rows).map_batches(
+        Judge,
+        fn_constructor_args=[task],
+        compute=ray.data.ActorPoolStrategy(size=arguments.actors),
+        batch_size=arguments.batch_rows,
+        batch_format="pyarrow",
+        num_cpus=arguments.threads,
+        num_gpus=arguments.gpus_per_actor,
     )
 
 
