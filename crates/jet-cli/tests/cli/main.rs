@@ -7,6 +7,7 @@ mod support;
 mod advice;
 #[cfg(any(feature = "cuda", feature = "vulkan"))]
 mod backends;
+mod chat_images;
 mod completions;
 mod debias;
 mod equivalence;
@@ -33,6 +34,7 @@ mod review;
 #[cfg(feature = "serve")]
 mod serve;
 mod shell;
+mod single_level;
 mod streams;
 mod tables;
 mod tags;

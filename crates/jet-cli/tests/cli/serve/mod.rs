@@ -50,6 +50,13 @@ fn answers_from_a_learned_profile() {
 }
 
 #[test]
+fn answers_a_score_with_a_single_level() {
+    let questions = json!({"q": crate::single_level::question()});
+    let reply = Server::start(&[]).post(&json!({"state": "a", "questions": questions}));
+    crate::single_level::assert_is_certain(&reply.ok()["answers"]["q"]);
+}
+
+#[test]
 fn lists_its_model_and_names_its_routes() {
     let server = Server::start(&["--model-id", "ours"]);
     assert_eq!(server.get("/v1/models", &[]).ok()["models"][0]["name"], "ours");
@@ -78,6 +85,14 @@ fn an_invalid_request_gets_its_field_and_its_id() {
     assert_contains(reply.refusal(413), "--context-size");
     assert_eq!(reply.json["detail"]["error_type"], "context_overflow");
     server.post(&request("a")).ok();
+}
+
+#[test]
+fn an_image_in_a_chat_message_is_refused() {
+    let server = Server::start(&[]);
+    for (state, path) in crate::chat_images::states_with_images() {
+        assert_contains(server.post(&crate::fixtures::request("r", state)).refusal(422), &path);
+    }
 }
 
 #[test]
