@@ -1,11 +1,11 @@
-"""One episode, played by Jet in real time or by chance at the same rate."""
+"""One episode, played by Jet in real time or blind at the same rate."""
 
 import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from .game import TICS_PER_SECOND, Game
+from .game import ACTIONS, TICS_PER_SECOND, Action, Game
 from .pilot import Decision, Pilot
 
 
@@ -26,10 +26,10 @@ def play(game: Game, pilot: Pilot, seed: int, watch: Callable[[Decision | None],
     decisions = []
     started = time.monotonic()
     while not game.over:
-        decision = pilot.poll(game.tic, game.frame)
+        decision = None if game.turning else pilot.poll(game.tic, game.frame)
         if decision is not None:
             decisions.append(decision)
-            game.act(decision.action)
+            game.act(ACTIONS[decision.action])
         watch(decision)
         game.advance()
         time.sleep(max(0, started + game.tic / TICS_PER_SECOND - time.monotonic()))
@@ -37,7 +37,7 @@ def play(game: Game, pilot: Pilot, seed: int, watch: Callable[[Decision | None],
 
 
 def play_blind(
-    game: Game, seed: int, gaps: Sequence[int], actions: Sequence[str], draw: int
+    game: Game, seed: int, gaps: Sequence[int], actions: Sequence[Action], draw: int
 ) -> float:
     """Return the reward for drawing from `actions`, with the tics between them drawn from `gaps`.
 

@@ -1,19 +1,28 @@
 """Jet's latency and reward, beside players that never look at the screen."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from statistics import mean, median, stdev
 
 from .episodes import Episode, play_blind
-from .game import ACTIONS, Game, GameError
+from .game import ACTIONS, Action, Game, GameError
 
 _RANDOM_DRAWS_PER_SEED = 5
+# No pilot can do this, but it is the strongest way to play with closed eyes.
+_SPINS = {
+    f"turn {degrees} degrees while shooting": Action(degrees, shoots=True)
+    for degrees in (-45, -30, -20, -15, -10, -5, 5, 10, 15, 20, 30, 45)
+}
 
 
-def _rewards(by_seed: Sequence[float]) -> dict[str, object]:
+def _summary(by_seed: Sequence[float]) -> dict[str, object]:
     error = stdev(by_seed) / len(by_seed) ** 0.5
     return {"mean": round(mean(by_seed), 3), "standard_error": round(error, 3), "by_seed": by_seed}
+
+
+def _best(players: Mapping[str, Sequence[float]]) -> str:
+    return max(players, key=lambda name: mean(players[name]))
 
 
 def evaluate(game: Game, episodes: Sequence[Episode]) -> dict[str, object]:
@@ -27,7 +36,7 @@ def evaluate(game: Game, episodes: Sequence[Episode]) -> dict[str, object]:
         for earlier, later in pairwise([0, *(decision.tic for decision in episode.decisions)])
     ]
 
-    def blind(actions: Sequence[str], draws: int) -> list[float]:
+    def blind(actions: Sequence[Action], draws: int = 1) -> list[float]:
         return [
             mean(play_blind(game, episode.seed, gaps, actions, draw) for draw in range(draws))
             for episode in episodes
@@ -35,6 +44,16 @@ def evaluate(game: Game, episodes: Sequence[Episode]) -> dict[str, object]:
 
     latencies = sorted(decision.latency_seconds for decision in decisions)
     chosen = Counter(decision.action for decision in decisions).most_common()
+    constants = {name: blind([action]) for name, action in ACTIONS.items()}
+    spins = {name: blind([action]) for name, action in _SPINS.items()}
+    rewards = [episode.reward for episode in episodes]
+    rivals = {
+        "random": blind(list(ACTIONS.values()), _RANDOM_DRAWS_PER_SEED),
+        # If this does as well as Jet, the model's prior earned the reward, and not its sight.
+        "commonest_action": constants[chosen[0][0]],
+        "best_constant_action": constants[_best(constants)],
+        "best_spin": spins[_best(spins)],
+    }
     return {
         "seeds": [episode.seed for episode in episodes],
         "decisions": len(decisions),
@@ -45,10 +64,13 @@ def evaluate(game: Game, episodes: Sequence[Episode]) -> dict[str, object]:
         },
         "actions": dict(chosen),
         "random_draws_per_seed": _RANDOM_DRAWS_PER_SEED,
-        "reward": {
-            "jet": _rewards([episode.reward for episode in episodes]),
-            "random": _rewards(blind(list(ACTIONS), _RANDOM_DRAWS_PER_SEED)),
-            # If this does as well as Jet, the model's prior earned the reward, and not its sight.
-            "commonest_action": _rewards(blind([chosen[0][0]], 1)),
+        "best_constant_action": _best(constants),
+        "best_spin": _best(spins),
+        "reward": {name: _summary(found) for name, found in {"jet": rewards, **rivals}.items()},
+        "lead": {
+            name: _summary(
+                [round(ours - theirs, 3) for ours, theirs in zip(rewards, found, strict=True)]
+            )
+            for name, found in rivals.items()
         },
     }

@@ -1,4 +1,4 @@
-"""Doom, one tic at a time, with nine actions."""
+"""Doom, one tic at a time, for a player who stands, turns and shoots."""
 
 import contextlib
 import signal
@@ -14,31 +14,39 @@ from PIL import Image
 from vizdoom import Button
 
 TICS_PER_SECOND = 35
-FRAME_SIZE = (160, 100)
+FRAME_SIZE = (320, 200)
 SCENARIOS = ("defend_the_center", "defend_the_line", "deadly_corridor", "health_gathering", "basic")
 
 
 @dataclass(frozen=True)
 class Action:
-    """A button, and how long one decision holds it."""
+    """A turn to the right, and whether to hold the trigger until the next action."""
 
-    button: Button | None
-    tics: int
+    degrees: float
+    shoots: bool = False
 
 
-# A turn held until the next decision, seconds later on a CPU, would spin the player right round.
 ACTIONS = {
-    "shoot": Action(Button.ATTACK, 70),
-    "turn left": Action(Button.TURN_LEFT, 12),
-    "turn right": Action(Button.TURN_RIGHT, 12),
-    "move forward": Action(Button.MOVE_FORWARD, 25),
-    "move back": Action(Button.MOVE_BACKWARD, 25),
-    "step left": Action(Button.MOVE_LEFT, 15),
-    "step right": Action(Button.MOVE_RIGHT, 15),
-    "open door": Action(Button.USE, 2),
-    "wait": Action(None, 0),
+    "turn far left": Action(-31),
+    "turn left": Action(-11),
+    "shoot": Action(0, shoots=True),
+    "turn right": Action(11),
+    "turn far right": Action(31),
+    "scan": Action(20),
+    "look elsewhere": Action(60),
 }
-_BUTTONS = [action.button for action in ACTIONS.values() if action.button is not None]
+# A turn is a flick of the mouse, so its size does not depend on when the next decision comes.
+_TICS_PER_TURN = 3
+_BUTTONS = [Button.ATTACK, Button.TURN_LEFT_RIGHT_DELTA]
+
+
+@dataclass(frozen=True)
+class Monster:
+    """Where a monster is in the frame, in pixels."""
+
+    left: int
+    width: int
+    height: int
 
 
 class GameError(Exception):
@@ -50,15 +58,16 @@ class Game:
 
     def __init__(self, doom: vizdoom.DoomGame) -> None:
         self._doom = doom
-        self._held = ACTIONS["wait"]
-        self._release_at = 0
+        self._action = Action(0)
+        self._turn_ends_at = 0
         self.tic = 0
 
     def start_episode(self, seed: int) -> None:
         """Begin again. The same seed and actions give the same episode."""
         self._doom.set_seed(seed)
         self._doom.new_episode()
-        self.tic = self._release_at = 0
+        self._action = Action(0)
+        self.tic = self._turn_ends_at = 0
 
     @property
     def over(self) -> bool:
@@ -70,20 +79,31 @@ class Game:
         """The episode's reward so far."""
         return float(self._doom.get_total_reward())
 
-    def frame(self) -> Image.Image:
-        """Return what the player sees now, scaled down: ViZDoom has no 160×100 mode."""
-        screen = Image.fromarray(self._doom.get_state().screen_buffer)
-        return screen.resize(FRAME_SIZE, Image.Resampling.BOX)
+    @property
+    def turning(self) -> bool:
+        """Whether the view is still swinging, so that a frame would be out of date at once."""
+        return self.tic < self._turn_ends_at
 
-    def act(self, action: str) -> None:
-        """Start an action, in place of any that is still held."""
-        self._held = ACTIONS[action]
-        self._release_at = self.tic + self._held.tics
+    def frame(self) -> Image.Image:
+        """Return what the player sees now."""
+        return Image.fromarray(self._doom.get_state().screen_buffer)
+
+    def monsters(self) -> list[Monster]:
+        """List the living monsters in the frame, if the game was opened as `labelled`."""
+        labels = self._doom.get_state().labels
+        return [
+            Monster(it.x, it.width, it.height) for it in labels if it.object_category == "Monster"
+        ]
+
+    def act(self, action: Action) -> None:
+        """Start an action, in place of the last."""
+        self._action = action
+        self._turn_ends_at = self.tic + (_TICS_PER_TURN if action.degrees else 0)
 
     def advance(self) -> None:
         """Run one tic."""
-        pressed = self._held.button if self.tic < self._release_at else None
-        self._doom.make_action([button == pressed for button in _BUTTONS])
+        degrees = self._action.degrees / _TICS_PER_TURN if self.turning else 0
+        self._doom.make_action([self._action.shoots, degrees])
         self.tic += 1
 
 
@@ -118,6 +138,8 @@ def _configure(scenario: str, level: str | None, iwad: Path | None) -> vizdoom.D
     doom.set_available_buttons(_BUTTONS)
     doom.set_screen_resolution(vizdoom.ScreenResolution.RES_320X200)
     doom.set_screen_format(vizdoom.ScreenFormat.RGB24)
+    # The status bar would lift the horizon, along which the pilots look.
+    doom.set_render_hud(False)
     doom.set_window_visible(False)
     return doom
 
@@ -135,10 +157,11 @@ def _start(doom: vizdoom.DoomGame, folder: str) -> None:
 
 @contextlib.contextmanager
 def open_game(
-    scenario: str, level: str | None, iwad: Path | None, seconds: float
+    scenario: str, level: str | None, iwad: Path | None, seconds: float, *, labelled: bool = False
 ) -> Iterator[Game]:
     """Run a scenario, or a level of the IWAD, in episodes of at most `seconds`."""
     doom = _configure(scenario, level, iwad)
+    doom.set_labels_buffer_enabled(labelled)
     doom.set_episode_timeout(doom.get_episode_start_time() + round(seconds * TICS_PER_SECOND))
     with tempfile.TemporaryDirectory() as scratch:
         try:

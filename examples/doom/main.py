@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import itertools
 import json
 import logging
 import signal
@@ -18,12 +19,15 @@ from jet_client import Jet, JetError
 from .episodes import Episode, play
 from .evaluation import evaluate
 from .game import FRAME_SIZE, SCENARIOS, Game, GameError, open_game
-from .pilot import Decision, Pilot, request_for
-from .report import RESULTS_FILE
+from .lessons import labelled_requests, learn
+from .pilot import Decision, Pilot
+from .report import RESULTS_FILES
+from .tactics import LEARNED, UNLABELLED
 from .views import Recording, Window, has_display
 
 _FORMAT_VERSION = 1
 _INTERRUPTED = 130
+_COMMITTED_RESULTS = object()
 
 View = Window | Recording
 
@@ -31,12 +35,14 @@ View = Window | Recording
 def _parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser("examples/doom/run", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
-    add("--model", default="smolvlm-256m", help="a vision model (default: %(default)s)")
-    add("--image-max-tokens", default="64", help="default: %(default)s, one tile of SmolVLM")
+    add("--learn", action="store_true", help="first learn from frames that the game labels")
+    add("--frames", type=int, default=1000, help="how many to learn from (default: %(default)s)")
+    add("--model", help=f"default: {UNLABELLED.model}, or {LEARNED.model} with --learn")
+    add("--image-max-tokens", default="16", help="default: %(default)s")
     add("--scenario", choices=SCENARIOS, default=SCENARIOS[0], help="default: %(default)s")
     add("--map", help="play a level of the IWAD, such as map01 or e1m1, and not a scenario")
     add("--iwad", type=Path, help="your own game file (default: Freedoom 2)")
-    add("--episodes", type=int, help="default: 3, or 10 with --evaluate")
+    add("--episodes", type=int, help="default: 3, or 20 with --evaluate")
     add("--seconds", type=float, default=20, help="the longest episode (default: %(default)s)")
     add("--seed", type=int, default=1, help="of the first episode (default: %(default)s)")
     add("--headless", action="store_true", help="write a GIF even where there is a display")
@@ -45,13 +51,18 @@ def _parse_arguments() -> tuple[argparse.Namespace, list[str]]:
         "--evaluate",
         nargs="?",
         type=Path,
-        const=RESULTS_FILE,
+        const=_COMMITTED_RESULTS,
         metavar="FILE",
-        help="show nothing, and write latency and reward beside a random player's",
+        help="show nothing, and write latency and reward beside those of blind players",
     )
     arguments, jet_flags = parser.parse_known_args()
+    arguments.tactic = LEARNED if arguments.learn else UNLABELLED
+    if arguments.evaluate is _COMMITTED_RESULTS:
+        arguments.evaluate = RESULTS_FILES["learned" if arguments.learn else "no labels"]
+    if arguments.frames < 1:
+        parser.error("--frames must be at least 1")
     if arguments.episodes is None:
-        arguments.episodes = 10 if arguments.evaluate else 3
+        arguments.episodes = 20 if arguments.evaluate else 3
     if arguments.episodes < (2 if arguments.evaluate else 1):
         parser.error("--episodes must be at least 1, or 2 with --evaluate")
     if not 1 <= arguments.seconds <= 86_400:
@@ -60,8 +71,8 @@ def _parse_arguments() -> tuple[argparse.Namespace, list[str]]:
         parser.error("--seed must be from 0 to 2147483647")
     if arguments.iwad and not arguments.iwad.is_file():
         parser.error(f"there is no IWAD at {arguments.iwad}")
-    if any(flag.startswith("--model-path") for flag in jet_flags):
-        arguments.model = None
+    if not any(flag.startswith("--model-path") for flag in jet_flags):
+        jet_flags = ["--model", arguments.model or arguments.tactic.model, *jet_flags]
     return arguments, ["--image-max-tokens", arguments.image_max_tokens, *jet_flags]
 
 
@@ -88,21 +99,26 @@ def _play_logged(game: Game, pilot: Pilot, seed: int, view: View | None, log: Te
 
 def _run(arguments: argparse.Namespace, jet_flags: list[str]) -> None:
     arguments.output.mkdir(parents=True, exist_ok=True)
+    seeds = range(arguments.seed, arguments.seed + arguments.episodes)
+    setting = (arguments.scenario, arguments.map, arguments.iwad, arguments.seconds)
+    profile_flags = []
+    if arguments.learn:
+        with open_game(*setting, labelled=True) as game:
+            requests = list(itertools.islice(labelled_requests(game, seeds), arguments.frames))
+        profile_flags = ["--profile", str(learn(requests, arguments.output, jet_flags))]
     with contextlib.ExitStack() as stack:
-        game = stack.enter_context(
-            open_game(arguments.scenario, arguments.map, arguments.iwad, arguments.seconds)
-        )
-        jet = stack.enter_context(Jet(arguments.model, multimodal=True, flags=jet_flags))
+        game = stack.enter_context(open_game(*setting))
+        jet = stack.enter_context(Jet(multimodal=True, flags=[*jet_flags, *profile_flags]))
         # The monsters would otherwise win while the model is still downloading.
-        model = jet.decide(request_for(Image.new("RGB", FRAME_SIZE)))["model"]
+        model = jet.decide(arguments.tactic.request(Image.new("RGB", FRAME_SIZE)))["model"]
         log = stack.enter_context((arguments.output / "log.jsonl").open("w"))
         view: View | None = None
         if not arguments.evaluate:
             windowed = has_display() and not arguments.headless
-            view = Window() if windowed else Recording(arguments.output / "play.gif")
+            gif = arguments.output / "play.gif"
+            view = Window(arguments.tactic) if windowed else Recording(arguments.tactic, gif)
             stack.callback(view.close)
-        pilot = Pilot(jet)
-        seeds = range(arguments.seed, arguments.seed + arguments.episodes)
+        pilot = Pilot(jet, arguments.tactic)
         episodes = [_play_logged(game, pilot, seed, view, log) for seed in seeds]
         jet.kill()  # Nobody needs the decision that is still in flight.
         if arguments.evaluate:
@@ -111,6 +127,7 @@ def _run(arguments: argparse.Namespace, jet_flags: list[str]) -> None:
                 "hardware": hardware(),
                 "model": model,
                 "jet_flags": jet_flags,
+                "labelled_frames": arguments.frames if arguments.learn else 0,
                 "scenario": arguments.map or arguments.scenario,
                 "episode_limit_seconds": arguments.seconds,
                 **evaluate(game, episodes),

@@ -1,6 +1,5 @@
 """Asks Jet what to do, without ever making the game wait."""
 
-import io
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -8,17 +7,17 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from jet_client import Jet, Request, Response, choice, image, weights
+from jet_client import Jet, Response, weights
 
-from .game import ACTIONS
+from .tactics import QUESTION_ID, Tactic
 
-_SECONDS_BETWEEN_REQUESTS = 0.5
-_QUESTION = choice("What should the player do next to kill the monsters?", list(ACTIONS))
+# Keeps an answer that has never had any weight from dividing by zero.
+_TINY = 1e-9
 
 
 @dataclass(frozen=True)
 class Decision:
-    """What Jet chose at `tic`, from the frame of `frame_tic`."""
+    """What Jet chose at `tic`, from the frame of `frame_tic`, and the weight of each action."""
 
     frame_tic: int
     tic: int
@@ -27,41 +26,42 @@ class Decision:
     weights: dict[str, float]
 
 
-def request_for(frame: Image.Image) -> Request:
-    """Build the question about one frame."""
-    png = io.BytesIO()
-    frame.save(png, "PNG", compress_level=1)
-    return {
-        "state": "The player's view in the game Doom.",
-        "images": [image(png.getvalue())],
-        "questions": {"action": _QUESTION},
-    }
-
-
 class Pilot:
-    """Keeps at most one request in flight, and sends at most two a second."""
+    """Keeps at most one request in flight."""
 
-    def __init__(self, jet: Jet, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, jet: Jet, tactic: Tactic, clock: Callable[[], float] = time.monotonic
+    ) -> None:
         self._jet = jet
+        self._tactic = tactic
         self._clock = clock
         self._in_flight: Future[Response] | None = None
-        self._sent_at = -_SECONDS_BETWEEN_REQUESTS + clock()
+        self._sent_at = 0.0
         self._frame_tic = 0
+        self._weight_so_far = dict.fromkeys(tactic.action_by_answer, _TINY)
 
     def poll(self, tic: int, newest_frame: Callable[[], Image.Image]) -> Decision | None:
-        """Return a decision if one has arrived, and otherwise ask for one if it is time to."""
+        """Return a decision if one has arrived, and ask for one if none is on its way."""
         now = self._clock()
         if self._in_flight is None:
-            if now - self._sent_at >= _SECONDS_BETWEEN_REQUESTS:
-                self._in_flight = self._jet.submit(request_for(newest_frame()))
-                self._sent_at, self._frame_tic = now, tic
+            self._in_flight = self._jet.submit(self._tactic.request(newest_frame()))
+            self._sent_at, self._frame_tic = now, tic
             return None
         if not self._in_flight.done():
             return None
-        weighted = weights(self._in_flight.result()["answers"]["action"])
+        weighted = self._action_weights(self._in_flight.result())
         self._in_flight = None
         action = max(weighted, key=weighted.__getitem__)
         return Decision(self._frame_tic, tic, round(now - self._sent_at, 3), action, weighted)
+
+    def _action_weights(self, response: Response) -> dict[str, float]:
+        found = weights(response["answers"][QUESTION_ID])
+        if self._tactic.weighs_against_usual:
+            for answer, weight in found.items():
+                self._weight_so_far[answer] += weight
+            found = {answer: found[answer] / usual for answer, usual in self._weight_so_far.items()}
+        total = sum(found.values())
+        return {action: found[it] / total for it, action in self._tactic.action_by_answer.items()}
 
     def discard(self) -> None:
         """Wait out a request about an episode that is over, so that it cannot steer the next."""

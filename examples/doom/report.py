@@ -3,11 +3,36 @@
 import argparse
 import json
 import sys
-import textwrap
+from typing import Any
 
-from benchmarks.reporting import RESULTS, ROOT, update_page
+from benchmarks.reporting import RESULTS, ROOT, table, update_page
 
-RESULTS_FILE = RESULTS / "doom.json"
+RESULTS_FILES = {"no labels": RESULTS / "doom.json", "learned": RESULTS / "doom-learned.json"}
+_RIVALS = {
+    "random": "random actions",
+    "best_constant_action": "the best constant action",
+    "best_spin": "the best steady spin with the trigger held",
+}
+
+
+def _with_error(found: dict[str, float]) -> str:
+    return f"{found['mean']:.2f} ± {found['standard_error']:.2f}"
+
+
+def _column(results: dict[str, Any]) -> dict[str, object]:
+    latency = results["latency_seconds"]
+    column = {
+        "model": f"`{results['model']}`",
+        "labelled frames": f"{results['labelled_frames']:,}",
+        "episodes": len(results["seeds"]),
+        "frame to action, median": f"{latency['median']:.2f} s",
+        "frame to action, 95th percentile": f"{latency['p95']:.2f} s",
+        "**reward**": f"**{_with_error(results['reward']['jet'])}**",
+    }
+    for rival, name in _RIVALS.items():
+        column[f"reward of {name}"] = _with_error(results["reward"][rival])
+        column[f"lead over {name}"] = _with_error(results["lead"][rival])
+    return column
 
 
 def main() -> None:
@@ -15,22 +40,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="fail if the page is out of date")
     check = parser.parse_args().check
-    if not RESULTS_FILE.exists():
-        sys.exit(f"{RESULTS_FILE} does not exist: run examples/doom/run --evaluate first")
-    results = json.loads(RESULTS_FILE.read_text())
-    latency = results["latency_seconds"]
-    reward = {
-        player: f"{found['mean']:.2f} ± {found['standard_error']:.2f}"
-        for player, found in results["reward"].items()
-    }
-    block = textwrap.fill(
-        f"Over {len(results['seeds'])} seeded episodes of `{results['scenario']}`, the mean reward "
-        f"and its standard error are {reward['jet']} for `{results['model']}` and "
-        f"{reward['random']} for random actions. From frame to action takes "
-        f"{latency['median']:.2f} s at the median and {latency['p95']:.2f} s at the 95th "
-        f"percentile ({results['hardware']}).",
-        width=100,
-    )
+    for file in RESULTS_FILES.values():
+        if not file.exists():
+            sys.exit(f"{file} does not exist: run examples/doom/run --evaluate, with --learn too")
+    runs = [json.loads(file.read_text()) for file in RESULTS_FILES.values()]
+    setup = "; ".join(sorted({f"`{run['scenario']}` ({run['hardware']})" for run in runs}))
+    columns = [_column(run) for run in runs]
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    block = table([setup, *RESULTS_FILES], rows)
     update_page(ROOT / "docs" / "doom.md", {"doom-results": block}, check=check)
 
 

@@ -1,4 +1,4 @@
-"""Shows the game with the action weights beside it, in a window or as a GIF."""
+"""Shows the game with Jet's question and answer beside it, in a window or as a GIF."""
 
 import os
 import sys
@@ -6,18 +6,18 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from .game import ACTIONS, FRAME_SIZE, TICS_PER_SECOND, Game
+from .game import FRAME_SIZE, TICS_PER_SECOND, Game
 from .pilot import Decision
+from .tactics import Tactic
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 
-_VIEW = (2 * FRAME_SIZE[0], 2 * FRAME_SIZE[1])
-_SIZE = (_VIEW[0] + 200, _VIEW[1])
+_SIZE = (FRAME_SIZE[0] + 240, FRAME_SIZE[1])
 _ROW_HEIGHT = 18
-_BAR_WIDTH = 75
+_BAR_WIDTH = 100
 _FONT = ImageFont.load_default(12)
-_TICS_PER_GIF_FRAME = 7
+_TICS_PER_GIF_FRAME = 5
 
 
 def has_display() -> bool:
@@ -26,25 +26,28 @@ def has_display() -> bool:
     return sys.platform == "darwin" or bool(named)
 
 
-def _panel(game: Game, decision: Decision | None) -> Image.Image:
+def _panel(game: Game, tactic: Tactic, decision: Decision | None) -> Image.Image:
     panel = Image.new("RGB", _SIZE, "black")
-    panel.paste(game.frame().resize(_VIEW, Image.Resampling.NEAREST))
+    panel.paste(game.frame())
     draw = ImageDraw.Draw(panel)
     # Without smoothing, the text needs only one of a GIF's few colours.
     draw.fontmode = "1"
-    left = _VIEW[0] + 6
-    for row, action in enumerate(ACTIONS):
-        top = 3 + row * _ROW_HEIGHT
+    crop_left, crop_top, crop_right, crop_bottom = tactic.crop
+    draw.rectangle((crop_left, crop_top, crop_right - 1, crop_bottom - 1), outline="white")
+    left = FRAME_SIZE[0] + 6
+    draw.text((left, 3), tactic.instructions, "white", _FONT)
+    for row, (answer, action) in enumerate(tactic.action_by_answer.items()):
+        top = 25 + row * _ROW_HEIGHT
         colour = "lime" if decision and decision.action == action else "white"
-        draw.text((left, top), action, colour, _FONT)
+        draw.text((left, top), answer, colour, _FONT)
         if decision:
             weight = decision.weights[action]
-            draw.text((left + 86, top), f"{weight:.2f}", colour, _FONT)
-            bar = left + 114
+            draw.text((left + 100, top), f"{weight:.2f}", colour, _FONT)
+            bar = left + 128
             draw.rectangle((bar, top + 3, bar + weight * _BAR_WIDTH, top + 12), colour)
-    status = "deciding"
-    if decision:
-        status = f"from the frame at {decision.frame_tic / TICS_PER_SECOND:.1f} s"
+    status = (
+        f"{decision.action}, after {decision.latency_seconds:.2f} s" if decision else "deciding"
+    )
     progress = f"time {game.tic / TICS_PER_SECOND:.1f} s, reward {game.reward:g}"
     draw.multiline_text((left, 168), f"{status}\n{progress}", "white", _FONT, spacing=2)
     return panel
@@ -53,7 +56,8 @@ def _panel(game: Game, decision: Decision | None) -> Image.Image:
 class Window:
     """A live view. Closing it acts like Ctrl-C."""
 
-    def __init__(self) -> None:
+    def __init__(self, tactic: Tactic) -> None:
+        self._tactic = tactic
         pygame.display.init()
         pygame.display.set_caption("Jet plays Doom")
         self._screen = pygame.display.set_mode((2 * _SIZE[0], 2 * _SIZE[1]))
@@ -62,7 +66,9 @@ class Window:
         """Draw this tic."""
         if any(event.type == pygame.QUIT for event in pygame.event.get()):
             raise KeyboardInterrupt
-        surface = pygame.image.frombytes(_panel(game, decision).tobytes(), _SIZE, "RGB")
+        surface = pygame.image.frombytes(
+            _panel(game, self._tactic, decision).tobytes(), _SIZE, "RGB"
+        )
         self._screen.blit(pygame.transform.scale(surface, self._screen.get_size()), (0, 0))
         pygame.display.flip()
 
@@ -72,16 +78,19 @@ class Window:
 
 
 class Recording:
-    """A GIF at five frames a second, written on closing."""
+    """A GIF at seven frames a second, written on closing."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, tactic: Tactic, path: Path) -> None:
+        self._tactic = tactic
         self._path = path
         self._frames: list[Image.Image] = []
 
     def show(self, game: Game, decision: Decision | None) -> None:
         """Keep this tic, if it is one of the GIF's."""
         if game.tic % _TICS_PER_GIF_FRAME == 0:
-            self._frames.append(_panel(game, decision).quantize(48, Image.Quantize.FASTOCTREE))
+            self._frames.append(
+                _panel(game, self._tactic, decision).quantize(48, Image.Quantize.FASTOCTREE)
+            )
 
     def close(self) -> None:
         """Write what was played, however the game ended."""
