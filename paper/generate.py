@@ -4,9 +4,10 @@ import argparse
 from pathlib import Path
 
 from benchmarks.accuracy.saved import read_results
+from benchmarks.learning.results import read
 from benchmarks.reporting import RESULTS, ROOT
 from benchmarks.speed.records import load
-from paper import accuracy, speed
+from paper import accuracy, doom, learning, speed
 
 
 def main() -> None:
@@ -15,6 +16,8 @@ def main() -> None:
     results = parser.parse_args().results
     files = accuracy.files(read_results(results / "accuracy.json"))
     files |= speed.files(load(results / "speed.json"))
+    files |= learning.files(read(results / "learning.json"), read(results / "daily.json"))
+    files |= doom.files(results)
     folder = ROOT / "paper" / "build"
     folder.mkdir(exist_ok=True)
     for name, contents in files.items():

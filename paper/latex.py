@@ -7,6 +7,7 @@ _ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
     "~": r"\textasciitilde{}",
+    "±": r"$\pm$",
     "×": r"$\times$",
     "\N{EM SPACE}": r"\quad{}",
 }

@@ -110,7 +110,8 @@ def _page_rows(name: str, result: WorkloadResult, peers: Sequence[Program]) -> I
         label = ""
 
 
-def _page_setup(results: Mapping[str, WorkloadResult]) -> str:
+def page_setup(results: Mapping[str, WorkloadResult]) -> str:
+    """Say on what machines, and with which programs, the results were measured."""
     used = [result["setup"] for result in results.values()]
     machines = {"{hardware}; {threads} threads".format_map(setup) for setup in used}
     programs = {it for setup in used for it in [setup["jet"], *setup["peer"].split("; ")] if it}
@@ -133,7 +134,7 @@ def page_blocks(results: Mapping[str, WorkloadResult]) -> dict[str, str]:
         ["workload", "model", "setting", "Jet", *names, "runs", "Jet's MiB", "share of peak"],
         [row for name, result in shown.items() for row in _page_rows(name, result, peers)],
     )
-    return {"speed-timings": f"{_page_setup(shown)}\n\n{timings}"}
+    return {"speed-timings": f"{page_setup(shown)}\n\n{timings}"}
 
 
 def target_table(results: Mapping[str, WorkloadResult]) -> str:

@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
 from benchmarks.reporting import RESULTS, ROOT, table, update_page
@@ -19,15 +20,15 @@ def _with_error(found: dict[str, float]) -> str:
     return f"{found['mean']:.2f} ± {found['standard_error']:.2f}"
 
 
-def _column(results: dict[str, Any]) -> dict[str, object]:
+def _column(results: dict[str, Any]) -> dict[str, str]:
     latency = results["latency_seconds"]
     column = {
         "model": f"`{results['model']}`",
         "labelled frames": f"{results['labelled_frames']:,}",
-        "episodes": len(results["seeds"]),
+        "episodes": str(len(results["seeds"])),
         "frame to action, median": f"{latency['median']:.2f} s",
         "frame to action, 95th percentile": f"{latency['p95']:.2f} s",
-        "**reward**": f"**{_with_error(results['reward']['jet'])}**",
+        "reward": _with_error(results["reward"]["jet"]),
     }
     for rival, name in _RIVALS.items():
         column[f"reward of {name}"] = _with_error(results["reward"][rival])
@@ -35,20 +36,26 @@ def _column(results: dict[str, Any]) -> dict[str, object]:
     return column
 
 
+def rows(folder: Path) -> list[list[str]]:
+    """Return the table of the results in a folder, its header first."""
+    files = [folder / file.name for file in RESULTS_FILES.values()]
+    for file in files:
+        if not file.exists():
+            sys.exit(f"{file} does not exist: run examples/doom/run --evaluate, with --learn too")
+    runs = [json.loads(file.read_text()) for file in files]
+    setup = "; ".join(sorted({f"`{run['scenario']}` ({run['hardware']})" for run in runs}))
+    columns = [_column(run) for run in runs]
+    figures = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    return [[setup, *RESULTS_FILES], *figures]
+
+
 def main() -> None:
     """Rewrite or check the page."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="fail if the page is out of date")
     check = parser.parse_args().check
-    for file in RESULTS_FILES.values():
-        if not file.exists():
-            sys.exit(f"{file} does not exist: run examples/doom/run --evaluate, with --learn too")
-    runs = [json.loads(file.read_text()) for file in RESULTS_FILES.values()]
-    setup = "; ".join(sorted({f"`{run['scenario']}` ({run['hardware']})" for run in runs}))
-    columns = [_column(run) for run in runs]
-    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
-    block = table([setup, *RESULTS_FILES], rows)
-    update_page(ROOT / "docs" / "doom.md", {"doom-results": block}, check=check)
+    header, *figures = rows(RESULTS)
+    update_page(ROOT / "docs" / "doom.md", {"doom-results": table(header, figures)}, check=check)
 
 
 if __name__ == "__main__":
