@@ -1,15 +1,11 @@
 //! The settings and tensors that llama.cpp expects of each architecture.
 
+use crate::deepseek4;
 use crate::draft::Draft;
+use crate::sizes::{EXPERTS, HEAD, HEADS, INNER, SLIDING_WINDOW, WIDTH};
 
-pub(crate) const WIDTH: usize = 128;
-const HEAD: usize = 64;
-const HEADS: usize = WIDTH / HEAD;
-const INNER: usize = 128;
 /// Where an architecture has two kinds of layer, the first is the special one.
 const LAYERS: usize = 2;
-const SLIDING_WINDOW: usize = 16;
-const EXPERTS: usize = 4;
 const CONVOLUTION: usize = 4;
 
 /// Attention sharp enough that single tokens count, and not so sharp that rounding does.
@@ -32,11 +28,25 @@ pub enum Tiny {
     Gemma3,
     /// Llama with a SentencePiece vocabulary, which adds a BOS and a leading space.
     SentencePiece,
+    /// Phi-3, with other position factors beyond 256 tokens.
+    LongRope,
+    /// Hybrid and sliding-window: a convolution, then a layer with a window of 16 tokens.
+    Lfm2,
+    /// Compressed attention, with a cache of its own for each sequence.
+    DeepSeek4,
 }
 
 impl Tiny {
-    pub const ALL: [Self; 6] =
-        [Self::Llama, Self::Qwen3, Self::Qwen3Moe, Self::Qwen35, Self::Gemma3, Self::SentencePiece];
+    /// All that see a whole prompt and attend on Jet's kernels, which leaves out the last two.
+    pub const ALL: [Self; 7] = [
+        Self::Llama,
+        Self::Qwen3,
+        Self::Qwen3Moe,
+        Self::Qwen35,
+        Self::Gemma3,
+        Self::SentencePiece,
+        Self::LongRope,
+    ];
 
     fn architecture(self) -> &'static str {
         match self {
@@ -45,6 +55,9 @@ impl Tiny {
             Self::Qwen3Moe => "qwen3moe",
             Self::Qwen35 => "qwen35",
             Self::Gemma3 => "gemma3",
+            Self::LongRope => "phi3",
+            Self::Lfm2 => "lfm2",
+            Self::DeepSeek4 => "deepseek4",
         }
     }
 
@@ -54,17 +67,25 @@ impl Tiny {
         // Gemma multiplies its embeddings by the root of the width.
         let gain = if self == Self::Gemma3 { 1.0 } else { (WIDTH as f32).sqrt() };
         draft.matrix("token_embd", &[WIDTH, vocabulary_size], gain);
-        draft.norm("output_norm", WIDTH, 1.0);
+        draft.norm(if self == Self::Lfm2 { "token_embd_norm" } else { "output_norm" }, WIDTH, 1.0);
         draft.matrix("output", &[WIDTH, vocabulary_size], 1.0);
+        if self == Self::DeepSeek4 {
+            deepseek4::add_layers(&mut draft);
+            return draft;
+        }
+        if self == Self::LongRope {
+            draft.noise("rope_factors_short.weight", &[HEAD / 2], 1.1, 0.05);
+            draft.noise("rope_factors_long.weight", &[HEAD / 2], 4.0, 1.0);
+        }
         for layer in 0..LAYERS {
             let block = format!("blk.{layer}");
             for norm in self.layer_norms() {
                 draft.norm(&format!("{block}.{norm}"), WIDTH, 1.0);
             }
-            if self == Self::Qwen35 && layer == 0 {
-                add_delta_net(&mut draft, &block);
-            } else {
-                self.add_attention(&mut draft, &block);
+            match (self, layer) {
+                (Self::Qwen35, 0) => add_delta_net(&mut draft, &block),
+                (Self::Lfm2, 0) => add_convolution(&mut draft, &block),
+                _ => self.add_attention(&mut draft, &block),
             }
             self.add_feed_forward(&mut draft, &block);
         }
@@ -102,6 +123,10 @@ impl Tiny {
                 ("attention.sliding_window", SLIDING_WINDOW),
                 ("attention.sliding_window_pattern", LAYERS),
             ],
+            Self::LongRope => &[("rope.scaling.original_context_length", 256)],
+            Self::Lfm2 => {
+                &[("attention.sliding_window", SLIDING_WINDOW), ("shortconv.l_cache", CONVOLUTION)]
+            }
             _ => &[],
         };
         draft.set_sizes(prefix, &common);
@@ -110,6 +135,9 @@ impl Tiny {
         draft.set(&format!("{prefix}.rope.freq_base"), 10_000f32);
         if self == Self::Qwen35 {
             draft.set("qwen35.rope.dimension_sections", vec![6, 5, 5, 0]);
+        }
+        if self == Self::Lfm2 {
+            draft.set("lfm2.attention.head_count_kv", vec![0, 1]);
         }
     }
 
@@ -128,13 +156,18 @@ impl Tiny {
         draft.matrix(&format!("{block}.attn_k"), &[WIDTH, HEAD], 1.0);
         draft.matrix(&format!("{block}.attn_v"), &[WIDTH, HEAD], 1.0);
         draft.matrix(&format!("{block}.attn_output"), &[WIDTH, WIDTH], MIXER_GAIN);
-        if self.architecture() != "llama" {
+        if !["llama", "phi3"].contains(&self.architecture()) {
             draft.norm(&format!("{block}.attn_q_norm"), HEAD, QUERY_GAIN);
             draft.norm(&format!("{block}.attn_k_norm"), HEAD, 1.0);
         }
     }
 
     fn add_feed_forward(self, draft: &mut Draft, block: &str) {
+        if self == Self::LongRope {
+            // The gate is the first half of this matrix.
+            draft.matrix(&format!("{block}.ffn_up"), &[WIDTH, 2 * INNER], 1.0);
+            return draft.matrix(&format!("{block}.ffn_down"), &[INNER, WIDTH], 1.0);
+        }
         for (part, from, to) in
             [("gate", WIDTH, INNER), ("up", WIDTH, INNER), ("down", INNER, WIDTH)]
         {
@@ -162,4 +195,10 @@ fn add_delta_net(draft: &mut Draft, block: &str) {
     draft.noise(&format!("{block}.ssm_a"), &[HEADS], -0.005, 0.001);
     draft.norm(&format!("{block}.ssm_norm"), HEAD, 1.0);
     draft.matrix(&format!("{block}.ssm_out"), &[WIDTH, WIDTH], MIXER_GAIN / 2.0);
+}
+
+fn add_convolution(draft: &mut Draft, block: &str) {
+    draft.matrix(&format!("{block}.shortconv.in_proj"), &[WIDTH, 3 * WIDTH], 1.0);
+    draft.matrix(&format!("{block}.shortconv.conv"), &[CONVOLUTION, WIDTH], 1.0);
+    draft.matrix(&format!("{block}.shortconv.out_proj"), &[WIDTH, WIDTH], 1.0);
 }

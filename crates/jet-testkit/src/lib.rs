@@ -5,11 +5,13 @@
 
 mod architectures;
 mod checkpoint;
+mod deepseek4;
 mod draft;
 mod large_experts;
 mod mock_hub;
 mod other_programs;
 mod projector;
+mod sizes;
 mod steering;
 mod tiny;
 mod vocabulary;
@@ -35,6 +37,12 @@ pub fn tiny_model(kind: Tiny) -> PathBuf {
 /// at least eight.
 pub fn tiny_vision_pair() -> (PathBuf, PathBuf) {
     (tiny_model(Tiny::Qwen35), projector::qwen3_vl().save("tiny-mmproj"))
+}
+
+/// A tiny LFM2 model and its projector, which makes one token per 32×32 pixels, and from 64 to 256
+/// of an image that it does not tile.
+pub fn tiny_lfm2_vision_pair() -> (PathBuf, PathBuf) {
+    (tiny_model(Tiny::Lfm2), projector::lfm2().save("tiny-lfm2-mmproj"))
 }
 
 /// A real model and any projector, from the user's cache. The first use downloads it.

@@ -1,7 +1,7 @@
-//! A one-layer image encoder of the kind that Qwen3.5 and Qwen3.6 use.
+//! One-layer image encoders.
 
-use crate::architectures::WIDTH as TEXT_WIDTH;
 use crate::draft::Draft;
+use crate::sizes::WIDTH as TEXT_WIDTH;
 
 const WIDTH: usize = 64;
 const INNER: usize = 128;
@@ -10,9 +10,21 @@ const PATCHES_A_SIDE: usize = 8;
 /// The side of the square of patches that becomes one token.
 const MERGE: usize = 2;
 
+/// The kind that Qwen3.5 and Qwen3.6 use.
 pub(crate) fn qwen3_vl() -> Draft {
+    // One kernel for each of two video frames; a still image goes through both.
+    encoder("qwen3vl_merger", &["v.patch_embd.weight", "v.patch_embd.weight.1"], "mm.0")
+}
+
+pub(crate) fn lfm2() -> Draft {
+    let mut draft = encoder("lfm2", &["v.patch_embd.weight"], "mm.1");
+    draft.set_sizes("clip.vision", &[("projector.scale_factor", MERGE)]);
+    draft
+}
+
+fn encoder(kind: &str, patch_kernels: &[&str], first_projection: &str) -> Draft {
     let mut draft = Draft::new("clip");
-    draft.set("clip.projector_type", "qwen3vl_merger");
+    draft.set("clip.projector_type", kind);
     draft.set("clip.has_vision_encoder", true);
     draft.set("clip.use_gelu", true);
     draft.set("clip.vision.attention.layer_norm_epsilon", 1e-6f32);
@@ -30,8 +42,7 @@ pub(crate) fn qwen3_vl() -> Draft {
     ];
     draft.set_sizes("clip.vision", &sizes);
 
-    // One kernel for each of two video frames; a still image goes through both.
-    for kernel in ["v.patch_embd.weight", "v.patch_embd.weight.1"] {
+    for kernel in patch_kernels {
         draft.noise(kernel, &[PATCH, PATCH, 3, WIDTH], 0.0, 0.03);
     }
     draft.noise("v.patch_embd.bias", &[WIDTH], 0.0, 0.1);
@@ -46,7 +57,7 @@ pub(crate) fn qwen3_vl() -> Draft {
         ("v.blk.0.attn_out", WIDTH, WIDTH),
         ("v.blk.0.ffn_up", WIDTH, INNER),
         ("v.blk.0.ffn_down", INNER, WIDTH),
-        ("mm.0", merged, merged),
+        (first_projection, merged, merged),
         ("mm.2", merged, TEXT_WIDTH),
     ] {
         draft.matrix(name, &[from, to], 1.0);

@@ -36,12 +36,21 @@ pub struct TinyModel {
     chat_template: Option<String>,
     metadata: Vec<(String, GgufValue)>,
     successors: Vec<(String, String)>,
+    words: Vec<String>,
+    overflowing: Option<String>,
 }
 
 impl TinyModel {
     pub fn new(kind: Tiny) -> Self {
         let chat_template = Some(CHATML.into());
-        Self { kind, chat_template, metadata: Vec::new(), successors: Vec::new() }
+        Self {
+            kind,
+            chat_template,
+            metadata: Vec::new(),
+            successors: Vec::new(),
+            words: Vec::new(),
+            overflowing: None,
+        }
     }
 
     /// A Llama model with [`CHATML_WITH_THINKING`] in which, for each pair, the second token all
@@ -56,6 +65,16 @@ impl TinyModel {
 
     pub fn chat_template(self, source: Option<&str>) -> Self {
         Self { chat_template: source.map(String::from), ..self }
+    }
+
+    /// Makes a token of each of these words.
+    pub fn with_words(self, words: &[String]) -> Self {
+        Self { words: words.to_vec(), ..self }
+    }
+
+    /// Has this token leave numbers that are not finite in the cache.
+    pub fn overflowing_at(self, token: &str) -> Self {
+        Self { overflowing: Some(token.into()), ..self }
     }
 
     /// Adds or replaces a GGUF key.
@@ -73,7 +92,12 @@ impl TinyModel {
         let rules: Vec<_> = (self.successors.iter())
             .map(|(first, next)| (vocabulary.find_or_add(first), vocabulary.find_or_add(next)))
             .collect();
+        self.words.iter().for_each(|word| vocabulary.add_word(word));
+        let overflowing = self.overflowing.as_ref().map(|token| vocabulary.find_or_add(token));
         let mut draft = self.kind.draft(vocabulary.size());
+        if let Some(token) = overflowing {
+            steering::overflow_at(&mut draft, token);
+        }
         if !rules.is_empty() {
             steering::steer(&mut draft, &rules);
         }
