@@ -9,7 +9,6 @@ use jet_models::ModelFiles;
 use serde_json::Value;
 
 use crate::load::{Loaded, load};
-use crate::prepare::Preparer;
 use crate::respond::Responder;
 use crate::scheduler::{Worker, open_channel};
 use crate::{Batching, EngineConfig, Responses, Stats, Submitter, fingerprint};
@@ -18,10 +17,12 @@ use crate::{Batching, EngineConfig, Responses, Stats, Submitter, fingerprint};
 ///
 /// The model runs on a thread of its own. Threads can share an engine through
 /// [`channel`](Self::channel). A failed request leaves the engine fit for the next.
+///
+/// On macOS, drop it and its [`Responses`] before the process exits: llama.cpp's Metal backend aborts
+/// on an exit with a model loaded.
 pub struct Engine {
     worker: Arc<Worker>,
     model: Arc<Model>,
-    preparer: Arc<Preparer>,
     responder: Arc<Responder>,
     files: ModelFiles,
     config: EngineConfig,
@@ -33,9 +34,9 @@ impl Engine {
     pub fn load(config: EngineConfig) -> Result<Self, Error> {
         let started = Instant::now();
         let Loaded { model, scorer, preparer, responder, files } = load(&config)?;
-        let worker = Arc::new(Worker::start(scorer, responder.clone())?);
+        let worker = Arc::new(Worker::start(scorer, preparer, responder.clone())?);
         let load_seconds = started.elapsed().as_secs_f64();
-        Ok(Self { worker, model, preparer, responder, files, config, load_seconds })
+        Ok(Self { worker, model, responder, files, config, load_seconds })
     }
 
     /// Answers one request.
@@ -93,7 +94,7 @@ impl Engine {
     /// # Ok::<(), jet_engine::Error>(())
     /// ```
     pub fn channel(&self, batching: Batching) -> (Submitter, Responses) {
-        open_channel(self.worker.clone(), self.preparer.clone(), batching)
+        open_channel(self.worker.clone(), batching)
     }
 
     /// The `model` of this engine's responses.

@@ -182,3 +182,25 @@ fn responses_can_be_awaited_and_outlive_their_engine() {
     };
     assert!(first.unwrap().is_ok() && second.is_none());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_submitter_and_a_canceller_do_not_keep_the_model_loaded() {
+    // A file that no other test maps.
+    let model = jet_testkit::TinyModel::new(Tiny::Llama).metadata("general.name", "freed").build();
+    let is_loaded = || {
+        let folder = model.parent().unwrap().file_name().unwrap().to_str().unwrap();
+        std::fs::read_to_string("/proc/self/maps").unwrap().contains(folder)
+    };
+    let engine = Engine::load(EngineConfig::cpu().model_path(&model).threads(1)).unwrap();
+    let (mut submitter, mut responses) = engine.channel(Batching::eager());
+    let _canceller = responses.canceller();
+    drop(engine);
+    submitter.submit(&small(0));
+    assert!(responses.next().unwrap().is_ok() && is_loaded());
+    submitter.submit(&long_state(1000));
+    drop(responses);
+    assert!(!is_loaded());
+    submitter.submit(&small(1));
+    assert!(!submitter.wait_for_room());
+}

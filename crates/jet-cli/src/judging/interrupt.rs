@@ -53,7 +53,19 @@ fn stop(report: &Weak<Mutex<Report>>) {
     if let Some(Err(cause)) = between_rows.as_mut().map(|report| report.close(true)) {
         tracing::error!("{}", messages::describe(&cause));
     }
-    std::process::exit(Outcome::Interrupted.status().into());
+    exit_at_once(Outcome::Interrupted.status().into());
+}
+
+/// An ordinary exit destroys llama.cpp's globals while the model is still in use, and Metal's abort
+/// if it is so much as loaded. Every row has been flushed.
+#[cfg(unix)]
+fn exit_at_once(status: i32) -> ! {
+    signal_hook::low_level::exit(status)
+}
+
+#[cfg(not(unix))]
+fn exit_at_once(status: i32) -> ! {
+    std::process::exit(status)
 }
 
 /// A hang-up is left alone, so `nohup` works. `ctrlc` can take SIGTERM only together with it.

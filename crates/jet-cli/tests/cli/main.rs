@@ -10,6 +10,8 @@ mod backends;
 mod completions;
 mod debias;
 mod equivalence;
+#[cfg(target_os = "linux")]
+mod exits;
 mod files;
 mod flag_values;
 mod folders;

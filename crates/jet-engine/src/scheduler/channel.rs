@@ -16,10 +16,10 @@ use crate::document::Document;
 use crate::prepare::Preparer;
 
 /// Sends requests to an engine. Each call that submits gives exactly one item of [`Responses`],
-/// unless the channel is cancelled first. Dropping it says that no more will come.
+/// unless the channel is cancelled first. Dropping it says that no more will come. It does not keep
+/// the model loaded.
 pub struct Submitter {
     channel: Canceller,
-    preparer: Arc<Preparer>,
     observing: Option<Observing>,
 }
 
@@ -39,17 +39,13 @@ pub struct Canceller {
     id: ChannelId,
 }
 
-pub(crate) fn open(
-    worker: Arc<Worker>,
-    preparer: Arc<Preparer>,
-    batching: Batching,
-) -> (Submitter, Responses) {
+pub(crate) fn open(worker: Arc<Worker>, batching: Batching) -> (Submitter, Responses) {
     let mut state = worker.shared.lock();
     let id = state.queue.open(batching);
     state.outboxes.insert(id, Outbox::default());
     drop(state);
     let channel = Canceller { shared: worker.shared.clone(), id };
-    let submitter = Submitter { channel: channel.clone(), preparer, observing: None };
+    let submitter = Submitter { channel: channel.clone(), observing: None };
     (submitter, Responses { channel, _worker: worker })
 }
 
@@ -62,15 +58,17 @@ impl Submitter {
     /// The same for a request about images.
     pub fn submit_multimodal(&mut self, request: &Request, images: &[Image]) {
         let stop = || self.channel.is_cancelled();
-        let begin = || match Document::open(&self.preparer, request, images)? {
+        let begin = |preparer: &Arc<Preparer>| match Document::open(preparer, request, images)? {
             Some(mut document) => Ok(Work::new(document.prepare(&stop)?, Some(document))),
             None => {
-                let prepared =
-                    self.preparer.prepare(request, images, self.observing.as_ref(), &stop);
+                let prepared = preparer.prepare(request, images, self.observing.as_ref(), &stop);
                 Ok(Work::new(prepared?, None))
             }
         };
-        self.push(begin());
+        // Without a preparer there is no engine, and every channel is cancelled.
+        if let Some(work) = self.channel.shared.with_preparer(begin) {
+            self.push(work);
+        }
     }
 
     /// Has the responses to later requests hold observations in place of answers. The engine must

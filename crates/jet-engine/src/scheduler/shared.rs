@@ -1,19 +1,22 @@
 //! What the callers' threads and the worker share.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, RwLock};
 use std::task::Waker;
 
 use jet_core::{Error, Response};
 
 use super::queue::{ChannelId, Queue};
 use super::work::Work;
+use crate::prepare::Preparer;
 use crate::stats::Totals;
 
-#[derive(Default)]
 pub(super) struct Shared {
     state: Mutex<State>,
     changed: Condvar,
+    /// It holds the model, so the worker takes it away at the end. A submitter may well outlive
+    /// `main`, on a thread that waits for input, and Metal aborts on an exit with a model loaded.
+    preparer: RwLock<Option<Arc<Preparer>>>,
 }
 
 #[derive(Default)]
@@ -37,6 +40,21 @@ pub(super) struct Outbox {
 }
 
 impl Shared {
+    pub fn new(preparer: Arc<Preparer>) -> Self {
+        let preparer = RwLock::new(Some(preparer));
+        Self { state: Mutex::default(), changed: Condvar::new(), preparer }
+    }
+
+    /// None once the preparer is dropped.
+    pub fn with_preparer<T>(&self, prepare: impl FnOnce(&Arc<Preparer>) -> T) -> Option<T> {
+        self.preparer.read().unwrap_or_else(PoisonError::into_inner).as_ref().map(prepare)
+    }
+
+    /// Waits for those who are using it.
+    pub fn drop_preparer(&self) {
+        *self.preparer.write().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
     pub fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }

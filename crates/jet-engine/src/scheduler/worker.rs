@@ -9,6 +9,7 @@ use jet_core::{Error, failure};
 use super::serving;
 use super::shared::Shared;
 use crate::Stats;
+use crate::prepare::Preparer;
 use crate::respond::Responder;
 use crate::scorer::Scorer;
 
@@ -19,8 +20,12 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    pub fn start(scorer: Scorer, responder: Arc<Responder>) -> Result<Self, Error> {
-        let shared = Arc::new(Shared::default());
+    pub fn start(
+        scorer: Scorer,
+        preparer: Arc<Preparer>,
+        responder: Arc<Responder>,
+    ) -> Result<Self, Error> {
+        let shared = Arc::new(Shared::new(preparer));
         let theirs = shared.clone();
         let thread =
             thread::Builder::new().name("jet-model".into()).stack_size(TOKENISING_STACK_BYTES);
@@ -42,5 +47,6 @@ impl Drop for Worker {
         self.shared.lock().is_shut_down = true;
         self.shared.notify();
         self.thread.take().map(JoinHandle::join);
+        self.shared.drop_preparer();
     }
 }
