@@ -76,7 +76,8 @@ pub(crate) fn load(config: &EngineConfig) -> Result<Loaded, Error> {
         batch_tokens: config.micro_batch,
         output_rows: config.max_output_rows,
         quantised_cache: config.kv_cache_type == KvCacheType::Q8_0,
-        device_readout,
+        // Thinking reads whole rows of logits, and a context cannot switch between the two for free.
+        device_readout: if reasoning { Some(false) } else { device_readout },
         image_tokens: if images.is_some() { config.image_token_cap() } else { 0 },
     };
     let rules = Rules {
@@ -85,6 +86,7 @@ pub(crate) fn load(config: &EngineConfig) -> Result<Loaded, Error> {
         // A profile or a prior can raise a pruned candidate, and profiles are fitted on explanations.
         prune: setup.profile.is_none() && !setup.debias && !config.explain,
         context_size,
+        short_context: model.facts().short_context,
     };
     let model_sha256 = config.explain.then(|| model_files::sha256(&files.model)).transpose()?;
     let counts_images = images.is_some();

@@ -1,6 +1,7 @@
 //! Jet's runtime on llama.cpp.
 
 mod ffi;
+mod gather;
 mod kernel_counts;
 mod logits;
 #[cfg(feature = "vision")]

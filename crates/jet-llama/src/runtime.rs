@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jet_core::plan::{
-    Entry, ImagePart, Limits, Picture, Read, Reading, Runtime, Sequence, Step, Taps, Token,
+    Entry, ImagePart, Limits, Picture, Read, Reading, Runtime, Sequence, Step, Taps,
 };
 use jet_core::{Error, ErrorCode};
 
 use crate::ffi::context::{BatchToken, Context, Shape, require};
 use crate::ffi::workers::Workers;
-use crate::{Model, logits};
+use crate::{Model, gather, logits};
 
 const MOST_SEQUENCE_IDS: usize = 256;
 const DEFAULT_BATCH_TOKENS: usize = 512;
@@ -81,7 +81,7 @@ impl LlamaRuntime {
         Self {
             context: None,
             workers,
-            ids_per_sequence: if facts.sliding_window && !facts.recurrent { 2 } else { 1 },
+            ids_per_sequence: if facts.sliding_window { 2 } else { 1 },
             model,
             options,
             saved_states: Vec::new(),
@@ -122,7 +122,8 @@ impl LlamaRuntime {
         let batch_tokens = self.options.batch_tokens.unwrap_or(DEFAULT_BATCH_TOKENS).min(cells);
         Limits {
             cells,
-            sequences: sequences.min(MOST_SEQUENCE_IDS / self.ids_per_sequence),
+            sequences: sequences
+                .min((MOST_SEQUENCE_IDS - self.spare_ids()) / self.ids_per_sequence),
             batch_tokens,
             output_rows: self.options.output_rows.unwrap_or(affordable_rows).min(batch_tokens),
             can_roll_back: !facts.recurrent,
@@ -133,19 +134,41 @@ impl LlamaRuntime {
         (sequence * self.ids_per_sequence) as i32..((sequence + 1) * self.ids_per_sequence) as i32
     }
 
-    /// The distinct tokens that a batch reads, if the graph is to gather them.
-    fn tokens_to_gather(&self, entries: &[Entry], width: usize) -> Option<Vec<Token>> {
-        if !self.options.device_readout.unwrap_or(self.model.offloaded_layers() > 0) {
-            return None;
+    /// The ids after the plan's, which `save` needs.
+    fn spare_ids(&self) -> usize {
+        usize::from(self.model.facts().recurrent && self.model.facts().sliding_window)
+    }
+
+    /// Gives a sequence's other ids all that its first has.
+    fn fill_twins(&self, context: &mut Context, sequence: Sequence) -> Result<(), Error> {
+        let first = self.ids(sequence).start;
+        self.ids(sequence).skip(1).try_for_each(|twin| {
+            context.truncate(twin, 0)?;
+            context.fork(first, twin, None)
+        })
+    }
+
+    fn fork(&self, context: &mut Context, from: i32, to: i32, end: usize) -> Result<(), Error> {
+        // Its cache aborts on a range. It also puts a fork's copying off until the next decode, by
+        // when the plan may have changed either sequence.
+        if self.model.facts().architecture == "deepseek4" {
+            return context.copy(from, to);
         }
-        let mut all = Vec::new();
-        for read in entries.iter().filter_map(|entry| entry.read.as_ref()) {
-            let Read::Tokens(tokens) = read else { return None };
-            all.extend(tokens);
+        context.fork(from, to, Some(end))
+    }
+
+    /// llama.cpp saves a sliding window's cells with the recurrent state, and restores them as new
+    /// ones, which the plan has no room for and attention takes out of order. They are safe where
+    /// they are, so the state is saved from a spare sequence that shares it and no cell.
+    fn save(&self, context: &mut Context, sequence: Sequence) -> Result<Vec<u8>, Error> {
+        let id = self.ids(sequence).start;
+        if self.spare_ids() == 0 {
+            return context.save(id);
         }
-        all.sort_unstable();
-        all.dedup();
-        (all.len() <= width).then_some(all)
+        let spare = context.shape().sequences as i32 - 1;
+        context.fork(id, spare, Some(0))?;
+        let state = context.save(spare)?;
+        context.truncate(spare, 0).map(|()| state)
     }
 
     /// Also returns the time that went into the host's softmax.
@@ -161,7 +184,7 @@ impl LlamaRuntime {
             is_output: entry.read.is_some(),
         };
         let mut batch: Vec<_> = entries.iter().map(token).collect();
-        let gather = self.tokens_to_gather(entries, context.gather_width());
+        let gather = context.gather_width().and_then(|width| gather::tokens(entries, width));
         let (mut readings, mut host_time) = (Vec::new(), Duration::ZERO);
         context.decode(&mut batch, gather.as_deref(), |index, values| {
             let started = Instant::now();
@@ -194,8 +217,7 @@ impl LlamaRuntime {
         let first = self.ids(sequence).start;
         let was_encoded = picture.decode(context, part.part as usize, first, position)?;
         self.images_encoded += u64::from(was_encoded);
-        let end = position + part.positions as usize;
-        self.ids(sequence).skip(1).try_for_each(|twin| context.fork(first, twin, end))
+        self.fill_twins(context, sequence)
     }
 
     #[cfg(not(feature = "vision"))]
@@ -240,7 +262,9 @@ impl LlamaRuntime {
                 // llama.cpp regroups a recurrent model's batch of several sequences, and the hidden
                 // states would come in its order.
                 let in_any_order = !self.model.facts().recurrent || self.taps.layers.is_empty();
-                for entries in entries.chunk_by(|a, b| in_any_order || a.sequences == b.sequences) {
+                let width = context.gather_width();
+                let runs = entries.chunk_by(|a, b| in_any_order || a.sequences == b.sequences);
+                for entries in runs.flat_map(|run| gather::batches(run, width)) {
                     let (read, time) = self.pass(context, entries.len(), |this, context| {
                         this.decode(context, entries)
                     })?;
@@ -254,18 +278,18 @@ impl LlamaRuntime {
                 })?;
             }
             Step::Fork { from, to, end } => {
-                self.ids(to).try_for_each(|to| context.fork(self.ids(from).start, to, end))?;
+                self.ids(to)
+                    .try_for_each(|to| self.fork(context, self.ids(from).start, to, end))?;
             }
             Step::Truncate { sequence, end } => {
                 self.ids(sequence).try_for_each(|id| context.truncate(id, end))?;
             }
-            Step::Save { sequence } => {
-                self.saved_states.push(context.save(self.ids(sequence).start)?)
-            }
+            Step::Save { sequence } => self.saved_states.push(self.save(context, sequence)?),
             Step::Restore { sequence, end } => {
                 let id = self.ids(sequence).start;
                 context.restore(id, self.saved_states.last().map_or(&[], Vec::as_slice))?;
                 context.truncate(id, end)?;
+                self.fill_twins(context, sequence)?;
             }
             Step::Discard => require(self.saved_states.pop().is_some(), "saved states")?,
         }
@@ -279,10 +303,14 @@ impl Runtime for LlamaRuntime {
         let limits = self.limits(cells);
         let shape = Shape {
             cells,
-            sequences: limits.sequences * self.ids_per_sequence,
+            sequences: limits.sequences * self.ids_per_sequence + self.spare_ids(),
             batch_tokens: limits.batch_tokens.max(self.options.image_tokens.min(cells)),
             output_rows: limits.output_rows,
             quantised_cache: self.options.quantised_cache,
+            device_readout: self
+                .options
+                .device_readout
+                .unwrap_or(self.model.offloaded_layers() > 0),
         };
         self.saved_states.clear();
         // A context of another size is dropped first, so that the two never take memory together.

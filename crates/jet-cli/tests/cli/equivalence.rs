@@ -5,6 +5,7 @@ use std::path::Path;
 use jet_testkit::{Tiny, TinyModel, real_model, tiny_model};
 use serde_json::{Value, json};
 
+use crate::fixtures::{request, to_lines};
 use crate::support::{Run, assert_contains, jet_with_model};
 
 const TOLERANCE: f64 = 0.005;
@@ -115,8 +116,35 @@ on_tiny_models!(
     on_mixed_experts: Qwen3Moe,
     on_a_hybrid: Qwen35,
     on_a_sliding_window: Gemma3,
+    on_a_hybrid_with_a_sliding_window: Lfm2,
+    on_longrope: LongRope,
+    on_compressed_attention: DeepSeek4,
     on_sentencepiece: SentencePiece
 );
+
+#[test]
+fn going_back_to_a_saved_state_takes_no_room_in_the_cache() {
+    // Options that part at several depths, and few sequences, so that states are saved and parked.
+    let options =
+        json!({"refund": null, "refund_in_part": null, "refund_in_full": null, "send": null});
+    let choice = |text| json!({"type": "choice", "instructions": text, "criteria": options});
+    let line = |n: usize| {
+        let state = format!("{} {n}", "word ".repeat(3 + n * 7 % 20));
+        json!({"state": state, "questions": {"a": choice("What now?"), "b": choice("What next?")}})
+    };
+    let input = to_lines((0..6).map(line));
+    let wide = TinyModel::new(Tiny::Lfm2).metadata("lfm2.attention.sliding_window", 400u32).build();
+    for model in [wide, tiny_model(Tiny::Lfm2), tiny_model(Tiny::DeepSeek4)] {
+        let reference = weights(&judge(&model, &input, "--execution reference").0);
+        for (sequences, requests) in [(2, 1), (2, 6), (3, 1), (3, 6), (4, 6)] {
+            let flags = format!(
+                "--context-size 512 --max-sequences {sequences} --batch-requests {requests}"
+            );
+            let what = format!("{} {flags}", model.display());
+            assert_close(&weights(&judge(&model, &input, &flags).0), &reference, &what);
+        }
+    }
+}
 
 #[test]
 fn a_sliding_window_keeps_what_a_later_request_goes_back_to() {
@@ -131,6 +159,29 @@ fn a_sliding_window_keeps_what_a_later_request_goes_back_to() {
     let reference = judge(&model, &input, "--execution reference").0;
     let settings = "--context-size 512 --batch-requests 1 --micro-batch 32";
     assert_close(&weights(&judge(&model, &input, settings).0), &weights(&reference), settings);
+}
+
+#[test]
+fn longrope_factors_go_by_a_questions_own_length() {
+    let with_short_context = |tokens: u32| {
+        let key = "phi3.rope.scaling.original_context_length";
+        TinyModel::new(Tiny::LongRope).metadata(key, tokens).build()
+    };
+    // The second fits the short context, though a cache with room to spare for it would not.
+    let lines = [10, 150, 400, 11].map(|words| request(words, "word ".repeat(words)));
+    let run = |tokens, flags| {
+        weights(&judge(&with_short_context(tokens), &to_lines(lines.clone()), flags).0)
+    };
+    let (short, long) = (run(8192, ""), run(1, ""));
+    assert!(
+        short.iter().zip(&long).all(|(a, b)| (a - b).abs() > 2.0 * TOLERANCE),
+        "{short:?} {long:?}"
+    );
+    for flags in ["", "--batch-requests 1", "--execution reference"] {
+        for tokens in [1024, 1100] {
+            assert_close(&run(tokens, flags), &[short[0], short[1], long[2], short[3]], flags);
+        }
+    }
 }
 
 #[test]

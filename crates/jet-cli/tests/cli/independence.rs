@@ -101,6 +101,14 @@ fn on_every_architecture_and_cache() {
 }
 
 #[test]
+fn on_a_hybrid_with_a_sliding_window() {
+    for window in [16u32, 200] {
+        let model = TinyModel::new(Tiny::Lfm2).metadata("lfm2.attention.sliding_window", window);
+        assert_independent(&model.build(), "", request(12), 10);
+    }
+}
+
+#[test]
 fn on_a_real_model() {
     let model = real_model("smollm2-135m:q8_0").model;
     assert_independent(&model, "--template classic", request(4), 3);

@@ -1,7 +1,7 @@
 use jet_testkit::{CHATML_WITH_THINKING, Tiny, TinyModel, real_model, tiny_model};
 
 use crate::fixtures::Folder;
-use crate::support::{Run, assert_contains, jet};
+use crate::support::{Run, assert_contains, jet, jet_with_model};
 
 #[test]
 fn with_no_model_it_describes_the_machine() {
@@ -36,4 +36,31 @@ fn a_named_model_is_inspected_only_from_the_cache() {
 
     real_model(name);
     assert_contains(&Run::expect(jet().args(["inspect", "--model", name]), 0).stdout, "llama");
+}
+
+#[test]
+fn the_cache_is_as_large_as_llama_cpp_makes_it() {
+    let by_layer = TinyModel::new(Tiny::Llama).metadata("llama.attention.head_count", vec![2, 2]);
+    let listed = TinyModel::new(Tiny::Qwen35)
+        .metadata("qwen35.full_attention_interval", 1u32)
+        .metadata("qwen35.attention.recurrent_layers", vec![1, 0]);
+    let others = [tiny_model(Tiny::Lfm2), by_layer.build(), listed.build()];
+    for model in Tiny::ALL.map(tiny_model).into_iter().chain(others) {
+        let mut judge = jet_with_model("judge", &model);
+        let log = Run::expect(judge.args(["--verbose", "--context-size", "256"]), 0).stderr;
+        let mebibytes = log.lines().filter_map(|line| {
+            line.split_once("llama_kv_cache: size =")?
+                .1
+                .split_once("MiB")?
+                .0
+                .trim()
+                .parse::<f64>()
+                .ok()
+        });
+        let made = mebibytes.sum::<f64>() * f64::from(1 << 20) / 256.0;
+        let report = Run::expect(jet().args(["inspect", "--json", "--model-path"]).arg(&model), 0);
+        let said = report.lines()[0]["model"]["cache_bytes_per_token"].as_f64().unwrap();
+        // The log rounds to hundredths.
+        assert!((said / made - 1.0).abs() < 0.1, "{}: {said}, not {made}", model.display());
+    }
 }

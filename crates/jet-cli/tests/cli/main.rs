@@ -27,7 +27,9 @@ mod model_choice;
 #[cfg(feature = "vision")]
 mod multimodal;
 mod other_programs;
+mod overflow;
 mod pull;
+mod readout;
 mod reference;
 mod requests;
 mod resume;
@@ -44,4 +46,5 @@ mod tiny_models;
 mod transformers;
 #[cfg(feature = "vision")]
 mod vision;
+mod warnings;
 mod windows;

@@ -305,3 +305,19 @@ fn a_bad_file_fails_its_line_alone() {
         assert_close(&pair[1], &responses[0]);
     }
 }
+
+#[test]
+fn the_cap_lowers_a_models_own_limit_and_never_raises_it() {
+    let (model, projector) = jet_testkit::tiny_lfm2_vision_pair();
+    // At 32×32 pixels a token it would be 400, which is too few for this model to tile it.
+    let request = [about_colour(&[base64(&png(RED, 640, 640)).into()])];
+    let tokens = |flags: &[&str]| {
+        let mut command = jet_with_model("judge-multimodal", &model);
+        image_tokens(
+            &judge(command.arg("--mmproj-path").arg(&projector).args(flags), &request, 0).0[0],
+        )
+    };
+    assert_eq!(tokens(&[]), 256);
+    assert_eq!(tokens(&["--image-max-tokens", "2000"]), 256);
+    assert!(tokens(&["--image-max-tokens", "100"]) <= 100);
+}

@@ -23,21 +23,28 @@ pub(super) struct Evaluator<R> {
     /// None when the runtime's cache must be reset before the next tree.
     planner: Option<Planner>,
     cells: usize,
-    context_size: usize,
+    /// What the cache may grow to for the present tasks.
+    most_cells: usize,
     /// The layers that every cached cell has passed, if not all.
     cached_depth: Option<usize>,
     pub evaluated: u64,
 }
 
 impl<R: Runtime> Evaluator<R> {
-    pub fn new(mut runtime: R, context_size: usize) -> Result<Self, Error> {
-        let cells = FIRST_CELLS.min(context_size);
+    pub fn new(mut runtime: R, most_cells: usize) -> Result<Self, Error> {
+        let cells = FIRST_CELLS.min(most_cells);
         let planner = Some(Planner::new(runtime.reset(cells)?));
-        Ok(Self { runtime, planner, cells, context_size, cached_depth: None, evaluated: 0 })
+        Ok(Self { runtime, planner, cells, most_cells, cached_depth: None, evaluated: 0 })
     }
 
-    /// Grows the cache to hold a path of `longest` cells, and another beside it up to a point.
-    pub fn reserve(&mut self, longest: usize) {
+    /// Sizes the cache to hold a path of `longest` cells, and another beside it up to a point. Until
+    /// the next call it has at most `most_cells`.
+    pub fn reserve(&mut self, longest: usize, most_cells: usize) {
+        self.most_cells = most_cells;
+        if self.cells > most_cells {
+            self.cells = FIRST_CELLS.min(most_cells);
+            self.forget();
+        }
         self.grow(longest + longest.min(2048));
     }
 
@@ -49,8 +56,8 @@ impl<R: Runtime> Evaluator<R> {
     /// Growing empties the cache, so it goes in large steps.
     fn grow(&mut self, cells: usize) {
         let rounded = (cells + SPARE_CELLS).next_multiple_of(1024);
-        if rounded.min(self.context_size) > self.cells {
-            self.cells = rounded.min(self.context_size);
+        if rounded.min(self.most_cells) > self.cells {
+            self.cells = rounded.min(self.most_cells);
             self.forget();
         }
     }
@@ -71,7 +78,7 @@ impl<R: Runtime> Evaluator<R> {
             Some(planner) => Ok(planner),
             None => self.runtime.reset(self.cells).map(Planner::new).inspect_err(|_| {
                 // A request too large for this machine's memory must not doom the short ones.
-                self.cells = FIRST_CELLS.min(self.context_size);
+                self.cells = FIRST_CELLS.min(self.most_cells);
             }),
         }
     }

@@ -44,7 +44,7 @@ pub struct Judge<R> {
 impl<R: Runtime> Judge<R> {
     /// Gives the runtime its first, small cache.
     pub fn new(runtime: R, rules: Rules) -> Result<Self, Error> {
-        let evaluator = Evaluator::new(runtime, rules.context_size)?;
+        let evaluator = Evaluator::new(runtime, rules.most_cells(0))?;
         Ok(Self { evaluator, rules, memo: Memo::default(), tokens_needed: 0 })
     }
 
@@ -115,9 +115,31 @@ impl<R: Runtime> Judge<R> {
         hidden: &[&HiddenTask],
         stop: ShouldStop,
     ) -> Result<Vec<Vectors>, Error> {
-        let cells =
-            tasks.iter().map(OpenTask::cells).chain(hidden.iter().map(|it| it.task.cells()));
-        self.evaluator.reserve(cells.max().unwrap_or(0));
+        let rules = self.rules;
+        let mut vectors = vec![Vectors::new(); hidden.len()];
+        for is_short in [true, false] {
+            let belongs = |cells| (cells <= rules.most_cells(0)) == is_short;
+            let tasks = tasks.iter_mut().filter(|task| belongs(task.cells())).collect();
+            let hidden = hidden.iter().zip(&mut vectors).filter(|(it, _)| belongs(it.task.cells()));
+            let (hidden, places): (Vec<&HiddenTask>, Vec<_>) = hidden.unzip();
+            // What is not a number spreads to its neighbours' cells, which a retry must not reuse.
+            let found = self.complete_in_one_cache(tasks, &hidden, stop);
+            let found = found.inspect_err(|_| self.evaluator.forget())?;
+            places.into_iter().zip(found).for_each(|(place, found)| *place = found);
+        }
+        Ok(vectors)
+    }
+
+    fn complete_in_one_cache(
+        &mut self,
+        mut tasks: Vec<&mut OpenTask>,
+        hidden: &[&HiddenTask],
+        stop: ShouldStop,
+    ) -> Result<Vec<Vectors>, Error> {
+        let cells = tasks.iter().map(|it| it.cells());
+        let cells = cells.chain(hidden.iter().map(|it| it.task.cells()));
+        let Some(longest) = cells.max() else { return Ok(Vec::new()) };
+        self.evaluator.reserve(longest, self.rules.most_cells(longest));
         if self.rules.reference {
             tasks.iter_mut().try_for_each(|task| self.complete_unshared(task, stop))?;
             let mut vectors = Vec::new();
@@ -130,7 +152,7 @@ impl<R: Runtime> Judge<R> {
         // Beside tasks that are scored, short passes would cost those their cache.
         let ends_early = tasks.is_empty();
         let mut unfinished: Vec<_> = tasks
-            .iter_mut()
+            .into_iter()
             .filter_map(|task| task.choose_reads(&self.rules).then_some(task))
             .collect();
         // On llama.cpp's kernels, rounding depends on a token's place in its batch. In a canonical

@@ -21,4 +21,15 @@ pub struct Rules {
     pub prune: bool,
     /// The most cells that the cache may grow to. Every task must fit in it.
     pub context_size: usize,
+    /// For a model that computes otherwise in a cache of more cells than this. Tasks that fit never
+    /// get such a cache, so an answer does not depend on what else is asked.
+    pub short_context: Option<usize>,
+}
+
+impl Rules {
+    /// The most cells of a cache in which a path of `longest` cells is evaluated.
+    pub(super) fn most_cells(&self, longest: usize) -> usize {
+        let short = self.short_context.filter(|&short| longest <= short);
+        short.map_or(self.context_size, |short| short.min(self.context_size))
+    }
 }

@@ -23,7 +23,7 @@ pub(super) fn task(prompt: Vec<Token>, candidates: impl IntoIterator<Item = Vec<
 }
 
 pub(super) fn rules(scoring: Scoring) -> Rules {
-    Rules { scoring, reference: false, prune: false, context_size: 4096 }
+    Rules { scoring, reference: false, prune: false, context_size: 4096, short_context: None }
 }
 
 fn judge(rules: Rules) -> Judge<Fake> {

@@ -9,12 +9,13 @@ use llama_cpp_sys_2 as sys;
 
 use super::hook::Hook;
 use super::library::explained;
-use super::model::Model;
+use super::model::{CELL_PADDING, Model};
 use super::readout::DeviceReadout;
 use super::workers::Workers;
 
 /// `LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY` of llama.h, which the bindings leave out.
 const PARTIAL_STATE_ONLY: sys::llama_state_seq_flags = 1;
+const WHOLE_STATE: sys::llama_state_seq_flags = 0;
 
 /// A context's sizes. llama.cpp aborts on a batch that passes one, so every call checks them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,6 +25,7 @@ pub(crate) struct Shape {
     pub batch_tokens: usize,
     pub output_rows: usize,
     pub quantised_cache: bool,
+    pub device_readout: bool,
 }
 
 /// One token of a batch.
@@ -54,7 +56,8 @@ impl Context {
         // the context before it pads that.
         params.n_batch = shape.batch_tokens.max(shape.sequences) as u32;
         params.n_ubatch = params.n_batch;
-        params.n_ctx = (shape.cells as u32).max(params.n_batch).next_multiple_of(256);
+        params.n_ctx =
+            (shape.cells as u32).max(params.n_batch).next_multiple_of(CELL_PADDING as u32);
         params.n_seq_max = shape.sequences as u32;
         params.n_outputs_max = shape.output_rows.max(shape.sequences) as u32;
         params.n_outputs_max_per_seq = 0;
@@ -69,14 +72,19 @@ impl Context {
         if shape.quantised_cache {
             (params.type_k, params.type_v) = (sys::GGML_TYPE_Q8_0, sys::GGML_TYPE_Q8_0);
         }
+        let readout =
+            shape.device_readout.then(|| DeviceReadout::new(shape.sequences, gather_width(&model)));
+        let mut samplers = readout.as_ref().map_or_else(Vec::new, DeviceReadout::samplers);
+        (params.samplers, params.n_samplers) = (samplers.as_mut_ptr(), samplers.len());
         let what = format_args!("cannot make a cache of {} tokens for this model", shape.cells);
-        // SAFETY: the model, the pool and the hook are kept alive beside the context.
+        // SAFETY: the model, the pool, the hook and the readout are kept alive beside the context,
+        // and the list of samplers is read only during the call.
         let raw = explained(ErrorCode::InferenceFailed, what, || unsafe {
             let raw = NonNull::new(sys::llama_init_from_model(model.raw(), params))?;
             sys::llama_attach_threadpool(raw.as_ptr(), workers.raw(), workers.raw());
             Some(raw)
         })?;
-        Ok(Self { raw, shape, readout: None, model, _workers: workers, hook })
+        Ok(Self { raw, shape, readout, model, _workers: workers, hook })
     }
 
     pub fn shape(&self) -> Shape {
@@ -146,7 +154,7 @@ impl Context {
                         let values = sys::llama_get_sampled_logits_ith(self.raw(), index as i32);
                         let count =
                             sys::llama_get_sampled_logits_count_ith(self.raw(), index as i32);
-                        require(count as usize == self.gather_width(), "gathered tokens")?;
+                        require(Some(count as usize) == self.gather_width(), "gathered tokens")?;
                         (values, wanted.len())
                     }
                     None => {
@@ -162,33 +170,36 @@ impl Context {
         Ok(())
     }
 
-    /// The most tokens that one decode can gather.
-    pub fn gather_width(&self) -> usize {
-        self.model.facts().vocabulary_size.min(1024)
+    /// The most tokens that one decode can gather. None without a device readout.
+    pub fn gather_width(&self) -> Option<usize> {
+        self.readout.as_ref().map(|_| gather_width(&self.model))
     }
 
+    /// llama.cpp meets a change of samplers by reserving its buffers again in the next decode, where
+    /// a lack of memory is an exception that ends the process. So the readout comes with the context,
+    /// and can only go, which makes the buffers smaller.
     fn choose_readout(&mut self, gather: Option<&[Token]>) -> Result<(), Error> {
         let Some(tokens) = gather else {
             if let Some(readout) = self.readout.take() {
-                // SAFETY: it was attached to this live context.
+                // SAFETY: this live context was made with it.
                 unsafe { readout.detach(self.raw()) };
             }
             return Ok(());
         };
         let in_range = tokens.iter().all(|&token| self.model.has_token(token));
-        require(in_range && tokens.len() <= self.gather_width(), "gathered tokens")?;
-        let (raw, sequences, width) = (self.raw(), self.shape.sequences, self.gather_width());
-        // SAFETY: the context is live, and the readout is detached or outlives it.
-        let attach = || unsafe { DeviceReadout::attach(raw, sequences, width) };
-        self.readout.get_or_insert_with(attach).aim(tokens);
+        let fits = self.gather_width().is_some_and(|width| tokens.len() <= width);
+        require(in_range && fits, "gathered tokens")?;
+        self.readout.iter_mut().for_each(|readout| readout.aim(tokens));
         Ok(())
     }
 
-    /// Lets `to` share the positions of `from` before `end`.
-    pub fn fork(&mut self, from: i32, to: i32, end: usize) -> Result<(), Error> {
+    /// Lets `to` share the positions of `from` before `end`, or all.
+    pub fn fork(&mut self, from: i32, to: i32, end: Option<usize>) -> Result<(), Error> {
         self.check(from).and(self.check(to))?;
         // SAFETY: both sequences are in range.
-        unsafe { sys::llama_memory_seq_cp(self.memory(), from, to, 0, end as i32) };
+        unsafe {
+            sys::llama_memory_seq_cp(self.memory(), from, to, 0, end.map_or(-1, |it| it as i32))
+        };
         Ok(())
     }
 
@@ -200,16 +211,36 @@ impl Context {
         require(done, "rolling a sequence back")
     }
 
-    /// Forgets every sequence. The buffers keep their bytes, which no later token can see.
+    /// Forgets every sequence, and zeroes the buffers. llama.cpp hides an old cell or state by
+    /// multiplying it by zero, which does not hide a NaN.
     pub fn clear(&mut self) {
         // SAFETY: the memory is this context's.
-        unsafe { sys::llama_memory_clear(self.memory(), false) }
+        unsafe { sys::llama_memory_clear(self.memory(), true) }
     }
 
     /// A copy of the part of a sequence's state that cannot be rolled back.
     pub fn save(&mut self, sequence: i32) -> Result<Vec<u8>, Error> {
+        self.state(sequence, PARTIAL_STATE_ONLY)
+    }
+
+    /// Puts back what `save` copied.
+    pub fn restore(&mut self, sequence: i32, state: &[u8]) -> Result<(), Error> {
+        self.set_state(sequence, state, PARTIAL_STATE_ONLY)
+    }
+
+    /// Gives `to` a copy of all that `from` holds, by way of host memory.
+    pub fn copy(&mut self, from: i32, to: i32) -> Result<(), Error> {
+        let state = self.state(from, WHOLE_STATE)?;
+        self.set_state(to, &state, WHOLE_STATE)
+    }
+
+    fn state(
+        &mut self,
+        sequence: i32,
+        flags: sys::llama_state_seq_flags,
+    ) -> Result<Vec<u8>, Error> {
         self.check(sequence)?;
-        let (raw, flags) = (self.raw(), PARTIAL_STATE_ONLY);
+        let raw = self.raw();
         // SAFETY: the sequence is in range, and the buffer comes with its length.
         explained(ErrorCode::InferenceFailed, "cannot save the recurrent state", || unsafe {
             let mut state = vec![0; sys::llama_state_seq_get_size_ext(raw, sequence, flags)];
@@ -224,10 +255,14 @@ impl Context {
         })
     }
 
-    /// Puts back what `save` copied.
-    pub fn restore(&mut self, sequence: i32, state: &[u8]) -> Result<(), Error> {
+    fn set_state(
+        &mut self,
+        sequence: i32,
+        state: &[u8],
+        flags: sys::llama_state_seq_flags,
+    ) -> Result<(), Error> {
         self.check(sequence)?;
-        let (raw, flags) = (self.raw(), PARTIAL_STATE_ONLY);
+        let raw = self.raw();
         // SAFETY: the sequence is in range, and the buffer comes with its length.
         explained(ErrorCode::InferenceFailed, "cannot restore the recurrent state", || unsafe {
             let read = sys::llama_state_seq_set_data_ext(
@@ -260,6 +295,10 @@ impl Drop for Context {
         // SAFETY: this is the context's only owner. What it borrows is dropped after this.
         unsafe { sys::llama_free(self.raw()) }
     }
+}
+
+fn gather_width(model: &Model) -> usize {
+    model.facts().vocabulary_size.min(1024)
 }
 
 pub(crate) fn require(holds: bool, what: &str) -> Result<(), Error> {

@@ -1,6 +1,6 @@
 //! A GGUF file's metadata, read without its weights.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::path::Path;
 use std::ptr::NonNull;
 
@@ -39,6 +39,35 @@ impl Header {
         let (index, _) = self.find(key).filter(|&(_, kind)| kind == sys::GGUF_TYPE_UINT32)?;
         // SAFETY: the entry exists and has this type.
         Some(unsafe { sys::gguf_get_val_u32(self.0.as_ptr(), index) })
+    }
+
+    /// A number or a flag for each layer. The file may give one for all.
+    pub fn for_each_layer(&self, key: &str, layers: usize) -> Option<Vec<u32>> {
+        if let Some(number) = self.number(key) {
+            return Some(vec![number; layers]);
+        }
+        let (index, _) = self.find(key).filter(|&(_, kind)| kind == sys::GGUF_TYPE_ARRAY)?;
+        let raw = self.0.as_ptr();
+        // SAFETY: the entry is an array, whose data is asked for only if it is of plain values, and
+        // has at least `layers` of them.
+        unsafe {
+            let read: unsafe fn(*const u8, usize) -> u32 = match sys::gguf_get_arr_type(raw, index)
+            {
+                sys::GGUF_TYPE_BOOL => |data, at| data.add(at).read().into(),
+                sys::GGUF_TYPE_INT32 | sys::GGUF_TYPE_UINT32 => {
+                    |data, at| data.cast::<u32>().add(at).read_unaligned()
+                }
+                _ => return None,
+            };
+            let data = sys::gguf_get_arr_data(raw, index).cast();
+            (sys::gguf_get_arr_n(raw, index) >= layers)
+                .then(|| (0..layers).map(|layer| read(data, layer)).collect())
+        }
+    }
+
+    pub fn has_tensor(&self, name: &CStr) -> bool {
+        // SAFETY: the context is live, and the name is NUL-terminated.
+        unsafe { sys::gguf_find_tensor(self.0.as_ptr(), name.as_ptr()) >= 0 }
     }
 
     /// The share of the tensors' bytes that are of the types that `counts` accepts.

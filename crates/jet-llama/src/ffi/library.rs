@@ -1,6 +1,5 @@
 //! Starts llama.cpp once, and routes its log.
 
-use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::Path;
 use std::sync::Once;
@@ -9,12 +8,7 @@ use jet_core::{Error, ErrorCode};
 use llama_cpp_2::llama_backend::LlamaBackend;
 use llama_cpp_sys_2 as sys;
 
-thread_local! {
-    /// llama.cpp logs a line in several calls.
-    static PARTIAL_LINE: RefCell<String> = const { RefCell::new(String::new()) };
-    /// Its functions fail with a null or a number, and give the reason only in the log.
-    static FIRST_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };
-}
+use super::log;
 
 /// Must succeed before any other call into llama.cpp.
 pub(crate) fn start() -> Result<(), Error> {
@@ -49,21 +43,7 @@ fn check_processor() -> Result<(), Error> {
 /// its many notes to every user, and it gives no way to quote the line that explains a failure.
 unsafe extern "C" fn log(level: sys::ggml_log_level, text: *const c_char, _: *mut c_void) {
     // SAFETY: llama.cpp passes a NUL-terminated string that lives through this call.
-    let text = unsafe { string(text) }.unwrap_or_default();
-    // `try_with`, since llama.cpp may log while its thread is being torn down.
-    if level == sys::GGML_LOG_LEVEL_ERROR {
-        let _ = FIRST_ERROR.try_with(|first| {
-            first.borrow_mut().get_or_insert_with(|| text.trim().to_owned());
-        });
-    }
-    let _ = PARTIAL_LINE.try_with(|partial| {
-        let mut line = partial.borrow_mut();
-        line.push_str(&text);
-        if line.ends_with('\n') {
-            tracing::debug!(target: "llama", "{}", line.trim_end());
-            line.clear();
-        }
-    });
+    log::write(level, &unsafe { string(text) }.unwrap_or_default());
 }
 
 /// Runs a call that returns none on failure, and joins `what` with the reason that it logged.
@@ -72,8 +52,8 @@ pub(super) fn explained<T>(
     what: impl std::fmt::Display,
     call: impl FnOnce() -> Option<T>,
 ) -> Result<T, Error> {
-    FIRST_ERROR.take();
-    call().ok_or_else(|| match FIRST_ERROR.take() {
+    log::take_first_error();
+    call().ok_or_else(|| match log::take_first_error() {
         Some(reason) => Error::new(code, format!("{what} ({reason})")),
         None => Error::new(code, what.to_string()),
     })

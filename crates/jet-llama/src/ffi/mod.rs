@@ -4,12 +4,16 @@
 //! readout need, so those are wrapped here.
 #![allow(unsafe_code)]
 
+mod cache_size;
 pub(crate) mod context;
 pub(crate) mod device;
 pub(crate) mod gguf;
 mod header;
 mod hook;
+#[cfg(feature = "vision")]
+mod image_limit;
 mod library;
+mod log;
 pub(crate) mod model;
 #[cfg(feature = "vision")]
 pub(crate) mod projector;

@@ -9,11 +9,15 @@ use jet_core::{Error, ErrorCode, Phrase, Setting, failure, phrase};
 use jet_kernels::Instructions;
 use llama_cpp_sys_2 as sys;
 
+use super::cache_size;
 use super::device::Gpu;
 use super::header::Header;
 use super::hook::{KeptWeights, format_of};
 use super::library::{c_path, explained};
 use crate::kernel_counts::KernelCounter;
+
+/// llama.cpp rounds the size of a cache up to a multiple of this.
+pub(super) const CELL_PADDING: usize = 256;
 
 /// What computes a model that is on the CPU alone.
 #[derive(Debug, Clone, Copy, Default)]
@@ -75,6 +79,8 @@ pub struct Facts {
     /// The numbers in a hidden state.
     pub width: usize,
     pub trained_context: usize,
+    /// For LongRoPE: the largest cache for which llama.cpp takes the short position factors.
+    pub short_context: Option<usize>,
     pub vocabulary_size: usize,
     pub experts: u32,
     pub sliding_window: bool,
@@ -250,27 +256,39 @@ fn facts(model: NonNull<sys::llama_model>, header: &Header, architecture: String
     // SAFETY: the model is live, and these calls only read it.
     unsafe {
         let layers = count(sys::llama_model_n_layer(model));
-        let head_size = count(sys::llama_model_n_embd(model))
-            .checked_div(number("attention.head_count").unwrap_or(0))
-            .unwrap_or(0);
-        let per_head = number("attention.key_length").unwrap_or(head_size)
-            + number("attention.value_length").unwrap_or(head_size);
-        let heads = number("attention.head_count_kv").or(number("attention.head_count"));
-        let attending = layers / number("full_attention_interval").unwrap_or(1).max(1);
+        let width = count(sys::llama_model_n_embd(model));
+        let trained_context = count(sys::llama_model_n_ctx_train(model)).max(1) as usize;
         Facts {
             chat_template: header.text("tokenizer.chat_template"),
             parameters: sys::llama_model_n_params(model),
             weight_bytes: sys::llama_model_size(model),
             layers: layers as u32,
-            width: count(sys::llama_model_n_embd(model)) as usize,
-            trained_context: count(sys::llama_model_n_ctx_train(model)).max(1) as usize,
+            width: width as usize,
+            trained_context,
+            short_context: short_context(header, &architecture, trained_context),
             vocabulary_size: count(sys::llama_vocab_n_tokens(sys::llama_model_get_vocab(model)))
                 as usize,
             experts: number("expert_count").unwrap_or(0) as u32,
             sliding_window: sys::llama_model_n_swa(model) > 0,
             recurrent: sys::llama_model_is_recurrent(model) || sys::llama_model_is_hybrid(model),
-            cached_numbers_per_token: attending * heads.unwrap_or(0) * per_head,
+            cached_numbers_per_token: cache_size::numbers_per_token(
+                header,
+                &architecture,
+                layers as usize,
+                width,
+            ),
             architecture,
         }
     }
+}
+
+fn short_context(header: &Header, architecture: &str, trained_context: usize) -> Option<usize> {
+    let scaling = |name| format!("{architecture}.rope.scaling.{name}");
+    // The factors may be in another part of a split file.
+    let may_be_elsewhere =
+        header.has("split.count") && header.text(&scaling("type")).as_deref() != Some("yarn");
+    let has_factors = header.has_tensor(c"rope_factors_long.weight") || may_be_elsewhere;
+    let original = header.number(&scaling("original_context_length"));
+    let original = original.map_or(trained_context, |it| it as usize);
+    Some(original - original % CELL_PADDING).filter(|&cells| has_factors && cells > 0)
 }

@@ -11,6 +11,7 @@ use llama_cpp_sys_2 as sys;
 use super::context::{Context, require};
 use super::header::Header;
 use super::hook::Hook;
+use super::image_limit::own_limit;
 use super::library::{c_path, explained};
 use super::model::Model;
 
@@ -49,7 +50,8 @@ unsafe impl Send for Tile {}
 unsafe impl Sync for Tile {}
 
 impl Projector {
-    /// Loads it on the model's device. `max_tokens` bounds models that take any resolution.
+    /// Loads it on the model's device. `max_tokens` bounds models that take any resolution, and
+    /// raises no model's own limit.
     pub fn load(
         path: &Path,
         model: Arc<Model>,
@@ -57,7 +59,9 @@ impl Projector {
         max_tokens: usize,
     ) -> Result<Self, Error> {
         let name = c_path(path)?;
-        let side = Header::read(path).ok().and_then(|it| it.number("clip.vision.image_size"));
+        let header = Header::read(path).ok();
+        let side = header.as_ref().and_then(|it| it.number("clip.vision.image_size"));
+        let own_limit = header.as_ref().and_then(own_limit).unwrap_or(usize::MAX);
         let tile_pixels = u64::from(side.unwrap_or(0)).pow(2);
         // SAFETY: no preconditions.
         let mut params = unsafe { sys::mtmd_context_params_default() };
@@ -65,7 +69,7 @@ impl Projector {
         params.use_gpu = gpu.is_some();
         params.device = gpu.map_or(null_mut(), |gpu| gpu.raw());
         params.n_threads = threads as i32;
-        params.image_max_tokens = max_tokens as i32;
+        params.image_max_tokens = max_tokens.min(own_limit) as i32;
         (params.print_timings, params.warmup) = (false, false);
         let hook = Hook::new(&model);
         (params.cb_eval, params.cb_eval_user_data) = hook.callback();

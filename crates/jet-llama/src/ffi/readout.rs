@@ -42,29 +42,32 @@ static INTERFACE: sys::llama_sampler_i = sys::llama_sampler_i {
 };
 
 impl DeviceReadout {
-    /// # Safety
-    /// `context` is live and has that many sequences. It must not decode after the result is
-    /// dropped, unless `detach` came first.
-    pub unsafe fn attach(context: *mut sys::llama_context, sequences: usize, width: usize) -> Self {
+    pub fn new(sequences: usize, width: usize) -> Self {
         let shared =
             Rc::new(Shared { tokens: vec![0; width].into(), input: Cell::new(null_mut()) });
         // SAFETY: llama.cpp only reads the interface. Each chain owns its sampler, and `shared`
         // outlives the chains.
-        let attach = |sequence| unsafe {
+        let chain = |_| unsafe {
             let chain = sys::llama_sampler_chain_init(sys::llama_sampler_chain_default_params());
             let (interface, state) = ((&raw const INTERFACE).cast_mut(), Rc::as_ptr(&shared));
             sys::llama_sampler_chain_add(
                 chain,
                 sys::llama_sampler_init(interface, state.cast_mut().cast()),
             );
-            sys::llama_set_sampler(context, sequence, chain);
             chain
         };
-        Self { chains: (0..sequences as i32).map(attach).collect(), shared }
+        Self { chains: (0..sequences).map(chain).collect(), shared }
+    }
+
+    /// For the parameters of one context, which must not decode after this is dropped, unless
+    /// `detach` came first.
+    pub fn samplers(&self) -> Vec<sys::llama_sampler_seq_config> {
+        let config = |(seq_id, &sampler)| sys::llama_sampler_seq_config { seq_id, sampler };
+        (0..).zip(&self.chains).map(config).collect()
     }
 
     /// # Safety
-    /// `context` is the live context that this was attached to.
+    /// `context` is the live context that was made with this.
     pub unsafe fn detach(self, context: *mut sys::llama_context) {
         for sequence in 0..self.chains.len() as i32 {
             // SAFETY: the caller vouches for the context, and null removes a sampler.
@@ -81,16 +84,16 @@ impl DeviceReadout {
 impl Drop for DeviceReadout {
     fn drop(&mut self) {
         for &chain in &self.chains {
-            // SAFETY: the chains are ours, and by the terms of `attach` no context uses them now.
+            // SAFETY: the chains are ours, and by the terms of `samplers` no context uses them now.
             unsafe { sys::llama_sampler_free(chain) };
         }
     }
 }
 
 /// # Safety
-/// `sampler` was made by `attach`, and its readout is alive.
+/// `sampler` was made by `new`, and its readout is alive.
 unsafe fn shared<'a>(sampler: *mut sys::llama_sampler) -> &'a Shared {
-    // SAFETY: `attach` stored a pointer to the readout's `Shared` there.
+    // SAFETY: `new` stored a pointer to the readout's `Shared` there.
     unsafe { &*(*sampler).ctx.cast::<Shared>() }
 }
 
@@ -111,7 +114,7 @@ extern "C" fn can_run_on_backend(
 }
 
 unsafe extern "C" fn forget_graph(sampler: *mut sys::llama_sampler) {
-    // SAFETY: llama.cpp calls back only with samplers that `attach` made.
+    // SAFETY: llama.cpp calls back only with samplers that `new` made.
     unsafe { shared(sampler) }.input.set(null_mut());
 }
 
