@@ -11,6 +11,8 @@ mod chat_images;
 mod completions;
 mod debias;
 mod equivalence;
+#[cfg(target_os = "linux")]
+mod exits;
 mod files;
 mod flag_values;
 mod folders;
@@ -26,7 +28,9 @@ mod model_choice;
 #[cfg(feature = "vision")]
 mod multimodal;
 mod other_programs;
+mod overflow;
 mod pull;
+mod readout;
 mod reference;
 mod requests;
 mod resume;
@@ -44,4 +48,5 @@ mod tiny_models;
 mod transformers;
 #[cfg(feature = "vision")]
 mod vision;
+mod warnings;
 mod windows;

@@ -5,12 +5,13 @@ use std::ptr::{NonNull, null, null_mut};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jet_core::plan::Token;
-use jet_core::{Error, ErrorCode, Setting, failure, phrase};
+use jet_core::{Error, ErrorCode, Setting, phrase};
 use llama_cpp_sys_2 as sys;
 
 use super::context::{Context, require};
 use super::header::Header;
 use super::hook::Hook;
+use super::image_limit::own_limit;
 use super::library::{c_path, explained};
 use super::model::Model;
 use super::small_tile::SmallTile;
@@ -50,7 +51,8 @@ unsafe impl Send for Tile {}
 unsafe impl Sync for Tile {}
 
 impl Projector {
-    /// Loads it on the model's device. `max_tokens` bounds models that take any resolution.
+    /// Loads it on the model's device. `max_tokens` bounds models that take any resolution, and
+    /// raises no model's own limit.
     pub fn load(
         path: &Path,
         model: Arc<Model>,
@@ -58,23 +60,14 @@ impl Projector {
         max_tokens: usize,
     ) -> Result<Self, Error> {
         let header = Header::read(path).ok();
-        let mut side = header.as_ref().and_then(|it| it.number("clip.vision.image_size"));
+        let own_limit = header.as_ref().and_then(own_limit).unwrap_or(usize::MAX);
+        let own_side = header.as_ref().and_then(|it| it.number("clip.vision.image_size"));
+        let small_tile = header.as_ref().and_then(|it| SmallTile::within(max_tokens, it));
         // mtmd reads the whole file as it starts, so the copy is needed no longer than this call.
-        let mut copy = None;
-        if let Some(header) = &header
-            && let Some(tile) = SmallTile::within(max_tokens, header)
-        {
-            side = Some(tile.side);
-            copy = Some(tile.write_projector(path, header).map_err(|error| {
-                let (path, folder) = (path.display(), std::env::temp_dir());
-                failure!(
-                    ModelUnavailable,
-                    Setting::ImageMaxTokens.set_to(max_tokens),
-                    format!(" needs a copy of {path} in {}: {error}", folder.display()),
-                )
-            })?);
-        }
+        let copy = small_tile.as_ref().map(|tile| tile.copy_projector(path)).transpose();
+        let copy = copy.map_err(|it| it.at(phrase!(Setting::ImageMaxTokens.set_to(max_tokens))))?;
         let name = c_path(copy.as_deref().unwrap_or(path))?;
+        let side = small_tile.map(|tile| tile.side).or(own_side);
         let tile_pixels = u64::from(side.unwrap_or(0)).pow(2);
         // SAFETY: no preconditions.
         let mut params = unsafe { sys::mtmd_context_params_default() };
@@ -82,7 +75,7 @@ impl Projector {
         params.use_gpu = gpu.is_some();
         params.device = gpu.map_or(null_mut(), |gpu| gpu.raw());
         params.n_threads = threads as i32;
-        params.image_max_tokens = max_tokens as i32;
+        params.image_max_tokens = max_tokens.min(own_limit) as i32;
         (params.print_timings, params.warmup) = (false, false);
         let hook = Hook::new(&model);
         (params.cb_eval, params.cb_eval_user_data) = hook.callback();

@@ -9,6 +9,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
+use jet_core::{Error, ErrorCode};
 use tempfile::TempPath;
 
 use super::gguf::{ALIGNMENT, NewHeader};
@@ -18,16 +19,17 @@ const SIDE: &str = "clip.vision.image_size";
 const POSITIONS: &std::ffi::CStr = c"v.position_embd.weight";
 
 /// A square tile, and the smaller one that takes its place.
-pub(super) struct SmallTile {
+pub(super) struct SmallTile<'a> {
     /// In pixels.
     pub side: u32,
     patches_a_side: u64,
     own_patches_a_side: u64,
+    header: &'a Header,
 }
 
-impl SmallTile {
+impl<'a> SmallTile<'a> {
     /// The largest that makes at most `max_tokens`, if the projector's own tile makes more.
-    pub fn within(max_tokens: usize, header: &Header) -> Option<Self> {
+    pub fn within(max_tokens: usize, header: &'a Header) -> Option<Self> {
         if header.text("clip.projector_type")? != "idefics3" || header.has("general.alignment") {
             return None;
         }
@@ -43,11 +45,21 @@ impl SmallTile {
             side: patches * patch,
             patches_a_side: patches.into(),
             own_patches_a_side: own_patches.into(),
+            header,
         })
     }
 
-    /// Writes the copy of the projector at `path`, which has `header`.
-    pub fn write_projector(&self, path: &Path, header: &Header) -> io::Result<TempPath> {
+    /// `path` is the file whose header this was made from.
+    pub fn copy_projector(&self, path: &Path) -> Result<TempPath, Error> {
+        self.write(path).map_err(|error| {
+            let (path, folder) = (path.display(), std::env::temp_dir());
+            let message = format!("cannot copy {path} to {}: {error}", folder.display());
+            Error::new(ErrorCode::ModelUnavailable, message)
+        })
+    }
+
+    fn write(&self, path: &Path) -> io::Result<TempPath> {
+        let header = self.header;
         let mut new_header = NewHeader::with_metadata_of(header);
         for key in [SIDE, "clip.vision.preproc_image_size"] {
             new_header.set(key, &self.side.into())?;
