@@ -35,10 +35,12 @@ class JetRunner:
     # The model, and then any projector.
     files: Sequence[Path]
     threads: int
+    backend: str = "cpu"
     _warm_up_tokens: int | None = field(default=None, init=False)
 
     def _start(self, *flags: str) -> Jet:
-        words = ["--backend", "cpu", "--threads", str(self.threads), *self.case.flags, *flags]
+        words = ["--backend", self.backend, "--threads", str(self.threads)]
+        words += [*self.case.flags, *flags]
         has_images = self.case.has_images
         if has_images:
             words += ["--mmproj-path", str(self.files[1])]

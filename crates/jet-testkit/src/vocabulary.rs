@@ -115,6 +115,11 @@ impl Vocabulary {
         }
     }
 
+    /// Adds tokens that no text is split into, until there are so many.
+    pub fn fill_to(&mut self, size: usize) {
+        self.add((self.size()..size).map(|id| format!("<{id}>")), TokenType::Normal);
+    }
+
     fn add_words_and_markers(&mut self) {
         for word in WORDS {
             self.add_word(word);
