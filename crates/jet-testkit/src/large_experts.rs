@@ -51,6 +51,7 @@ pub fn write_large_experts(out: impl Write) -> io::Result<()> {
         // attention that outweighs the embeddings sends each occurrence somewhere else.
         query_gain: 4.0,
         mixer_gain: 2.0,
+        feed_forward_gain: 1.0,
         // The last layer's experts see only the rows that are read, so fewer layers would time
         // little but attention.
         ..LargeModel::experts(4)
@@ -78,7 +79,7 @@ impl LargeModel {
             table_type: TensorType::Q8_0,
             // Sharp enough that the state counts. With more, each layer would magnify the rounding
             // of those before it, and no two devices would agree.
-            query_gain: 2.0,
+            query_gain: 1.5,
             mixer_gain: 1.0,
             feed_forward_gain: 1.0,
         }
@@ -92,6 +93,11 @@ impl LargeModel {
             distinct_experts: 4,
             vocabulary: 151_936,
             layer_type: TensorType::Q4K,
+            // Rounding often swaps the last chosen expert with the next. Beside stronger attention,
+            // that moves an answer little, while a wrong choice of them all still shows.
+            query_gain: 2.0,
+            mixer_gain: 1.5,
+            feed_forward_gain: 0.4,
             ..Self::dense(layers)
         }
     }
