@@ -50,7 +50,7 @@ def _trees() -> Scenario:
 
 
 def _thinking(tokens: int) -> Scenario:
-    questions = texts.mixed_questions(1)
+    questions = texts.intent_question(4)
     rows: list[Request] = [{"state": one, "questions": questions} for one in texts.short_states(32)]
     flags = ["--thinking", "required", "--thinking-tokens", str(tokens)]
     return Scenario("thinking", "", rows, flags=flags)

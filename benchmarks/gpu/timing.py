@@ -48,8 +48,8 @@ class Timing:
             samples.append(runner.time())
         batched, reference = (summarise(samples) for _, samples in self._runs)
         figures: dict[str, object] = {
-            "seconds": batched["median_seconds"],
-            "reference_seconds": reference["median_seconds"],
+            "seconds": round(batched["median_seconds"], 4),
+            "reference_seconds": round(reference["median_seconds"], 4),
             "speed_up": round(reference["median_seconds"] / batched["median_seconds"], 1),
             "tokens": batched["tokens_evaluated"],
             "reference_tokens": reference["tokens_evaluated"],
