@@ -56,8 +56,8 @@ def learn(requests: Sequence[Request], folder: Path, jet_flags: Sequence[str]) -
     rows, profile = folder / "frames.jsonl", folder / "profile.json"
     with rows.open("w") as file:
         file.writelines(json.dumps(request) + "\n" for request in requests)
-    files = ["--input", rows, "--output", profile, "--cache", folder / "hidden-states"]
-    command: list[str | Path] = [find_binary(), "learn", "--multimodal", *files, *jet_flags]
+    files = [f"--input={rows}", f"--output={profile}", f"--cache={folder / 'hidden-states'}"]
+    command = [find_binary(), "learn", "--multimodal", *files, *jet_flags]
     if status := subprocess.run(command, stdin=subprocess.DEVNULL, check=False).returncode:
         raise JetError(f"jet learn ended with status {status}")
     return profile
