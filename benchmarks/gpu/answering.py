@@ -33,7 +33,7 @@ class Device:
     environment: Mapping[str, str] = field(default_factory=dict)
 
 
-def require_offload(log: str, settings: str, *, has_images: bool) -> None:
+def require_offload(log: str, settings: str, *, has_images: bool, thinks: bool = False) -> None:
     """Fail unless llama.cpp's log puts on a GPU all that these settings ask for."""
     gpu = r"(CUDA|Vulkan)\d+"
     asked = re.search(r"--gpu-layers (\d+)", settings)
@@ -45,6 +45,8 @@ def require_offload(log: str, settings: str, *, has_images: bool) -> None:
     }
     if has_images:
         signs["the image encoder"] = f"CLIP using {gpu} backend"
+    if not thinks and "JET_READOUT=host" not in settings:
+        signs["the softmax"] = "setting backend sampler"
     for part, sign in signs.items():
         if not re.search(sign, log):
             raise Failure(f"llama.cpp's log does not show {part} on the GPU")
@@ -90,7 +92,7 @@ class Checker:
         """Compare the device's answers under these settings with the CPU's."""
         profile, expected = self.expected(scenario)
         found = self._judge(self.device, scenario, profile, settings)
-        return compare(expected, found, scenario.tolerance, thinks="--thinking" in scenario.flags)
+        return compare(expected, found, scenario.tolerance, thinks=scenario.thinks)
 
     def _learn(self, scenario: Scenario) -> str:
         device = self.device if scenario.learns_on_device else self.cpu
@@ -123,7 +125,7 @@ class Checker:
         words = [*words, *(str(word) for pair in files for word in pair)]
         output, log = self._run(device, words, rows, settings)
         if device.backend != "cpu":
-            require_offload(log, settings, has_images=scenario.has_images)
+            require_offload(log, settings, has_images=scenario.has_images, thinks=scenario.thinks)
         return output
 
     def _run(

@@ -25,8 +25,13 @@ def _best(players: Mapping[str, Sequence[float]]) -> str:
     return max(players, key=lambda name: mean(players[name]))
 
 
-def evaluate(game: Game, episodes: Sequence[Episode]) -> dict[str, object]:
-    """Summarise Jet's episodes, and play their seeds blind at the rate that Jet decided."""
+def evaluate(
+    game: Game, episodes: Sequence[Episode], repertoire: Sequence[str]
+) -> dict[str, object]:
+    """Summarise Jet's episodes, and play their seeds blind at the rate that Jet decided.
+
+    Random play draws from the pilot's own `repertoire` of actions.
+    """
     decisions = [decision for episode in episodes for decision in episode.decisions]
     if not decisions:
         raise GameError("every episode ended before Jet's first decision: raise --seconds")
@@ -48,7 +53,7 @@ def evaluate(game: Game, episodes: Sequence[Episode]) -> dict[str, object]:
     spins = {name: blind([action]) for name, action in _SPINS.items()}
     rewards = [episode.reward for episode in episodes]
     rivals = {
-        "random": blind(list(ACTIONS.values()), _RANDOM_DRAWS_PER_SEED),
+        "random": blind([ACTIONS[name] for name in repertoire], _RANDOM_DRAWS_PER_SEED),
         # If this does as well as Jet, the model's prior earned the reward, and not its sight.
         "commonest_action": constants[chosen[0][0]],
         "best_constant_action": constants[_best(constants)],

@@ -38,7 +38,7 @@ def _parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     add("--learn", action="store_true", help="first learn from frames that the game labels")
     add("--frames", type=int, default=1000, help="how many to learn from (default: %(default)s)")
     add("--model", help=f"default: {UNLABELLED.model}, or {LEARNED.model} with --learn")
-    add("--image-max-tokens", default="16", help="default: %(default)s")
+    add("--image-max-tokens", help="default: 16, or 64 with another model")
     add("--scenario", choices=SCENARIOS, default=SCENARIOS[0], help="default: %(default)s")
     add("--map", help="play a level of the IWAD, such as map01 or e1m1, and not a scenario")
     add("--iwad", type=Path, help="your own game file (default: Freedoom 2)")
@@ -71,9 +71,12 @@ def _parse_arguments() -> tuple[argparse.Namespace, list[str]]:
         parser.error("--seed must be from 0 to 2147483647")
     if arguments.iwad and not arguments.iwad.is_file():
         parser.error(f"there is no IWAD at {arguments.iwad}")
-    if not any(flag.startswith("--model-path") for flag in jet_flags):
-        jet_flags = ["--model", arguments.model or arguments.tactic.model, *jet_flags]
-    return arguments, ["--image-max-tokens", arguments.image_max_tokens, *jet_flags]
+    has_model_path = any(flag.startswith("--model-path") for flag in jet_flags)
+    model = None if has_model_path else arguments.model or arguments.tactic.model
+    # Not every model can make so few tokens of an image as SmolVLM.
+    tokens = "16" if model in (LEARNED.model, UNLABELLED.model) else "64"
+    own_flags = ["--image-max-tokens", arguments.image_max_tokens or tokens]
+    return arguments, [*own_flags, *(["--model", model] if model else []), *jet_flags]
 
 
 def _play_logged(game: Game, pilot: Pilot, seed: int, view: View | None, log: TextIO) -> Episode:
@@ -130,7 +133,7 @@ def _run(arguments: argparse.Namespace, jet_flags: list[str]) -> None:
                 "labelled_frames": arguments.frames if arguments.learn else 0,
                 "scenario": arguments.map or arguments.scenario,
                 "episode_limit_seconds": arguments.seconds,
-                **evaluate(game, episodes),
+                **evaluate(game, episodes, list(arguments.tactic.action_by_answer.values())),
             }
             write_json(arguments.evaluate, results)
             print(f"Wrote {arguments.evaluate}", file=sys.stderr)

@@ -68,6 +68,7 @@ def test_some_thoughts_may_part_but_the_others_must_agree():
 LOG = """offloaded 3/3 layers to GPU
 CUDA0 model buffer size = 1 MiB
 CUDA0 compute buffer size = 1 MiB
+setting backend sampler for seq_id 0
 CLIP using CUDA0 backend"""
 
 
@@ -77,6 +78,7 @@ CLIP using CUDA0 backend"""
         ("3/3", "2/3"),
         ("CUDA0 model", "CPU model"),
         ("CUDA0 compute", "CUDA_Host compute"),
+        ("setting backend", "no"),
         ("using CUDA0", "using CPU"),
     ],
 )

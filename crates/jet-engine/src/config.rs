@@ -7,6 +7,8 @@ use jet_core::windows::FEWEST_TOKENS;
 use jet_core::{Error, Scoring, Setting, failure, named_enum};
 use jet_models::{DEFAULT_MODEL, Progress};
 
+pub(crate) const MOST_IMAGE_TOKENS: usize = 1 << 16;
+
 named_enum! {
     /// Where the model runs.
     Backend {
@@ -231,10 +233,6 @@ impl EngineConfig {
         self.model_path.is_some() || self.default_model.as_ref() != Some(&self.model)
     }
 
-    pub(crate) fn image_token_cap(&self) -> usize {
-        self.image_max_tokens.unwrap_or(512)
-    }
-
     /// Refuses the values that llama.cpp would abort on, or that can only be mistakes.
     pub(crate) fn check(&self) -> Result<(), Error> {
         let pixels = usize::try_from(self.max_image_pixels).unwrap_or(usize::MAX);
@@ -248,7 +246,7 @@ impl EngineConfig {
             (Setting::ThinkingTokens, Some(self.thinking_tokens), 0..=1 << 24),
             (Setting::CpuMoeLayers, Some(self.cpu_moe_layers as usize), 0..=1 << 16),
             (Setting::MaxImagePixels, Some(pixels), 0..=1 << 28),
-            (Setting::ImageMaxTokens, self.image_max_tokens, 1..=1 << 16),
+            (Setting::ImageMaxTokens, self.image_max_tokens, 1..=MOST_IMAGE_TOKENS),
         ];
         for (setting, value, range) in ranges {
             if let Some(value) = value.filter(|value| !range.contains(value)) {

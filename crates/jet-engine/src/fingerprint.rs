@@ -19,7 +19,7 @@ pub(crate) fn of(
     let mut fingerprint = json!({
         "model": model_files::sha256(&files.model)?,
         "model-id": responder.model_id,
-        "image-max-tokens": projector.as_ref().map(|_| config.image_token_cap()),
+        "image-max-tokens": projector.as_ref().map(|_| setup.image_tokens),
         "mmproj-path": projector,
         "template": setup.templates.digest(),
         "scoring": setup.scoring,

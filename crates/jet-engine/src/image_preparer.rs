@@ -10,6 +10,7 @@ use jet_core::prompt::PromptImage;
 use jet_core::{Error, Image, ImageLimits, Setting, failure};
 use jet_llama::{Model, Picture, Projector};
 
+use crate::scoring_setup::ScoringSetup;
 use crate::{EngineConfig, hardware, image_decoding};
 
 /// No projector makes an embedding of more pixels than this, so larger images are reduced here,
@@ -27,9 +28,21 @@ pub(crate) struct ImagePreparer {
 }
 
 impl ImagePreparer {
-    pub fn load(path: &Path, model: &Arc<Model>, config: &EngineConfig) -> Result<Self, Error> {
-        let (threads, cap) = (hardware::threads(config), config.image_token_cap());
+    pub fn load(
+        path: &Path,
+        model: &Arc<Model>,
+        config: &EngineConfig,
+        setup: &ScoringSetup,
+    ) -> Result<Self, Error> {
+        let (threads, cap) = (hardware::threads(config), setup.image_tokens);
         let projector = Arc::new(Projector::load(path, model.clone(), threads, cap)?);
+        let is_learned = setup.profile.as_ref().is_some_and(|it| it.image_max_tokens().is_some());
+        if projector.has_small_tile && !is_learned {
+            tracing::warn!(
+                "a limit of {cap} image tokens gives this model smaller tiles than it was trained \
+                 on; its direct answers are poor, though learned ones can be good"
+            );
+        }
         let limits =
             ImageLimits { max_images: config.max_images, max_bytes: config.max_image_bytes };
         let max_pixels = config.max_image_pixels;

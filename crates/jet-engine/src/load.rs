@@ -62,7 +62,8 @@ pub(crate) fn load(config: &EngineConfig) -> Result<Loaded, Error> {
     let current = Templates::for_hidden_states();
     let hidden_templates = profile.as_ref().and_then(|it| it.hidden_templates());
     let hidden = encoder(hidden_templates.unwrap_or(&current), false)?;
-    let images = files.projector.as_deref().map(|path| ImagePreparer::load(path, &model, config));
+    let images =
+        files.projector.as_deref().map(|path| ImagePreparer::load(path, &model, config, &setup));
     let images = images.transpose()?;
 
     if context_size > trained {
@@ -78,7 +79,7 @@ pub(crate) fn load(config: &EngineConfig) -> Result<Loaded, Error> {
         quantised_cache: config.kv_cache_type == KvCacheType::Q8_0,
         // Thinking reads whole rows of logits, and a context cannot switch between the two for free.
         device_readout: if reasoning { Some(false) } else { device_readout },
-        image_tokens: if images.is_some() { config.image_token_cap() } else { 0 },
+        image_tokens: if images.is_some() { setup.image_tokens } else { 0 },
     };
     let rules = Rules {
         scoring: setup.scoring,

@@ -9,11 +9,17 @@ use jet_core::{Error, ErrorCode, Image};
 use jet_llama::Model;
 
 use crate::EngineConfig;
+use crate::scoring_setup::ScoringSetup;
 
 pub(crate) enum ImagePreparer {}
 
 impl ImagePreparer {
-    pub fn load(_: &Path, _: &Arc<Model>, _: &EngineConfig) -> Result<Self, Error> {
+    pub fn load(
+        _: &Path,
+        _: &Arc<Model>,
+        _: &EngineConfig,
+        _: &ScoringSetup,
+    ) -> Result<Self, Error> {
         let message = "this build cannot read images; build Jet with the cargo feature `vision`";
         Err(Error::new(ErrorCode::Unsupported, message))
     }

@@ -9,12 +9,17 @@ use jet_core::profile::Profile;
 use jet_core::{Error, Phrase, Scoring, Setting, Templates, failure, phrase};
 
 use crate::EngineConfig;
+use crate::config::MOST_IMAGE_TOKENS;
 use crate::model_choice::UsedBefore;
+
+const DEFAULT_IMAGE_TOKENS: usize = 512;
 
 pub(crate) struct ScoringSetup {
     pub templates: Templates,
     pub scoring: Scoring,
     pub debias: bool,
+    /// The most that one image may become.
+    pub image_tokens: usize,
     pub profile: Option<Arc<Profile>>,
     /// The hash of the profile's text, which stands for it in a run's fingerprint.
     pub profile_digest: Option<String>,
@@ -32,7 +37,15 @@ impl ScoringSetup {
             }
             templates.check()?;
             let (scoring, debias) = (config.scoring.unwrap_or_default(), config.debias);
-            return Ok(Self { templates, scoring, debias, profile: None, profile_digest: None });
+            let image_tokens = config.image_max_tokens.unwrap_or(DEFAULT_IMAGE_TOKENS);
+            return Ok(Self {
+                templates,
+                scoring,
+                debias,
+                image_tokens,
+                profile: None,
+                profile_digest: None,
+            });
         };
         let json = fs::read_to_string(path).map_err(unreadable(path))?;
         let in_file = |error: Error| error.at(path.display().to_string());
@@ -55,7 +68,18 @@ impl ScoringSetup {
         if config.debias && !profile.debias() {
             return conflict(phrase!("without ", Setting::Debias), Setting::Debias);
         }
+        let learned_under = profile.image_max_tokens().map(|it| it.min(MOST_IMAGE_TOKENS));
+        // It is no conflict, since a small image is the same under any limit.
+        if let (Some(given), Some(learned)) = (config.image_max_tokens, learned_under)
+            && given != learned
+        {
+            tracing::warn!(
+                "the profile was learned from images of at most {learned} tokens, and may answer \
+                 poorly under a limit of {given}"
+            );
+        }
         Ok(Self {
+            image_tokens: config.image_max_tokens.or(learned_under).unwrap_or(DEFAULT_IMAGE_TOKENS),
             templates: profile.templates().clone(),
             scoring: profile.scoring(),
             debias: profile.debias(),

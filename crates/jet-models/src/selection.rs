@@ -51,7 +51,7 @@ impl Build {
     }
 
     /// llama.cpp takes `m-mtp-Q8_0` for a draft, and `m-MTP-Q8_0` for a model with one built in.
-    fn may_be_draft(&self) -> bool {
+    pub fn may_be_draft(&self) -> bool {
         let is_lower_case = |path: &String| path.contains("mtp-");
         self.has_word("dspark") || (self.has_word("mtp") && self.parts.iter().any(is_lower_case))
     }

@@ -206,7 +206,11 @@ impl Store {
             Source::File(_) | Source::Ollama { .. } => None,
             // An error here comes again if no other program has the model either.
             _ if self.is_complete(spec, false).unwrap_or(false) => None,
-            Source::Repository(name) => in_place::gguf_model(&self.others.repository(name), quant)?,
+            Source::Repository(name) => {
+                in_place::gguf_model(&self.others.repository(name), quant, || {
+                    self.hub.list(name).ok()
+                })?
+            }
             Source::Named(entry) => {
                 let folders = self.others.repository(entry.repository);
                 let recipe = Recipe::new(&entry.listing(), quant)?;

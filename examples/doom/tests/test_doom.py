@@ -111,7 +111,7 @@ def test_a_pilot_that_learns_sees_where_monsters_are_on_other_seeds(tmp_path):
     with open_game(*ARENA, labelled=True) as game:
         unseen = labelled_requests(game, range(1_000_000, 1_000_100))
         requests = list(itertools.islice(unseen, 80))
-    profile = ["--profile", str(tmp_path / "profile.json"), "--image-max-tokens", "16"]
+    profile = ["--profile", str(tmp_path / "profile.json")]
     with Jet(multimodal=True, flags=[*SMALL_MODEL, *profile]) as jet:
         answers = [it["answers"][QUESTION_ID]["choice"] for it in jet.decide_batch(requests)]
     labels = [request["expected"][QUESTION_ID] for request in requests]
@@ -212,10 +212,13 @@ def test_seeded_episodes_repeat_and_the_baselines_follow_jets_choices():
         shooting = [play_blind(game, seed, [10], [ACTIONS["shoot"]], 0) for seed in (1, 2)]
         turning = [play_blind(game, seed, [10], [ACTIONS["scan"]], 0) for seed in (1, 2)]
         decisions = [Decision(tic - 9, tic, tic / 100, "scan", {}) for tic in (10, 20, 30)]
-        results = evaluate(game, [Episode(1, 2.0, 70, decisions), Episode(2, 4.0, 70, [])])
+        results = evaluate(
+            game, [Episode(1, 2.0, 70, decisions), Episode(2, 4.0, 70, [])], ["scan"]
+        )
     rewards = results["reward"]
     assert rewards["jet"] == {"mean": 3, "standard_error": 1, "by_seed": [2, 4]}
     assert rewards["commonest_action"]["by_seed"] == turning
+    assert rewards["random"]["by_seed"] == turning
     assert results["best_constant_action"] == "shoot"
     assert rewards["best_constant_action"]["by_seed"] == shooting
     assert results["lead"]["best_constant_action"]["by_seed"] == [2 - shooting[0], 4 - shooting[1]]

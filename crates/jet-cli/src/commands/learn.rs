@@ -103,7 +103,8 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let report = args.report.as_deref().map(claim_report).transpose()?;
 
     let engine = Engine::load(config)?;
-    cache.serve(&engine.fingerprint()?);
+    let fingerprint = engine.fingerprint()?;
+    cache.serve(&fingerprint);
     let run = engine.provenance().context("the engine does not name its model's file")?;
     rows.observe(&engine, &mut cache, &syllabus.needs())?;
     let draft = Draft::choose(&rows.study, syllabus, &cache, engine.model_id(), &run)?;
@@ -111,7 +112,8 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let reads_all = args.cache.is_some();
     rows.observe(&engine, &mut cache, &draft.needs().of_all_features(reads_all))?;
     let mut failed = rows.left_out.finish();
-    let (profile, mut account) = draft.finish(&rows.study, &cache)?;
+    let (mut profile, mut account) = draft.finish(&rows.study, &cache)?;
+    profile.set_image_max_tokens(fingerprint["image-max-tokens"].as_u64().map(|it| it as u32));
     output.replace(&(serde_json::to_string_pretty(&profile)? + "\n"))?;
 
     if let Some(mut test) = test {

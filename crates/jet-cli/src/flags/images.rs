@@ -18,7 +18,8 @@ pub struct ImageFlags {
     #[arg(long, value_name = "N", default_value_t = EngineConfig::auto().max_image_pixels)]
     max_image_pixels: u64,
 
-    /// The most tokens that one image may become; fewer are faster and see less [default: 512]
+    /// The most tokens that one image may become; fewer are faster and see less [default: the
+    /// profile's, or 512]
     #[arg(long, value_name = "N")]
     image_max_tokens: Option<usize>,
 }

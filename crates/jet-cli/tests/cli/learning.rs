@@ -283,6 +283,24 @@ fn questions_that_differ_on_every_row_are_learned_together() {
 
 #[cfg(feature = "vision")]
 #[test]
+fn a_profile_brings_the_limit_on_image_tokens_that_it_was_learned_under() {
+    let (folder, command) = crate::lessons::learned_from_images();
+    folder.write("large.png", crate::vision::png(crate::vision::RED, 256, 256));
+    folder.write("large.csv", "images\nlarge.png\n");
+    let judge = |flags: &str| {
+        let run = folder.run(command("judge-multimodal"), &format!("-i large.csv {flags}"), 0);
+        let tokens = run.lines()[0]["usage"]["image_input_tokens"].as_u64().unwrap();
+        (tokens, run.stderr.contains("learned from images of at most 16 tokens"))
+    };
+    folder.run(command("learn"), "-i rows.csv --multimodal --image-max-tokens 16 -o small.json", 0);
+    let ((small, _), (large, _)) = (judge("--image-max-tokens 16"), judge(""));
+    assert!(small < large, "{small} {large}");
+    assert_eq!(judge("--profile small.json"), (small, false));
+    assert_eq!(judge("--profile small.json --image-max-tokens 512"), (large, true));
+}
+
+#[cfg(feature = "vision")]
+#[test]
 fn images_are_learned_from() {
     let (folder, command) = crate::lessons::learned_from_images();
     let run = |subcommand, flags| folder.run(command(subcommand), flags, 0).lines();

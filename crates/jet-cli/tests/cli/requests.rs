@@ -141,7 +141,7 @@ fn bad_lines() -> Vec<(String, &'static str, &'static str)> {
         invalid(asking(with(noul(), "criterea", json!({}))), "criterea"),
         invalid(asking(json!({"type": "noul"})), "instructions"),
         invalid(choice(json!({})), "questions.q.criteria"),
-        invalid(score(json!(["only"])), "questions.q.criteria"),
+        invalid(score(json!([])), "questions.q.criteria"),
         invalid(score(json!([null, "late"])), "questions.q.criteria.0"),
         invalid(score(json!({"0": "no", "1": "yes"})), "array"),
         too_much(request("r", nested), "100"),

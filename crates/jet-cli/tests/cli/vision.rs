@@ -119,18 +119,14 @@ fn smolvlm_gets_a_smaller_tile_under_a_limit_below_its_own() {
     for (limit, tokens) in [("1", 1), ("9", 9), ("24", 16)] {
         let mut command = smolvlm();
         command.args(["--image-max-tokens", limit]).env("TMPDIR", temporary.path());
-        let (responses, _) = judge(&mut command, &requests, 0);
-        assert_eq!(responses.iter().map(image_tokens).collect::<Vec<_>>(), [tokens; 4]);
-        if tokens > 1 {
-            let choices: Vec<_> =
-                responses.iter().map(|it| &it["answers"]["colour"]["choice"]).collect();
-            assert_eq!(choices, ["red", "blue", "green", "red"], "{limit}");
-        }
+        let run = Run::expect(command.write_stdin(to_lines(requests.clone())), 0);
+        assert_eq!(run.lines().iter().map(image_tokens).collect::<Vec<_>>(), [tokens; 4]);
+        assert_contains(&run.stderr, "direct answers are poor");
         assert_eq!(std::fs::read_dir(temporary.path()).unwrap().count(), 0);
     }
 }
 
-/// Colours would survive jumbled position embeddings, but a word would not.
+/// Jumbled or scattered position embeddings would leave it unable to.
 #[test]
 fn smolvlm_reads_large_print_from_a_smaller_tile() {
     const GLYPHS: [[u8; 5]; 3] = [

@@ -6,6 +6,7 @@ mod head;
 mod tests;
 
 use std::collections::{BTreeMap, HashSet};
+use std::num::NonZeroU32;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -48,6 +49,9 @@ struct Stored {
     /// For the prompts that heads read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     hidden_templates: Option<Templates>,
+    /// The limit on an image's tokens that it was learned under, which decides what heads see.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    image_max_tokens: Option<NonZeroU32>,
     /// By the fingerprint of a question or a pool.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     heads: IndexMap<String, Head>,
@@ -80,6 +84,7 @@ impl Profile {
             pools: IndexMap::new(),
             templates: provenance.templates.clone(),
             hidden_templates: None,
+            image_max_tokens: None,
             heads: IndexMap::new(),
         })
     }
@@ -89,6 +94,11 @@ impl Profile {
     pub fn learned(self) -> Self {
         let hidden_templates = Some(Templates::for_hidden_states());
         Self(Stored { version: LEARNED, hidden_templates, ..self.0 })
+    }
+
+    /// Records the limit on an image's tokens, if it was learned with images.
+    pub fn set_image_max_tokens(&mut self, limit: Option<u32>) {
+        self.0.image_max_tokens = limit.and_then(NonZeroU32::new);
     }
 
     /// Reads and checks a profile file.
@@ -231,6 +241,11 @@ impl Profile {
     /// Whether it was fitted on scores whose priors had been removed.
     pub fn debias(&self) -> bool {
         self.0.debias
+    }
+
+    /// The limit on an image's tokens that it was learned under.
+    pub fn image_max_tokens(&self) -> Option<usize> {
+        self.0.image_max_tokens.map(|limit| limit.get() as usize)
     }
 
     /// Refuses any model file but the one that the profile was fitted on.

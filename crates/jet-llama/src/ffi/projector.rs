@@ -24,6 +24,8 @@ pub struct Projector {
     model: Arc<Model>,
     /// The area of the square that the encoder takes at once.
     pub(crate) tile_pixels: u64,
+    /// Whether that square is smaller than the model was trained on.
+    pub has_small_tile: bool,
     hook: Hook,
 }
 
@@ -92,7 +94,14 @@ impl Projector {
             )),
             false => super::library::with_repair(error),
         })?;
-        let projector = Self { raw, encoding: Mutex::new(()), model, tile_pixels, hook };
+        let projector = Self {
+            raw,
+            encoding: Mutex::new(()),
+            model,
+            tile_pixels,
+            has_small_tile: copy.is_some(),
+            hook,
+        };
         // SAFETY: the context is live.
         if !unsafe { sys::mtmd_support_vision(raw.as_ptr()) } {
             let message = format!("{} does not take images", path.display());

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::held::{HeldFile, HeldModel, Program};
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::hub::RemoteFile;
+use crate::hub::{Listing, RemoteFile};
 use crate::local::{files_under, size_of_file};
 use crate::recipe::Recipe;
 use crate::selection::{self, Build};
@@ -56,16 +56,24 @@ impl HeldRepository {
     }
 }
 
-/// The model that `quant` picks from the folders of one repository, if any fits.
+/// The model that `quant` picks from the folders of one repository, if any fits. The folders may
+/// hold only a draft, so a file that could be one counts unless `hub_files` show it to be.
 pub(crate) fn gguf_model(
     folders: &[HeldRepository],
     quant: Option<&str>,
+    hub_files: impl FnOnce() -> Option<Listing>,
 ) -> Result<Option<HeldModel>> {
     let (builds, homes) = whole_builds(folders);
     if selection::fitting(&builds, quant).is_empty() {
         return Ok(None);
     }
     let build = selection::pick_model(&folders[0].name, &builds, quant)?;
+    if let Some(listing) = build.may_be_draft().then(hub_files).flatten() {
+        let on_hub = selection::models(listing.paths());
+        if selection::without_likely_drafts(&on_hub, quant).len() < on_hub.len() {
+            return Ok(None);
+        }
+    }
     Ok(assemble(build, homes[&build.stem], folders))
 }
 

@@ -52,6 +52,18 @@ fn a_held_draft_does_not_stand_in_for_the_hubs_model() {
 }
 
 #[test]
+fn a_doubtful_file_that_is_held_alone_is_a_model_only_if_the_hub_has_no_other() {
+    for path in DOUBTFUL {
+        for (on_hub, wanted) in [([path, MODEL], MODEL), ([path, DRAFTS[0]], path)] {
+            let setup = Setup::new(named(&on_hub));
+            setup.others.add_to_hub_cache("o/r", MAIN, named(&[path]));
+            assert_eq!(setup.contents("o/r"), wanted.as_bytes());
+            assert_eq!(setup.hub.take_downloads().is_empty(), wanted == path);
+        }
+    }
+}
+
+#[test]
 fn a_repository_of_drafts_is_refused_before_any_download() {
     let setup = Setup::new(named(&DRAFTS));
     assert_fails(setup.resolve("o/r"), "only draft models");
