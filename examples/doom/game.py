@@ -157,10 +157,17 @@ def _start(doom: vizdoom.DoomGame, folder: str) -> None:
 
 @contextlib.contextmanager
 def open_game(
-    scenario: str, level: str | None, iwad: Path | None, seconds: float, *, labelled: bool = False
+    scenario: str,
+    level: str | None,
+    iwad: Path | None,
+    seconds: float,
+    *,
+    labelled: bool = False,
+    hides_gun: bool = False,
 ) -> Iterator[Game]:
     """Run a scenario, or a level of the IWAD, in episodes of at most `seconds`."""
     doom = _configure(scenario, level, iwad)
+    doom.set_render_weapon(not hides_gun)
     doom.set_labels_buffer_enabled(labelled)
     doom.set_episode_timeout(doom.get_episode_start_time() + round(seconds * TICS_PER_SECOND))
     with tempfile.TemporaryDirectory() as scratch:

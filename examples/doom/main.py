@@ -110,7 +110,7 @@ def _run(arguments: argparse.Namespace, jet_flags: list[str]) -> None:
             requests = list(itertools.islice(labelled_requests(game, seeds), arguments.frames))
         profile_flags = ["--profile", str(learn(requests, arguments.output, jet_flags))]
     with contextlib.ExitStack() as stack:
-        game = stack.enter_context(open_game(*setting))
+        game = stack.enter_context(open_game(*setting, hides_gun=arguments.tactic.hides_gun))
         jet = stack.enter_context(Jet(multimodal=True, flags=[*jet_flags, *profile_flags]))
         # The monsters would otherwise win while the model is still downloading.
         model = jet.decide(arguments.tactic.request(Image.new("RGB", FRAME_SIZE)))["model"]

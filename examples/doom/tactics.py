@@ -22,6 +22,8 @@ class Tactic:
     action_by_answer: Mapping[str, str]
     # A model with no profile favours one answer whatever it sees, though less in some frames.
     weighs_against_usual: bool = False
+    # It also takes the player's own gun, when that fires, for someone.
+    hides_gun: bool = False
 
     def request(self, frame: Image.Image) -> Request:
         """Build the question about one frame."""
@@ -39,6 +41,7 @@ UNLABELLED = Tactic(
     "Is the room empty, or is someone there?",
     {"someone is there": "shoot", "it is empty": "scan"},
     weighs_against_usual=True,
+    hides_gun=True,
 )
 
 # Every monster crosses the horizon, however near it is.
