@@ -90,7 +90,7 @@ class Game:
 
     def monsters(self) -> list[Monster]:
         """List the living monsters in the frame, if the game was opened as `labelled`."""
-        labels = self._doom.get_state().labels
+        labels = self._doom.get_state().labels or []
         return [
             Monster(it.x, it.width, it.height) for it in labels if it.object_category == "Monster"
         ]

@@ -131,7 +131,7 @@ def test_lessons_skip_the_seeds_that_are_played():
     with open_game("defend_the_center", None, None, 1, labelled=True) as game:
         start = game.start_episode
         game.start_episode = lambda seed: (started.append(seed), start(seed))
-        list(itertools.islice(labelled_requests(game, range(1_000_001, 1_000_003)), 12))
+        list(itertools.islice(labelled_requests(game, range(1_000_001, 1_000_003)), 15))
     assert started == [1_000_000, 1_000_003, 1_000_004]
 
 
