@@ -18,7 +18,7 @@ pub fn profiles(data: &[u8]) -> bool {
         Question::choice("Who?", [("ops", "Operations"), ("sales", "Sales")]),
         Question::score("How bad?", ["low", "high"]),
     ];
-    for question in &questions {
+    for question in questions.iter().filter(|it| profile.check_question(it).is_ok()) {
         for mut scores in [[-0.5, -3.0], [0.0, f64::MIN], [f64::MIN; 2]] {
             match profile.head(question) {
                 Some(head) => {

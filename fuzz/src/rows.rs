@@ -3,10 +3,10 @@
 use std::io::{self, Read};
 
 use jet_core::wire::{self, Mode, Rejected};
-use jet_core::{Error, ErrorCode, Question};
+use jet_core::{Error, ErrorCode, ImageLimits, Question};
 use jet_formats::{
-    Checksums, Columns, Header, InputFormat, OutputFormat, Questions, ReadOptions, Row, RowEncoder,
-    Rows, match_finished, read_questions,
+    Columns, Header, ImageLoader, InputFormat, OutputFormat, Questions, ReadOptions, Row,
+    RowEncoder, RowLog, Rows, match_finished, read_questions,
 };
 
 /// Low enough for a short input to pass it.
@@ -115,8 +115,10 @@ fn check_resuming(reading: &Reading, encoder: &RowEncoder) {
         });
         output.extend(encoder.row(&row.cells, &Err(rejected)));
     }
+    let loader = ImageLoader::inline_only(ImageLimits { max_images: 1, max_bytes: 1 << 10 });
     let input = reading.rows.iter().cloned().map(Ok);
-    let finished = match_finished(output.as_slice(), encoder, input, &mut Checksums::default())
-        .expect("Jet reads its own output");
+    let finished =
+        match_finished(output.as_slice(), encoder, input, &loader, &mut RowLog::default())
+            .expect("Jet reads its own output");
     assert_eq!((finished.rows, finished.bytes), (reading.rows.len() as u64, output.len() as u64));
 }

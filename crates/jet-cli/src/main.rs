@@ -14,9 +14,9 @@ mod measuring;
 mod messages;
 mod meter;
 mod outcome;
+mod profiles;
 mod progress;
 mod rivals;
-mod saved;
 mod shell;
 mod usage;
 

@@ -4,23 +4,25 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use jet_core::Reworded;
-use jet_engine::Engine;
-use jet_eval::{Example, Judged};
+use jet_core::profile::{Profile, StateColumns};
+use jet_eval::{Example, Judged, drop_labels_of_one_class};
+use jet_formats::{Saved, Wording, leave_out_unseen_images};
 use serde_json::{Value, json};
 
 use crate::flags::{LabelledFlags, MODEL_RUN_FLAGS, how_to_label, read_example};
-use crate::judging::judge_rows;
+use crate::judging::{judge_rows, load_engine};
 use crate::left_out::LeftOut;
 use crate::messages::as_flag;
-use crate::rivals::{Rivals, Wanted};
-use crate::saved::{self, Saved, misfit};
+use crate::profiles::{cannot_use, plain_run, read_profile};
+use crate::rivals::{Rivals, Wanted, misfit};
 
 #[derive(clap::Args)]
 pub struct MeasuringFlags {
     #[command(flatten)]
     pub labelled: LabelledFlags,
 
-    /// The JSONL that `jet judge` wrote for the same rows; then no model is loaded
+    /// What `jet judge` wrote for the same rows, as JSON lines or, for eval, a table; then no model is
+    /// loaded
     #[arg(long, value_name = "FILE", help_heading = "Input")]
     #[arg(conflicts_with_all = MODEL_RUN_FLAGS)]
     answers: Option<PathBuf>,
@@ -30,8 +32,15 @@ pub struct MeasuringFlags {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Need {
     Labels,
-    ScoresAndAnyLabels,
+    ScoresAndLabels,
     ScoresOnly,
+}
+
+/// The answers, and what a profile records of their rows.
+pub struct Gathered {
+    pub judged: Judged,
+    pub rows: u64,
+    pub columns: Option<StateColumns>,
 }
 
 impl MeasuringFlags {
@@ -43,31 +52,39 @@ impl MeasuringFlags {
 
     /// Reads the whole input first, so that wrong labels show before the model's slow work. The
     /// answers get their rivals from the file `against`.
-    pub fn gather(&self, need: Need, against: Option<&Path>) -> anyhow::Result<Judged> {
+    pub fn gather(&self, need: Need, against: Option<&Path>) -> anyhow::Result<Gathered> {
         let mut input = self.labelled.open()?;
-        self.answers.iter().for_each(|path| saved::leave_out_unseen_images(path, &mut input));
-        let config = self.labelled.config(input.texts_and_images()).explain(need != Need::Labels);
+        self.answers.iter().for_each(|path| leave_out_unseen_images(path, &mut input));
+        let (files, loader) = (input.texts_and_images(), self.labelled.loader(&input));
+        let config = self.labelled.config(files).explain(need != Need::Labels);
         let (mut judged, mut left_out) = (Judged::default(), LeftOut::default());
-        let (mut rows, mut ids, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
-        for (place, row) in input.by_ref().enumerate() {
-            let row = row?;
-            ids.push(row.request_id());
-            match read_example(&row, need != Need::ScoresOnly) {
+        let (rows, mut wanted) = (input.read_labelled()?, Vec::new());
+        for (place, row) in rows.iter().enumerate() {
+            match read_example(row, need != Need::ScoresOnly) {
                 Ok(example) if need == Need::Labels && !example.has_labels() => {}
-                Ok(example) => {
-                    wanted.push((place, example));
-                    rows.extend(self.answers.is_none().then_some(row));
-                }
-                Err(error) => left_out.add(error.spelled(as_flag)),
+                Ok(example) => wanted.push((place, example)),
+                Err(error) => left_out.add_row(error.spelled(as_flag), row),
             }
         }
-        if wanted.is_empty() {
-            let (name, remedy) = (&input.name, how_to_label(&input));
-            ensure!(need != Need::Labels, "{name} has no usable labelled row; {remedy}");
-            bail!("{name} has no usable row");
+        let (name, remedy) = (&input.name, how_to_label(&input));
+        match need {
+            Need::ScoresOnly => ensure!(!wanted.is_empty(), "{name} has no usable row"),
+            _ if wanted.iter().any(|(_, example)| example.has_labels()) => {}
+            Need::Labels => bail!("{name} has no usable labelled row; {remedy}"),
+            Need::ScoresAndLabels => bail!(
+                "{name} has no usable labelled row; {remedy}. If you know the answers to be about \
+                 equally common, --label-free needs no labels"
+            ),
         }
-        let open = |path| Saved::read(path, &ids, &input);
-        let rivals = against.map(|path| Rivals::check(path, open(path), &wanted)).transpose()?;
+        if need == Need::ScoresAndLabels {
+            let mut examples: Vec<_> = wanted.iter_mut().map(|(_, example)| example).collect();
+            drop_labels_of_one_class(&mut examples)?.iter().for_each(|it| tracing::warn!("{it}"));
+        }
+        let open = |path, wording| Saved::read(path, &rows, &input, &loader, wording);
+        let rivals = against
+            .map(|path| Rivals::check(path, open(path, Wording::Any), &wanted))
+            .transpose()?;
+        let count = rows.len() as u64;
         let add = |judged: &mut Judged, (place, example): &Wanted, response: &Value| {
             judged.add(example, response)?;
             rivals.iter().try_for_each(|rivals| rivals.add(judged, *place, example))
@@ -75,25 +92,30 @@ impl MeasuringFlags {
 
         if let Some(path) = &self.answers {
             let mut add_all = || {
-                let saved = Saved::read_own(path, &ids, &input)?;
+                let saved = open(path, Wording::Same)?;
                 for row @ (place, Example { line, .. }) in &wanted {
-                    let lack = || format!("line {line} of the input: {}", saved.lack());
+                    let lack =
+                        || format!("line {line} of the input: {}", saved.lack().spelled(as_flag));
                     let (number, response) = saved.of_row(*place).with_context(lack)?;
                     match response["error"]["message"].as_str() {
-                        Some(message) => left_out.add(message),
+                        Some(message) => left_out.add_row(message, &rows[*place]),
                         None => add(&mut judged, row, &response)
                             .with_context(|| misfit(number, *line))?,
                     }
                 }
-                anyhow::Ok(())
+                anyhow::Ok(saved)
             };
-            add_all().with_context(|| format!("cannot use --answers {}", path.display()))?;
-            if let Some(profile) = &config.calibration {
-                apply_profile(&mut judged, &wanted, path, profile)
-                    .with_context(|| format!("cannot use --calibration {}", profile.display()))?;
+            let saved =
+                add_all().with_context(|| format!("cannot use --answers {}", path.display()))?;
+            if let Some(path) = &config.calibration {
+                apply_profile(&mut judged, &wanted, &saved, &read_profile(path)?)
+                    .with_context(|| cannot_use(path))?;
             }
         } else {
-            let (engine, loader) = (Engine::load(config)?, self.labelled.loader(&input));
+            let is_wanted = |place: &usize| wanted.binary_search_by_key(place, |it| it.0).is_ok();
+            let rows = rows.into_iter().enumerate().filter(|(place, _)| is_wanted(place));
+            let rows: Vec<_> = rows.map(|(_, row)| row).collect();
+            let engine = load_engine(config, files)?;
             let outcomes = judge_rows(&engine, rows.into_iter(), loader, None)?;
             for (row, outcome) in wanted.iter().zip(outcomes) {
                 match outcome? {
@@ -103,22 +125,21 @@ impl MeasuringFlags {
             }
         }
         judged.failed = left_out.finish();
-        Ok(judged)
+        Ok(Gathered { judged, rows: count, columns: input.state_columns() })
     }
 }
 
 fn apply_profile(
     judged: &mut Judged,
     wanted: &[Wanted],
-    answers: &Path,
-    profile: &Path,
+    saved: &Saved,
+    profile: &Profile,
 ) -> anyhow::Result<()> {
-    let (profile, plain_run) = saved::profile_for(answers, profile)?;
-    plain_run.iter().for_each(|run| judged.assume_plain(run));
-    judged.apply(&profile)?;
+    plain_run(saved, profile).iter().for_each(|run| judged.assume_plain(run));
+    judged.apply(profile)?;
     let mut reworded = Reworded::default();
     for (_, example) in wanted {
-        reworded.warnings(&profile, &example.request).iter().for_each(|it| tracing::warn!("{it}"));
+        reworded.warnings(profile, &example.request).iter().for_each(|it| tracing::warn!("{it}"));
     }
     Ok(())
 }

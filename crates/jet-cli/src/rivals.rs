@@ -4,9 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use jet_eval::{Example, Judged};
+use jet_formats::Saved;
 use serde_json::Value;
-
-use crate::saved::{Saved, misfit};
 
 /// An example, and its place among the input's rows.
 pub type Wanted = (usize, Example);
@@ -18,10 +17,10 @@ impl Rivals {
     /// Refuses a file that does not fit, before the model's slow work.
     pub fn check(
         path: &Path,
-        saved: anyhow::Result<Saved>,
+        saved: std::io::Result<Saved>,
         wanted: &[Wanted],
     ) -> anyhow::Result<Self> {
-        let checked = saved.map(Self).and_then(|rivals| {
+        let checked = saved.map(Self).map_err(anyhow::Error::from).and_then(|rivals| {
             let mut answered = 0;
             for (place, example) in wanted {
                 answered += usize::from(rivals.response(*place).is_some());
@@ -47,4 +46,8 @@ impl Rivals {
         let Some((number, response)) = self.response(place) else { return Ok(()) };
         judged.add_rival(example, &response).with_context(|| misfit(number, example.line))
     }
+}
+
+pub fn misfit(answer: usize, line: u64) -> String {
+    format!("answer {answer} does not fit line {line} of the input")
 }

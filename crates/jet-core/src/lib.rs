@@ -3,6 +3,7 @@
 //! This crate is internal. Programs use `jet-engine`, which re-exports what is stable.
 
 pub mod chat;
+mod conditions;
 pub mod debias;
 mod error;
 pub mod hash;
@@ -23,6 +24,7 @@ mod setting;
 pub mod windows;
 pub mod wire;
 
+pub use conditions::{Conditions, Thinking};
 pub use error::{Error, ErrorCode};
 pub use image::{Image, ImageLimits};
 pub use phrase::Phrase;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::hidden::Observation;
-use crate::{Scoring, Templates};
+use crate::{Conditions, Scoring, Templates};
 
 /// The answers to one request. It serialises to the line that `jet judge` prints.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -216,12 +216,16 @@ pub struct Provenance {
     /// The prompt templates.
     #[doc(hidden)]
     pub templates: Templates,
+    /// None in answers that were saved without them.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conditions: Option<Conditions>,
 }
 
 impl Provenance {
     #[doc(hidden)]
     pub fn new(model_sha256: String, scoring: Scoring, debias: bool, templates: Templates) -> Self {
-        Self { model_sha256, scoring, debias, templates }
+        Self { model_sha256, scoring, debias, templates, conditions: None }
     }
 }
 

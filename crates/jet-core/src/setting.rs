@@ -65,6 +65,9 @@ settings! {
     OutputBom = "output_bom",
     Review = "review",
     Resume = "resume",
+    Overwrite = "overwrite",
+    Limit = "limit",
+    Cache = "cache",
     Stats = "stats",
     Report = "report",
     // The server.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use jet_core::windows::FEWEST_TOKENS;
-use jet_core::{Error, Scoring, Setting, failure, named_enum};
+use jet_core::{Error, Scoring, Setting, Thinking, failure, named_enum};
 use jet_models::{DEFAULT_MODEL, Progress};
 
 pub(crate) const MOST_IMAGE_TOKENS: usize = 1 << 16;
@@ -45,20 +45,6 @@ named_enum! {
     }
 }
 
-named_enum! {
-    /// Whether the model reasons before its candidates are scored.
-    Thinking {
-        /// Score directly.
-        Disabled = "disabled",
-        /// Think if the model's chat template has a reasoning block, else score directly.
-        Auto = "auto",
-        /// Think, and refuse a model that cannot.
-        Required = "required",
-        /// Score directly, and think only where that answer is doubtful and the model can.
-        Unsure = "unsure",
-    }
-}
-
 /// A function that hears of downloads and conversions.
 #[derive(Clone)]
 pub(crate) struct ProgressListener(pub Arc<dyn Fn(Progress) + Send + Sync>);
@@ -80,7 +66,12 @@ macro_rules! settings {
             /// A known name such as `smollm2-360m:f16`, `OWNER/REPO[:QUANT]` on the hub, or a GGUF's
             /// path. While it is left alone, the profile's model or `JET_MODEL` takes its place.
             pub model: String,
+            /// Whether the model reasons before its candidates are scored. While it is left alone,
+            /// the profile's thinking takes its place.
+            pub thinking: Thinking,
             $($(#[$doc])* pub $name: $type,)*
+            /// Whether the caller has chosen `thinking`, if only as its default.
+            pub(crate) names_thinking: bool,
             /// What `model` holds for as long as nobody has chosen one.
             pub(crate) default_model: Option<String>,
             /// The fingerprint of the run whose output this one continues.
@@ -92,7 +83,9 @@ macro_rules! settings {
             fn default() -> Self {
                 Self {
                     model: DEFAULT_MODEL.into(),
+                    thinking: Thinking::Disabled,
                     $($name: $default,)*
+                    names_thinking: false,
                     default_model: Some(DEFAULT_MODEL.into()),
                     continues: None,
                     progress: None,
@@ -152,8 +145,6 @@ settings! {
     windows: Option<usize> = None, from usize => Some;
     /// Whether answers carry their prompts and token scores.
     explain: bool = false, from bool;
-    /// Whether the model reasons before its candidates are scored.
-    thinking: Thinking = Thinking::Disabled, from Thinking;
     /// The most reasoning tokens for each question.
     thinking_tokens: usize = 256, from usize;
     /// Under [`Thinking::Unsure`], the confidence below which a direct answer is doubtful; by
@@ -205,6 +196,12 @@ impl EngineConfig {
         Self { model: value.into(), default_model: None, ..self }
     }
 
+    /// Whether the model reasons before its candidates are scored.
+    #[must_use]
+    pub fn thinking(self, value: Thinking) -> Self {
+        Self { thinking: value, names_thinking: true, ..self }
+    }
+
     /// The model for when neither the caller, the profile nor `JET_MODEL` names one.
     #[must_use]
     pub fn default_model(self, name: impl Into<String>) -> Self {
@@ -227,6 +224,15 @@ impl EngineConfig {
     pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.progress = Some(ProgressListener(Arc::new(listener)));
         self
+    }
+
+    /// Whether nothing names the model: not the caller, a profile, an earlier run or `JET_MODEL`.
+    #[doc(hidden)]
+    pub fn leaves_model_open(&self) -> bool {
+        !self.names_model()
+            && self.calibration.is_none()
+            && self.continues.is_none()
+            && preferred_model().is_none()
     }
 
     pub(crate) fn names_model(&self) -> bool {
@@ -267,4 +273,8 @@ impl EngineConfig {
         }
         Ok(())
     }
+}
+
+pub(crate) fn preferred_model() -> Option<String> {
+    std::env::var("JET_MODEL").ok().filter(|name| !name.trim().is_empty())
 }

@@ -31,9 +31,9 @@ pub struct Engine {
 
 impl Engine {
     /// Loads the configured model, fetching it first if it is not cached.
-    pub fn load(config: EngineConfig) -> Result<Self, Error> {
+    pub fn load(mut config: EngineConfig) -> Result<Self, Error> {
         let started = Instant::now();
-        let Loaded { model, scorer, preparer, responder, files } = load(&config)?;
+        let Loaded { model, scorer, preparer, responder, files } = load(&mut config)?;
         let worker = Arc::new(Worker::start(scorer, preparer, responder.clone())?);
         let load_seconds = started.elapsed().as_secs_f64();
         Ok(Self { worker, model, responder, files, config, load_seconds })
@@ -121,7 +121,7 @@ impl Engine {
     /// What the responses of an engine that explains give as their source.
     #[doc(hidden)]
     pub fn provenance(&self) -> Option<Provenance> {
-        self.responder.provenance()
+        self.responder.provenance.clone()
     }
 
     /// The work done so far.

@@ -16,6 +16,10 @@ use outline::Outline;
 /// What the decoder may allocate besides the pixels, such as for a compressed colour profile.
 const DECODER_MEMORY: u64 = 64 << 20;
 
+/// As long as a JPEG's side can be. Decoders and projectors take memory by the row, and pad a thin
+/// image to their tiles, so the count of pixels alone does not bound it.
+const LONGEST_SIDE: u32 = 65_535;
+
 /// Rows from the top, three bytes a pixel.
 #[derive(Debug)]
 pub(crate) struct Rgb {
@@ -43,6 +47,14 @@ pub(crate) fn decode(
             Setting::MaxImagePixels,
         );
         return Err(error.past_limit(max_pixels));
+    }
+    if width.max(height) > LONGEST_SIDE {
+        let error = failure!(
+            LimitExceeded,
+            "the image has {width}×{height} pixels and the limit is {LONGEST_SIDE} a side; scale it \
+             down or cut it up",
+        );
+        return Err(error.past_limit(LONGEST_SIDE.into()));
     }
     if !outline.is_complete {
         return Err(invalid(format!(

@@ -36,7 +36,10 @@ impl ImagePreparer {
     ) -> Result<Self, Error> {
         let (threads, cap) = (hardware::threads(config), setup.image_tokens);
         let projector = Arc::new(Projector::load(path, model.clone(), threads, cap)?);
-        let is_learned = setup.profile.as_ref().is_some_and(|it| it.image_max_tokens().is_some());
+        let is_learned = setup
+            .profile
+            .as_ref()
+            .is_some_and(|it| it.is_learned() && it.image_max_tokens().is_some());
         if projector.has_small_tile && !is_learned {
             tracing::warn!(
                 "a limit of {cap} image tokens gives this model smaller tiles than it was trained \

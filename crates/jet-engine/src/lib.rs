@@ -38,12 +38,12 @@ mod scoring_setup;
 mod size;
 mod stats;
 
-pub use config::{Backend, EngineConfig, Execution, KvCacheType, Thinking};
+pub use config::{Backend, EngineConfig, Execution, KvCacheType};
 pub use engine::Engine;
 pub use inspect::{describe_machine, describe_model};
 pub use jet_core::{
     Answer, Error, ErrorCode, Explanation, Image, Provenance, Question, QuestionKind, Request,
-    Response, ScoredCandidate, Scoring, Thought, ThoughtEnd, Usage,
+    Response, ScoredCandidate, Scoring, Thinking, Thought, ThoughtEnd, Usage,
 };
 pub use jet_models::Progress;
 pub use scheduler::{Batching, Canceller, Responses, Submitter};

@@ -10,6 +10,7 @@ use jet_core::{Error, Setting, Templates, failure};
 use jet_llama::{LlamaRuntime, Model, Options};
 use jet_models::ModelFiles;
 
+use crate::fingerprint::{conditions, provenance};
 use crate::image_preparer::ImagePreparer;
 use crate::prepare::Preparer;
 use crate::respond::Responder;
@@ -25,9 +26,10 @@ pub(crate) struct Loaded {
     pub files: ModelFiles,
 }
 
-pub(crate) fn load(config: &EngineConfig) -> Result<Loaded, Error> {
+pub(crate) fn load(config: &mut EngineConfig) -> Result<Loaded, Error> {
     config.check()?;
     let setup = ScoringSetup::read(config)?;
+    let config = &*config;
     let placement = hardware::placement(config)?;
     let device_readout = hardware::device_readout()?;
     let threads = hardware::threads(config);
@@ -35,6 +37,7 @@ pub(crate) fn load(config: &EngineConfig) -> Result<Loaded, Error> {
     let files = model_files::locate(config, setup.model_used_before(config))?;
     if let Some(profile) = &setup.profile {
         profile.check_model(&model_files::sha256(&files.model)?)?;
+        profile.check_conditions(&conditions(config, &files, &setup)?)?;
     }
     let model = Arc::new(Model::load(&files.model, placement)?);
     let model_id = config.model_id.clone().unwrap_or_else(|| files.id.clone());
@@ -89,9 +92,9 @@ pub(crate) fn load(config: &EngineConfig) -> Result<Loaded, Error> {
         context_size,
         short_context: model.facts().short_context,
     };
-    let model_sha256 = config.explain.then(|| model_files::sha256(&files.model)).transpose()?;
+    let provenance = config.explain.then(|| provenance(config, &files, &setup)).transpose()?;
     let counts_images = images.is_some();
-    let responder = Arc::new(Responder { model_id, setup, model_sha256, counts_images, layers });
+    let responder = Arc::new(Responder { model_id, setup, provenance, counts_images, layers });
     let preparer = Arc::new(Preparer {
         direct,
         always_thinks: reasoned.is_some() && config.thinking != Thinking::Unsure,
@@ -130,7 +133,7 @@ fn wants_reasoning(thinking: Thinking, chat: &ChatTemplate) -> Result<bool, Erro
             tracing::info!("the model has no reasoning block, so it is scored directly");
             Ok(false)
         }
-        (Thinking::Required, Err(cause)) => {
+        (_, Err(cause)) => {
             Err(failure!(Unsupported, Setting::Thinking.set_to(thinking), ": ", cause))
         }
     }

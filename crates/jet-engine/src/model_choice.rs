@@ -4,6 +4,7 @@ use jet_core::{Error, ErrorCode, Setting, failure};
 use jet_models::{ModelError, ModelSpec, Store};
 
 use crate::EngineConfig;
+use crate::config::preferred_model;
 
 /// The model that a profile was fitted on, or that began an output.
 pub(crate) struct UsedBefore<'a> {
@@ -17,7 +18,7 @@ pub(crate) fn implied(
     config: &EngineConfig,
     before: Option<UsedBefore>,
 ) -> Result<Option<String>, Error> {
-    let preferred = std::env::var("JET_MODEL").ok().filter(|name| !name.trim().is_empty());
+    let preferred = preferred_model();
     let Some(UsedBefore { id, sha256 }) = before else { return Ok(preferred) };
     if let Some(name) = ModelSpec::name_of(id, sha256) {
         return Ok(Some(name));

@@ -3,9 +3,7 @@
 use std::path::Path;
 
 use jet_core::Error;
-use jet_models::{
-    DEFAULT_MODEL, FORMER_DEFAULT_MODEL, ModelError, ModelFiles, ModelSpec, Progress, Store,
-};
+use jet_models::{ModelFiles, ModelSpec, Progress, Store};
 
 use crate::EngineConfig;
 use crate::model_choice::{self, UsedBefore, unavailable};
@@ -43,24 +41,11 @@ fn by_name(
     report: &dyn Fn(Progress),
 ) -> Result<ModelFiles, Error> {
     let implied = if config.names_model() { None } else { model_choice::implied(config, before)? };
-    let is_default = !config.names_model() && implied.is_none() && config.model == DEFAULT_MODEL;
     let spec = match &config.model_path {
         Some(path) => ModelSpec::file(path),
         None => ModelSpec::parse(implied.as_ref().unwrap_or(&config.model)).map_err(unavailable)?,
     };
-    let found = store.resolve(&spec, with_projector, report).or_else(|cause| {
-        let former = ModelSpec::parse(FORMER_DEFAULT_MODEL)?;
-        let is_damaged = matches!(cause, ModelError::Damaged { .. });
-        if !is_default || is_damaged || !store.is_cached(&former, false)? {
-            return Err(cause);
-        }
-        tracing::warn!(
-            "using {FORMER_DEFAULT_MODEL} from the cache, which is less accurate than the default \
-             model, {DEFAULT_MODEL}: {cause}"
-        );
-        store.resolve(&former, false, report)
-    });
-    found.map_err(unavailable)
+    store.resolve(&spec, with_projector, report).map_err(unavailable)
 }
 
 pub(crate) fn sha256(model: &Path) -> Result<String, Error> {

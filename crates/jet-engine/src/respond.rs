@@ -12,7 +12,7 @@ pub(crate) struct Responder {
     pub model_id: String,
     pub setup: ScoringSetup,
     /// Known where explanations are on.
-    pub model_sha256: Option<String>,
+    pub provenance: Option<Provenance>,
     pub counts_images: bool,
     /// The model's.
     pub layers: usize,
@@ -44,14 +44,7 @@ impl Responder {
                 response.answer(named, task, outcome, rule, &weights);
             }
         }
-        response.finish(self.provenance())
-    }
-
-    /// None unless explanations are on.
-    pub fn provenance(&self) -> Option<Provenance> {
-        let ScoringSetup { templates, scoring, debias, .. } = &self.setup;
-        let model_sha256 = self.model_sha256.clone()?;
-        Some(Provenance::new(model_sha256, *scoring, *debias, templates.clone()))
+        response.finish(self.provenance.clone())
     }
 
     /// The confidence that the answer from this outcome would have. A tag's is the model's own,

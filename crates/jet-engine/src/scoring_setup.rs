@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use jet_core::hash::sha256_hex;
 use jet_core::profile::Profile;
-use jet_core::{Error, Phrase, Scoring, Setting, Templates, failure, phrase};
+use jet_core::{Conditions, Error, Phrase, Scoring, Setting, Templates, Thinking, failure, phrase};
 
 use crate::EngineConfig;
 use crate::config::MOST_IMAGE_TOKENS;
@@ -26,15 +26,13 @@ pub(crate) struct ScoringSetup {
 }
 
 impl ScoringSetup {
-    pub fn read(config: &EngineConfig) -> Result<Self, Error> {
+    /// Thinking that the `config` leaves alone becomes the profile's.
+    pub fn read(config: &mut EngineConfig) -> Result<Self, Error> {
         let templates = config.template.as_deref().map(read_templates).transpose()?;
-        let Some(path) = &config.calibration else {
-            let mut templates = templates.unwrap_or_default();
+        let Some(path) = &config.calibration.clone() else {
             let began_with = config.continues.as_ref().and_then(|run| run["template"].as_str());
-            let classic = Templates::classic();
-            if began_with == Some(&classic.digest()) && templates.admits(&classic) {
-                templates = classic;
-            }
+            let classic = Some(Templates::classic()).filter(|it| began_with == Some(&it.digest()));
+            let templates = templates.or(classic).unwrap_or_default();
             templates.check()?;
             let (scoring, debias) = (config.scoring.unwrap_or_default(), config.debias);
             let image_tokens = config.image_max_tokens.unwrap_or(DEFAULT_IMAGE_TOKENS);
@@ -62,11 +60,16 @@ impl ScoringSetup {
                 Setting::Scoring,
             );
         }
-        if templates.is_some_and(|templates| !templates.admits(profile.templates())) {
+        if templates.is_some_and(|templates| templates != *profile.templates()) {
             return conflict(phrase!("with other templates"), Setting::Template);
         }
         if config.debias && !profile.debias() {
             return conflict(phrase!("without ", Setting::Debias), Setting::Debias);
+        }
+        if let Some(fitted) = profile.conditions() {
+            adopt_thinking(config, fitted);
+            config.check().map_err(in_file)?;
+            profile.check_conditions(&thinking_of(config)).map_err(in_file)?;
         }
         let learned_under = profile.image_max_tokens().map(|it| it.min(MOST_IMAGE_TOKENS));
         // It is no conflict, since a small image is the same under any limit.
@@ -98,11 +101,30 @@ impl ScoringSetup {
     }
 }
 
+/// The conditions of a run, but for its images.
+pub(crate) fn thinking_of(config: &EngineConfig) -> Conditions {
+    Conditions {
+        thinking: config.thinking,
+        thinking_tokens: (config.thinking != Thinking::Disabled).then_some(config.thinking_tokens),
+        thinking_below: config.thinking_below.filter(|_| config.thinking == Thinking::Unsure),
+        ..Conditions::default()
+    }
+}
+
+fn adopt_thinking(config: &mut EngineConfig, fitted: &Conditions) {
+    let usual = EngineConfig::default();
+    if !config.names_thinking && config.thinking == usual.thinking {
+        config.thinking = fitted.thinking;
+    }
+    if config.thinking_tokens == usual.thinking_tokens {
+        config.thinking_tokens = fitted.thinking_tokens.unwrap_or(usual.thinking_tokens);
+    }
+    config.thinking_below = config.thinking_below.or(fitted.thinking_below);
+}
+
 fn read_templates(name: &str) -> Result<Templates, Error> {
     let folder = Path::new(name);
-    // A name that a later release added must not take over from a user's folder.
-    let yields = !["default", "unlisted", "options-first"].contains(&name) && folder.is_dir();
-    if let Some(templates) = Templates::builtin(name).filter(|_| !yields) {
+    if let Some(templates) = Templates::builtin(name) {
         return Ok(templates);
     }
     if !folder.is_dir() {

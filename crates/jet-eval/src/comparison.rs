@@ -2,11 +2,11 @@
 
 use indexmap::IndexMap;
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::decision::Decision;
 use crate::held_out::{Gain, mean};
 use crate::metrics::{Case, Counts, Estimate, answers, tags};
+use crate::row_name::RowName;
 
 /// One question in both runs. It counts only the rows that both answered.
 #[derive(Debug, Serialize)]
@@ -16,7 +16,8 @@ pub(crate) struct Comparison {
     /// For tags.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub micro_f1: Option<Pair>,
-    pub log_loss: Pair,
+    /// None if either run is a table.
+    pub log_loss: Option<Pair>,
     /// The rows that only this run gets right.
     pub fixed: usize,
     /// The rows that only the other does.
@@ -35,8 +36,8 @@ pub(crate) struct Pair {
 /// A row whose answers differ.
 #[derive(Debug, Serialize)]
 pub(crate) struct Change {
-    pub line: u64,
-    pub request_id: Option<Value>,
+    #[serde(flatten)]
+    pub name: RowName,
     pub state: String,
     pub expected: String,
     pub other: String,
@@ -71,11 +72,13 @@ impl Comparison {
             difference: Estimate::of_paired_counts(fixed, broken, rows.len()),
             ..means(&rows, |row| f64::from(is_right(row)))
         };
+        let has_table = these[0].decision.is_from_table || these[0].decision.is_rival_from_table;
         Self {
             rows: rows.len(),
             accuracy,
             micro_f1: these[0].decision.tag.map(|_| micro_f1(&rows)),
-            log_loss: means(&rows, |row| mean(row.iter().map(Case::log_loss))),
+            log_loss: (!has_table)
+                .then(|| means(&rows, |row| mean(row.iter().map(Case::log_loss)))),
             fixed,
             broken,
             changed,
@@ -128,10 +131,9 @@ fn change(this: &[Case], other: &[Case]) -> Option<Change> {
             chosen.filter_map(|case| case.decision.tag_key()).collect::<Vec<_>>().join(";")
         }
     };
-    let Decision { line, request_id, state, .. } = this[0].decision;
+    let Decision { name, state, .. } = this[0].decision;
     Some(Change {
-        line: *line,
-        request_id: request_id.clone(),
+        name: name.clone(),
         state: state.clone(),
         expected: text(this, |case| case.label),
         other: text(other, |case| case.answer),

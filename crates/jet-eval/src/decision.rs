@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
-use jet_core::Question;
+use jet_core::{Question, QuestionKind};
 use serde_json::Value;
 
 use crate::label::Label;
+use crate::row_name::RowName;
 
 const STATE_EXCERPT: usize = 400;
 
 /// An answer with tags is one of these for each tag, as a yes or no.
 #[derive(Debug, Clone)]
 pub(crate) struct Decision {
-    pub line: u64,
-    pub request_id: Option<Value>,
+    pub name: RowName,
+    /// Its row's place in the run, or that of a row which it is a copy of.
+    pub group: usize,
     /// The start of the state: enough to recognise the row.
     pub state: String,
     pub id: String,
@@ -28,13 +30,16 @@ pub(crate) struct Decision {
     pub raw: Option<RawScores>,
     /// The weights in another run.
     pub rival: Option<Vec<f64>>,
+    /// Whether its own weights, or the other run's, are only what a table tells of them.
+    pub is_from_table: bool,
+    pub is_rival_from_table: bool,
 }
 
 /// The row that a decision is about.
 #[derive(Clone, Copy)]
 pub(crate) struct Origin<'a> {
-    pub line: u64,
-    pub request_id: &'a Option<Value>,
+    pub name: &'a RowName,
+    pub group: usize,
     pub state: &'a Value,
 }
 
@@ -49,7 +54,7 @@ impl Decision {
     /// Those of one answer. The label, the weights and the scores are in the order of the question's
     /// keys. There may be no weights.
     pub fn of_answer(
-        Origin { line, request_id, state }: Origin,
+        Origin { name, group, state }: Origin,
         (id, question): (&str, Arc<Question>),
         label: Option<&Label>,
         weights: Vec<f64>,
@@ -57,8 +62,8 @@ impl Decision {
     ) -> Vec<Self> {
         let keys = question.keys();
         let whole = Self {
-            line,
-            request_id: request_id.clone(),
+            name: name.clone(),
+            group,
             state: excerpt(&text_of(state), STATE_EXCERPT),
             id: id.to_owned(),
             question,
@@ -68,6 +73,8 @@ impl Decision {
             weights: Vec::new(),
             raw: None,
             rival: None,
+            is_from_table: false,
+            is_rival_from_table: false,
         };
         if !matches!(*whole.question, Question::Tags { .. }) {
             let label = label.and_then(|label| (0..keys.len()).find(|&it| label.has(it)));
@@ -81,6 +88,12 @@ impl Decision {
             ..whole.clone()
         };
         (0..keys.len()).map(of_tag).collect()
+    }
+
+    /// A table's confidence gives back the winner's weight for these types alone.
+    pub fn has_top_weight(&self) -> bool {
+        !self.is_from_table
+            || matches!(self.question.kind(), QuestionKind::Noul | QuestionKind::Choice)
     }
 
     /// False for any tag but its answer's first.

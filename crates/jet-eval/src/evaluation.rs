@@ -13,6 +13,7 @@ use crate::decision::{excerpt, text_of};
 use crate::error::invalid;
 use crate::metrics::tags::{self, TagMetrics};
 use crate::metrics::{Case, Metrics, answers};
+use crate::row_name::RowName;
 
 const FORMAT_VERSION: u32 = 1;
 const MISTAKES_KEPT: usize = 10;
@@ -67,13 +68,13 @@ pub(crate) struct ConfusionCell {
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Mistake {
-    line: u64,
-    request_id: Option<Value>,
+    #[serde(flatten)]
+    name: RowName,
     state: String,
     instructions: String,
     expected: String,
     answered: String,
-    weight: f64,
+    weight: Option<f64>,
 }
 
 impl Evaluation {
@@ -160,13 +161,12 @@ impl Mistake {
     fn of(case: &Case) -> Self {
         let decision = case.decision;
         Self {
-            line: decision.line,
-            request_id: decision.request_id.clone(),
+            name: decision.name.clone(),
             state: decision.state.clone(),
             instructions: instructions(case),
             expected: decision.describe(case.label),
             answered: decision.describe(case.answer),
-            weight: case.top_weight(),
+            weight: decision.has_top_weight().then(|| case.top_weight()),
         }
     }
 }

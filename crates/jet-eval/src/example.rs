@@ -11,6 +11,9 @@ use crate::label::Label;
 #[derive(Debug, Clone)]
 pub struct Example {
     pub line: u64,
+    /// For a table: the row's number in a spreadsheet, and what its column of ids has.
+    pub sheet_row: Option<u64>,
+    pub id: Option<String>,
     pub request: Request,
     /// One for each question.
     pub(crate) labels: Vec<Option<Label>>,
@@ -21,7 +24,7 @@ impl Example {
     pub fn new(line: u64, request: Request, expected: Option<&Value>) -> Result<Self, Error> {
         let mut labels = vec![None; request.questions.len()];
         let expected = match expected {
-            None => return Ok(Self { line, request, labels }),
+            None => return Ok(Self::of(line, request, labels)),
             Some(Value::Object(expected)) => expected,
             Some(_) => return Err(invalid("expected: give an object from question id to label")),
         };
@@ -42,7 +45,11 @@ impl Example {
                 refuse(format!("found {found}; the labels are {}", list(&question.keys())))
             })?);
         }
-        Ok(Self { line, request, labels })
+        Ok(Self::of(line, request, labels))
+    }
+
+    pub(crate) fn of(line: u64, request: Request, labels: Vec<Option<Label>>) -> Self {
+        Self { line, sheet_row: None, id: None, request, labels }
     }
 
     /// Whether any question has a label.

@@ -9,6 +9,8 @@ use crate::metrics::{Counts, Estimate};
 pub(crate) struct Mark {
     pub loss: f64,
     pub is_right: bool,
+    /// For tags, a number that is equal for equal sets of them.
+    pub label: usize,
     /// For tags, the one that is furthest from the label.
     pub answer: usize,
     /// The answer's. For that tag, it is the weight against the label.
@@ -21,7 +23,7 @@ impl Mark {
     pub fn of(scores: &[f64], label: usize) -> Self {
         let (answer, total) = (first_mode(scores), log_sum_exp(scores));
         let (loss, weight) = (total - scores[label], (scores[answer] - total).exp());
-        Self { loss, is_right: answer == label, answer, weight, tags: Counts::default() }
+        Self { loss, is_right: answer == label, label, answer, weight, tags: Counts::default() }
     }
 
     /// From each tag's log-odds. The row is right if every tag is.
@@ -35,6 +37,9 @@ impl Mark {
         Self {
             loss: tags().map(|(score, applies)| tag_loss(score, applies)).sum(),
             is_right: 2 * counts.right == counts.labelled + counts.answered,
+            label: tags().fold(0_usize, |set, (_, applies)| {
+                set.wrapping_mul(3).wrapping_add(applies.into())
+            }),
             answer,
             weight: logistic(against[answer]),
             tags: counts,
@@ -43,10 +48,6 @@ impl Mark {
 
     pub fn loss(&self) -> f64 {
         self.loss
-    }
-
-    pub fn error(&self) -> f64 {
-        f64::from(!self.is_right)
     }
 }
 
@@ -63,9 +64,9 @@ pub(crate) fn mean_loss(marks: &[Mark]) -> f64 {
     mean(marks.iter().map(Mark::loss))
 }
 
-pub(crate) fn accuracy(marks: &[Mark]) -> Option<Estimate> {
+pub(crate) fn accuracy(marks: &[Mark], design_effect: f64) -> Option<Estimate> {
     let hits = marks.iter().filter(|mark| mark.is_right).count();
-    (!marks.is_empty()).then(|| Estimate::of_count(hits, marks.len()))
+    (!marks.is_empty()).then(|| Estimate::of_grouped_count(hits, marks.len(), design_effect))
 }
 
 /// By how much one fit's cost is below another's on the same rows.

@@ -1,22 +1,23 @@
-//! Joins examples with their responses, and checks that they belong together.
+//! Joins examples with their responses, and checks that those answer their questions.
 
 use std::sync::Arc;
 
 use jet_core::profile::Profile;
-use jet_core::{Error, Explanation, Provenance, Setting, Templates, failure, scoring};
+use jet_core::{Error, Provenance, Setting, failure, scoring};
 use serde_json::Value;
 
 use crate::Example;
-use crate::decision::{Decision, Origin, RawScores, text_of};
+use crate::decision::{Decision, Origin, RawScores};
 use crate::error::invalid;
 use crate::reply::{Reply, refusal, weights};
-
-const WORDS_SOUGHT: usize = 50;
+use crate::row_name::RowName;
 
 /// The decisions of one run.
 #[derive(Debug, Default)]
 pub struct Judged {
     pub(crate) decisions: Vec<Decision>,
+    /// By each decision's `group`. There are none if the copies have been found already.
+    pub(crate) states: Vec<Value>,
     pub(crate) model: Option<String>,
     pub(crate) provenance: Option<Provenance>,
     /// How many rows got no answer. Reports show it beside the figures.
@@ -27,27 +28,30 @@ impl Judged {
     /// Adds an example with its successful response. An error means that the response is not
     /// this example's, or comes from another run than the earlier ones.
     pub fn add(&mut self, example: &Example, response: &Value) -> Result<(), Error> {
-        let reply = read(example, response)?;
+        let reply = Reply::read(response)?;
         if self.decisions.is_empty() {
             self.model.clone_from(&reply.model);
             self.provenance.clone_from(&reply.x_explain);
-        } else if reply.model != self.model || reply.x_explain != self.provenance {
+        } else if reply.model != self.model || !is_same_run(&reply.x_explain, &self.provenance) {
             return Err(invalid("its model or flags differ from those of the earlier answers"));
         }
         let questions = &example.request.questions;
         if let Some(extra) = reply.answers.keys().find(|id| !questions.contains_key(*id)) {
             return Err(invalid(format!("it answers {extra:?}, which the request does not ask")));
         }
-        self.decisions.extend(decisions(example, &reply, true)?);
+        self.decisions.extend(decisions(example, &reply, self.states.len())?);
+        self.states.push(example.request.state.clone());
         Ok(())
     }
 
     /// Gives the example that was added last its response in another run, which may have worded the
     /// questions otherwise, or have asked more of them.
     pub fn add_rival(&mut self, example: &Example, response: &Value) -> Result<(), Error> {
-        let rivals = decisions(example, &read(example, response)?, false)?;
+        let rivals = decisions(example, &Reply::read(response)?, 0)?;
         let own = self.decisions.iter_mut().rev();
-        own.zip(rivals.into_iter().rev()).for_each(|(own, rival)| own.rival = Some(rival.weights));
+        for (own, rival) in own.zip(rivals.into_iter().rev()) {
+            (own.rival, own.is_rival_from_table) = (Some(rival.weights), rival.is_from_table);
+        }
         Ok(())
     }
 
@@ -90,6 +94,7 @@ impl Judged {
         }
         let run = self.provenance()?;
         profile.check_model(&run.model_sha256)?;
+        run.conditions.iter().try_for_each(|it| profile.check_conditions(it))?;
         let fitted_with = (profile.scoring(), profile.debias(), profile.templates());
         if fitted_with != (run.scoring, run.debias, &run.templates) {
             return Err(failure!(
@@ -130,25 +135,18 @@ impl Judged {
     }
 }
 
-fn read(example: &Example, response: &Value) -> Result<Reply, Error> {
-    let (id, found) =
-        (example.request.request_id.as_ref().unwrap_or(&Value::Null), &response["request_id"]);
-    // A table gives as text the id that JSON may give as a number.
-    if text_of(found) != text_of(id) {
-        return Err(invalid(format!("its request_id is {found}, not {id}")));
-    }
-    Reply::read(response)
+/// A run that was resumed may have begun before responses gave their conditions.
+fn is_same_run(one: &Option<Provenance>, other: &Option<Provenance>) -> bool {
+    let (Some(one), Some(other)) = (one, other) else { return one == other };
+    let mut completed = [one, other].map(Clone::clone);
+    let known = one.conditions.as_ref().or(other.conditions.as_ref());
+    completed.iter_mut().for_each(|run| run.conditions = run.conditions.take().or(known.cloned()));
+    completed[0] == completed[1]
 }
 
-fn decisions(
-    example: &Example,
-    reply: &Reply,
-    has_same_wording: bool,
-) -> Result<Vec<Decision>, Error> {
-    let Example { line, request, labels } = example;
-    let origin = Origin { line: *line, request_id: &request.request_id, state: &request.state };
-    // A custom template may leave the state out, or rewrite it.
-    let shows_state = reply.x_explain.as_ref().is_some_and(|run| is_builtin(&run.templates));
+fn decisions(example: &Example, reply: &Reply, group: usize) -> Result<Vec<Decision>, Error> {
+    let Example { request, labels, .. } = example;
+    let origin = Origin { name: &RowName::of(example), group, state: &request.state };
     let mut all = Vec::new();
     for ((id, question), label) in request.questions.iter().zip(labels) {
         let refuse = |problem: &str| refusal(id, problem);
@@ -156,19 +154,13 @@ fn decisions(
         if answer.kind != question.kind() {
             return Err(refuse(&format!("is a {}, not a {}", answer.kind, question.kind())));
         }
-        let is_own = |Explanation { prompt, .. }: &&Explanation| {
-            (answer.x_span.is_some() || mentions(prompt, &request.state))
-                && (!has_same_wording || mentions(prompt, question.instructions()))
-        };
-        if shows_state && !answer.explanations().iter().flatten().take(1).all(is_own) {
-            return Err(refuse("has a prompt with another state or question"));
-        }
         let keys = question.keys();
         let (weights, raw) =
             (weights(answer, &keys).map_err(refuse)?, answer.raw_scores(&keys).map_err(refuse)?);
         let asked = (id.as_str(), Arc::new(question.clone()));
         all.extend(Decision::of_answer(origin, asked, label.as_ref(), weights, raw));
     }
+    all.iter_mut().for_each(|decision| decision.is_from_table = reply.x_from_table);
     Ok(all)
 }
 
@@ -179,22 +171,4 @@ pub(crate) fn unexplained() -> Error {
         Setting::Explain,
         ", and with no learned profile",
     )
-}
-
-fn is_builtin(templates: &Templates) -> bool {
-    Templates::NAMES.iter().any(|name| Templates::builtin(name).as_ref() == Some(templates))
-}
-
-/// Whether the first words of each string in `value` are in `prompt`, however it is laid out.
-/// This catches rows that were sorted or edited since, when they have no request_id.
-fn mentions(prompt: &str, value: &Value) -> bool {
-    match value {
-        Value::String(text) => text
-            .split(|c: char| !c.is_alphanumeric())
-            .take(WORDS_SOUGHT)
-            .all(|word| prompt.contains(word)),
-        Value::Array(items) => items.iter().take(WORDS_SOUGHT).all(|item| mentions(prompt, item)),
-        Value::Object(map) => map.values().take(WORDS_SOUGHT).all(|item| mentions(prompt, item)),
-        _ => true,
-    }
 }

@@ -5,25 +5,31 @@
 //! This crate is internal: people use `jet eval`, `jet calibrate` and `jet learn`.
 
 mod comparison;
+mod copies;
 mod decision;
 mod error;
 mod evaluation;
 mod example;
 mod fit;
+mod folds;
 mod held_out;
 mod judged;
 mod label;
 mod learn;
 mod metrics;
 mod minimise;
+mod one_class;
+mod recall;
 mod reissue;
 mod reply;
 mod report;
+mod row_name;
 
 pub use evaluation::Evaluation;
 pub use example::Example;
 pub use fit::{FitOptions, Fitted, fit};
 pub use judged::Judged;
 pub use learn::{Account, Cache, Draft, Errand, LearnOptions, Needs, Study, Syllabus, exam};
+pub use one_class::drop_labels_of_one_class;
 pub use reissue::Reissue;
 pub use reply::Verdicts;

@@ -22,6 +22,8 @@ pub(crate) struct Reply {
     pub model: Option<String>,
     pub answers: IndexMap<String, ReplyAnswer>,
     pub x_explain: Option<Provenance>,
+    #[serde(default)]
+    pub x_from_table: bool,
 }
 
 #[derive(Deserialize)]
@@ -32,7 +34,6 @@ pub(crate) struct ReplyAnswer {
     #[serde(default)]
     probabilities: IndexMap<String, f64>,
     x_explain: Option<Explained>,
-    pub x_span: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +46,7 @@ enum Explained {
 impl ReplyAnswer {
     /// One, or one for each tag. None where a head answered: that may score no candidate, or only
     /// some of the tags.
-    pub fn explanations(&self) -> Option<Vec<&Explanation>> {
+    fn explanations(&self) -> Option<Vec<&Explanation>> {
         match self.x_explain.as_ref()? {
             Explained::Whole(whole) => (!whole.candidates.is_empty()).then(|| vec![whole]),
             Explained::ByTag(all) => {

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 
 use crate::names::same_name;
 
+/// The one column of an input that has none of its own.
+pub const INPUT: &str = "input";
 pub const ANSWER: &str = "_answer";
 pub const CONFIDENCE: &str = "_confidence";
 pub const WEIGHT: &str = "_weight";
@@ -34,9 +36,9 @@ pub fn answers(names: &[&str], id: &str) -> Vec<usize> {
     (0..names.len()).filter(is_answer).collect()
 }
 
-/// The column of levels that a review wrote beside this column of a question's answers.
-pub fn level_after(names: &[&str], id: &str, answers: usize) -> Option<usize> {
-    (answers..names.len()).find(|&column| question_of(names[column], LEVEL).is_some_and(is(id)))
+/// The column with this ending that Jet wrote beside this column of a question's answers.
+pub fn after(names: &[&str], id: &str, answers: usize, ending: &str) -> Option<usize> {
+    (answers..names.len()).find(|&column| question_of(names[column], ending).is_some_and(is(id)))
 }
 
 /// The error column of the run that wrote this column of answers.

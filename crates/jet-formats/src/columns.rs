@@ -1,5 +1,8 @@
 //! Giving each column its role.
 
+use std::collections::HashSet;
+
+use jet_core::profile::StateColumns;
 use jet_core::wire::Mode;
 use jet_core::{Phrase, Setting, phrase};
 
@@ -15,12 +18,16 @@ pub struct ChosenColumns {
     labels: Vec<(String, String)>,
     mode: Mode,
     infers_labels: bool,
+    /// Those that a profile was fitted on.
+    pub of_profile: Option<StateColumns>,
 }
 
 /// Positions among a row's values.
 #[derive(Default)]
 pub struct Roles {
     pub state: Vec<usize>,
+    /// What the model calls each of the row's columns.
+    pub keys: Vec<String>,
     pub labels: Vec<(String, usize)>,
     /// For each question whose corrected answers are its labels: their columns, the newest last.
     pub corrected: Vec<(String, Vec<usize>)>,
@@ -74,7 +81,8 @@ impl ChosenColumns {
             labels.push((id.to_owned(), label.column.clone()));
         }
         let question_ids = questions.keys().cloned().collect();
-        Ok(Self { question_ids, columns: columns.clone(), labels, mode, infers_labels })
+        let (columns, of_profile) = (columns.clone(), options.profile_columns.clone());
+        Ok(Self { question_ids, columns, labels, mode, infers_labels, of_profile })
     }
 
     /// The columns that the user asked for by name, not by number.
@@ -87,6 +95,16 @@ impl ChosenColumns {
 
     pub fn chosen_for_state(&self) -> usize {
         self.columns.state.len()
+    }
+
+    /// Whether neither the user nor a profile says what the model sees.
+    pub fn leaves_state_open(&self) -> bool {
+        self.columns.state.is_empty() && self.of_profile.is_none()
+    }
+
+    /// Whether the user has asked for the first column, which has this name, to be shown.
+    pub fn shows_first(&self, name: &str) -> bool {
+        self.columns.state.iter().any(|it| it == "1" || same_name(it, name))
     }
 
     pub fn names_labels_of(&self, question: &str) -> bool {
@@ -105,7 +123,7 @@ impl ChosenColumns {
                 found => Ok(found),
             }
         };
-        let mut roles = Roles::default();
+        let mut roles = Roles { keys: unique_keys(names, source), ..Roles::default() };
         for name in &self.columns.state {
             roles.state.extend(find(Setting::StateColumns, name, true)?);
         }
@@ -130,14 +148,75 @@ impl ChosenColumns {
             roles.corrected.extend(self.corrected(names, &roles.state, source)?);
         }
         for (id, columns) in &roles.corrected {
-            let level =
-                |&answers: &usize| Some((answers, added_columns::level_after(names, id, answers)?));
+            let level = |&answers: &usize| {
+                Some((answers, added_columns::after(names, id, answers, added_columns::LEVEL)?))
+            };
             roles.levels.extend(columns.last().and_then(level));
         }
         let newest = roles.corrected.iter().flat_map(|(_, columns)| columns).max();
         roles.error = newest.and_then(|&column| added_columns::error_after(names, column));
         self.assign_by_name(names, &mut roles);
+        self.of_profile
+            .iter()
+            .try_for_each(|fitted| self.adopt(fitted, names, source, &mut roles))?;
         Ok(roles)
+    }
+
+    /// Has the model see the columns that a profile was fitted on, in their order and by their names.
+    fn adopt(
+        &self,
+        fitted: &StateColumns,
+        names: &[&str],
+        source: Source,
+        roles: &mut Roles,
+    ) -> Result<(), Phrase> {
+        let wanted: Vec<_> = fitted.names().iter().map(String::as_str).collect();
+        let keys: Vec<_> = roles.keys.iter().map(String::as_str).collect();
+        let is_chosen = !self.columns.state.is_empty();
+        let mut found: Vec<_> =
+            wanted.iter().filter_map(|&it| Some((position(&keys, it)?, it))).collect();
+        let is_wanted = |column: &usize| found.iter().any(|(at, _)| at == column);
+        let sees_no_other = roles.state.iter().all(is_wanted);
+        let fits = match (&wanted[..], &roles.state[..]) {
+            // One column can stand for another if the user says so, or if that was a line of text.
+            (&[name], &[column])
+                if is_chosen || (name == added_columns::INPUT && found.is_empty()) =>
+            {
+                found = vec![(column, name)];
+                true
+            }
+            _ if is_chosen => sees_no_other && roles.state.len() == wanted.len(),
+            // JSON leaves out a field where a table has an empty cell.
+            _ => found.len() == wanted.len() || (source == Source::JsonObject && sees_no_other),
+        };
+        if !fits {
+            let remedy = match (is_chosen, wanted.len()) {
+                (true, _) => phrase!("; leave out ", Setting::StateColumns),
+                (_, 1) => phrase!(
+                    ", but the row has ",
+                    list(names),
+                    "; name its stand-in with ",
+                    Setting::StateColumns
+                ),
+                _ => phrase!(", but the row has ", list(names), "; give it those columns"),
+            };
+            return Err(phrase!(
+                "the profile was fitted on the columns ",
+                list(&wanted),
+                remedy,
+                ", or fit it again"
+            ));
+        }
+        if let Some((_, name)) =
+            found.iter().find(|(at, _)| roles.labels.iter().any(|(_, it)| it == at))
+        {
+            return Err(phrase!(
+                "the profile was fitted on the column {name:?}, which now holds labels"
+            ));
+        }
+        roles.state = found.iter().map(|&(column, _)| column).collect();
+        found.into_iter().for_each(|(column, name)| roles.keys[column] = name.to_owned());
+        Ok(())
     }
 
     /// The answer columns of the questions for which no label column was named.
@@ -195,6 +274,19 @@ impl ChosenColumns {
 fn position(names: &[&str], wanted: &str) -> Option<usize> {
     let exact = names.iter().position(|&name| name == wanted);
     exact.or_else(|| names.iter().position(|name| same_name(name, wanted)))
+}
+
+/// JSON can have an empty key, where a table has an unnamed column.
+fn unique_keys(names: &[&str], source: Source) -> Vec<String> {
+    let mut used = HashSet::new();
+    let key = |(index, &name): (usize, &&str)| {
+        let mut key = name.to_owned();
+        while (key.is_empty() && source == Source::Table) || !used.insert(key.clone()) {
+            key = format!("{key} (column {})", index + 1).trim_start().to_owned();
+        }
+        key
+    };
+    names.iter().enumerate().map(key).collect()
 }
 
 fn holds_labels(name: &str) -> Phrase {

@@ -1,27 +1,42 @@
 //! Where answers go: claiming the output before a model loads, and starting or continuing it after.
 
-use std::io;
-use std::path::PathBuf;
+use std::io::{self, Seek};
 
+use jet_core::hash::sha256_hex_of_reader;
 use jet_core::wire::Rejected;
 use jet_core::{Error, Response, Setting, phrase};
 use serde_json::Value;
 
 use crate::faults::{During, phrase_of, unusable};
-use crate::input::{Input, unless_dash};
+use crate::images::ImageLoader;
+use crate::input::Input;
 use crate::notices::Notice;
-use crate::output::{OutputFile, RowEncoder, WriteOptions};
-use crate::resume::{ChecksumLog, Earlier, Finished, Sidecar};
+use crate::output::{FileKind, OutputFile, Outputs, RowEncoder, WriteOptions};
+use crate::resume::{Completion, Earlier, Finished, OpenSidecar, Record, Sidecar, Subject};
 
 /// An output with its sidecar.
 pub struct Destination {
     file: OutputFile,
     encoder: RowEncoder,
-    /// Present when input and output are both regular files, which any later run can resume.
+    /// Present when the output is a regular file.
     sidecar: Option<Sidecar>,
-    checksums: Option<ChecksumLog>,
+    records: Option<OpenSidecar>,
     earlier: Option<Earlier>,
     must_be_resumable: bool,
+    rows_written: u64,
+    notify: fn(Notice),
+}
+
+impl WriteOptions {
+    /// Whether this run continues one that showed the model such columns as `label`. An output's rows
+    /// must all be judged alike.
+    pub fn continues_showing_labels(&self) -> bool {
+        self.begun().is_some_and(|sidecar| !sidecar.files.contains_key("hides_labels"))
+    }
+
+    fn begun(&self) -> Option<Sidecar> {
+        self.resume.then(|| Sidecar::of_rows_in(&self.path))?
+    }
 }
 
 impl Destination {
@@ -30,19 +45,25 @@ impl Destination {
     pub fn claim(
         options: &WriteOptions,
         input: &mut Input,
-        in_use: &[PathBuf],
+        loader: &ImageLoader,
+        outputs: &mut Outputs,
     ) -> io::Result<Self> {
-        let encoder = choose_encoder(options, input)?;
-        let file = OutputFile::claim(Setting::Output, &options.path, in_use)?;
-        let digest = file.regular_file().map_or(Ok(None), |_| input.digest());
-        let digest = digest.during(|| input.cannot_read())?;
-        let sidecar = digest.map(|digest| Sidecar::of_files(digest, &input.options, &encoder));
+        let kind = if options.resume { FileKind::ResumedAnswers } else { FileKind::Answers };
+        let file = outputs.stream(Setting::Output, &options.path, kind)?;
+        let encoder = choose_encoder(options, input, &file)?;
+        let mut sidecar = None;
+        if file.regular_file().is_some() {
+            outputs.reserve(Sidecar::path(file.path()), FileKind::Sidecar)?;
+            let digest = input.digest().during(|| input.cannot_read())?;
+            sidecar = Some(Sidecar::of_files(digest, &input.options, &encoder));
+        }
         let earlier = match &sidecar {
-            _ if !options.resume => None,
-            Some(now) => {
-                Earlier::find(&file, now, &encoder, input).during(|| cannot_resume(&file))?
+            _ if !options.resume => file.refuse_emptying(input).map(|()| None)?,
+            Some(now) if now.files["input"].is_string() => {
+                Earlier::find(&file, now, &encoder, input, loader)
+                    .during(|| cannot_resume(&file))?
             }
-            None => {
+            _ => {
                 let [input, output] = [Setting::Input, Setting::Output].map(|it| it.set_to("FILE"));
                 return Err(unusable(phrase!(
                     Setting::Resume,
@@ -54,21 +75,19 @@ impl Destination {
                 )));
             }
         };
-        earlier.iter().for_each(|it| announce(it.finished, input.options.notify));
+        let notify = input.options.notify;
+        earlier.iter().for_each(|it| announce(it.finished, notify));
+        let must_be_resumable = options.resume;
         Ok(Self {
             file,
             encoder,
             sidecar,
-            checksums: None,
+            records: None,
             earlier,
-            must_be_resumable: options.resume,
+            must_be_resumable,
+            rows_written: 0,
+            notify,
         })
-    }
-
-    /// What no other output may overwrite.
-    pub fn files_written(&self) -> Vec<PathBuf> {
-        let output = unless_dash(self.file.path());
-        output.into_iter().flat_map(|path| [path.into(), Sidecar::path(path)]).collect()
     }
 
     /// The rows that an earlier run wrote, and this one skips.
@@ -82,27 +101,19 @@ impl Destination {
     }
 
     pub fn is_resumable(&self) -> bool {
-        self.sidecar.is_some()
+        self.sidecar.as_ref().is_some_and(Sidecar::is_resumable)
     }
 
-    /// [`start`](Self::start), for rows that no engine gives, and so none could continue.
-    pub fn start_without_engine(&mut self, input: &mut Input) -> io::Result<()> {
-        self.sidecar = None;
-        self.start(input, || Ok(Value::Null))
+    /// Whether [`write`](Self::write) has any use for a row's subject.
+    pub fn records_subjects(&self) -> bool {
+        self.sidecar.is_some()
     }
 
     /// The last checks, and then the first change to the output. The engine's `fingerprint` is asked
     /// for only if there is a sidecar to hold it.
-    pub fn start(
-        &mut self,
-        input: &mut Input,
-        fingerprint: impl FnOnce() -> Result<Value, Error>,
-    ) -> io::Result<()> {
-        if self.holds_old_rows() {
-            input.check_start()?;
-        }
-        if let Some(sidecar) = self.sidecar.take() {
-            self.sidecar = Some(sidecar.with_engine(fingerprint().map_err(unusable)?));
+    pub fn start(&mut self, fingerprint: impl FnOnce() -> Result<Value, Error>) -> io::Result<()> {
+        if let Some(sidecar) = &mut self.sidecar {
+            sidecar.engine = fingerprint().map_err(unusable)?;
         }
         if let (Some(earlier), Some(now)) = (&self.earlier, &self.sidecar) {
             earlier.check_engine(now).during(|| cannot_resume(&self.file))?;
@@ -110,65 +121,80 @@ impl Destination {
         // Old rows go before the sidecar changes, so that it never describes another run's rows.
         let kept_bytes = self.finished().bytes;
         self.file.keep(kept_bytes)?;
-        let log = match &self.earlier {
-            None if self.file.regular_file().is_some() => {
-                self.replace_sidecar(input.options.notify)?
-            }
-            Some(earlier) if !self.encoder.is_table() => {
-                Some(earlier.sidecar.write(self.file.path())?)
-            }
-            _ => None,
+        self.records = match &self.earlier {
+            Some(earlier) => Some(earlier.sidecar.write(self.file.path())?),
+            None => self.replace_sidecar()?,
         };
-        self.checksums = log.filter(|_| !self.encoder.is_table());
         if kept_bytes == 0 {
             self.file.append(&self.encoder.header())?;
         }
         Ok(())
     }
 
-    fn holds_old_rows(&self) -> bool {
-        self.file.regular_file().is_some_and(|file| file.metadata().is_ok_and(|it| it.len() > 0))
-    }
-
-    fn replace_sidecar(&mut self, notify: fn(Notice)) -> io::Result<Option<ChecksumLog>> {
+    fn replace_sidecar(&mut self) -> io::Result<Option<OpenSidecar>> {
+        let Some(sidecar) = &self.sidecar else { return Ok(None) };
         Sidecar::remove(self.file.path());
-        match self.sidecar.as_ref().map(|sidecar| sidecar.write(self.file.path())) {
-            Some(Err(cause)) if self.must_be_resumable => Err(cause),
-            Some(Err(cause)) => {
-                notify(Notice::Warning(phrase!("this run cannot be resumed: ", phrase_of(cause))));
+        match sidecar.write(self.file.path()) {
+            Err(cause) if !self.must_be_resumable => {
+                let warning = phrase!("this run cannot be resumed: ", phrase_of(cause));
+                (self.notify)(Notice::Warning(warning));
                 self.sidecar = None;
                 Ok(None)
             }
-            written => written.transpose(),
+            written => written.map(Some),
         }
     }
 
     pub fn write(
         &mut self,
         cells: &[String],
+        subject: Subject,
         outcome: &Result<Response, Rejected>,
     ) -> io::Result<()> {
         let row = self.encoder.row(cells, outcome);
         self.file.append(&row)?;
-        // The answers matter more, and rows past the last checksum can still be resumed.
-        self.checksums.take_if(|log| log.add(&row).is_err());
+        self.rows_written += 1;
+        // The answers matter more, and rows past the last record can still be resumed.
+        self.records.take_if(|log| log.add(Record::new(&row, &self.encoder, subject)).is_err());
         Ok(())
+    }
+
+    /// Notes in the sidecar that the input has ended, so that a later run may replace the output.
+    pub fn finish(&mut self) {
+        let (Some(_), Some(mut file)) = (self.records.take(), self.file.regular_file()) else {
+            return;
+        };
+        let (Finished { rows, edited, .. }, path) = (self.finished(), self.file.path());
+        let mut note = || {
+            file.rewind()?;
+            let sha256 = (edited == 0).then(|| sha256_hex_of_reader(file)).transpose()?;
+            let mut sidecar = Sidecar::read(path)?;
+            sidecar.finished = Some(Completion { rows: rows + self.rows_written, sha256 });
+            sidecar.write(path)
+        };
+        if let Err(cause) = note() {
+            let warning = phrase!("cannot note that this run has finished: ", phrase_of(cause));
+            (self.notify)(Notice::Warning(warning));
+        }
     }
 }
 
-fn choose_encoder(options: &WriteOptions, input: &Input) -> io::Result<RowEncoder> {
-    let begun = options.resume.then(|| Sidecar::format_of(&options.path)).flatten();
-    let format = options.choose_format(&input.options, begun).map_err(unusable)?;
+fn choose_encoder(
+    options: &WriteOptions,
+    input: &Input,
+    file: &OutputFile,
+) -> io::Result<RowEncoder> {
+    let begun = options.begun();
+    let format = options.choose_format(&input.options, begun.as_ref().and_then(Sidecar::format));
+    let format = format.map_err(unusable)?;
     let Some(questions) = &input.options.questions else { return Ok(RowEncoder::json_lines()) };
     let encoder = RowEncoder::new(format, &input.header(), questions, options.extra);
-    if encoder.is_table() && input.has_mark() && !options.has_mark && begun.is_none() {
-        (input.options.notify)(Notice::Note(phrase!(
-            "The input starts with a byte-order mark; ",
-            Setting::OutputBom,
-            " gives the output one, which Excel needs to read UTF-8",
-        )));
-    }
-    Ok(encoder.with_mark(options.has_mark))
+    // A table that came with a byte-order mark is going back to Excel, which needs it to read UTF-8.
+    let keeps_mark = match begun {
+        Some(sidecar) => sidecar.files.contains_key("output_bom"),
+        None => encoder.is_table() && input.has_mark() && file.regular_file().is_some(),
+    };
+    Ok(encoder.with_mark(options.has_mark || keeps_mark))
 }
 
 fn announce(Finished { rows, unchecked, .. }: Finished, notify: fn(Notice)) {

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use jet_core::hash::sha256_hex_of_reader;
+use jet_core::profile::StateColumns;
 
 use crate::added_columns;
 use crate::faults::During;
@@ -27,6 +28,8 @@ pub struct Input {
     /// Its path, if that names a regular file. `<(command)` and /dev/stdin may not.
     file: Option<PathBuf>,
     rows_taken: u64,
+    /// A row that has been read to see whether there is one.
+    peeked: Option<Row>,
 }
 
 enum Source {
@@ -44,21 +47,29 @@ impl Input {
         };
         if let Some(path) = path.filter(has_files) {
             let source = Source::Files(Files::open(path, &options).during(cannot_read)?.into());
-            return Ok(Self { source, options, name, length: None, file: None, rows_taken: 0 });
+            return Ok(Self {
+                source,
+                options,
+                name,
+                length: None,
+                file: None,
+                rows_taken: 0,
+                peeked: None,
+            });
         }
         let (source, length) = open_source(path).during(cannot_read)?;
         let options = ReadOptions { is_stream: length.is_none(), ..options };
         let source = Source::Text(Rows::open(source, options.clone()).during(cannot_read)?.into());
         let file = path.filter(|_| length.is_some()).map(Path::to_owned);
-        let mut input = Self { source, options, name, length, file, rows_taken: 0 };
+        let mut input = Self { source, options, name, length, file, rows_taken: 0, peeked: None };
         if length.is_some() {
             input.check_start()?;
         }
         Ok(input)
     }
 
-    /// Refuses an input that is not text. On a stream this waits for the first bytes.
-    pub fn check_start(&mut self) -> io::Result<()> {
+    /// Refuses a file that is not text.
+    fn check_start(&mut self) -> io::Result<()> {
         let Source::Text(rows) = &mut self.source else { return Ok(()) };
         rows.check_start().during(|| self.cannot_read())
     }
@@ -93,6 +104,42 @@ impl Input {
     /// None unless its rows are files.
     pub fn skipped_files(&self) -> Option<u64> {
         self.files().map(|files| files.skipped)
+    }
+
+    /// How many of the skipped files are documents, archives or images that could not be read.
+    pub fn unread_files(&self) -> u64 {
+        self.files().map_or(0, |files| files.unread)
+    }
+
+    /// What the model has seen of the rows so far, unless they are whole requests or files.
+    pub fn state_columns(&self) -> Option<StateColumns> {
+        self.rows()?.maker()?.state_columns()
+    }
+
+    /// All the rows. A column that repeats their labels is hidden from the model, unless the user or a
+    /// profile has named it.
+    pub fn read_labelled(&mut self) -> io::Result<Vec<Row>> {
+        let mut rows = self.collect::<io::Result<Vec<_>>>()?;
+        if let Source::Text(text) = &mut self.source {
+            text.maker_mut().into_iter().for_each(|maker| maker.hide_label_copies(&mut rows));
+        }
+        Ok(rows)
+    }
+
+    /// Whether it has given no row, and will give none. On a stream this waits for the first.
+    pub fn is_empty(&mut self) -> io::Result<bool> {
+        if self.files().is_some() {
+            return Ok(self.rows_taken == 0 && self.texts_and_images() == (0, 0));
+        }
+        if self.rows_taken == 0 && self.peeked.is_none() {
+            self.peeked = self.read_row().transpose()?;
+            self.rows_taken = 0;
+        }
+        Ok(self.rows_taken == 0 && self.peeked.is_none())
+    }
+
+    pub(crate) fn is_file(&self, path: &Path) -> bool {
+        self.file.as_ref().is_some_and(|own| same_file::is_same_file(own, path).unwrap_or(false))
     }
 
     /// Those of a folder.
@@ -144,7 +191,7 @@ impl Input {
     /// The next row, whatever the limit.
     pub(crate) fn read_row(&mut self) -> Option<io::Result<Row>> {
         let row = match &mut self.source {
-            Source::Text(rows) => rows.next()?,
+            Source::Text(rows) => self.peeked.take().map(Ok).or_else(|| rows.next())?,
             Source::Files(files) => Ok(files.next()?),
         };
         self.rows_taken += 1;

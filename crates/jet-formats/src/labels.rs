@@ -81,9 +81,7 @@ pub fn read_answer(question: &Question, cell: &Value) -> Option<Result<Value, Va
     if let Some(level) = nearest_level().filter(|_| text.contains(['.', ','])) {
         return Some(Ok(level));
     }
-    // And it puts an apostrophe before a key that a spreadsheet would run.
-    let unguarded = || named(question, text.strip_prefix('\'')?);
-    Some(read(question, cell)?.or_else(|cell| nearest_level().or_else(unguarded).ok_or(cell)))
+    Some(read(question, cell)?.or_else(|cell| nearest_level().ok_or(cell)))
 }
 
 /// While a score's answer is still the mean that Jet wrote, the level that a review shows beside it
@@ -96,8 +94,7 @@ pub fn read_level(
     let Question::Score { .. } = question else { return None };
     let (text, level) = (text_of(answer), text_of(level));
     let is_mean = as_number(&text)?.fract() != 0.0 || text.replace(',', ".").ends_with(".0000");
-    let unguarded = || named(question, level.strip_prefix('\'')?).map(Ok);
-    unguarded().or_else(|| read(question, &level.as_str().into())).filter(|_| is_mean)
+    read(question, &level.as_str().into()).filter(|_| is_mean)
 }
 
 /// A whole number among a score's answers is read as a level, though it may be meant as an index.
@@ -180,12 +177,12 @@ fn index_among(number: f64, length: usize) -> Option<Value> {
     (index as f64 == number && index < length).then(|| index.into())
 }
 
-fn text_of(value: &Value) -> String {
+pub fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned())
 }
 
 /// A data frame with gaps writes 5 as `5.0`, or `5,0` where that is the custom.
-fn as_number(text: &str) -> Option<f64> {
+pub fn as_number(text: &str) -> Option<f64> {
     let is_short = text.len() <= 15;
     is_short.then(|| text.replace(',', ".").parse().ok().filter(|it: &f64| it.is_finite()))?
 }

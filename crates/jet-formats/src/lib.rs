@@ -5,15 +5,19 @@
 //! output that an earlier run left.
 
 mod added_columns;
+mod answer_columns;
 mod columns;
 mod decoding;
 mod destination;
 mod faults;
 mod folder;
 mod framing;
+mod guard;
 mod images;
 mod input;
+mod label_columns;
 mod labels;
+mod leaks;
 mod names;
 mod notices;
 mod options;
@@ -23,6 +27,7 @@ mod request_maker;
 mod resume;
 mod row;
 mod rows;
+mod saved;
 mod stream;
 mod table;
 mod text;
@@ -37,10 +42,14 @@ pub use notices::Notice;
 pub use options::{
     Columns, Delimiter, Encoding, Header, InputFormat, LabelColumn, Questions, Quotes, ReadOptions,
 };
-pub use output::{ExtraColumns, OutputFile, OutputFormat, Review, RowEncoder, WriteOptions};
+pub use output::{
+    AtomicFile, ExtraColumns, FileKind, OutputFile, OutputFormat, Outputs, Replacing, Review,
+    RowEncoder, WriteOptions,
+};
 pub use questions::read_questions;
-pub use resume::{Checksums, Finished, Origin, match_finished};
+pub use resume::{Finished, Record, RowLog, Subject, match_finished};
 pub use row::Row;
 pub use rows::Rows;
+pub use saved::{Saved, Wording, leave_out_unseen_images};
 pub use table::{Heading, Skipped};
 pub use whole::read_whole;

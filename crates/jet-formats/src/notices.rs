@@ -18,7 +18,8 @@ pub(crate) enum Topic {
     SharedExpected,
     NumberAsIndex,
     JudgedTwice,
-    JsonCells,
+    LikelyLabels,
+    HiddenFields,
     BlankTags,
 }
 
@@ -41,9 +42,15 @@ impl Notices {
     }
 
     pub fn warn_once(&mut self, topic: Topic, warning: impl FnOnce() -> Phrase) {
-        if !self.raised.contains(&topic) {
-            self.raised.push(topic);
+        if self.is_new(topic) {
             self.warn(warning());
         }
+    }
+
+    /// True only the first time.
+    pub fn is_new(&mut self, topic: Topic) -> bool {
+        let is_new = !self.raised.contains(&topic);
+        self.raised.extend(is_new.then_some(topic));
+        is_new
     }
 }

@@ -6,6 +6,7 @@ use std::str::FromStr;
 pub use encoding_rs::Encoding;
 use indexmap::IndexMap;
 use jet_core::Question;
+use jet_core::profile::StateColumns;
 use jet_core::wire::{MAX_LINE_BYTES, Mode};
 use serde::Serialize;
 
@@ -164,6 +165,10 @@ pub struct ReadOptions {
     pub is_verbatim: bool,
     /// Whether a column is taken for labels by its name alone.
     pub infers_labels: bool,
+    /// Whether a column such as `label` or `gold` is kept from the model unless it is asked for.
+    pub hides_likely_labels: bool,
+    /// What a profile was fitted on, and so what the model has to see.
+    pub profile_columns: Option<StateColumns>,
     /// What warnings call the input, where it is one of many.
     pub name: Option<String>,
     /// The most rows that are read.
@@ -188,6 +193,8 @@ impl ReadOptions {
             has_windows: false,
             is_verbatim: false,
             infers_labels: true,
+            hides_likely_labels: true,
+            profile_columns: None,
             name: None,
             limit: None,
             notify: drop,

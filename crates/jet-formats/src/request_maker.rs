@@ -1,25 +1,34 @@
 //! Makes a request of a row's values and the questions that every row is asked.
 
+use indexmap::IndexSet;
+use jet_core::profile::StateColumns;
 use jet_core::wire::{self, Envelope, Mode, Rejected};
-use jet_core::{Error, ErrorCode, Phrase, QuestionKind, Request, Setting, phrase};
+use jet_core::{Error, ErrorCode, Phrase, Request, Setting, phrase};
 use serde_json::{Map, Value, json};
 
-use crate::columns::{ChosenColumns, Roles};
-use crate::labels;
+use crate::added_columns::INPUT;
+use crate::columns::{ChosenColumns, Roles, Source, nothing_to_see, what_the_model_sees};
+use crate::faults::rejected;
+use crate::label_columns::{LabelColumns, is_blank};
+use crate::leaks;
 use crate::names::{list, same_name};
 use crate::notices::{Notices, Topic};
 use crate::options::{Questions, ReadOptions};
+use crate::row::Row;
 
 const NOTHING_TO_JUDGE: &str = "the row has neither text nor an image to judge";
-/// One wrong label beside a short text must not look like the text itself.
-const MOST_WORDS_IN_A_LABEL: usize = 4;
 
 pub struct RequestMaker {
     pub columns: ChosenColumns,
     questions: Questions,
+    labels: LabelColumns,
     notices: Notices,
-    /// The questions whose columns have held a label, and so are known to be for labels.
-    labelled: Vec<String>,
+    hides_likely_labels: bool,
+    /// Where the last row with columns came from.
+    source: Option<Source>,
+    /// The keys of the states that were objects, and the column of the last one that was not.
+    keys_seen: IndexSet<String>,
+    value_seen: Option<String>,
 }
 
 impl RequestMaker {
@@ -30,82 +39,151 @@ impl RequestMaker {
         Ok(Self {
             columns: ChosenColumns::new(questions, options)?,
             questions: questions.clone(),
+            labels: LabelColumns::new(questions, options),
             notices: Notices::new(options.notify),
-            labelled: Vec::new(),
+            hides_likely_labels: options.hides_likely_labels,
+            source: None,
+            keys_seen: IndexSet::new(),
+            value_seen: None,
         })
     }
 
-    /// A column is taken for labels if it has a question's id as its name, though it may be the
-    /// very text that the question is about. Some of its `rows` tell which.
-    pub fn check_labels(
+    pub fn question_ids(&self) -> Vec<String> {
+        self.questions.keys().cloned().collect()
+    }
+
+    /// What the model has seen of the rows so far.
+    pub fn state_columns(&self) -> Option<StateColumns> {
+        match self.value_seen.clone().filter(|_| self.keys_seen.is_empty()) {
+            Some(name) => Some(StateColumns::Value(name)),
+            None => {
+                self.source.map(|_| StateColumns::Object(self.keys_seen.iter().cloned().collect()))
+            }
+        }
+    }
+
+    /// Settles what the model sees by what some `rows` hold, and refuses columns that cannot be meant.
+    pub fn settle(
         &mut self,
-        roles: &Roles,
+        roles: &mut Roles,
         names: &[&str],
         rows: &[&[Value]],
     ) -> Result<(), Phrase> {
-        for (id, columns) in &roles.corrected {
-            let &[.., older, newest] = &columns[..] else { continue };
-            self.notices.warn_once(Topic::JudgedTwice, || {
-                phrase!(
-                    "the table was judged more than once, so the labels are its newest answers, in ",
-                    list(&[names[newest]]),
-                    "; for earlier corrections, give ",
-                    Setting::LabelColumn.set_to(format!("{id}={}", names[older])),
-                    ", and the same for any other question",
-                )
-            });
+        if !names.is_empty() && roles.state.is_empty() && !roles.has_images() {
+            return Err(nothing_to_see(names));
         }
-        let cells = |column: usize| rows.iter().map(move |row| &row[column]);
-        let is_json = |cell: &Value| labels::by_question(cell).is_some();
-        if let [only] = roles.state[..]
-            && !roles.corrected.is_empty()
-            && names[only] == "input"
-            && cells(only).any(is_json)
-        {
-            self.notices.warn_once(Topic::JsonCells, || {
-                phrase!(
-                    "the model reads the JSON in \"input\" as plain text, and not as it reads JSON \
-                     rows; for a profile that suits those, put the labels into that file"
-                )
+        if self.hides_likely_labels && self.columns.leaves_state_open() {
+            let (hidden, shown): (Vec<_>, Vec<_>) = roles.state.iter().partition(|&&column| {
+                let cells = rows.iter().map(|row| &row[column]);
+                leaks::is_named_as_labels(names[column], cells, &self.questions)
             });
-        }
-        for (id, column) in &roles.labels {
-            if self.columns.chosen_for_state() > 0
-                || self.columns.names_labels_of(id)
-                || self.labelled.contains(id)
-            {
-                continue;
-            }
-            let question = &self.questions[id];
-            let found: Vec<_> =
-                cells(*column).filter_map(|it| labels::read(question, it)).collect();
-            if found.iter().any(Result::is_ok) {
-                self.labelled.push(id.clone());
-            } else if !found.is_empty() {
-                let values =
-                    if rows.len() == 1 { "its value cannot" } else { "none of its values can" };
-                let doubt = phrase!(
-                    list(&[names[*column]]),
-                    format!(" is taken for labels, as it has a question's id, but {values} be one"),
-                    "; show it to the model with ",
-                    Setting::StateColumns,
-                    ", or keep it hidden with ",
-                    Setting::LabelColumn,
-                );
-                let words_in = |column: &usize| cells(*column).map(words).sum::<usize>();
-                let seen: usize = roles.state.iter().map(words_in).sum();
-                let margin = if seen == 0 { 0 } else { MOST_WORDS_IN_A_LABEL };
-                if !roles.has_images() && words_in(column) > seen + margin {
-                    return Err(doubt);
-                }
-                self.notices.warn_once(Topic::NoLabels, || doubt);
+            // With nothing else to judge, it is the text.
+            if !hidden.is_empty() && (!shown.is_empty() || roles.has_images()) {
+                roles.state = shown;
+                let hidden: Vec<_> = hidden.into_iter().map(|column| names[column]).collect();
+                self.notices
+                    .warn_once(Topic::LikelyLabels, || hiding(&hidden, "is named as labels are"));
             }
         }
-        Ok(())
+        self.labels.check(&self.columns, roles, names, rows)
     }
 
-    /// `values` are the row's, and `roles` says which of them go with the `state`.
-    pub fn request(
+    /// Takes the columns that repeat the labels out of the states of all the rows that it has made.
+    pub fn hide_label_copies(&mut self, rows: &mut [Row]) {
+        let Some(source) = self.source.filter(|_| self.columns.leaves_state_open()) else { return };
+        let keys: Vec<_> = self.keys_seen.iter().cloned().collect();
+        let copies = leaks::label_copies(rows, &keys, &self.questions);
+        if copies.is_empty() || copies.len() == keys.len() {
+            return;
+        }
+        let names: Vec<_> = copies.iter().map(String::as_str).collect();
+        self.notices.warn(hiding(&names, "repeats the labels"));
+        self.keys_seen.clear();
+        for Envelope { request, .. } in rows.iter_mut().flat_map(|row| &mut row.content) {
+            let Value::Object(fields) = &mut request.state else { continue };
+            fields.retain(|key, _| !copies.contains(key));
+            request.state = self.state(std::mem::take(fields), source);
+        }
+    }
+
+    /// For a line of text, or for a JSON value, whose fields are columns.
+    pub fn of_value(&mut self, line: u64, value: Value) -> Result<Envelope, Rejected> {
+        match value {
+            Value::Object(fields) => self.of_fields(line, fields.into_iter().collect()),
+            _ if self.columns.chosen_for_state() > 0 => {
+                Err(invalid(phrase!(Setting::StateColumns, " needs a JSON object a row")))
+            }
+            state => {
+                self.value_seen.get_or_insert_with(|| INPUT.into());
+                self.request(line, state, &Roles::default(), &[])
+            }
+        }
+    }
+
+    pub fn of_fields(
+        &mut self,
+        line: u64,
+        fields: Vec<(String, Value)>,
+    ) -> Result<Envelope, Rejected> {
+        let (names, values): (Vec<String>, Vec<Value>) = fields.into_iter().unzip();
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        let is_chosen = self.columns.chosen_for_state() > 0;
+        if !is_chosen && names.contains(&"state") && names.contains(&"questions") {
+            return Err(invalid(phrase!(
+                "this row has questions of its own; leave out ",
+                Setting::Questions,
+                ", or add ",
+                Setting::StateColumns.set_to("state"),
+                " to ask only the file's",
+            )));
+        }
+        let mut roles = self.columns.assign(&names, Source::JsonObject).map_err(invalid)?;
+        if let Err(message) = self.settle(&mut roles, &names, &[&values]) {
+            let request_id = roles.id.map(|at| values[at].clone()).filter(wire::is_id);
+            return Err(Rejected { request_id, ..invalid(message) });
+        }
+        let seen: Vec<_> = roles.state.iter().map(|&field| names[field]).collect();
+        if !is_chosen && seen.len() < names.len() && self.notices.is_new(Topic::HiddenFields) {
+            self.notices.note(what_the_model_sees("fields", &seen));
+        }
+        self.of_columns(line, &roles, roles.state.iter().copied(), &values, Source::JsonObject)
+    }
+
+    /// `values` are the row's, and the model sees those that are `shown`.
+    pub fn of_columns(
+        &mut self,
+        line: u64,
+        roles: &Roles,
+        shown: impl Iterator<Item = usize>,
+        values: &[Value],
+        source: Source,
+    ) -> Result<Envelope, Rejected> {
+        let fields = shown.map(|at| (roles.keys[at].clone(), values[at].clone())).collect();
+        let state = self.state(fields, source);
+        self.request(line, state, roles, values)
+    }
+
+    fn state(&mut self, fields: Map<String, Value>, source: Source) -> Value {
+        self.source = Some(source);
+        let stands_alone = match &self.columns.of_profile {
+            Some(fitted) => matches!(fitted, StateColumns::Value(_)),
+            None => {
+                source == Source::Table
+                    || self.columns.chosen_for_state() == 1
+                    || fields.contains_key("state")
+            }
+        };
+        let is_null = fields.is_empty() && source == Source::Table;
+        if fields.len() > 1 || !(stands_alone || is_null) {
+            self.keys_seen.extend(fields.keys().cloned());
+            return fields.into();
+        }
+        let (name, state) = fields.into_iter().next().unzip();
+        self.value_seen = name.or(self.value_seen.take());
+        state.unwrap_or_default()
+    }
+
+    fn request(
         &mut self,
         line: u64,
         state: Value,
@@ -130,84 +208,28 @@ impl RequestMaker {
             let request_id = request.request_id.filter(wire::is_id);
             return Err(Rejected { request_id, error });
         }
-        let labels = self.labels(line, roles, values);
+        let labels = self.labels.read(line, roles, values);
         let expected = (!labels.is_empty()).then_some(Value::Object(labels));
         Ok(Envelope { request, expected, images, repeated_key: None })
     }
+}
 
-    fn labels(&mut self, line: u64, roles: &Roles, values: &[Value]) -> Map<String, Value> {
-        let is_unclaimed = |column: &usize| roles.labels.iter().all(|(_, taken)| taken != column);
-        let expected = roles.expected.filter(is_unclaimed).map(|column| &values[column]);
-        let mut cells = match expected.filter(|cell| !is_blank(cell)) {
-            None => Map::new(),
-            Some(cell) => labels::by_question(cell).unwrap_or_else(|| self.only_label(cell)),
-        };
-        let are_tags = |id: &String| self.questions[id].kind() == QuestionKind::Tags;
-        if roles.labels.iter().any(|(id, column)| are_tags(id) && values[*column] == "") {
-            self.notices.warn_once(Topic::BlankTags, || {
-                phrase!("line {line}: an empty cell of tags is no label; for a row with no tags, write none")
-            });
-        }
-        let own = roles.labels.iter().filter(|(_, column)| !is_blank(&values[*column]));
-        cells.extend(own.map(|(id, column)| (id.clone(), values[*column].clone())));
-        let label = |(id, cell): (String, Value)| {
-            let Some(question) = self.questions.get(&id) else { return Some((id, cell)) };
-            if let Some(doubt) = labels::doubt(question, &cell) {
-                self.notices.warn_once(Topic::NumberAsIndex, || phrase!("line {line}: ", doubt));
-            }
-            // Only the commands that use labels report a cell that is none.
-            Some((id, labels::read(question, &cell)?.unwrap_or_else(|cell| cell)))
-        };
-        let mut labels: Map<_, _> = cells.into_iter().filter_map(label).collect();
-        for (id, columns) in &roles.corrected {
-            let (question, column) = (&self.questions[id], columns[columns.len() - 1]);
-            let cell = &values[column];
-            let level = roles.levels.iter().find(|(answers, _)| *answers == column);
-            if let Some(label) =
-                level.and_then(|&(_, it)| labels::read_level(question, cell, &values[it]))
-            {
-                labels.insert(id.clone(), label.unwrap_or_else(|cell| cell));
-                continue;
-            }
-            if let Some(doubt) = labels::doubt_answer(question, cell) {
-                self.notices.warn_once(Topic::NumberAsIndex, || phrase!("line {line}: ", doubt));
-            }
-            let mut label = labels::read_answer(question, cell);
-            // To take away a row's last tag is to empty its cell.
-            let is_answered = roles.error.is_none_or(|column| is_blank(&values[column]));
-            if are_tags(id) && is_answered && is_blank(cell) {
-                label = Some(Ok(json!([])));
-                self.notices.warn_once(Topic::BlankTags, || {
-                    phrase!("line {line}: an empty answer is read as no tags; in rows that you have not checked, write NA")
-                });
-            }
-            labels.extend(label.map(|label| (id.clone(), label.unwrap_or_else(|cell| cell))));
-        }
-        labels
-    }
+fn invalid(message: Phrase) -> Rejected {
+    rejected(ErrorCode::InvalidRequest, message)
+}
 
-    fn only_label(&mut self, cell: &Value) -> Map<String, Value> {
-        if self.questions.len() == 1 {
-            return self.questions.keys().map(|id| (id.clone(), cell.clone())).collect();
-        }
-        self.notices.warn_once(Topic::SharedExpected, || {
-            phrase!(
-                "the labels in \"expected\" are not used, as there are several questions; name \
-                 theirs with ",
-                Setting::LabelColumn.set_to("QUESTION=expected"),
-            )
-        });
-        Map::new()
-    }
+fn hiding(names: &[&str], reason: &str) -> Phrase {
+    phrase!(
+        list(names),
+        " {reason}, so the model does not see it; ",
+        Setting::StateColumns,
+        " changes that"
+    )
 }
 
 /// Whether this is why a row failed. The first release answered such rows.
 pub fn is_empty_row(error: &Error) -> bool {
     error.message().ends_with(NOTHING_TO_JUDGE)
-}
-
-fn is_blank(value: &Value) -> bool {
-    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
 }
 
 /// An id beside empty cells is no text.
@@ -219,17 +241,6 @@ fn says_nothing(state: &Value) -> bool {
                 && fields.iter().all(|(name, it)| is_blank(it) || is_beside_others(name))
         }
         other => is_blank(other),
-    }
-}
-
-/// Ids and numbers do not count.
-fn words(cell: &Value) -> usize {
-    let is_word = |word: &&str| !word.contains(|c: char| c.is_ascii_digit());
-    match cell {
-        Value::String(text) => text.split_whitespace().filter(is_word).count(),
-        Value::Array(items) => items.iter().map(words).sum(),
-        Value::Object(fields) => fields.values().map(words).sum(),
-        _ => 0,
     }
 }
 

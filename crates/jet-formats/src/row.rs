@@ -8,6 +8,10 @@ use serde_json::Value;
 pub struct Row {
     /// The line that it starts on, from 1. Files are counted instead.
     pub line: u64,
+    /// For a table, the number that a spreadsheet shows beside it.
+    pub sheet_row: Option<u64>,
+    /// A table's cell in a column such as `id` or `ticket_id`, by which people know the row.
+    pub id: Option<String>,
     /// Its path, if it is a whole file.
     pub file: Option<String>,
     /// An error's message already starts with its [`place`](Self::place).
@@ -18,7 +22,7 @@ pub struct Row {
 
 impl Row {
     pub fn on_line(line: u64, content: Result<Envelope, Rejected>, cells: Vec<String>) -> Self {
-        Self { line, file: None, content, cells }
+        Self { line, sheet_row: None, id: None, file: None, content, cells }
     }
 
     pub fn request_id(&self) -> Option<Value> {

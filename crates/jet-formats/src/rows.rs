@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use jet_core::wire::{self, Mode, Rejected};
 use jet_core::{ErrorCode, Setting, phrase};
 
-use crate::columns::Roles;
+use crate::added_columns::INPUT;
 use crate::faults::{not_text, rejected, too_long, unusable};
 use crate::framing::{Document, Framer, Lists};
 use crate::names::list;
@@ -46,7 +46,7 @@ impl<R: Read> Rows<R> {
         let reader = choose_reader(&mut text, &options)?;
         let header = match &reader {
             Reader::Requests(..) => Vec::new(),
-            Reader::Values(..) | Reader::Lines(..) => vec!["input".to_owned()],
+            Reader::Values(..) | Reader::Lines(..) => vec![INPUT.to_owned()],
             Reader::Table(table) => table.header().to_vec(),
         };
         let notices = Notices::new(options.notify);
@@ -84,6 +84,23 @@ impl<R: Read> Rows<R> {
     /// About how many bytes of the source the rows so far took up.
     pub fn bytes_consumed(&self) -> u64 {
         self.text.bytes_consumed()
+    }
+
+    /// None for whole requests.
+    pub(crate) fn maker(&self) -> Option<&RequestMaker> {
+        match &self.reader {
+            Reader::Requests(..) => None,
+            Reader::Values(_, Values { maker, .. }) | Reader::Lines(maker) => Some(maker),
+            Reader::Table(table) => Some(&table.maker),
+        }
+    }
+
+    pub(crate) fn maker_mut(&mut self) -> Option<&mut RequestMaker> {
+        match &mut self.reader {
+            Reader::Requests(..) => None,
+            Reader::Values(_, Values { maker, .. }) | Reader::Lines(maker) => Some(maker),
+            Reader::Table(table) => Some(&mut table.maker),
+        }
     }
 
     fn read(&mut self) -> io::Result<Option<Row>> {
@@ -128,15 +145,16 @@ impl<R: Read> Rows<R> {
     }
 
     /// Names the row's line in what is said about it.
-    fn place(&mut self, Row { line, content, cells, .. }: Row) -> Row {
-        if let Some(key) = content.as_ref().ok().and_then(|it| it.repeated_key.as_deref()) {
+    fn place(&mut self, row: Row) -> Row {
+        let line = row.line;
+        if let Some(key) = row.content.as_ref().ok().and_then(|it| it.repeated_key.as_deref()) {
             self.notices.warn_once(Topic::RepeatedKey, || {
                 let consequence = " is repeated, and only a repeated key's last value is read";
                 phrase!("line {line}: the key ", list(&[key]), consequence)
             });
         }
         let place = |it: Rejected| Rejected { error: it.error.at(format!("line {line}")), ..it };
-        Row::on_line(line, content.map_err(place), cells)
+        Row { content: row.content.map_err(place), ..row }
     }
 }
 
@@ -205,9 +223,7 @@ fn read_line(
         text.skip_line()?;
         let (content, cell) = match bytes.map(String::from_utf8) {
             Some(Ok(cell)) if cell.trim().is_empty() => continue,
-            Some(Ok(cell)) => {
-                (maker.request(line, cell.trim().into(), &Roles::default(), &[]), cell)
-            }
+            Some(Ok(cell)) => (maker.of_value(line, cell.trim().into()), cell),
             Some(Err(damaged)) => {
                 let shown = String::from_utf8_lossy(damaged.as_bytes()).into_owned();
                 (Err(not_text(ErrorCode::InvalidRequest)), shown)

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Read};
 use jet_core::wire::Mode;
 
 use crate::decoding::Decoded;
-use crate::options::ReadOptions;
+use crate::options::{InputFormat, ReadOptions};
 
 const CHUNK_BYTES: usize = 16 * 1024;
 
@@ -28,15 +28,29 @@ pub struct Text<R> {
     after_carriage_return: bool,
     line: u64,
     bytes_read: u64,
-    /// Present if rows are wanted verbatim.
+    is_verbatim: bool,
+    /// Present for a table, or if rows are wanted verbatim.
     returns: Option<Returns>,
 }
 
 /// The lines that ended in a carriage return, from the last row's on.
 #[derive(Default)]
 struct Returns {
-    lines: VecDeque<u64>,
+    /// Each with whether a line feed followed.
+    lines: VecDeque<(u64, bool)>,
     lines_read: u64,
+}
+
+impl Returns {
+    /// How each line ended. The lines before this one are forgotten.
+    fn endings_from(&mut self, line: u64) -> impl Fn(u64) -> &'static str {
+        self.lines.drain(..self.lines.partition_point(|&(earlier, _)| earlier < line));
+        |line| match self.lines.binary_search_by_key(&line, |&(line, _)| line) {
+            Ok(found) if self.lines[found].1 => "\r\n",
+            Ok(_) => "\r",
+            Err(_) => "\n",
+        }
+    }
 }
 
 impl Text<io::Empty> {
@@ -49,6 +63,7 @@ impl Text<io::Empty> {
 
 impl<R: Read> Text<R> {
     pub fn new(source: R, options: &ReadOptions) -> Self {
+        let is_table = matches!(options.format, InputFormat::Csv | InputFormat::Tsv);
         Self {
             source: Decoded::new(source, options),
             chunk: Vec::new(),
@@ -58,7 +73,8 @@ impl<R: Read> Text<R> {
             after_carriage_return: false,
             line: 1,
             bytes_read: 0,
-            returns: options.is_verbatim.then(Returns::default),
+            is_verbatim: options.is_verbatim,
+            returns: (options.is_verbatim || is_table).then(Returns::default),
         }
     }
 
@@ -89,7 +105,7 @@ impl<R: Read> Text<R> {
     }
 
     pub fn is_verbatim(&self) -> bool {
-        self.returns.is_some()
+        self.is_verbatim
     }
 
     pub fn into_ahead(mut self) -> Vec<u8> {
@@ -100,11 +116,24 @@ impl<R: Read> Text<R> {
     /// A row that starts on `line`, with the line ends that it had in the source, and one at its end.
     /// None unless rows are wanted verbatim.
     pub fn verbatim(&mut self, line: u64, row: &[u8]) -> Option<String> {
-        let returns = &mut self.returns.as_mut()?.lines;
-        returns.drain(..returns.partition_point(|&earlier| earlier < line));
-        let ending = |line| if returns.binary_search(&line).is_ok() { "\r\n" } else { "\n" };
+        let own = self.returns.as_mut().filter(|_| self.is_verbatim)?.endings_from(line);
+        // On a stream, the line feed after a row's last return may be yet to come.
+        let ending = |line| if own(line) == "\n" { "\n" } else { "\r\n" };
         let row = String::from_utf8_lossy(row);
         Some(row.split('\n').zip(line..).flat_map(|(text, line)| [text, ending(line)]).collect())
+    }
+
+    /// The cells of a row that starts on `line`, with the line ends that they had in the source.
+    pub fn with_own_line_ends(&mut self, line: u64, mut cells: Vec<String>) -> Vec<String> {
+        let Some(returns) = &mut self.returns else { return cells };
+        let mut endings = (line..).map(returns.endings_from(line));
+        for cell in cells.iter_mut().filter(|cell| cell.contains('\n')) {
+            let mut lines = cell.split('\n');
+            let first = lines.next().unwrap_or_default().to_owned();
+            *cell =
+                lines.zip(&mut endings).fold(first, |cell, (line, ending)| cell + ending + line);
+        }
+        cells
     }
 
     /// The byte `offset` places ahead, or `None` past the end of the input.
@@ -213,8 +242,11 @@ impl<R: Read> Text<R> {
             let mut after_return = self.after_carriage_return;
             for &byte in chunk {
                 *lines_read += u64::from(byte == b'\r' || (byte == b'\n' && !after_return));
+                if let Some((_, has_feed)) = lines.back_mut().filter(|_| after_return) {
+                    *has_feed = byte == b'\n';
+                }
                 after_return = byte == b'\r';
-                lines.extend(after_return.then_some(*lines_read));
+                lines.extend(after_return.then_some((*lines_read, false)));
             }
         }
         if !self.after_carriage_return && !chunk.contains(&b'\r') {

@@ -1,18 +1,16 @@
 //! JSON values as states.
 
 use jet_core::wire::{self, Envelope, Rejected, State};
-use jet_core::{ErrorCode, Phrase, Setting, phrase};
-use serde_json::{Map, Value};
+use jet_core::{ErrorCode, Setting, phrase};
+use serde_json::Value;
 
-use crate::columns::{Roles, Source, nothing_to_see, what_the_model_sees};
-use crate::faults::{not_text, rejected};
+use crate::faults::not_text;
 use crate::notices::{Notice, Notices};
 use crate::request_maker::RequestMaker;
 
 pub struct Values {
-    maker: RequestMaker,
+    pub maker: RequestMaker,
     notices: Notices,
-    has_named_hidden_fields: bool,
     rows: u64,
     last_was_array: bool,
     /// The first row is an object like those in which programs wrap a table.
@@ -22,14 +20,7 @@ pub struct Values {
 impl Values {
     pub fn new(maker: RequestMaker, notify: fn(Notice)) -> Self {
         let notices = Notices::new(notify);
-        Self {
-            maker,
-            notices,
-            has_named_hidden_fields: false,
-            rows: 0,
-            last_was_array: false,
-            first_holds_rows: false,
-        }
+        Self { maker, notices, rows: 0, last_was_array: false, first_holds_rows: false }
     }
 
     /// The request, and the value as one cell of text.
@@ -46,7 +37,7 @@ impl Values {
             Ok(State { value, repeated_key, is_folded }) => {
                 self.first_holds_rows |= self.rows == 1 && holds_rows(&value);
                 let cell = if is_folded { text } else { as_cell(text, &value) };
-                (self.request(line, value).map(|it| Envelope { repeated_key, ..it }), cell)
+                (self.maker.of_value(line, value).map(|it| Envelope { repeated_key, ..it }), cell)
             }
             Err(error) => (Err(Rejected { request_id: None, error }), text),
         }
@@ -73,53 +64,6 @@ impl Values {
                 " makes a row of each item",
             ));
         }
-    }
-
-    fn request(&mut self, line: u64, value: Value) -> Result<Envelope, Rejected> {
-        let invalid = |message: Phrase| rejected(ErrorCode::InvalidRequest, message);
-        let chosen = self.maker.columns.chosen_for_state();
-        let fields = match value {
-            Value::Object(fields) => fields,
-            _ if chosen > 0 => {
-                return Err(invalid(phrase!(Setting::StateColumns, " needs a JSON object a row")));
-            }
-            other => return self.maker.request(line, other, &Roles::default(), &[]),
-        };
-        if chosen == 0 && fields.contains_key("state") && fields.contains_key("questions") {
-            return Err(invalid(phrase!(
-                "this row has questions of its own; leave out ",
-                Setting::Questions,
-                ", or add ",
-                Setting::StateColumns.set_to("state"),
-                " to ask only the file's",
-            )));
-        }
-        let (names, values): (Vec<String>, Vec<Value>) = fields.into_iter().unzip();
-        let names: Vec<&str> = names.iter().map(String::as_str).collect();
-        let roles = self.maker.columns.assign(&names, Source::JsonObject).map_err(invalid)?;
-        let is_all_hidden = !names.is_empty() && roles.state.is_empty() && !roles.has_images();
-        let checked = match is_all_hidden {
-            true => Err(nothing_to_see(&names)),
-            false => self.maker.check_labels(&roles, &names, &[&values]),
-        };
-        if let Err(message) = checked {
-            let request_id = roles.id.map(|at| values[at].clone()).filter(wire::is_id);
-            return Err(Rejected { request_id, ..invalid(message) });
-        }
-        if chosen == 0 && roles.state.len() < names.len() && !self.has_named_hidden_fields {
-            self.has_named_hidden_fields = true;
-            let seen: Vec<_> = roles.state.iter().map(|&field| names[field]).collect();
-            self.notices.note(what_the_model_sees("fields", &seen));
-        }
-        let state = match roles.state[..] {
-            [only] if chosen == 1 || names[only] == "state" => values[only].clone(),
-            _ => {
-                let entries =
-                    roles.state.iter().map(|&at| (names[at].to_owned(), values[at].clone()));
-                Value::Object(Map::from_iter(entries))
-            }
-        };
-        self.maker.request(line, state, &roles, &values)
     }
 }
 

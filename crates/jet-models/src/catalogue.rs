@@ -6,9 +6,6 @@ use crate::hub::{Listing, RemoteFile};
 /// The model that Jet uses when none is given.
 pub const DEFAULT_MODEL: &str = "granite-3.3-2b";
 
-/// The default of Jet 0.1, which is all that some caches hold.
-pub const FORMER_DEFAULT_MODEL: &str = "smollm2-1.7b";
-
 #[derive(Debug, PartialEq)]
 pub(crate) struct Entry {
     pub name: &'static str,
@@ -139,7 +136,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         ],
     },
     Entry {
-        name: FORMER_DEFAULT_MODEL,
+        name: "smollm2-1.7b",
         about: "a little faster, much less accurate",
         repository: "HuggingFaceTB/SmolLM2-1.7B-Instruct",
         revision: "31b70e2e869a7173562077fd711b654946d38674",

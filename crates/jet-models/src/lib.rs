@@ -20,7 +20,7 @@ mod snapshot;
 mod spec;
 mod store;
 
-pub use catalogue::{DEFAULT_MODEL, FORMER_DEFAULT_MODEL};
+pub use catalogue::DEFAULT_MODEL;
 pub use error::ModelError;
 pub use in_place::{OtherFolders, Program};
 pub use inventory::{CachedFile, ListedModel};

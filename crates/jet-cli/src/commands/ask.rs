@@ -106,7 +106,7 @@ impl Args {
             let (question, folder) = (&self.question.text, path.display());
             bail!("{folder} is a folder; to ask about each file: jet filter {question:?} {folder}");
         }
-        let options = self.reading.for_question(path, question, self.engine.has_windows())?;
+        let options = self.reading.for_question(path, question, &self.engine)?;
         let limits = self.images.limits();
         match (&self.text, unless_dash(path)) {
             (Some(_), _) if self.reading.speaks_of_rows() => {

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 
 use jet_core::Setting;
 use jet_eval::{FitOptions, fit};
-use jet_formats::OutputFile;
+use jet_formats::FileKind;
 
-use crate::measuring::{MeasuringFlags, Need};
+use crate::flags::OverwriteFlag;
+use crate::measuring::{Gathered, MeasuringFlags, Need};
 use crate::outcome::Outcome;
+use crate::profiles::write_profile;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +18,7 @@ pub struct Args {
     #[arg(long, short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
 
-    /// Ignore any labels, and only remove each candidate's prior
+    /// Use no labels, and remove each candidate's prior; only for answers that are about equally common
     #[arg(long)]
     label_free: bool,
 
@@ -27,16 +29,21 @@ pub struct Args {
 
     #[command(flatten)]
     measuring: MeasuringFlags,
+
+    #[command(flatten)]
+    overwrite: OverwriteFlag,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let mut output =
-        OutputFile::claim(Setting::Output, &args.output, &args.measuring.files_read())?;
-    let need = if args.label_free { Need::ScoresOnly } else { Need::ScoresAndAnyLabels };
-    let judged = args.measuring.gather(need, None)?;
-    let corrected = args.measuring.labelled.corrected;
-    let fitted = fit(&judged, FitOptions { pool: args.pool, corrected })?;
-    output.replace(&(serde_json::to_string_pretty(&fitted.profile)? + "\n"))?;
+    let Args { pool, label_free, ref measuring, .. } = args;
+    let mut outputs = args.overwrite.outputs(measuring.files_read(), measuring.labelled.limit());
+    let mut output = outputs.atomic(Setting::Output, &args.output, FileKind::Profile)?;
+    let need = if label_free { Need::ScoresOnly } else { Need::ScoresAndLabels };
+    let Gathered { judged, rows, columns } = measuring.gather(need, None)?;
+    let corrected = measuring.labelled.corrected;
+    let mut fitted = fit(&judged, FitOptions { pool, corrected, label_free })?;
+    fitted.profile.set_rows(rows, columns);
+    write_profile(&fitted.profile, &mut output, judged.failed, &args.overwrite)?;
     write!(io::stderr(), "{}", fitted.summary)?;
     fitted.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     if fitted.could_pool > 0 {

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::Context;
 use jet_core::Setting;
 use jet_eval::Evaluation;
-use jet_formats::OutputFile;
+use jet_formats::FileKind;
 
+use crate::flags::OverwriteFlag;
 use crate::measuring::{MeasuringFlags, Need};
 use crate::outcome::Outcome;
 
@@ -16,7 +17,7 @@ pub struct Args {
     #[arg(long, value_name = "SHARE", default_value_t = 0.05, value_parser = share)]
     error_rate: f64,
 
-    /// The JSONL that another run of `jet judge` wrote for the same rows, to compare with row by row
+    /// What another run of `jet judge` wrote for the same rows, to compare with row by row
     #[arg(long, value_name = "FILE")]
     against: Option<PathBuf>,
 
@@ -34,25 +35,28 @@ pub struct Args {
 
     #[command(flatten)]
     measuring: MeasuringFlags,
+
+    #[command(flatten)]
+    overwrite: OverwriteFlag,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let mut in_use = args.measuring.files_read();
     in_use.extend(args.against.clone());
-    let mut output = OutputFile::claim(Setting::Output, &args.output, &in_use)?;
-    in_use.push(args.output.clone());
-    let claim_report = |path| OutputFile::claim(Setting::Report, path, &in_use);
+    let mut outputs = args.overwrite.outputs(in_use, args.measuring.labelled.limit());
+    let mut output = outputs.atomic(Setting::Output, &args.output, FileKind::Figures)?;
+    let claim_report = |path| outputs.atomic(Setting::Report, path, FileKind::EvalReport);
     let report = args.report.as_deref().map(claim_report).transpose()?;
 
-    let judged = args.measuring.gather(Need::Labels, args.against.as_deref())?;
+    let judged = args.measuring.gather(Need::Labels, args.against.as_deref())?.judged;
     let evaluation = Evaluation::new(&judged, args.error_rate)?;
     // The page first: a reader of the figures that closes its pipe ends Jet.
     if let Some(mut report) = report {
-        report.replace(&evaluation.to_html().context("cannot lay out the report")?)?;
+        report.write(&evaluation.to_html().context("cannot lay out the report")?)?;
     }
     let figures =
         if args.json { serde_json::to_string(&evaluation)? + "\n" } else { evaluation.to_string() };
-    output.replace(&figures)?;
+    output.write(&figures)?;
     Ok(Outcome::from_failures(judged.failed as u64))
 }
 

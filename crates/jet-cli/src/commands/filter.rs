@@ -1,5 +1,6 @@
 //! `jet filter`.
 
+use anyhow::ensure;
 use jet_core::QuestionKind::{Choice, Score};
 
 use crate::flags::weight;
@@ -52,5 +53,10 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     if args.count {
         run.print(&format!("{kept}\n"))?;
     }
+    let unread = run.unread_files;
+    ensure!(
+        kept > 0 || unread == 0,
+        "no row is kept, but {unread} of the files could not be judged, so there may be a match"
+    );
     Ok(if has_failed { Outcome::Failure } else { Outcome::from_yes(kept > 0) })
 }

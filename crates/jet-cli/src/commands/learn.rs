@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
 use jet_core::Setting;
-use jet_engine::Engine;
 use jet_eval::{Cache, Draft, LearnOptions, Syllabus, exam};
-use jet_formats::{OutputFile, files_of, unless_dash};
+use jet_formats::{FileKind, OutputFile, files_of, unless_dash};
 
-use crate::flags::LabelledFlags;
-use crate::learning::Rows;
+use crate::flags::{LabelledFlags, OverwriteFlag};
+use crate::judging::load_engine;
+use crate::learning::{Purpose, Rows};
 use crate::outcome::Outcome;
+use crate::profiles::write_profile;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,7 +21,7 @@ pub struct Args {
     #[arg(long, short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
 
-    /// The JSONL that `jet judge` wrote for the same input; its answers label the rows that have no
+    /// What `jet judge` wrote for the same rows; its answers label the rows that have no
     /// label
     #[arg(long, value_name = "FILE")]
     teacher: Option<PathBuf>,
@@ -34,7 +35,7 @@ pub struct Args {
     unlabelled: usize,
 
     /// Learn rare questions that differ only in their instructions together, and apply that to
-    /// unseen ones like them [default: if no question is in ten rows]
+    /// unseen ones like them
     #[arg(long)]
     pool: bool,
 
@@ -52,14 +53,16 @@ pub struct Args {
 
     #[command(flatten)]
     labelled: LabelledFlags,
+
+    #[command(flatten)]
+    overwrite: OverwriteFlag,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     if args.answers.is_some() {
         bail!("saved answers hold no hidden states; --teacher FILE takes them as the labels");
     }
-    let input = args.labelled.open()?;
-    let config = args.labelled.config(input.texts_and_images()).explain(true);
+    let config = args.labelled.config((0, 0));
     ensure!(
         config.windows.is_none(),
         "a label is about a whole row, so learning reads whole rows; leave out --windows, and give it \
@@ -75,36 +78,41 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         "--report and --output cannot both be standard output"
     );
     let mut in_use = args.labelled.files_read();
-    in_use.extend([&args.teacher, &args.cache].into_iter().flatten().cloned());
+    in_use.extend(args.teacher.clone());
     in_use.extend(args.test.iter().flat_map(|path| files_of(path)));
-    let cannot_cache = || match &args.cache {
-        Some(path) => format!("cannot use --cache {}", path.display()),
-        None => "cannot make a temporary file; --cache FILE names another place".to_owned(),
-    };
+    let input = args.labelled.open()?;
+    let files = input.texts_and_images();
 
-    let mut rows = Rows::read(&args.labelled, input, args.teacher.as_deref())?;
-    let read_test = |path| Rows::read(&args.labelled, args.labelled.open_like_input(path)?, None);
+    let mut outputs = args.overwrite.outputs(in_use, args.labelled.limit());
+    let mut output = outputs.atomic(Setting::Output, &args.output, FileKind::Profile)?;
+    let claim_report = |path| outputs.atomic(Setting::Report, path, FileKind::LearnReport);
+    let report = args.report.as_deref().map(claim_report).transpose()?;
+    let claim_cache = |path| outputs.appended(Setting::Cache, path, FileKind::LearnCache);
+    let cache_file = args.cache.as_deref().map(claim_cache).transpose()?;
+
+    let mut rows = Rows::read(&args.labelled, input, Purpose::Training(args.teacher.as_deref()))?;
+    let read_test = |path| {
+        let input = args.labelled.open_like_input(path, rows.columns.clone())?;
+        Rows::read(&args.labelled, input, Purpose::Test(&rows.study))
+    };
     let test = args.test.as_deref().map(read_test).transpose()?;
-    if let Some(shared @ 1..) = test.as_ref().map(|it| it.study.labels_shared_with(&rows.study)) {
-        tracing::warn!(
-            "{shared} labels of --test are in the input too, which flatters its figures"
-        );
-    }
     let (pool, corrected, unlabelled) = (args.pool, args.labelled.corrected, args.unlabelled);
     let syllabus = Syllabus::new(
         Arc::make_mut(&mut rows.study),
         LearnOptions { pool, corrected, unlabelled },
     )?;
 
-    let mut cache = Cache::open(args.cache.as_deref()).with_context(cannot_cache)?;
-    let mut output = OutputFile::claim(Setting::Output, &args.output, &in_use)?;
-    in_use.push(args.output.clone());
-    let claim_report = |path| OutputFile::claim(Setting::Report, path, &in_use);
-    let report = args.report.as_deref().map(claim_report).transpose()?;
-
-    let engine = Engine::load(config)?;
-    let fingerprint = engine.fingerprint()?;
-    cache.serve(&fingerprint);
+    let cache = Cache::open(cache_file.map(OutputFile::into_file).transpose()?);
+    let mut cache = cache.with_context(|| match &args.cache {
+        Some(path) => format!("cannot use --cache {}", path.display()),
+        None => "cannot make a temporary file; --cache FILE names another place".to_owned(),
+    })?;
+    let engine = load_engine(args.labelled.config(files).explain(true), files)?;
+    cache.serve(&engine.fingerprint()?);
+    [&rows].into_iter().chain(&test).for_each(|rows| rows.study.check_cached(&mut cache));
+    if let damaged @ 1.. = cache.damaged() {
+        tracing::warn!("{damaged} records of the cache are damaged, and are not used");
+    }
     let run = engine.provenance().context("the engine does not name its model's file")?;
     rows.observe(&engine, &mut cache, &syllabus.needs())?;
     let draft = Draft::choose(&rows.study, syllabus, &cache, engine.model_id(), &run)?;
@@ -113,18 +121,21 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     rows.observe(&engine, &mut cache, &draft.needs().of_all_features(reads_all))?;
     let mut failed = rows.left_out.finish();
     let (mut profile, mut account) = draft.finish(&rows.study, &cache)?;
-    profile.set_image_max_tokens(fingerprint["image-max-tokens"].as_u64().map(|it| it as u32));
-    output.replace(&(serde_json::to_string_pretty(&profile)? + "\n"))?;
+    profile.set_rows(rows.count, rows.columns);
 
-    if let Some(mut test) = test {
+    // A test that fails must not cost the profile, but its rows count among the failures.
+    let tested = test.map(|mut test| {
         let needs = exam::needs(&test.study, &profile).of_all_features(reads_all);
         test.observe(&engine, &mut cache, &needs)?;
         let left_out = test.left_out.finish();
-        account.test = Some(exam::evaluate(&test.study, &profile, &cache, left_out)?);
         failed += left_out;
-    }
+        anyhow::Ok(exam::evaluate(&test.study, &profile, &cache, left_out)?)
+    });
+    let tested = tested.transpose();
+    write_profile(&profile, &mut output, failed + usize::from(tested.is_err()), &args.overwrite)?;
+    account.test = tested?;
     if let Some(mut report) = report {
-        report.replace(&(serde_json::to_string(&account)? + "\n"))?;
+        report.write(&(serde_json::to_string(&account)? + "\n"))?;
     }
     write!(io::stderr(), "{account}")?;
     account.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));

@@ -57,7 +57,7 @@ pub enum Command {
     /// Measure answers against the labels in the input
     #[command(after_help = usage::EVAL)]
     Eval(eval::Args),
-    /// Fit a profile that corrects a model's weights, with labels or without
+    /// Fit a profile that corrects a model's weights
     #[command(after_help = usage::CALIBRATE)]
     Calibrate(calibrate::Args),
     /// Learn your task from labelled rows, for more accurate and faster answers

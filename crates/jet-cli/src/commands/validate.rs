@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use jet_core::Setting;
 use jet_core::wire::{Envelope, Mode, Rejected};
 use jet_eval::Example;
-use jet_formats::{ImageLoader, OutputFile, Row, RowEncoder};
+use jet_formats::{FileKind, ImageLoader, Row, RowEncoder};
 use serde_json::{Map, Value};
 
-use crate::flags::{ImageFlags, InputFlags};
+use crate::flags::{ImageFlags, InputFlags, OverwriteFlag};
 use crate::messages::as_flag;
 use crate::outcome::Outcome;
 
@@ -35,15 +35,21 @@ pub struct Args {
 
     #[command(flatten)]
     images: ImageFlags,
+
+    #[command(flatten)]
+    overwrite: OverwriteFlag,
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
     args.input.input = args.file.unwrap_or(args.input.input);
-    let mut input =
-        args.input.open(if args.multimodal { Mode::Multimodal } else { Mode::Text }, false)?;
+    let mut input = args.input.open_with(&args.input.input, |options| {
+        options.mode = if args.multimodal { Mode::Multimodal } else { Mode::Text };
+        Ok(())
+    })?;
     let loader = ImageLoader::with_folder(input.folder(), args.images.limits());
-    let mut output = OutputFile::claim(Setting::Output, &args.output, &args.input.files_read())?;
-    input.check_start()?;
+    let mut outputs = args.overwrite.outputs(args.input.files_read(), None);
+    let mut output = outputs.stream(Setting::Output, &args.output, FileKind::Errors)?;
+    output.refuse_emptying(&mut input)?;
     output.keep(0)?;
 
     let (mut rows, mut failed) = (0_u64, 0);

@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
+use anyhow::Context;
 use jet_engine::{Backend, EngineConfig, Execution, KvCacheType, Scoring, Thinking};
+use jet_formats::ReadOptions;
 
 use super::one_of;
+use crate::profiles::{cannot_use, read_profile};
 use crate::progress::Downloads;
 
 /// The engine's default model reads text only.
@@ -82,10 +85,9 @@ struct ScoringFlags {
 #[command(next_help_heading = "Thinking")]
 struct ThinkingFlags {
     /// Whether the model reasons before it is scored; auto does so if the model can, and unsure only
-    /// where the direct answer is doubtful
+    /// where the direct answer is doubtful [default: the profile's, or disabled]
     #[arg(long, value_name = "MODE", value_parser = one_of::<Thinking>(Thinking::NAMES))]
-    #[arg(default_value_t)]
-    thinking: Thinking,
+    thinking: Option<Thinking>,
 
     /// The most reasoning tokens for each question
     #[arg(long, value_name = "N", default_value_t = EngineConfig::auto().thinking_tokens)]
@@ -165,7 +167,6 @@ impl EngineFlags {
             .on_progress(move |report| downloads.update(report))
             .explain(scoring.explain)
             .debias(scoring.debias)
-            .thinking(thinking.thinking)
             .thinking_tokens(thinking.thinking_tokens)
             .seed(thinking.seed)
             .backend(device.backend)
@@ -175,6 +176,9 @@ impl EngineFlags {
             .execution(batching.execution);
         if let Some(name) = &model.model {
             config = config.model(name);
+        }
+        if let Some(mode) = thinking.thinking {
+            config = config.thinking(mode);
         }
         config.model_path = model.model_path.clone();
         config.model_id = model.model_id.clone();
@@ -199,9 +203,26 @@ impl EngineFlags {
     }
 
     /// The settings for so many texts and images. A few images among texts, as a project's logo is,
-    /// do not choose the model.
+    /// do not choose the model. See also `load_engine`.
     pub fn config_for(&self, (texts, images): (usize, usize)) -> EngineConfig {
         if images > texts { self.vision_config() } else { self.config().vision(images > 0) }
+    }
+
+    /// Has an input be read as the engine and its profile need. It refuses a profile that could answer
+    /// no row.
+    pub fn prepare_reading(&self, options: &mut ReadOptions) -> anyhow::Result<()> {
+        options.has_windows = self.has_windows();
+        // A pipe can be read only once, and the engine says what is wrong with any other path.
+        let Some(path) = self.scoring.calibration.as_deref().filter(|path| path.is_file()) else {
+            return Ok(());
+        };
+        let profile = read_profile(path)?;
+        let mut questions = options.questions.iter().flat_map(|questions| questions.values());
+        questions
+            .try_for_each(|it| profile.check_question(it))
+            .with_context(|| cannot_use(path))?;
+        options.profile_columns = profile.columns().cloned();
+        Ok(())
     }
 
     pub fn has_windows(&self) -> bool {

@@ -5,7 +5,6 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use jet_core::wire::Mode;
 use jet_formats::{Input, InputFormat, Questions, ReadOptions, unless_dash};
 
 use super::reading::ReadingFlags;
@@ -42,22 +41,16 @@ impl InputFlags {
         inputs.into_iter().chain(self.questions.clone()).collect()
     }
 
-    pub fn open(&self, mode: Mode, has_windows: bool) -> anyhow::Result<Input> {
-        self.open_with(&self.input, |options| {
-            (options.mode, options.has_windows) = (mode, has_windows)
-        })
-    }
-
     /// Opens `path` as these flags say, and as `adjust` does.
     pub fn open_with(
         &self,
         path: &Path,
-        adjust: impl FnOnce(&mut ReadOptions),
+        adjust: impl FnOnce(&mut ReadOptions) -> anyhow::Result<()>,
     ) -> anyhow::Result<Input> {
         let questions = self.questions.as_deref().map(read_questions).transpose()?;
         let mut options = self.reading.options(path, questions, InputFormat::Jsonl)?;
         options.limit = options.limit.filter(|_| path == self.input);
-        adjust(&mut options);
+        adjust(&mut options)?;
         if path == self.input && self.is_typed() {
             tracing::info!("Reading from the terminal; --input FILE reads a file");
         }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use jet_core::Error;
+use jet_core::profile::StateColumns;
 use jet_core::wire::Mode;
 use jet_engine::EngineConfig;
 use jet_eval::Example;
@@ -38,15 +39,24 @@ impl LabelledFlags {
         [self.input.files_read(), self.engine.files_read()].concat()
     }
 
-    pub fn open(&self) -> anyhow::Result<Input> {
-        self.open_like_input(&self.input.input)
+    pub fn limit(&self) -> Option<u64> {
+        self.input.reading.limit
     }
 
-    /// Another file with the input's questions and columns.
-    pub fn open_like_input(&self, path: &Path) -> anyhow::Result<Input> {
+    pub fn open(&self) -> anyhow::Result<Input> {
+        self.open_like_input(&self.input.input, None)
+    }
+
+    /// Another file with the input's questions and columns, of which the model is to see those `shown`.
+    pub fn open_like_input(
+        &self,
+        path: &Path,
+        shown: Option<StateColumns>,
+    ) -> anyhow::Result<Input> {
         let input = self.input.open_with(path, |options| {
-            (options.mode, options.has_windows) = (self.mode(), self.engine.has_windows());
+            (options.mode, options.profile_columns) = (self.mode(), shown);
             options.columns.corrected = self.corrected;
+            self.engine.prepare_reading(options)
         })?;
         if input.has_unused_answers() && !self.input.reading.names_label_columns() {
             let name = &input.name;
@@ -91,6 +101,8 @@ pub fn how_to_label(input: &Input) -> &'static str {
 pub fn read_example(row: &Row, has_labels: bool) -> Result<Example, Error> {
     let envelope = row.content.as_ref().map_err(|rejected| rejected.error.clone())?;
     let expected = envelope.expected.as_ref().filter(|_| has_labels);
-    Example::new(row.line, envelope.request.clone(), expected)
-        .map_err(|error| error.at(row.place()))
+    let example = Example::new(row.line, envelope.request.clone(), expected);
+    let mut example = example.map_err(|error| error.at(row.place()))?;
+    (example.sheet_row, example.id) = (row.sheet_row, row.id.clone());
+    Ok(example)
 }

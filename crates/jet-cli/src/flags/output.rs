@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use jet_formats::{ExtraColumns, OutputFormat, Review, WriteOptions, unless_dash};
 
-use super::{one_of, weight::weight};
+use super::{OverwriteFlag, one_of, weight::weight};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -18,7 +18,8 @@ pub struct OutputFlags {
     #[arg(long, value_name = "FORMAT", value_parser = one_of::<OutputFormat>(OutputFormat::NAMES))]
     output_format: Option<OutputFormat>,
 
-    /// Start csv or tsv output with the byte-order mark that Excel needs to read UTF-8
+    /// Start csv or tsv output with the byte-order mark that Excel needs to read UTF-8 [default:
+    /// in a file, if the input has one]
     #[arg(long)]
     output_bom: bool,
 
@@ -38,6 +39,9 @@ pub struct OutputFlags {
     /// Write counts and times to this file as JSON when the run ends
     #[arg(long, value_name = "FILE")]
     pub stats: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub overwrite: OverwriteFlag,
 }
 
 impl OutputFlags {

@@ -6,6 +6,8 @@ use anyhow::{bail, ensure};
 use jet_core::{Question, Request, wire};
 use serde_json::Value;
 
+use super::open_question::is_open;
+
 #[derive(clap::Args)]
 pub struct QuestionFlags {
     /// The question, in quotes. It is answered with yes or no unless it has options, levels or tags
@@ -62,6 +64,12 @@ impl QuestionFlags {
             let form = "--options billing,tech,sales";
             Question::choice(text, described(&self.options, &self.option, 2, form)?)
         } else {
+            ensure!(
+                !is_open(text),
+                "{text:?} does not ask for a yes or a no, and Jet writes no answer of its own. Give \
+                 the answers to choose from with --options A,B,C, --levels LOW,…,HIGH or --tags \
+                 A,B,C, or reword it"
+            );
             Question::noul(text)
         };
         wire::validate(&Request::new("").question("question", question.clone()))?;

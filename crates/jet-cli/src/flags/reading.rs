@@ -9,6 +9,7 @@ use jet_formats::{
     Columns, Delimiter, Encoding, Header, InputFormat, LabelColumn, Questions, Quotes, ReadOptions,
 };
 
+use super::engine::EngineFlags;
 use super::one_of;
 use crate::messages;
 
@@ -31,8 +32,8 @@ pub struct ReadingFlags {
     #[arg(long, value_name = "NAME", value_parser = encoding)]
     input_encoding: Option<&'static Encoding>,
 
-    /// The columns or JSON fields that the model sees, by name or number [default: all that have no
-    /// other job]
+    /// The columns or JSON fields that the model sees, by name or number [default: the profile's, or
+    /// all that have no other job and do not look like labels]
     #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "questions")]
     state_columns: Vec<String>,
 
@@ -81,12 +82,14 @@ impl ReadingFlags {
         &self,
         input: &Path,
         question: &Question,
-        has_windows: bool,
+        engine: &EngineFlags,
     ) -> anyhow::Result<ReadOptions> {
         let questions = Questions::from([(QUESTION_ID.to_owned(), question.clone())]);
         let mode = if self.names_images() { Mode::Multimodal } else { Mode::Text };
         let options = self.options(input, Some(questions), InputFormat::Lines)?;
-        Ok(ReadOptions { mode, has_windows, infers_labels: false, ..options })
+        let mut options = ReadOptions { mode, infers_labels: false, ..options };
+        engine.prepare_reading(&mut options)?;
+        Ok(options)
     }
 
     /// Whether any flag means that the input is divided into rows.

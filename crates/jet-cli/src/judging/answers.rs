@@ -7,7 +7,7 @@ use std::{io, panic};
 use jet_core::prompt::TOKENISING_STACK_BYTES;
 use jet_core::wire::{Envelope, Rejected};
 use jet_engine::{Canceller, Error, Response, Responses, Submitter};
-use jet_formats::{ImageLoader, Input, Row};
+use jet_formats::{ImageLoader, Input, Row, Subject};
 use serde_json::Value;
 
 use super::interrupt;
@@ -26,6 +26,8 @@ pub struct Answers {
 pub struct Answer {
     pub outcome: Result<Response, Rejected>,
     pub cells: Vec<String>,
+    /// The default unless subjects were asked for.
+    pub subject: Subject,
     /// How far into the input the row ends.
     pub bytes_consumed: u64,
 }
@@ -36,6 +38,7 @@ struct Origin {
     place: Option<String>,
     request_id: Option<Value>,
     cells: Vec<String>,
+    subject: Subject,
     bytes_consumed: u64,
 }
 
@@ -45,11 +48,13 @@ impl Answers {
         (submitter, responses): (Submitter, Responses),
         rows: impl Iterator<Item = io::Result<(Row, u64)>> + Send + 'static,
         loader: ImageLoader,
+        with_subjects: bool,
     ) -> io::Result<Self> {
         let (sender, origins) = mpsc::channel();
         let reader =
             thread::Builder::new().name("prepare".into()).stack_size(TOKENISING_STACK_BYTES);
-        let reader = reader.spawn(move || submit_all(rows, &loader, submitter, &sender))?;
+        let reader =
+            reader.spawn(move || submit_all(rows, &loader, with_subjects, submitter, &sender))?;
         Ok(Self { responses, origins, reader: Some(reader) })
     }
 
@@ -57,11 +62,12 @@ impl Answers {
         channel: (Submitter, Responses),
         mut input: Input,
         loader: ImageLoader,
+        with_subjects: bool,
     ) -> io::Result<Self> {
         let rows = std::iter::from_fn(move || {
             Some(input.next()?.map(|row| (row, input.bytes_consumed())))
         });
-        Self::start(channel, rows, loader)
+        Self::start(channel, rows, loader, with_subjects)
     }
 
     pub fn canceller(&self) -> Canceller {
@@ -83,18 +89,20 @@ impl Iterator for Answers {
                 .err()
                 .map(Err);
         };
-        let Origin { place, request_id, cells, bytes_consumed } = self.origins.recv().ok()?;
+        let Origin { place, request_id, cells, subject, bytes_consumed } =
+            self.origins.recv().ok()?;
         let outcome = result.map_err(|error| {
             let error = place.into_iter().fold(error, Error::at);
             Rejected { request_id, error: error.spelled(as_flag) }
         });
-        Some(Ok(Answer { outcome, cells, bytes_consumed }))
+        Some(Ok(Answer { outcome, cells, subject, bytes_consumed }))
     }
 }
 
 fn submit_all(
     mut rows: impl Iterator<Item = io::Result<(Row, u64)>>,
     loader: &ImageLoader,
+    with_subjects: bool,
     mut submitter: Submitter,
     origins: &Sender<Origin>,
 ) -> io::Result<()> {
@@ -105,11 +113,20 @@ fn submit_all(
         let Row { content, cells, .. } = row;
         carried_bytes += request_id.as_ref().and_then(Value::as_str).map_or(0, str::len);
         carried_bytes += cells.iter().map(String::len).sum::<usize>();
-        if origins.send(Origin { place, request_id, cells, bytes_consumed }).is_err() {
+        let mut subject = Subject::default();
+        let loaded = content.map_err(|rejected| rejected.error).and_then(
+            |Envelope { request, images, .. }| {
+                let images = loader.load(&images);
+                if with_subjects {
+                    subject = Subject::new(&request, images.as_deref().ok());
+                }
+                Ok((request, images?))
+            },
+        );
+        if origins.send(Origin { place, request_id, cells, subject, bytes_consumed }).is_err() {
             break;
         }
-        let with_images = |Envelope { request, images, .. }| Ok((request, loader.load(&images)?));
-        match content.map_err(|rejected| rejected.error).and_then(with_images) {
+        match loaded {
             Ok((request, images)) => submitter.submit_multimodal(&request, &images),
             Err(error) => submitter.submit_error(error),
         }

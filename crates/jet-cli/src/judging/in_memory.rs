@@ -23,7 +23,7 @@ pub fn judge_rows<Rows: ExactSizeIterator<Item = Row> + Send + 'static>(
     // As `jet judge` batches a file, so that the answers are the same.
     let (mut submitter, responses) = engine.channel(Batching::full());
     observing.into_iter().for_each(|observing| submitter.observe(observing));
-    let answers = Answers::start((submitter, responses), rows, loader)?;
+    let answers = Answers::start((submitter, responses), rows, loader, false)?;
     Ok(answers.zip(1..).map(move |(answer, rows)| {
         meter.show(rows, 0);
         answer.map(|answer| answer.outcome)

@@ -19,12 +19,13 @@ use clap::builder::RangedU64ValueParser;
 use jet_core::wire::Mode;
 use jet_core::{ImageLimits, Setting};
 use jet_engine::{Batching, Engine};
-use jet_formats::{Destination, ImageLoader, Input, OutputFile};
+use jet_formats::{Destination, FileKind, ImageLoader, Input};
+use serde_json::Value;
 
 use self::advice::Tally;
 use self::answers::Answer;
 pub use self::answers::Answers;
-pub use self::images::admit_images;
+pub use self::images::{admit_images, load_engine};
 pub use self::in_memory::judge_rows;
 use self::reissuing::reissue;
 use self::report::Report;
@@ -64,30 +65,42 @@ pub struct JudgingFlags {
 pub fn run(flags: &JudgingFlags, images: Option<&ImageFlags>) -> anyhow::Result<Outcome> {
     // Files first: a wrong path should not cost a model's download.
     let mode = images.map_or(Mode::Text, |_| Mode::Multimodal);
-    let mut input =
-        flags.input.open(mode, flags.engine.has_windows() || flags.answers.is_some())?;
+    let mut input = flags.input.open_with(&flags.input.input, |options| {
+        flags.engine.prepare_reading(options)?;
+        options.mode = mode;
+        options.has_windows |= flags.answers.is_some();
+        options.hides_likely_labels =
+            !flags.output.options(false, false).continues_showing_labels();
+        Ok(())
+    })?;
     let mut config = match images {
         Some(images) => images.apply(flags.engine.vision_config()),
         None => flags.engine.config_for(input.texts_and_images()),
     };
-    let saved =
-        flags.answers.as_ref().map(|path| reissue(path, &mut input, &config)).transpose()?;
-    let mut responses = saved.iter().flatten().flat_map(|(_, outcome)| outcome);
+    let limits = ImageLimits { max_images: config.max_images, max_bytes: config.max_image_bytes };
+    let loader = ImageLoader::with_folder(input.folder(), limits);
+    let saved = flags
+        .answers
+        .as_ref()
+        .map(|path| reissue(path, &mut input, &loader, &config))
+        .transpose()?;
+    let mut responses = saved.iter().flatten().flat_map(|(.., outcome)| outcome);
     let has_spans = responses.any(|it| it.answers.values().any(|answer| answer.span().is_some()));
     let output = flags.output.options(config.explain, has_spans || flags.engine.has_windows());
     let mut in_use = [flags.input.files_read(), flags.engine.files_read()].concat();
     in_use.extend(flags.answers.clone());
-    let mut destination = Destination::claim(&output, &mut input, &in_use)?;
-    in_use.extend(destination.files_written());
-    let claim_stats = |path| OutputFile::claim(Setting::Stats, path, &in_use);
+    let mut outputs = flags.output.overwrite.outputs(in_use, input.options.limit);
+    let mut destination = Destination::claim(&output, &mut input, &loader, &mut outputs)?;
+    let claim_stats = |path| outputs.atomic(Setting::Stats, path, FileKind::Statistics);
     let stats_file = flags.output.stats.as_deref().map(claim_stats).transpose()?;
     let mut report = Report::new(destination.finished(), input.skipped_lines(), stats_file);
     if let Some(saved) = saved {
-        destination.start_without_engine(&mut input)?;
-        for (cells, outcome) in saved {
-            destination.write(&cells, &outcome)?;
+        destination.start(|| Ok(Value::Null))?;
+        for (cells, subject, outcome) in saved {
+            destination.write(&cells, subject, &outcome)?;
             report.count_row(outcome.is_err());
         }
+        destination.finish();
         report.close(false)?;
         return Ok(conclude(flags, &report));
     }
@@ -97,8 +110,7 @@ pub fn run(flags: &JudgingFlags, images: Option<&ImageFlags>) -> anyhow::Result<
     if let Some(fingerprint) = destination.earlier_engine() {
         config = config.continuing(fingerprint);
     }
-    let limits = ImageLimits { max_images: config.max_images, max_bytes: config.max_image_bytes };
-    let engine = Engine::load(config)?;
+    let engine = load_engine(config, input.texts_and_images())?;
     ensure!(
         images.is_none() || engine.takes_images(),
         "{} has no image projector; give one with --mmproj-path, use a model such as \
@@ -108,15 +120,18 @@ pub fn run(flags: &JudgingFlags, images: Option<&ImageFlags>) -> anyhow::Result<
     if !admit_images(&engine, input.texts_and_images())? {
         input.leave_out_images();
     }
-    destination.start(&mut input, || engine.fingerprint())?;
+    destination.start(|| engine.fingerprint())?;
     lock(&report).start(engine.stats(), destination.is_resumable());
     lock(&report).skipped_files = input.skipped_files();
 
-    let loader = ImageLoader::with_folder(input.folder(), limits);
     let ended = answer_all(flags, input, loader, &engine, &mut destination, &report);
     let mut report = lock(&report);
     report.engine = engine.stats();
-    let closed = report.close(ended.is_err() || interrupt::is_requested());
+    let has_stopped_early = ended.is_err() || interrupt::is_requested();
+    if !has_stopped_early {
+        destination.finish();
+    }
+    let closed = report.close(has_stopped_early);
     ended.and(closed)?;
     Ok(if interrupt::is_requested() { Outcome::Interrupted } else { conclude(flags, &report) })
 }
@@ -149,15 +164,16 @@ fn answer_all(
     let batching = if extent.bytes.is_some() { Batching::full() } else { Batching::eager() }
         .max_requests(flags.batch_requests)
         .prepare_ahead(!flags.no_preparation_pipeline);
-    let answers = Answers::of_input(engine.channel(batching), input, loader)?;
+    let answers =
+        Answers::of_input(engine.channel(batching), input, loader, destination.records_subjects())?;
     meter.follow(answers.canceller());
     interrupt::cancels(answers.canceller());
 
     let mut tally = Tally::default();
     for answer in answers {
-        let Answer { outcome, cells, bytes_consumed } = answer?;
+        let Answer { outcome, cells, subject, bytes_consumed } = answer?;
         let mut report = lock(report);
-        let mut write = || destination.write(&cells, &outcome);
+        let mut write = || destination.write(&cells, subject, &outcome);
         if shares_terminal { progress::suspend(write) } else { write() }?;
         report.count_row(outcome.is_err());
         report.engine = engine.stats();

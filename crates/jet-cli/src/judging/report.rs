@@ -1,7 +1,7 @@
 //! What a run has done so far, and saying so when it ends.
 
 use jet_engine::Stats;
-use jet_formats::{Finished, OutputFile, Skipped};
+use jet_formats::{AtomicFile, Finished, Skipped};
 use serde_json::json;
 
 pub struct Report {
@@ -12,12 +12,12 @@ pub struct Report {
     pub skipped_files: Option<u64>,
     requests: u64,
     failed: u64,
-    stats_file: Option<OutputFile>,
+    stats_file: Option<AtomicFile>,
     can_offer_resume: bool,
 }
 
 impl Report {
-    pub fn new(earlier: Finished, skipped: Skipped, stats_file: Option<OutputFile>) -> Self {
+    pub fn new(earlier: Finished, skipped: Skipped, stats_file: Option<AtomicFile>) -> Self {
         let engine = Stats::default();
         Self {
             engine,
@@ -57,6 +57,10 @@ impl Report {
             tracing::info!("Stopped after {rows} rows; the same command with --resume continues");
         }
         let Some(mut file) = self.stats_file.take() else { return Ok(()) };
+        if self.all_rows() == 0 && file.holds_earlier_output() {
+            tracing::warn!("no row was judged, so the earlier statistics are kept");
+            return Ok(());
+        }
         let mut stats = json!({
             "requests": self.requests,
             "failed": self.failed,
@@ -75,6 +79,6 @@ impl Report {
         if let Some(files) = self.skipped_files {
             stats["x_skipped_files"] = files.into();
         }
-        Ok(file.replace(&format!("{stats}\n"))?)
+        Ok(file.write(&format!("{stats}\n"))?)
     }
 }

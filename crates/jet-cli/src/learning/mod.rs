@@ -5,12 +5,12 @@ mod teacher;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
+use jet_core::profile::StateColumns;
 use jet_engine::Engine;
-use jet_eval::{Cache, Needs, Study};
+use jet_eval::{Cache, Needs, Study, drop_labels_of_one_class};
 use jet_formats::{ImageLoader, Input, Row};
 
-use self::teacher::Teacher;
 use crate::flags::{LabelledFlags, how_to_label, read_example};
 use crate::judging::judge_rows;
 use crate::left_out::LeftOut;
@@ -21,41 +21,49 @@ pub struct Rows {
     pub study: Arc<Study>,
     loader: ImageLoader,
     pub left_out: LeftOut,
+    pub count: u64,
+    /// What the model sees of them.
+    pub columns: Option<StateColumns>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// With the file of a teacher's answers, if there is one.
+    Training(Option<&'a Path>),
+    /// Of what was learned from these.
+    Test(&'a Study),
 }
 
 impl Rows {
     /// Reads the whole input, so that wrong labels show before the model's slow work.
-    pub fn read(
-        flags: &LabelledFlags,
-        mut input: Input,
-        teacher_file: Option<&Path>,
-    ) -> anyhow::Result<Self> {
-        let in_teacher =
-            || format!("cannot use --teacher {}", teacher_file.unwrap_or(Path::new("")).display());
-        let rows = input.by_ref().collect::<Result<Vec<_>, _>>()?;
-        let teacher = teacher_file.map(|path| Teacher::read(path, &rows, &input));
-        let mut teacher = teacher.transpose().with_context(in_teacher)?;
-        let (loader, name) = (flags.loader(&input), input.name.clone());
-        let (mut study, mut left_out) = (Study::default(), LeftOut::default());
-        for (index, row) in rows.into_iter().enumerate() {
-            let place = row.place();
-            let read = read_example(&row, true).and_then(|example| {
-                let entries = row.content.map(|envelope| envelope.images).unwrap_or_default();
-                let images = loader.load(&entries).map_err(|it| it.at(place))?;
-                Ok((example, entries, images))
-            });
-            match read {
-                Ok((mut example, entries, images)) => {
-                    if let Some(teacher) = &mut teacher {
-                        teacher.label(index, &mut example).with_context(in_teacher)?;
-                    }
-                    study.add(example, entries, &images);
-                }
-                Err(error) => left_out.add(error.spelled(as_flag)),
+    pub fn read(flags: &LabelledFlags, mut input: Input, purpose: Purpose) -> anyhow::Result<Self> {
+        let rows = input.read_labelled()?;
+        let (loader, name) = (flags.loader(&input), &input.name);
+        let (mut usable, mut left_out) = (Vec::new(), LeftOut::default());
+        for (place, row) in rows.iter().enumerate() {
+            match read_example(row, true) {
+                Ok(example) => usable.push((place, example)),
+                Err(error) => left_out.add_row(error.spelled(as_flag), row),
             }
         }
-        teacher.map(Teacher::finish).transpose().with_context(in_teacher)?;
-        anyhow::ensure!(
+        if let Purpose::Training(teacher) = purpose {
+            if let Some(path) = teacher {
+                teacher::label(path, &mut usable, &rows, &input, &loader)
+                    .with_context(|| format!("cannot use --teacher {}", path.display()))?;
+            }
+            let mut examples: Vec<_> = usable.iter_mut().map(|(_, example)| example).collect();
+            drop_labels_of_one_class(&mut examples)?.iter().for_each(|it| tracing::warn!("{it}"));
+        }
+        let mut study = Study::default();
+        for (place, example) in usable {
+            let row = &rows[place];
+            let entries: Vec<_> = row.content.iter().flat_map(|it| it.images.clone()).collect();
+            match loader.load(&entries) {
+                Ok(images) => study.add(example, entries, &images),
+                Err(error) => left_out.add_row(error.at(row.place()).spelled(as_flag), row),
+            }
+        }
+        ensure!(
             study.has_labels(),
             "{name} has no usable labelled row; {}, or take the labels from a larger model's \
              answers with --teacher",
@@ -64,7 +72,19 @@ impl Rows {
         if let repeated @ 1.. = study.repeated_rows() {
             tracing::info!("{repeated} rows of {name} repeat earlier ones, and count only once");
         }
-        Ok(Self { study: Arc::new(study), loader, left_out })
+        if let Purpose::Test(training) = purpose
+            && let shared @ 1.. = study.drop_labels_shared_with(training)
+        {
+            ensure!(
+                study.has_labels(),
+                "every labelled row of {name} is in the input too, and so tests nothing"
+            );
+            tracing::warn!(
+                "{shared} labels of --test are left out, as the input has copies of their rows"
+            );
+        }
+        let (count, columns) = (rows.len() as u64, input.state_columns());
+        Ok(Self { study: Arc::new(study), loader, left_out, count, columns })
     }
 
     /// Runs the errands that need direct answers, and then the rest. A row whose direct question

@@ -3,42 +3,36 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use jet_eval::{Example, Verdicts};
-use jet_formats::{Input, Row};
+use jet_eval::Verdicts;
+use jet_formats::{ImageLoader, Input, Row, Saved, Wording};
 
-use crate::saved::Saved;
+use crate::rivals::Wanted;
 
-pub struct Teacher {
-    saved: Saved,
-    rows: usize,
-    labelled: usize,
-}
-
-impl Teacher {
-    pub fn read(path: &Path, rows: &[Row], input: &Input) -> anyhow::Result<Self> {
-        let saved =
-            Saved::read(path, &rows.iter().map(Row::request_id).collect::<Vec<_>>(), input)?;
-        Ok(Self { saved, rows: rows.len(), labelled: 0 })
-    }
-
-    /// Labels the row that stands at `place` among the input's.
-    pub fn label(&mut self, place: usize, example: &mut Example) -> anyhow::Result<()> {
-        let answered = self.saved.of_row(place).filter(|(_, it)| it.get("error").is_none());
-        let Some((number, response)) = answered else { return Ok(()) };
+/// Labels the `examples` among the `rows` with the answers in the file at `path`.
+pub fn label(
+    path: &Path,
+    examples: &mut [Wanted],
+    rows: &[Row],
+    input: &Input,
+    loader: &ImageLoader,
+) -> anyhow::Result<()> {
+    // A teacher may be asked at more length than the model that learns.
+    let saved = Saved::read(path, rows, input, loader, Wording::Any)?;
+    let mut labelled = 0;
+    for (place, example) in examples {
+        let answered = saved.of_row(*place).filter(|(_, it)| it.get("error").is_none());
+        let Some((number, response)) = answered else { continue };
         let verdicts = Verdicts::of(&response).with_context(|| format!("answer {number}"))?;
         let line = example.line;
-        let taught = verdicts.teach(example);
-        self.labelled += usize::from(taught.with_context(|| format!("line {line} of the input"))?);
-        Ok(())
+        let taught =
+            verdicts.teach(example).with_context(|| format!("line {line} of the input"))?;
+        labelled += usize::from(taught);
     }
-
-    pub fn finish(self) -> anyhow::Result<()> {
-        ensure!(
-            self.labelled > 0,
-            "it answers no unlabelled question of the input; the rows' and the questions' ids must \
-             be the same in both"
-        );
-        tracing::info!("The teacher labels {} of {} rows", self.labelled, self.rows);
-        Ok(())
-    }
+    ensure!(
+        labelled > 0,
+        "it answers no unlabelled question of the input; the rows' texts and the questions' ids must \
+         be the same in both"
+    );
+    tracing::info!("The teacher labels {labelled} of {} rows", rows.len());
+    Ok(())
 }

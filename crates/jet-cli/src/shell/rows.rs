@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use jet_core::{Answer, Question, Setting};
 use jet_engine::{Batching, Engine};
 use jet_formats::{
-    Heading, ImageLoader, Input, OutputFile, files_of, has_files_as_rows, unless_dash,
+    FileKind, Heading, ImageLoader, Input, OutputFile, Outputs, Replacing, files_of,
+    has_files_as_rows, unless_dash,
 };
 
 use crate::flags::{EngineFlags, ImageFlags, QuestionFlags, ReadingFlags};
-use crate::judging::{Answers, admit_images};
+use crate::judging::{Answers, admit_images, load_engine};
 use crate::messages;
 use crate::meter::{Extent, Meter};
 use crate::progress;
@@ -53,6 +54,8 @@ pub struct Run<'a> {
     /// Files of rows are opened in their turn, since there may be more than can be open at once.
     inputs: Vec<(PathBuf, Option<Input>)>,
     output: OutputFile,
+    /// The documents, archives and images in its folders that were not judged.
+    pub unread_files: u64,
 }
 
 impl RowFlags {
@@ -70,12 +73,16 @@ impl RowFlags {
             in_use.extend(files_of(&path));
             inputs.push((path, input));
         }
-        let output = OutputFile::claim(Setting::Output, Path::new("-"), &in_use)?;
-        Ok(Run { flags: self, question, inputs, output })
+        let output = Outputs::new(in_use, Replacing::default()).stream(
+            Setting::Output,
+            Path::new("-"),
+            FileKind::Answers,
+        )?;
+        Ok(Run { flags: self, question, inputs, output, unread_files: 0 })
     }
 
     fn open(&self, path: &Path, question: &Question) -> anyhow::Result<Input> {
-        let mut options = self.reading.for_question(path, question, self.engine.has_windows())?;
+        let mut options = self.reading.for_question(path, question, &self.engine)?;
         (options.is_verbatim, options.name) =
             (true, unless_dash(path).map(|it| it.display().to_string()));
         Ok(Input::open(unless_dash(path), options)?)
@@ -90,10 +97,15 @@ impl Run<'_> {
         mut take: impl FnMut(Event) -> anyhow::Result<String>,
     ) -> anyhow::Result<bool> {
         let RowFlags { reading, engine, images, .. } = self.flags;
-        let engine = Engine::load(images.apply(engine.config_for(self.texts_and_images())))?;
+        let engine = load_engine(
+            images.apply(engine.config_for(self.texts_and_images())),
+            self.texts_and_images(),
+        )?;
         if !admit_images(&engine, self.texts_and_images())? {
             self.inputs.iter_mut().flat_map(|(_, input)| input).for_each(Input::leave_out_images);
         }
+        self.unread_files =
+            self.inputs.iter().flat_map(|(_, input)| input).map(Input::unread_files).sum();
         let lengths: Vec<_> = self.inputs.iter().map(length).collect();
         let extent = Extent { bytes: lengths.iter().copied().sum(), rows: reading.limit };
         let is_typed = extent.bytes.is_none() && io::stdin().is_terminal();
@@ -176,7 +188,7 @@ impl Pass {
             String::new()
         };
         let batching = if input.length().is_some() { Batching::full() } else { Batching::eager() };
-        let answers = Answers::of_input(self.engine.channel(batching), input, loader)?;
+        let answers = Answers::of_input(self.engine.channel(batching), input, loader, false)?;
         self.meter.follow(answers.canceller());
         for answer in answers {
             let Ok(answer) = answer.map_err(|error| self.fail(&messages::describe(&error.into())))

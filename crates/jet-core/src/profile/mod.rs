@@ -1,5 +1,6 @@
 //! Profiles: their file format, and what they do to scores. `jet-eval` fits them.
 
+mod columns;
 mod fingerprint;
 mod head;
 #[cfg(test)]
@@ -12,15 +13,17 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, ErrorCode, Provenance, Question, QuestionKind, Scoring, Templates};
+use crate::{
+    Conditions, Error, ErrorCode, Provenance, Question, QuestionKind, Request, Scoring, Templates,
+    failure,
+};
+pub use columns::StateColumns;
 pub use fingerprint::Scope;
 pub use head::{Head, Leaning, normalise, stored_order};
 
 const FORMAT: &str = "jet-profile";
-/// What `jet calibrate` writes.
-const CALIBRATED: u64 = 1;
-/// What `jet learn` writes. It may have heads.
-const LEARNED: u64 = 2;
+/// Each adds optional fields to the one before: 2 the heads, and 3 what it was fitted on.
+const VERSION: u64 = 3;
 
 /// The smallest temperature that a profile may hold.
 const MIN_TEMPERATURE: f64 = 1e-6;
@@ -42,6 +45,13 @@ struct Stored {
     scoring: Scoring,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     debias: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    conditions: Option<Conditions>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    columns: Option<StateColumns>,
+    /// How many rows it was fitted on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rows: Option<u64>,
     temperatures: BTreeMap<QuestionKind, f64>,
     questions: IndexMap<String, Entry>,
     pools: IndexMap<String, Entry>,
@@ -49,7 +59,7 @@ struct Stored {
     /// For the prompts that heads read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     hidden_templates: Option<Templates>,
-    /// The limit on an image's tokens that it was learned under, which decides what heads see.
+    /// Version 2 has this in place of `conditions`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     image_max_tokens: Option<NonZeroU32>,
     /// By the fingerprint of a question or a pool.
@@ -74,11 +84,14 @@ impl Profile {
     pub fn new(model: &str, provenance: &Provenance) -> Self {
         Self(Stored {
             format: FORMAT.to_owned(),
-            version: CALIBRATED,
+            version: VERSION,
             model: model.to_owned(),
             model_sha256: provenance.model_sha256.clone(),
             scoring: provenance.scoring,
             debias: provenance.debias,
+            conditions: provenance.conditions.clone(),
+            columns: None,
+            rows: None,
             temperatures: BTreeMap::new(),
             questions: IndexMap::new(),
             pools: IndexMap::new(),
@@ -89,16 +102,16 @@ impl Profile {
         })
     }
 
-    /// The same profile in the format that can hold heads.
+    /// The same profile, ready to hold heads.
     #[must_use]
     pub fn learned(self) -> Self {
         let hidden_templates = Some(Templates::for_hidden_states());
-        Self(Stored { version: LEARNED, hidden_templates, ..self.0 })
+        Self(Stored { hidden_templates, ..self.0 })
     }
 
-    /// Records the limit on an image's tokens, if it was learned with images.
-    pub fn set_image_max_tokens(&mut self, limit: Option<u32>) {
-        self.0.image_max_tokens = limit.and_then(NonZeroU32::new);
+    /// Records how many rows it was fitted on, and what the model saw of them if they had columns.
+    pub fn set_rows(&mut self, rows: u64, columns: Option<StateColumns>) {
+        (self.0.rows, self.0.columns) = (Some(rows), columns);
     }
 
     /// Reads and checks a profile file.
@@ -111,10 +124,10 @@ impl Profile {
         if header["format"] != FORMAT {
             return Err(not_a_profile(format!("its format is not {FORMAT:?}")));
         }
-        if header["version"] != CALIBRATED && header["version"] != LEARNED {
+        if !(1..=VERSION).any(|version| header["version"] == version) {
             return Err(invalid(format!(
-                "the profile has version {}, but this Jet reads versions {CALIBRATED} and \
-                 {LEARNED}; update Jet, or make the profile again",
+                "the profile has version {}, but this Jet reads versions 1 to {VERSION}; \
+                 update Jet, or make the profile again",
                 header["version"]
             )));
         }
@@ -170,8 +183,37 @@ impl Profile {
         heads.first()?;
         let own = Scope::Question.fingerprint(question);
         let pooled = || heads.get(&Scope::Pool.fingerprint(question));
-        let head = heads.get(&own).or_else(|| pooled().filter(|_| !questions.contains_key(&own)));
-        head.filter(|head| head.biases.len() == question.keys().len())
+        heads.get(&own).or_else(|| pooled().filter(|_| !questions.contains_key(&own)))
+    }
+
+    /// Refuses a head that has another number of answers than its question. The file knows a question
+    /// only by its hash, so this cannot be told when it is read.
+    pub fn check_question(&self, question: &Question) -> Result<(), Error> {
+        let Some(Head { name, biases, .. }) = self.head(question) else { return Ok(()) };
+        let (found, wanted) = (biases.len(), question.keys().len());
+        if found == wanted {
+            return Ok(());
+        }
+        Err(failure!(
+            InvalidRequest,
+            "the profile is damaged: its head {name:?} has {found} answers, and the question has \
+             {wanted}; run `jet learn` again"
+        ))
+    }
+
+    /// Refuses a request that its heads or offsets would answer from other columns than their own.
+    pub fn check_request(&self, request: &Request) -> Result<(), Error> {
+        request.questions.values().try_for_each(|question| self.check_question(question))?;
+        let is_fitted = |question| self.head(question).is_some() || self.entry(question).is_some();
+        match self.columns().filter(|columns| !columns.fit(&request.state)) {
+            Some(columns) if request.questions.values().any(is_fitted) => Err(failure!(
+                InvalidRequest,
+                format!("the profile was fitted on the columns {:?}", columns.names()),
+                "; give an object of those and no others, or fit it again on states like this"
+            )
+            .in_field(&["state"])),
+            _ => Ok(()),
+        }
     }
 
     fn entry(&self, question: &Question) -> Option<&Entry> {
@@ -245,7 +287,31 @@ impl Profile {
 
     /// The limit on an image's tokens that it was learned under.
     pub fn image_max_tokens(&self) -> Option<usize> {
-        self.0.image_max_tokens.map(|limit| limit.get() as usize)
+        let limit = self.conditions().map_or(self.0.image_max_tokens, |it| it.image_max_tokens);
+        limit.map(|limit| limit.get() as usize)
+    }
+
+    /// None before version 3.
+    pub fn conditions(&self) -> Option<&Conditions> {
+        self.0.conditions.as_ref()
+    }
+
+    /// None before version 3, and for rows that had no columns.
+    pub fn columns(&self) -> Option<&StateColumns> {
+        self.0.columns.as_ref()
+    }
+
+    /// Whether `jet learn` wrote it.
+    pub fn is_learned(&self) -> bool {
+        self.0.hidden_templates.is_some()
+    }
+
+    /// Refuses other thinking, or another projector, than it was fitted with.
+    pub fn check_conditions(&self, run: &Conditions) -> Result<(), Error> {
+        self.conditions().and_then(|fitted| fitted.unmet_by(run)).map_or(Ok(()), |needed| {
+            let remedy = "; use that, or fit the profile again";
+            Err(failure!(InvalidConfig, "the profile was fitted with ", needed, remedy))
+        })
     }
 
     /// Refuses any model file but the one that the profile was fitted on.
@@ -258,7 +324,7 @@ impl Profile {
              use that model, or run `jet {}` with this one",
             self.model(),
             self.model_sha256(),
-            if self.0.version == LEARNED { "learn" } else { "calibrate" },
+            if self.is_learned() { "learn" } else { "calibrate" },
         )))
     }
 

@@ -11,12 +11,7 @@ fn team(instructions: &str, keys: [&str; 2]) -> Question {
 
 /// A profile for `team("Who?", ..)`, as JSON that a test may damage.
 fn stored(scope: Scope) -> Value {
-    let provenance = Provenance {
-        debias: false,
-        model_sha256: "ab".repeat(32),
-        scoring: Scoring::Sum,
-        templates: Templates::default(),
-    };
+    let provenance = Provenance::new("ab".repeat(32), Scoring::Sum, false, Templates::default());
     let mut profile = Profile::new("tiny", &provenance);
     let offsets = [("ops".to_owned(), 1.0), ("sales".to_owned(), -1.0)].into();
     let entry = Entry { name: "team".to_owned(), temperature: 0.5, offsets };
@@ -71,7 +66,7 @@ fn damaged_profiles_are_refused_with_the_cause() {
     type Damage = fn(&mut Value);
     let cases: [(Damage, &str); 7] = [
         (|p| *p = json!([1]), "not a calibration profile"),
-        (|p| *p = json!({"format": FORMAT, "version": 3}), "has version 3"),
+        (|p| *p = json!({"format": FORMAT, "version": 4}), "has version 4"),
         (|p| p["temprature"] = json!(1), "temprature"),
         (|p| p["temperatures"]["noul"] = json!(0), "temperatures.noul"),
         (|p| entry(p)["temperature"] = json!(-1), "\"team\": the temperature is -1"),
@@ -154,6 +149,34 @@ fn damaged_heads_are_refused_with_the_cause() {
     let suits =
         [(2, 2), (1, 2), (2, 3)].map(|(layers, width)| profile.check_heads(layers, width).is_ok());
     assert_eq!(suits, [true, false, false]);
+}
+
+#[test]
+fn a_head_with_other_answers_than_its_question_is_refused() {
+    for answers in [1, 2, 3] {
+        let mut stored = with_head(None);
+        let mut own: Head = serde_json::from_value(head(&mut stored).take()).unwrap();
+        (own.biases, own.weights) = (vec![0.0; answers], vec![0.0; 2 * answers]);
+        *head(&mut stored) = json!(own);
+        let request = Request::new("").question("team", team("Who?", ["ops", "sales"]));
+        let checked = Profile::from_json(&stored.to_string()).unwrap().check_request(&request);
+        assert_eq!(checked.is_ok(), answers == 2);
+    }
+}
+
+#[test]
+fn only_its_own_questions_need_a_state_of_its_columns() {
+    let mut stored = with_head(None);
+    stored["columns"] = json!(["subject", "body"]);
+    let profile = Profile::from_json(&stored.to_string()).unwrap();
+    let accepts = |state: Value, instructions| {
+        let request = Request::new(state).question("q", team(instructions, ["ops", "sales"]));
+        profile.check_request(&request).is_ok()
+    };
+    assert!(accepts(json!({"subject": "s", "body": "b"}), "Who?"));
+    for other in [json!("text"), json!({"body": "b", "label": "ops"})] {
+        assert!(!accepts(other.clone(), "Who?") && accepts(other, "Why?"));
+    }
 }
 
 #[test]

@@ -103,12 +103,6 @@ impl Templates {
         Some(Self { user, ..Self::classic() })
     }
 
-    /// Whether a user who asks for this template may be given the one that a profile or an output
-    /// was made with. Asking for the default has meant another template in the past.
-    pub fn admits(&self, stored: &Self) -> bool {
-        self == stored || (*self == Self::default() && *stored == Self::classic())
-    }
-
     /// The template that a folder's `(file name, text)` pairs make. A part that is not among them
     /// is `classic`'s in version 1, and the default template's in version 2.
     pub fn from_files(files: &[(String, String)]) -> Result<Self, Error> {

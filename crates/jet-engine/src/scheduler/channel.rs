@@ -58,11 +58,15 @@ impl Submitter {
     /// The same for a request about images.
     pub fn submit_multimodal(&mut self, request: &Request, images: &[Image]) {
         let stop = || self.channel.is_cancelled();
-        let begin = |preparer: &Arc<Preparer>| match Document::open(preparer, request, images)? {
-            Some(mut document) => Ok(Work::new(document.prepare(&stop)?, Some(document))),
-            None => {
-                let prepared = preparer.prepare(request, images, self.observing.as_ref(), &stop);
-                Ok(Work::new(prepared?, None))
+        let begin = |preparer: &Arc<Preparer>| {
+            preparer.profile.iter().try_for_each(|profile| profile.check_request(request))?;
+            match Document::open(preparer, request, images)? {
+                Some(mut document) => Ok(Work::new(document.prepare(&stop)?, Some(document))),
+                None => {
+                    let prepared =
+                        preparer.prepare(request, images, self.observing.as_ref(), &stop);
+                    Ok(Work::new(prepared?, None))
+                }
             }
         };
         // Without a preparer there is no engine, and every channel is cancelled.

@@ -12,6 +12,8 @@ const TEMPERATURE_REACH: f64 = 1e3;
 pub(crate) struct Row {
     pub scores: Vec<f64>,
     pub label: Option<usize>,
+    /// The same for rows that are copies of each other.
+    pub group: usize,
 }
 
 /// What a profile will do to scores. No offsets at all suits rows with different candidates.

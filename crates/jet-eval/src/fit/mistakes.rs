@@ -43,7 +43,7 @@ pub(super) fn is_in_every_row(all: &Group) -> bool {
     let mut rows = HashMap::<u64, bool>::new();
     for (decision, raw) in all {
         let Some(label) = decision.label else { continue };
-        *rows.entry(decision.line).or_default() |=
+        *rows.entry(decision.name.line).or_default() |=
             shown(&raw.scores, decision.question.kind()) != label;
     }
     let has_several = rows.len() >= 10 && labels(all) >= 2 * rows.len();

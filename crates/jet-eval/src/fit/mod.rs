@@ -13,13 +13,15 @@ use indexmap::IndexMap;
 use jet_core::profile::{Entry, Profile, Scope};
 use jet_core::{Error, Scoring};
 
-use crate::Judged;
+use crate::decision::Decision;
 use crate::error::invalid;
+use crate::folds::MIN_ROWS;
 use crate::held_out::mean;
 use crate::judged::unexplained;
-use group::{Group, answers, labels};
+use crate::{Judged, copies};
+use group::{Group, GroupOf, answers, labels};
 use logistic::Row;
-pub(crate) use selection::{Basis, Choice, MIN_ROWS};
+pub(crate) use selection::{Basis, Choice};
 use selection::{Terms, choose};
 use summary::Summary;
 
@@ -31,6 +33,8 @@ pub struct FitOptions {
     pub pool: bool,
     /// Whether the labels are the model's own answers, which a person has corrected.
     pub corrected: bool,
+    /// Remove each candidate's prior, which takes the answers to be about equally common.
+    pub label_free: bool,
 }
 
 /// A profile, and an account of it for the person who asked.
@@ -45,23 +49,26 @@ pub struct Fitted {
     pub(crate) choices: HashMap<String, Choice>,
 }
 
-/// Fits a profile. Priors are removed only if there is no label at all.
+/// Fits a profile.
 pub fn fit(judged: &Judged, options: FitOptions) -> Result<Fitted, Error> {
     let run = judged.provenance()?;
     let mut profile = Profile::new(judged.model.as_deref().unwrap_or_default(), run);
     let mut summary = Summary::default();
     let with_scores = judged.decisions.iter().map(|d| Some((d, d.raw.as_ref()?)));
     let all: Group = with_scores.collect::<Option<_>>().ok_or_else(unexplained)?;
-    let is_label_free = labels(&all) == 0;
+    let copies =
+        copies::groups(&judged.states.iter().map(|state| (state, None)).collect::<Vec<_>>());
+    let group_of =
+        |decision: &Decision| copies.get(decision.group).copied().unwrap_or(decision.group);
     let fit_group = |group: &Group, shared_keys: Option<&[String]>| {
         let terms = Terms {
             shared_keys: shared_keys.is_some(),
             kind: group[0].0.question.kind(),
             usual_temperature: usual_temperature(group, run.scoring),
-            is_label_free,
+            is_label_free: options.label_free,
             are_corrections: options.corrected,
         };
-        choose(&rows(group, shared_keys), terms)
+        choose(&rows(group, shared_keys, &group_of), terms)
     };
     let (mut choices, mut warnings) = (HashMap::new(), Vec::new());
 
@@ -74,7 +81,7 @@ pub fn fit(judged: &Judged, options: FitOptions) -> Result<Fitted, Error> {
             let first = group[0].0;
             let keys = first.question.keys();
             let choice = match first.tag {
-                Some(_) => tags::choose(&group, &keys),
+                Some(_) => tags::choose(&group, &keys, &group_of),
                 None => fit_group(&group, Some(&keys)),
             };
             let offsets = keys.into_iter().zip(choice.adjustment.offsets.clone());
@@ -85,7 +92,11 @@ pub fn fit(judged: &Judged, options: FitOptions) -> Result<Fitted, Error> {
             };
             profile.insert(scope, &first.question, entry)?;
             let pooled = if scope == Scope::Pool { " (pooled)" } else { "" };
-            summary.add(&format!("{}{pooled}", first.id), &group, &choice);
+            let name = format!("{}{pooled}", first.id);
+            summary.add(&name, &group, &choice);
+            if first.tag.is_none() {
+                summary.note_rare_labels(&name, &first.question.keys(), &choice);
+            }
             if matches!(choice.basis, Basis::OnlyMistakes) {
                 let id = &first.id;
                 warnings.push(mistakes::warning(&format!(
@@ -136,7 +147,7 @@ fn frequent(decisions: Group, scope: Scope) -> (Vec<Group>, Group) {
 }
 
 /// With `shared_keys`, each row's scores are in that order.
-fn rows(group: &Group, shared_keys: Option<&[String]>) -> Vec<Row> {
+fn rows(group: &Group, shared_keys: Option<&[String]>, group_of: GroupOf) -> Vec<Row> {
     group
         .iter()
         .map(|(decision, raw)| {
@@ -146,6 +157,7 @@ fn rows(group: &Group, shared_keys: Option<&[String]>) -> Vec<Row> {
             Row {
                 scores: keys.iter().map(|key| *scores[key]).collect(),
                 label: keys.iter().position(|key| Some(key) == label),
+                group: group_of(decision),
             }
         })
         .collect()

@@ -7,10 +7,9 @@ use rand_chacha::ChaCha8Rng;
 
 use super::logistic::{Adjustment, Recipe, Row, prior_offsets};
 use super::mistakes::are_only_mistakes;
+use crate::folds::{self, MIN_ROWS};
 use crate::held_out::{Gain, Mark, mean_loss};
-
-/// The fewest rows that give a prior, and the fewest labels that give a fit.
-pub(crate) const MIN_ROWS: usize = 10;
+use crate::recall::Recall;
 
 const FOLDS: usize = 5;
 const SEED: u64 = 1;
@@ -24,7 +23,7 @@ pub(crate) struct Terms {
     pub shared_keys: bool,
     pub kind: QuestionKind,
     pub usual_temperature: f64,
-    /// Whether the input has no label on any question.
+    /// Whether priors are to be removed, and no label read.
     pub is_label_free: bool,
     pub are_corrections: bool,
 }
@@ -78,8 +77,10 @@ pub(crate) fn choose(rows: &[Row], terms: Terms) -> Choice {
     if are_only_mistakes(rows, terms.kind, terms.are_corrections) {
         return unchanged(Basis::OnlyMistakes);
     }
+    let groups =
+        folds::or_apart(rows.iter().filter_map(|row| row.label.map(|_| row.group)).collect());
     let trial = |recipe: Option<Recipe>| {
-        let marks = held_out(rows, |training| {
+        let marks = held_out(rows, &groups, |training| {
             recipe.map_or(Adjustment::NONE, |recipe| recipe.fit(training, usual_temperature))
         });
         Trial { recipe, marks }
@@ -92,7 +93,9 @@ pub(crate) fn choose(rows: &[Row], terms: Terms) -> Choice {
     // A temperature changes no answer, and what it saves lies in a few confident mistakes, which a
     // small sample may lack. So it is the default.
     let kept = best
-        .filter(|best| best.earns_its_offsets(&unadjusted) && best.earns_its_offsets(&sharpened))
+        .filter(|best| {
+            [&unadjusted, &sharpened].iter().all(|it| best.earns_its_offsets(it, &groups))
+        })
         .unwrap_or_else(|| sharpened.or_if_clearly_lower(unadjusted));
     Choice {
         adjustment: kept.recipe.map_or(Adjustment::NONE, |kept| kept.fit(&all, usual_temperature)),
@@ -107,11 +110,12 @@ fn offset_recipes() -> impl Iterator<Item = Recipe> {
         .filter(|recipe| recipe.prior_share > 0.0 || recipe.stiffness.is_some())
 }
 
-/// Each labelled row under a fit that has seen neither its label nor its scores.
-fn held_out(rows: &[Row], fit: impl Fn(&[&Row]) -> Adjustment) -> Vec<Mark> {
+/// Each labelled row under a fit that has seen neither it nor its group.
+fn held_out(rows: &[Row], groups: &[usize], fit: impl Fn(&[&Row]) -> Adjustment) -> Vec<Mark> {
     let (labelled, unlabelled): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.label.is_some());
-    let mut folds: Vec<_> = (0..labelled.len()).map(|place| place % FOLDS).collect();
+    let mut folds: Vec<_> = (0..folds::members(groups).len()).map(|place| place % FOLDS).collect();
     folds.shuffle(&mut ChaCha8Rng::seed_from_u64(SEED));
+    let folds = folds::deal(groups, folds.into_iter());
     let dealt = || labelled.iter().copied().zip(folds.iter().copied());
     let without = |held| {
         let training = dealt().filter(|&(_, fold)| fold != held).map(|(row, _)| row);
@@ -140,10 +144,11 @@ impl Trial {
 
     /// The best of many recipes looks a little better by luck, and offsets can change answers, which
     /// a temperature cannot. So they must win by more than noise, and lose no answers.
-    fn earns_its_offsets(&self, other: &Self) -> bool {
-        let gain = |cost| Gain::of(&self.marks, &other.marks, cost);
-        // Few rows understate their own noise.
-        let errors = 1.0 + 25.0 / self.marks.len() as f64;
-        gain(Mark::loss).less(errors) > 0.0 && gain(Mark::error).mean >= 0.0
+    fn earns_its_offsets(&self, other: &Self, groups: &[usize]) -> bool {
+        // Few rows understate their own noise, and so do copies.
+        let copies = folds::design_effect(groups);
+        let errors = (1.0 + 25.0 * copies / self.marks.len() as f64) * copies.sqrt();
+        Gain::of(&self.marks, &other.marks, Mark::loss).less(errors) > 0.0
+            && Recall::merit(&self.marks) >= Recall::merit(&other.marks)
     }
 }

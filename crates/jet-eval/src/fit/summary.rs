@@ -3,13 +3,16 @@
 use std::fmt;
 
 use super::group::{Group, answers, labels};
-use super::selection::{Basis, Choice, MIN_ROWS};
+use super::selection::{Basis, Choice};
+use crate::folds::MIN_ROWS;
 use crate::held_out::mean_loss;
+use crate::recall::Recall;
 use crate::report::aligned;
 
 #[derive(Default)]
 pub(super) struct Summary {
     rows: Vec<Vec<String>>,
+    notes: Vec<String>,
     removed_a_prior: bool,
     had_too_few_labels: bool,
 }
@@ -36,6 +39,12 @@ impl Summary {
         ]);
     }
 
+    pub fn note_rare_labels(&mut self, name: &str, keys: &[String], choice: &Choice) {
+        let Basis::HeldOut { before, after } = &choice.basis else { return };
+        let note = Recall::note(&Recall::of(after), &Recall::of(before), keys);
+        self.notes.extend(note.map(|note| format!("{name}: {note}")));
+    }
+
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
     }
@@ -45,12 +54,9 @@ impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let header = ["question", "rows", "labels", "kept", "temperature", "held-out log loss"];
         out.write_str(&aligned(&header, &self.rows))?;
+        self.notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
         if self.had_too_few_labels {
-            writeln!(
-                out,
-                "A question with fewer than {MIN_ROWS} labels is left as it is, unless no row has \
-                 any label and it has no tags."
-            )?;
+            writeln!(out, "A question with fewer than {MIN_ROWS} labels is left as it is.")?;
         }
         if self.removed_a_prior {
             writeln!(

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use jet_core::scoring::logistic;
 
-use super::group::Group;
+use super::group::{Group, GroupOf};
 use super::logistic::Adjustment;
-use super::selection::{Basis, Choice, MIN_ROWS};
+use super::selection::{Basis, Choice};
+use crate::folds::{self, MIN_ROWS};
 use crate::held_out::{Mark, mean_loss, tag_loss};
 use crate::minimise::minimise;
 
@@ -20,7 +21,7 @@ type Row = (Vec<f64>, Vec<bool>);
 
 /// The offsets are in the order of `keys`. Most tags are rare, so with no labels their mean scores
 /// say nothing of a bias.
-pub(super) fn choose(group: &Group, keys: &[String]) -> Choice {
+pub(super) fn choose(group: &Group, keys: &[String], group_of: GroupOf) -> Choice {
     let labelled = group.chunk_by(|_, (next, _)| !next.begins_answer()).filter_map(|tags| {
         let by_key: HashMap<_, _> = tags.iter().map(|tag| (tag.0.tag_key(), tag)).collect();
         let tags = keys.iter().map(|key| by_key[&Some(key.as_str())]);
@@ -30,15 +31,18 @@ pub(super) fn choose(group: &Group, keys: &[String]) -> Choice {
     if rows.len() < MIN_ROWS {
         return Choice { adjustment: Adjustment::NONE, basis: Basis::TooFewLabels };
     }
+    let firsts = group.iter().filter(|(it, _)| it.begins_answer() && it.label.is_some());
+    let folds =
+        folds::deal(&folds::or_apart(firsts.map(|(it, _)| group_of(it)).collect()), 0..FOLDS);
     let without = |fold| {
-        let kept = rows.iter().enumerate().filter(|(place, _)| place % FOLDS != fold);
-        fit(&kept.map(|(_, row)| row).collect::<Vec<_>>())
+        let kept = rows.iter().zip(&folds).filter(|(_, own)| **own != fold);
+        fit(&kept.map(|(row, _)| row).collect::<Vec<_>>())
     };
     let marks = |fits: &[Adjustment]| -> Vec<Mark> {
         let mark = |((scores, labels), fit): (&Row, &Adjustment)| {
             Mark::of_tags(&fit.apply(scores), |tag| labels[tag])
         };
-        rows.iter().zip(fits.iter().cycle()).map(mark).collect()
+        rows.iter().zip(folds.iter().map(|fold| &fits[fold % fits.len()])).map(mark).collect()
     };
     let (before, after) =
         (marks(&[Adjustment::NONE]), marks(&(0..FOLDS).map(without).collect::<Vec<_>>()));

@@ -2,16 +2,18 @@
 
 use std::fmt;
 
+use indexmap::IndexMap;
 use jet_core::hidden::Feature;
 use serde::Serialize;
-use serde_json::Value;
 
 use super::study::Study;
 use crate::Evaluation;
 use crate::decision::{excerpt, text_of, verdict_on};
-use crate::fit::MIN_ROWS;
+use crate::folds::MIN_ROWS;
 use crate::metrics::Estimate;
+use crate::recall::Found;
 use crate::report::{aligned, with_interval};
+use crate::row_name::RowName;
 
 const ROWS_SHOWN: usize = 5;
 
@@ -40,8 +42,19 @@ pub(super) struct QuestionAccount {
     pub calibration: Option<&'static str>,
     /// The labelled rows that `accuracy_without` rests on.
     pub direct_rows: usize,
+    #[serde(skip)]
+    pub few_texts: Option<usize>,
+    pub majority_baseline: Option<f64>,
     pub accuracy_without: Option<Estimate>,
     pub accuracy_with: Option<Estimate>,
+    pub balanced_accuracy_without: Option<Estimate>,
+    pub balanced_accuracy_with: Option<Estimate>,
+    /// By label.
+    pub found_without: IndexMap<String, Found>,
+    pub found_with: IndexMap<String, Found>,
+    /// A note on them, if nearly all rows have one label.
+    #[serde(skip)]
+    pub rare_labels: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub micro_f1_without: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,8 +77,8 @@ pub(super) struct HeadAccount {
 
 #[derive(Debug, Serialize)]
 pub(super) struct RowAccount {
-    line: u64,
-    request_id: Option<Value>,
+    #[serde(flatten)]
+    name: RowName,
     state: String,
     label: Option<String>,
     answer: String,
@@ -78,8 +91,7 @@ impl RowAccount {
         let (label, case) = (study.label(case), &study.cases[case]);
         let (row, keys) = (&study.rows[case.row], &case.asked.keys);
         Self {
-            line: row.line,
-            request_id: row.request_id.clone(),
+            name: row.name.clone(),
             state: excerpt(
                 &if row.state.is_null() { String::new() } else { text_of(&row.state) },
                 200,
@@ -96,8 +108,16 @@ impl RowAccount {
 
 impl fmt::Display for Account {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let header = ["question", "labels", "without profile", "with profile", "speed-up", "kept"];
-        let rows: Vec<_> = self.questions.iter().map(QuestionAccount::cells).collect();
+        let header = [
+            "question",
+            "labels",
+            "majority",
+            "without profile",
+            "with profile",
+            "speed-up",
+            "kept",
+        ];
+        let rows: Vec<_> = self.questions.iter().flat_map(QuestionAccount::rows).collect();
         writeln!(out, "Expected accuracy, from held-out rows. Ranges are 95% intervals.")?;
         out.write_str(&aligned(&header, &rows))?;
         for question in &self.questions {
@@ -119,20 +139,34 @@ impl QuestionAccount {
         excerpt(&self.id, 80) + if self.pooled { " (pooled)" } else { "" }
     }
 
-    fn cells(&self) -> Vec<String> {
+    /// Where accuracy would flatter, balanced accuracy comes first.
+    fn rows(&self) -> Vec<Vec<String>> {
         let or_dash = |cell: Option<String>| cell.unwrap_or("-".to_owned());
         let kept =
             self.head.as_ref().map(|HeadAccount { layer, layers, asks_directly, .. }| {
                 let and = if *asks_directly { ", direct answer" } else { "" };
                 format!("layer {layer} of {layers}{and}")
             });
+        let figures = |majority: Option<f64>, without: Option<Estimate>, with: Option<Estimate>| {
+            [
+                majority.map(|it| format!("{it:.3}")),
+                without.map(with_interval),
+                with.map(with_interval),
+            ]
+            .map(or_dash)
+        };
+        let plain = figures(self.majority_baseline, self.accuracy_without, self.accuracy_with);
+        let speed_up = self.speed_up.map(|times| format!("{times:.*}×", usize::from(times < 10.0)));
+        let rest = [speed_up, kept.or(self.calibration.map(str::to_owned))].map(or_dash);
+        let labels = self.labels.to_string();
+        if self.rare_labels.is_none() {
+            return vec![[&[self.name(), labels][..], &plain, &rest].concat()];
+        }
+        let chance = Some((self.found_with.len() as f64).recip());
+        let balanced = figures(chance, self.balanced_accuracy_without, self.balanced_accuracy_with);
         vec![
-            self.name(),
-            self.labels.to_string(),
-            or_dash(self.accuracy_without.map(with_interval)),
-            or_dash(self.accuracy_with.map(with_interval)),
-            or_dash(self.speed_up.map(|times| format!("{times:.*}×", usize::from(times < 10.0)))),
-            or_dash(kept.or(self.calibration.map(str::to_owned))),
+            [&[self.name() + " (balanced)", labels.clone()][..], &balanced, &rest].concat(),
+            [&[self.name(), labels][..], &plain, &rest].concat(),
         ]
     }
 
@@ -167,6 +201,13 @@ impl QuestionAccount {
             )),
             Some(_) => {}
         }
+        notes.extend(self.rare_labels.clone());
+        notes.extend(self.few_texts.map(|texts| {
+            format!(
+                "its rows are copies or near copies of {texts} texts, too few to tell its accuracy on \
+                 others. --test FILE measures it."
+            )
+        }));
         if let Some(with) = self.micro_f1_with {
             let without = self
                 .micro_f1_without
@@ -197,15 +238,17 @@ impl QuestionAccount {
         if rows.is_empty() {
             return Ok(());
         }
-        let cells = |row: &RowAccount| {
-            let id = row.request_id.as_ref().map(|id| format!(" ({})", text_of(id)));
-            let line = format!("{}{}", row.line, id.unwrap_or_default());
+        let shown = rows.iter().take(ROWS_SHOWN).map(|row| {
             let label = row.label.clone().unwrap_or("-".to_owned());
-            vec![line, label, row.answer.clone(), format!("{:.2}", row.weight), row.state.clone()]
-        };
-        let shown: Vec<_> = rows.iter().take(ROWS_SHOWN).map(cells).collect();
+            (
+                &row.name,
+                vec![label, row.answer.clone(), format!("{:.2}", row.weight), row.state.clone()],
+            )
+        });
+        let (header, shown) =
+            RowName::lead(&["label", "answer", "weight", "state"], shown.collect());
         let more = if rows.len() > ROWS_SHOWN { " (--report FILE lists more)" } else { "" };
-        let table = aligned(&["line", "label", "answer", "weight", "state"], &shown);
+        let table = aligned(&header, &shown);
         write!(out, "\n{}: {title}{more}\n{table}", self.name())
     }
 }

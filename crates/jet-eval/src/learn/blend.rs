@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2, Axis};
 
 use super::evidence::Classes;
+use crate::folds;
 use crate::held_out::Mark;
 use crate::minimise::minimise;
 
@@ -67,10 +68,16 @@ pub(super) fn sum(terms: &[Term], weights: &[f64]) -> Array2<f64> {
 }
 
 /// Each row's scores under weights that were fitted without its fold.
-pub(super) fn held_out(terms: &[Term], labels: &[usize], classes: &Classes) -> Array2<f64> {
-    let without = |fold| sum(terms, &fit(terms, labels, classes, |row| row % FOLDS != fold));
-    let folds: Vec<_> = (0..FOLDS).map(without).collect();
-    Array2::from_shape_fn(folds[0].dim(), |(row, class)| folds[row % FOLDS][[row, class]])
+pub(super) fn held_out(
+    terms: &[Term],
+    labels: &[usize],
+    groups: &[usize],
+    classes: &Classes,
+) -> Array2<f64> {
+    let folds = folds::deal(groups, 0..FOLDS);
+    let without = |fold| sum(terms, &fit(terms, labels, classes, |row| folds[row] != fold));
+    let fits: Vec<_> = (0..FOLDS).map(without).collect();
+    Array2::from_shape_fn(fits[0].dim(), |(row, class)| fits[folds[row]][[row, class]])
 }
 
 pub(super) fn marks(scores: &Array2<f64>, labels: &[usize], classes: &Classes) -> Vec<Mark> {

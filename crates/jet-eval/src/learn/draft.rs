@@ -40,7 +40,10 @@ impl Draft {
                 study.decisions(case, Vec::new(), Some(RawScores { scores, tokens_per_candidate }))
             }));
         }
-        let fitted = fit(&judged, FitOptions { pool: options.pool, corrected: options.corrected });
+        let fitted = fit(
+            &judged,
+            FitOptions { pool: options.pool, corrected: options.corrected, label_free: false },
+        );
         // Heads can be learned even if no direct question fits the context.
         let (profile, mut choices, warnings) = match fitted {
             Ok(fitted) => (fitted.profile, fitted.choices, fitted.warnings),

@@ -77,7 +77,7 @@ impl Classes {
     pub fn mark(&self, scores: &[f64], label: usize) -> Mark {
         match self.are_tags() {
             true => Mark::of_tags(scores, |class| self.has(label, class)),
-            false => Mark::of(scores, label),
+            false => Mark { label: self.candidates[label], ..Mark::of(scores, label) },
         }
     }
 
@@ -120,6 +120,8 @@ pub(super) struct Evidence {
     pub keys: Vec<Key>,
     /// Their classes, or their sets of tags.
     pub labels: Vec<usize>,
+    /// The same for cases that are copies of each other.
+    pub groups: Vec<usize>,
 }
 
 impl Evidence {
@@ -136,6 +138,7 @@ impl Evidence {
                 evidence.cases.push(index);
                 evidence.keys.push(case.key);
                 evidence.labels.push(class);
+                evidence.groups.push(case.group);
             }
         }
         evidence
@@ -150,6 +153,7 @@ impl Evidence {
         Self {
             cases: [&self.cases[rows.clone()], &more.cases].concat(),
             keys: [&self.keys[rows.clone()], &more.keys].concat(),
+            groups: [&self.groups[rows.clone()], &more.groups].concat(),
             labels: [&self.labels[rows], &more.labels].concat(),
         }
     }

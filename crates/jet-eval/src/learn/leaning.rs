@@ -7,7 +7,7 @@ use jet_core::scoring::first_mode;
 use ndarray::{Array1, Array2, Axis};
 
 use super::blend::{self, Belief, Term};
-use super::evidence::Classes;
+use super::evidence::{Classes, Evidence};
 use crate::held_out::{Mark, mean};
 
 /// No labelled row has an option without examples, so they can only show where it should not win.
@@ -20,6 +20,8 @@ const SKILL_BEYOND_A_GUESS: f64 = 0.1;
 pub(super) struct Direct {
     /// Their places among all the labelled rows.
     pub rows: Vec<usize>,
+    /// The same for those that are copies of each other.
+    pub groups: Vec<usize>,
     /// A score for each key.
     pub scores: Array2<f64>,
 }
@@ -54,7 +56,11 @@ impl Direct {
     /// Each row under a sharpness that was fitted without it.
     pub fn sharpened_marks(&self, labels: &[usize], classes: &Classes) -> Vec<Mark> {
         let labels = self.labels(labels);
-        blend::marks(&blend::held_out(&[self.term(classes).0], &labels, classes), &labels, classes)
+        blend::marks(
+            &blend::held_out(&[self.term(classes).0], &labels, &self.groups, classes),
+            &labels,
+            classes,
+        )
     }
 }
 
@@ -68,13 +74,14 @@ pub(super) struct Mix {
 }
 
 impl Mix {
-    pub fn alone(scores: &Array2<f64>, labels: &[usize], classes: &Classes) -> Self {
+    pub fn alone(scores: &Array2<f64>, rows: &Evidence, classes: &Classes) -> Self {
+        let Evidence { labels, groups, .. } = rows;
         let terms = [Term(scores.clone(), Belief::OfLog(0.0, 0.5))];
         Self {
             trust: blend::fit(&terms, labels, classes, |_| true)[0],
             biases: Array1::zeros(classes.len()),
             leaning: None,
-            marks: blend::marks(&blend::held_out(&terms, labels, classes), labels, classes),
+            marks: blend::marks(&blend::held_out(&terms, labels, groups, classes), labels, classes),
         }
     }
 
@@ -100,7 +107,7 @@ impl Mix {
         ];
         let (weights, held_out) = (
             blend::fit(&terms, &labels, classes, |_| true),
-            blend::held_out(&terms, &labels, classes),
+            blend::held_out(&terms, &labels, &direct.groups, classes),
         );
 
         let mut leaning = Leaning { lean: 0.0, unseen: classes.unseen(), sharpness, handicap: 0.0 };

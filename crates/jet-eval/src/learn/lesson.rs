@@ -16,7 +16,7 @@ use super::syllabus::Topic;
 use super::tag_mix;
 use super::training::Regression;
 use super::verdict::{Contest, Verdict};
-use crate::fit::MIN_ROWS;
+use crate::folds::{self, MIN_ROWS};
 use crate::held_out::{Mark, mean};
 
 /// A head that has been chosen, and not yet fitted on all the labels.
@@ -72,7 +72,7 @@ impl Lesson {
         let (Self { classes, scores, .. }, labels) = (&lesson, &sample.labels);
         let unseen = 1.0 - classes.len() as f64 / classes.keys as f64;
         let alone = if unseen == 0.0 {
-            let marks = Mix::alone(scores, labels, classes).marks;
+            let marks = Mix::alone(scores, &sample, classes).marks;
             Some(direct.rows.iter().map(|&row| marks[row]).collect())
         } else {
             classes.are_tags().then(|| with_direct(scores, labels, &direct, classes, false).marks)
@@ -83,6 +83,7 @@ impl Lesson {
             leaning: &with_direct(scores, labels, &direct, classes, true).marks,
             alone: alone.as_deref(),
             speed_up,
+            design_effect: folds::design_effect(&direct.groups),
             direct_has_skill: direct.has_skill(labels, classes),
         };
         (lesson.speed_up, lesson.direct, lesson.leans) = match contest.verdict() {
@@ -98,12 +99,13 @@ impl Lesson {
         let [labelled, options] = [&topic.cases[..topic.labels], &topic.options]
             .map(|cases| Evidence::of(study, cases, classes, cache));
         let regression = Regression::fit(recipe, &labelled, &options, classes, cache)?;
-        let (readout, held_out) = Readout::fit(&regression.held_out, &labelled.labels, classes);
+        let (readout, held_out) =
+            Readout::fit(&regression.held_out, &labelled.labels, &labelled.groups, classes);
         // Past the sample's size, the luck of the choice counts for less than the further labels.
         let scores = if labelled.len() > self.scores.nrows() { &held_out } else { &self.scores };
         let mix = match &self.direct {
             Some(direct) => with_direct(scores, &labelled.labels, direct, classes, self.leans),
-            None => Mix::alone(scores, &labelled.labels, classes),
+            None => Mix::alone(scores, &labelled, classes),
         };
 
         let mixing = &readout.mixing * mix.trust;
@@ -159,6 +161,7 @@ fn direct(topic: &Topic, sample: &Evidence, classes: &Classes, cache: &Cache) ->
     let score = |(row, key): (usize, usize)| answers[row].1.scores[key];
     let direct = Direct {
         rows: answers.iter().map(|(row, ..)| *row).collect(),
+        groups: answers.iter().map(|(row, ..)| sample.groups[*row]).collect(),
         scores: Array2::from_shape_fn((answers.len(), classes.keys), score),
     };
     (direct, mean(answers.iter().map(|(_, answer, layers)| (answer.tokens * layers) as f64)))

@@ -13,8 +13,10 @@ use super::study::Study;
 use super::syllabus::Topic;
 use super::{exam, recipe};
 use crate::fit::{Basis, Choice};
+use crate::folds;
 use crate::held_out::{Mark, accuracy, micro_f1};
 use crate::label::Label;
+use crate::recall::Recall;
 
 /// A label looks wrong if a fit that has not seen it gives another answer this weight.
 const WEIGHT_AGAINST_A_LABEL: f64 = 0.7;
@@ -113,6 +115,14 @@ impl Plan {
         let row =
             |(case, mark): (usize, Mark)| RowAccount::of(study, case, mark.answer, mark.weight);
         let unadjusted = self.unadjusted(study, cache);
+        // Rows that a fit has all but seen tell nothing of new ones.
+        let marks = if topic.few_texts.is_some() { Vec::new() } else { marks };
+        let copies = folds::design_effect(&study.groups(&topic.cases[..topic.labels]));
+        let [without, with] = [&unadjusted, &marks].map(|marks| Recall::of(marks));
+        // Other questions of a type have other keys, and a set of tags is no class.
+        let has_classes = topic.scope.is_some() && !asked.are_tags();
+        let balanced = |recall: &Recall| recall.balanced_accuracy(copies).filter(|_| has_classes);
+        let found = |recall: &Recall| recall.by_key(if has_classes { &asked.keys } else { &[] });
         Ok(QuestionAccount {
             id: match topic.scope {
                 None => format!("any other {}", asked.question.kind()),
@@ -129,8 +139,15 @@ impl Plan {
                 .then(|| self.choice.as_ref().map_or("temperature", Choice::kept)),
             head,
             direct_rows: self.direct.len(),
-            accuracy_without: accuracy(&unadjusted),
-            accuracy_with: accuracy(&marks),
+            few_texts: topic.few_texts,
+            majority_baseline: with.majority().or(without.majority()),
+            accuracy_without: accuracy(&unadjusted, copies),
+            accuracy_with: accuracy(&marks, copies),
+            balanced_accuracy_without: balanced(&without),
+            balanced_accuracy_with: balanced(&with),
+            found_without: found(&without),
+            found_with: found(&with),
+            rare_labels: Recall::note(&with, &without, &asked.keys).filter(|_| has_classes),
             micro_f1_without: micro_f1(&unadjusted),
             micro_f1_with: micro_f1(&marks),
             speed_up: self.lesson.as_ref().map_or(Some(1.0), |lesson| lesson.speed_up),

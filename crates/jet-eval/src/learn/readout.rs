@@ -1,9 +1,12 @@
 //! Turns a regression's outputs into calibrated scores.
 
+use std::collections::HashMap;
+
 use ndarray::{Array1, Array2, Axis};
 
 use super::blend::{self, Belief, Term};
 use super::evidence::Classes;
+use crate::folds;
 
 /// The scores are `outputs · mixing + biases`.
 pub(super) struct Readout {
@@ -13,7 +16,12 @@ pub(super) struct Readout {
 
 impl Readout {
     /// From outputs that were held out. Also gives their own scores, with each label held out again.
-    pub fn fit(outputs: &Array2<f64>, labels: &[usize], classes: &Classes) -> (Self, Array2<f64>) {
+    pub fn fit(
+        outputs: &Array2<f64>,
+        labels: &[usize],
+        groups: &[usize],
+        classes: &Classes,
+    ) -> (Self, Array2<f64>) {
         let (centres, spread) = blend::centres_and_spread(outputs, classes);
         let (count, centred) = (classes.len(), outputs - &centres);
         let of_outputs = |mixing: Array2<f64>| Self { biases: -centres.dot(&mixing), mixing };
@@ -28,7 +36,7 @@ impl Readout {
             parts.push(part(of_outputs(Array2::from_diag(&scales)), belief));
             parts.push(part(constant(Array1::ones(count)), Belief::Of(0.0, 2.0)));
         } else {
-            let (patterns, likeness) = patterns(&centred, labels, spread);
+            let (patterns, likeness) = patterns(&centred, labels, groups, spread);
             parts.push((
                 Term(likeness / spread, belief),
                 of_outputs(patterns.reversed_axes() / spread),
@@ -61,8 +69,13 @@ impl Readout {
 
 /// A class's rows raise the outputs of the classes that resemble it too, so the whole pattern tells
 /// more than its own output does. Gives each class's pattern at a length of one, and each row's
-/// likeness to each, where its own class's is taken without it.
-fn patterns(outputs: &Array2<f64>, labels: &[usize], spread: f64) -> (Array2<f64>, Array2<f64>) {
+/// likeness to each, where its own class's is taken without its group.
+fn patterns(
+    outputs: &Array2<f64>,
+    labels: &[usize],
+    groups: &[usize],
+    spread: f64,
+) -> (Array2<f64>, Array2<f64>) {
     let count = outputs.ncols();
     // As if each class had one more row, with nothing but its own output.
     let mut sums = Array2::eye(count) * spread * (count as f64).sqrt();
@@ -72,9 +85,18 @@ fn patterns(outputs: &Array2<f64>, labels: &[usize], spread: f64) -> (Array2<f64
     let lengths = sums.pow2().sum_axis(Axis(1)).sqrt() + f64::EPSILON;
     let patterns = &sums / &lengths.insert_axis(Axis(1));
     let mut likeness = outputs.dot(&patterns.t());
-    for (index, (row, &label)) in outputs.outer_iter().zip(labels).enumerate() {
-        let others = &sums.row(label) - &row;
-        likeness[[index, label]] = row.dot(&others) / (others.dot(&others).sqrt() + f64::EPSILON);
+    for copies in folds::members(groups) {
+        let mut others = HashMap::new();
+        for &index in &copies {
+            let label = labels[index];
+            *others.entry(label).or_insert_with(|| sums.row(label).to_owned()) -=
+                &outputs.row(index);
+        }
+        for index in copies {
+            let (row, others) = (outputs.row(index), &others[&labels[index]]);
+            likeness[[index, labels[index]]] =
+                row.dot(others) / (others.dot(others).sqrt() + f64::EPSILON);
+        }
     }
     (patterns, likeness)
 }

@@ -11,6 +11,7 @@ use super::evidence::{Classes, Evidence};
 use super::inputs::Scaling;
 use super::readout::Readout;
 use super::ridge::Ridge;
+use crate::folds;
 use crate::held_out::{Gain, mean};
 
 /// For rows whose inner products with themselves are one.
@@ -52,6 +53,7 @@ pub(super) struct Search<'a> {
     /// The sample, and then the options' own texts, which are learned from and never tested on.
     rows: Evidence,
     labels: &'a [usize],
+    folds: Vec<usize>,
     targets: Array2<f64>,
     classes: &'a Classes,
     cache: &'a Cache,
@@ -65,7 +67,8 @@ impl<'a> Search<'a> {
         cache: &'a Cache,
     ) -> Self {
         let rows = sample.part(0..sample.len(), options);
-        Self { targets: rows.targets(classes), rows, labels: &sample.labels, classes, cache }
+        let folds = folds::deal(&sample.groups, 0..FOLDS);
+        Self { targets: rows.targets(classes), rows, labels: &sample.labels, folds, classes, cache }
     }
 
     /// The recipe, and each row's scores had the whole choice and fit been made without its fold:
@@ -80,11 +83,13 @@ impl<'a> Search<'a> {
             let gram = self.view(trial.features.clone())?.gram();
             for fold in (0..FOLDS).filter(|&fold| of_folds[fold] == index) {
                 let (held, kept) = self.split(fold);
-                let ridge = Ridge::fit(&gram, &self.targets, trial.attempts[fold].0);
+                let ridge =
+                    Ridge::fit(&gram, &self.targets, &self.rows.groups, trial.attempts[fold].0);
                 let outputs = ridge.held_out(&held);
-                let labels: Vec<_> = kept.iter().map(|&row| self.labels[row]).collect();
+                let [labels, groups] = [self.labels, &self.rows.groups]
+                    .map(|all| kept.iter().map(|&row| all[row]).collect::<Vec<_>>());
                 let (readout, _) =
-                    Readout::fit(&outputs.select(Axis(0), &kept), &labels, self.classes);
+                    Readout::fit(&outputs.select(Axis(0), &kept), &labels, &groups, self.classes);
                 let found = readout.scores(&outputs);
                 held.iter().for_each(|&row| scores.row_mut(row).assign(&found.row(row)));
             }
@@ -95,7 +100,7 @@ impl<'a> Search<'a> {
 
     /// The sample's rows inside a fold and outside it.
     fn split(&self, fold: usize) -> (Vec<usize>, Vec<usize>) {
-        (0..self.labels.len()).partition(|row| row % FOLDS == fold)
+        (0..self.labels.len()).partition(|&row| self.folds[row] == fold)
     }
 
     /// At each depth: the state's mean, the question's tokens, and both; and the state's mean and
@@ -140,7 +145,8 @@ impl<'a> Search<'a> {
 
     fn trial(&self, view: &View, tokens: f64) -> Trial {
         let gram = view.gram();
-        let ridges = PENALTIES.map(|penalty| (penalty, Ridge::fit(&gram, &self.targets, penalty)));
+        let ridges = PENALTIES
+            .map(|penalty| (penalty, Ridge::fit(&gram, &self.targets, &self.rows.groups, penalty)));
         let attempt = |fold| {
             let (held, kept) = self.split(fold);
             let errors = ridges.iter().map(|(penalty, ridge)| {

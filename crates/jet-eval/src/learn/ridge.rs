@@ -2,34 +2,56 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate, s};
 
+use crate::folds;
+
 /// The regression of `targets` on rows with the inner products `gram`.
 pub(super) struct Ridge<'a> {
     /// A new row's prediction is its inner products with the rows times these, plus their sum.
     pub duals: Array2<f64>,
     targets: &'a Array2<f64>,
+    /// The rows of each group that has several.
+    copies: Vec<Vec<usize>>,
     inverse: Array2<f64>,
 }
 
 impl<'a> Ridge<'a> {
-    pub fn fit(gram: &Array2<f32>, targets: &'a Array2<f64>, penalty: f64) -> Self {
+    pub fn fit(
+        gram: &Array2<f32>,
+        targets: &'a Array2<f64>,
+        groups: &[usize],
+        penalty: f64,
+    ) -> Self {
         // Adding one gives every row a constant input, whose weight is the intercept.
         let mut system = gram.mapv(|product| f64::from(product) + 1.0);
         system.diag_mut().map_inplace(|value| *value += penalty);
         let inverse = inverse(system.view());
-        Self { duals: inverse.dot(targets), targets, inverse }
+        let copies = folds::members(groups).into_iter().filter(|rows| rows.len() > 1).collect();
+        Self { duals: inverse.dot(targets), targets, copies, inverse }
     }
 
     pub fn intercepts(&self) -> Array1<f64> {
         self.duals.sum_axis(Axis(0))
     }
 
-    /// For each row, the prediction of a regression that has seen neither it nor the rows of `fold`.
+    /// For each row, the prediction of a regression that has seen neither its group nor the rows of
+    /// `fold`, which is whole groups.
     pub fn held_out(&self, fold: &[usize]) -> Array2<f64> {
         let across = self.inverse.select(Axis(1), fold);
         let within = inverse(across.select(Axis(0), fold).view());
         let fold_misses = within.dot(&self.duals.select(Axis(0), fold));
-        let diagonal = &self.inverse.diag() - (across.dot(&within) * &across).sum_axis(Axis(1));
-        let mut misses = (&self.duals - across.dot(&fold_misses)) / diagonal.insert_axis(Axis(1));
+        // The inverse and the duals of a regression without the fold follow from these.
+        let (through, duals) = (across.dot(&within), &self.duals - across.dot(&fold_misses));
+        let diagonal = &self.inverse.diag() - (&through * &across).sum_axis(Axis(1));
+        let mut misses = &duals / &diagonal.insert_axis(Axis(1));
+        for rows in self.copies.iter().filter(|rows| !fold.contains(&rows[0])) {
+            let of_group = |matrix: &Array2<f64>| matrix.select(Axis(0), rows);
+            let block = of_group(&self.inverse).select(Axis(1), rows)
+                - of_group(&through).dot(&of_group(&across).t());
+            let group_misses = inverse(block.view()).dot(&of_group(&duals));
+            for (&row, miss) in rows.iter().zip(group_misses.outer_iter()) {
+                misses.row_mut(row).assign(&miss);
+            }
+        }
         for (&row, miss) in fold.iter().zip(fold_misses.outer_iter()) {
             misses.row_mut(row).assign(&miss);
         }
@@ -64,21 +86,24 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_held_out_prediction_is_that_of_a_fit_without_its_row() {
+    fn a_held_out_prediction_is_that_of_a_fit_without_its_group() {
         let mut rng = ChaCha8Rng::seed_from_u64(1);
         for (rows, width, penalty) in [(5, 3, 0.5), (13, 40, 0.03), (37, 5, 0.03), (20, 20, 2.0)] {
             let inputs = Array2::from_shape_fn((rows, width), |_| rng.random_range(-0.5..0.5_f32));
             let targets = Array2::from_shape_fn((rows, 3), |_| rng.random_range(0.0..1.0));
             let gram = inputs.dot(&inputs.t());
-            let all = Ridge::fit(&gram, &targets, penalty);
-            for fold in [vec![], vec![0], vec![1, 4]] {
+            let groups: Vec<_> =
+                (0..rows).map(|row| if row < 4 { row.min(2) } else { 4 + row / 5 }).collect();
+            let all = Ridge::fit(&gram, &targets, &groups, penalty);
+            for fold in [vec![], vec![0], vec![1, 4], vec![2, 3]] {
                 let held_out = all.held_out(&fold);
                 for row in 0..rows {
-                    let is_seen = |other: &usize| *other != row && !fold.contains(other);
+                    let is_seen =
+                        |other: &usize| groups[*other] != groups[row] && !fold.contains(other);
                     let seen: Vec<_> = (0..rows).filter(is_seen).collect();
                     let (across, kept) =
                         (gram.select(Axis(1), &seen), targets.select(Axis(0), &seen));
-                    let fit = Ridge::fit(&across.select(Axis(0), &seen), &kept, penalty);
+                    let fit = Ridge::fit(&across.select(Axis(0), &seen), &kept, &[], penalty);
                     let predicted =
                         across.row(row).mapv(f64::from).dot(&fit.duals) + fit.intercepts();
                     let miss = predicted - held_out.row(row);

@@ -13,9 +13,11 @@ use jet_core::{Image, Question, Request};
 use serde_json::{Value, json};
 
 use super::cache::{Cache, Key};
-use crate::Example;
 use crate::decision::{Decision, Origin, RawScores};
+use crate::folds::{self, MIN_ROWS};
 use crate::label::Label;
+use crate::row_name::RowName;
+use crate::{Example, copies};
 
 /// Rows and their labels. Each distinct question is held once, however many rows ask it.
 #[derive(Clone, Default)]
@@ -32,12 +34,19 @@ pub struct Study {
 
 #[derive(Clone)]
 pub(super) struct Row {
-    pub line: u64,
-    pub request_id: Option<Value>,
+    pub name: RowName,
     pub state: Value,
     images: Vec<Value>,
+    /// A hash of the images, if there are any.
+    image_hash: Option<Key>,
     /// A hash of the state and the images.
     content: Key,
+}
+
+impl Row {
+    fn contents(&self) -> copies::Content<'_> {
+        (&self.state, self.image_hash)
+    }
 }
 
 pub(super) struct Asked {
@@ -59,6 +68,8 @@ impl Asked {
 #[derive(Clone)]
 pub(super) struct Case {
     pub row: usize,
+    /// One row stands for all that are copies of each other.
+    pub group: usize,
     pub asked: Arc<Asked>,
     /// A position in the question's keys, or for tags in the study's `tag_sets`.
     pub label: Option<usize>,
@@ -90,7 +101,8 @@ pub struct Errand(Vec<usize>);
 impl Study {
     /// Adds a row, with its entries of `images` and what they hold.
     pub fn add(&mut self, example: Example, entries: Vec<Value>, images: &[Image]) {
-        let Example { line, request, labels } = example;
+        let name = RowName::of(&example);
+        let Example { request, labels, .. } = example;
         let images: Vec<_> = images.iter().map(|it| json!([it.id, sha256(&it.bytes)])).collect();
         let content = sha256(json!([request.state, images]).to_string());
         for ((id, question), label) in request.questions.iter().zip(labels) {
@@ -105,11 +117,12 @@ impl Study {
             let asked = self.intern(id, question);
             let key = sha256([&content[..], asked.fingerprint.as_bytes()].concat());
             if self.seen.insert((key, label)) {
-                self.cases.push(Case { row: self.rows.len(), asked, label, key });
+                let row = self.rows.len();
+                self.cases.push(Case { row, group: row, asked, label, key });
             }
         }
-        let Request { request_id, state, .. } = request;
-        self.rows.push(Row { line, request_id, state, images: entries, content });
+        let image_hash = (!images.is_empty()).then(|| sha256(json!(images).to_string()));
+        self.rows.push(Row { name, state: request.state, images: entries, image_hash, content });
     }
 
     /// How many rows repeat an earlier one's state, questions and labels. They count once.
@@ -117,21 +130,51 @@ impl Study {
         self.rows.len() - self.cases.chunk_by(|a, b| a.row == b.row).count()
     }
 
-    /// How many of its labels are on a state and question that `other` has labelled too.
-    pub fn labels_shared_with(&self, other: &Self) -> usize {
-        let labelled = |study: &Self| -> HashSet<Key> {
-            study.cases.iter().filter(|case| case.label.is_some()).map(|case| case.key).collect()
+    /// Drops the labels of rows that the `training` set has labelled too, as copies or near copies, and
+    /// returns how many those were. They would flatter a test.
+    pub fn drop_labels_shared_with(&mut self, training: &Self) -> usize {
+        let rows: Vec<_> = training.rows.iter().chain(&self.rows).map(Row::contents).collect();
+        let groups = copies::groups(&rows);
+        let labelled = || training.cases.iter().filter(|case| case.label.is_some());
+        let keys: HashSet<_> = labelled().map(|case| case.key).collect();
+        let texts: HashSet<_> =
+            labelled().map(|it| (groups[it.row], &it.asked.fingerprint)).collect();
+        // Among rows that are all alike, only the very same one is known to be a copy.
+        let are_varied = texts.iter().map(|it| it.0).collect::<HashSet<_>>().len() >= MIN_ROWS;
+        let is_shared = |case: &&mut Case| {
+            let text = (groups[training.rows.len() + case.row], &case.asked.fingerprint);
+            keys.contains(&case.key) || (are_varied && texts.contains(&text))
         };
-        labelled(self).intersection(&labelled(other)).count()
+        self.cases.iter_mut().filter(is_shared).filter_map(|case| case.label.take()).count()
+    }
+
+    /// Gives each case its group. Which row stands for one does not depend on their order.
+    pub(super) fn find_copies(&mut self) {
+        let groups = copies::groups(&self.rows.iter().map(Row::contents).collect::<Vec<_>>());
+        let mut leaders = groups.clone();
+        for rows in folds::members(&groups) {
+            let leader = rows.iter().copied().min_by_key(|&row| self.rows[row].content);
+            rows.iter().for_each(|&row| leaders[row] = leader.unwrap_or(row));
+        }
+        self.cases.iter_mut().for_each(|case| case.group = leaders[case.row]);
+    }
+
+    pub(super) fn groups(&self, cases: &[usize]) -> Vec<usize> {
+        cases.iter().map(|&case| self.cases[case].group).collect()
+    }
+
+    /// Has the cache forget what cannot be the observation of its case.
+    pub fn check_cached(&self, cache: &mut Cache) {
+        self.cases.iter().for_each(|case| cache.forget_unless_of(&case.key, case.asked.keys.len()));
     }
 
     pub fn has_labels(&self) -> bool {
         self.cases.iter().any(|case| case.label.is_some())
     }
 
-    /// A random number that depends on nothing but the content of a case's row.
-    pub(super) fn draw(&self, case: usize) -> Key {
-        self.rows[self.cases[case].row].content
+    /// Random numbers that depend on nothing but the content of a case's group, and of its row.
+    pub(super) fn draw(&self, case: usize) -> [Key; 2] {
+        [self.cases[case].group, self.cases[case].row].map(|row| self.rows[row].content)
     }
 
     /// Adds a row for each option or tag, whose state is the option's own text, and returns
@@ -149,7 +192,7 @@ impl Study {
                 true => Label::Tags((0..options.len()).map(|tag| tag == position).collect()),
                 false => Label::Position(position),
             };
-            self.add(Example { line: 0, request, labels: vec![Some(label)] }, Vec::new(), &[]);
+            self.add(Example::of(0, request, vec![Some(label)]), Vec::new(), &[]);
         }
         (first..self.cases.len()).collect()
     }
@@ -185,10 +228,10 @@ impl Study {
         weights: Vec<f64>,
         raw: Option<RawScores>,
     ) -> Vec<Decision> {
-        let Case { row, asked, .. } = &self.cases[case];
-        let Row { line, request_id, state, .. } = &self.rows[*row];
+        let Case { row, group, asked, .. } = &self.cases[case];
+        let Row { name, state, .. } = &self.rows[*row];
         let (origin, asked) =
-            (Origin { line: *line, request_id, state }, (&*asked.id, asked.question.clone()));
+            (Origin { name, group: *group, state }, (&*asked.id, asked.question.clone()));
         Decision::of_answer(origin, asked, self.label(case).as_ref(), weights, raw)
     }
 
@@ -217,7 +260,7 @@ impl Study {
             request.question(&asked.id, Question::clone(&asked.question))
         });
         let images = row.images.clone();
-        (row.line, Envelope { request, expected: None, images, repeated_key: None })
+        (row.name.line, Envelope { request, expected: None, images, repeated_key: None })
     }
 
     /// Keeps what the errand's response holds.

@@ -5,7 +5,8 @@ use jet_core::Error;
 use jet_core::profile::Scope;
 
 use super::study::{Asked, Needs, Study};
-use crate::fit::{MIN_ROWS, too_few_rows};
+use crate::fit::too_few_rows;
+use crate::folds::{self, MIN_ROWS};
 
 /// A direct answer costs a pass for each option, and its few numbers need no more rows than this.
 const DIRECT_CANDIDATES: usize = 1000;
@@ -16,7 +17,7 @@ const MOST_LABELS_TO_CHOOSE_BY: usize = 1000;
 /// How to learn.
 #[derive(Debug, Clone, Copy)]
 pub struct LearnOptions {
-    /// As for a fit. Rare questions are pooled anyway if no question is frequent, but some id is.
+    /// As for a fit.
     pub pool: bool,
     /// Whether the labels are answers that a person has corrected.
     pub corrected: bool,
@@ -33,18 +34,22 @@ pub struct Syllabus {
 /// The cases of one question, of one pool, or of one type that fit neither.
 pub(super) struct Topic {
     pub scope: Option<Scope>,
-    /// The labelled ones first. Each kind is in a random order that is the same in every run.
+    /// The labelled ones first. Each kind is in a random order that is the same in every run, with
+    /// copies side by side.
     pub cases: Vec<usize>,
     /// How many of them, from the first, are asked directly.
     pub direct: usize,
     pub labels: usize,
+    /// How many different texts the labelled rows hold, if too few to hold some out.
+    pub few_texts: Option<usize>,
     pub unlabelled_left_out: usize,
     /// The cases whose states are the options themselves.
     pub options: Vec<usize>,
 }
 
 impl Syllabus {
-    pub fn new(study: &mut Study, mut options: LearnOptions) -> Result<Self, Error> {
+    pub fn new(study: &mut Study, options: LearnOptions) -> Result<Self, Error> {
+        study.find_copies();
         let groups = |cases: Vec<usize>, name: fn(&Asked) -> String| {
             let mut groups = IndexMap::<_, Vec<_>>::new();
             for case in cases {
@@ -52,10 +57,8 @@ impl Syllabus {
             }
             groups.into_values().partition::<Vec<_>, _>(|group| group.len() >= MIN_ROWS)
         };
-        let all = || (0..study.cases.len()).collect();
-        let (questions, rare) = groups(all(), |asked| asked.fingerprint.clone());
-        let (frequent_ids, _) = groups(all(), |asked| asked.id.clone());
-        options.pool |= questions.is_empty() && !frequent_ids.is_empty();
+        let (questions, rare) =
+            groups((0..study.cases.len()).collect(), |asked| asked.fingerprint.clone());
         let (pools, rare) = match options.pool {
             true => groups(rare.concat(), |asked| asked.pool.clone()),
             false => (Vec::new(), rare),
@@ -96,6 +99,14 @@ impl Topic {
         mut cases: Vec<usize>,
         options: LearnOptions,
     ) -> Self {
+        let labelled: Vec<_> =
+            cases.iter().copied().filter(|&it| study.cases[it].label.is_some()).collect();
+        let texts = folds::members(&study.groups(&labelled)).len();
+        let few_texts = Some(texts).filter(|&texts| texts < MIN_ROWS.min(labelled.len()));
+        if few_texts.is_some() {
+            // What tells such rows apart, as an amount may, can still be learned.
+            cases.iter().for_each(|&case| study.cases[case].group = study.cases[case].row);
+        }
         // By the row alone, so that its questions are sampled together and share their state.
         let order = |&case: &usize| (study.cases[case].label.is_none(), study.draw(case));
         cases.sort_by_key(order);
@@ -110,8 +121,15 @@ impl Topic {
         }
         cases.truncate(if scope.is_some() { kept } else { direct });
         let (direct, labels) = (direct.min(cases.len()), labels.min(cases.len()));
-        let mut topic =
-            Self { scope, cases, direct, labels, unlabelled_left_out, options: Vec::new() };
+        let mut topic = Self {
+            scope,
+            cases,
+            direct,
+            labels,
+            few_texts,
+            unlabelled_left_out,
+            options: Vec::new(),
+        };
         if topic.sample().first().is_some_and(|&case| !study.has_images(case)) {
             let asked = study.cases[topic.cases[0]].asked.clone();
             let examples = study.examples_of_each_key(&topic.cases);

@@ -45,7 +45,7 @@ pub(super) fn mix(
     let handicap = (-alone[1]).max(highest + MARGIN);
     let of_unseen = Leaning { lean: 0.0, unseen, sharpness, handicap };
 
-    let held_out = blend::held_out(&terms, &labels, classes);
+    let held_out = blend::held_out(&terms, &labels, &direct.groups, classes);
     let rows = held_out.outer_iter().zip(direct.scores.outer_iter()).zip(&labels);
     let marks = rows.map(|((scores, direct), &label)| {
         let mut scores = classes.spread_out(scores.iter().copied());

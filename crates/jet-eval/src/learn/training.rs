@@ -21,7 +21,7 @@ pub(super) struct Regression {
     pub scalings: Vec<Scaling>,
     pub weights: Array2<f32>,
     pub intercepts: Array1<f64>,
-    /// Each labelled row's outputs, had its label been left out.
+    /// Each labelled row's outputs, had its group been left out.
     pub held_out: Array2<f64>,
 }
 
@@ -34,8 +34,13 @@ impl Regression {
         cache: &Cache,
     ) -> io::Result<Self> {
         let (rows, count) = (labelled.len(), labelled.len().div_ceil(MOST_ROWS_IN_A_PART));
-        let parts = (0..count).map(|part| rows * part / count..rows * (part + 1) / count);
-        let first = labelled.part(0..rows / count, options);
+        let start = |part: usize| {
+            let (even, groups) = (rows * part / count, &labelled.groups);
+            let splits_no_group = |&row: &usize| row == 0 || groups.get(row) != groups.get(row - 1);
+            (even..=rows).take(MOST_ROWS_IN_A_PART / 4).find(splits_no_group).unwrap_or(even)
+        };
+        let parts = (0..count).map(|part| start(part)..start(part + 1));
+        let first = labelled.part(0..start(1), options);
         let scaling = |&feature| Ok(Scaling::of(&first.vectors(feature, cache)?));
         let scalings = recipe.features.iter().map(scaling).collect::<io::Result<Vec<_>>>()?;
         let inputs = |part: &Evidence| {
@@ -54,7 +59,7 @@ impl Regression {
             let inputs = inputs(&part)?;
             let gram = inputs.dot(&inputs.t()) / share;
             let targets = part.targets(classes);
-            let ridge = Ridge::fit(&gram, &targets, recipe.penalty);
+            let ridge = Ridge::fit(&gram, &targets, &part.groups, recipe.penalty);
             let weights = inputs.t().dot(&ridge.duals.mapv(|dual| dual as f32)) / share;
             Ok((weights, ridge.intercepts(), ridge.held_out(&[]).slice_move(s![..rows.len(), ..])))
         };

@@ -1,10 +1,12 @@
 //! Decides among a head alone, a head that leans on the direct answer, and calibrating.
 
 use crate::held_out::{Gain, Mark, mean_loss};
+use crate::recall::Recall;
 
 /// The share of the log loss that is worth each doubling of speed.
 const PRICE_OF_TIME: f64 = 0.04;
-/// No speed is worth more than this share of the answers.
+/// No speed is worth more than this share of the answers, in which a rare label counts as much as
+/// one that nearly all rows have.
 const MOST_ANSWERS_LOST: f64 = 0.01;
 /// Less log loss than this changes next to no answer, and is not worth asking directly for.
 const LEAST_GAIN: f64 = 0.03;
@@ -26,6 +28,8 @@ pub(super) struct Contest<'a> {
     pub alone: Option<&'a [Mark]>,
     /// How many times as fast as the others the head alone is.
     pub speed_up: f64,
+    /// How many of the rows tell as much as one would without copies.
+    pub design_effect: f64,
     pub direct_has_skill: bool,
 }
 
@@ -34,8 +38,10 @@ impl Contest<'_> {
         let time = PRICE_OF_TIME * self.speed_up.max(1.0).log2();
         let beats_calibrating = |marks: &[Mark], errors: f64, allowance: f64| {
             self.rivals.iter().all(|rival| {
-                let keeps_answers = Gain::of(marks, rival, Mark::error).mean >= -MOST_ANSWERS_LOST;
-                let gain = Gain::of(marks, rival, Mark::loss).less(errors);
+                let keeps_answers =
+                    Recall::merit(marks) - Recall::merit(rival) >= -MOST_ANSWERS_LOST - 1e-12;
+                let gain =
+                    Gain::of(marks, rival, Mark::loss).less(errors * self.design_effect.sqrt());
                 keeps_answers && gain > -allowance * mean_loss(rival)
             })
         };

@@ -25,7 +25,7 @@ impl<'a> Classes<'a> {
     /// Mean recall over the classes that occur as a label.
     pub fn balanced_accuracy(&self) -> Estimate {
         let labelled = self.0.values().filter(|class| class.labelled > 0);
-        Estimate::of_mean_share(&labelled.map(|c| (c.right, c.labelled)).collect::<Vec<_>>())
+        Estimate::of_mean_share(&labelled.map(|c| (c.right, c.labelled)).collect::<Vec<_>>(), 1.0)
     }
 
     /// Mean F1 over the classes that occur as a label or as an answer.

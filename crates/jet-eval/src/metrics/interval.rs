@@ -14,21 +14,26 @@ pub struct Estimate {
 
 impl Estimate {
     pub(crate) fn of_count(hits: usize, rows: usize) -> Self {
-        Self::wilson(hits as f64 / rows as f64, rows as f64)
+        Self::of_grouped_count(hits, rows, 1.0)
+    }
+
+    /// For rows of which `design_effect` tell as much as one.
+    pub(crate) fn of_grouped_count(hits: usize, rows: usize, design_effect: f64) -> Self {
+        Self::wilson(hits as f64 / rows as f64, rows as f64 / design_effect)
     }
 
     /// The plain mean of several shares, each given as `(hits, rows)`.
     ///
     /// A bootstrap collapses when classes have one or two rows, as with 77 intents in 150 rows.
     /// So this is the Wilson interval at the size of a single sample with the same variance.
-    pub(super) fn of_mean_share(counts: &[(usize, usize)]) -> Self {
+    pub(crate) fn of_mean_share(counts: &[(usize, usize)], design_effect: f64) -> Self {
         let shares = || counts.iter().map(|&(hits, n)| (hits as f64 / n as f64, n as f64));
         let classes = counts.len() as f64;
         let value = shares().map(|(share, _)| share).sum::<f64>() / classes;
         let if_alike = classes.powi(2) / shares().map(|(_, n)| 1.0 / n).sum::<f64>();
         let variance = shares().map(|(p, n)| p * (1.0 - p) / n).sum::<f64>() / classes.powi(2);
         let as_seen = if variance > 0.0 { value * (1.0 - value) / variance } else { if_alike };
-        Self::wilson(value, if_alike.min(as_seen))
+        Self::wilson(value, if_alike.min(as_seen) / design_effect)
     }
 
     pub(crate) fn around(value: f64, standard_error: f64) -> Self {
@@ -94,7 +99,7 @@ mod tests {
                         .iter()
                         .map(|&(p, n)| ((0..n).filter(|_| rng.random_bool(p)).count(), n))
                         .collect();
-                    let estimate = Estimate::of_mean_share(&counts);
+                    let estimate = Estimate::of_mean_share(&counts, 1.0);
                     (estimate.low..=estimate.high).contains(&truth)
                 })
                 .count();

@@ -6,6 +6,7 @@ mod counts;
 mod interval;
 mod ranking;
 pub(crate) mod tags;
+mod threshold;
 
 use jet_core::QuestionKind;
 use serde::Serialize;
@@ -16,9 +17,11 @@ pub(crate) use counts::Counts;
 pub use interval::Estimate;
 pub use ranking::{Bin, Cut};
 pub use tags::Micro;
+pub(crate) use threshold::fewest_rows;
 
 /// The figures for one question, or for all questions of one type. For tags, a row is right if
-/// all of them are, and the figures of weights count each tag as a yes or no.
+/// all of them are, and the figures of weights count each tag as a yes or no. Those are absent where a
+/// table of answers does not hold the weights that they need.
 #[derive(Debug, Clone, Serialize)]
 pub struct Metrics {
     pub rows: usize,
@@ -28,14 +31,14 @@ pub struct Metrics {
     pub macro_f1: f64,
     #[serde(flatten)]
     pub micro: Option<Micro>,
-    pub log_loss: f64,
-    pub brier: f64,
-    pub calibration_error: f64,
+    pub log_loss: Option<f64>,
+    pub brier: Option<f64>,
+    pub calibration_error: Option<f64>,
     /// For noul and tags, when both labels occur.
     pub auroc: Option<f64>,
     /// For score.
     pub mean_absolute_error: Option<f64>,
-    /// The cut that accepts the most rows within the chosen error rate, if any does.
+    /// The cut that accepts the most rows and keeps to the chosen error rate on new ones, if any does.
     pub automatic: Option<Cut>,
     pub reliability: Vec<Bin>,
     #[serde(skip)]
@@ -51,8 +54,10 @@ impl Metrics {
             cases.iter().map(value).sum::<f64>() / cases.len() as f64
         };
         let classes = Classes::count(cases);
-        let reliability = ranking::reliability(cases);
-        let cuts = ranking::cuts(cases);
+        let is_exact = !cases[0].decision.is_from_table;
+        let has_all_weights = is_exact || kind == QuestionKind::Noul;
+        let ranked = if cases[0].decision.has_top_weight() { cases } else { &[] };
+        let (reliability, cuts) = (ranking::reliability(ranked), ranking::cuts(ranked));
         let is_noul = kind == QuestionKind::Noul || are_tags;
         let (majority_hits, macro_f1) = match are_tags {
             true => (tags::majority_hits(cases), tags::macro_f1(cases)),
@@ -65,14 +70,16 @@ impl Metrics {
             majority_baseline: majority_hits as f64 / rows as f64,
             macro_f1,
             micro: are_tags.then(|| tags::micro(cases)),
-            log_loss: mean(&|case| case.log_loss()),
+            log_loss: is_exact.then(|| mean(&|case| case.log_loss())),
             // A yes-or-no Brier score counts its one miss once, not once for each side.
-            brier: mean(&|case| case.squared_error()) / if is_noul { 2.0 } else { 1.0 },
-            calibration_error: ranking::calibration_error(&reliability),
-            auroc: is_noul.then(|| ranking::auroc(cases)).flatten(),
-            mean_absolute_error: (kind == QuestionKind::Score)
+            brier: has_all_weights
+                .then(|| mean(&|case| case.squared_error()) / if is_noul { 2.0 } else { 1.0 }),
+            calibration_error: (!ranked.is_empty())
+                .then(|| ranking::calibration_error(&reliability)),
+            auroc: (is_noul && has_all_weights).then(|| ranking::auroc(cases)).flatten(),
+            mean_absolute_error: (kind == QuestionKind::Score && is_exact)
                 .then(|| mean(&|case| case.level_error())),
-            automatic: cuts.iter().rfind(|cut| cut.error.value <= error_rate).copied(),
+            automatic: threshold::choose(&cuts, cases.len(), error_rate),
             reliability,
             cuts,
         }

@@ -49,7 +49,14 @@ pub(crate) fn of_each<'a>(cases: &[Case<'a>]) -> IndexMap<(&'a str, &'a str), Ta
     let metrics = |cases: &[Case]| {
         let all @ Counts { labelled, answered, .. } = counts(cases);
         let (precision, recall, f1) = (all.precision(), all.recall(), all.f1());
-        TagMetrics { labelled, answered, precision, recall, f1, auroc: auroc(cases) }
+        TagMetrics {
+            labelled,
+            answered,
+            precision,
+            recall,
+            f1,
+            auroc: auroc(cases).filter(|_| !cases[0].decision.is_from_table),
+        }
     };
     by_tag.into_iter().map(|(name, cases)| (name, metrics(&cases))).collect()
 }

@@ -2,8 +2,8 @@
 
 use super::table::Table;
 use crate::comparison::{Change, Comparison, Pair};
-use crate::decision::text_of;
-use crate::fit::MIN_ROWS;
+use crate::folds::MIN_ROWS;
+use crate::row_name::RowName;
 
 const CHANGES_SHOWN: usize = 20;
 /// A smaller figure is printed as zero.
@@ -46,21 +46,24 @@ fn figures(id: &str, compared: &Comparison) -> Vec<Vec<String>> {
     let figures = [
         ("accuracy", Some(compared.accuracy), 1.0),
         ("micro F1", compared.micro_f1, 1.0),
-        ("log loss", Some(compared.log_loss), -1.0),
+        ("log loss", compared.log_loss, -1.0),
     ];
     figures.into_iter().filter_map(row).collect()
 }
 
 fn changes(id: &str, Comparison { fixed, broken, changed, .. }: &Comparison) -> Table {
-    let row = |Change { line, request_id, state, expected, other, this, effect }: &Change| {
-        let id = request_id.as_ref().map(|id| format!(" ({})", text_of(id))).unwrap_or_default();
-        [&format!("{line}{id}"), *effect, expected, other, this, state].map(String::from).into()
-    };
+    let rows = changed.iter().take(CHANGES_SHOWN).map(
+        |Change { name, state, expected, other, this, effect }| {
+            (name, [*effect, expected, other, this, state].map(String::from).into())
+        },
+    );
+    let (header, rows) =
+        RowName::lead(&["effect", "label", "other", "this", "state"], rows.collect());
     let more = if changed.len() > CHANGES_SHOWN { "; --json lists them all" } else { "" };
     let (id, count) = (crate::decision::excerpt(id, 80), changed.len());
     Table {
         title: format!("{id}: {count} changed, {fixed} fixed, {broken} broken{more}"),
-        header: vec!["line", "effect", "label", "other", "this", "state"],
-        rows: changed.iter().take(CHANGES_SHOWN).map(row).collect(),
+        header,
+        rows,
     }
 }

@@ -6,8 +6,10 @@ use super::table::{Table, aligned};
 use super::{comparison, percent, threshold, with_interval};
 use crate::Evaluation;
 use crate::decision::excerpt;
-use crate::metrics::Metrics;
+use crate::evaluation::QuestionResult;
 use crate::metrics::tags::TagMetrics;
+use crate::metrics::{Metrics, fewest_rows};
+use crate::recall::SKEWED;
 
 type Column = (&'static str, fn(&Metrics) -> Option<String>);
 
@@ -19,16 +21,18 @@ const ANSWERS: [Column; 5] = [
     ("macro F1", |m| figure(m.macro_f1)),
 ];
 const WEIGHTS: [Column; 5] = [
-    ("log loss", |m| figure(m.log_loss)),
-    ("Brier", |m| figure(m.brier)),
-    ("calibration error", |m| figure(m.calibration_error)),
+    ("log loss", |m| figure(m.log_loss?)),
+    ("Brier", |m| figure(m.brier?)),
+    ("calibration error", |m| figure(m.calibration_error?)),
     ("AUROC", |m| figure(m.auroc?)),
     ("mean absolute error", |m| figure(m.mean_absolute_error?)),
 ];
 const AUTOMATIC: [Column; 3] = [
-    ("share of rows", |m| Some(format!("{:.0}%", 100.0 * m.automatic.map_or(0.0, |c| c.share)))),
+    ("share of rows", |m| {
+        m.cuts.first().map(|_| format!("{:.0}%", 100.0 * m.automatic.map_or(0.0, |c| c.share)))
+    }),
     ("top weight at least", |m| Some(threshold(m.automatic?.threshold))),
-    ("error among them", |m| Some(with_interval(m.automatic?.error))),
+    ("error on these rows", |m| figure(m.automatic?.error.value)),
 ];
 
 fn figure(value: f64) -> Option<String> {
@@ -49,12 +53,46 @@ impl Evaluation {
                 })
                 .collect(),
         };
-        let automatic = format!("Automatic at {} error or less", percent(self.error_rate));
+        let mut automatic = format!(
+            "Automatic at {} error or less on new rows, with 95% confidence",
+            percent(self.error_rate)
+        );
+        let are_too_few = |&rows: &u64| {
+            groups.iter().any(|(_, it)| it.automatic.is_none() && (it.rows as u64) < rows)
+        };
+        automatic.extend(
+            fewest_rows(self.error_rate)
+                .filter(are_too_few)
+                .map(|it| format!(" (that takes {it} labels or more)")),
+        );
         let mut tables = vec![table("Answers", &ANSWERS)];
+        tables.extend(self.rare_labels());
         tables.extend(self.tag_tables());
         tables.extend([table("Weights", &WEIGHTS), table(&automatic, &AUTOMATIC)]);
         tables.extend(comparison::tables(self.against.iter()));
         tables
+    }
+
+    /// For the questions whose accuracy says little of them.
+    fn rare_labels(&self) -> Option<Table> {
+        let mut rows = Vec::new();
+        for (id, QuestionResult { metrics, confusion, tags, .. }) in &self.questions {
+            if metrics.majority_baseline < SKEWED || !tags.is_empty() {
+                continue;
+            }
+            for (label, key) in confusion.keys.iter().enumerate() {
+                let cells = || confusion.cells.iter().filter(|cell| cell.expected == label);
+                let labelled: usize = cells().map(|cell| cell.rows).sum();
+                let found = cells().find(|cell| cell.answered == label).map_or(0, |cell| cell.rows);
+                let is_rare = labelled > 0 && 2 * labelled < metrics.rows;
+                rows.extend(
+                    is_rare
+                        .then(|| vec![id.clone(), key.clone(), format!("{found} of {labelled}")]),
+                );
+            }
+        }
+        let header = vec!["question", "label", "found"];
+        (!rows.is_empty()).then(|| Table { title: "Rare labels".into(), header, rows })
     }
 
     fn tag_tables(&self) -> impl Iterator<Item = Table> {

@@ -44,7 +44,10 @@ pub(crate) fn with_interval(estimate: Estimate) -> String {
     format!("{:.3} ({:.2}–{:.2})", estimate.value, estimate.low, estimate.high)
 }
 
-/// Rounded down, so that the threshold as printed accepts every row that it was measured on.
+/// Rounded down, so that the threshold as printed accepts every row that it was measured on. Weights
+/// crowd near one, where it takes more digits not to accept many others.
 fn threshold(value: f64) -> String {
-    format!("{:.4}", (value * 1e4).floor() / 1e4)
+    let digits = (3.0 - (1.0 - value).log10().ceil()).clamp(4.0, 15.0);
+    let scale = 10_f64.powi(digits as i32);
+    format!("{:.*}", digits as usize, (value * scale).floor() / scale)
 }

@@ -59,20 +59,20 @@ pub(super) struct Risk {
     chosen: Option<[String; 2]>,
 }
 
-pub(super) fn risk(metrics: &Metrics, error_rate: f64) -> Risk {
-    let cuts = &metrics.cuts;
+pub(super) fn risk(metrics: &Metrics, error_rate: f64) -> Option<Risk> {
+    let cuts = Some(&metrics.cuts).filter(|cuts| !cuts.is_empty())?;
     let worst = cuts.iter().map(|cut| cut.error.value).fold(error_rate, f64::max);
     let top = [0.1, 0.2, 0.4, 0.6, 0.8].into_iter().find(|&top| worst <= top).unwrap_or(1.0);
     let place = |cut: &Cut| [x(cut.share), y(cut.error.value / top)];
     // From the end, so that full coverage is always drawn.
     let shown = cuts.iter().rev().step_by(cuts.len().div_ceil(CURVE_POINTS));
     let start = [x(0.0), y(cuts[0].error.value / top)];
-    Risk {
+    Some(Risk {
         points: shown.map(place).chain([start]).map(|p| p.join(",")).collect::<Vec<_>>().join(" "),
         ticks: (0..=4).map(|tick| percent(top * f64::from(tick) / 4.0)).collect(),
         allowed_y: y(error_rate / top),
         chosen: metrics.automatic.as_ref().map(place),
-    }
+    })
 }
 
 #[derive(Serialize)]

@@ -64,15 +64,18 @@ fn run(rows: &[Draw], labelled: bool, ask: impl Fn(usize) -> Question) -> Judged
 }
 
 /// Through its file format, as every real profile goes.
-fn fitted(run: &Judged, pool: bool) -> Profile {
+fn fitted(run: &Judged, pool: bool, labelled: bool) -> Profile {
     Profile::from_json(
-        &json!(fit(run, FitOptions { pool, corrected: false }).unwrap().profile).to_string(),
+        &json!(
+            fit(run, FitOptions { pool, corrected: false, label_free: !labelled }).unwrap().profile
+        )
+        .to_string(),
     )
     .unwrap()
 }
 
 fn fit_choice(rows: &[Draw], labelled: bool) -> Profile {
-    fitted(&run(rows, labelled, |_| question("choice", rows[0].0.len())), false)
+    fitted(&run(rows, labelled, |_| question("choice", rows[0].0.len())), false, labelled)
 }
 
 fn only_entry(profile: &Profile) -> Value {
@@ -127,7 +130,7 @@ fn skewed_classes_mislead_a_label_free_profile_but_not_a_labelled_one() {
 fn options_that_differ_on_every_row_get_a_temperature_and_no_offsets() {
     let rows = World::new(1, 2, 0.1, 0.05).draw(200);
     let ask = |i| Question::choice("Which?", [("a", format!("a{i}")), ("b", format!("b{i}"))]);
-    let profile = json!(fitted(&run(&rows, true, ask), true));
+    let profile = json!(fitted(&run(&rows, true, ask), true, true));
     assert_eq!([&profile["questions"], &profile["pools"]], [&json!({}); 2]);
     assert!((0.07..0.14).contains(&figure(&profile, "temperatures/choice")));
 }
@@ -139,7 +142,7 @@ fn instructions_that_differ_on_every_row_share_offsets_only_on_request() {
     let unseen = world.draw(300);
     let accuracy = |pool| {
         let mut unseen = run(&unseen, true, |i| Question::noul(format!("Was {i} so?")));
-        unseen.apply(&fitted(&fit_run, pool)).unwrap();
+        unseen.apply(&fitted(&fit_run, pool, false)).unwrap();
         figure(&evaluate(&unseen, 0.05), "types/noul/accuracy/value")
     };
     assert!(accuracy(false) < 0.6 && accuracy(true) > 0.78);
@@ -157,7 +160,7 @@ fn a_question_without_labels_is_left_alone_when_another_has_some() {
             (row(question, (i < labels).then_some(label)), explained_response(question, &scores))
         });
         let mut scores = [-1.0, -2.0];
-        fitted(&judged(rows), false).adjust(&other, &mut scores);
+        fitted(&judged(rows), false, true).adjust(&other, &mut scores);
         assert_eq!(scores, [-1.0, -2.0], "{labels} labels");
     }
 }
@@ -200,7 +203,7 @@ fn labels_on_mistakes_alone_change_nothing_and_get_a_warning() {
     {
         let mut rows = World::new(1, candidates, 1.0, bias).draw(300);
         let ask = |_| question("choice", candidates);
-        let options = FitOptions { pool: false, corrected };
+        let options = FitOptions { corrected, ..FitOptions::default() };
         assert_eq!(fit(&run(&rows[..60], true, ask), options).unwrap().warnings, [""; 0]);
         rows.retain(|(scores, label)| first_mode(scores) != *label);
         let fitted = fit(&run(&rows[..30], true, ask), options).unwrap();
@@ -213,10 +216,26 @@ fn labels_on_mistakes_alone_change_nothing_and_get_a_warning() {
 }
 
 #[test]
+fn offsets_do_not_buy_accuracy_with_the_rare_label() {
+    // The model finds all five, and wrongly takes ten of the others for them.
+    let scores = |row: usize| vec![if row < 15 { 1.0 } else { -1.0 }, 0.0];
+    let rows: Vec<Draw> = (0..200).map(|row| (scores(row), usize::from(row >= 5))).collect();
+    let fitted = fit(&run(&rows, true, |_| question("choice", 2)), FitOptions::default()).unwrap();
+    let mut rare = scores(0);
+    fitted.profile.adjust(&question("choice", 2), &mut rare);
+    assert_eq!(first_mode(&rare), 0);
+    assert!(
+        fitted.summary.contains("0.975") && fitted.summary.contains("5 of 5"),
+        "{}",
+        fitted.summary
+    );
+}
+
+#[test]
 fn a_score_that_was_accepted_as_its_mean_level_is_no_mistake() {
     let rows = vec![(vec![0.0, -0.3, -0.3], 1); 30];
     let accepted = run(&rows, true, |_| question("score", 3));
-    let fitted = fit(&accepted, FitOptions { pool: false, corrected: true }).unwrap();
+    let fitted = fit(&accepted, FitOptions { corrected: true, ..FitOptions::default() }).unwrap();
     assert_eq!(fitted.warnings, [""; 0]);
 }
 
@@ -234,7 +253,7 @@ proptest! {
             scores.rotate_left(i % 3);
             *label = (*label + 3 - i % 3) % 3;
         }
-        let rotated = fitted(&run(&rotated, labelled, ask), false);
+        let rotated = fitted(&run(&rotated, labelled, ask), false, labelled);
         prop_assert_eq!(only_entry(&rotated), only_entry(&fit_choice(&rows, labelled)));
     }
 

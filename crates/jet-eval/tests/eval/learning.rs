@@ -27,6 +27,8 @@ struct World {
     seed: u64,
     /// Whether each row asks a yes-or-no question of its own.
     rewords: bool,
+    /// How many rows in turn hold the same text, and so the same hidden states.
+    copies: u64,
 }
 
 /// A row's true answer and its label.
@@ -38,7 +40,14 @@ fn bell(rng: &mut ChaCha8Rng) -> f64 {
 
 impl World {
     fn new(kind: &str, candidates: usize, signal: fn(Feature) -> f32, direct: f64) -> Self {
-        Self { question: question(kind, candidates), signal, direct, seed: 0, rewords: false }
+        Self {
+            question: question(kind, candidates),
+            signal,
+            direct,
+            seed: 0,
+            rewords: false,
+            copies: 1,
+        }
     }
 
     fn labelled(&self, rows: usize) -> Vec<Drawn> {
@@ -49,7 +58,22 @@ impl World {
     fn study(&self, rows: &[Drawn], first_serial: u64) -> Study {
         let mut study = Study::default();
         for (serial, &(truth, label)) in (first_serial..).zip(rows) {
-            let state = json!([truth, serial + 1_000_000 * self.seed]);
+            let text = serial / self.copies + 1_000_000 * self.seed;
+            let words = |salt: u64| {
+                (text * 3 + salt)
+                    .to_string()
+                    .bytes()
+                    .map(|it| char::from(it + 49))
+                    .collect::<String>()
+            };
+            let state = match self.copies {
+                1 => json!([truth, text]),
+                _ => json!([
+                    truth,
+                    text,
+                    format!("{} {} {}, ticket {serial}", words(0), words(1), words(2))
+                ]),
+            };
             let label = label.map(|label| self.question.keys()[label].clone());
             let reworded = self.rewords.then(|| Question::noul(format!("Is {serial} so?")));
             let question = reworded.unwrap_or_else(|| self.question.clone());
@@ -113,7 +137,8 @@ impl World {
     /// The profile after a trip through its file format, and the account of its question.
     fn learn(&self, rows: &[Drawn]) -> (Profile, Value) {
         let (mut study, mut cache) = (self.study(rows, 0), Cache::open(None).unwrap());
-        let syllabus = Syllabus::new(&mut study, OPTIONS).unwrap();
+        let syllabus =
+            Syllabus::new(&mut study, LearnOptions { pool: self.rewords, ..OPTIONS }).unwrap();
         self.observe(&study, &syllabus.needs(), &mut cache);
         let run = Provenance::new("ab".into(), Scoring::Mean, false, Templates::default());
         let draft = Draft::choose(&study, syllabus, &cache, "tiny", &run).unwrap();
@@ -280,13 +305,101 @@ fn repeated_rows_do_not_vouch_for_themselves() {
 }
 
 #[test]
+fn copies_with_labels_from_a_coin_get_no_more_than_chance() {
+    for (texts, copies) in [(30, 3), (12, 10), (400, 4)] {
+        let mut claims = Vec::new();
+        for seed in 0..6 {
+            let world = World { copies, seed, ..World::new("noul", 2, |_| 0.0, 0.0) };
+            let mut rng = ChaCha8Rng::seed_from_u64(seed);
+            let flips = (0..texts).map(|_| rng.random_range(0..2));
+            let rows: Vec<_> =
+                flips.flat_map(|flip| vec![(flip, Some(flip)); copies as usize]).collect();
+            let (_, account) = world.learn(&rows);
+            assert!(
+                figure(&account, "accuracy_with/low") <= figure(&account, "majority_baseline"),
+                "{account}"
+            );
+            claims.push(figure(&account, "accuracy_with/value"));
+        }
+        assert!(claims.iter().sum::<f64>() / 6.0 < 0.6, "{texts} texts: {claims:.2?}");
+    }
+}
+
+#[test]
+fn copies_still_teach_and_too_few_texts_claim_nothing() {
+    let world = World { copies: 4, ..World::new("noul", 2, |_| 2.0, 0.0) };
+    let rows = |texts: usize| {
+        (0..4 * texts).map(|row| (row / 4 % 2, Some(row / 4 % 2))).collect::<Vec<_>>()
+    };
+    let (profile, account) = world.learn(&rows(60));
+    let found = figure(&world.examine(&profile, &rows(300)), "accuracy/value");
+    assert!(
+        found > 0.9 && (found - figure(&account, "accuracy_with/value")).abs() < 0.07,
+        "{found} {account}"
+    );
+    assert_eq!(world.learn(&rows(6)).1["accuracy_with"], Value::Null);
+}
+
+#[test]
+fn a_head_that_never_finds_the_rare_label_does_not_replace_a_model_that_does() {
+    for seed in 0..10 {
+        let world = World { seed, ..World::new("noul", 2, |_| 0.0, 1.6) };
+        let rows: Vec<_> =
+            (0..200).map(|row| usize::from(row >= 10)).map(|it| (it, Some(it))).collect();
+        let (profile, account) = world.learn(&rows);
+        assert_eq!(
+            (&account["majority_baseline"], &account["found_with"]["true"]["rows"]),
+            (&json!(0.95), &json!(10))
+        );
+        let balanced =
+            figure(&world.examine(&profile, &world.labelled(600)), "balanced_accuracy/value");
+        assert!(balanced > 0.75, "{balanced} {account}");
+    }
+}
+
+#[test]
+fn rare_questions_are_pooled_only_on_request() {
+    let world = World { rewords: true, ..World::new("noul", 2, |_| 3.0, 0.0) };
+    let (mut study, mut cache) = (world.study(&world.labelled(60), 0), Cache::open(None).unwrap());
+    let syllabus = Syllabus::new(&mut study, OPTIONS).unwrap();
+    world.observe(&study, &syllabus.needs(), &mut cache);
+    let run = Provenance::new("ab".into(), Scoring::Mean, false, Templates::default());
+    let draft = Draft::choose(&study, syllabus, &cache, "tiny", &run).unwrap();
+    assert!(draft.finish(&study, &cache).unwrap().0.head(&Question::noul("Unrelated?")).is_none());
+}
+
+#[test]
+fn a_damaged_cache_is_never_believed_and_keeps_its_other_records() {
+    let world = World::new("noul", 2, |_| 1.0, 1.0);
+    let mut study = world.study(&world.labelled(12), 0);
+    let needs = Syllabus::new(&mut study, OPTIONS).unwrap().needs();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let passes = || world.observe(&study, &needs, &mut Cache::open(file.reopen().ok()).unwrap());
+    passes();
+    let (sound, start) = (std::fs::read(&file).unwrap(), "jet-hidden-states 1\n".len());
+    let name = start + 40..start + 40 + "{\"checksum\"".len();
+    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    let mut alone = 0;
+    for place in (start..name.end).chain((0..300).map(|_| rng.random_range(start..sound.len()))) {
+        let mut damaged = sound.clone();
+        damaged[place] ^= 1 << (place % 7);
+        std::fs::write(&file, damaged).unwrap();
+        let again = passes();
+        assert!(again >= 1, "byte {place}");
+        alone += usize::from(again == 1);
+    }
+    // Only a damaged length hides the records after it.
+    assert!(alone > 320, "{alone}");
+}
+
+#[test]
 fn a_cache_serves_its_own_engine_survives_a_cut_and_takes_no_other_file() {
     let world = World::new("noul", 2, |_| 1.0, 1.0);
     let mut study = world.study(&world.labelled(20), 0);
     let needs = Syllabus::new(&mut study, OPTIONS).unwrap().needs();
     let file = tempfile::NamedTempFile::new().unwrap();
     let passes = |engine: &str| {
-        let mut cache = Cache::open(Some(file.path())).unwrap();
+        let mut cache = Cache::open(file.reopen().ok()).unwrap();
         cache.serve(&engine.into());
         world.observe(&study, &needs, &mut cache)
     };
@@ -300,6 +413,6 @@ fn a_cache_serves_its_own_engine_survives_a_cut_and_takes_no_other_file() {
 
     let mut other = tempfile::NamedTempFile::new().unwrap();
     other.write_all(b"text,label\n").unwrap();
-    assert!(Cache::open(Some(other.path())).is_err());
+    assert!(Cache::open(other.reopen().ok()).is_err());
     assert_eq!(std::fs::read(other.path()).unwrap(), b"text,label\n");
 }

@@ -51,7 +51,6 @@ fn a_response_that_is_not_the_rows_own_is_refused() {
         ("/answers/q/type", json!("score"), "is a score, not a choice"),
         ("/answers/q/probabilities", json!({"k0": 0.5, "z": 0.5}), "other options"),
         ("/answers/q/probabilities/k0", json!(0.1), "not shares of one"),
-        ("/answers/q/x_explain/prompt", json!("Text: else\nWhich?"), "another state"),
         ("/answers/q/x_explain/candidates/0/key", json!("z"), "other options"),
         ("/answers/q/x_explain/candidates/0/score", json!(-1e308), "no log-probability"),
     ] {
@@ -61,10 +60,6 @@ fn a_response_that_is_not_the_rows_own_is_refused() {
         let error = run.add(&row(&question, None), &bad).unwrap_err();
         assert!(error.message().contains(cause), "{path}: {cause:?} is not in {error}");
     }
-    let mut named = row(&question, None);
-    named.request.request_id = Some(Value::from(4));
-    let error = Judged::default().add(&named, &good).unwrap_err();
-    assert_eq!(error.message(), "its request_id is null, not 4");
 }
 
 #[test]

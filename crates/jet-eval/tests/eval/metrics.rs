@@ -2,6 +2,8 @@ use jet_core::Request;
 use jet_core::scoring::{first_mode, softmax};
 use jet_eval::{Evaluation, Judged};
 use proptest::prelude::*;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -104,22 +106,64 @@ proptest! {
     }
 
     #[test]
-    fn the_threshold_is_the_lowest_that_keeps_to_the_error_rate(
+    fn a_thresholds_share_and_error_are_those_of_the_rows_that_it_accepts(
         (kind, rows) in runs(),
-        error_rate in 0.0..0.7,
+        error_rate in 0.0..0.9,
     ) {
         let evaluation = evaluate(&run(kind, &rows), error_rate);
-        let answers: Vec<_> = rows.iter().map(|(weights, label)| {
+        let found = &evaluation["questions"]["q"]["automatic"];
+        let Some(threshold) = found["threshold"].as_f64() else { return Ok(()) };
+        let answers = rows.iter().map(|(weights, label)| {
             // A response holds only the weight of true.
             let weights = if kind == "noul" { vec![weights[0], 1.0 - weights[0]] } else { weights.clone() };
             (weights[first_mode(&weights)], first_mode(&weights) == *label)
-        }).collect();
-        let accepted = |threshold| answers.iter().filter(move |(top, _)| *top >= threshold);
-        let error = |t| accepted(t).filter(|a| !a.1).count() as f64 / accepted(t).count() as f64;
-        let lowest = answers.iter().map(|a| a.0).filter(|&t| error(t) <= error_rate).reduce(f64::min);
-        let found = &evaluation["questions"]["q"]["automatic"];
-        prop_assert_eq!(found["threshold"].as_f64(), lowest);
-        let share = lowest.map(|t| accepted(t).count() as f64 / rows.len() as f64);
-        prop_assert_eq!(found["share"].as_f64(), share);
+        });
+        let accepted: Vec<_> = answers.filter(|(top, _)| *top >= threshold).collect();
+        let error = accepted.iter().filter(|it| !it.1).count() as f64 / accepted.len() as f64;
+        prop_assert_eq!(figure(found, "share"), accepted.len() as f64 / rows.len() as f64);
+        prop_assert_eq!(figure(found, "error/value"), error);
+        prop_assert!(error < error_rate);
     }
+}
+
+/// Top weights are even between 0.5 and 1, and the chance of a wrong answer falls in a line from
+/// `at_half` to `at_one`. So a threshold's true error is known.
+#[test]
+fn a_threshold_keeps_its_promise_on_new_rows_and_still_accepts_many() {
+    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    for (labels, at_half, at_one, least_share) in [
+        (100, 0.3, 0.0, 0.0),
+        (300, 0.3, 0.0, 0.0),
+        (300, 0.055, 0.055, 0.0),
+        (1500, 0.3, 0.0, 0.12),
+        (300, 0.02, 0.0, 0.85),
+    ] {
+        let chance = |top: f64| at_one + (at_half - at_one) * 2.0 * (1.0 - top);
+        let (trials, mut broken, mut shares) = (200, 0, 0.0);
+        for _ in 0..trials {
+            let draw = |_| {
+                let top = rng.random_range(0.5..1.0);
+                (vec![top, 1.0 - top], usize::from(rng.random_bool(chance(top))))
+            };
+            let evaluation =
+                evaluate(&run("noul", &(0..labels).map(draw).collect::<Vec<_>>()), 0.05);
+            if let Some(threshold) = evaluation["questions"]["q"]["automatic"]["threshold"].as_f64()
+            {
+                broken += usize::from(chance((threshold + 1.0) / 2.0) > 0.05);
+                shares += 2.0 * (1.0 - threshold) / trials as f64;
+            }
+        }
+        println!("{labels} labels, {at_half} to {at_one}: {broken} broken, share {shares:.2}");
+        assert!(20 * broken <= trials && shares >= least_share, "{labels}: {broken}, {shares}");
+    }
+}
+
+#[test]
+fn a_threshold_takes_enough_rows_and_is_printed_with_enough_digits() {
+    let printed = |rows| {
+        let rows = vec![(vec![0.999_987_65, 0.000_012_35], 0); rows];
+        Evaluation::new(&run("noul", &rows), 0.05).unwrap().to_string()
+    };
+    assert!(printed(58).contains("59 labels or more") && !printed(58).contains("0.9999"));
+    assert!(printed(59).contains("100%           0.9999876 "), "{}", printed(59));
 }

@@ -10,11 +10,10 @@ use jet_core::{Phrase, phrase};
 use crate::names::{SIDECAR_EXTENSION, extension};
 use crate::whole::{self, Kind};
 
-/// People may expect files with these names to be judged.
-const MISSED: [&str; 17] = [
-    "pdf", "doc", "docx", "odt", "xlsx", "gif", "webp", "heic", "avif", "tif", "tiff", "bmp",
-    "txt", "log", "md", "csv", "json",
-];
+/// Compiled code, which nobody expects to be judged. Any other file that is not read is named.
+const CODE: [&str; 12] =
+    ["o", "obj", "a", "lib", "so", "dylib", "dll", "exe", "class", "pyc", "rlib", "wasm"];
+const UNREAD_NAMED: usize = 10;
 
 #[derive(Clone)]
 pub struct Listed {
@@ -35,7 +34,8 @@ pub struct Listing {
     irregular: u64,
     /// Answers that Jet wrote, and their sidecars.
     outputs: u64,
-    missed: Vec<PathBuf>,
+    /// The binary files that are not code.
+    pub unread: Vec<PathBuf>,
 }
 
 impl Listing {
@@ -81,7 +81,7 @@ impl Listing {
             Kind::Empty => self.empty += 1,
             Kind::Binary => {
                 self.binary += 1;
-                self.missed.extend(MISSED.contains(&extension(&path).as_str()).then_some(path));
+                self.unread.extend(Some(path).filter(|path| !is_code(path)));
             }
             kind => self.files.push(Listed {
                 path,
@@ -102,10 +102,12 @@ impl Listing {
     }
 
     pub fn warning(&self) -> Option<Phrase> {
-        let (count, first) = (self.missed.len(), self.missed.first()?.display());
+        let count = Some(self.unread.len()).filter(|&count| count > 0)?;
+        let names: Vec<_> =
+            self.unread.iter().take(UNREAD_NAMED).map(|it| it.to_string_lossy()).collect();
         Some(phrase!(
-            "{count} of the documents and pictures are neither plain text, PNG nor JPEG, and are \
-             skipped, such as {first}"
+            "{count} of the files are neither plain text, PNG nor JPEG, and are not judged, such as ",
+            names.join(", ")
         ))
     }
 
@@ -134,6 +136,13 @@ pub fn kind_of(path: &Path) -> io::Result<Kind> {
     let mut start = Vec::new();
     File::open(path)?.take(whole::START_BYTES).read_to_end(&mut start)?;
     Ok(Kind::of(&start))
+}
+
+fn is_code(path: &Path) -> bool {
+    let mut start = [0; 4];
+    let is_program = File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && [b"\x7FELF", b"\xCF\xFA\xED\xFE"].contains(&&start);
+    is_program || CODE.contains(&extension(path).as_str())
 }
 
 /// A run may write into the folder that it reads, and must then find the same rows again.

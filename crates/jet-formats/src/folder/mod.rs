@@ -29,6 +29,8 @@ pub struct Files {
     taken: usize,
     pub bytes_consumed: u64,
     pub skipped: u64,
+    /// Those of the skipped that may hold what the user is looking for.
+    pub unread: u64,
     questions: Questions,
     options: ReadOptions,
 }
@@ -52,6 +54,7 @@ impl Files {
             listing = Listing::of(root)?;
         }
         let (name, skipped, reasons) = (root.display(), listing.skipped(), listing.reasons());
+        listing.warning().map(Notice::Warning).into_iter().for_each(options.notify);
         if listing.files.is_empty() && skipped > 0 {
             return Err(unusable(format!(
                 "it has no text, PNG or JPEG file to judge; skipped: {reasons}"
@@ -60,9 +63,9 @@ impl Files {
         if skipped > 0 {
             (options.notify)(Notice::Note(phrase!("Skipped in {name}: {reasons}")));
         }
-        listing.warning().map(Notice::Warning).into_iter().for_each(options.notify);
+        let unread = listing.unread.len() as u64;
         let (root, listed, options) = (root.into(), listing.files, options.clone());
-        Ok(Self { root, listed, taken: 0, bytes_consumed: 0, skipped, questions, options })
+        Ok(Self { root, listed, taken: 0, bytes_consumed: 0, skipped, unread, questions, options })
     }
 
     fn paths(&self) -> impl Iterator<Item = &PathBuf> {
@@ -89,7 +92,9 @@ impl Files {
     pub fn leave_out_images(&mut self) {
         let images =
             self.listed.extract_if(self.taken.., |file| file.is_image && file.path != self.root);
-        self.skipped += images.count() as u64;
+        let count = images.count() as u64;
+        self.skipped += count;
+        self.unread += count;
     }
 
     /// Of every path and its contents.
@@ -150,7 +155,7 @@ impl Iterator for Files {
             error: error.at(name.as_str()),
         });
         let cell = if self.options.is_verbatim { format!("{name}\n") } else { name.clone() };
-        Some(Row { line: self.taken as u64, file: Some(name), content, cells: vec![cell] })
+        Some(Row { file: Some(name), ..Row::on_line(self.taken as u64, content, vec![cell]) })
     }
 }
 

@@ -1,5 +1,7 @@
 //! Answers as JSON lines or as a table.
 
+use std::io::Read;
+
 use jet_core::wire::Rejected;
 use jet_core::{Error, Response};
 use serde::Serialize;
@@ -8,7 +10,9 @@ use serde_json::Value;
 use super::format::OutputFormat;
 use super::review::Review;
 use super::table::{self, ExtraColumns};
+use crate::answer_columns::AnswerColumns;
 use crate::decoding::UTF8_MARK;
+use crate::guard;
 use crate::options::Questions;
 
 /// Makes the bytes of whole rows, so that the caller can write each in one piece.
@@ -16,6 +20,8 @@ pub struct RowEncoder {
     format: OutputFormat,
     /// A table's names.
     columns: Vec<String>,
+    /// Where a table's answers stand.
+    answers: Option<AnswerColumns>,
     extra: ExtraColumns,
     has_mark: bool,
 }
@@ -38,12 +44,10 @@ impl RowEncoder {
         questions: &Questions,
         extra: ExtraColumns,
     ) -> Self {
-        Self {
-            format,
-            columns: table::header(input_header, questions, extra),
-            extra,
-            has_mark: false,
-        }
+        let columns = table::header(input_header, questions, extra);
+        let answers =
+            format.delimiter().and_then(|_| AnswerColumns::find(&columns, questions).ok());
+        Self { format, columns, answers, extra, has_mark: false }
     }
 
     /// Whether a table starts with a byte-order mark.
@@ -76,6 +80,24 @@ impl RowEncoder {
         let Some(delimiter) = self.format.delimiter() else { return Vec::new() };
         let mark = if self.has_mark { UTF8_MARK } else { &[] };
         [mark, &table::encode(&self.columns, delimiter)].concat()
+    }
+
+    /// The cells of a table's row as they were given, unless it is no row of this table.
+    pub(crate) fn cells_of(&self, row: &[u8]) -> Option<Vec<String>> {
+        // The parser drops a byte-order mark from its first line, though here it would be text.
+        let (row, delimiter) = (b"\n".chain(row), self.format.delimiter()?);
+        let mut reader =
+            csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).from_reader(row);
+        let cells = reader.records().next()?.ok().filter(|it| it.len() == self.width())?;
+        Some(cells.iter().map(|cell| guard::remove(cell).to_owned()).collect())
+    }
+
+    /// As much of its response as a written row holds.
+    pub(crate) fn response_of(&self, row: &[u8]) -> Option<Value> {
+        match &self.answers {
+            Some(columns) => columns.response(&self.cells_of(row)?),
+            None => serde_json::from_slice(row).ok(),
+        }
     }
 
     pub fn row(&self, cells: &[String], outcome: &Result<Response, Rejected>) -> Vec<u8> {

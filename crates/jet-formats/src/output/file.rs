@@ -1,18 +1,15 @@
 //! A file to write that stays as it was until the run has started.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{self, ErrorKind, IsTerminal, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, IsTerminal, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use jet_core::{Setting, phrase};
+use jet_core::phrase;
 use same_file::Handle;
 
+use super::atomic::resolved;
 use crate::faults::{During, unusable};
-use crate::input::unless_dash;
-
-/// Cached models and requests' images are read under names that no setting shows.
-const READ_BY_JET: [(&[u8], &str); 3] =
-    [(b"GGUF", "a model"), (b"\x89PNG", "an image"), (b"\xFF\xD8\xFF", "an image")];
+use crate::input::{Input, unless_dash};
 
 /// Claimed before a model is loaded, so that a wrong path fails at once. If it is dropped before
 /// [`keep`](Self::keep), an existing file is untouched and a new one is removed.
@@ -27,58 +24,59 @@ pub struct OutputFile {
 }
 
 impl OutputFile {
-    /// `path` is the value of `setting`, and may be `-`. It must be none of `in_use`, where a folder
-    /// stands for its files and `-` for standard input.
-    pub fn claim(setting: Setting, path: &Path, in_use: &[PathBuf]) -> io::Result<Self> {
-        let mut output = Self {
-            path: path.into(),
-            file: None,
-            is_regular: false,
-            is_provisional: false,
-            length: 0,
-        };
-        match unless_dash(path) {
-            Some(_) => output.open(in_use),
-            None => Handle::stdout().map_or(Ok(()), |stdout| refuse_if_in_use(&stdout, in_use)),
-        }
-        .during(|| phrase!("cannot use ", setting.set_to(path.display())))?;
+    pub(super) fn standard_output() -> Self {
+        Self { path: "-".into(), file: None, is_regular: false, is_provisional: false, length: 0 }
+    }
+
+    /// A file that a standard stream writes to, and that is only added to.
+    pub(super) fn of_stream(path: &Path, file: File) -> Self {
+        let (path, file) = (path.into(), Some(file));
+        Self { path, file, is_regular: false, is_provisional: false, length: 0 }
+    }
+
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
+        let is_new = !path.exists();
+        let is_regular = is_new || path.is_file();
+        let file = OpenOptions::new()
+            .read(is_regular)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path)?;
+        let mut output = Self::of_stream(path, file);
+        output.is_regular = is_regular;
+        output.lock()?;
+        output.is_provisional = is_new;
         Ok(output)
     }
 
-    fn open(&mut self, in_use: &[PathBuf]) -> io::Result<()> {
-        if self.path.is_dir() {
-            return Err(unusable("it is a folder"));
+    /// A file system with no locks is no reason to refuse.
+    fn lock(&self) -> io::Result<()> {
+        match self.regular_file().map(File::try_lock) {
+            Some(Err(TryLockError::WouldBlock)) => Err(unusable(
+                "another run is writing to it; wait for that one, or write to another file",
+            )),
+            _ => Ok(()),
         }
-        if self.path.is_file() {
-            let handle = Handle::from_path(&self.path)?;
-            refuse_if_in_use(&handle, in_use)?;
-            // As with /dev/stderr: cutting this file would lose what the stream has written.
-            let mut streams = [Handle::stdout(), Handle::stderr()].into_iter().flatten();
-            if let Some(stream) = streams.find(|stream| *stream == handle) {
-                self.file = Some(stream.as_file().try_clone()?);
-                return Ok(());
-            }
-            let mut start = Vec::new();
-            // On Windows this fails while another run holds the lock, which is reported below.
-            let _ = handle.as_file().take(4).read_to_end(&mut start);
-            if let Some((_, what)) = READ_BY_JET.iter().find(|(magic, _)| start.starts_with(magic))
-            {
-                return Err(unusable(format!(
-                    "it is {what}, which would be lost; write to another file"
-                )));
-            }
+    }
+
+    /// For reading it by its path, which a lock forbids on Windows.
+    pub(super) fn unlocked(&mut self, read: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+        if cfg!(windows) {
+            self.regular_file().map(File::unlock);
         }
-        let is_new = self.path.symlink_metadata().is_err();
-        self.is_regular = self.path.is_file() || !self.path.exists();
-        let mut options = OpenOptions::new();
-        let file = options.read(self.is_regular).write(true).create(true).open(&self.path)?;
-        // A file system with no locks is no reason to refuse.
-        if self.is_regular && matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
-            let why = "another run is writing to it; wait for that one, or write to another file";
-            return Err(unusable(why));
+        read().and(self.lock())
+    }
+
+    /// An empty input is more often a failed step of a pipeline than a wish to lose the output. On a
+    /// stream this waits for the first row.
+    pub fn refuse_emptying(&self, input: &mut Input) -> io::Result<()> {
+        let holds_rows =
+            self.regular_file().is_some_and(|it| it.metadata().is_ok_and(|it| it.len() > 0));
+        if holds_rows && input.is_empty()? {
+            let (name, output) = (&input.name, self.path.display());
+            return Err(unusable(phrase!("{name} has no rows, so {output} is left as it is")));
         }
-        self.is_provisional = is_new;
-        self.file = Some(file);
         Ok(())
     }
 
@@ -96,6 +94,12 @@ impl OutputFile {
     /// The file, if it is one that can be read back.
     pub fn regular_file(&self) -> Option<&File> {
         self.file.as_ref().filter(|_| self.is_regular)
+    }
+
+    /// For a caller that reads and writes it in its own way. The lock goes with it.
+    pub fn into_file(mut self) -> io::Result<File> {
+        self.is_provisional = false;
+        self.file.take().ok_or_else(|| unusable("standard output is no file"))
     }
 
     /// Starts the writing, after the first `length` bytes of what is there.
@@ -120,12 +124,6 @@ impl OutputFile {
         written.during(|| self.cannot_write())
     }
 
-    /// Makes `text` all that the file holds.
-    pub fn replace(&mut self, text: &str) -> io::Result<()> {
-        self.keep(0)?;
-        self.append(text.as_bytes())
-    }
-
     fn cut_to_length(&self) -> io::Result<()> {
         if let Some(mut file) = self.regular_file() {
             file.set_len(self.length)?;
@@ -145,28 +143,7 @@ impl OutputFile {
 impl Drop for OutputFile {
     fn drop(&mut self) {
         if self.is_provisional {
-            let _ = fs::remove_file(&self.path);
+            let _ = fs::remove_file(resolved(&self.path));
         }
     }
-}
-
-/// Compares files and not names, so links and other spellings of a path are caught.
-fn refuse_if_in_use(output: &Handle, in_use: &[PathBuf]) -> io::Result<()> {
-    if !output.as_file().metadata().is_ok_and(|metadata| metadata.is_file()) {
-        return Ok(());
-    }
-    let inside = in_use.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-    for path in in_use.iter().cloned().chain(inside) {
-        let (handle, name) = match unless_dash(&path) {
-            None => (Handle::stdin(), "standard input".to_owned()),
-            Some(path) if path.is_file() => (Handle::from_path(path), path.display().to_string()),
-            Some(_) => continue,
-        };
-        if handle.is_ok_and(|handle| handle == *output) {
-            return Err(unusable(format!(
-                "it is the same file as {name}, which this run also uses; write to another file"
-            )));
-        }
-    }
-    Ok(())
 }

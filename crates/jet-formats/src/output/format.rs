@@ -6,7 +6,6 @@ use jet_core::{Phrase, Setting, phrase};
 
 use super::table::ExtraColumns;
 use crate::names::extension;
-use crate::notices::Notice;
 use crate::options::ReadOptions;
 
 /// Extensions that promise a format which Jet does not write.
@@ -59,27 +58,22 @@ impl WriteOptions {
         input: &ReadOptions,
         begun: Option<OutputFormat>,
     ) -> Result<OutputFormat, Phrase> {
-        let warn = |warning| (input.notify)(Notice::Warning(warning));
-        let (name, extension) = (self.path.display(), extension(&self.path));
-        let format = match (self.format, extension.as_str(), self.obstacle_to_a_table(input)) {
-            (Some(format), ..) => format,
-            (None, "csv", _) => OutputFormat::Csv,
-            // The first release wrote JSON lines under this name, so its commands still must.
-            (None, "tsv", _) if begun == Some(OutputFormat::Jsonl) => OutputFormat::Jsonl,
-            (None, "tsv", Some(obstacle)) => {
-                warn(phrase!("{name} is written as jsonl, since a table ", obstacle));
-                OutputFormat::Jsonl
+        let extension = extension(&self.path);
+        let format = match (self.format.or(begun), extension.as_str()) {
+            (Some(format), _) => format,
+            (None, "csv") => OutputFormat::Csv,
+            (None, "tsv") => OutputFormat::Tsv,
+            (None, "") if self.extra.review.is_some() => OutputFormat::Csv,
+            (None, other) if NOT_WRITTEN.contains(&other) => {
+                return Err(phrase!(
+                    "Jet does not write .{other} files; a name that ends in .csv gives a table that \
+                     spreadsheets open, and ",
+                    Setting::OutputFormat,
+                    " chooses a format for any name"
+                ));
             }
-            (None, "tsv", None) => OutputFormat::Tsv,
-            (None, "", _) if self.extra.review.is_some() => OutputFormat::Csv,
             _ => OutputFormat::Jsonl,
         };
-        if NOT_WRITTEN.contains(&extension.as_str()) {
-            warn(phrase!(
-                "Jet does not write .{extension} files, so {name} is written as {format}; \
-                 a name that ends in .csv gives a table that spreadsheets open"
-            ));
-        }
         match (format.delimiter(), self.obstacle_to_a_table(input)) {
             (_, Some(obstacle)) if self.extra.review.is_some() => {
                 Err(phrase!(Setting::Review, " writes a table, which ", obstacle))

@@ -1,14 +1,20 @@
-//! Writing answers.
+//! Writing answers and other files.
 
+mod atomic;
 mod encoder;
 mod file;
 mod format;
+mod kind;
+mod outputs;
 mod review;
 mod table;
 
+pub use atomic::AtomicFile;
+pub(crate) use atomic::replace;
 pub use encoder::RowEncoder;
 pub use file::OutputFile;
 pub use format::{OutputFormat, WriteOptions};
+pub use kind::{FileKind, Replacing};
+pub use outputs::Outputs;
 pub use review::Review;
 pub use table::ExtraColumns;
-pub(crate) use table::as_text;

@@ -1,12 +1,11 @@
 //! Answers as CSV or TSV.
 
-use std::borrow::Cow;
-
 use jet_core::wire::Rejected;
 use jet_core::{Answer, Response, scoring};
 
 use super::review::{self, Review};
 use crate::added_columns::{self, ANSWER, CHECK, CONFIDENCE, SPAN};
+use crate::guard;
 use crate::options::Questions;
 
 /// What a table has beside each question's answer and confidence.
@@ -69,15 +68,7 @@ fn answer_cells(answer: &Answer, extra: ExtraColumns) -> Vec<String> {
 
 pub fn encode(cells: &[String], delimiter: u8) -> Vec<u8> {
     let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
-    let cells = cells.iter().map(|cell| as_text(cell).into_owned());
+    let cells = cells.iter().map(|cell| guard::add(cell).into_owned());
     writer.write_record(cells).expect("writing to memory does not fail");
     writer.into_inner().expect("writing to memory does not fail")
-}
-
-/// A leading apostrophe keeps a spreadsheet from running the cell. A negative number needs none.
-pub fn as_text(cell: &str) -> Cow<'_, str> {
-    let starts_formula =
-        cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
-    let is_negative_number = cell.starts_with('-') && cell.parse().is_ok_and(f64::is_finite);
-    if starts_formula && !is_negative_number { format!("'{cell}").into() } else { cell.into() }
 }

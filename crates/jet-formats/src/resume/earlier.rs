@@ -7,13 +7,14 @@ use serde_json::{Map, Value};
 use super::finished::{Finished, match_finished};
 use super::sidecar::{Sidecar, cannot_continue};
 use crate::faults::phrase_of;
+use crate::images::ImageLoader;
 use crate::input::Input;
 use crate::output::{OutputFile, RowEncoder};
 
 /// What an earlier run left behind.
 pub struct Earlier {
     pub finished: Finished,
-    /// With the checksums of the finished rows.
+    /// With the records of the finished rows.
     pub sidecar: Sidecar,
 }
 
@@ -25,6 +26,7 @@ impl Earlier {
         now: &Sidecar,
         encoder: &RowEncoder,
         input: &mut Input,
+        loader: &ImageLoader,
     ) -> io::Result<Option<Self>> {
         let Some(file) = output.regular_file() else { return Ok(None) };
         if file.metadata()?.len() == 0 {
@@ -36,8 +38,9 @@ impl Earlier {
             input.leave_out_images();
         }
         let rows = std::iter::from_fn(|| input.read_row());
-        let finished = match_finished(file, encoder, rows, &mut sidecar.row_checksums)
+        let finished = match_finished(file, encoder, rows, loader, &mut sidecar.rows)
             .map_err(|cause| cannot_continue(phrase_of(cause)))?;
+        sidecar.finished = None;
         Ok(Some(Self { finished, sidecar }))
     }
 

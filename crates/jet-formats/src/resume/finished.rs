@@ -8,9 +8,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::checksums::Checksums;
+use super::record::{Record, RowLog, Subject, row_checksum};
 use crate::faults::unusable;
-use crate::output::{RowEncoder, as_text};
+use crate::images::ImageLoader;
+use crate::output::RowEncoder;
 use crate::request_maker::is_empty_row;
 use crate::row::Row;
 
@@ -21,6 +22,8 @@ pub struct Finished {
     pub failed: u64,
     /// Answers that nothing ties to their rows: they have no cells, no id and no checksum.
     pub unchecked: u64,
+    /// Rows of a table whose answers a person may have corrected.
+    pub edited: u64,
     /// Their length with the header. It is zero if the header is not whole.
     pub bytes: u64,
 }
@@ -29,7 +32,7 @@ pub struct Finished {
 enum Written {
     /// The error's message.
     Failure(String),
-    Cells(csv::StringRecord),
+    Cells(Vec<String>),
     Response {
         request_id: Option<Value>,
     },
@@ -47,17 +50,18 @@ struct LineError {
     message: String,
 }
 
-/// Takes one row of the `input` for each of the `output`'s, and leaves the `checksums` as those of
+/// Takes one row of the `input` for each of the `output`'s, and leaves the `log` as that of
 /// the finished rows. Only the last row may be broken. Anything else is not what a stopped run
 /// leaves, and an error.
 pub fn match_finished(
     output: impl Read,
     encoder: &RowEncoder,
     mut input: impl Iterator<Item = io::Result<Row>>,
-    checksums: &mut Checksums,
+    loader: &ImageLoader,
+    log: &mut RowLog,
 ) -> io::Result<Finished> {
-    let recorded = std::mem::take(checksums);
-    let mut recorded = recorded.iter();
+    let earlier = std::mem::take(log);
+    let (mut records, mut short_checks) = (earlier.records(), earlier.short_checks());
     let mut output = BufReader::new(output);
     let header = encoder.header();
     let mut bytes = Vec::new();
@@ -84,11 +88,11 @@ pub fn match_finished(
         };
         let written = Written::of(&bytes, encoder).ok_or_else(|| refuse("is not one of Jet's"))?;
         let row = input.next().transpose()?.ok_or_else(|| refuse("is past the input's end"))?;
-        let checksum = recorded.next();
-        let is_as_recorded = encoder.is_table() || {
-            let now = checksums.add(&bytes);
-            checksum.is_none_or(|then| then == now)
-        };
+        let now = Record::new(&bytes, encoder, Subject::of_row(&row, loader));
+        let (then, short_check) = (records.next(), short_checks.next());
+        let is_unchanged =
+            then.map(|it| it.written == now.written).or(short_check.map(|it| it(&bytes)));
+        let is_as_recorded = encoder.is_table() || is_unchanged != Some(false);
         if !is_as_recorded || !written.is_of(&row) {
             return Err(refuse(&format!(
                 "is not what was written for {} of the input, so rows have been deleted, \
@@ -96,13 +100,42 @@ pub fn match_finished(
                 row.place()
             )));
         }
+        let has_failed = matches!(written, Written::Failure(_));
+        if !has_failed && then.is_some_and(|then| then.subject.state != now.subject.state) {
+            let place = row.place();
+            return Err(unusable(format!(
+                "an image of {place} of the input is gone, or is not the one that its row {number} \
+                 answers; restore the image, or delete that row and all below it"
+            )));
+        }
+        // A kill can come between a row and its record, but only the last row's.
+        let is_last = !earlier.is_empty() && output.fill_buf()?.is_empty();
+        let may_be_edited = encoder.is_table() && !is_unchanged.unwrap_or(is_last);
+        log.add(
+            then.unwrap_or(Record { written: if may_be_edited { 0 } else { now.written }, ..now }),
+        );
         let is_nameless = matches!(written, Written::Response { request_id: None });
         finished.rows += 1;
-        finished.failed += u64::from(matches!(written, Written::Failure(_)));
-        finished.unchecked += u64::from(is_nameless && checksum.is_none());
+        finished.failed += u64::from(has_failed);
+        finished.unchecked += u64::from(is_nameless && is_unchanged.is_none());
+        finished.edited += u64::from(may_be_edited);
         finished.bytes += bytes.len() as u64;
     }
+    if records.next().is_some_and(|then| is_edited(&bytes, encoder, then)) {
+        return Err(unusable(format!(
+            "its row {} has been changed, and lacks a closing quote or its line end; add that",
+            finished.rows + 1
+        )));
+    }
     Ok(finished)
+}
+
+/// Whether the `rest` of a table, which is no whole row, is a person's work and not a row that was
+/// cut short: it holds answered rows, and other ones than the record's.
+fn is_edited(rest: &[u8], encoder: &RowEncoder, then: Record) -> bool {
+    let is_answered = |row| encoder.response_of(row).is_some_and(|it| it.get("answers").is_some());
+    let mut lines = rest.split(|&byte| byte == b'\n').chain([rest]);
+    encoder.is_table() && row_checksum(rest) != then.written && lines.any(is_answered)
 }
 
 /// Returns whether a whole row was there.
@@ -132,7 +165,7 @@ fn was_once_answered(error: &Error) -> bool {
 impl Written {
     /// `None` for a row that Jet does not write.
     fn of(row: &[u8], encoder: &RowEncoder) -> Option<Self> {
-        let Some(delimiter) = encoder.format().delimiter() else {
+        if !encoder.is_table() {
             return match serde_json::from_slice(row).ok()? {
                 Line { request_id, answers: Some(_), error: None } => {
                     Some(Self::Response { request_id })
@@ -142,13 +175,9 @@ impl Written {
                 }
                 _ => None,
             };
-        };
-        // The parser drops a byte-order mark from its first line, though here it would be text.
-        let row = b"\n".chain(row);
-        let mut reader =
-            csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).from_reader(row);
-        let cells = reader.records().next()?.ok().filter(|it| it.len() == encoder.width())?;
-        Some(match cells.iter().next_back()? {
+        }
+        let cells = encoder.cells_of(row)?;
+        Some(match cells.last()?.as_str() {
             "" => Self::Cells(cells),
             error => Self::Failure(error.split_once(": ")?.1.to_owned()),
         })
@@ -162,8 +191,12 @@ impl Written {
         match self {
             Self::Failure(message) => message.starts_with(&format!("{}: ", row.place())),
             Self::Cells(cells) => {
-                let is_same =
-                    |(read, written): (&String, &str)| as_text(read).trim() == written.trim();
+                // Earlier versions wrote `\n` for any line end, and left a cell that looked guarded.
+                let plain = |cell: &str| {
+                    let cell = cell.trim_start_matches('\'').trim();
+                    cell.replace("\r\n", "\n").replace('\r', "\n")
+                };
+                let is_same = |(read, written): (&String, &String)| plain(read) == plain(written);
                 row.cells.iter().zip(cells).all(is_same)
             }
             Self::Response { request_id } => answerable_id

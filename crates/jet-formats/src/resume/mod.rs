@@ -1,13 +1,12 @@
 //! Continuing an output that an earlier run left.
 
-mod checksums;
 mod earlier;
 mod finished;
-mod origin;
+mod record;
 mod sidecar;
 
-pub use checksums::Checksums;
 pub(crate) use earlier::Earlier;
 pub use finished::{Finished, match_finished};
-pub use origin::Origin;
-pub(crate) use sidecar::{ChecksumLog, Sidecar};
+pub(crate) use record::weights_checksum;
+pub use record::{Record, RowLog, Subject};
+pub(crate) use sidecar::{Completion, OpenSidecar, Sidecar, questions_digest};

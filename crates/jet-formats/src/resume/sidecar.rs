@@ -9,30 +9,46 @@ use jet_core::{Phrase, Setting, phrase};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::checksums::Checksums;
+use super::record::{Record, RowLog};
 use crate::faults::{During, unusable};
 use crate::names::SIDECAR_EXTENSION;
 use crate::options::{Questions, Quotes, ReadOptions};
-use crate::output::{OutputFormat, RowEncoder};
+use crate::output::{self, OutputFormat, RowEncoder};
 
 const FORMAT_VERSION: u64 = 1;
-/// What surrounds the checksums, which come last so that they can grow in place.
-const CHECKSUMS_START: &str = "\n  \"row_checksums\": \"";
-const CHECKSUMS_END: &str = "\"\n}\n";
+/// What surrounds the rows' log, which comes last so that it can grow in place.
+const LOG_STARTS: [&str; 2] = ["\n  \"row_records\": \"", "\n  \"row_checksums\": \""];
+const LOG_END: &str = "\"\n}\n";
 
 /// Everything that decides an output's rows.
 #[derive(Serialize, Deserialize)]
 pub struct Sidecar {
     format_version: u64,
     /// Known before a model is loaded.
-    pub(super) files: Map<String, Value>,
-    pub(super) engine: Value,
-    #[serde(default)]
-    pub(super) row_checksums: Checksums,
+    pub files: Map<String, Value>,
+    /// Null for rows that no engine gave.
+    pub engine: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finished: Option<Completion>,
+    #[serde(flatten)]
+    pub rows: RowLog,
+}
+
+/// An output as its run left it on reaching the end of its input.
+#[derive(Serialize, Deserialize)]
+pub struct Completion {
+    pub rows: u64,
+    /// None if the run continued rows that someone may have changed.
+    pub sha256: Option<String>,
 }
 
 impl Sidecar {
-    pub fn of_files(input_digest: String, options: &ReadOptions, encoder: &RowEncoder) -> Self {
+    /// A stream has no `input_digest`.
+    pub fn of_files(
+        input_digest: Option<String>,
+        options: &ReadOptions,
+        encoder: &RowEncoder,
+    ) -> Self {
         let files = [
             ("input", json!(input_digest)),
             ("questions", json!(options.questions.as_ref().map(questions_digest))),
@@ -46,6 +62,7 @@ impl Sidecar {
             ("delimiter", options.delimiter.map(|it| json!(char::from(u8::from(it))))),
             ("quotes", (options.quotes != Quotes::Auto).then(|| json!(options.quotes))),
             ("output_bom", encoder.has_mark().then_some(json!(true))),
+            ("hides_labels", options.hides_likely_labels.then_some(json!(true))),
             ("review", encoder.review().map(|review| json!(review))),
         ];
         let given = if_given.into_iter().filter_map(|(name, value)| Some((name, value?)));
@@ -54,12 +71,13 @@ impl Sidecar {
             format_version: FORMAT_VERSION,
             files: files.collect(),
             engine: Value::Null,
-            row_checksums: Checksums::default(),
+            finished: None,
+            rows: RowLog::default(),
         }
     }
 
-    pub fn with_engine(self, fingerprint: Value) -> Self {
-        Self { engine: fingerprint, ..self }
+    pub fn is_resumable(&self) -> bool {
+        self.files.get("input").is_some_and(Value::is_string) && !self.engine.is_null()
     }
 
     /// Beside the file itself, whatever link it was named by.
@@ -68,13 +86,17 @@ impl Sidecar {
         output.with_added_extension(SIDECAR_EXTENSION)
     }
 
-    /// Of the rows that `output` holds, if it has any and they can be continued.
-    pub fn format_of(output: &Path) -> Option<OutputFormat> {
+    /// That of the rows which `output` holds, if it has any.
+    pub fn of_rows_in(output: &Path) -> Option<Self> {
         output.metadata().ok().filter(|metadata| metadata.len() > 0)?;
-        Self::read(output).ok()?.files.get("output_format")?.as_str()?.parse().ok()
+        Self::read(output).ok()
     }
 
-    pub(super) fn read(output: &Path) -> io::Result<Self> {
+    pub fn format(&self) -> Option<OutputFormat> {
+        self.files.get("output_format")?.as_str()?.parse().ok()
+    }
+
+    pub fn read(output: &Path) -> io::Result<Self> {
         let path = Self::path(output);
         let name = path.display();
         let bytes = match fs::read(&path) {
@@ -86,7 +108,7 @@ impl Sidecar {
             read => read.during(|| format!("cannot read {name}"))?,
         };
         let damaged = || cannot_continue(format!("{name} is damaged; restore it"));
-        let value: Value = serde_json::from_str(&mend_checksums(&bytes)).map_err(|_| damaged())?;
+        let value: Value = serde_json::from_str(&mend_log(&bytes)).map_err(|_| damaged())?;
         let version = value["format_version"].as_u64().ok_or_else(damaged)?;
         if version != FORMAT_VERSION {
             return Err(cannot_continue(format!(
@@ -98,50 +120,47 @@ impl Sidecar {
     }
 
     /// Replaces the sidecar in one step, since the output's rows may depend on it.
-    pub fn write(&self, output: &Path) -> io::Result<ChecksumLog> {
+    pub fn write(&self, output: &Path) -> io::Result<OpenSidecar> {
         let path = Self::path(output);
-        let draft = path.with_added_extension("new");
-        let write = || {
-            let mut file = File::create(&draft)?;
-            file.write_all(format!("{:#}\n", json!(self)).as_bytes())?;
-            file.sync_all()?;
-            fs::rename(&draft, &path).map(|()| ChecksumLog(file))
-        };
-        let written = write().inspect_err(|_| drop(fs::remove_file(&draft)));
-        written.during(|| format!("cannot write {}", path.display()))
+        let written = output::replace(&path, &format!("{:#}\n", json!(self)));
+        written.map(OpenSidecar).during(|| format!("cannot write {}", path.display()))
     }
 
-    /// For an output whose new rows could not be resumed, which an old sidecar must not vouch for.
+    /// For an output with new rows, which an old sidecar must not vouch for.
     pub fn remove(output: &Path) {
         let _ = fs::remove_file(Self::path(output));
     }
 }
 
-/// A sidecar that is open for the checksums of further rows.
-pub struct ChecksumLog(File);
+/// A sidecar that is open for the records of further rows.
+pub struct OpenSidecar(File);
 
-impl ChecksumLog {
-    pub fn add(&mut self, row: &[u8]) -> io::Result<()> {
-        self.0.seek(SeekFrom::End(-(CHECKSUMS_END.len() as i64)))?;
-        self.0.write_all((Checksums::of_row(row) + CHECKSUMS_END).as_bytes())
+impl OpenSidecar {
+    pub fn add(&mut self, record: Record) -> io::Result<()> {
+        self.0.seek(SeekFrom::End(-(LOG_END.len() as i64)))?;
+        self.0.write_all((record.to_hex() + LOG_END).as_bytes())
     }
 }
 
-/// A full disk or a power cut can leave the last checksums unfinished.
-fn mend_checksums(bytes: &[u8]) -> String {
+/// A full disk or a power cut can leave the last records unfinished.
+fn mend_log(bytes: &[u8]) -> String {
     let text = String::from_utf8_lossy(bytes);
-    let Some((head, tail)) = text.split_once(CHECKSUMS_START) else { return text.into_owned() };
-    let digits = tail.split(|c: char| !c.is_ascii_hexdigit()).next().unwrap_or_default();
-    [head, CHECKSUMS_START, digits, CHECKSUMS_END].concat()
+    let mended = LOG_STARTS.into_iter().find_map(|start| {
+        let (head, tail) = text.split_once(start)?;
+        let digits = tail.split(|c: char| !c.is_ascii_hexdigit()).next()?;
+        Some([head, start, digits, LOG_END].concat())
+    });
+    mended.unwrap_or_else(|| text.into_owned())
 }
 
 /// `remedy` says what is wrong and how to mend it.
 pub(super) fn cannot_continue(remedy: impl Into<Phrase>) -> io::Error {
-    unusable(phrase!(remedy, ", or leave out ", Setting::Resume, " to start again"))
+    let (overwrite, resume) = (Setting::Overwrite, Setting::Resume);
+    unusable(phrase!(remedy, ", or start again with ", overwrite, " in place of ", resume))
 }
 
 /// Of what is asked, so that the file may be reformatted between runs.
-pub(super) fn questions_digest(questions: &Questions) -> String {
+pub fn questions_digest(questions: &Questions) -> String {
     use jet_core::Question::{Choice, Noul, Score, Tags};
     let mut asked = String::new();
     for (id, question) in questions {

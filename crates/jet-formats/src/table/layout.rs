@@ -17,6 +17,8 @@ const DELIMITERS: [u8; 4] = *b",;\t|";
 pub struct Layout {
     /// Knows the delimiter, and what the sample has shown of the quotes.
     pub reader: RecordReader,
+    /// One if it starts with Excel's `sep=;`, which that shows as no row.
+    pub separator_lines: u64,
     /// The line that the header is on, or the first row if there is no header.
     pub first_line: u64,
     /// Some of the rows that follow that line.
@@ -38,6 +40,7 @@ pub fn detect(
     names: &[&str],
 ) -> io::Result<Layout> {
     let given = options.delimiter.map(u8::from).or(take_separator_line(text)?);
+    let separator_lines = text.line() - 1;
     let wanted_line = if let Header::OnLine(line) = options.header { line } else { 1 };
     while text.line() < wanted_line && text.peek(0)?.is_some() {
         text.skip_line()?;
@@ -58,7 +61,7 @@ pub fn detect(
             choose(readings, read(None)?, options, names)?
         }
     };
-    reading.into_layout(text.line())
+    reading.into_layout(text.line(), separator_lines)
 }
 
 /// A table of one column has no delimiter, and its commas are text.
@@ -150,14 +153,14 @@ impl Reading {
         })
     }
 
-    fn into_layout(mut self, sample_line: u64) -> io::Result<Layout> {
+    fn into_layout(mut self, sample_line: u64, separator_lines: u64) -> io::Result<Layout> {
         let first = match self.found {
             Found::Header(first) => first,
             Found::FirstOr(rival) => return Err(self.doubt(&self.rows[rival])),
         };
         let first_line = self.rows.get(first).map_or(sample_line, |row| row.line);
         let sample = self.rows.drain(..).skip(first + 1).filter(|it| it.fault.is_none()).collect();
-        Ok(Layout { reader: self.reader, first_line, sample })
+        Ok(Layout { reader: self.reader, separator_lines, first_line, sample })
     }
 
     fn doubt(&self, rival: &Record) -> io::Error {

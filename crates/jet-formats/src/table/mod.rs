@@ -9,16 +9,18 @@ mod skipped;
 use std::collections::HashSet;
 use std::io::{self, Read};
 
-use jet_core::wire::{Envelope, Rejected};
+use jet_core::wire::{self, Envelope, Rejected};
 use jet_core::{ErrorCode, Phrase, Setting, phrase};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use self::layout::Layout;
 use self::record::{Fault, MAX_COLUMNS, Record, RecordReader};
 use self::skipped::Reason;
 pub use self::skipped::Skipped;
-use crate::columns::{Roles, Source, nothing_to_see, what_the_model_sees};
+use crate::added_columns::{self, INPUT};
+use crate::columns::{Roles, Source, what_the_model_sees};
 use crate::faults::{not_text, rejected, too_long, unusable};
+use crate::guard;
 use crate::notices::{Notices, Topic};
 use crate::options::{Header, InputFormat, Quotes, ReadOptions};
 use crate::request_maker::RequestMaker;
@@ -36,15 +38,21 @@ pub struct Heading {
 
 pub struct Table {
     pub heading: Option<Heading>,
-    maker: RequestMaker,
+    pub maker: RequestMaker,
     roles: Roles,
     reader: RecordReader,
     notices: Notices,
     skipped: Skipped,
     /// As in the file, so a name may be empty or repeated.
     header: Vec<String>,
-    /// What the model calls each column.
-    keys: Vec<String>,
+    /// Whether Jet wrote it, and so has guarded its cells.
+    is_guarded: bool,
+    /// Whether each first cell is a row of JSON, as Jet writes those to a table.
+    holds_json: bool,
+    /// The column by which people know a row.
+    id_column: Option<usize>,
+    /// The lines so far that a spreadsheet shows as no row of their own.
+    folded_lines: u64,
     /// The row that showed how wide a table with no header is.
     first_row: Option<Record>,
     has_header: bool,
@@ -57,7 +65,7 @@ impl Table {
         maker: RequestMaker,
         options: &ReadOptions,
     ) -> io::Result<Self> {
-        let Layout { reader, first_line, sample } =
+        let Layout { reader, separator_lines, first_line, sample } =
             layout::detect(text, options, &maker.columns.named())?;
         let mut table = Self {
             heading: None,
@@ -67,7 +75,10 @@ impl Table {
             notices: Notices::new(options.notify),
             skipped: Skipped::default(),
             header: Vec::new(),
-            keys: Vec::new(),
+            is_guarded: false,
+            holds_json: false,
+            id_column: None,
+            folded_lines: separator_lines,
             first_row: None,
             has_header: options.header != Header::Absent,
         };
@@ -85,7 +96,7 @@ impl Table {
                 .map_or(if options.format == InputFormat::Tsv { '\t' } else { ',' }, char::from),
         });
         if table.has_header {
-            table.header = first.cells;
+            table.take_header(first.cells);
         } else {
             table.header = (1..=first.cells.len()).map(|number| number.to_string()).collect();
             table.first_row = Some(first);
@@ -102,11 +113,34 @@ impl Table {
         self.skipped.clone()
     }
 
+    fn take_header(&mut self, mut cells: Vec<String>) {
+        let names: Vec<_> = cells.iter().map(|name| guard::remove(name).trim()).collect();
+        let ids = self.maker.question_ids();
+        self.is_guarded = !added_columns::find(&names, &ids).is_empty()
+            || ids.iter().any(|id| !added_columns::answers(&names, id).is_empty());
+        self.remove_guards(&mut cells);
+        self.header = cells;
+    }
+
+    fn remove_guards(&self, cells: &mut [String]) {
+        for cell in cells.iter_mut().filter(|_| self.is_guarded) {
+            cell.drain(..cell.len() - guard::remove(cell).len());
+        }
+    }
+
+    fn read(&mut self, text: &mut Text<impl Read>) -> io::Result<Option<Record>> {
+        let Some(mut record) = self.reader.read(text)? else { return Ok(None) };
+        record.sheet_row = record.line - self.folded_lines;
+        self.folded_lines += record.last_line - record.line;
+        self.remove_guards(&mut record.cells);
+        Ok(Some(record))
+    }
+
     /// The header or first row, and whether any text above it was skipped.
     fn read_first(&mut self, text: &mut Text<impl Read>, line: u64) -> io::Result<(Record, bool)> {
         let mut has_title = false;
         let first = loop {
-            match self.reader.read(text)? {
+            match self.read(text)? {
                 None => return Err(unusable("it has no rows, not even a header")),
                 Some(record) if record.is_filler() => {}
                 Some(record) if record.line < line => has_title = true,
@@ -151,23 +185,34 @@ impl Table {
 
     fn assign_columns(&mut self, sample: &[Record]) -> Result<(), Phrase> {
         let names: Vec<&str> = self.header.iter().map(|name| name.trim()).collect();
-        self.roles = self.maker.columns.assign(&names, Source::Table)?;
-        let is_open = self.maker.columns.chosen_for_state() == 0;
-        if is_open && self.roles.state.len() > 1 {
-            self.roles.state.retain(|&column| !counts_rows(column, names[column], sample));
+        self.id_column = names.iter().position(|name| is_an_id(name));
+        self.holds_json = self.has_json_rows(&names, sample);
+        if self.holds_json {
+            return Ok(());
         }
-        let seen: Vec<_> = self.roles.state.iter().map(|&column| names[column]).collect();
-        if seen.is_empty() && !self.roles.has_images() {
-            return Err(nothing_to_see(&names));
+        self.roles = self.maker.columns.assign(&names, Source::Table)?;
+        if self.maker.columns.leaves_state_open() && self.roles.state.len() > 1 {
+            self.roles.state.retain(|&column| !counts_rows(column, names[column], sample));
         }
         let sample: Vec<_> = sample.iter().map(|row| values(&row.cells, names.len())).collect();
         let sample: Vec<_> = sample.iter().map(Vec::as_slice).collect();
-        self.maker.check_labels(&self.roles, &names, &sample)?;
-        if is_open {
+        self.maker.settle(&mut self.roles, &names, &sample)?;
+        if self.maker.columns.chosen_for_state() == 0 {
+            let seen: Vec<_> = self.roles.state.iter().map(|&column| names[column]).collect();
             self.notices.note(what_the_model_sees("columns", &seen));
         }
-        self.keys = unique_keys(&names);
         Ok(())
+    }
+
+    /// A user who asks for the column itself gets its text.
+    fn has_json_rows(&self, names: &[&str], sample: &[Record]) -> bool {
+        let is_one_column =
+            names.len() == 1 || added_columns::find(names, &self.maker.question_ids()).contains(&1);
+        let is_row =
+            |row: Value| row.get(INPUT).is_some() || !self.maker.columns.shows_first(INPUT);
+        names[0] == INPUT
+            && is_one_column
+            && sample.iter().filter_map(|row| json_row(&row.cells[0])).any(is_row)
     }
 
     pub fn next(&mut self, text: &mut Text<impl Read>) -> io::Result<Option<Row>> {
@@ -185,7 +230,7 @@ impl Table {
         let (width, extent) = (self.header.len(), record.extent());
         let fault =
             self.describe_fault(&record).or((extent > width).then(|| too_many(extent, width)));
-        let Record { line, mut cells, verbatim, .. } = record;
+        let Record { line, sheet_row, mut cells, verbatim, .. } = record;
         if extent > width {
             // The output keeps all of the row's text, in the columns that there are.
             let delimiter = self.reader.delimiter.map(char::from).unwrap_or_default().to_string();
@@ -199,14 +244,16 @@ impl Table {
             Some(fault) => Err(Rejected { request_id: request_id(), ..fault }),
             None => self.request(line, &cells),
         };
-        Ok(Some(Row::on_line(line, content, verbatim.map_or(cells, |row| vec![row]))))
+        let id = self.id_column.map(|at| cells[at].trim().to_owned()).filter(|id| !id.is_empty());
+        let cells = verbatim.map_or_else(|| text.with_own_line_ends(line, cells), |row| vec![row]);
+        Ok(Some(Row { sheet_row: Some(sheet_row), id, ..Row::on_line(line, content, cells) }))
     }
 
     fn next_record(&mut self, text: &mut Text<impl Read>) -> io::Result<Option<Record>> {
         if let Some(first) = self.first_row.take() {
             return Ok(Some(first));
         }
-        while let Some(record) = self.reader.read(text)? {
+        while let Some(record) = self.read(text)? {
             // Exports that were joined end to end repeat their header.
             let is_header = self.has_header && self.header.len() > 1 && record.cells == self.header;
             let lines = record.last_line - record.line + 1;
@@ -221,15 +268,17 @@ impl Table {
 
     fn request(&mut self, line: u64, cells: &[String]) -> Result<Envelope, Rejected> {
         let values = values(cells, cells.len());
+        if self.holds_json {
+            let own = match json_row(&cells[0]).unwrap_or_else(|| values[0].clone()) {
+                Value::Object(fields) => fields.into_iter().collect(),
+                other => vec![("state".to_owned(), other)],
+            };
+            let added = self.header.iter().map(|name| name.trim().to_owned()).zip(values).skip(1);
+            return self.maker.of_fields(line, own.into_iter().chain(added).collect());
+        }
         let is_padding = |at: usize| self.header[at].trim().is_empty() && values[at] == "";
-        let seen: Vec<_> = self.roles.state.iter().copied().filter(|&at| !is_padding(at)).collect();
-        let state = match seen[..] {
-            [] => Value::Null,
-            [only] => values[only].clone(),
-            _ => Map::from_iter(seen.iter().map(|&at| (self.keys[at].clone(), values[at].clone())))
-                .into(),
-        };
-        self.maker.request(line, state, &self.roles, &values)
+        let shown = self.roles.state.iter().copied().filter(|&at| !is_padding(at));
+        self.maker.of_columns(line, &self.roles, shown, &values, Source::Table)
     }
 
     fn describe_fault(&self, record: &Record) -> Option<Rejected> {
@@ -255,6 +304,17 @@ impl Table {
             )),
         })
     }
+}
+
+/// An object or an array, if the cell is just as Jet writes one.
+fn json_row(cell: &str) -> Option<Value> {
+    let value =
+        cell.starts_with(['{', '[']).then(|| wire::parse_state(cell.as_bytes()))?.ok()?.value;
+    (serde_json::to_string(&value).ok()? == cell).then_some(value)
+}
+
+fn is_an_id(name: &str) -> bool {
+    name.rsplit([' ', '_', '-']).next().is_some_and(|word| word.eq_ignore_ascii_case("id"))
 }
 
 fn no_quotes() -> Phrase {
@@ -285,16 +345,4 @@ fn counts_rows(column: usize, name: &str, sample: &[Record]) -> bool {
     let are_distinct = numbers.iter().collect::<HashSet<_>>().len() == numbers.len();
     let count_up = numbers.windows(2).all(|pair| pair[1] == 0 || pair[1] - 1 == pair[0]);
     !numbers.is_empty() && (are_distinct || count_up)
-}
-
-fn unique_keys(names: &[&str]) -> Vec<String> {
-    let mut used = HashSet::new();
-    let key = |(index, &name): (usize, &&str)| {
-        let mut key = name.to_owned();
-        while key.is_empty() || !used.insert(key.clone()) {
-            key = format!("{key} (column {})", index + 1).trim_start().to_owned();
-        }
-        key
-    };
-    names.iter().enumerate().map(key).collect()
 }

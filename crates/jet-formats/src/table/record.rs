@@ -24,6 +24,8 @@ pub enum Fault {
 pub struct Record {
     pub line: u64,
     pub last_line: u64,
+    /// The number that a spreadsheet shows beside it, once its table has counted.
+    pub sheet_row: u64,
     /// As far as they could be read.
     pub cells: Vec<String>,
     pub fault: Option<Fault>,

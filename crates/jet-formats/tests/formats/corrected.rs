@@ -79,9 +79,6 @@ fn what_could_be_misread_is_named() {
 
     let warned = said(|| drop(labels("text,stars_answer\nhi,2\n", as_corrected())));
     assert!(warned.contains("read as the level \"2\""), "{warned}");
-    let warned =
-        said(|| drop(labels("input,spam_answer\n\"{\"\"a\"\":1}\",true\n", as_corrected())));
-    assert!(warned.contains("as plain text"), "{warned}");
     assert!(refusal("text,spam\nhi,yes\n", as_corrected()).contains("no \"spam_answer\""));
 }
 

@@ -1,7 +1,8 @@
 use jet_core::wire::Rejected;
-use jet_core::{Error, ErrorCode, Response};
+use jet_core::{Error, ErrorCode, ImageLimits, Response};
 use jet_formats::{
-    Checksums, Finished, InputFormat, OutputFormat, Row, RowEncoder, match_finished,
+    Finished, ImageLoader, InputFormat, OutputFormat, Record, Row, RowEncoder, RowLog, Subject,
+    match_finished,
 };
 use serde_json::json;
 
@@ -97,11 +98,12 @@ fn finished(
     rows: &[Row],
     lines: &[Vec<u8>],
 ) -> std::io::Result<Finished> {
-    let mut checksums = Checksums::default();
-    for line in lines {
-        checksums.add(line);
+    let loader = ImageLoader::inline_only(ImageLimits { max_images: 0, max_bytes: 0 });
+    let mut log = RowLog::default();
+    for (line, row) in lines.iter().zip(rows) {
+        log.add(Record::new(line, encoder, Subject::of_row(row, &loader)));
     }
-    match_finished(output, encoder, rows.iter().cloned().map(Ok), &mut checksums)
+    match_finished(output, encoder, rows.iter().cloned().map(Ok), &loader, &mut log)
 }
 
 #[test]
@@ -115,7 +117,13 @@ fn an_output_cut_at_any_byte_counts_its_whole_rows() {
         ];
         for ((line, rows), failed) in lines.iter().zip(1..).zip([0, 1, 2, 2, 2]) {
             output.extend(line);
-            whole.push(Finished { rows, failed, unchecked: 0, bytes: output.len() as u64 });
+            whole.push(Finished {
+                rows,
+                failed,
+                unchecked: 0,
+                edited: 0,
+                bytes: output.len() as u64,
+            });
         }
         for cut in 0..=output.len() {
             let wanted = whole.iter().rfind(|finished| finished.bytes <= cut as u64).unwrap();

@@ -2,6 +2,7 @@
 
 mod download;
 mod listing;
+mod proxy;
 mod rate_limit;
 mod token;
 
@@ -97,8 +98,12 @@ impl Hub {
             let place = origin(&current)
                 .filter(|place| place.starts_with("https:") || home.starts_with("http:"))
                 .ok_or_else(|| refused(url, "it leads to an invalid or insecure address"))?;
-            let mut request = self.agent.get_or_init(new_agent).get(&current);
-            let token = self.token().filter(|_| place == home);
+            let uri: Uri = current.parse().expect("it has an origin");
+            let proxy = proxy::for_url(&uri, environment::text).map_err(|it| refused(url, &it))?;
+            let is_private = token::stays_private(&uri, proxy.is_some());
+            let token = self.token().filter(|_| place == home && is_private);
+            let mut request =
+                self.agent.get_or_init(new_agent).get(uri).config().proxy(proxy).build();
             if let Some(token) = token {
                 request = request.header("Authorization", format!("Bearer {}", token.secret));
             }
@@ -113,13 +118,18 @@ impl Hub {
             })?;
             match header(&response, "location").filter(|_| response.status().is_redirection()) {
                 Some(location) => current = join(&current, &place, location),
-                None => return self.check_status(url, response),
+                None => return self.check_status(url, response, is_private),
             }
         }
         Err(refused(url, "it redirects too often").into())
     }
 
-    fn check_status(&self, url: &str, response: Response<Body>) -> Attempt<Response<Body>> {
+    fn check_status(
+        &self,
+        url: &str,
+        response: Response<Body>,
+        is_private: bool,
+    ) -> Attempt<Response<Body>> {
         let status = response.status();
         let advice = match status.as_u16() {
             200 | 206 => return Ok(response),
@@ -137,6 +147,9 @@ impl Hub {
             }
             400 => ". If the file is very large, get it with `hf download`, whose cache Jet reads",
             401 | 403 => match self.token() {
+                Some(Token { source, .. }) if !is_private => &format!(
+                    ". Jet does not send {source} over plain HTTP; give HF_ENDPOINT as https"
+                ),
                 Some(Token { source, .. }) => &format!(
                     ". Check the name, and that {source} is valid and may read this repository"
                 ),

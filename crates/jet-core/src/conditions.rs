@@ -1,0 +1,63 @@
+//! The thinking and the image settings that scores were made under.
+
+use std::num::NonZeroU32;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Phrase, Setting, named_enum, phrase};
+
+named_enum! {
+    /// Whether the model reasons before its candidates are scored.
+    Thinking {
+        /// Score directly.
+        Disabled = "disabled",
+        /// Think if the model's chat template has a reasoning block, else score directly.
+        Auto = "auto",
+        /// Think, and refuse a model that cannot.
+        Required = "required",
+        /// Score directly, and think only where that answer is doubtful and the model can.
+        Unsure = "unsure",
+    }
+}
+
+/// A profile's numbers hold only under those that it was fitted with.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Conditions {
+    pub thinking: Thinking,
+    /// Present with thinking.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thinking_tokens: Option<usize>,
+    /// Present if it was given with [`Thinking::Unsure`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thinking_below: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub projector_sha256: Option<String>,
+    /// Present with a projector.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image_max_tokens: Option<NonZeroU32>,
+}
+
+impl Conditions {
+    /// What a `run` would have to change, if its scores are not like those made under these.
+    pub fn unmet_by(&self, run: &Self) -> Option<Phrase> {
+        let mode = |it: &Self| match it.thinking {
+            Thinking::Auto => Thinking::Required,
+            other => other,
+        };
+        let projectors = self.projector_sha256.as_ref().zip(run.projector_sha256.as_ref());
+        if mode(self) != mode(run) {
+            Some(Setting::Thinking.set_to(self.thinking).into())
+        } else if self.thinking_tokens != run.thinking_tokens {
+            Some(Setting::ThinkingTokens.set_to(self.thinking_tokens.unwrap_or(0)).into())
+        } else if self.thinking_below != run.thinking_below {
+            Some(match self.thinking_below {
+                Some(below) => Setting::ThinkingBelow.set_to(below).into(),
+                None => phrase!("no ", Setting::ThinkingBelow),
+            })
+        } else {
+            let (own, _) = projectors.filter(|(own, other)| own != other)?;
+            Some(phrase!("another projector, with SHA-256 {own}, as ", Setting::MmprojPath))
+        }
+    }
+}

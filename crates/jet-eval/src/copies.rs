@@ -1,0 +1,177 @@
+//! Finds rows that are copies or near copies of each other. A fit that has seen one has seen them all.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+/// Near copies share this much of the words that either has.
+const LEAST_SHARED: f64 = 0.7;
+/// Among so many other words, a number is a date or a reference. With fewer it is the content.
+const WORDS_THAT_MAKE_A_TEXT: usize = 3;
+/// From here on lie the scripts that put no space between words.
+const FIRST_UNSPACED: char = '\u{0E00}';
+
+/// A row's state, and a hash of its images if it has any.
+pub(crate) type Content<'a> = (&'a Value, Option<[u8; 32]>);
+
+/// For each row, the place of the first row of its group.
+pub(crate) fn groups(rows: &[Content]) -> Vec<usize> {
+    let fields: Vec<_> = rows.iter().map(|(state, _)| fields(state)).collect();
+    let main = main_field(&fields);
+    let mut copies = BTreeMap::<_, Vec<_>>::new();
+    for (row, (fields, (_, images))) in fields.iter().zip(rows).enumerate() {
+        let text = main.and_then(|name| fields.get(name)).map(|it| without_numbers(it));
+        let words = text.filter(|words| words.len() >= WORDS_THAT_MAKE_A_TEXT);
+        let words =
+            words.unwrap_or_else(|| fields.values().flatten().map(String::as_str).collect());
+        // Nothing is known of a row with neither words nor images.
+        let apart = (words.is_empty() && images.is_none()).then_some(row);
+        copies.entry((*images, words, apart)).or_default().push(row);
+    }
+    let texts =
+        copies.keys().map(|(images, words, _)| if images.is_some() { &[][..] } else { words });
+    let leaders = leaders(&texts.collect::<Vec<_>>());
+    let mut near_copies = HashMap::<_, Vec<_>>::new();
+    leaders
+        .into_iter()
+        .zip(copies.values())
+        .for_each(|(it, rows)| near_copies.entry(it).or_default().push(rows));
+
+    let mut groups = vec![0; rows.len()];
+    for alike in near_copies.values() {
+        // What most of the texts share is a form that was filled in, and they differ in what counts.
+        let size = if 2 * alike.len() > copies.len() { 1 } else { alike.len() };
+        for group in alike.chunks(size) {
+            let first = group.iter().map(|rows| rows[0]).min().unwrap_or(0);
+            group.iter().copied().flatten().for_each(|&row| groups[row] = first);
+        }
+    }
+    groups
+}
+
+/// The words of each field. A state that is no object is one field.
+fn fields(state: &Value) -> IndexMap<&str, Vec<String>> {
+    match state {
+        Value::Object(fields) => {
+            fields.iter().map(|(name, it)| (name.as_str(), words(it))).collect()
+        }
+        other => [("", words(other))].into(),
+    }
+}
+
+fn words(value: &Value) -> Vec<String> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::Array(items) => items.iter().flat_map(words).collect(),
+        Value::Object(fields) => fields.values().flat_map(words).collect(),
+        Value::String(text) => {
+            let text = text.to_lowercase();
+            let runs = text.split(|c: char| !c.is_alphanumeric());
+            runs.flat_map(|run| run.split_inclusive(|c| c >= FIRST_UNSPACED))
+                .map(str::to_owned)
+                .collect()
+        }
+        other => vec![other.to_string()],
+    }
+}
+
+fn without_numbers(words: &[String]) -> Vec<&str> {
+    words.iter().map(String::as_str).filter(|word| !word.contains(char::is_numeric)).collect()
+}
+
+/// The field that holds the text, beside ids, dates and names. One that every row repeats counts once.
+fn main_field<'a>(rows: &[IndexMap<&'a str, Vec<String>>]) -> Option<&'a str> {
+    let distinct: HashSet<_> =
+        rows.iter().flatten().map(|(&name, it)| (name, without_numbers(it))).collect();
+    let mut totals = BTreeMap::<_, usize>::new();
+    for (name, words) in distinct.iter().filter(|(_, it)| it.len() >= WORDS_THAT_MAKE_A_TEXT) {
+        *totals.entry(*name).or_default() += words.len();
+    }
+    totals.into_iter().max_by_key(|(_, total)| *total).map(|(name, _)| name)
+}
+
+/// Each text joins the first leader that it is near, or leads. A chain of near texts so does not join
+/// its two ends.
+fn leaders(texts: &[&[&str]]) -> Vec<usize> {
+    let sets: Vec<BTreeSet<&str>> =
+        texts.iter().map(|words| words.iter().copied().collect()).collect();
+    let mut counts = HashMap::<_, usize>::new();
+    sets.iter().flatten().for_each(|&word| *counts.entry(word).or_default() += 1);
+    let mut leaders_with = HashMap::<&str, Vec<usize>>::new();
+    let leader = |(own, set): (usize, &BTreeSet<_>)| {
+        // Two near texts always share one of these, their rarest words, which spares comparing all.
+        let mut rarest: Vec<&str> = set.iter().copied().collect();
+        rarest.sort_by_key(|word| counts[word]);
+        rarest.truncate(set.len() + 1 - (LEAST_SHARED * set.len() as f64) as usize);
+        let is_near = |&other: &usize| {
+            let shared = set.intersection(&sets[other]).count();
+            shared as f64 >= LEAST_SHARED * (set.len() + sets[other].len() - shared) as f64
+        };
+        let candidates: BTreeSet<_> =
+            rarest.iter().filter_map(|it| leaders_with.get(it)).flatten().copied().collect();
+        candidates.into_iter().find(is_near).unwrap_or_else(|| {
+            rarest.into_iter().for_each(|word| leaders_with.entry(word).or_default().push(own));
+            own
+        })
+    };
+    sets.iter().enumerate().map(leader).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// Whether two states are one group, among other rows of the first one's form.
+    fn are_copies(one: Value, other: Value) -> bool {
+        let others =
+            ["my parcel never came", "how do I reset the password", "please close the account"];
+        let others =
+            others.map(|text| if one.is_object() { json!({"text": text}) } else { json!(text) });
+        let rows: Vec<_> = [&one, &other].into_iter().chain(&others).map(|it| (it, None)).collect();
+        let groups = groups(&rows);
+        assert_eq!(groups[2..], [2, 3, 4]);
+        groups[1] == 0
+    }
+
+    #[test]
+    fn a_text_is_known_again_through_the_changes_that_copies_get() {
+        let text = "The kettle came on Monday with a cracked lid.";
+        for copy in [
+            text.to_uppercase().replace('.', "!!"),
+            format!("Fwd: {text} Thanks"),
+            format!("{text} Order A-17, 2026-03-01"),
+            text.replace("cracked", "craked"),
+        ] {
+            assert!(are_copies(text.into(), copy.clone().into()), "{copy}");
+        }
+        let row = |id, name| json!({"id": id, "from": name, "text": text});
+        assert!(are_copies(row("a", "Ann Lee"), row("b", "Bo Chen")));
+        assert!(are_copies(
+            "水壶星期一到了，盖子裂了".into(),
+            "转发：水壶星期一到了，盖子裂了".into()
+        ));
+    }
+
+    #[test]
+    fn other_texts_and_bare_figures_stay_apart() {
+        assert!(!are_copies(
+            "The kettle came on Monday.".into(),
+            "The lamp came on Friday.".into()
+        ));
+        assert!(!are_copies(json!({"total": 120, "tax": 7}), json!({"total": 900, "tax": 7})));
+        assert!(!are_copies("total 120".into(), "total 900".into()));
+        assert!(!are_copies(Value::Null, Value::Null));
+        let picture = |hash| (&Value::Null, Some([hash; 32]));
+        assert_eq!(groups(&[picture(1), picture(2), picture(1)]), [0, 1, 0]);
+    }
+
+    #[test]
+    fn a_form_that_all_rows_fill_in_makes_no_copies() {
+        let form = "Dear team, this is an automatic notice from the depot about a parcel that is";
+        let states = ["late", "lost", "wet", "late"].map(|word| json!(format!("{form} {word}")));
+        assert_eq!(groups(&states.each_ref().map(|it| (it, None))), [0, 1, 2, 0]);
+    }
+}

@@ -1,0 +1,96 @@
+//! A file that appears whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use jet_core::phrase;
+use tempfile::NamedTempFile;
+
+use super::file::OutputFile;
+use super::kind::{FileKind, Replacing, holds_something};
+use crate::faults::{During, phrase_of, unusable};
+
+/// Until it is written, nothing on disk has changed.
+pub struct AtomicFile {
+    path: PathBuf,
+    /// A device, a pipe or a standard stream, which is written as it is.
+    stream: Option<OutputFile>,
+    kind: FileKind,
+    replacing: Replacing,
+}
+
+impl AtomicFile {
+    pub(super) fn new(
+        claimed: OutputFile,
+        kind: FileKind,
+        replacing: Replacing,
+    ) -> io::Result<Self> {
+        let path = claimed.path().to_owned();
+        let stream = Some(claimed).filter(|file| file.regular_file().is_none());
+        if stream.is_none() {
+            draft(&path, ".", "", "").during(|| "cannot write in its folder")?;
+        }
+        Ok(Self { path, stream, kind, replacing })
+    }
+
+    /// Whether writing it would lose what an earlier run wrote.
+    pub fn holds_earlier_output(&self) -> bool {
+        self.stream.is_none() && holds_something(&self.path)
+    }
+
+    pub fn write(&mut self, text: &str) -> io::Result<()> {
+        if let Some(stream) = &mut self.stream {
+            return stream.append(text.as_bytes());
+        }
+        let name = self.path.display();
+        // A long run gives people time to put something else there.
+        if let Err(cause) = self.replacing.check(&self.path, self.kind) {
+            let saved = format!(". This run's is in {}", self.write_beside(text)?.display());
+            return Err(unusable(phrase!("cannot write to {name}: ", phrase_of(cause), saved)));
+        }
+        replace(&self.path, text).map(drop).during(|| format!("cannot write to {name}"))
+    }
+
+    /// Writes a new file in the same folder, and returns its path.
+    pub fn write_beside(&self, text: &str) -> io::Result<PathBuf> {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let (stem, extension) = name.split_at(name.rfind('.').unwrap_or(name.len()));
+        let kept = draft(&self.path, &format!("{stem}-"), extension, text);
+        let kept = kept.and_then(|draft| Ok(draft.keep()?.1));
+        kept.during(|| format!("cannot write beside {}", self.path.display()))
+    }
+}
+
+/// Makes `text` the file's content in one step. A link stays a link.
+pub(crate) fn replace(path: &Path, text: &str) -> io::Result<File> {
+    Ok(draft(path, ".", ".new", text)?.persist(resolved(path))?)
+}
+
+/// A file beside `path` with the same permissions, which is removed when it is dropped.
+fn draft(path: &Path, prefix: &str, suffix: &str, text: &str) -> io::Result<NamedTempFile> {
+    let path = resolved(path);
+    // Made as any file is, since a temporary one would be its owner's alone.
+    let mut draft = tempfile::Builder::new()
+        .prefix(prefix)
+        .suffix(suffix)
+        .make_in(path.parent().unwrap_or(Path::new("")), |path| File::create_new(path))?;
+    if let Ok(metadata) = path.metadata() {
+        // Some file systems have no permissions to set.
+        let _ = draft.as_file().set_permissions(metadata.permissions());
+    }
+    draft.as_file_mut().write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    Ok(draft)
+}
+
+/// Where a file is or would be made, whatever links lead there.
+pub(super) fn resolved(path: &Path) -> PathBuf {
+    let folder = |path: &Path| Path::new(".").join(path.parent()?).canonicalize().ok();
+    let unmade = || {
+        let target =
+            fs::read_link(path).map_or(Some(path.into()), |it| Some(folder(path)?.join(it)))?;
+        Some(folder(&target)?.join(target.file_name()?))
+    };
+    path.canonicalize().ok().or_else(unmade).unwrap_or_else(|| path.into())
+}

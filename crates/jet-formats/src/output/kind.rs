@@ -1,0 +1,144 @@
+//! The kinds of file that Jet writes, and when one may take the place of what is there.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use jet_core::hash::sha256_hex_of_reader;
+use jet_core::{Phrase, Setting, phrase};
+use serde_json::Value;
+
+use crate::faults::unusable;
+use crate::resume::{Completion, Sidecar};
+
+/// What a run writes to a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    Answers,
+    /// Answers that are added to those in the file. Resuming has checks of its own.
+    ResumedAnswers,
+    Sidecar,
+    Profile,
+    Statistics,
+    /// What `jet eval` prints, as tables or as JSON.
+    Figures,
+    /// Its page.
+    EvalReport,
+    LearnReport,
+    LearnCache,
+    /// What `jet validate` prints. Rows that it shows look like anyone's, and so never count.
+    Errors,
+}
+
+/// What the user has said that bears on replacing files.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Replacing {
+    pub overwrite: bool,
+    /// The most rows that the run reads.
+    pub limit: Option<u64>,
+}
+
+impl Replacing {
+    /// Refuses to replace anything but an empty file, or Jet's own untouched output of this kind.
+    pub(super) fn check(self, path: &Path, kind: FileKind) -> io::Result<()> {
+        if self.overwrite || !holds_something(path) {
+            return Ok(());
+        }
+        let objection = match kind {
+            FileKind::ResumedAnswers => None,
+            FileKind::Answers => self.objection_to_answers(path)?,
+            _ if !kind.is_that_of(path)? => Some(phrase!("it exists, and is not {kind}")),
+            // A profile of an earlier version does not tell its rows.
+            FileKind::Profile => self.shortfall(json(path)["rows"].as_u64().unwrap_or(u64::MAX)),
+            _ => None,
+        };
+        objection.map_or(Ok(()), |why| {
+            let remedy =
+                phrase!("; write to another file, or replace it with ", Setting::Overwrite);
+            Err(unusable(phrase!(why, remedy)))
+        })
+    }
+
+    fn objection_to_answers(self, path: &Path) -> io::Result<Option<Phrase>> {
+        let Ok(sidecar) = Sidecar::read(path) else {
+            return Ok(Some("it exists, and no .jet-resume file shows that Jet wrote it".into()));
+        };
+        let or_resume = match sidecar.is_resumable() {
+            true => phrase!(" (", Setting::Resume, " continues it)"),
+            false => Phrase::default(),
+        };
+        let Some(Completion { rows, sha256 }) = sidecar.finished else {
+            return Ok(Some(phrase!("its run is not known to have finished", or_resume)));
+        };
+        if sha256 != Some(sha256_hex_of_reader(File::open(path)?)?) {
+            return Ok(Some("it has been changed since Jet wrote it".into()));
+        }
+        Ok(self.shortfall(rows))
+    }
+
+    fn shortfall(self, rows: u64) -> Option<Phrase> {
+        let limit = self.limit.filter(|&limit| limit < rows)?;
+        Some(phrase!("it comes from more rows than ", Setting::Limit.set_to(limit), " reads"))
+    }
+}
+
+impl FileKind {
+    fn is_that_of(self, path: &Path) -> io::Result<bool> {
+        let mut start = Vec::new();
+        File::open(path)?.take(1024).read_to_end(&mut start)?;
+        let start = String::from_utf8_lossy(&start);
+        let has = |fields: &[&str]| {
+            let value = json(path);
+            fields.iter().all(|field| value.get(field).is_some())
+        };
+        Ok(match self {
+            Self::Answers | Self::ResumedAnswers => false,
+            Self::Sidecar => {
+                start.starts_with("{\n  \"format_version") || has(&["files", "engine"])
+            }
+            Self::Profile => json(path)["format"] == "jet-profile",
+            Self::Statistics => has(&["decisions", "tokens_evaluated", "scoring_seconds"]),
+            Self::Figures => {
+                let headline = start.lines().next().unwrap_or_default();
+                (headline.contains(" labelled answer") && headline.ends_with("95% intervals."))
+                    || has(&["version", "decisions", "error_rate", "questions", "types"])
+            }
+            Self::EvalReport => start.contains("<title>Jet evaluation</title>"),
+            Self::LearnReport => {
+                json(path)["questions"][0].get("doubtful_labels").is_some() && has(&["warnings"])
+            }
+            Self::LearnCache => start.starts_with("jet-hidden-states "),
+            Self::Errors => BufReader::new(File::open(path)?).lines().all(|line| {
+                let line: Value =
+                    serde_json::from_str(&line.unwrap_or_default()).unwrap_or_default();
+                line["error"]["code"].is_string() && line["error"]["message"].is_string()
+            }),
+        })
+    }
+}
+
+impl std::fmt::Display for FileKind {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(match self {
+            Self::Answers | Self::ResumedAnswers => "Jet's answers",
+            Self::Sidecar => "Jet's record of a run",
+            Self::Profile => "a profile",
+            Self::Statistics => "Jet's statistics",
+            Self::Figures => "the figures of `jet eval`",
+            Self::EvalReport => "a report of `jet eval`",
+            Self::LearnReport => "a report of `jet learn`",
+            Self::LearnCache => "a cache of `jet learn`",
+            Self::Errors => "the errors of `jet validate`",
+        })
+    }
+}
+
+pub(super) fn holds_something(path: &Path) -> bool {
+    path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
+}
+
+/// Null unless the file is one JSON value.
+fn json(path: &Path) -> Value {
+    let file = File::open(path).map(BufReader::new).ok();
+    file.and_then(|file| serde_json::from_reader(file).ok()).unwrap_or_default()
+}

@@ -1,0 +1,193 @@
+//! The answers that `jet judge` saved, each matched to the row that it was judged from.
+
+mod file;
+mod unrecorded;
+
+use std::collections::HashMap;
+use std::io;
+use std::path::Path;
+
+use jet_core::{Phrase, Setting, phrase};
+use serde_json::Value;
+
+use self::file::Entry;
+pub use self::file::leave_out_unseen_images;
+use crate::faults::unusable;
+use crate::images::ImageLoader;
+use crate::input::Input;
+use crate::resume::{Sidecar, Subject, questions_digest};
+use crate::row::Row;
+
+/// How the questions of saved answers may differ from those of the rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wording {
+    Same,
+    /// As when two wordings are compared.
+    Any,
+}
+
+pub struct Saved {
+    entries: Vec<Entry>,
+    /// For each row, its id and the place of its entry.
+    rows: Vec<(Option<Value>, Option<usize>)>,
+    is_table: bool,
+    engine: Option<Value>,
+}
+
+/// For each row, the place of its entry.
+type Places = Vec<Option<usize>>;
+
+impl Saved {
+    /// `rows` are all that the `input` gave.
+    pub fn read(
+        path: &Path,
+        rows: &[Row],
+        input: &Input,
+        loader: &ImageLoader,
+        wording: Wording,
+    ) -> io::Result<Self> {
+        let is_table = file::is_table(path);
+        let entries =
+            if is_table { file::read_table(path, input)? } else { file::read_json(path)? };
+        let sidecar = Sidecar::read(path).ok();
+        let judged = sidecar.as_ref().map(|it| recorded(it, &entries)).unwrap_or_default();
+        let match_to = |judged: &[_]| by_subject(judged, &entries, rows, loader, wording);
+        let sidecar = sidecar.filter(|it| !judged.is_empty() || vouches_in_short(it, &entries));
+        let places = match &sidecar {
+            Some(_) if !judged.is_empty() => match_to(&judged)?,
+            _ if is_table => {
+                sidecar.iter().try_for_each(|it| check_questions(it, input, wording))?;
+                match_to(&file::subjects_in_table(path, input, loader)?)?
+            }
+            Some(sidecar) if let Some(digest) = input.digest()? => {
+                check_questions(sidecar, input, wording)?;
+                check_input(sidecar, input, &digest)?;
+                (0..rows.len()).map(|row| (row < entries.len()).then_some(row)).collect()
+            }
+            _ => unrecorded::places(path, &entries, rows, input, wording)?,
+        };
+        let rows = rows.iter().map(Row::request_id).zip(places).collect();
+        let engine = sidecar.filter(|_| !is_table).map(|it| it.engine);
+        Ok(Self { entries, rows, is_table, engine })
+    }
+
+    /// A table holds only some of the weights.
+    pub fn is_table(&self) -> bool {
+        self.is_table
+    }
+
+    /// The fingerprint of the engine that gave all its weights, if a sidecar tells.
+    pub fn engine(&self) -> Option<&Value> {
+        self.engine.as_ref()
+    }
+
+    /// The row's response under the row's own id, and its number in the file.
+    pub fn of_row(&self, row: usize) -> Option<(usize, Value)> {
+        let (id, place) = &self.rows[row];
+        let mut response: Value = serde_json::from_str(&self.entries[(*place)?].json).ok()?;
+        let fields = response.as_object_mut()?;
+        match id {
+            Some(id) if fields.get("request_id").map(file::as_text) == Some(file::as_text(id)) => {
+                None
+            }
+            Some(id) => fields.shift_insert(0, "request_id".into(), id.clone()),
+            None => fields.shift_remove("request_id"),
+        };
+        Some(((*place)? + 1, response))
+    }
+
+    /// Why a row may have no response.
+    pub fn lack(&self) -> Phrase {
+        let (answers, rows) = (self.entries.len(), self.rows.len());
+        if answers < rows {
+            return phrase!(
+                "no saved answer is for this row: ",
+                unrecorded::too_few(answers, rows)
+            );
+        }
+        phrase!(
+            "no saved answer is for this row: it was judged with another text, image or ",
+            Setting::StateColumns,
+            ", or its answer has been changed since"
+        )
+    }
+}
+
+/// What the entries were judged from, for those whose weights are still as the sidecar has them.
+fn recorded(sidecar: &Sidecar, entries: &[Entry]) -> Vec<(Subject, usize)> {
+    let by_weights: HashMap<_, _> = entries.iter().map(|it| it.weights).zip(0..).collect();
+    let found = sidecar.rows.records().enumerate().filter_map(|(own, record)| {
+        let is_in_place = entries.get(own).is_some_and(|it| it.weights == record.weights);
+        Some((record.subject, if is_in_place { own } else { *by_weights.get(&record.weights)? }))
+    });
+    found.collect()
+}
+
+fn by_subject(
+    judged: &[(Subject, usize)],
+    entries: &[Entry],
+    rows: &[Row],
+    loader: &ImageLoader,
+    wording: Wording,
+) -> io::Result<Places> {
+    // Rows with one state and the same questions have one answer, so any of theirs will do.
+    let mut by_state = HashMap::<_, HashMap<_, _>>::new();
+    for &(Subject { state, questions }, place) in judged {
+        by_state.entry(state).or_default().entry(questions).or_insert(place);
+    }
+    let place = |row: &Row| {
+        let subject = Subject::of_row(row, loader);
+        let Some(asked) = by_state.get(&subject.state) else { return Ok(None) };
+        let id = row.request_id().as_ref().map(file::as_text);
+        let only = |fits: &dyn Fn(&Entry) -> bool| {
+            let mut found = asked.values().filter(|&&place| fits(&entries[place]));
+            found.next().filter(|_| found.next().is_none())
+        };
+        let reworded = || only(&|_| true).or_else(|| only(&|it| id.is_some() && it.id == id));
+        let place = row.place();
+        match (asked.get(&subject.questions), wording) {
+            (Some(&found), _) => Ok(Some(found)),
+            (None, Wording::Same) => Err(other_questions(&place)),
+            (None, Wording::Any) => reworded().map(|&found| Some(found)).ok_or_else(|| {
+                unusable(format!(
+                    "several answers are about the state of {place}, so each needs a request_id of \
+                     its own"
+                ))
+            }),
+        }
+    };
+    rows.iter().map(place).collect()
+}
+
+/// Whether a sidecar from before records is that of these entries, as far as it can tell.
+fn vouches_in_short(sidecar: &Sidecar, entries: &[Entry]) -> bool {
+    let mut checks = sidecar.rows.short_checks().zip(entries);
+    sidecar.rows.is_empty() && checks.all(|(is_own, entry)| is_own(entry.json.as_bytes()))
+}
+
+fn check_questions(sidecar: &Sidecar, input: &Input, wording: Wording) -> io::Result<()> {
+    let then = sidecar.files.get("questions").and_then(Value::as_str);
+    let now = input.options.questions.as_ref().map(questions_digest);
+    match wording == Wording::Same && then != now.as_deref() {
+        true => Err(other_questions(&input.name)),
+        false => Ok(()),
+    }
+}
+
+/// Such a sidecar knows the input only as a whole.
+fn check_input(sidecar: &Sidecar, input: &Input, digest: &str) -> io::Result<()> {
+    let now = [("input", digest.into()), ("header", serde_json::json!(input.options.header))];
+    if now.iter().all(|(name, value)| sidecar.files.get(*name) == Some(value)) {
+        return Ok(());
+    }
+    Err(unusable(phrase!(
+        format!("{} is not the input that it was judged from. ", input.name),
+        "To use it for rows that have moved, repeat its `jet judge` command with ",
+        Setting::Resume,
+        ", which records each row"
+    )))
+}
+
+fn other_questions(place: &str) -> io::Error {
+    unusable(format!("it answers other questions than {place} is asked; judge again"))
+}
