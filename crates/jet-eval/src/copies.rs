@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use crate::folds::{self, MIN_ROWS};
+
 /// Near copies share this much of the words that either has.
 const LEAST_SHARED: f64 = 0.7;
 /// Among so many other words, a number is a date or a reference. With fewer it is the content.
@@ -17,6 +19,23 @@ pub(crate) type Content<'a> = (&'a Value, Option<[u8; 32]>);
 
 /// For each row, the place of the first row of its group.
 pub(crate) fn groups(rows: &[Content]) -> Vec<usize> {
+    let groups = groups_under(Edits::Any, rows);
+    // A few forms with a word filled in are more likely than a few texts that were each mistyped.
+    if folds::members(&groups).len() < MIN_ROWS {
+        groups_under(Edits::Additions, rows)
+    } else {
+        groups
+    }
+}
+
+/// How a near copy may differ.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Edits {
+    Any,
+    Additions,
+}
+
+fn groups_under(edits: Edits, rows: &[Content]) -> Vec<usize> {
     let fields: Vec<_> = rows.iter().map(|(state, _)| fields(state)).collect();
     let main = main_field(&fields);
     let mut copies = BTreeMap::<_, Vec<_>>::new();
@@ -27,11 +46,12 @@ pub(crate) fn groups(rows: &[Content]) -> Vec<usize> {
             words.unwrap_or_else(|| fields.values().flatten().map(String::as_str).collect());
         // Nothing is known of a row with neither words nor images.
         let apart = (words.is_empty() && images.is_none()).then_some(row);
-        copies.entry((*images, words, apart)).or_default().push(row);
+        // The shortest come first, and so lead those that add to them.
+        copies.entry((words.len(), words, *images, apart)).or_default().push(row);
     }
     let texts =
-        copies.keys().map(|(images, words, _)| if images.is_some() { &[][..] } else { words });
-    let leaders = leaders(&texts.collect::<Vec<_>>());
+        copies.keys().map(|(_, words, images, _)| if images.is_some() { &[][..] } else { words });
+    let leaders = leaders(&texts.collect::<Vec<_>>(), edits);
     let mut near_copies = HashMap::<_, Vec<_>>::new();
     leaders
         .into_iter()
@@ -93,7 +113,7 @@ fn main_field<'a>(rows: &[IndexMap<&'a str, Vec<String>>]) -> Option<&'a str> {
 
 /// Each text joins the first leader that it is near, or leads. A chain of near texts so does not join
 /// its two ends.
-fn leaders(texts: &[&[&str]]) -> Vec<usize> {
+fn leaders(texts: &[&[&str]], edits: Edits) -> Vec<usize> {
     let sets: Vec<BTreeSet<&str>> =
         texts.iter().map(|words| words.iter().copied().collect()).collect();
     let mut counts = HashMap::<_, usize>::new();
@@ -106,7 +126,8 @@ fn leaders(texts: &[&[&str]]) -> Vec<usize> {
         rarest.truncate(set.len() + 1 - (LEAST_SHARED * set.len() as f64) as usize);
         let is_near = |&other: &usize| {
             let shared = set.intersection(&sets[other]).count();
-            shared as f64 >= LEAST_SHARED * (set.len() + sets[other].len() - shared) as f64
+            (edits == Edits::Any || shared == sets[other].len())
+                && shared as f64 >= LEAST_SHARED * (set.len() + sets[other].len() - shared) as f64
         };
         let candidates: BTreeSet<_> =
             rarest.iter().filter_map(|it| leaders_with.get(it)).flatten().copied().collect();
@@ -131,7 +152,7 @@ mod tests {
         let others =
             others.map(|text| if one.is_object() { json!({"text": text}) } else { json!(text) });
         let rows: Vec<_> = [&one, &other].into_iter().chain(&others).map(|it| (it, None)).collect();
-        let groups = groups(&rows);
+        let groups = groups_under(Edits::Any, &rows);
         assert_eq!(groups[2..], [2, 3, 4]);
         groups[1] == 0
     }
@@ -166,6 +187,19 @@ mod tests {
         assert!(!are_copies(Value::Null, Value::Null));
         let picture = |hash| (&Value::Null, Some([hash; 32]));
         assert_eq!(groups(&[picture(1), picture(2), picture(1)]), [0, 1, 0]);
+    }
+
+    #[test]
+    fn a_few_forms_are_no_few_texts_but_additions_to_those_are() {
+        let count = |forms: [&str; 3], fillings: [&str; 4]| {
+            let states = forms.map(|form| fillings.map(|it| json!(format!("{form} {it}"))));
+            let rows: Vec<_> = states.as_flattened().iter().map(|it| (it, None)).collect();
+            folds::members(&groups(&rows)).len()
+        };
+        let forms =
+            ["it was sent to me in the", "we never got any of your", "how do I clean this old"];
+        assert_eq!(count(forms, ["box", "bag", "van", "tin"]), 12);
+        assert_eq!(count(forms, ["", "thanks", "regards", "please"]), 3);
     }
 
     #[test]

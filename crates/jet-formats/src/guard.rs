@@ -16,7 +16,7 @@ pub fn remove(cell: &str) -> &str {
 fn is_needed(cell: &str) -> bool {
     let cell = cell.trim_start_matches('\'');
     let starts_formula =
-        cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
+        cell.starts_with(['\t', '\r', '\n']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
     let is_negative_number = cell.starts_with('-') && cell.parse().is_ok_and(f64::is_finite);
     starts_formula && !is_negative_number
 }

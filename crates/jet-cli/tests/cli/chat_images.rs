@@ -91,7 +91,7 @@ fn an_output_in_which_one_was_answered_still_resumes() {
     // As the first release left them.
     let answered = Run::expect(judge().write_stdin(request(0, "Look").to_string()), 0).stdout;
     let mut sidecar = folder.json("out.jet-resume");
-    sidecar.as_object_mut().unwrap().remove("row_checksums");
+    sidecar.as_object_mut().unwrap().remove("row_records");
     folder.write("out", &answered);
     folder.write("out.jet-resume", sidecar.to_string());
 

@@ -59,7 +59,9 @@ fn stats_count_the_run() {
 fn no_file_that_the_run_uses_is_overwritten() {
     let questions =
         std::fs::read_to_string(repository().join("examples/table/questions.json")).unwrap();
-    let files = [("in", "\"x\"\n"), ("q", &questions), ("t/a", "text"), ("p", "{}"), ("m", "GGUF")];
+    let profile = include_str!("../../../../tests/frozen/profile-v1.json");
+    let files =
+        [("in", "\"x\"\n"), ("q", &questions), ("t/a", "text"), ("p", profile), ("m", "GGUF")];
     let folder = Folder::with(&files);
     std::fs::hard_link(folder.path("in"), folder.path("link")).unwrap();
     let clashes = [
@@ -72,7 +74,7 @@ fn no_file_that_the_run_uses_is_overwritten() {
         "--output new --stats new",
     ];
     for clash in clashes {
-        let run = folder.run(judge(), &format!("--input in --questions q {clash}"), 2);
+        let run = folder.run(judge(), &format!("--input in --questions q --overwrite {clash}"), 2);
         assert_contains(&run.stderr, "the same file as");
     }
     assert_contains(&folder.run(judge(), "--input in --output m", 2).stderr, "it is a model");
@@ -99,7 +101,7 @@ fn a_failed_start_changes_no_output() {
         Folder::with(&[("in", &numbered_requests(1)), ("old", "answers"), ("model", "no")]);
     for flags in ["--output old --stats new", "--output new --stats old"] {
         let command = jet_with_model("judge", &folder.path("model"));
-        folder.run(command, &format!("--input in {flags}"), 2);
+        folder.run(command, &format!("--input in --overwrite {flags}"), 2);
         assert_eq!(folder.read("old"), "answers");
         assert!(!folder.path("new").exists());
     }
@@ -112,7 +114,7 @@ fn a_stream_that_is_not_text_changes_no_output() {
     validate.arg("validate");
     for mut command in [judge(), validate] {
         command.write_stdin(&b"\x1F\x8B\x08\x00 and so on"[..]);
-        assert_contains(&folder.run(command, "--output old", 2).stderr, "gzip");
+        assert_contains(&folder.run(command, "--output old --overwrite", 2).stderr, "gzip");
         assert_eq!(folder.read("old"), "answers");
     }
 }

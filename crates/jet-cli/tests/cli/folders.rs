@@ -60,6 +60,28 @@ fn each_text_file_is_a_row_in_path_order_and_the_others_are_counted() {
 }
 
 #[test]
+fn a_file_that_cannot_be_read_is_named_and_never_counts_as_no_match() {
+    for (name, start) in [
+        ("old.log.gz", &b"\x1F\x8B\x08"[..]),
+        ("all.zip", b"PK\x03\x04"),
+        ("mail.msg", b"\xD0\xCF\x11\xE0"),
+        ("memo.unheard-of", b"memo\0\0"),
+    ] {
+        let folder = documents();
+        folder.run(shell("filter"), "docs --threshold 1", 1);
+        folder.write(&format!("docs/{name}"), start);
+        for (flags, status) in
+            [("--threshold 1", 2), ("--threshold 1 --count", 2), ("--threshold 0", 0)]
+        {
+            assert_contains(
+                &folder.run(shell("filter"), &format!("docs {flags}"), status).stderr,
+                name,
+            );
+        }
+    }
+}
+
+#[test]
 fn a_trial_is_resumed_unless_a_file_has_changed_and_no_row_is_overwritten() {
     let folder = documents();
     folder.write("docs/Big.txt", "long ".repeat(300));

@@ -1,9 +1,9 @@
 //! What has been released keeps working. Add to tests/frozen, and change nothing that is there.
 
-use jet_testkit::real_model;
+use jet_testkit::{Tiny, real_model, tiny_model};
 use serde_json::{Value, json};
 
-use crate::fixtures::{Folder, judge, repository};
+use crate::fixtures::{Folder, assert_close, judge, repository};
 use crate::reference::help;
 use crate::support::{assert_contains, jet, jet_with_model, json_lines};
 
@@ -63,7 +63,7 @@ fn assert_released_files_work_with_no_model_named(model: &str) {
     assert!(folder.read("out.csv").starts_with(began.split_once("r3,").unwrap().0));
     assert_same_table(&folder.read("out.csv"), &folder.read("whole.csv"));
 
-    for template in ["", "--template default"] {
+    for template in ["", "--template classic"] {
         let flags = format!("{ROWS} --calibration profile.json --output new.csv {template}");
         folder.run(judge_on_default(), &flags, 1);
         assert_same_table(&folder.read("new.csv"), &folder.read("calibrated.csv"));
@@ -139,5 +139,68 @@ fn released_templates_give_the_released_tokens() {
         let [found, expected] =
             [found, expected].map(|it| it.iter().map(tokens).collect::<Vec<_>>());
         assert_eq!(found, expected, "{template}");
+    }
+}
+
+const LABELLED: &str = "-i labelled.csv --questions q.json";
+
+/// The release showed the model the column `label`, wrote `\n` for CRLF, and left `'=quoted` as it was.
+#[test]
+fn a_released_table_is_continued_as_it_was_begun_and_then_kept() {
+    let folder = Folder::copy_of("tests/frozen/row-checksums");
+    let (began, flags) = (folder.read("half.csv"), "-i in.csv --questions q.json -o half.csv");
+    assert_contains(&folder.run(judge(), flags, 2).stderr, "--resume");
+    folder.run(judge(), &format!("{flags} --resume --limit 4"), 0);
+    assert_contains(&folder.run(judge(), &format!("{flags} --resume"), 0).stderr, "\"label\";");
+    assert!(folder.read("half.csv").starts_with(&began));
+    assert_same_table(&folder.read("half.csv"), &folder.read("whole.csv"));
+    // Nothing shows whether its first rows were corrected.
+    assert_contains(&folder.run(judge(), flags, 2).stderr, "--overwrite");
+}
+
+#[test]
+fn released_answers_serve_their_own_input_and_once_resumed_any_order_of_it() {
+    let folder = Folder::copy_of("tests/frozen/row-checksums");
+    let eval =
+        |status| folder.run(jet(), &format!("eval {LABELLED} --answers saved.jsonl"), status);
+    let (figures, rows) = (eval(0).stdout, folder.read("labelled.csv"));
+    let reversed: Vec<_> = rows.lines().skip(1).collect::<Vec<_>>().into_iter().rev().collect();
+    let reverse = || folder.write("labelled.csv", format!("text,late\n{}\n", reversed.join("\n")));
+    reverse();
+    assert_contains(&eval(2).stderr, "--resume");
+    folder.write("labelled.csv", &rows);
+    folder.run(judge(), &format!("{LABELLED} -o saved.jsonl --resume"), 0);
+    reverse();
+    assert_eq!(eval(0).stdout, figures);
+}
+
+#[test]
+fn a_released_cache_profile_report_and_statistics_are_jets_own() {
+    let folder = Folder::copy_of("tests/frozen/row-checksums");
+    let flags = format!("{LABELLED} --profile learned.json --stats stats.json");
+    let answers = folder.run(judge(), &flags, 0).lines();
+    assert_close(&answers.into(), &json_lines(&folder.read("profiled.jsonl")).into());
+
+    let sound = std::fs::read(folder.path("states")).unwrap();
+    let learn = || {
+        let flags =
+            format!("{LABELLED} --cache states -o learned.json --report learned-report.json");
+        folder.run(jet_with_model("learn", &tiny_model(Tiny::Llama)), &flags, 0).stderr
+    };
+    assert!(!learn().contains("Reading the"));
+    // It has no checksums, but these cannot be hidden states or scores.
+    let scores = sound.windows(10).position(|it| it == b"\"scores\":[").unwrap();
+    let point = scores + sound[scores..].iter().position(|&it| it == b'.').unwrap();
+    let end = sound.len();
+    for (range, byte) in [
+        (end - 100..end - 20, 0),
+        (end - 2..end, 0xFF),
+        (end - 2..end, 0x50),
+        (point..point + 1, b','),
+    ] {
+        let mut damaged = sound.clone();
+        damaged[range].fill(byte);
+        folder.write("states", damaged);
+        assert_contains(&learn(), "direct answers of 1 rows");
     }
 }

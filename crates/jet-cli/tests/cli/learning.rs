@@ -73,7 +73,7 @@ fn a_learned_profile_lists_no_options_holds_no_text_and_keeps_to_its_model() {
         assert_contains(&run.stderr, part);
     }
     let profile = folder.read("profile.json");
-    assert_eq!(folder.json("profile.json")["version"], 2);
+    assert_eq!(folder.json("profile.json")["version"], 3);
     for text in ["brrr", "overcharged", "What is wrong", "\"bill\""] {
         assert!(!profile.contains(text), "{text}");
     }
@@ -176,7 +176,7 @@ fn corrections_in_a_spreadsheet_are_learned_unless_they_are_all_that_is_left() {
 }
 
 #[test]
-fn one_model_teaches_another_by_id_or_in_order() {
+fn one_model_teaches_another_by_id_or_by_what_it_judged() {
     let (folder, _) = learned(&tiny_model(Tiny::Llama));
     let taught = on_llama(&folder, "judge -i rows.jsonl --profile profile.json", 0).lines();
     let without = |rows: Vec<Value>, fields: &[&str]| {
@@ -196,7 +196,14 @@ fn one_model_teaches_another_by_id_or_in_order() {
     let by_id = learn(&with_ids, &to_lines(taught.iter().rev().cloned()), 0);
     let accuracies = figures(&folder.json("report.json")["test"], "/accuracy/value");
     assert_eq!(accuracies, json!([1.0, 1.0, 1.0]));
-    assert_eq!(learn(&bare, &without(taught.clone(), &["request_id"]), 0).stdout, by_id.stdout);
+    let in_order = learn(&bare, &without(taught.clone(), &["request_id"]), 2);
+    assert_contains(&in_order.stderr, "nothing shows which answer");
+    on_llama(&folder, "judge -i bare.jsonl --profile profile.json -o recorded.jsonl", 0);
+    let flags = "-i bare.jsonl --teacher recorded.jsonl";
+    assert_eq!(
+        folder.run(jet_with_model("learn", &tiny_model(Tiny::Qwen3)), flags, 0).stdout,
+        by_id.stdout
+    );
 
     let answers = to_lines(taught.clone());
     for (rows, answers, cause) in [
@@ -215,10 +222,11 @@ fn one_model_teaches_another_by_id_or_in_order() {
 
 #[test]
 fn a_cache_spares_the_rows_that_it_holds_and_no_file_is_lost_to_a_wrong_flag() {
-    let folder = Folder::with(&[("rows.jsonl", &requests(0..30)), ("profile.json", "earlier")]);
+    let folder = Folder::with(&[("rows.jsonl", &requests(0..30)), ("notes", "earlier")]);
     for (flags, cause) in [
-        ("--cache rows.jsonl", "not a cache"),
-        ("--cache profile.json", "not a cache"),
+        ("--cache rows.jsonl", "the same file"),
+        ("--cache profile.json", "the same file"),
+        ("--cache notes", "not a cache"),
         ("--report rows.jsonl", "--report"),
         ("--answers rows.jsonl", "--teacher"),
         ("--profile other.json", "leave out --calibration"),
@@ -227,7 +235,7 @@ fn a_cache_spares_the_rows_that_it_holds_and_no_file_is_lost_to_a_wrong_flag() {
         assert_contains(&run.stderr, cause);
     }
     assert_eq!(
-        (folder.read("rows.jsonl"), folder.read("profile.json")),
+        (folder.read("rows.jsonl"), folder.read("notes")),
         (requests(0..30), "earlier".into())
     );
 
@@ -264,14 +272,14 @@ fn bad_rows_are_left_out_and_a_list_too_long_to_ask_can_still_be_learned() {
 }
 
 #[test]
-fn questions_that_differ_on_every_row_are_learned_together() {
+fn questions_that_differ_on_every_row_are_learned_together_on_request() {
     let row = |it: usize| {
         let question = json!({"type": "noul", "instructions": format!("Is parcel {it} late?")});
         json!({"state": state(it), "questions": {"q": question}, "expected": {"q": it % 3 == 1}})
     };
     let folder = Folder::with(&[("rows.jsonl", &to_lines((0..36).map(row)))]);
     assert_contains(
-        &on_llama(&folder, "learn -i rows.jsonl -o profile.json", 0).stderr,
+        &on_llama(&folder, "learn -i rows.jsonl --pool -o profile.json", 0).stderr,
         "q (pooled)",
     );
     let unseen = [0, 1].map(|it| json!({"state": state(it), "questions": {"q": noul()}}));

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use jet_testkit::{Tiny, tiny_model};
 use serde_json::{Value, json};
 
 use crate::fixtures::{Folder, to_lines};
-use crate::support::{Run, jet_with_model};
+use crate::support::{Run, jet, jet_with_model};
 
 pub const KINDS: [&str; 3] = ["cold", "late", "bill"];
 
@@ -62,4 +63,25 @@ pub fn learned_from_images() -> (Folder, impl Fn(&str) -> assert_cmd::Command) {
     };
     folder.run(command("learn"), "-i rows.csv --multimodal -o profile.json --backend cpu", 0);
     (folder, command)
+}
+
+/// `rows.csv` has so many labelled messages for the one question in `q.json`.
+pub fn table(rows: usize) -> Folder {
+    let row = |row| format!("{},{}\n", state(row), row % 3 == 1);
+    let rows = format!("text,late\n{}", (0..rows).map(row).collect::<String>());
+    Folder::with(&[
+        ("q.json", &json!({"late": questions()["late"]}).to_string()),
+        ("rows.csv", &rows),
+    ])
+}
+
+/// Runs a command on a tiny model, or with `--answers` on none, with the questions in `q.json`.
+#[track_caller]
+pub fn on_table(folder: &Folder, words: &str, status: i32) -> Run {
+    let (subcommand, flags) = words.split_once(' ').unwrap();
+    let flags = format!("{flags} --questions q.json");
+    match subcommand == "validate" || flags.contains("--answers") {
+        true => folder.run(jet(), &format!("{subcommand} {flags}"), status),
+        false => folder.run(jet_with_model(subcommand, &tiny_model(Tiny::Llama)), &flags, status),
+    }
 }

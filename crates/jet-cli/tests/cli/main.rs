@@ -13,6 +13,7 @@ mod debias;
 mod equivalence;
 #[cfg(target_os = "linux")]
 mod exits;
+mod figures;
 mod files;
 mod flag_values;
 mod folders;
@@ -29,12 +30,15 @@ mod model_choice;
 mod multimodal;
 mod other_programs;
 mod overflow;
+mod profiles;
 mod pull;
 mod readout;
 mod reference;
+mod replacing;
 mod requests;
 mod resume;
 mod review;
+mod saved_answers;
 #[cfg(feature = "serve")]
 mod serve;
 mod shell;

@@ -122,14 +122,15 @@ fn a_profile_helps_and_acts_alike_in_the_engine_and_on_saved_scores() {
 }
 
 #[test]
-fn a_label_free_profile_ignores_labels_and_warns_of_skew() {
+fn a_label_free_profile_ignores_labels_and_needs_its_flag() {
     let desk = Desk::judged();
     let ignoring = desk.saved("calibrate --label-free", 0);
     assert_contains(&ignoring.stderr, "equally common");
     let mut rows = requests();
     rows.iter_mut().for_each(|row| row["expected"] = Value::Null);
     desk.write_lines("rows.jsonl", &rows);
-    assert_eq!(desk.saved("calibrate", 0).stdout, ignoring.stdout);
+    assert_eq!(desk.saved("calibrate --label-free", 0).stdout, ignoring.stdout);
+    assert_contains(&desk.saved("calibrate", 2).stderr, "--label-free");
     let unlabelled = desk.run(jet(), "eval -i rows.jsonl --model-path missing.gguf", 2);
     assert_contains(&unlabelled.stderr, "no usable labelled row");
 }
@@ -232,6 +233,7 @@ fn saved_answers_must_be_the_inputs_own_and_a_refusal_loses_nothing() {
     assert_eq!(desk.saved("eval --json", 0).stdout, clean);
 
     desk.write("profile.json", "earlier");
+    fs::remove_file(desk.0.path().join("answers.jsonl.jet-resume")).unwrap();
     let reversed: String = text.lines().rev().flat_map(|line| [line, "\n"]).collect();
     for (answers, cause) in [
         (&text[..text.len() - 20], "it has 23 answers, but the input has 24 rows"),
@@ -241,7 +243,7 @@ fn saved_answers_must_be_the_inputs_own_and_a_refusal_loses_nothing() {
         ("text,answer\n", "expected the JSON lines"),
     ] {
         desk.write("answers.jsonl", answers);
-        assert_contains(&desk.saved("calibrate -o profile.json", 2).stderr, cause);
+        assert_contains(&desk.saved("calibrate -o profile.json --overwrite", 2).stderr, cause);
         assert_eq!(desk.read("profile.json"), "earlier");
     }
     for words in ["calibrate -o answers.jsonl", "eval --report rows.jsonl", "eval -o a --report a"]

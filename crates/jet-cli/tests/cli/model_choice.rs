@@ -80,15 +80,32 @@ fn an_output_from_a_local_file_needs_that_file_named_and_starts_no_download() {
 }
 
 #[test]
-fn the_former_default_stands_in_only_for_a_default_that_cannot_be_fetched() {
+fn no_cached_model_stands_in_for_one_that_cannot_be_fetched() {
     let setup = Setup::new();
     // A tiny model is filed as the large one, in the layout that the released Jet wrote.
     let cached = "home/v1/models/HuggingFaceTB/SmolLM2-1.7B-Instruct/\
                   31b70e2e869a7173562077fd711b654946d38674/SmolLM2-1.7B-Instruct-q8_0.gguf";
     setup.folder.write(cached, fs::read(tiny_model(Tiny::Llama)).unwrap());
-    let run = setup.judge("", "--input in.jsonl", 0);
-    assert_eq!(run.lines()[0]["model"], "smollm2-1.7b");
-    assert_contains(&run.stderr, "using smollm2-1.7b from the cache");
-    setup.assert_wants("granite-3.3-2b", "", "--input in.jsonl --model granite-3.3-2b");
-    setup.assert_wants("granite-3.3-2b", "granite-3.3-2b", "--input in.jsonl");
+    setup.assert_wants("granite-3.3-2b", "", "--input in.jsonl");
+}
+
+#[cfg(feature = "vision")]
+#[test]
+fn the_model_for_images_is_given_no_text_file_unasked() {
+    let setup = Setup::new();
+    setup.folder.write("q.json", serde_json::json!({"q": crate::fixtures::noul()}).to_string());
+    for name in ["scans/yes/a.png", "scans/no/b.png"] {
+        setup.folder.write(name, crate::vision::png(crate::vision::RED, 8, 8));
+    }
+    setup.assert_wants("SmolVLM-256M", "", "-i scans --questions q.json");
+    setup.folder.write("scans/no/note.txt", "text");
+    for words in [
+        "judge -i scans --questions q.json",
+        "eval -i scans --questions q.json",
+        "filter Red? scans",
+    ] {
+        assert_contains(&setup.folder.run(setup.jet(), words, 2).stderr, "--model smolvlm-256m");
+    }
+    assert!(setup.hub.take_requests().is_empty());
+    setup.assert_wants("SmolVLM-500M", "smolvlm-500m", "-i scans --questions q.json");
 }

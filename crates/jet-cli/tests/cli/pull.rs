@@ -1,7 +1,9 @@
 //! `jet pull`, `jet models` and the download scripts, against a hub on a loopback port.
 
-use std::fs;
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::path::Path;
+use std::{fs, thread};
 
 use assert_cmd::Command;
 use jet_testkit::{Checkpoint, Fault, MockHub, OtherPrograms, Tiny, tiny_model};
@@ -162,4 +164,54 @@ fn a_pull_waits_for_a_used_up_quota_and_for_no_other() {
     assert_eq!(printed_files(&run), ["m.gguf"]);
     let pauses = run.stderr.lines().filter_map(|line| Some(line.split_once("again in ")?.1));
     assert_eq!(pauses.collect::<Vec<_>>(), ["1s", "0ns", "0ns"]);
+}
+
+/// A proxy on a loopback port that takes every tunnel to the hub, whatever host is asked for.
+fn proxy_to(hub: &MockHub, is_socks: bool) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (address, hub) = (listener.local_addr().unwrap(), hub.url().replace("http://", ""));
+    let tunnel = move |mut client: TcpStream| -> io::Result<()> {
+        let mut request = [0; 1024];
+        let replies: &[&[u8]] = match is_socks {
+            true => &[b"\x05\0", b"\x05\0\0\x01\0\0\0\0\0\0"],
+            false => &[b"HTTP/1.1 200 OK\r\n\r\n"],
+        };
+        for reply in replies {
+            let mut length = client.read(&mut request)?;
+            while !is_socks && !request[..length].ends_with(b"\r\n\r\n") {
+                client.read_exact(&mut request[length..=length])?;
+                length += 1;
+            }
+            client.write_all(reply)?;
+        }
+        let mut server = TcpStream::connect(&hub)?;
+        let (mut from, mut to) = (client.try_clone()?, server.try_clone()?);
+        thread::spawn(move || io::copy(&mut from, &mut to));
+        io::copy(&mut server, &mut client)?;
+        client.shutdown(Shutdown::Both)
+    };
+    thread::spawn(move || listener.incoming().flatten().for_each(|client| drop(tunnel(client))));
+    format!("{}://{address}", if is_socks { "socks5h" } else { "http" })
+}
+
+/// The endpoint is a hub that holds nothing, so a pull succeeds only through the proxy.
+#[test]
+fn a_proxy_is_never_passed_by_and_sees_no_token_in_the_clear() {
+    let behind = Setup::holding(&["m.gguf"]).hub;
+    let (socks, http) = (proxy_to(&behind, true), proxy_to(&behind, false));
+    let pull = |settings: &[(&str, &str)], status| {
+        let (setup, mut command) = (Setup::holding(&["README.md"]), jet());
+        for name in ["all_proxy", "http_proxy", "https_proxy", "no_proxy"] {
+            command.env_remove(name).env_remove(name.to_uppercase());
+        }
+        command.envs(settings.iter().copied());
+        setup.run(command, &["pull", "o/r"], status);
+        setup.hub.take_requests().len()
+    };
+    assert_eq!(pull(&[("ALL_PROXY", &socks)], 0), 0);
+    assert_eq!(pull(&[("ALL_PROXY", "socks5://127.0.0.1:1"), ("http_proxy", &http)], 0), 0);
+    assert_eq!(pull(&[("ALL_PROXY", "no such://proxy")], 2), 0);
+    assert!(pull(&[("ALL_PROXY", &socks), ("NO_PROXY", "127.0.0.1")], 2) > 0);
+    let seen = behind.take_requests();
+    assert!(!seen.is_empty() && seen.iter().all(|request| request.authorization.is_none()));
 }

@@ -110,6 +110,7 @@ fn a_full_disk_leaves_whole_lines_to_continue_from() {
     assert_eq!(run.status, Some(2));
     assert_contains(&run.stderr, "cannot write to out");
     assert_contains(&run.stderr, "--resume");
+    assert_contains(&folder.run(judge(), FILES, 2).stderr, "--resume continues it");
     assert!((1..80).contains(&json_lines(&folder.read("out")).len()));
     folder.run(judge(), RESUME, 0);
     assert_complete(&folder, 80);
@@ -215,5 +216,28 @@ fn rows_from_a_stream_are_not_taken_for_a_files() {
     let mut piped = judge();
     piped.write_stdin(numbered_requests(1));
     folder.run(piped, "--output out", 0);
-    assert_contains(&folder.run(judge(), RESUME, 2).stderr, "missing");
+    assert_contains(&folder.run(judge(), RESUME, 2).stderr, "wrote it in: input");
+}
+
+#[cfg(feature = "vision")]
+#[test]
+fn a_finished_row_whose_image_has_changed_is_refused() {
+    use crate::vision::{RED, png};
+    let questions = json!({"q": noul()}).to_string();
+    let folder = Folder::with(&[("in.csv", "images,late\na.png,1\nb.png,0\n"), ("q", &questions)]);
+    let (model, projector) = jet_testkit::tiny_vision_pair();
+    let run = |flags: &str, status| {
+        let mut command = jet_with_model("judge-multimodal", &model);
+        command.arg("--mmproj-path").arg(&projector);
+        folder.run(command, &format!("-i in.csv --questions q --resume {flags}"), status)
+    };
+    for output in ["-o out.jsonl", "-o out.csv"] {
+        ["a.png", "b.png"].iter().for_each(|name| folder.write(name, png(RED, 8, 8)));
+        run(&format!("{output} --limit 1"), 0);
+        folder.write("a.png", png([0, 0, 255], 8, 8));
+        assert_contains(&run(output, 2).stderr, "an image of line 2");
+        folder.write("a.png", png(RED, 8, 8));
+        folder.write("b.png", png([0, 0, 255], 8, 8));
+        run(output, 0);
+    }
 }

@@ -58,7 +58,7 @@ fn a_review_marks_doubtful_and_failed_rows_and_its_columns_never_reach_the_model
         table.lines().skip(1).map(|row| row.split(',').nth(15) == Some("true")).collect()
     };
     assert_eq!(marks(&reviewed), [false, true, true, true]);
-    assert_contains(rows[4], "no saved answer has its request_id");
+    assert_contains(rows[4], "no saved answer is for this row");
     let lenient = again(&folder, "--answers saved.jsonl --review --review-below 0.7 --limit 3", 0);
     assert_eq!(marks(&lenient.stdout), [false, false, true]);
 
@@ -98,50 +98,16 @@ fn saved_answers_are_written_again_as_the_model_would_write_them() {
     folder.write("saved.jsonl", folder.read("profiled.jsonl"));
     folder.write("out.csv", "earlier");
     for file in ["profiled.jsonl", "saved.jsonl"] {
-        let run = again(&folder, &format!("--answers {file} --profile profile.json -o out.csv"), 2);
+        let run = again(
+            &folder,
+            &format!("--answers {file} --profile profile.json -o out.csv --overwrite"),
+            2,
+        );
         assert_contains(&run.stderr, "--explain");
     }
     assert_eq!(folder.read("out.csv"), "earlier");
     assert_contains(&again(&folder, "--answers saved.jsonl -o saved.jsonl", 2).stderr, "same file");
     assert_contains(&folder.run(jet(), "judge --answers saved.jsonl", 2).stderr, "--input FILE");
-}
-
-#[test]
-fn saved_answers_find_their_rows_by_id_and_otherwise_only_in_order() {
-    let folder = desk();
-    let saved = json_lines(&folder.read("saved.jsonl"));
-    let figures =
-        || folder.run(jet(), &format!("eval {ROWS} --answers saved.jsonl --json"), 0).lines();
-    let log_loss = figures()[0]["questions"]["kind"]["log_loss"].take();
-    folder.write("rows.csv", table((0..24).rev()));
-    assert_close(&figures()[0]["questions"]["kind"]["log_loss"], &log_loss);
-    folder.write("saved.jsonl", format!("{:#}", json!(saved)));
-    folder.write("rows.csv", table([7, 2].into_iter()));
-    assert_eq!(
-        again(&folder, "--answers saved.jsonl", 0).lines(),
-        [saved[7].clone(), saved[2].clone()]
-    );
-
-    folder.write("in.txt", "a\nb\nc\n");
-    folder.run(judge(), "-i in.txt --questions q.json -o lines.jsonl", 0);
-    let of_lines = |flags: &str, status| {
-        folder.run(
-            jet(),
-            &format!("judge -i in.txt --questions q.json --answers lines.jsonl {flags}"),
-            status,
-        )
-    };
-    assert_eq!(of_lines("--limit 2", 0).lines().len(), 2);
-    assert_eq!(of_lines("", 0).stderr, "");
-    folder.write("in.txt", "c\nb\na\n");
-    folder.write("q.json", folder.read("q.json").replace("late?", "early?"));
-    for doubt in ["its rows must not have moved", "the questions have changed"] {
-        assert_contains(&of_lines("", 0).stderr, doubt);
-    }
-    folder.write("saved.jsonl", to_lines([7, 7, 2].map(|row| saved[row].clone())));
-    assert_contains(&again(&folder, "--answers saved.jsonl", 2).stderr, "which is whose");
-    folder.write("in.txt", "a\nc\n");
-    assert_contains(&of_lines("", 2).stderr, "matched in order");
 }
 
 #[test]

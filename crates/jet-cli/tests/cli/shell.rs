@@ -305,3 +305,21 @@ fn a_profile_of_the_same_question_applies() {
     let run = folder.run(shell("filter"), "new.txt --profile profile.json", 0);
     assert_eq!(printed(&run), [61, 64].map(crate::lessons::state));
 }
+
+#[test]
+fn a_question_that_wants_no_yes_or_no_is_refused_before_any_model() {
+    for command in ["ask", "filter", "rank"] {
+        let mut open = jet_with_model(command, "no-model.gguf".as_ref());
+        let run = Run::expect(open.arg("What is the order number?").write_stdin("Order 7"), 2);
+        assert_contains(&run.stderr, "--options A,B,C");
+    }
+    for words in [
+        &["When it rains, does the roof leak?", "--threshold", "0"][..],
+        &["How late?", "--levels", "a,b"],
+    ] {
+        Run::expect(
+            jet_with_model("ask", &tiny_model(Tiny::Llama)).args(words).write_stdin("Wet"),
+            0,
+        );
+    }
+}

@@ -128,7 +128,8 @@ fn a_fitted_or_learned_profile_leaves_it_the_whole_weight() {
         ("learn", 30, true),
     ] {
         let folder = folder_of_rows(labelled, has_company);
-        on_rows(&folder, subcommand, "-o profile.json");
+        let label_free = if labelled == 0 { "--label-free" } else { "" };
+        on_rows(&folder, subcommand, &format!("-o profile.json {label_free}"));
         let lines = on_rows(&folder, "judge", "--profile profile.json --limit 1").lines();
         assert_is_certain(&lines[0]["answers"]["q"]);
     }

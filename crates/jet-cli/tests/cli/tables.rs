@@ -121,24 +121,29 @@ fn a_delimiter_makes_a_table_of_any_text_and_skipped_lines_are_counted() {
 }
 
 #[test]
-fn a_byte_order_mark_is_offered_and_written_on_request() {
+fn a_byte_order_mark_is_kept_in_a_file_and_written_on_request() {
     let questions = json!({"q": noul()}).to_string();
     let folder = Folder::with(&[("in.csv", "\u{FEFF}text\nCafé\n"), ("q", &questions)]);
-    let flags = "--input in.csv --questions q -o out.csv";
-    assert_contains(&folder.run(judge(), flags, 0).stderr, "--output-bom");
-    let plain = folder.read("out.csv");
-    folder.run(judge(), &format!("{flags} --output-bom"), 0);
-    assert_eq!(folder.read("out.csv"), format!("\u{FEFF}{plain}"));
+    let flags = "--input in.csv --questions q";
+    let plain = folder.run(judge(), &format!("{flags} --output-format csv"), 0).stdout;
+    for more in ["", "--resume", "--output-bom"] {
+        folder.run(judge(), &format!("{flags} -o out.csv {more}"), 0);
+        assert_eq!(folder.read("out.csv"), format!("\u{FEFF}{plain}"));
+    }
+    let asked = folder.run(judge(), &format!("{flags} --output-format csv --output-bom"), 0);
+    assert_eq!(asked.stdout, folder.read("out.csv"));
     let run = folder.run(judge(), "--input in.csv --questions q --output-bom", 2);
     assert_contains(&run.stderr, "--output-format csv");
 }
 
 #[test]
-fn a_name_that_promises_another_format_gets_a_warning() {
+fn a_name_that_promises_another_format_needs_the_format_given() {
     let folder = Folder::with(&[("in", &to_lines([request(1, "a")]))]);
     for name in ["out.xlsx", "out.Parquet", "out.csv.gz", "out.tsv"] {
-        let run = folder.run(judge(), &format!("--input in -o {name}"), 0);
-        assert_contains(&run.stderr, &format!("{name} is written as jsonl"));
+        let flags = format!("--input in -o {name}");
+        assert_contains(&folder.run(judge(), &flags, 2).stderr, "--output-format");
+        assert!(!folder.path(name).exists());
+        folder.run(judge(), &format!("{flags} --output-format jsonl"), 0);
         assert_eq!(json_lines(&folder.read(name)).len(), 1);
     }
 }

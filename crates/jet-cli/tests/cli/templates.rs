@@ -84,10 +84,11 @@ fn a_folders_version_says_where_its_missing_parts_come_from() {
 }
 
 #[test]
-fn a_users_folder_keeps_a_name_that_jet_took_later() {
-    for name in ["classic", "long-list"] {
+fn a_built_in_name_means_the_same_in_every_folder() {
+    for name in ["default", "classic", "long-list"] {
         let user = format!("{name}/user.tera");
         let folder = Folder::with(&[("in.jsonl", &rows_with_options(&[2])), (&user, "My own")]);
-        assert_contains(&prompts(&folder, &format!("--template {name}"))[0], "My own");
+        assert!(!prompts(&folder, &format!("--template {name}"))[0].contains("My own"));
+        assert_contains(&prompts(&folder, &format!("--template ./{name}"))[0], "My own");
     }
 }

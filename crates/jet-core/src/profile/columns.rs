@@ -28,6 +28,7 @@ impl StateColumns {
             (Self::Object(names), Value::Object(fields)) => {
                 fields.keys().all(|key| names.contains(key))
             }
+            (Self::Object(names), Value::Null) => names.is_empty(),
             (Self::Object(names), _) => names.len() == 1,
         }
     }

@@ -94,6 +94,16 @@ fn the_pixel_limit_needs_only_the_header() {
 }
 
 #[test]
+fn so_does_the_limit_on_a_side() {
+    let header = |size: [u32; 2]| {
+        [&file("colours.png")[..16], size.map(u32::to_be_bytes).as_flattened()].concat()
+    };
+    for size in [[40_000_000, 1], [1, 40_000_000], [65_536, 700]] {
+        assert_eq!(decode(&header(size), None, 50_000_000).unwrap_err().limit(), Some(65_535));
+    }
+}
+
+#[test]
 fn the_media_type_must_agree_with_the_bytes() {
     let (png, jpeg) = (file("colours.png"), file("colours.jpg"));
     for (bytes, media_type) in

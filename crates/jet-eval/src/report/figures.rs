@@ -57,9 +57,8 @@ impl Evaluation {
             "Automatic at {} error or less on new rows, with 95% confidence",
             percent(self.error_rate)
         );
-        let are_too_few = |&rows: &u64| {
-            groups.iter().any(|(_, it)| it.automatic.is_none() && (it.rows as u64) < rows)
-        };
+        let are_too_few =
+            |&rows: &usize| groups.iter().any(|(_, it)| it.automatic.is_none() && it.rows < rows);
         automatic.extend(
             fewest_rows(self.error_rate)
                 .filter(are_too_few)

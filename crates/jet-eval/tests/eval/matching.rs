@@ -1,5 +1,5 @@
 use jet_core::{Question, Request};
-use jet_eval::{FitOptions, Judged, fit};
+use jet_eval::{FitOptions, fit};
 use serde_json::{Value, json};
 
 use crate::support::{example, explained_response, judged, plain_response, question, row};

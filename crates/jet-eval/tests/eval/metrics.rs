@@ -135,7 +135,8 @@ fn a_threshold_keeps_its_promise_on_new_rows_and_still_accepts_many() {
         (100, 0.3, 0.0, 0.0),
         (300, 0.3, 0.0, 0.0),
         (300, 0.055, 0.055, 0.0),
-        (1500, 0.3, 0.0, 0.12),
+        (1500, 0.3, 0.0, 0.05),
+        (1500, 0.12, 0.0, 0.4),
         (300, 0.02, 0.0, 0.85),
     ] {
         let chance = |top: f64| at_one + (at_half - at_one) * 2.0 * (1.0 - top);

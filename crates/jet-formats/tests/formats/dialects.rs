@@ -112,7 +112,7 @@ fn read_all(source: impl io::Read, options: ReadOptions) -> io::Result<(Vec<Row>
 }
 
 fn placed(rows: &[Row]) -> Vec<(u64, Vec<String>)> {
-    rows.iter().map(|row| (row.line, row.cells.clone())).collect()
+    rows.iter().map(|row| (row.line, plain_cells(row))).collect()
 }
 
 fn names_a_flag(message: &str) -> bool {

@@ -64,6 +64,11 @@ pub fn state(row: &Row) -> Value {
     row.content.as_ref().map_or("!".into(), |envelope| envelope.request.state.clone())
 }
 
+/// A row's cells keep the line ends of the form that its file was saved in.
+pub fn plain_cells(row: &Row) -> Vec<String> {
+    row.cells.iter().map(|cell| cell.replace("\r\n", "\n").replace('\r', "\n")).collect()
+}
+
 pub fn message(row: &Row) -> &str {
     row.content.as_ref().unwrap_err().error.message()
 }

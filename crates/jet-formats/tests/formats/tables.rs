@@ -30,7 +30,7 @@ proptest! {
         for bytes in saved_forms(&text) {
             let rows = read(Trickle(&bytes, step), as_states(Csv));
             prop_assert!(rows.iter().all(|row| row.content.is_ok()));
-            prop_assert_eq!(&rows.into_iter().map(|row| row.cells).collect::<Vec<_>>(), &wanted);
+            prop_assert_eq!(&rows.iter().map(plain_cells).collect::<Vec<_>>(), &wanted);
         }
     }
 }
