@@ -1,6 +1,7 @@
 """Measure tags on NLU++: with no labels and after learning, and what twenty tags cost."""
 
 import argparse
+import itertools
 import json
 import statistics
 from pathlib import Path
@@ -29,9 +30,12 @@ def load(data: Path | None) -> tuple[Json, list[list[Json]]]:
     instructions = "What are the customer's intents?"
     question = {"type": "tags", "instructions": instructions, "criteria": criteria}
 
+    numbers = itertools.count()
+
     def request(row: Json) -> Json:
+        asked = {"request_id": next(numbers), "state": row["text"]}
         labels = {"intents": row.get("intents", [])}
-        return {"state": row["text"], "questions": {"intents": question}, "expected": labels}
+        return {**asked, "questions": {"intents": question}, "expected": labels}
 
     return question, [[request(row) for row in fold] for fold in folds]
 

@@ -26,7 +26,7 @@ def learn(args: argparse.Namespace, name: str, train: Path, report: Path) -> Jso
         "accuracy": measured["accuracy"]["value"],
         "balanced_accuracy": measured["balanced_accuracy"]["value"],
         "calibration_error": measured["calibration_error"],
-        "expected_accuracy": question["accuracy_with"]["value"],
+        "expected_accuracy": (question["accuracy_with"] or {}).get("value"),
         "layer": head.get("layer"),
         "asks_directly": head.get("asks_directly", True),
     }

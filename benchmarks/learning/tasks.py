@@ -26,7 +26,7 @@ class Task:
     report_rows: int = 300
     #: Whether each draw has as many rows of every label.
     is_balanced: bool = False
-    #: How the question is asked directly.
+    #: How the question is asked directly, and learned.
     flags: Sequence[str] = ()
 
 
@@ -40,7 +40,7 @@ TASKS: Mapping[str, Task] = {
     ),
     "sms_spam": Task([10, 20, 40], pool_rows=200),
     "vader_amazon": Task([10, 30, 200], pool_rows=300),
-    "boolq": Task([10, 30, 100], pool_rows=130),
+    "boolq": Task([10, 30, 100], pool_rows=130, flags=["--pool"]),
 }
 
 

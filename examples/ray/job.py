@@ -29,6 +29,7 @@ from ray.exceptions import RayError, RayTaskError
 
 _SOME_ROWS_FAILED = 1
 _JOB_FAILED = 2
+_LABEL_COLUMNS = ("label", "labels", "gold", "ground_truth", "expected")
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ class Task:
             if not isinstance(row, dict):
                 return RequestError("invalid_request", f"a row must be an object: {text[:80]}")
             row_id = row.pop(self.id_column)
-            state = {name: row[name] for name in self.columns} if self.columns else row
+            shown = self.columns or [name for name in row if name.lower() not in _LABEL_COLUMNS]
+            state = {name: row[name] for name in shown}
         except ValueError as error:
             return RequestError("invalid_json", f"{error}, in the row {text[:80]}")
         except KeyError as error:
@@ -127,8 +129,9 @@ def _parse_arguments() -> tuple[argparse.Namespace, Task]:
     add("--input-format", choices=["jsonl", "parquet"], help="default: by the extension")
     add("--questions", required=True, type=Path, help="a JSON object of questions, by id")
     add("--output", required=True, type=Path, help="a JSONL file on this machine")
+    add("--overwrite", action="store_true", help="replace an output that is not empty")
     add("--id-column", default="id", help="default: %(default)s")
-    add("--columns", type=lambda text: text.split(","), help="A,B (default: all but the id)")
+    add("--columns", type=lambda text: text.split(","), help="A,B (default: not id or labels)")
     add("--address", help="of a Ray cluster (default: start a local Ray)")
     add("--actors", type=_positive, default=2, help="default: %(default)s")
     add("--threads", type=_positive, default=1, help="CPUs per actor (default: %(default)s)")
@@ -145,6 +148,8 @@ def _parse_arguments() -> tuple[argparse.Namespace, Task]:
             parser.error(f"there is no input at {arguments.input}")
     if arguments.output.resolve() in (Path(arguments.input), arguments.questions.resolve()):
         parser.error("--output must not be the input or the questions")
+    if arguments.output.is_file() and arguments.output.stat().st_size and not arguments.overwrite:
+        parser.error(f"{arguments.output} exists: give --overwrite, or another --output")
     input_format = arguments.input_format or Path(arguments.input).suffix.lower().lstrip(".")
     if input_format not in ("jsonl", "parquet"):
         parser.error(f"cannot tell the format of {arguments.input}: give --input-format")

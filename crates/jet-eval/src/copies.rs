@@ -17,16 +17,7 @@ const FIRST_UNSPACED: char = '\u{0E00}';
 /// A row's state, and a hash of its images if it has any.
 pub(crate) type Content<'a> = (&'a Value, Option<[u8; 32]>);
 
-/// For each row, the place of the first row of its group.
-pub(crate) fn groups(rows: &[Content]) -> Vec<usize> {
-    let groups = groups_under(Edits::Any, rows);
-    // A few forms with a word filled in are more likely than a few texts that were each mistyped.
-    if folds::members(&groups).len() < MIN_ROWS {
-        groups_under(Edits::Additions, rows)
-    } else {
-        groups
-    }
-}
+type Fields<'a> = IndexMap<&'a str, Vec<String>>;
 
 /// How a near copy may differ.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,15 +26,45 @@ enum Edits {
     Additions,
 }
 
-fn groups_under(edits: Edits, rows: &[Content]) -> Vec<usize> {
+/// For each row, the place of the first row of its group.
+pub(crate) fn groups(rows: &[Content]) -> Vec<usize> {
     let fields: Vec<_> = rows.iter().map(|(state, _)| fields(state)).collect();
-    let main = main_field(&fields);
+    let by = |field| {
+        let groups = by_field(rows, &fields, field, Edits::Any);
+        // A few forms with a word filled in are more likely than a few texts that were each mistyped.
+        match folds::members(&groups).len() < MIN_ROWS {
+            true => by_field(rows, &fields, field, Edits::Additions),
+            false => groups,
+        }
+    };
+    let mut texts = text_fields(&fields).into_iter();
+    let first = by(texts.next());
+    texts.fold(first, |groups, field| {
+        let joined = joined(&groups, &by(Some(field)));
+        // A field that cuts across the others would chain most rows together.
+        let largest = folds::members(&joined).iter().map(Vec::len).max().unwrap_or(0);
+        if largest * MIN_ROWS <= 2 * rows.len() { joined } else { groups }
+    })
+}
+
+/// By the words of one `field`, or else of all.
+fn by_field(rows: &[Content], fields: &[Fields], field: Option<&str>, edits: Edits) -> Vec<usize> {
+    let own = |fields: &'_ Fields| {
+        field.and_then(|name| fields.get(name)).is_some_and(|it| !it.is_empty())
+    };
+    let texts = fields.iter().map(|fields| {
+        let wanted = fields.iter().filter(|(name, _)| !own(fields) || Some(**name) == field);
+        wanted.flat_map(|(_, words)| words).map(String::as_str).collect::<Vec<_>>()
+    });
+    let whole: Vec<_> = texts.collect();
+    let texts: Vec<_> = whole.iter().map(|words| (without_numbers(words), words)).collect();
+    let mut counts = HashMap::<_, usize>::new();
+    texts.iter().for_each(|(plain, _)| *counts.entry(plain).or_default() += 1);
     let mut copies = BTreeMap::<_, Vec<_>>::new();
-    for (row, (fields, (_, images))) in fields.iter().zip(rows).enumerate() {
-        let text = main.and_then(|name| fields.get(name)).map(|it| without_numbers(it));
-        let words = text.filter(|words| words.len() >= WORDS_THAT_MAKE_A_TEXT);
-        let words =
-            words.unwrap_or_else(|| fields.values().flatten().map(String::as_str).collect());
+    for (row, ((plain, whole), (_, images))) in texts.iter().zip(rows).enumerate() {
+        // What most of the rows share is a form that was filled in, and they differ in what counts.
+        let is_text = plain.len() >= WORDS_THAT_MAKE_A_TEXT && 2 * counts[plain] <= rows.len();
+        let words = if is_text { plain } else { whole };
         // Nothing is known of a row with neither words nor images.
         let apart = (words.is_empty() && images.is_none()).then_some(row);
         // The shortest come first, and so lead those that add to them.
@@ -60,9 +81,8 @@ fn groups_under(edits: Edits, rows: &[Content]) -> Vec<usize> {
 
     let mut groups = vec![0; rows.len()];
     for alike in near_copies.values() {
-        // What most of the texts share is a form that was filled in, and they differ in what counts.
-        let size = if 2 * alike.len() > copies.len() { 1 } else { alike.len() };
-        for group in alike.chunks(size) {
+        let is_form = 2 * alike.len() > copies.len();
+        for group in alike.chunks(if is_form { 1 } else { alike.len() }) {
             let first = group.iter().map(|rows| rows[0]).min().unwrap_or(0);
             group.iter().copied().flatten().for_each(|&row| groups[row] = first);
         }
@@ -70,8 +90,24 @@ fn groups_under(edits: Edits, rows: &[Content]) -> Vec<usize> {
     groups
 }
 
+/// The groups in which rows are together if they are in either of these.
+fn joined(one: &[usize], other: &[usize]) -> Vec<usize> {
+    let mut first = one.to_vec();
+    let root = |first: &[usize], mut row: usize| {
+        while first[row] != row {
+            row = first[row];
+        }
+        row
+    };
+    for (row, &with) in other.iter().enumerate() {
+        let [a, b] = [row, with].map(|row| root(&first, row));
+        first[a.max(b)] = a.min(b);
+    }
+    (0..first.len()).map(|row| root(&first, row)).collect()
+}
+
 /// The words of each field. A state that is no object is one field.
-fn fields(state: &Value) -> IndexMap<&str, Vec<String>> {
+fn fields(state: &Value) -> Fields<'_> {
     match state {
         Value::Object(fields) => {
             fields.iter().map(|(name, it)| (name.as_str(), words(it))).collect()
@@ -96,19 +132,30 @@ fn words(value: &Value) -> Vec<String> {
     }
 }
 
-fn without_numbers(words: &[String]) -> Vec<&str> {
-    words.iter().map(String::as_str).filter(|word| !word.contains(char::is_numeric)).collect()
+fn without_numbers(words: &[impl AsRef<str>]) -> Vec<&str> {
+    words.iter().map(AsRef::as_ref).filter(|word| !word.contains(char::is_numeric)).collect()
 }
 
-/// The field that holds the text, beside ids, dates and names. One that every row repeats counts once.
-fn main_field<'a>(rows: &[IndexMap<&'a str, Vec<String>>]) -> Option<&'a str> {
-    let distinct: HashSet<_> =
-        rows.iter().flatten().map(|(&name, it)| (name, without_numbers(it))).collect();
-    let mut totals = BTreeMap::<_, usize>::new();
-    for (name, words) in distinct.iter().filter(|(_, it)| it.len() >= WORDS_THAT_MAKE_A_TEXT) {
-        *totals.entry(*name).or_default() += words.len();
+/// The fields that hold texts, beside ids, dates and categories, with the longest texts first.
+fn text_fields<'a>(rows: &[Fields<'a>]) -> Vec<&'a str> {
+    let mut distinct = BTreeMap::<_, HashSet<_>>::new();
+    for (&name, words) in rows.iter().flatten() {
+        distinct
+            .entry(name)
+            .or_default()
+            .extend(Some(without_numbers(words)).filter(|it| !it.is_empty()));
     }
-    totals.into_iter().max_by_key(|(_, total)| *total).map(|(name, _)| name)
+    let rank = |texts: &HashSet<Vec<&str>>| {
+        let length = texts.iter().map(Vec::len).sum::<usize>().div_ceil(texts.len().max(1));
+        let (is_long, is_varied) = (length >= WORDS_THAT_MAKE_A_TEXT, texts.len() >= MIN_ROWS);
+        (is_varied || (is_long && texts.len() > 1)).then_some((is_long && is_varied, length))
+    };
+    let mut ranked: Vec<_> =
+        distinct.iter().filter_map(|(&name, it)| Some((rank(it)?, name))).collect();
+    ranked.sort_by(|a, b| b.cmp(a));
+    let best =
+        ranked.iter().enumerate().filter(|(place, ((is_both, _), _))| *place == 0 || *is_both);
+    best.map(|(_, (_, name))| *name).collect()
 }
 
 /// Each text joins the first leader that it is near, or leads. A chain of near texts so does not join
@@ -147,13 +194,13 @@ mod tests {
 
     /// Whether two states are one group, among other rows of the first one's form.
     fn are_copies(one: Value, other: Value) -> bool {
-        let others =
-            ["my parcel never came", "how do I reset the password", "please close the account"];
-        let others =
-            others.map(|text| if one.is_object() { json!({"text": text}) } else { json!(text) });
+        let text = |row: usize| ["a", "b", "c"].map(|word| word.repeat(1 + row)).join(" ");
+        let others: Vec<_> = (0..10)
+            .map(|row| if one.is_object() { json!({"text": text(row)}) } else { json!(text(row)) })
+            .collect();
         let rows: Vec<_> = [&one, &other].into_iter().chain(&others).map(|it| (it, None)).collect();
-        let groups = groups_under(Edits::Any, &rows);
-        assert_eq!(groups[2..], [2, 3, 4]);
+        let groups = groups(&rows);
+        assert_eq!(groups[2..], (2..12).collect::<Vec<_>>());
         groups[1] == 0
     }
 
@@ -203,9 +250,34 @@ mod tests {
     }
 
     #[test]
+    fn copies_are_found_beside_whatever_else_differs() {
+        let words = |count: usize, number: usize| {
+            let word = |place: usize| {
+                (number * 7 + place)
+                    .to_string()
+                    .bytes()
+                    .map(|it| char::from(it + 49))
+                    .collect::<String>()
+            };
+            (0..count).map(word).collect::<Vec<_>>().join(" ")
+        };
+        for (text_words, note_words, notes) in
+            [(2, 0, 1), (5, 4, 120), (3, 7, 120), (5, 4, 11), (3, 7, 2)]
+        {
+            let state = |row: usize| json!({"id": format!("T{row}"), "note": words(note_words, 100 + row % notes), "text": words(text_words, row % 30)});
+            let states: Vec<_> = (0..120).map(state).collect();
+            let found = groups(&states.iter().map(|it| (it, None)).collect::<Vec<_>>());
+            assert_eq!(found, (0..120).map(|row| row % 30).collect::<Vec<_>>(), "{}", states[0]);
+        }
+    }
+
+    #[test]
     fn a_form_that_all_rows_fill_in_makes_no_copies() {
         let form = "Dear team, this is an automatic notice from the depot about a parcel that is";
         let states = ["late", "lost", "wet", "late"].map(|word| json!(format!("{form} {word}")));
+        assert_eq!(groups(&states.each_ref().map(|it| (it, None))), [0, 1, 2, 0]);
+        let states =
+            [5, 60, 700, 5].map(|it| json!(format!("The total of the invoice is {it} dollars")));
         assert_eq!(groups(&states.each_ref().map(|it| (it, None))), [0, 1, 2, 0]);
     }
 }

@@ -56,6 +56,12 @@ impl AnswerColumns {
         })
     }
 
+    pub fn are_filled(&self, cells: &[String]) -> bool {
+        self.questions
+            .iter()
+            .any(|it| !cells[it.answer].is_empty() || !cells[it.confidence].is_empty())
+    }
+
     /// None if some cell holds no answer. `x_from_table` says that the weights are rounded, and real
     /// only for a yes or no and for the winner of a choice.
     pub fn response(&self, cells: &[String]) -> Option<Value> {

@@ -11,6 +11,7 @@ use crate::added_columns;
 use crate::faults::During;
 use crate::folder::{Files, kind_of};
 use crate::options::ReadOptions;
+use crate::request_maker::Hidden;
 use crate::row::Row;
 use crate::rows::Rows;
 use crate::stream::Stream;
@@ -114,6 +115,10 @@ impl Input {
     /// What the model has seen of the rows so far, unless they are whole requests or files.
     pub fn state_columns(&self) -> Option<StateColumns> {
         self.rows()?.maker()?.state_columns()
+    }
+
+    pub(crate) fn hidden_labels(&self) -> Hidden {
+        self.rows().and_then(Rows::maker).map(|maker| maker.hidden).unwrap_or_default()
     }
 
     /// All the rows. A column that repeats their labels is hidden from the model, unless the user or a

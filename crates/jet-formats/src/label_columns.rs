@@ -4,8 +4,8 @@ use jet_core::{Phrase, QuestionKind, Setting, phrase};
 use serde_json::{Map, Value, json};
 
 use crate::columns::{ChosenColumns, Roles};
-use crate::labels;
-use crate::leaks::MOST_WORDS_IN_A_LABEL;
+use crate::labels::{self, is_blank};
+use crate::leaks::{MOST_WORDS_IN_A_LABEL, words};
 use crate::names::list;
 use crate::notices::{Notices, Topic};
 use crate::options::{Questions, ReadOptions};
@@ -146,20 +146,5 @@ impl LabelColumns {
             )
         });
         Map::new()
-    }
-}
-
-pub fn is_blank(value: &Value) -> bool {
-    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
-}
-
-/// Ids and numbers do not count.
-fn words(cell: &Value) -> usize {
-    let is_word = |word: &&str| !word.contains(|c: char| c.is_ascii_digit());
-    match cell {
-        Value::String(text) => text.split_whitespace().filter(is_word).count(),
-        Value::Array(items) => items.iter().map(words).sum(),
-        Value::Object(fields) => fields.values().map(words).sum(),
-        _ => 0,
     }
 }

@@ -177,6 +177,10 @@ fn index_among(number: f64, length: usize) -> Option<Value> {
     (index as f64 == number && index < length).then(|| index.into())
 }
 
+pub fn is_blank(value: &Value) -> bool {
+    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
+}
+
 pub fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned())
 }

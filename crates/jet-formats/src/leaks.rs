@@ -32,8 +32,11 @@ const MOST_UNEXPLAINED: f64 = 0.2;
 /// With fewer rows, in all or for each value, any column may go with the labels by luck.
 const FEWEST_ROWS: usize = 10;
 const FEWEST_ROWS_A_VALUE: usize = 3;
+/// A copy has at most so many names for a label, and each takes its own rows.
+const MOST_NAMES_A_LABEL: usize = 2;
 /// A longer text is what the question is about, and no name for an answer.
 pub const MOST_WORDS_IN_A_LABEL: usize = 4;
+const FEWEST_WORDS_IN_A_TEXT: usize = 2;
 
 /// Whether a column is called what labels usually are. `cells` are some of its values.
 pub fn is_named_as_labels<'a>(
@@ -46,19 +49,58 @@ pub fn is_named_as_labels<'a>(
         let mut read = cells.clone().filter_map(|cell| labels::read(question, cell)).peekable();
         read.peek().is_some() && read.all(|label| label.is_ok())
     };
-    is_among(&LABEL_NAMES) || (is_among(&DOUBTFUL_NAMES) && questions.values().any(holds_labels))
+    let are_labels = || questions.values().any(holds_labels);
+    // A product's label is a text like any other.
+    (is_among(&LABEL_NAMES) && (!cells.clone().any(is_prose) || are_labels()))
+        || (is_among(&DOUBTFUL_NAMES) && are_labels())
 }
 
-/// The keys of the rows' states whose values repeat some question's labels.
+/// The keys of the rows' states whose values repeat some question's labels, or have a field that does.
 pub fn label_copies(rows: &[Row], keys: &[String], questions: &Questions) -> Vec<String> {
-    let is_copy_for = |key: &String, (id, question): (&String, &Question)| {
-        let labelled = rows.iter().filter_map(|row| {
-            let envelope = row.content.as_ref().ok()?;
-            Some((&envelope.request.state[key], envelope.expected.as_ref()?.get(id)?))
-        });
-        is_copy(&labelled.collect::<Vec<_>>(), question)
+    let envelopes = || rows.iter().flat_map(|row| &row.content);
+    let is_copy_at = |key: &String, pointer: &str| {
+        questions.iter().any(|(id, question)| {
+            let labelled = envelopes().filter_map(|it| {
+                let cell = it.request.state[key].pointer(pointer).unwrap_or(&Value::Null);
+                Some((cell, it.expected.as_ref()?.get(id)?))
+            });
+            is_copy(&labelled.collect::<Vec<_>>(), question)
+        })
     };
-    keys.iter().filter(|key| questions.iter().any(|it| is_copy_for(key, it))).cloned().collect()
+    let cells = |key| envelopes().map(move |it| &it.request.state[key]);
+    let has_copy = |key| {
+        let pointers: HashSet<_> = cells(key).take(FEWEST_ROWS).flat_map(pointers).collect();
+        pointers.iter().any(|pointer| is_copy_at(key, pointer))
+    };
+    let (copies, others): (Vec<_>, Vec<_>) = keys.iter().partition(|&key| has_copy(key));
+    // With no other text, a column of sentences is what the question is about.
+    let has_text =
+        others.into_iter().any(|key| cells(key).any(|it| words(it) >= FEWEST_WORDS_IN_A_TEXT));
+    copies.into_iter().filter(|&key| has_text || !cells(key).any(is_prose)).cloned().collect()
+}
+
+/// To the value itself, and to each field in it.
+fn pointers(value: &Value) -> Vec<String> {
+    let inside = value.as_object().into_iter().flatten().flat_map(|(key, field)| {
+        let key = key.replace('~', "~0").replace('/', "~1");
+        pointers(field).into_iter().map(move |rest| format!("/{key}{rest}"))
+    });
+    inside.chain([String::new()]).collect()
+}
+
+fn is_prose(cell: &Value) -> bool {
+    words(cell) > MOST_WORDS_IN_A_LABEL
+}
+
+/// Ids and numbers do not count.
+pub fn words(cell: &Value) -> usize {
+    let is_word = |word: &&str| !word.contains(|c: char| c.is_ascii_digit());
+    match cell {
+        Value::String(text) => text.split_whitespace().filter(is_word).count(),
+        Value::Array(items) => items.iter().map(words).sum(),
+        Value::Object(fields) => fields.values().map(words).sum(),
+        _ => 0,
+    }
 }
 
 /// From each row's cell and label. The cells may spell the labels, or have other names for them.
@@ -68,16 +110,19 @@ fn is_copy(rows: &[(&Value, &Value)], question: &Question) -> bool {
     });
     let (agreements, its_labels): (Vec<_>, Vec<_>) = spelled.unzip();
     let wrong = agreements.iter().filter(|&&agrees| !agrees).count();
-    if its_labels.len() >= FEWEST_ROWS.min(rows.len()) && explains(wrong, &its_labels) {
-        return true;
-    }
+    let filled: Vec<_> = rows.iter().copied().filter(|(cell, _)| !labels::is_blank(cell)).collect();
+    (its_labels.len() >= FEWEST_ROWS.min(rows.len()) && explains(wrong, &its_labels))
+        || renames(rows)
+        || renames(&filled)
+}
+
+fn renames(rows: &[(&Value, &Value)]) -> bool {
     let mut by_value = HashMap::<_, Vec<_>>::new();
     rows.iter().for_each(|(cell, label)| by_value.entry(text(cell)).or_default().push(text(label)));
     let all: Vec<_> = rows.iter().map(|(_, label)| text(label)).collect();
-    // One more value than labels allows for empty cells.
-    by_value.len() <= all.iter().collect::<HashSet<_>>().len() + 1
-        && rows.len() >= FEWEST_ROWS.max(FEWEST_ROWS_A_VALUE * by_value.len())
-        && by_value.keys().all(|it| it.split_whitespace().count() <= MOST_WORDS_IN_A_LABEL)
+    let names_a_label = by_value.len().div_ceil(all.iter().collect::<HashSet<_>>().len().max(1));
+    names_a_label <= MOST_NAMES_A_LABEL
+        && rows.len() >= FEWEST_ROWS.max(FEWEST_ROWS_A_VALUE * names_a_label * by_value.len())
         && explains(by_value.values().map(|labels| minority(labels)).sum(), &all)
 }
 

@@ -9,7 +9,8 @@ use serde_json::{Map, Value, json};
 use crate::added_columns::INPUT;
 use crate::columns::{ChosenColumns, Roles, Source, nothing_to_see, what_the_model_sees};
 use crate::faults::rejected;
-use crate::label_columns::{LabelColumns, is_blank};
+use crate::label_columns::LabelColumns;
+use crate::labels::is_blank;
 use crate::leaks;
 use crate::names::{list, same_name};
 use crate::notices::{Notices, Topic};
@@ -24,11 +25,19 @@ pub struct RequestMaker {
     labels: LabelColumns,
     notices: Notices,
     hides_likely_labels: bool,
+    pub hidden: Hidden,
     /// Where the last row with columns came from.
     source: Option<Source>,
     /// The keys of the states that were objects, and the column of the last one that was not.
     keys_seen: IndexSet<String>,
-    value_seen: Option<String>,
+    value_seen: Option<StateColumns>,
+}
+
+/// Whether columns have been kept from the model because they look like labels.
+#[derive(Clone, Copy, Default)]
+pub struct Hidden {
+    pub by_name: bool,
+    pub by_value: bool,
 }
 
 impl RequestMaker {
@@ -42,6 +51,7 @@ impl RequestMaker {
             labels: LabelColumns::new(questions, options),
             notices: Notices::new(options.notify),
             hides_likely_labels: options.hides_likely_labels,
+            hidden: Hidden::default(),
             source: None,
             keys_seen: IndexSet::new(),
             value_seen: None,
@@ -55,7 +65,7 @@ impl RequestMaker {
     /// What the model has seen of the rows so far.
     pub fn state_columns(&self) -> Option<StateColumns> {
         match self.value_seen.clone().filter(|_| self.keys_seen.is_empty()) {
-            Some(name) => Some(StateColumns::Value(name)),
+            Some(column) => Some(column),
             None => {
                 self.source.map(|_| StateColumns::Object(self.keys_seen.iter().cloned().collect()))
             }
@@ -79,7 +89,7 @@ impl RequestMaker {
             });
             // With nothing else to judge, it is the text.
             if !hidden.is_empty() && (!shown.is_empty() || roles.has_images()) {
-                roles.state = shown;
+                (roles.state, self.hidden.by_name) = (shown, true);
                 let hidden: Vec<_> = hidden.into_iter().map(|column| names[column]).collect();
                 self.notices
                     .warn_once(Topic::LikelyLabels, || hiding(&hidden, "is named as labels are"));
@@ -98,6 +108,7 @@ impl RequestMaker {
         }
         let names: Vec<_> = copies.iter().map(String::as_str).collect();
         self.notices.warn(hiding(&names, "repeats the labels"));
+        self.hidden.by_value = true;
         self.keys_seen.clear();
         for Envelope { request, .. } in rows.iter_mut().flat_map(|row| &mut row.content) {
             let Value::Object(fields) = &mut request.state else { continue };
@@ -114,7 +125,7 @@ impl RequestMaker {
                 Err(invalid(phrase!(Setting::StateColumns, " needs a JSON object a row")))
             }
             state => {
-                self.value_seen.get_or_insert_with(|| INPUT.into());
+                self.value_seen.get_or_insert_with(|| StateColumns::Value(INPUT.into()));
                 self.request(line, state, &Roles::default(), &[])
             }
         }
@@ -166,7 +177,7 @@ impl RequestMaker {
     fn state(&mut self, fields: Map<String, Value>, source: Source) -> Value {
         self.source = Some(source);
         let stands_alone = match &self.columns.of_profile {
-            Some(fitted) => matches!(fitted, StateColumns::Value(_)),
+            Some(fitted) => !matches!(fitted, StateColumns::Object(_)),
             None => {
                 source == Source::Table
                     || self.columns.chosen_for_state() == 1
@@ -178,9 +189,13 @@ impl RequestMaker {
             self.keys_seen.extend(fields.keys().cloned());
             return fields.into();
         }
-        let (name, state) = fields.into_iter().next().unzip();
-        self.value_seen = name.or(self.value_seen.take());
-        state.unwrap_or_default()
+        let Some((name, state)) = fields.into_iter().next() else { return Value::Null };
+        if state.is_object() {
+            self.value_seen = Some(StateColumns::Nested { field: name });
+        } else if !matches!(self.value_seen, Some(StateColumns::Nested { .. })) {
+            self.value_seen = Some(StateColumns::Value(name));
+        }
+        state
     }
 
     fn request(

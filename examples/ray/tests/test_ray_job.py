@@ -95,8 +95,17 @@ def test_jsonl_survives_a_killed_actor_and_bad_rows(tmp_path, expected):
 def test_parquet_survives_a_killed_jet(tmp_path, expected):
     table = pyarrow.Table.from_pylist([{**row, "label": "hidden"} for row in ROWS])
     pyarrow.parquet.write_table(table, tmp_path / "rows.parquet")
-    flags = ["--columns", "text", "--actors", "1"]
+    flags = ["--actors", "1"]
     status, responses, starts = run_job(tmp_path, "rows.parquet", *flags, kill=lambda _, jet: jet)
     assert [actor for actor, _ in starts] == [starts[0][0]] * 2, "one actor, which restarted Jet"
     assert_same(responses, expected)
     assert status == 0
+
+
+def test_an_existing_output_is_kept(tmp_path):
+    (tmp_path / "out.jsonl").write_text("mine")
+    files = ["--input", EXAMPLE / "tickets.jsonl", "--questions", EXAMPLE / "questions.json"]
+    command = [sys.executable, EXAMPLE / "job.py", *files, "--output", tmp_path / "out.jsonl"]
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (run.returncode, (tmp_path / "out.jsonl").read_text()) == (2, "mine")
+    assert "--overwrite" in run.stderr

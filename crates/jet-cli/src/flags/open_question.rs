@@ -10,7 +10,9 @@ const DETERMINERS: &str =
     "the a an this that these those my your his her its our their all each every";
 const PRONOUNS: &str = "i you he she it we they there someone anyone people";
 const COMMANDS: &str = "summarise summarize extract list name describe explain translate classify \
-    categorise categorize rate score count identify rewrite";
+    categorise categorize rate score count identify rewrite tell give";
+/// After these, and after any word in -ed, "what" starts a subject: "What follows is a mail".
+const VERBS: &str = "follows went comes came matters remains";
 /// These turn a statement into a question, or say what the answer is to be.
 const TAGS: &str = "right correct true false yes no whether";
 
@@ -19,7 +21,7 @@ pub fn is_open(question: &str) -> bool {
     if question.starts_with("WHO ") && question.contains(char::is_lowercase) {
         return false;
     }
-    let text = question.to_lowercase();
+    let text = question.to_lowercase().replace(" - ", ";").replace(" -- ", ";");
     let (mut is_open, mut is_quoting, mut starts_sentence) = (false, false, true);
     for clause in text.split_inclusive([',', ';', ':', '.', '!', '?', '\n', '—', '–', '(']) {
         let words: Vec<_> =
@@ -27,12 +29,17 @@ pub fn is_open(question: &str) -> bool {
         if words.is_empty() {
             continue;
         }
-        if is_polar(&words, is_open) {
+        // "Do not guess." asks nothing.
+        let is_command = clause.ends_with('.') && words.starts_with(&["do", "not"]);
+        let asks = clause.ends_with('?');
+        if (!is_command && is_polar(&words, is_open))
+            || (asks && starts_sentence && !asks_openly(&words, asks))
+        {
             return false;
         }
         // Inside a sentence, `which` and `who` start relative clauses.
-        let ends_question = clause.ends_with('?') && is_in("what how why", words[0]);
-        is_open |= !is_quoting && (starts_sentence || ends_question) && asks_openly(&words);
+        let ends_question = asks && is_in("what how why", words[0]);
+        is_open |= !is_quoting && (starts_sentence || ends_question) && asks_openly(&words, asks);
         // A question that is quoted is a topic.
         is_quoting |= clause.contains(['"', '“', ':']);
         starts_sentence = clause.ends_with(['.', '!', '?', '\n']);
@@ -63,30 +70,40 @@ fn is_polar(words: &[&str], follows_open_clause: bool) -> bool {
         _ => {
             let has = |phrase: &[&str]| words.windows(phrase.len()).any(|it| it == phrase);
             has(&["whether"])
-                || has(&["yes", "or", "no"])
+                || has(&["yes"])
                 || has(&["true", "or", "false"])
-                || has(&["yes", "no"])
+                || has(&["answer", "true"])
         }
     }
 }
 
-fn asks_openly(words: &[&str]) -> bool {
+/// `asks` is whether the clause ends in a question mark.
+fn asks_openly(words: &[&str], asks: bool) -> bool {
     match words {
         [first, second, ..]
             if is_in(PREPOSITIONS, first) && is_in("what which whom whose how", second) =>
         {
-            asks_openly(&words[1..])
+            asks_openly(&words[1..], asks)
         }
-        [first, second, rest @ ..] if is_in(COMMANDS, first) => {
-            (starts_subject(second) || is_in(QUESTION_WORDS, second)) && !rest.contains(&"if")
+        // With a question mark, a command is a proposal: "Count this as a refund?"
+        [first, rest @ ..] if is_in(COMMANDS, first) => {
+            let object = rest.strip_prefix(&["me"]).unwrap_or(rest).first();
+            !asks
+                && !rest.contains(&"if")
+                && object.is_some_and(|it| starts_subject(it) || is_in(QUESTION_WORDS, it))
         }
-        [only] => is_in(QUESTION_WORDS, only),
+        [only] => asks && is_in(QUESTION_WORDS, only),
         // A question puts its verb first, where "When it rains…" has its subject.
-        ["when" | "where" | "why", second, ..] => is_in(AUXILIARIES, second) || *second == "s",
-        // "What happened was an accident?"
-        ["what", verb, "is" | "was", ..] if verb.ends_with("ed") => false,
+        ["when" | "where" | "why", "s" | "exactly" | "else", ..]
+        | ["where", "in", "the" | "this", ..] => true,
+        ["when" | "where" | "why", second, ..] => is_in(AUXILIARIES, second) && *second != "may",
+        ["what", verb, rest @ ..] if verb.ends_with("ed") || is_in(VERBS, verb) => {
+            !rest.iter().any(|word| is_in("is was", word))
+        }
         [first, second, ..] => {
-            is_in(QUESTION_WORDS, first) && !starts_subject(second) && !is_in("about if to", second)
+            is_in(QUESTION_WORDS, first)
+                && !starts_subject(second)
+                && !is_in("about if to and or", second)
         }
         [] => false,
     }
@@ -109,6 +126,11 @@ mod tests {
             "When did the parcel arrive?",
             "Where's my parcel?",
             "Why?",
+            "What happened?",
+            "What is the order number? Do not guess.",
+            "When exactly did it arrive?",
+            "Where in the text is the address?",
+            "Tell me the order number.",
             "Whose fault is it?",
             "In which language is this written?",
             "In this mail, what is the order number?",
@@ -148,6 +170,15 @@ mod tests {
             "Rate this: is it good?",
             "Does it delete or overwrite files?",
             "Spam?",
+            "What's this - is it spam?",
+            "Identify the sentiment. Answer yes if it is positive, no otherwise.",
+            "Rate the review. Answer true if positive.",
+            "What follows is a customer email. Spam?",
+            "Count this as a refund request?",
+            "Tell me if this is spam.",
+            "What went wrong is explained in the ticket?",
+            "Who, what and when are all stated?",
+            "When May ends will the lease expire?",
             "The customer wants a refund.",
             "Was ist das, eine Rechnung?",
             "",

@@ -150,6 +150,12 @@ fn a_released_table_is_continued_as_it_was_begun_and_then_kept() {
     let folder = Folder::copy_of("tests/frozen/row-checksums");
     let (began, flags) = (folder.read("half.csv"), "-i in.csv --questions q.json -o half.csv");
     assert_contains(&folder.run(judge(), flags, 2).stderr, "--resume");
+    let eval =
+        "eval -i in.csv --questions q.json --label-column label --limit 3 --answers half.csv";
+    assert_contains(&folder.run(jet(), eval, 2).stderr, "or the labels");
+    folder.write("half.csv", began.trim_end());
+    assert_contains(&folder.run(judge(), &format!("{flags} --resume"), 2).stderr, "its line end");
+    folder.write("half.csv", &began);
     folder.run(judge(), &format!("{flags} --resume --limit 4"), 0);
     assert_contains(&folder.run(judge(), &format!("{flags} --resume"), 0).stderr, "\"label\";");
     assert!(folder.read("half.csv").starts_with(&began));

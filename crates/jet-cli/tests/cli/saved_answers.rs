@@ -58,6 +58,14 @@ fn answers_to_other_questions_or_columns_are_refused() {
         &on_table(&folder, "eval -i rows.csv --answers leaked.jsonl", 2).stderr,
         "--state-columns",
     );
+    // Two choices of columns can still be compared, as the file is the same.
+    on_table(&folder, "eval -i rows.csv --against leaked.jsonl", 0);
+    folder.write("copy.csv", "request_id,text,seen,late\na,brrr brr,no,no\nb,zzz zzz,yes,yes\n");
+    folder.write("piped.jsonl", on_table(&folder, "judge -i copy.csv", 0).stdout);
+    assert_contains(
+        &on_table(&folder, "eval -i copy.csv --answers piped.jsonl", 2).stderr,
+        "or the labels",
+    );
     on_table(&folder, "judge -i rows.csv -o saved.jsonl", 0);
     folder.write("q.json", folder.read("q.json").replace("late?", "early?"));
     assert_contains(&on_table(&folder, AGAIN, 2).stderr, "other questions");

@@ -9,6 +9,8 @@ use serde_json::Value;
 pub enum StateColumns {
     /// This column's value was the whole state.
     Value(String),
+    /// The same, where that value was an object itself.
+    Nested { field: String },
     /// The state was an object with these keys, so the model read their names too.
     Object(Vec<String>),
 }
@@ -16,7 +18,7 @@ pub enum StateColumns {
 impl StateColumns {
     pub fn names(&self) -> &[String] {
         match self {
-            Self::Value(name) => std::slice::from_ref(name),
+            Self::Value(name) | Self::Nested { field: name } => std::slice::from_ref(name),
             Self::Object(names) => names,
         }
     }
@@ -24,7 +26,8 @@ impl StateColumns {
     /// Whether a state has their form. A text can stand for one column, whatever its name.
     pub(super) fn fit(&self, state: &Value) -> bool {
         match (self, state) {
-            (Self::Value(_), _) => true,
+            (Self::Value(_), _) => state.as_object().is_none_or(|fields| fields.len() <= 1),
+            (Self::Nested { .. }, _) => true,
             (Self::Object(names), Value::Object(fields)) => {
                 fields.keys().all(|key| names.contains(key))
             }

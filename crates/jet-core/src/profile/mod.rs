@@ -209,7 +209,7 @@ impl Profile {
             Some(columns) if request.questions.values().any(is_fitted) => Err(failure!(
                 InvalidRequest,
                 format!("the profile was fitted on the columns {:?}", columns.names()),
-                "; give an object of those and no others, or fit it again on states like this"
+                "; give a state with those and no others, or fit it again on states like this"
             )
             .in_field(&["state"])),
             _ => Ok(()),

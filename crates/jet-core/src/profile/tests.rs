@@ -180,6 +180,18 @@ fn only_its_own_questions_need_a_state_of_its_columns() {
 }
 
 #[test]
+fn one_fitted_on_a_text_answers_no_row_of_several_columns() {
+    for (columns, is_accepted) in [(json!("text"), false), (json!({"field": "state"}), true)] {
+        let mut stored = with_head(None);
+        stored["columns"] = columns;
+        let request =
+            Request::new(json!({"a": 1, "b": 2})).question("q", team("Who?", ["ops", "sales"]));
+        let checked = Profile::from_json(&stored.to_string()).unwrap().check_request(&request);
+        assert_eq!(checked.is_ok(), is_accepted);
+    }
+}
+
+#[test]
 fn a_reworded_question_is_told_from_a_new_one() {
     let (own, reworded) = (team("Who?", ["ops", "sales"]), team("Which team?", ["sales", "ops"]));
     let unlike = team("Colour?", ["red", "blue"]);

@@ -92,6 +92,14 @@ impl RowEncoder {
         Some(cells.iter().map(|cell| guard::remove(cell).to_owned()).collect())
     }
 
+    /// Whether it is a row of this table with something in place of an answer.
+    pub(crate) fn is_answered(&self, row: &[u8]) -> bool {
+        self.answers
+            .as_ref()
+            .zip(self.cells_of(row))
+            .is_some_and(|(columns, cells)| columns.are_filled(&cells))
+    }
+
     /// As much of its response as a written row holds.
     pub(crate) fn response_of(&self, row: &[u8]) -> Option<Value> {
         match &self.answers {

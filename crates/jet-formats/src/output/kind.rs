@@ -70,7 +70,10 @@ impl Replacing {
         let Some(Completion { rows, sha256 }) = sidecar.finished else {
             return Ok(Some(phrase!("its run is not known to have finished", or_resume)));
         };
-        if sha256 != Some(sha256_hex_of_reader(File::open(path)?)?) {
+        let Some(sha256) = sha256 else {
+            return Ok(Some("its run continued rows that may hold corrections".into()));
+        };
+        if sha256 != sha256_hex_of_reader(File::open(path)?)? {
             return Ok(Some("it has been changed since Jet wrote it".into()));
         }
         Ok(self.shortfall(rows))

@@ -121,9 +121,9 @@ pub fn match_finished(
         finished.edited += u64::from(may_be_edited);
         finished.bytes += bytes.len() as u64;
     }
-    if records.next().is_some_and(|then| is_edited(&bytes, encoder, then)) {
+    if is_edited(&bytes, encoder, records.next()) {
         return Err(unusable(format!(
-            "its row {} has been changed, and lacks a closing quote or its line end; add that",
+            "its row {} has answers, but lacks a closing quote or its line end; add that",
             finished.rows + 1
         )));
     }
@@ -132,10 +132,10 @@ pub fn match_finished(
 
 /// Whether the `rest` of a table, which is no whole row, is a person's work and not a row that was
 /// cut short: it holds answered rows, and other ones than the record's.
-fn is_edited(rest: &[u8], encoder: &RowEncoder, then: Record) -> bool {
-    let is_answered = |row| encoder.response_of(row).is_some_and(|it| it.get("answers").is_some());
+fn is_edited(rest: &[u8], encoder: &RowEncoder, then: Option<Record>) -> bool {
     let mut lines = rest.split(|&byte| byte == b'\n').chain([rest]);
-    encoder.is_table() && row_checksum(rest) != then.written && lines.any(is_answered)
+    then.is_none_or(|then| then.written != row_checksum(rest))
+        && lines.any(|it| encoder.is_answered(it))
 }
 
 /// Returns whether a whole row was there.

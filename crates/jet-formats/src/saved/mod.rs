@@ -8,7 +8,7 @@ use std::io;
 use std::path::Path;
 
 use jet_core::{Phrase, Setting, phrase};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::file::Entry;
 pub use self::file::leave_out_unseen_images;
@@ -52,19 +52,28 @@ impl Saved {
         let sidecar = Sidecar::read(path).ok();
         let judged = sidecar.as_ref().map(|it| recorded(it, &entries)).unwrap_or_default();
         let match_to = |judged: &[_]| by_subject(judged, &entries, rows, loader, wording);
+        let in_order = || (0..rows.len()).map(|row| (row < entries.len()).then_some(row)).collect();
         let sidecar = sidecar.filter(|it| !judged.is_empty() || vouches_in_short(it, &entries));
         let places = match &sidecar {
-            Some(_) if !judged.is_empty() => match_to(&judged)?,
-            _ if is_table => {
-                sidecar.iter().try_for_each(|it| check_questions(it, input, wording))?;
-                match_to(&file::subjects_in_table(path, input, loader)?)?
+            Some(sidecar) if !judged.is_empty() => {
+                let places = match_to(&judged)?;
+                // Another run on the very same file may have shown the model other columns.
+                let is_unmoved = judged.iter().map(|&(_, place)| place).eq(0..entries.len());
+                let may_differ =
+                    wording == Wording::Any && is_unmoved && places.iter().all(Option::is_none);
+                if may_differ && is_same_input(sidecar, input)? { in_order() } else { places }
             }
-            Some(sidecar) if let Some(digest) = input.digest()? => {
-                check_questions(sidecar, input, wording)?;
-                check_input(sidecar, input, &digest)?;
-                (0..rows.len()).map(|row| (row < entries.len()).then_some(row)).collect()
+            _ => {
+                if wording == Wording::Same {
+                    check_unrecorded(sidecar.as_ref(), input)?;
+                }
+                match &sidecar {
+                    _ if is_table => match_to(&file::subjects_in_table(path, input, loader)?)?,
+                    Some(sidecar) if is_same_input(sidecar, input)? => in_order(),
+                    Some(_) if input.digest()?.is_some() => return Err(other_input(&input.name)),
+                    _ => unrecorded::places(path, &entries, rows, input, wording)?,
+                }
             }
-            _ => unrecorded::places(path, &entries, rows, input, wording)?,
         };
         let rows = rows.iter().map(Row::request_id).zip(places).collect();
         let engine = sidecar.filter(|_| !is_table).map(|it| it.engine);
@@ -115,6 +124,10 @@ impl Saved {
 
 /// What the entries were judged from, for those whose weights are still as the sidecar has them.
 fn recorded(sidecar: &Sidecar, entries: &[Entry]) -> Vec<(Subject, usize)> {
+    // A kill leaves one row without its record. With more, the file is not that run's alone.
+    if entries.len() > sidecar.rows.records().count() + 1 {
+        return Vec::new();
+    }
     let by_weights: HashMap<_, _> = entries.iter().map(|it| it.weights).zip(0..).collect();
     let found = sidecar.rows.records().enumerate().filter_map(|(own, record)| {
         let is_in_place = entries.get(own).is_some_and(|it| it.weights == record.weights);
@@ -165,27 +178,43 @@ fn vouches_in_short(sidecar: &Sidecar, entries: &[Entry]) -> bool {
     sidecar.rows.is_empty() && checks.all(|(is_own, entry)| is_own(entry.json.as_bytes()))
 }
 
-fn check_questions(sidecar: &Sidecar, input: &Input, wording: Wording) -> io::Result<()> {
-    let then = sidecar.files.get("questions").and_then(Value::as_str);
-    let now = input.options.questions.as_ref().map(questions_digest);
-    match wording == Wording::Same && then != now.as_deref() {
-        true => Err(other_questions(&input.name)),
-        false => Ok(()),
+/// What can be told of the questions and columns of answers whose rows have no records.
+fn check_unrecorded(sidecar: Option<&Sidecar>, input: &Input) -> io::Result<()> {
+    let (hidden, now) = (input.hidden_labels(), &input.options.columns);
+    let mut saw_the_same = !hidden.by_value;
+    if let Some(Sidecar { files, .. }) = sidecar {
+        let questions = input.options.questions.as_ref().map(questions_digest);
+        if files.get("questions").and_then(Value::as_str) != questions.as_deref() {
+            return Err(other_questions(&input.name));
+        }
+        let then = files.get("columns").unwrap_or(&Value::Null);
+        let is_same_choice = !now.state.is_empty() && then["state"] == json!(now.state);
+        saw_the_same &= is_same_choice || (*then == json!(now) && !hidden.by_name);
     }
-}
-
-/// Such a sidecar knows the input only as a whole.
-fn check_input(sidecar: &Sidecar, input: &Input, digest: &str) -> io::Result<()> {
-    let now = [("input", digest.into()), ("header", serde_json::json!(input.options.header))];
-    if now.iter().all(|(name, value)| sidecar.files.get(*name) == Some(value)) {
+    if saw_the_same {
         return Ok(());
     }
     Err(unusable(phrase!(
-        format!("{} is not the input that it was judged from. ", input.name),
-        "To use it for rows that have moved, repeat its `jet judge` command with ",
+        "the model may have seen other columns for it, or the labels; give the ",
+        Setting::StateColumns,
+        " that it was judged with, or judge again"
+    )))
+}
+
+fn is_same_input(Sidecar { files, .. }: &Sidecar, input: &Input) -> io::Result<bool> {
+    let Some(digest) = input.digest()? else { return Ok(false) };
+    let now = [("input", json!(digest)), ("header", json!(input.options.header))];
+    Ok(now.iter().all(|(name, value)| files.get(*name) == Some(value)))
+}
+
+/// A sidecar from before records knows the input only as a whole.
+fn other_input(name: &str) -> io::Error {
+    unusable(phrase!(
+        "{name} is not the input that it was judged from. To use it for rows that have moved, repeat \
+         its `jet judge` command with ",
         Setting::Resume,
         ", which records each row"
-    )))
+    ))
 }
 
 fn other_questions(place: &str) -> io::Error {

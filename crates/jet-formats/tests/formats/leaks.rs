@@ -20,7 +20,12 @@ fn first_state(extra: impl Fn(usize, bool) -> &'static str, options: ReadOptions
 
 #[test]
 fn a_copy_of_the_labels_is_told_by_its_values_under_any_spelling() {
-    let copies: [fn(usize, bool) -> &'static str; 6] = [
+    let copies: [fn(usize, bool) -> &'static str; 9] = [
+        |_, is_spam| {
+            if is_spam { "this one is a piece of junk" } else { "this one is what they wanted" }
+        },
+        |row, is_spam| [["keep", "kept"], ["bin", "binned"]][usize::from(is_spam)][row % 2],
+        |row, is_spam| [["ham", "junk"][usize::from(is_spam)], ""][row % 2],
         |_, is_spam| if is_spam { "Yes" } else { "no" },
         |_, is_spam| if is_spam { "junk mail" } else { "ham" },
         |_, is_spam| if is_spam { "0" } else { "1" },
@@ -39,13 +44,10 @@ fn a_copy_of_the_labels_is_told_by_its_values_under_any_spelling() {
 
 #[test]
 fn a_column_that_only_hints_at_the_labels_is_shown() {
-    let others: [fn(usize, bool) -> &'static str; 4] = [
+    let others: [fn(usize, bool) -> &'static str; 3] = [
         |_, _| "no",
         |row, _| ["yes", "no"][row % 2],
         |row, is_spam| if is_spam || row % 5 == 1 { "web" } else { "mail" },
-        |_, is_spam| {
-            if is_spam { "you have won a big prize" } else { "see you at the station today" }
-        },
     ];
     for other in others {
         assert!(first_state(other, as_states(Csv)).get("extra").is_some());
@@ -63,9 +65,33 @@ fn usual_names_are_hidden_aloud_unless_they_are_all_there_is() {
         let told = said(|| assert_eq!(states(input, as_states(format))[0], seen, "{input}"));
         assert!(told.contains("warning: ") && told.contains("does not see it"), "{told}");
     }
+    assert_eq!(
+        states("name,label\nbread,It may hold traces of nuts\n", as_states(Csv))[0]["name"],
+        "bread"
+    );
     assert_eq!(states("label\nFragile\n", as_states(Csv))[0], "Fragile");
     assert_eq!(
         states("do,target\nrm,/etc\n", as_states(Csv))[0],
         json!({"do": "rm", "target": "/etc"})
     );
+}
+
+#[test]
+fn a_nested_copy_is_hidden_and_the_only_text_never_is() {
+    let first = |row: fn(usize, bool) -> Value| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let rows = (0..30_usize).map(|it| format!("{}\n", row(it, it.is_multiple_of(3))));
+        std::fs::write(&file, rows.collect::<String>()).unwrap();
+        state(
+            &Input::open(Some(file.path()), as_states(Jsonl)).unwrap().read_labelled().unwrap()[1],
+        )
+    };
+    let nested = first(
+        |row, spam| json!({"text": format!("a note {row}"), "meta": {"n": row, "was": spam}, "spam": spam}),
+    );
+    assert_eq!(nested, json!({"text": "a note 1"}));
+    let repeated = first(
+        |row, spam| json!({"n": row, "text": if spam { "you have won a big prize" } else { "see you at the station" }, "spam": spam}),
+    );
+    assert_eq!(repeated["text"], "see you at the station");
 }
