@@ -41,11 +41,14 @@ impl AnswerColumns {
             let answer =
                 added_columns::answers(&names, id).pop().ok_or_else(|| lacks(id, ANSWER))?;
             let after = |ending| added_columns::after(&names, id, answer, ending);
+            let moved = || added_columns::after(&names, id, 0, CONFIDENCE);
             found.push(OfQuestion {
                 id: id.clone(),
                 question: question.clone(),
                 answer,
-                confidence: after(CONFIDENCE).ok_or_else(|| lacks(id, CONFIDENCE))?,
+                confidence: after(CONFIDENCE)
+                    .or_else(moved)
+                    .ok_or_else(|| lacks(id, CONFIDENCE))?,
                 level: after(LEVEL),
             });
         }

@@ -21,8 +21,7 @@ pub struct Args {
     #[arg(long, short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
 
-    /// What `jet judge` wrote for the same rows; its answers label the rows that have no
-    /// label
+    /// What `jet judge` wrote for the same rows; its answers label the rows that have no label
     #[arg(long, value_name = "FILE")]
     teacher: Option<PathBuf>,
 

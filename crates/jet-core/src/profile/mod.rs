@@ -1,5 +1,6 @@
 //! Profiles: their file format, and what they do to scores. `jet-eval` fits them.
 
+mod checks;
 mod columns;
 mod fingerprint;
 mod head;
@@ -13,10 +14,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{
-    Conditions, Error, ErrorCode, Provenance, Question, QuestionKind, Request, Scoring, Templates,
-    failure,
-};
+use crate::{Conditions, Error, ErrorCode, Provenance, Question, QuestionKind, Scoring, Templates};
 pub use columns::StateColumns;
 pub use fingerprint::Scope;
 pub use head::{Head, Leaning, normalise, stored_order};
@@ -186,36 +184,6 @@ impl Profile {
         heads.get(&own).or_else(|| pooled().filter(|_| !questions.contains_key(&own)))
     }
 
-    /// Refuses a head that has another number of answers than its question. The file knows a question
-    /// only by its hash, so this cannot be told when it is read.
-    pub fn check_question(&self, question: &Question) -> Result<(), Error> {
-        let Some(Head { name, biases, .. }) = self.head(question) else { return Ok(()) };
-        let (found, wanted) = (biases.len(), question.keys().len());
-        if found == wanted {
-            return Ok(());
-        }
-        Err(failure!(
-            InvalidRequest,
-            "the profile is damaged: its head {name:?} has {found} answers, and the question has \
-             {wanted}; run `jet learn` again"
-        ))
-    }
-
-    /// Refuses a request that its heads or offsets would answer from other columns than their own.
-    pub fn check_request(&self, request: &Request) -> Result<(), Error> {
-        request.questions.values().try_for_each(|question| self.check_question(question))?;
-        let is_fitted = |question| self.head(question).is_some() || self.entry(question).is_some();
-        match self.columns().filter(|columns| !columns.fit(&request.state)) {
-            Some(columns) if request.questions.values().any(is_fitted) => Err(failure!(
-                InvalidRequest,
-                format!("the profile was fitted on the columns {:?}", columns.names()),
-                "; give a state with those and no others, or fit it again on states like this"
-            )
-            .in_field(&["state"])),
-            _ => Ok(()),
-        }
-    }
-
     fn entry(&self, question: &Question) -> Option<&Entry> {
         let own = self.0.questions.get(&Scope::Question.fingerprint(question));
         own.or_else(|| self.0.pools.get(&Scope::Pool.fingerprint(question)))
@@ -248,16 +216,6 @@ impl Profile {
     /// The templates of the prompts that its heads read, if it is a learned profile.
     pub fn hidden_templates(&self) -> Option<&Templates> {
         self.0.hidden_templates.as_ref()
-    }
-
-    /// Refuses heads that do not suit a model of so many layers, with hidden states of this width.
-    pub fn check_heads(&self, layers: usize, width: usize) -> Result<(), Error> {
-        match self.0.heads.values().find(|head| !head.fits(layers, width)) {
-            None => Ok(()),
-            Some(Head { name, .. }) => Err(invalid(format!(
-                "the profile's head {name:?} does not suit the model's layers; run `jet learn` again"
-            ))),
-        }
     }
 
     /// The id of the model that the profile was fitted on, for messages.
@@ -304,28 +262,6 @@ impl Profile {
     /// Whether `jet learn` wrote it.
     pub fn is_learned(&self) -> bool {
         self.0.hidden_templates.is_some()
-    }
-
-    /// Refuses other thinking, or another projector, than it was fitted with.
-    pub fn check_conditions(&self, run: &Conditions) -> Result<(), Error> {
-        self.conditions().and_then(|fitted| fitted.unmet_by(run)).map_or(Ok(()), |needed| {
-            let remedy = "; use that, or fit the profile again";
-            Err(failure!(InvalidConfig, "the profile was fitted with ", needed, remedy))
-        })
-    }
-
-    /// Refuses any model file but the one that the profile was fitted on.
-    pub fn check_model(&self, sha256: &str) -> Result<(), Error> {
-        if sha256 == self.model_sha256() {
-            return Ok(());
-        }
-        Err(invalid(format!(
-            "the profile was fitted on a different model: {} with SHA-256 {}, not {sha256}; \
-             use that model, or run `jet {}` with this one",
-            self.model(),
-            self.model_sha256(),
-            if self.is_learned() { "learn" } else { "calibrate" },
-        )))
     }
 
     /// Turns `scores`, in the order of `question.keys()`, into `(score + offset) / temperature`.

@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
+use crate::Request;
 use crate::hidden::{Feature, Pooling};
 use crate::scoring::softmax;
 
@@ -203,7 +204,7 @@ fn a_reworded_question_is_told_from_a_new_one() {
         assert_eq!(near("renamed", &reworded), Some("team"));
         assert_eq!(near("colour", &unlike), None);
         let beside =
-            crate::Request::new("").question("team", own.clone()).question("new", reworded.clone());
+            Request::new("").question("team", own.clone()).question("new", reworded.clone());
         assert_eq!(crate::Reworded::default().warnings(&profile, &beside), [""; 0]);
     }
 }

@@ -193,7 +193,7 @@ impl Written {
             Self::Cells(cells) => {
                 // Earlier versions wrote `\n` for any line end, and left a cell that looked guarded.
                 let plain = |cell: &str| {
-                    let cell = cell.trim_start_matches('\'').trim();
+                    let cell = cell.trim_start_matches(['\'', ' ']).trim();
                     cell.replace("\r\n", "\n").replace('\r', "\n")
                 };
                 let is_same = |(read, written): (&String, &String)| plain(read) == plain(written);

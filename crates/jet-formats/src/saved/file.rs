@@ -102,7 +102,8 @@ pub(super) fn subjects_in_table(
     let columns = Columns { images: input.options.columns.images.clone(), ..Columns::default() };
     let options =
         ReadOptions { columns, profile_columns: input.state_columns(), ..as_table(path, input) };
-    let rows = Input::open(Some(path), options)?.zip(0..);
+    let lacks_columns = |_| unusable("it lacks the columns that the model sees of the input");
+    let rows = Input::open(Some(path), options).map_err(lacks_columns)?.zip(0..);
     rows.map(|(row, place)| Ok((Subject::of_row(&row?, loader), place))).collect()
 }
 

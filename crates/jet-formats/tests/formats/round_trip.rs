@@ -58,6 +58,7 @@ proptest! {
 #[test]
 fn an_apostrophe_in_a_table_that_jet_did_not_write_is_text() {
     assert_eq!(states("text\n'=1\n", as_states(Csv)), json!(["'=1"]));
+    assert_eq!(states("text,spam_answer,error\n '=1 ,true,\n", as_states(Csv)), json!(["=1"]));
 }
 
 #[test]
