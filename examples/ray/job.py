@@ -53,8 +53,8 @@ class Task:
             if not isinstance(row, dict):
                 return RequestError("invalid_request", f"a row must be an object: {text[:80]}")
             row_id = row.pop(self.id_column)
-            shown = self.columns or [name for name in row if name.lower() not in _LABEL_COLUMNS]
-            state = {name: row[name] for name in shown}
+            names = self.columns or [name for name in row if name.lower() not in _LABEL_COLUMNS]
+            state = {name: row[name] for name in names}
         except ValueError as error:
             return RequestError("invalid_json", f"{error}, in the row {text[:80]}")
         except KeyError as error:

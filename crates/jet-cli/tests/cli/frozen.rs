@@ -210,3 +210,16 @@ fn a_released_cache_profile_report_and_statistics_are_jets_own() {
         assert_contains(&learn(), "direct answers of 1 rows");
     }
 }
+
+#[test]
+fn stored_records_and_a_version_3_profile_keep_their_meaning() {
+    let folder = Folder::copy_of("tests/frozen/row-records");
+    folder.write("rows.csv", "note,text,late\nx,zzz zzzz 3,yes\nx,brrr brr 0,no\n");
+    for flags in ["saved.jsonl --profile profile.json", "saved.csv --state-columns text"] {
+        folder.run(jet(), &format!("eval -i rows.csv --questions q.json --answers {flags}"), 0);
+    }
+    for name in ["saved.jsonl", "saved.csv"] {
+        folder.run(judge(), &format!("{LABELLED} -o {name} --resume"), 0);
+        folder.run(judge(), &format!("{LABELLED} -o {name}"), 0);
+    }
+}
