@@ -3,9 +3,10 @@
 use jet_core::{Error, Question, Request};
 use serde_json::Value;
 
-use crate::decision::excerpt;
+use crate::decision::{excerpt, text_of};
 use crate::error::invalid;
 use crate::label::Label;
+use crate::row_name::RowName;
 
 /// One input row.
 #[derive(Debug, Clone)]
@@ -50,6 +51,12 @@ impl Example {
 
     pub(crate) fn of(line: u64, request: Request, labels: Vec<Option<Label>>) -> Self {
         Self { line, sheet_row: None, id: None, request, labels }
+    }
+
+    pub(crate) fn name(&self) -> RowName {
+        let request_id = self.request.request_id.clone();
+        let id = request_id.as_ref().map(text_of).or_else(|| self.id.clone());
+        RowName { line: self.line, row: self.sheet_row, request_id, id }
     }
 
     /// Whether any question has a label.

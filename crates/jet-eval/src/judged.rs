@@ -10,7 +10,6 @@ use crate::Example;
 use crate::decision::{Decision, Origin, RawScores};
 use crate::error::invalid;
 use crate::reply::{Reply, refusal, weights};
-use crate::row_name::RowName;
 
 /// The decisions of one run.
 #[derive(Debug, Default)]
@@ -146,7 +145,7 @@ fn is_same_run(one: &Option<Provenance>, other: &Option<Provenance>) -> bool {
 
 fn decisions(example: &Example, reply: &Reply, group: usize) -> Result<Vec<Decision>, Error> {
     let Example { request, labels, .. } = example;
-    let origin = Origin { name: &RowName::of(example), group, state: &request.state };
+    let origin = Origin { name: &example.name(), group, state: &request.state };
     let mut all = Vec::new();
     for ((id, question), label) in request.questions.iter().zip(labels) {
         let refuse = |problem: &str| refusal(id, problem);

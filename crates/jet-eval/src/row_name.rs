@@ -3,8 +3,6 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::decision::text_of;
-
 #[derive(Debug, Clone, Default, Serialize)]
 pub(crate) struct RowName {
     pub line: u64,
@@ -16,12 +14,6 @@ pub(crate) struct RowName {
 }
 
 impl RowName {
-    pub fn of(example: &crate::Example) -> Self {
-        let request_id = example.request.request_id.clone();
-        let id = request_id.as_ref().map(text_of).or_else(|| example.id.clone());
-        Self { line: example.line, row: example.sheet_row, request_id, id }
-    }
-
     /// A table's header and rows, after those columns of a name that any row has.
     pub fn lead(
         header: &[&'static str],

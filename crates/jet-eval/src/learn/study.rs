@@ -101,7 +101,7 @@ pub struct Errand(Vec<usize>);
 impl Study {
     /// Adds a row, with its entries of `images` and what they hold.
     pub fn add(&mut self, example: Example, entries: Vec<Value>, images: &[Image]) {
-        let name = RowName::of(&example);
+        let name = example.name();
         let Example { request, labels, .. } = example;
         let images: Vec<_> = images.iter().map(|it| json!([it.id, sha256(&it.bytes)])).collect();
         let content = sha256(json!([request.state, images]).to_string());

@@ -1,12 +1,11 @@
 //! A file that appears whole or not at all.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 
 use jet_core::phrase;
-use tempfile::NamedTempFile;
 
+use super::draft::{draft, replace};
 use super::file::OutputFile;
 use super::kind::{FileKind, Replacing, holds_something};
 use crate::faults::{During, phrase_of, unusable};
@@ -60,37 +59,4 @@ impl AtomicFile {
         let kept = kept.and_then(|draft| Ok(draft.keep()?.1));
         kept.during(|| format!("cannot write beside {}", self.path.display()))
     }
-}
-
-/// Makes `text` the file's content in one step. A link stays a link.
-pub(crate) fn replace(path: &Path, text: &str) -> io::Result<File> {
-    Ok(draft(path, ".", ".new", text)?.persist(resolved(path))?)
-}
-
-/// A file beside `path` with the same permissions, which is removed when it is dropped.
-fn draft(path: &Path, prefix: &str, suffix: &str, text: &str) -> io::Result<NamedTempFile> {
-    let path = resolved(path);
-    // Made as any file is, since a temporary one would be its owner's alone.
-    let mut draft = tempfile::Builder::new()
-        .prefix(prefix)
-        .suffix(suffix)
-        .make_in(path.parent().unwrap_or(Path::new("")), |path| File::create_new(path))?;
-    if let Ok(metadata) = path.metadata() {
-        // Some file systems have no permissions to set.
-        let _ = draft.as_file().set_permissions(metadata.permissions());
-    }
-    draft.as_file_mut().write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    Ok(draft)
-}
-
-/// Where a file is or would be made, whatever links lead there.
-pub(super) fn resolved(path: &Path) -> PathBuf {
-    let folder = |path: &Path| Path::new(".").join(path.parent()?).canonicalize().ok();
-    let unmade = || {
-        let target =
-            fs::read_link(path).map_or(Some(path.into()), |it| Some(folder(path)?.join(it)))?;
-        Some(folder(&target)?.join(target.file_name()?))
-    };
-    path.canonicalize().ok().or_else(unmade).unwrap_or_else(|| path.into())
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use jet_core::phrase;
 use same_file::Handle;
 
-use super::atomic::resolved;
+use super::draft::resolved;
 use crate::faults::{During, unusable};
 use crate::input::{Input, unless_dash};
 

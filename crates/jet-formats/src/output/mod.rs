@@ -1,6 +1,7 @@
 //! Writing answers and other files.
 
 mod atomic;
+mod draft;
 mod encoder;
 mod file;
 mod format;
@@ -10,7 +11,7 @@ mod review;
 mod table;
 
 pub use atomic::AtomicFile;
-pub(crate) use atomic::replace;
+pub(crate) use draft::replace;
 pub use encoder::RowEncoder;
 pub use file::OutputFile;
 pub use format::{OutputFormat, WriteOptions};

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use jet_core::{Phrase, Setting, phrase};
 use same_file::Handle;
 
-use super::atomic::{AtomicFile, resolved};
+use super::atomic::AtomicFile;
+use super::draft::resolved;
 use super::file::OutputFile;
 use super::kind::{FileKind, Replacing};
 use crate::faults::{During, unusable};

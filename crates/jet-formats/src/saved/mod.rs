@@ -1,6 +1,7 @@
 //! The answers that `jet judge` saved, each matched to the row that it was judged from.
 
 mod file;
+mod matching;
 mod unrecorded;
 
 use std::collections::HashMap;
@@ -12,19 +13,13 @@ use serde_json::{Value, json};
 
 use self::file::Entry;
 pub use self::file::leave_out_unseen_images;
+use self::matching::Places;
+pub use self::matching::Wording;
 use crate::faults::unusable;
 use crate::images::ImageLoader;
 use crate::input::Input;
 use crate::resume::{Sidecar, Subject, questions_digest};
 use crate::row::Row;
-
-/// How the questions of saved answers may differ from those of the rows.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Wording {
-    Same,
-    /// As when two wordings are compared.
-    Any,
-}
 
 pub struct Saved {
     entries: Vec<Entry>,
@@ -33,9 +28,6 @@ pub struct Saved {
     is_table: bool,
     engine: Option<Value>,
 }
-
-/// For each row, the place of its entry.
-type Places = Vec<Option<usize>>;
 
 impl Saved {
     /// `rows` are all that the `input` gave.

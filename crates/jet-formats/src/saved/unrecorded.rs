@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::file::{Entry, as_text};
-use super::{Places, Wording};
+use super::matching::{Places, Wording};
 use crate::faults::unusable;
 use crate::input::Input;
 use crate::notices::Notice;
