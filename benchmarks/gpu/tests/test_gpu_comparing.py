@@ -1,6 +1,7 @@
 """The GPU check's comparisons pass rounding, and fail everything else."""
 
 import copy
+import hashlib
 import math
 import struct
 from dataclasses import replace
@@ -112,6 +113,10 @@ def test_other_kernels_pass_and_a_slightly_wrong_model_fails(rehearsal, kind, tm
     epsilon, damaged = (b"epsilon\x06\0\0\0" + struct.pack("<f", value) for value in (1e-6, 0.25))
     wrong.write_bytes(last.read_bytes().replace(epsilon, damaged))
     rehearsal.files[scenario.model] = [*others, wrong]
+    # A faulty device would read the right file, so a profile must not refuse this one for its hash.
+    hashes = [hashlib.sha256(path.read_bytes()).hexdigest() for path in (last, wrong)]
+    for profile in tmp_path.glob("*.json"):
+        profile.write_text(profile.read_text().replace(*hashes))
     with pytest.raises(Failure, match="differ from the CPU's|too few thoughts"):
         rehearsal.check(scenario, "")
 
