@@ -136,7 +136,10 @@ impl Judged {
 
 /// A run that was resumed may have begun before responses gave their conditions.
 fn is_same_run(one: &Option<Provenance>, other: &Option<Provenance>) -> bool {
-    let (Some(one), Some(other)) = (one, other) else { return one == other };
+    if one == other {
+        return true;
+    }
+    let (Some(one), Some(other)) = (one, other) else { return false };
     let mut completed = [one, other].map(Clone::clone);
     let known = one.conditions.as_ref().or(other.conditions.as_ref());
     completed.iter_mut().for_each(|run| run.conditions = run.conditions.take().or(known.cloned()));

@@ -97,11 +97,9 @@ impl Run<'_> {
         mut take: impl FnMut(Event) -> anyhow::Result<String>,
     ) -> anyhow::Result<bool> {
         let RowFlags { reading, engine, images, .. } = self.flags;
-        let engine = load_engine(
-            images.apply(engine.config_for(self.texts_and_images())),
-            self.texts_and_images(),
-        )?;
-        if !admit_images(&engine, self.texts_and_images())? {
+        let files = self.texts_and_images();
+        let engine = load_engine(images.apply(engine.config_for(files)), files)?;
+        if !admit_images(&engine, files)? {
             self.inputs.iter_mut().flat_map(|(_, input)| input).for_each(Input::leave_out_images);
         }
         self.unread_files =

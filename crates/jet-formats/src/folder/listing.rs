@@ -140,9 +140,9 @@ pub fn kind_of(path: &Path) -> io::Result<Kind> {
 
 fn is_code(path: &Path) -> bool {
     let mut start = [0; 4];
-    let is_program = File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && [b"\x7FELF", b"\xCF\xFA\xED\xFE"].contains(&&start);
-    is_program || CODE.contains(&extension(path).as_str())
+    CODE.contains(&extension(path).as_str())
+        || (File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && [b"\x7FELF", b"\xCF\xFA\xED\xFE"].contains(&&start))
 }
 
 /// A run may write into the folder that it reads, and must then find the same rows again.
