@@ -4,17 +4,26 @@ Reading that file, and not the checkpoint, trains against the very weights that 
 leaves the adapter in llama.cpp's layout.
 """
 
+import math
 from pathlib import Path
+from typing import Any
 
 import gguf
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from training.frozen import Frozen
+
 RANK = 16
 #: Each costs a pass over its output in every row that Jet judges, so the wide ones are left out.
 ADAPTED = ("attn_q", "attn_v", "attn_output", "ffn_down")
-FROZEN = ("attn_k", "ffn_gate", "ffn_up")
+#: The share of tokens that goes backwards through a feed-forward block.
+_BACKWARD_SHARE = 0.3
+_QUERIES_AT_ONCE = 128
+
+#: For some tokens in a row: the tokens that any of them sees, and which sees which.
+Chunk = tuple[Tensor, Tensor]
 
 
 class Weights:
@@ -24,8 +33,6 @@ class Weights:
         self._file = gguf.GGUFReader(path)
         self._tensors = {tensor.name: tensor for tensor in self._file.tensors}
         self.device = device
-        has_bf16 = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
-        self.dtype = torch.bfloat16 if has_bf16 else torch.float32
 
     def setting(self, name: str) -> float:
         """Return a number from the header."""
@@ -45,69 +52,114 @@ class Weights:
 
 
 class Layer(nn.Module):
-    """One transformer layer. Only its adapters are parameters."""
+    """One transformer layer. Only its adapters, if it has any, are parameters."""
 
-    def __init__(self, weights: Weights, index: int) -> None:
+    def __init__(self, weights: Weights, index: int, is_adapted: bool, is_whole: bool) -> None:
         super().__init__()
         self.index = index
-        self.heads = int(weights.setting("attention.head_count"))
+        self.head_size = int(weights.setting("rope.dimension_count"))
         self.epsilon = weights.setting("attention.layer_norm_rms_epsilon")
         self.attention_scale = weights.setting("attention.scale")
         self.residual_scale = weights.setting("residual_scale")
+        self.attn_norm = weights.floats(f"blk.{index}.attn_norm")
+        self.ffn_norm = weights.floats(f"blk.{index}.ffn_norm")
+        names = ("attn_q", "attn_k", "attn_v", "attn_output", *["ffn_down"] * is_whole)
+        self.frozen: dict[str, Frozen] = {}
+        if is_whole:
+            wide = [weights.floats(f"blk.{index}.ffn_{part}") for part in ("gate", "up")]
+            self.frozen["gate_and_up"] = Frozen(torch.cat(wide), is_adapted)
         self.lora_a, self.lora_b = nn.ParameterDict(), nn.ParameterDict()
-        for name in (*ADAPTED, *FROZEN, "attn_norm", "ffn_norm"):
+        for name in names:
             values = weights.floats(f"blk.{index}.{name}")
-            self.register_buffer(name, values.to(weights.dtype), persistent=False)
-            if name in ADAPTED:
+            self.frozen[name] = Frozen(values, is_adapted)
+            if is_adapted and name in ADAPTED:
                 rows, columns = values.shape
                 self.lora_a[name] = torch.randn(RANK, columns).to(values) / columns**0.5
                 self.lora_b[name] = values.new_zeros(rows, RANK)
 
-    def _product(self, name: str, inputs: Tensor) -> Tensor:
-        result = functional.linear(inputs, getattr(self, name))
-        if name not in ADAPTED:
+    def product(self, name: str, inputs: Tensor) -> Tensor:
+        """Multiply by a matrix and its adapter."""
+        result = self.frozen[name](inputs)
+        if name not in self.lora_a:
             return result
-        low = functional.linear(inputs, self.lora_a[name].to(inputs.dtype))
-        return result + functional.linear(low, self.lora_b[name].to(inputs.dtype))
+        return result.addmm(inputs @ self.lora_a[name].T, self.lora_b[name].T)
 
-    def _norm(self, name: str, states: Tensor) -> Tensor:
-        weight: Tensor = getattr(self, name)
-        normal = functional.rms_norm(states, weight.shape, eps=self.epsilon)
-        return (normal * weight).to(weight.dtype)
-
-    def forward(self, states: Tensor, turns: Tensor, mask: Tensor) -> Tensor:
-        """Take the states of a batch of token trees through the layer."""
-        normal = self._norm("attn_norm", states)
-        size = states.shape[-1] // self.heads
+    def forward(self, states: Tensor, turns: Tensor, chunks: list[Chunk]) -> Tensor:
+        """Take the states of a tree of tokens through the layer."""
+        normal = functional.rms_norm(states, self.attn_norm.shape, self.attn_norm, self.epsilon)
         q, k, v = (
-            self._product(f"attn_{part}", normal).unflatten(-1, (-1, size)).transpose(1, 2)
+            self.product(f"attn_{part}", normal).unflatten(-1, (-1, self.head_size))
             for part in "qkv"
         )
         q, k = _rotate(q, turns), _rotate(k, turns)
-        k, v = (it.repeat_interleave(self.heads // it.shape[1], dim=1) for it in (k, v))
-        seen = functional.scaled_dot_product_attention(q, k, v, mask, scale=self.attention_scale)
-        attended = self._product("attn_output", seen.transpose(1, 2).flatten(2))
-        states = states + self.residual_scale * attended.float()
-        normal = self._norm("ffn_norm", states)
-        gated = functional.silu(self._product("ffn_gate", normal)) * self._product("ffn_up", normal)
-        return states + self.residual_scale * self._product("ffn_down", gated).float()
+        seen = [
+            functional.scaled_dot_product_attention(
+                *(it.transpose(0, 1)[None] for it in (queries, k[keys], v[keys])),
+                mask,
+                scale=self.attention_scale,
+                enable_gqa=True,
+            )[0].transpose(0, 1)
+            for queries, (keys, mask) in zip(q.split(_QUERIES_AT_ONCE), chunks, strict=True)
+        ]
+        attended = self.product("attn_output", torch.cat(seen).flatten(1))
+        states = states.add(attended, alpha=self.residual_scale)
+        if "ffn_down" not in self.frozen:
+            return states
+        normal = functional.rms_norm(states, self.ffn_norm.shape, self.ffn_norm, self.epsilon)
+        adapter = (it.get("ffn_down") for it in (self.lora_a, self.lora_b))
+        return states.add(_FeedForward.apply(normal, self, *adapter), alpha=self.residual_scale)
 
 
 def _rotate(heads: Tensor, turns: Tensor) -> Tensor:
     """llama.cpp's layout rotates neighbouring numbers together."""
-    (x, y), (cos, sin) = heads.unflatten(-1, (-1, 2)).unbind(-1), turns.unbind(0)
-    return torch.stack([x * cos - y * sin, x * sin + y * cos], -1).flatten(-2).to(heads.dtype)
+    pairs = torch.view_as_complex(heads.unflatten(-1, (-1, 2)))
+    return torch.view_as_real(pairs * turns).flatten(-2)
+
+
+def _gated(gate_and_up: Tensor) -> Tensor:
+    gate, up = gate_and_up.chunk(2, -1)
+    return functional.silu(gate) * up
+
+
+class _FeedForward(torch.autograd.Function):
+    """Most of a gradient lies in a few tokens, so only those go backwards.
+
+    Drawing them at random would be unbiased, but its noise grows with every layer.
+    """
+
+    @staticmethod
+    def forward(context: Any, normal: Tensor, layer: Layer, a: Tensor, b: Tensor) -> Tensor:
+        wide = layer.product("gate_and_up", normal)
+        context.layer = layer
+        context.save_for_backward(wide, a, b)
+        return layer.product("ffn_down", _gated(wide))
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (wide, a, b), frozen = context.saved_tensors, context.layer.frozen
+        rows = gradient.norm(dim=1).topk(math.ceil(len(gradient) * _BACKWARD_SHARE)).indices
+        sample = gradient[rows]
+        with torch.enable_grad():
+            wide = wide[rows].requires_grad_()
+            gated = _gated(wide)
+            outputs = [gated, gated @ a.T @ b.T]
+        through = [frozen["ffn_down"].backward(sample), sample]
+        of_wide, *of_adapter = torch.autograd.grad(outputs, [wide, a, b], through)
+        of_normal = torch.zeros_like(gradient)
+        of_normal[rows] = frozen["gate_and_up"].backward(of_wide)
+        return of_normal, None, *of_adapter
 
 
 class Granite(nn.Module):
-    """The model without the `skipped` layers."""
+    """The model without the `skipped` layers' feed-forward blocks, adapted from a layer on."""
 
-    def __init__(self, weights: Weights, skipped: range) -> None:
+    def __init__(self, weights: Weights, skipped: range, first_adapted: int) -> None:
         super().__init__()
         self.skipped = skipped
-        kept = (it for it in range(int(weights.setting("block_count"))) if it not in skipped)
-        self.layers = nn.ModuleList(Layer(weights, it) for it in kept)
-        self.dtype = weights.dtype
+        self.layers = nn.ModuleList(
+            Layer(weights, it, it >= first_adapted, it not in skipped)
+            for it in range(int(weights.setting("block_count")))
+        )
         self.embeddings = weights.floats("token_embd")
         self.output_norm = weights.floats("output_norm")
         self.epsilon = weights.setting("attention.layer_norm_rms_epsilon")
@@ -118,20 +170,20 @@ class Granite(nn.Module):
         self.frequencies = weights.setting("rope.freq_base") ** (-steps / size)
 
     def forward(self, tokens: Tensor, positions: Tensor, ends: Tensor, read: Tensor) -> Tensor:
-        """Return the log-probabilities after each node in `read`, which counts through the batch.
+        """Return the log-probabilities after each node in `read`.
 
-        Each row is a tree in depth-first order, and `ends` says where each node's subtree ends.
+        The tokens are a tree in depth-first order, and `ends` says where each node's subtree ends.
         """
-        places = torch.arange(tokens.shape[1], device=tokens.device)
-        is_ancestor = (places <= places[:, None]) & (places[:, None] < ends[:, None, :])
-        mask = torch.where(is_ancestor, 0.0, -torch.inf).to(self.dtype)[:, None]
-        angles = positions[:, None, :, None] * self.frequencies
-        turns = torch.stack([angles.cos(), angles.sin()])
-        # With a gradient, the first layer is compiled as the others are.
-        states = (self.embeddings[tokens] * self.embedding_scale).requires_grad_()
+        places = torch.arange(len(tokens), device=tokens.device)
+        chunks = []
+        for sees in ((places <= places[:, None]) & (places[:, None] < ends)).split(_QUERIES_AT_ONCE):
+            keys = places[sees.any(0)]
+            chunks.append((keys, sees[:, keys]))
+        turns = torch.exp(1j * positions[:, None, None] * self.frequencies)
+        states = self.embeddings[tokens] * self.embedding_scale
         for layer in self.layers:
-            states = layer(states, turns, mask)
-        states = states.flatten(0, 1)[read]
+            states = layer(states, turns, chunks)
+        states = states[read]
         states = functional.rms_norm(states, self.output_norm.shape, self.output_norm, self.epsilon)
         return functional.linear(states / self.logit_scale, self.embeddings).log_softmax(-1)
 
@@ -141,11 +193,11 @@ def export(model: Granite, path: Path) -> None:
     writer = gguf.GGUFWriter(path, "granite")
     writer.add_type("adapter")
     writer.add_string("adapter.type", "lora")
-    writer.add_uint32("jet.skipped_layers.start", model.skipped.start)
-    writer.add_uint32("jet.skipped_layers.end", model.skipped.stop)
+    writer.add_uint32("jet.skipped_feed_forward.start", model.skipped.start)
+    writer.add_uint32("jet.skipped_feed_forward.end", model.skipped.stop)
     q8_0 = gguf.GGMLQuantizationType.Q8_0
     for layer in model.layers:
-        for name in ADAPTED:
+        for name in layer.lora_a:
             a, b = (it[name].detach().cpu() for it in (layer.lora_a, layer.lora_b))
             stem = f"blk.{layer.index}.{name}.weight"
             # In the base's format, Jet's kernels round a layer's input once for both.

@@ -1,4 +1,4 @@
-"""Decides which requests are trained on, how often and in what order, and which are for tuning."""
+"""Decides which requests are trained on, in what order, and which are for tuning."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,14 +11,15 @@ from training.generated import events, planted, records
 from training.tasks import Json, Question, Row, Task
 from training.wording import Worded
 
-#: A written row is seen in each, in other words every time. Any other row is seen in one.
-_EPOCHS = 3
-_GENERATED = {"records": 7000, "events": 1500, "planted": 1700, "padded": 400}
+#: How many rows of each large task are drawn. Every written row is used, and no row twice: a model
+#: grows too sure of rows that it has seen.
+_ROWS = {
+    **{"boolq": 420, "vader_amazon": 300, "emotion_present": 400, "emotion_which": 360},
+    **{"common_sense": 280, "social": 260, "world_facts": 150, "banking77": 360, "nlupp": 110},
+    **{"records": 800, "events": 260, "planted": 200, "padded": 20},
+}
 _TUNING_SHARE = 0.08
-#: These rows are first seen at the end. A model grows too sure of rows that it has seen before, and
-#: new ones undo that.
-_LATE_SHARE = 0.15
-_ORDERED_SHARE = 0.1
+_ORDERED_SHARE = 0.12
 #: So that `--template` and the other rules still work.
 _OTHER_PROMPTS = [
     *[("default", "mean"), ("classic", "mean")] * 2,
@@ -28,7 +29,7 @@ _OTHER_PROMPTS = [
     (None, "sum"),
     (None, "constrained"),
 ]
-_OTHER_PROMPTS_SHARE = 0.07
+_OTHER_PROMPTS_SHARE = 0.04
 _ROWS_SHARING_A_LIST = 5
 _MOST_QUESTIONS = 4
 
@@ -106,7 +107,7 @@ def _tuning_variants(task: Task, random: Random) -> Iterator[Group]:
 
 
 def mix(data: Path | None, seed: int) -> dict[str, list[Group]]:
-    """Return the groups of the `main` and `late` phases in their order, and those for `tuning`."""
+    """Return the groups for `training` in their order, and those for `tuning`."""
     random = Random(seed)
     files = [written.read(path) for path in sorted(written.FOLDER.glob("*.toml"))]
     facts = [fact for _, some in files for fact in some]
@@ -124,23 +125,15 @@ def mix(data: Path | None, seed: int) -> dict[str, list[Group]]:
         "planted": lambda: planted.row(facts, filler, random),
         "padded": lambda: planted.padded(random.choice(reading), paragraphs, random),
     }
-    generated = [Task(name, [makers[name]() for _ in range(n)]) for name, n in _GENERATED.items()]
+    drawn = [Task(it.name, random.sample(it.rows, _ROWS[it.name])) for it in sets]
+    drawn += [Task(name, [make() for _ in range(_ROWS[name])]) for name, make in makers.items()]
+    trained = [task for task in own if task not in held] + drawn
+    training = [group for task in trained for group in _visit(task.name, task.rows, random)]
+    random.shuffle(training)
 
-    epochs: list[list[Group]] = [[] for _ in range(_EPOCHS)]
-    late: list[Group] = []
-    trained = [(task, True) for task in own if task not in held]
-    for task, is_written in [*trained, *((task, False) for task in sets + generated)]:
-        rows = random.sample(task.rows, len(task.rows))
-        cut = round(len(rows) * _LATE_SHARE)
-        late += _visit(task.name, rows[:cut], random)
-        for number, epoch in enumerate(epochs):
-            seen = rows[cut:] if is_written else rows[cut + number :: _EPOCHS]
-            epoch += _visit(task.name, seen, random)
-    for groups in [*epochs, late]:
-        random.shuffle(groups)
-
-    found = Task("planted", [planted.row(held_facts, paragraphs, random) for _ in range(80)])
+    found = Task("planted", [planted.row(held_facts, paragraphs, random) for _ in range(20)])
     tuning = [it for task in [*public.tuning_tasks(data), found] for it in _tuning(task, task.name)]
     for task in held:
         tuning += [*_tuning(task, "written"), *_tuning_variants(task, random)]
-    return {"main": [it for epoch in epochs for it in epoch], "late": late, "tuning": tuning}
+    random.shuffle(tuning)
+    return {"training": training, "tuning": tuning}

@@ -1,4 +1,4 @@
-"""Jet's scoring rules over a batch of trees, and the loss and figures that follow from them."""
+"""Jet's scoring rules over a tree, and the loss and figures that follow from them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -25,26 +25,21 @@ def _log_softmax(values: Tensor, groups: Tensor, count: int) -> Tensor:
 
 
 class Batch:
-    """Trees as tensors."""
+    """A tree as tensors."""
 
-    def __init__(self, trees: Sequence[Json], device: torch.device) -> None:
+    def __init__(self, tree: Json, device: torch.device) -> None:
         rows: dict[int, int] = {}
         # A read's number by its fork, node and token. Fork 0 holds those that are not renormalised.
         reads: dict[tuple[int, int, int], int] = {}
         forks: dict[tuple[int, int], int] = {}
         terms: list[tuple[int, int, float]] = []
         candidates: list[tuple[int, float, float]] = []
-        self.questions = [it for tree in trees for it in tree["questions"]]
-        placed = (
-            (n * len(tree["tokens"]), it)
-            for n, tree in enumerate(trees)
-            for it in tree["questions"]
-        )
-        for number, (start, question) in enumerate(placed):
+        self.questions = tree["questions"]
+        for number, question in enumerate(self.questions):
             rule = question["rule"]
             for pairs, share in zip(question["reads"], question["target"], strict=True):
                 for node, token in pairs:
-                    row = rows.setdefault(start + node, len(rows))
+                    row = rows.setdefault(node, len(rows))
                     fork = (
                         forks.setdefault((number, row), len(forks) + 1)
                         if rule == "constrained"
@@ -59,7 +54,7 @@ class Batch:
         def columns(table: Sequence[Sequence[float]]) -> list[Tensor]:
             return [torch.tensor(column).to(device) for column in zip(*table, strict=True)]
 
-        parts = [[tree[name] for tree in trees] for name in ("tokens", "positions", "ends")]
+        parts = [tree[name] for name in ("tokens", "positions", "ends")]
         self.inputs = [torch.tensor(it).to(device) for it in [*parts, list(rows)]]
         self.fork, self.row, self.token = columns(list(reads))
         self.read, self.candidate, self.share_of_read = columns(terms)
@@ -82,6 +77,7 @@ class Batch:
         return -total / len(self.questions)
 
 
+@torch.no_grad()
 def evaluate(model: Granite, batches: Sequence[Batch]) -> dict[str, dict[str, float]]:
     """Return each task's figures. One label in doubt counts as its share of a right answer."""
     found: defaultdict[str, list[tuple[float, float, float]]] = defaultdict(list)

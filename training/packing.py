@@ -1,4 +1,4 @@
-"""Packs tokenised requests into trees of a fixed size, which share their prefixes as Jet's do."""
+"""Packs tokenised requests into trees, which share their prefixes as Jet's do."""
 
 import json
 import subprocess
@@ -114,11 +114,10 @@ def _tree(questions: list[Scored]) -> Json:
         for node in nodes:
             ends[node] = len(tokens)
         nodes_of[path], last = nodes, path
-    padding = range(len(tokens), TREE_TOKENS)
     return {
-        "tokens": tokens + [0] * len(padding),
-        "positions": positions + [0] * len(padding),
-        "ends": ends + [node + 1 for node in padding],
+        "tokens": tokens,
+        "positions": positions,
+        "ends": ends,
         "questions": [
             {
                 "task": it.task,

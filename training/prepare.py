@@ -1,4 +1,4 @@
-"""Write the trees that training.fit reads: OUTPUT/{main,late,tuning}.jsonl.gz."""
+"""Write the trees that training.fit reads: OUTPUT/{training,tuning}.jsonl.gz."""
 
 import argparse
 import gzip

@@ -12,7 +12,7 @@ from training.tasks import Json, Question, Row, Task, certain
 
 #: The public ones have licences that are unclear or restricted, so they are not trained on.
 TUNING = ("everyday", "sms_spam", "arc_easy", "moderation", "topic_languages", "similarity")
-_TUNING_ROWS = 400
+_TUNING_ROWS = 150
 _ROWS_OF_AN_INTENT = 40
 
 _SENTIMENT = Question(

@@ -10,10 +10,10 @@ import pytest
 torch = pytest.importorskip("torch")
 gguf = pytest.importorskip("gguf")
 
-from training import fit, packing  # noqa: E402
+from training import fit, frozen, granite, packing  # noqa: E402
 
 SETTINGS = {
-    **{"block_count": 3, "attention.head_count": 2, "rope.dimension_count": 16},
+    **{"block_count": 3, "rope.dimension_count": 16},
     **{"attention.layer_norm_rms_epsilon": 1e-5, "attention.scale": 0.25, "residual_scale": 1},
     **{"embedding_scale": 1, "logit_scale": 1, "rope.freq_base": 1e4},
 }
@@ -21,22 +21,26 @@ MATRICES = ["attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "
 
 
 @pytest.fixture
-def train(tmp_path, monkeypatch):
-    """The right answer is the prompt's second token."""
+def model(tmp_path):
     torch.manual_seed(0)
     writer = gguf.GGUFWriter(tmp_path / "model.gguf", "granite")
     for name, value in SETTINGS.items():
         writer.add_float32(f"granite.{name}", value)
     layers = [f"blk.{layer}." for layer in range(3)]
     for name in ["token_embd", *(layer + it for layer in layers for it in MATRICES)]:
-        writer.add_tensor(f"{name}.weight", (torch.randn(32, 32) / 6).numpy())
+        writer.add_tensor(f"{name}.weight", (torch.randn(128, 128) / 12).numpy())
     for name in ["output", *(layer + it for layer in layers for it in ("attn", "ffn"))]:
-        writer.add_tensor(f"{name}_norm.weight", torch.ones(32).numpy())
+        writer.add_tensor(f"{name}_norm.weight", torch.ones(128).numpy())
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+    return tmp_path / "model.gguf"
 
+
+@pytest.fixture
+def train(model, tmp_path, monkeypatch):
+    """The right answer is the prompt's second token."""
     monkeypatch.setattr(packing, "TREE_TOKENS", 32)
     random = Random(1)
 
@@ -46,14 +50,14 @@ def train(tmp_path, monkeypatch):
         target = [float(it == right) for it in range(3)]
         return [packing.Scored(rule, prompt, [(4, 8), (5, 6, 8), (5, 7, 8)], rule, target)]
 
-    for name, count in [("main", 2000), ("late", 400), ("tuning", 100)]:
+    for name, count in [("training", 1200), ("tuning", 100)]:
         trees = packing.trees(scored(it) for it in ["mean", "constrained"] * (count // 2))
         text = "".join(json.dumps(tree) + "\n" for tree in trees)
         (tmp_path / f"{name}.jsonl.gz").write_bytes(gzip.compress(text.encode()))
 
     def run(name):
-        words = [tmp_path / "model.gguf", tmp_path, tmp_path / name, "--skip", 1, 2]
-        words += ["--rate", 0.01]
+        words = [model, tmp_path, tmp_path / name, "--skip", 1, 2]
+        words += ["--rate", 0.003, "--first-adapted", 1, "--steps", 120, "--cooling", 40]
         monkeypatch.setattr(sys, "argv", ["fit", *map(str, words)])
         fit.main()
         return (tmp_path / name / "jet-2b.gguf").read_bytes()
@@ -83,3 +87,35 @@ def test_a_killed_run_ends_with_the_bytes_of_an_unbroken_one(train, monkeypatch,
         train("killed")
     assert train("killed") == whole
     assert steps[8:12] == [8, 9, 9, 10]
+
+
+@pytest.mark.parametrize("rows", [1, 6, 101])
+def test_a_frozen_product_is_close_even_where_its_sums_are_largest(rows):
+    torch.manual_seed(rows)
+    matrix = torch.randn(128, 384)
+    matrix[0], matrix[1], matrix[2, 7] = 1, 0, 1000
+    inputs = torch.cat([torch.randn(rows, 384), matrix, -matrix])
+    errors = frozen.Frozen(matrix, has_gradient=False)(inputs) - inputs @ matrix.T
+    assert (errors.abs() <= 0.015 * inputs.norm(dim=1)[:, None] * matrix.norm(dim=1) + 1e-9).all()
+
+
+def test_the_gradient_is_the_slope_of_the_output(model, monkeypatch):
+    monkeypatch.setattr(frozen, "_product", lambda matrix: lambda inputs: inputs @ matrix.T)
+    monkeypatch.setattr(granite, "_BACKWARD_SHARE", 1)
+    tiny = granite.Granite(granite.Weights(model, torch.device("cpu")), range(1, 2), 0)
+    for parameter in tiny.parameters():
+        parameter.data.normal_(0, 0.05)
+    places = torch.arange(9)
+
+    def output():
+        return tiny(places + 1, places, torch.full([9], 9), places[-1:])[0, 3]
+
+    output().backward()
+    for name, parameter in tiny.named_parameters():
+        step = 0.003 * parameter.grad / parameter.grad.norm()
+        parameter.data += step
+        above = output().item()
+        parameter.data -= 2 * step
+        slope = (above - output().item()) / 0.006
+        parameter.data += step
+        assert slope == pytest.approx(parameter.grad.norm().item(), rel=0.02), name

@@ -110,7 +110,7 @@ def test_each_read_in_a_tree_sees_its_own_path_and_nothing_else(rule):
     trees = list(packing.trees([it] for it in questions))
     assert len(trees) > 1 and sum(len(tree["questions"]) for tree in trees) == len(questions)
     for tree in trees:
-        assert len(tree["tokens"]) == packing.TREE_TOKENS
+        assert len(tree["tokens"]) <= packing.TREE_TOKENS
         for packed in tree["questions"]:
             question = questions[int(packed["task"])]
             found = zip(question.candidates, question.read(), packed["reads"], strict=True)
@@ -130,7 +130,7 @@ def test_a_long_list_is_read_only_where_its_options_part():
 @pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="no local copy of the public sets")
 def test_nothing_that_is_reported_on_is_trained_on():
     mixed = mixture.mix(SHARED_DATA, seed=1)
-    requests = [it for phase in ("main", "late") for group in mixed[phase] for it in group]
+    requests = [it for group in mixed["training"] for it in group]
     trained = {json.dumps(it.state) for it in requests}
     for task in prepare.TASKS:
         reported = {json.dumps(row.state) for row in prepare.splits(task, SHARED_DATA)["report"]}

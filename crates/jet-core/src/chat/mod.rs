@@ -62,8 +62,8 @@ impl ChatTemplate {
         Ok(if with_system { &frames.with_system } else { &frames.without_system }.clone())
     }
 
-    /// The layout that `jet-2b` is trained on, in Granite's control tokens. It has two of them after
-    /// its first text, where Granite's has ten tokens, and every row pays for those.
+    /// The layout that `jet-2b` is trained on, in Granite's control tokens. It has four tokens after
+    /// its first text, where Granite's has ten, and every row pays for those.
     pub fn trained() -> Self {
         let markup = |text: &str| FramePiece::Markup(text.into());
         let pieces = vec![
@@ -71,7 +71,7 @@ impl ChatTemplate {
             FramePiece::System,
             markup("<|end_of_text|>"),
             FramePiece::User,
-            markup("<|end_of_role|>"),
+            markup("<|start_of_role|>assistant<|end_of_role|>"),
         ];
         let with_system = Frame { pieces, close_reasoning: None };
         let mut without_system = with_system.clone();
