@@ -13,7 +13,8 @@ from torch import Tensor
 from torch.nn import functional
 
 #: As in int8.c.
-_BLOCK, _TILE_ROWS, _TILE_COLUMNS, _LARGEST = 128, 6, 16, 90
+_BLOCK, _TILE_ROWS, _PANEL_COLUMNS, _LARGEST = 128, 6, 16, 90
+_PROCESSOR = ["-march=native"]
 
 #: Multiplies each row by a matrix, as `functional.linear` does.
 Product = Callable[[Tensor], Tensor]
@@ -21,7 +22,7 @@ Product = Callable[[Tensor], Tensor]
 
 @functools.cache
 def _kernels() -> ctypes.CDLL:
-    flags = ["-O3", "-mavx2", "-mfma", "-ffinite-math-only", "-fno-math-errno", "-fopenmp"]
+    flags = ["-O3", *_PROCESSOR, "-ffinite-math-only", "-fno-math-errno", "-fopenmp"]
     with tempfile.TemporaryDirectory() as folder:
         source, library = Path(__file__).with_name("int8.c"), f"{folder}/int8.so"
         subprocess.run(["cc", *flags, "-shared", "-fPIC", source, "-o", library], check=True)
@@ -42,12 +43,12 @@ def _quantise(matrix: Tensor, tile_rows: int, offset: int) -> tuple[Tensor, Tens
 
 
 def _in_8_bits(matrix: Tensor) -> Product:
-    whole, scales = _quantise(matrix, _TILE_COLUMNS, 0)
+    whole, scales = _quantise(matrix, _PANEL_COLUMNS, 0)
     groups = whole.view(torch.int32).transpose(2, 3).contiguous().view(torch.int8)
     lanes = groups.sum(2, dtype=torch.int16).unflatten(-1, (-1, 2)).sum(-1, dtype=torch.int16)
-    parts = [groups.flatten(2), lanes * -_LARGEST, scales]
+    parts = [groups.flatten(2), lanes, scales]
     panels = torch.cat([it.view(torch.int8) for it in parts], -1)
-    columns, blocks = len(panels) * _TILE_COLUMNS, panels.shape[1]
+    columns, blocks = len(panels) * _PANEL_COLUMNS, panels.shape[1]
 
     def multiply(inputs: Tensor) -> Tensor:
         whole, scales = _quantise(inputs, _TILE_ROWS, _LARGEST)

@@ -1,5 +1,6 @@
 """Training on a tiny random Granite. These need the environment that training/run makes."""
 
+import functools
 import gzip
 import json
 import sys
@@ -89,8 +90,11 @@ def test_a_killed_run_ends_with_the_bytes_of_an_unbroken_one(train, monkeypatch,
     assert steps[8:12] == [8, 9, 9, 10]
 
 
+@pytest.mark.parametrize("processor", ["native", "haswell"])
 @pytest.mark.parametrize("rows", [1, 6, 101])
-def test_a_frozen_product_is_close_even_where_its_sums_are_largest(rows):
+def test_a_frozen_product_is_close_even_where_its_sums_are_largest(rows, processor, monkeypatch):
+    monkeypatch.setattr(frozen, "_PROCESSOR", [f"-march={processor}"])
+    monkeypatch.setattr(frozen, "_kernels", functools.cache(frozen._kernels.__wrapped__))
     torch.manual_seed(rows)
     matrix = torch.randn(128, 384)
     matrix[0], matrix[1], matrix[2, 7] = 1, 0, 1000
