@@ -43,6 +43,8 @@ def main() -> None:
     args = parser.parse_args()
     args.output.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(1)
+    # Sharp attention gives many subnormal numbers, which are slow.
+    torch.set_flush_denormal(True)
     torch.set_float32_matmul_precision("high")
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     model = Granite(Weights(args.model, device), range(*args.skip), args.first_adapted)

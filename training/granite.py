@@ -4,9 +4,7 @@ Reading that file, and not the checkpoint, trains against the very weights that 
 leaves the adapter in llama.cpp's layout.
 """
 
-import math
 from pathlib import Path
-from typing import Any
 
 import gguf
 import torch
@@ -18,8 +16,6 @@ from training.frozen import Frozen
 RANK = 16
 #: Each costs a pass over its output in every row that Jet judges, so the wide ones are left out.
 ADAPTED = ("attn_q", "attn_v", "attn_output", "ffn_down")
-#: The share of tokens that goes backwards through a feed-forward block.
-_BACKWARD_SHARE = 0.3
 _QUERIES_AT_ONCE = 128
 
 #: For some tokens in a row: the tokens that any of them sees, and which sees which.
@@ -63,11 +59,9 @@ class Layer(nn.Module):
         self.residual_scale = weights.setting("residual_scale")
         self.attn_norm = weights.floats(f"blk.{index}.attn_norm")
         self.ffn_norm = weights.floats(f"blk.{index}.ffn_norm")
-        names = ("attn_q", "attn_k", "attn_v", "attn_output", *["ffn_down"] * is_whole)
+        names = ["attn_q", "attn_k", "attn_v", "attn_output"]
+        names += ["ffn_gate", "ffn_up", "ffn_down"] if is_whole else []
         self.frozen: dict[str, Frozen] = {}
-        if is_whole:
-            wide = [weights.floats(f"blk.{index}.ffn_{part}") for part in ("gate", "up")]
-            self.frozen["gate_and_up"] = Frozen(torch.cat(wide), is_adapted)
         self.lora_a, self.lora_b = nn.ParameterDict(), nn.ParameterDict()
         for name in names:
             values = weights.floats(f"blk.{index}.{name}")
@@ -106,48 +100,15 @@ class Layer(nn.Module):
         if "ffn_down" not in self.frozen:
             return states
         normal = functional.rms_norm(states, self.ffn_norm.shape, self.ffn_norm, self.epsilon)
-        adapter = (it.get("ffn_down") for it in (self.lora_a, self.lora_b))
-        return states.add(_FeedForward.apply(normal, self, *adapter), alpha=self.residual_scale)
+        gate, up = (self.product(f"ffn_{part}", normal) for part in ("gate", "up"))
+        fed = self.product("ffn_down", functional.silu(gate) * up)
+        return states.add(fed, alpha=self.residual_scale)
 
 
 def _rotate(heads: Tensor, turns: Tensor) -> Tensor:
     """llama.cpp's layout rotates neighbouring numbers together."""
     pairs = torch.view_as_complex(heads.unflatten(-1, (-1, 2)))
     return torch.view_as_real(pairs * turns).flatten(-2)
-
-
-def _gated(gate_and_up: Tensor) -> Tensor:
-    gate, up = gate_and_up.chunk(2, -1)
-    return functional.silu(gate) * up
-
-
-class _FeedForward(torch.autograd.Function):
-    """Most of a gradient lies in a few tokens, so only those go backwards.
-
-    Drawing them at random would be unbiased, but its noise grows with every layer.
-    """
-
-    @staticmethod
-    def forward(context: Any, normal: Tensor, layer: Layer, a: Tensor, b: Tensor) -> Tensor:
-        wide = layer.product("gate_and_up", normal)
-        context.layer = layer
-        context.save_for_backward(wide, a, b)
-        return layer.product("ffn_down", _gated(wide))
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        (wide, a, b), frozen = context.saved_tensors, context.layer.frozen
-        rows = gradient.norm(dim=1).topk(math.ceil(len(gradient) * _BACKWARD_SHARE)).indices
-        sample = gradient[rows]
-        with torch.enable_grad():
-            wide = wide[rows].requires_grad_()
-            gated = _gated(wide)
-            outputs = [gated, gated @ a.T @ b.T]
-        through = [frozen["ffn_down"].backward(sample), sample]
-        of_wide, *of_adapter = torch.autograd.grad(outputs, [wide, a, b], through)
-        of_normal = torch.zeros_like(gradient)
-        of_normal[rows] = frozen["gate_and_up"].backward(of_wide)
-        return of_normal, None, *of_adapter
 
 
 class Granite(nn.Module):

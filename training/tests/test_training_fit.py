@@ -105,7 +105,6 @@ def test_a_frozen_product_is_close_even_where_its_sums_are_largest(rows, process
 
 def test_the_gradient_is_the_slope_of_the_output(model, monkeypatch):
     monkeypatch.setattr(frozen, "_product", lambda matrix: lambda inputs: inputs @ matrix.T)
-    monkeypatch.setattr(granite, "_BACKWARD_SHARE", 1)
     tiny = granite.Granite(granite.Weights(model, torch.device("cpu")), range(1, 2), 0)
     for parameter in tiny.parameters():
         parameter.data.normal_(0, 0.05)
