@@ -15,6 +15,8 @@ from training.objective import Batch, evaluate
 from training.tasks import Json
 
 _WARM_UP_STEPS = 15
+#: One tree's gradient is noisy, so the adapter is a moving average over about so many steps.
+_AVERAGED_STEPS = 250
 _CHECKPOINT_SECONDS = 120
 _STEPS_IN_A_LINE = 10
 
@@ -23,8 +25,9 @@ def _trees(path: Path) -> list[Json]:
     return [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
 
 
-def _rate(step: int, steps: int, cooling: int) -> float:
-    return min((step + 1) / _WARM_UP_STEPS, 1, (steps - step) / cooling)
+def _rate(step: int, steady: int) -> float:
+    """It does not depend on the number of steps, so a finished run can be given more."""
+    return min((step + 1) / _WARM_UP_STEPS, 1, steady / (step + 1))
 
 
 def main() -> None:
@@ -35,8 +38,8 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--skip", type=int, nargs=2, default=[31, 39], metavar=("START", "END"))
     parser.add_argument("--first-adapted", type=int, default=14, metavar="LAYER")
-    parser.add_argument("--steps", type=int, default=900, help="each takes one tree")
-    parser.add_argument("--cooling", type=int, default=300, help="last steps, as the rate falls")
+    parser.add_argument("--steps", type=int, default=1170, help="each takes one tree")
+    parser.add_argument("--steady", type=int, default=480, help="steps before the rate falls")
     parser.add_argument("--rate", type=float, default=4e-4)
     parser.add_argument("--smoothing", type=float, default=0.03)
     parser.add_argument("--tuning-trees", type=int, default=60, help="to judge the result on")
@@ -53,35 +56,38 @@ def main() -> None:
     if args.steps > len(trees):
         parser.error(f"there are trees for {len(trees)} steps")
 
-    def save(name: str, step: int) -> None:
-        state = {"step": step, "model": model.state_dict(), "optimiser": optimiser.state_dict()}
-        torch.save(state, args.output / "partial.pt")
-        (args.output / "partial.pt").replace(args.output / name)
-
-    done, saved, losses = 0, time.monotonic(), []
-    if (checkpoint := args.output / "checkpoint.pt").exists():
+    checkpoint = args.output / "checkpoint.pt"
+    done, average = 0, {name: it.clone() for name, it in model.state_dict().items()}
+    if checkpoint.exists():
         state = torch.load(checkpoint, map_location=device)
         model.load_state_dict(state["model"])
         optimiser.load_state_dict(state["optimiser"])
-        done = state["step"]
+        done, average = state["step"], state["average"]
+
+    def save(step: int) -> None:
+        state = {"model": model.state_dict(), "optimiser": optimiser.state_dict()}
+        torch.save(state | {"step": step, "average": average}, args.output / "partial.pt")
+        (args.output / "partial.pt").replace(checkpoint)
+
+    saved, losses = time.monotonic(), []
     for step in range(done, args.steps):
-        if step == args.steps - args.cooling:
-            # To train for longer, copy it to checkpoint.pt in a new folder.
-            save("before-cooling.pt", step)
-        optimiser.param_groups[0]["lr"] = args.rate * _rate(step, args.steps, args.cooling)
+        optimiser.param_groups[0]["lr"] = args.rate * _rate(step, args.steady)
         loss = Batch(trees[step], device).loss(model, args.smoothing)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, error_if_nonfinite=True)
         optimiser.step()
         optimiser.zero_grad()
+        for name, it in model.state_dict().items():
+            average[name].lerp_(it, 1 / min(max(step + 1 - args.steady, 1), _AVERAGED_STEPS))
         losses.append(loss.item())
         if (step + 1) % _STEPS_IN_A_LINE == 0:
             print(f"step {step + 1} of {args.steps}: loss {fmean(losses):.3f}", flush=True)
             losses.clear()
         if time.monotonic() > saved + _CHECKPOINT_SECONDS:
-            save(checkpoint.name, step + 1)
+            save(step + 1)
             saved = time.monotonic()
-    save(checkpoint.name, args.steps)
+    save(max(done, args.steps))
+    model.load_state_dict(average)
     export(model, args.output / "jet-2b.gguf")
     tuning = _trees(args.trees / "tuning.jsonl.gz")[: args.tuning_trees]
     figures = evaluate(model, [Batch(tree, device) for tree in tuning])

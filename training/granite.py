@@ -136,8 +136,8 @@ class Granite(nn.Module):
         The tokens are a tree in depth-first order, and `ends` says where each node's subtree ends.
         """
         places = torch.arange(len(tokens), device=tokens.device)
-        chunks = []
-        for sees in ((places <= places[:, None]) & (places[:, None] < ends)).split(_QUERIES_AT_ONCE):
+        visible, chunks = (places <= places[:, None]) & (places[:, None] < ends), []
+        for sees in visible.split(_QUERIES_AT_ONCE):
             keys = places[sees.any(0)]
             chunks.append((keys, sees[:, keys]))
         turns = torch.exp(1j * positions[:, None, None] * self.frequencies)

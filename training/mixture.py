@@ -1,6 +1,6 @@
 """Decides which requests are trained on, in what order, and which are for tuning."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -11,8 +11,7 @@ from training.generated import events, planted, records
 from training.tasks import Json, Question, Row, Task
 from training.wording import Worded
 
-#: How many rows of each large task are drawn. Every written row is used, and no row twice: a model
-#: grows too sure of rows that it has seen.
+#: How many rows of each large task an epoch draws. It has every written row.
 _ROWS = {
     **{"boolq": 420, "vader_amazon": 300, "emotion_present": 400, "emotion_which": 360},
     **{"common_sense": 280, "social": 260, "world_facts": 150, "banking77": 360, "nlupp": 110},
@@ -119,7 +118,7 @@ def mix(data: Path | None, seed: int) -> dict[str, list[Group]]:
     prose = [it.state for task in own for it in task.rows if isinstance(it.state, str)]
     filler = paragraphs + [text for text in prose if len(text) > 300]
     reading = [row for row in sets[0].rows if isinstance(row.state, str)]
-    makers = {
+    makers: dict[str, Callable[[], Row]] = {
         "records": lambda: records.row(random),
         "events": lambda: events.row(random),
         "planted": lambda: planted.row(facts, filler, random),

@@ -7,6 +7,9 @@ from pathlib import Path
 
 from training import mixture, packing
 
+#: Each words the written rows anew, and draws and generates the others again.
+_EPOCHS = 2
+
 
 def main() -> None:
     """Mix, tokenise and pack the rows."""
@@ -17,8 +20,10 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="read the public sets here, and download none")
     args = parser.parse_args()
     args.output.mkdir(parents=True, exist_ok=True)
-    for name, groups in mixture.mix(args.data, seed=1).items():
-        trees = list(packing.trees(packing.tokenised(groups, args.program, args.model)))
+    mixes = [mixture.mix(args.data, seed) for seed in range(1, _EPOCHS + 1)]
+    for name, epochs in {"training": mixes, "tuning": mixes[:1]}.items():
+        tokenised = (packing.tokenised(it[name], args.program, args.model) for it in epochs)
+        trees = [tree for epoch in tokenised for tree in packing.trees(epoch)]
         text = "".join(json.dumps(tree, separators=(",", ":")) + "\n" for tree in trees)
         (args.output / f"{name}.jsonl.gz").write_bytes(gzip.compress(text.encode(), 6, mtime=0))
         questions = sum(len(tree["questions"]) for tree in trees)

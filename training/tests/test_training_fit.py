@@ -58,7 +58,7 @@ def train(model, tmp_path, monkeypatch):
 
     def run(name):
         words = [model, tmp_path, tmp_path / name, "--skip", 1, 2]
-        words += ["--rate", 0.003, "--first-adapted", 1, "--steps", 120, "--cooling", 40]
+        words += ["--rate", 0.003, "--first-adapted", 1, "--steps", 120, "--steady", 80]
         monkeypatch.setattr(sys, "argv", ["fit", *map(str, words)])
         fit.main()
         return (tmp_path / name / "jet-2b.gguf").read_bytes()
