@@ -11,14 +11,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from training.frozen import Frozen
+from training import frozen
 
 RANK = 16
 #: Each costs a pass over its output in every row that Jet judges, so the wide ones are left out.
 ADAPTED = ("attn_q", "attn_v", "attn_output", "ffn_down")
 _QUERIES_AT_ONCE = 128
 
-#: For some tokens in a row: the tokens that any of them sees, and which sees which.
+#: For some tokens in a row: the tokens that any of them sees, and -inf where one does not see one.
 Chunk = tuple[Tensor, Tensor]
 
 
@@ -53,6 +53,7 @@ class Layer(nn.Module):
     def __init__(self, weights: Weights, index: int, is_adapted: bool, is_whole: bool) -> None:
         super().__init__()
         self.index = index
+        self.precision = frozen.precision(weights.device)
         self.head_size = int(weights.setting("rope.dimension_count"))
         self.epsilon = weights.setting("attention.layer_norm_rms_epsilon")
         self.attention_scale = weights.setting("attention.scale")
@@ -61,11 +62,11 @@ class Layer(nn.Module):
         self.ffn_norm = weights.floats(f"blk.{index}.ffn_norm")
         names = ["attn_q", "attn_k", "attn_v", "attn_output"]
         names += ["ffn_gate", "ffn_up", "ffn_down"] if is_whole else []
-        self.frozen: dict[str, Frozen] = {}
+        self.frozen: dict[str, frozen.Frozen] = {}
         self.lora_a, self.lora_b = nn.ParameterDict(), nn.ParameterDict()
         for name in names:
             values = weights.floats(f"blk.{index}.{name}")
-            self.frozen[name] = Frozen(values, is_adapted)
+            self.frozen[name] = frozen.Frozen(values, is_adapted)
             if is_adapted and name in ADAPTED:
                 rows, columns = values.shape
                 self.lora_a[name] = torch.randn(RANK, columns).to(values) / columns**0.5
@@ -76,30 +77,33 @@ class Layer(nn.Module):
         result = self.frozen[name](inputs)
         if name not in self.lora_a:
             return result
-        return result.addmm(inputs @ self.lora_a[name].T, self.lora_b[name].T)
+        a, b = (it[name].to(self.precision) for it in (self.lora_a, self.lora_b))
+        return result.addmm(inputs @ a.T, b.T)
+
+    def normalised(self, states: Tensor, gains: Tensor) -> Tensor:
+        """Return a block's input."""
+        return functional.rms_norm(states, gains.shape, gains, self.epsilon).to(self.precision)
 
     def forward(self, states: Tensor, turns: Tensor, chunks: list[Chunk]) -> Tensor:
         """Take the states of a tree of tokens through the layer."""
-        normal = functional.rms_norm(states, self.attn_norm.shape, self.attn_norm, self.epsilon)
+        normal = self.normalised(states, self.attn_norm)
         q, k, v = (
             self.product(f"attn_{part}", normal).unflatten(-1, (-1, self.head_size))
             for part in "qkv"
         )
-        q, k = _rotate(q, turns), _rotate(k, turns)
-        seen = [
-            functional.scaled_dot_product_attention(
-                *(it.transpose(0, 1)[None] for it in (queries, k[keys], v[keys])),
-                mask,
-                scale=self.attention_scale,
-                enable_gqa=True,
-            )[0].transpose(0, 1)
-            for queries, (keys, mask) in zip(q.split(_QUERIES_AT_ONCE), chunks, strict=True)
-        ]
+        # The query heads that share a key head go through one product, as more rows.
+        q = _rotate(q, turns).unflatten(1, (k.shape[1], -1)).transpose(0, 1)
+        k, seen = _rotate(k, turns), []
+        for queries, (keys, mask) in zip(q.split(_QUERIES_AT_ONCE, 1), chunks, strict=True):
+            scores = queries.flatten(1, 2) @ k.index_select(0, keys).permute(1, 2, 0)
+            scores = mask.add(scores.view(*queries.shape[:3], -1), alpha=self.attention_scale)
+            mixed = scores.softmax(-1).flatten(1, 2) @ v.index_select(0, keys).transpose(0, 1)
+            seen.append(mixed.view_as(queries).transpose(0, 1))
         attended = self.product("attn_output", torch.cat(seen).flatten(1))
         states = states.add(attended, alpha=self.residual_scale)
         if "ffn_down" not in self.frozen:
             return states
-        normal = functional.rms_norm(states, self.ffn_norm.shape, self.ffn_norm, self.epsilon)
+        normal = self.normalised(states, self.ffn_norm)
         gate, up = (self.product(f"ffn_{part}", normal) for part in ("gate", "up"))
         fed = self.product("ffn_down", functional.silu(gate) * up)
         return states.add(fed, alpha=self.residual_scale)
@@ -107,8 +111,8 @@ class Layer(nn.Module):
 
 def _rotate(heads: Tensor, turns: Tensor) -> Tensor:
     """llama.cpp's layout rotates neighbouring numbers together."""
-    pairs = torch.view_as_complex(heads.unflatten(-1, (-1, 2)))
-    return torch.view_as_real(pairs * turns).flatten(-2)
+    pairs = torch.view_as_complex(heads.float().unflatten(-1, (-1, 2)))
+    return torch.view_as_real(pairs * turns).flatten(-2).to(heads.dtype)
 
 
 class Granite(nn.Module):
@@ -139,7 +143,7 @@ class Granite(nn.Module):
         visible, chunks = (places <= places[:, None]) & (places[:, None] < ends), []
         for sees in visible.split(_QUERIES_AT_ONCE):
             keys = places[sees.any(0)]
-            chunks.append((keys, sees[:, keys]))
+            chunks.append((keys, sees[:, None, keys].to(frozen.precision(keys.device)).log()))
         turns = torch.exp(1j * positions[:, None, None] * self.frequencies)
         states = self.embeddings[tokens] * self.embedding_scale
         for layer in self.layers:

@@ -90,20 +90,28 @@ def test_a_killed_run_ends_with_the_bytes_of_an_unbroken_one(train, monkeypatch,
     assert steps[8:12] == [8, 9, 9, 10]
 
 
-@pytest.mark.parametrize("processor", ["native", "haswell"])
-@pytest.mark.parametrize("rows", [1, 6, 101])
-def test_a_frozen_product_is_close_even_where_its_sums_are_largest(rows, processor, monkeypatch):
+@pytest.mark.parametrize(
+    "processor, kernel",
+    [("native", "_in_tiles"), ("native", "_in_8_bits"), ("haswell", "_in_8_bits")],
+)
+@pytest.mark.parametrize("rows", [1, 6, 101, 2100])
+def test_a_frozen_product_is_close_even_where_its_sums_are_largest(
+    rows, processor, kernel, monkeypatch
+):
+    if kernel == "_in_tiles" and not torch.cpu._init_amx():
+        pytest.skip("this processor has no AMX")
     monkeypatch.setattr(frozen, "_PROCESSOR", [f"-march={processor}"])
     monkeypatch.setattr(frozen, "_kernels", functools.cache(frozen._kernels.__wrapped__))
     torch.manual_seed(rows)
-    matrix = torch.randn(128, 384)
+    matrix = torch.randn(128, 512)
     matrix[0], matrix[1], matrix[2, 7] = 1, 0, 1000
-    inputs = torch.cat([torch.randn(rows, 384), matrix, -matrix])
-    errors = frozen.Frozen(matrix, has_gradient=False)(inputs) - inputs @ matrix.T
+    inputs = torch.cat([torch.randn(rows, 512), matrix, -matrix])
+    errors = getattr(frozen, kernel)(matrix)(inputs) - inputs @ matrix.T
     assert (errors.abs() <= 0.015 * inputs.norm(dim=1)[:, None] * matrix.norm(dim=1) + 1e-9).all()
 
 
 def test_the_gradient_is_the_slope_of_the_output(model, monkeypatch):
+    monkeypatch.setattr(frozen, "precision", lambda device: torch.float32)
     monkeypatch.setattr(frozen, "_product", lambda matrix: lambda inputs: inputs @ matrix.T)
     tiny = granite.Granite(granite.Weights(model, torch.device("cpu")), range(1, 2), 0)
     for parameter in tiny.parameters():
