@@ -10,7 +10,7 @@ from statistics import fmean
 import torch
 
 from benchmarks.reporting import table
-from training.granite import Granite, Weights, export
+from training.granite import Granite, Weights, export, restore
 from training.objective import Batch, evaluate
 from training.tasks import Json
 
@@ -38,11 +38,12 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--skip", type=int, nargs=2, default=[31, 39], metavar=("START", "END"))
     parser.add_argument("--first-adapted", type=int, default=14, metavar="LAYER")
-    parser.add_argument("--steps", type=int, default=1170, help="each takes one tree")
+    parser.add_argument("--steps", type=int, help="each takes one tree; by default all")
     parser.add_argument("--steady", type=int, default=480, help="steps before the rate falls")
-    parser.add_argument("--rate", type=float, default=4e-4)
+    parser.add_argument("--rate", type=float, default=3e-4)
     parser.add_argument("--smoothing", type=float, default=0.03)
     parser.add_argument("--tuning-trees", type=int, default=60, help="to judge the result on")
+    parser.add_argument("--start", type=Path, metavar="ADAPTER", help="one that this has written")
     args = parser.parse_args()
     args.output.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(1)
@@ -53,11 +54,13 @@ def main() -> None:
     model = Granite(Weights(args.model, device), range(*args.skip), args.first_adapted)
     optimiser = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.99), weight_decay=0, fused=True)
     trees = _trees(args.trees / "training.jsonl.gz")
+    args.steps = args.steps or len(trees)
     if args.steps > len(trees):
         parser.error(f"there are trees for {len(trees)} steps")
 
     checkpoint = args.output / "checkpoint.pt"
-    done, average = 0, {name: it.clone() for name, it in model.state_dict().items()}
+    done = restore(model, args.start) if args.start else 0
+    average = {name: it.clone() for name, it in model.state_dict().items()}
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location=device)
         model.load_state_dict(state["model"])
@@ -88,7 +91,7 @@ def main() -> None:
             saved = time.monotonic()
     save(max(done, args.steps))
     model.load_state_dict(average)
-    export(model, args.output / "jet-2b.gguf")
+    export(model, max(done, args.steps), args.output / "jet-2b.gguf")
     tuning = _trees(args.trees / "tuning.jsonl.gz")[: args.tuning_trees]
     figures = evaluate(model, [Batch(tree, device) for tree in tuning])
     rows = [[task, *(f"{it:.3f}" for it in row.values())] for task, row in figures.items()]

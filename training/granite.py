@@ -153,13 +153,14 @@ class Granite(nn.Module):
         return functional.linear(states / self.logit_scale, self.embeddings).log_softmax(-1)
 
 
-def export(model: Granite, path: Path) -> None:
+def export(model: Granite, steps: int, path: Path) -> None:
     """Write the adapter as llama.cpp reads it, with the layers that Jet is to skip."""
     writer = gguf.GGUFWriter(path, "granite")
     writer.add_type("adapter")
     writer.add_string("adapter.type", "lora")
     writer.add_uint32("jet.skipped_feed_forward.start", model.skipped.start)
     writer.add_uint32("jet.skipped_feed_forward.end", model.skipped.stop)
+    writer.add_uint32("jet.training_steps", steps)
     q8_0 = gguf.GGMLQuantizationType.Q8_0
     for layer in model.layers:
         for name in layer.lora_a:
@@ -172,3 +173,14 @@ def export(model: Granite, path: Path) -> None:
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+
+
+def restore(model: Granite, path: Path) -> int:
+    """Take the parameters of an exported adapter, and return its number of steps."""
+    file, state = gguf.GGUFReader(path), {}
+    for tensor in file.tensors:
+        _, layer, name, _, part = tensor.name.split(".")
+        values = gguf.dequantize(tensor.data, tensor.tensor_type)
+        state[f"layers.{layer}.{part}.{name}"] = torch.tensor(values)
+    model.load_state_dict(state)
+    return int(file.fields["jet.training_steps"].contents())

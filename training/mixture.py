@@ -18,7 +18,10 @@ _ROWS = {
     **{"records": 800, "events": 260, "planted": 200, "padded": 20},
 }
 _TUNING_SHARE = 0.08
-_ORDERED_SHARE = 0.12
+#: By epoch, the share of states with an order in them, and of yes-or-no questions that are asked
+#: beside their negations. The first epoch teaches the tasks, and leaves those two skills weakest.
+_ORDERED_SHARES, _PAIRED_SHARES = (0.12, 0.2), (0, 0.6)
+EPOCHS = range(len(_ORDERED_SHARES))
 #: So that `--template` and the other rules still work.
 _OTHER_PROMPTS = [
     *[("default", "mean"), ("classic", "mean")] * 2,
@@ -67,7 +70,7 @@ def _long_lists(task: str, rows: list[Row], random: Random) -> Iterator[Group]:
         yield group[:1] if prompt[1] == "mean" else group
 
 
-def _visit(task: str, rows: Iterable[Row], random: Random) -> Iterator[Group]:
+def _visit(task: str, rows: Iterable[Row], epoch: int, random: Random) -> Iterator[Group]:
     """Each row once, in any wording."""
     listed = []
     for row in rows:
@@ -76,9 +79,13 @@ def _visit(task: str, rows: Iterable[Row], random: Random) -> Iterator[Group]:
         elif row.asked:
             most = len(row.asked) if task == "planted" else _MOST_QUESTIONS
             chosen = random.sample(row.asked, min(len(row.asked), most))
-            asked = [wording.varied(question, target, random) for question, target in chosen]
+            asked = []
+            for it in chosen:
+                is_paired = _PAIRED_SHARES[epoch] and random.random() < _PAIRED_SHARES[epoch]
+                pair = wording.both_ways(*it, random) if is_paired else []
+                asked += pair or [wording.varied(*it, random)]
             state = row.state
-            if random.random() < _ORDERED_SHARE:
+            if random.random() < _ORDERED_SHARES[epoch]:
                 state = states.with_order(state, asked, random)
             is_other = random.random() < _OTHER_PROMPTS_SHARE
             prompt = random.choice(_OTHER_PROMPTS) if is_other else (None, "auto")
@@ -105,9 +112,12 @@ def _tuning_variants(task: Task, random: Random) -> Iterator[Group]:
             yield [Request("ordered", states.with_order(row.state, [asked], random), [asked])]
 
 
-def mix(data: Path | None, seed: int) -> dict[str, list[Group]]:
-    """Return the groups for `training` in their order, and those for `tuning`."""
-    random = Random(seed)
+def mix(data: Path | None, epoch: int) -> dict[str, list[Group]]:
+    """Return the groups for `training` in their order, and those for `tuning`.
+
+    Each epoch words the written rows anew, and draws and generates the others again.
+    """
+    random = Random(epoch + 1)
     files = [written.read(path) for path in sorted(written.FOLDER.glob("*.toml"))]
     facts = [fact for _, some in files for fact in some]
     own = [task for tasks, _ in files for task in tasks]
@@ -127,7 +137,7 @@ def mix(data: Path | None, seed: int) -> dict[str, list[Group]]:
     drawn = [Task(it.name, random.sample(it.rows, _ROWS[it.name])) for it in sets]
     drawn += [Task(name, [make() for _ in range(_ROWS[name])]) for name, make in makers.items()]
     trained = [task for task in own if task not in held] + drawn
-    training = [group for task in trained for group in _visit(task.name, task.rows, random)]
+    training = [it for task in trained for it in _visit(task.name, task.rows, epoch, random)]
     random.shuffle(training)
 
     found = Task("planted", [planted.row(held_facts, paragraphs, random) for _ in range(20)])

@@ -7,9 +7,6 @@ from pathlib import Path
 
 from training import mixture, packing
 
-#: Each words the written rows anew, and draws and generates the others again.
-_EPOCHS = 2
-
 
 def main() -> None:
     """Mix, tokenise and pack the rows."""
@@ -20,7 +17,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="read the public sets here, and download none")
     args = parser.parse_args()
     args.output.mkdir(parents=True, exist_ok=True)
-    mixes = [mixture.mix(args.data, seed) for seed in range(1, _EPOCHS + 1)]
+    mixes = [mixture.mix(args.data, epoch) for epoch in mixture.EPOCHS]
     for name, epochs in {"training": mixes, "tuning": mixes[:1]}.items():
         tokenised = (packing.tokenised(it[name], args.program, args.model) for it in epochs)
         trees = [tree for epoch in tokenised for tree in packing.trees(epoch)]

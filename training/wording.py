@@ -79,6 +79,16 @@ def negated(wording: str, random: Random) -> str | None:
     return None
 
 
+def both_ways(question: Question, target: Target, random: Random) -> list[Worded]:
+    """Return a yes-or-no question and its reverse, or nothing if it has none."""
+    ask, yes = random.choice(question.ask), target.get("true", 0.0)
+    if question.type != "noul":
+        return []
+    by_rule = negated(ask, random)
+    reverses = question.opposite + ([by_rule] if by_rule else [])
+    return [_noul(ask, yes), _noul(random.choice(reverses), 1 - yes)] if reverses else []
+
+
 def _vary_noul(question: Question, target: Target, random: Random) -> Worded:
     ask, yes = random.choice(question.ask), target.get("true", 0.0)
     sides = {"true": question.yes, "false": question.no}

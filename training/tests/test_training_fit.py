@@ -56,9 +56,9 @@ def train(model, tmp_path, monkeypatch):
         text = "".join(json.dumps(tree) + "\n" for tree in trees)
         (tmp_path / f"{name}.jsonl.gz").write_bytes(gzip.compress(text.encode()))
 
-    def run(name):
+    def run(name, *more):
         words = [model, tmp_path, tmp_path / name, "--skip", 1, 2]
-        words += ["--rate", 0.003, "--first-adapted", 1, "--steps", 120, "--steady", 80]
+        words += ["--rate", 0.003, "--first-adapted", 1, "--steps", 120, "--steady", 80, *more]
         monkeypatch.setattr(sys, "argv", ["fit", *map(str, words)])
         fit.main()
         return (tmp_path / name / "jet-2b.gguf").read_bytes()
@@ -71,6 +71,15 @@ def test_it_learns_under_both_rules(train, capsys):
     for row in capsys.readouterr().out.splitlines()[-2:]:
         _, _, accuracy, _, log_loss, *_ = row.split("|")
         assert float(accuracy) > 0.95 and float(log_loss) < 0.3, row
+
+
+def test_a_run_can_start_from_an_adapter_alone(train, capsys, tmp_path):
+    train("first")
+    capsys.readouterr()
+    train("second", "--start", tmp_path / "first" / "jet-2b.gguf", "--steps", 130)
+    line, _, _, *rows = capsys.readouterr().out.splitlines()
+    assert line.startswith("step 130 of 130")
+    assert [float(row.split("|")[2]) > 0.95 for row in rows] == [True, True]
 
 
 def test_a_killed_run_ends_with_the_bytes_of_an_unbroken_one(train, monkeypatch, tmp_path):

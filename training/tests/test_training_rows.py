@@ -36,8 +36,12 @@ def test_every_wording_of_a_written_row_has_weights_for_its_answers():
 def test_a_wording_flips_the_label_exactly_when_it_is_reversed():
     question = Question("noul", ["Is it wet?", "The road is wet."], ["Is it dry?"])
     random, seen = Random(1), set()
-    for _ in range(500):
-        worded = wording.varied(question, certain(True), random)
+    wordings = [wording.varied(question, certain(True), random) for _ in range(500)]
+    for _ in range(100):
+        plain, reverse = wording.both_ways(question, certain(True), random)
+        assert plain.targets != reverse.targets
+        wordings += [plain, reverse]
+    for worded in wordings:
         ask = worded.question["instructions"].lower()
         is_reversed = bool(re.search(r"dry|\bnot\b|false|untrue|wrong|\bno\b", ask))
         assert worded.targets == [[0.0, 1.0] if is_reversed else [1.0, 0.0]], worded
@@ -129,8 +133,8 @@ def test_a_long_list_is_read_only_where_its_options_part():
 
 @pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="no local copy of the public sets")
 def test_nothing_that_is_reported_on_is_trained_on():
-    mixed = mixture.mix(SHARED_DATA, seed=1)
-    requests = [it for group in mixed["training"] for it in group]
+    mixes = [mixture.mix(SHARED_DATA, epoch) for epoch in mixture.EPOCHS]
+    requests = [it for mixed in mixes for group in mixed["training"] for it in group]
     trained = {json.dumps(it.state) for it in requests}
     for task in prepare.TASKS:
         reported = {json.dumps(row.state) for row in prepare.splits(task, SHARED_DATA)["report"]}
