@@ -51,7 +51,8 @@ def main() -> None:
     torch.set_flush_denormal(True)
     torch.set_float32_matmul_precision("high")
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    model = Granite(Weights(args.model, device), range(*args.skip), args.first_adapted)
+    skipped = range(*args.skip)
+    model = Granite(Weights(args.model, device), skipped, args.first_adapted)
     optimiser = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.99), weight_decay=0, fused=True)
     trees = _trees(args.trees / "training.jsonl.gz")
     args.steps = args.steps or len(trees)
@@ -68,9 +69,12 @@ def main() -> None:
         done, average = state["step"], state["average"]
 
     def save(step: int) -> None:
+        partial = args.output / "partial"
         state = {"model": model.state_dict(), "optimiser": optimiser.state_dict()}
-        torch.save(state | {"step": step, "average": average}, args.output / "partial.pt")
-        (args.output / "partial.pt").replace(checkpoint)
+        torch.save(state | {"step": step, "average": average}, partial)
+        partial.replace(checkpoint)
+        export(average, skipped, step, partial)
+        partial.replace(args.output / "jet-2b.gguf")
 
     saved, losses = time.monotonic(), []
     for step in range(done, args.steps):
@@ -91,7 +95,6 @@ def main() -> None:
             saved = time.monotonic()
     save(max(done, args.steps))
     model.load_state_dict(average)
-    export(model, max(done, args.steps), args.output / "jet-2b.gguf")
     tuning = _trees(args.trees / "tuning.jsonl.gz")[: args.tuning_trees]
     figures = evaluate(model, [Batch(tree, device) for tree in tuning])
     rows = [[task, *(f"{it:.3f}" for it in row.values())] for task, row in figures.items()]

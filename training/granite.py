@@ -52,7 +52,6 @@ class Layer(nn.Module):
 
     def __init__(self, weights: Weights, index: int, is_adapted: bool, is_whole: bool) -> None:
         super().__init__()
-        self.index = index
         self.precision = frozen.precision(weights.device)
         self.head_size = int(weights.setting("rope.dimension_count"))
         self.epsilon = weights.setting("attention.layer_norm_rms_epsilon")
@@ -120,7 +119,6 @@ class Granite(nn.Module):
 
     def __init__(self, weights: Weights, skipped: range, first_adapted: int) -> None:
         super().__init__()
-        self.skipped = skipped
         self.layers = nn.ModuleList(
             Layer(weights, it, it >= first_adapted, it not in skipped)
             for it in range(int(weights.setting("block_count")))
@@ -153,22 +151,23 @@ class Granite(nn.Module):
         return functional.linear(states / self.logit_scale, self.embeddings).log_softmax(-1)
 
 
-def export(model: Granite, steps: int, path: Path) -> None:
-    """Write the adapter as llama.cpp reads it, with the layers that Jet is to skip."""
+def export(parameters: dict[str, Tensor], skipped: range, steps: int, path: Path) -> None:
+    """Write a model's parameters as llama.cpp's adapter, with the layers that Jet is to skip."""
     writer = gguf.GGUFWriter(path, "granite")
     writer.add_type("adapter")
     writer.add_string("adapter.type", "lora")
-    writer.add_uint32("jet.skipped_feed_forward.start", model.skipped.start)
-    writer.add_uint32("jet.skipped_feed_forward.end", model.skipped.stop)
+    writer.add_uint32("jet.skipped_feed_forward.start", skipped.start)
+    writer.add_uint32("jet.skipped_feed_forward.end", skipped.stop)
     writer.add_uint32("jet.training_steps", steps)
     q8_0 = gguf.GGMLQuantizationType.Q8_0
-    for layer in model.layers:
-        for name in layer.lora_a:
-            a, b = (it[name].detach().cpu() for it in (layer.lora_a, layer.lora_b))
-            stem = f"blk.{layer.index}.{name}.weight"
+    for key, values in parameters.items():
+        _, layer, part, matrix = key.split(".")
+        name = f"blk.{layer}.{matrix}.weight.{part}"
+        if part == "lora_a":
             # In the base's format, Jet's kernels round a layer's input once for both.
-            writer.add_tensor(f"{stem}.lora_a", gguf.quantize(a.numpy(), q8_0), raw_dtype=q8_0)
-            writer.add_tensor(f"{stem}.lora_b", b.half().numpy())
+            writer.add_tensor(name, gguf.quantize(values.cpu().numpy(), q8_0), raw_dtype=q8_0)
+        else:
+            writer.add_tensor(name, values.cpu().half().numpy())
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
