@@ -25,9 +25,12 @@ def _trees(path: Path) -> list[Json]:
     return [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
 
 
-def _rate(step: int, steady: int) -> float:
-    """It does not depend on the number of steps, so a finished run can be given more."""
-    return min((step + 1) / _WARM_UP_STEPS, 1, steady / (step + 1))
+def _rate(step: int, first: int, steady: int) -> float:
+    """It does not depend on the number of steps, so a finished run can be given more.
+
+    It warms up from the optimiser's first step, because Adam's first updates are its largest.
+    """
+    return min((step + 1 - first) / _WARM_UP_STEPS, 1) * min(steady / (step + 1), 1)
 
 
 def main() -> None:
@@ -60,25 +63,25 @@ def main() -> None:
         parser.error(f"there are trees for {len(trees)} steps")
 
     checkpoint = args.output / "checkpoint.pt"
-    done = restore(model, args.start) if args.start else 0
+    done = first = restore(model, args.start) if args.start else 0
     average = {name: it.clone() for name, it in model.state_dict().items()}
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location=device)
         model.load_state_dict(state["model"])
         optimiser.load_state_dict(state["optimiser"])
-        done, average = state["step"], state["average"]
+        first, done, average = state["first"], state["step"], state["average"]
 
     def save(step: int) -> None:
         partial = args.output / "partial"
         state = {"model": model.state_dict(), "optimiser": optimiser.state_dict()}
-        torch.save(state | {"step": step, "average": average}, partial)
+        torch.save(state | {"first": first, "step": step, "average": average}, partial)
         partial.replace(checkpoint)
         export(average, skipped, step, partial)
         partial.replace(args.output / "jet-2b.gguf")
 
     saved, losses = time.monotonic(), []
     for step in range(done, args.steps):
-        optimiser.param_groups[0]["lr"] = args.rate * _rate(step, args.steady)
+        optimiser.param_groups[0]["lr"] = args.rate * _rate(step, first, args.steady)
         loss = Batch(trees[step], device).loss(model, args.smoothing)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, error_if_nonfinite=True)
