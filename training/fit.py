@@ -72,7 +72,7 @@ def main() -> None:
         first, done, average = state["first"], state["step"], state["average"]
 
     def save(step: int) -> None:
-        partial = args.output / "partial"
+        partial = args.output / "checkpoint.partial"
         state = {"model": model.state_dict(), "optimiser": optimiser.state_dict()}
         torch.save(state | {"first": first, "step": step, "average": average}, partial)
         partial.replace(checkpoint)
