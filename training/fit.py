@@ -25,12 +25,12 @@ def _trees(path: Path) -> list[Json]:
     return [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
 
 
-def _rate(step: int, first: int, steady: int) -> float:
+def _rate(step: int, first: int, steady: int, least: float) -> float:
     """It does not depend on the number of steps, so a finished run can be given more.
 
     It warms up from the optimiser's first step, because Adam's first updates are its largest.
     """
-    return min((step + 1 - first) / _WARM_UP_STEPS, 1) * min(steady / (step + 1), 1)
+    return min((step + 1 - first) / _WARM_UP_STEPS, 1) * min(max(steady / (step + 1), least), 1)
 
 
 def main() -> None:
@@ -81,7 +81,8 @@ def main() -> None:
 
     saved, losses = time.monotonic(), []
     for step in range(done, args.steps):
-        optimiser.param_groups[0]["lr"] = args.rate * _rate(step, first, args.steady)
+        share = _rate(step, first, args.steady, trees[step]["least_rate"])
+        optimiser.param_groups[0]["lr"] = args.rate * share
         loss = Batch(trees[step], device).loss(model, args.smoothing)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, error_if_nonfinite=True)

@@ -1,7 +1,7 @@
 """Decides which requests are trained on, in what order, and which are for tuning."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
@@ -18,10 +18,8 @@ _ROWS = {
     **{"records": 800, "events": 260, "planted": 200, "padded": 20},
 }
 _TUNING_SHARE = 0.08
-#: By epoch, the share of states with an order in them, and of yes-or-no questions that are asked
-#: beside their negations. The first epoch teaches the tasks, and leaves those two skills weakest.
-_ORDERED_SHARES, _PAIRED_SHARES = (0.12, 0.2), (0, 0.6)
-EPOCHS = range(len(_ORDERED_SHARES))
+#: The share of a task's rows that the anchored epoch keeps, by the start of its name.
+_KEPT_SHARES = {"plain-": 1, "work-": 1, "records": 0.2, "": 0.4}
 #: So that `--template` and the other rules still work.
 _OTHER_PROMPTS = [
     *[("default", "mean"), ("classic", "mean")] * 2,
@@ -34,6 +32,33 @@ _OTHER_PROMPTS = [
 _OTHER_PROMPTS_SHARE = 0.04
 _ROWS_SHARING_A_LIST = 5
 _MOST_QUESTIONS = 4
+_LONGEST_REPEATED = 400
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """One pass over the rows."""
+
+    seed: int
+    #: The share of states with an order in them.
+    ordered: float
+    #: The share of yes-or-no questions that are asked beside their negations.
+    paired: float
+    #: Whether orders and negations have anchors, and the plain rows are taken.
+    is_anchored: bool = False
+    #: It ends after so many.
+    trees: int | None = None
+    #: As a share of the full learning rate.
+    least_rate: float = 0
+
+
+#: The first two teach the tasks. They leave a model that orders can sway, and that hedges on easy
+#: rows because so many of theirs are hard. The last is against both.
+EPOCHS = [
+    Epoch(1, ordered=0.12, paired=0),
+    Epoch(2, ordered=0.2, paired=0.6, trees=440),
+    Epoch(3, ordered=0.6, paired=0.5, is_anchored=True, least_rate=2 / 3),
+]
 
 
 @dataclass(frozen=True)
@@ -70,7 +95,25 @@ def _long_lists(task: str, rows: list[Row], random: Random) -> Iterator[Group]:
         yield group[:1] if prompt[1] == "mean" else group
 
 
-def _visit(task: str, rows: Iterable[Row], epoch: int, random: Random) -> Iterator[Group]:
+def _ordered(request: Request, random: Random) -> Group:
+    """One of its questions again, with an order in the state."""
+    # A long state would cost too many tokens for one question.
+    if len(str(request.state)) > _LONGEST_REPEATED:
+        return []
+    asked = [it for it in request.asked if not it.anchor]
+    # Options are the easier to sway.
+    [anchor] = random.choices(asked, [1 if it.question["type"] == "noul" else 2 for it in asked])
+    state = states.with_order(request.state, [anchor], random, states.LATER_ORDERS)
+    again = replace(request, state=state, asked=[replace(anchor, anchor=anchor)])
+    return [again] if state != request.state else []
+
+
+def _thinned(task: Task, random: Random) -> Task:
+    share = next(it for start, it in _KEPT_SHARES.items() if task.name.startswith(start))
+    return Task(task.name, [row for row in task.rows if random.random() < share])
+
+
+def _visit(task: str, rows: Iterable[Row], epoch: Epoch, random: Random) -> Iterator[Group]:
     """Each row once, in any wording."""
     listed = []
     for row in rows:
@@ -81,15 +124,22 @@ def _visit(task: str, rows: Iterable[Row], epoch: int, random: Random) -> Iterat
             chosen = random.sample(row.asked, min(len(row.asked), most))
             asked = []
             for it in chosen:
-                is_paired = _PAIRED_SHARES[epoch] and random.random() < _PAIRED_SHARES[epoch]
+                is_paired = epoch.paired and random.random() < epoch.paired
                 pair = wording.both_ways(*it, random) if is_paired else []
+                if pair and epoch.is_anchored:
+                    pair[1] = replace(pair[1], anchor=pair[0])
                 asked += pair or [wording.varied(*it, random)]
             state = row.state
-            if random.random() < _ORDERED_SHARES[epoch]:
+            is_ordered = random.random() < epoch.ordered
+            if is_ordered and not epoch.is_anchored:
                 state = states.with_order(state, asked, random)
             is_other = random.random() < _OTHER_PROMPTS_SHARE
             prompt = random.choice(_OTHER_PROMPTS) if is_other else (None, "auto")
-            yield [Request(task, states.reshaped(state, random), asked, *prompt)]
+            request = Request(task, states.reshaped(state, random), asked, *prompt)
+            yield [
+                request,
+                *(_ordered(request, random) if is_ordered and epoch.is_anchored else ()),
+            ]
     random.shuffle(listed)
     yield from _long_lists(task, listed, random)
 
@@ -112,13 +162,14 @@ def _tuning_variants(task: Task, random: Random) -> Iterator[Group]:
             yield [Request("ordered", states.with_order(row.state, [asked], random), [asked])]
 
 
-def mix(data: Path | None, epoch: int) -> dict[str, list[Group]]:
+def mix(data: Path | None, epoch: Epoch) -> dict[str, list[Group]]:
     """Return the groups for `training` in their order, and those for `tuning`.
 
     Each epoch words the written rows anew, and draws and generates the others again.
     """
-    random = Random(epoch + 1)
-    files = [written.read(path) for path in sorted(written.FOLDER.glob("*.toml"))]
+    random = Random(epoch.seed)
+    paths = written.FOLDER.glob("**/*.toml" if epoch.is_anchored else "*.toml")
+    files = [written.read(path) for path in sorted(paths)]
     facts = [fact for _, some in files for fact in some]
     own = [task for tasks, _ in files for task in tasks]
     held = [it for it in own if draw("tuning", it.name) < _TUNING_SHARE]
@@ -137,12 +188,15 @@ def mix(data: Path | None, epoch: int) -> dict[str, list[Group]]:
     drawn = [Task(it.name, random.sample(it.rows, _ROWS[it.name])) for it in sets]
     drawn += [Task(name, [make() for _ in range(_ROWS[name])]) for name, make in makers.items()]
     trained = [task for task in own if task not in held] + drawn
+    if epoch.is_anchored:
+        trained = [_thinned(task, random) for task in trained]
     training = [it for task in trained for it in _visit(task.name, task.rows, epoch, random)]
     random.shuffle(training)
 
     found = Task("planted", [planted.row(held_facts, paragraphs, random) for _ in range(20)])
     tuning = [it for task in [*public.tuning_tasks(data), found] for it in _tuning(task, task.name)]
     for task in held:
-        tuning += [*_tuning(task, "written"), *_tuning_variants(task, random)]
+        kind = "plain" if task.name.startswith("plain-") else "written"
+        tuning += [*_tuning(task, kind), *_tuning_variants(task, random)]
     random.shuffle(tuning)
     return {"training": training, "tuning": tuning}

@@ -33,11 +33,17 @@ class Batch:
         reads: dict[tuple[int, int, int], int] = {}
         forks: dict[tuple[int, int], int] = {}
         terms: list[tuple[int, int, float]] = []
-        candidates: list[tuple[int, float, float]] = []
+        candidates: list[tuple[int, float, float, int]] = []
+        starts: list[int] = []
         self.questions = tree["questions"]
         for number, question in enumerate(self.questions):
             rule = question["rule"]
-            for pairs, share in zip(question["reads"], question["target"], strict=True):
+            starts.append(len(candidates))
+            start, size = starts[number - question["anchor"]], len(question["target"])
+            anchors = range(start, start + size)[:: -1 if question["reverses_anchor"] else 1]
+            for pairs, share, anchor in zip(
+                question["reads"], question["target"], anchors, strict=True
+            ):
                 for node, token in pairs:
                     row = rows.setdefault(node, len(rows))
                     fork = (
@@ -49,7 +55,7 @@ class Batch:
                     terms.append((read, len(candidates), 1 / len(pairs) if rule == "mean" else 1.0))
                 # Weight spread over a long list would keep Jet from pruning it.
                 smoothed = 0.1 if rule == "constrained" else 1.0
-                candidates.append((number, share, smoothed / len(question["target"])))
+                candidates.append((number, share, smoothed / size, anchor))
 
         def columns(table: Sequence[Sequence[float]]) -> list[Tensor]:
             return [torch.tensor(column).to(device) for column in zip(*table, strict=True)]
@@ -58,7 +64,7 @@ class Batch:
         self.inputs = [torch.tensor(it).to(device) for it in [*parts, list(rows)]]
         self.fork, self.row, self.token = columns(list(reads))
         self.read, self.candidate, self.share_of_read = columns(terms)
-        self.question, self.target, self.uniform = columns(candidates)
+        self.question, self.target, self.uniform, self.anchor = columns(candidates)
         self.forks = len(forks) + 1
 
     def scores(self, model: Granite) -> tuple[Tensor, Tensor]:
@@ -70,9 +76,15 @@ class Batch:
         return scores, _log_softmax(scores, self.question, len(self.questions))
 
     def loss(self, model: Granite, smoothing: float) -> Tensor:
-        """Return the cross-entropy of the weights, as a mean over the questions."""
+        """Return the cross-entropy of the weights, as a mean over the questions.
+
+        A question with an anchor is held to the weights that the model gives that, and not to its
+        label. Its gradient is then the effect of the order or negation alone, with no label noise.
+        """
         scores, log_weights = self.scores(model)
         target = (1 - smoothing) * self.target + smoothing * self.uniform
+        is_own_anchor = self.anchor == torch.arange(len(target), device=target.device)
+        target = torch.where(is_own_anchor, target, log_weights.detach().exp()[self.anchor])
         total = target @ log_weights + _SPELLING * self.target.to(scores) @ scores
         return -total / len(self.questions)
 

@@ -26,6 +26,9 @@ class Scored:
     candidates: list[Tokens]
     rule: str
     target: list[float]
+    #: How many questions earlier in its group its anchor is, or 0.
+    anchor: int = 0
+    reverses_anchor: bool = False
 
     def read(self) -> list[list[int]]:
         """Return, for each candidate, the places of the tokens that count."""
@@ -58,16 +61,24 @@ def tokenised(groups: Sequence[Group], program: Path, model: Path) -> Iterator[l
     text = "\n".join(lines) + "\n"
     run = subprocess.run([program, model], input=text.encode(), stdout=subprocess.PIPE, check=True)
     answers = map(json.loads, run.stdout.splitlines())
-    for group in groups:
-        yield [
-            Scored(
-                it.task, tuple(of["prompt"]), list(map(tuple, of["candidates"])), of["rule"], target
-            )
-            for it in group
-            for of, target in zip(
-                next(answers), (t for a in it.asked for t in a.targets), strict=True
-            )
-        ]
+    return (list(_scored(group, answers)) for group in groups)
+
+
+def _scored(group: Group, answers: Iterator[Json]) -> Iterator[Scored]:
+    prompts = [(it, asked, t) for it in group for asked in it.asked for t in asked.targets]
+    owners = [id(asked) for _, asked, _ in prompts]
+    found = [of for _ in group for of in next(answers)]
+    for (request, asked, target), of in zip(prompts, found, strict=True):
+        anchor = asked.anchor or asked
+        yield Scored(
+            request.task,
+            tuple(of["prompt"]),
+            list(map(tuple, of["candidates"])),
+            of["rule"],
+            target,
+            owners.index(id(asked)) - owners.index(id(anchor)),
+            asked.question != anchor.question,
+        )
 
 
 def _shared(one: Tokens, other: Tokens) -> int:
@@ -123,6 +134,8 @@ def _tree(questions: list[Scored]) -> Json:
                 "task": it.task,
                 "rule": it.rule,
                 "target": it.target,
+                "anchor": it.anchor,
+                "reverses_anchor": it.reverses_anchor,
                 "reads": [
                     [[nodes_of[path][len(it.prompt) + at - 1], candidate[at]] for at in places]
                     for path, candidate, places in zip(

@@ -3,9 +3,12 @@
 import argparse
 import gzip
 import json
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from training import mixture, packing
+from training.tasks import Json
 
 
 def main() -> None:
@@ -17,10 +20,16 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="read the public sets here, and download none")
     args = parser.parse_args()
     args.output.mkdir(parents=True, exist_ok=True)
-    mixes = [mixture.mix(args.data, epoch) for epoch in mixture.EPOCHS]
-    for name, epochs in {"training": mixes, "tuning": mixes[:1]}.items():
-        tokenised = (packing.tokenised(it[name], args.program, args.model) for it in epochs)
-        trees = [tree for epoch in tokenised for tree in packing.trees(epoch)]
+
+    def packed(groups: list[mixture.Group]) -> Iterator[Json]:
+        return packing.trees(packing.tokenised(groups, args.program, args.model))
+
+    training: list[Json] = []
+    for epoch in mixture.EPOCHS:
+        mix = mixture.mix(args.data, epoch)
+        kept = islice(packed(mix["training"]), epoch.trees)
+        training += (tree | {"least_rate": epoch.least_rate} for tree in kept)
+    for name, trees in {"training": training, "tuning": list(packed(mix["tuning"]))}.items():
         text = "".join(json.dumps(tree, separators=(",", ":")) + "\n" for tree in trees)
         (args.output / f"{name}.jsonl.gz").write_bytes(gzip.compress(text.encode(), 6, mtime=0))
         questions = sum(len(tree["questions"]) for tree in trees)

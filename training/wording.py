@@ -30,6 +30,8 @@ class Worded:
 
     question: Json
     targets: list[list[float]]
+    #: An earlier question of its group, whose answer this must repeat or, if it differs, reverse.
+    anchor: "Worded | None" = None
 
 
 def _noul(instructions: str, yes: float, criteria: Json = None) -> Worded:

@@ -11,7 +11,7 @@ import pytest
 torch = pytest.importorskip("torch")
 gguf = pytest.importorskip("gguf")
 
-from training import fit, frozen, granite, packing  # noqa: E402
+from training import fit, frozen, granite, objective, packing  # noqa: E402
 
 SETTINGS = {
     **{"block_count": 3, "rope.dimension_count": 16},
@@ -53,7 +53,7 @@ def train(model, tmp_path, monkeypatch):
 
     for name, count in [("training", 1200), ("tuning", 100)]:
         trees = packing.trees(scored(it) for it in ["mean", "constrained"] * (count // 2))
-        text = "".join(json.dumps(tree) + "\n" for tree in trees)
+        text = "".join(json.dumps(tree | {"least_rate": 0}) + "\n" for tree in trees)
         (tmp_path / f"{name}.jsonl.gz").write_bytes(gzip.compress(text.encode()))
 
     def run(name, *more):
@@ -71,6 +71,19 @@ def test_it_learns_under_both_rules(train, capsys):
     for row in capsys.readouterr().out.splitlines()[-2:]:
         _, _, accuracy, _, log_loss, *_ = row.split("|")
         assert float(accuracy) > 0.95 and float(log_loss) < 0.3, row
+
+
+@pytest.mark.parametrize("is_reversed", [False, True])
+def test_a_question_with_an_anchor_is_held_to_its_weights(is_reversed, monkeypatch):
+    monkeypatch.setattr(objective, "_SPELLING", 0)
+    asked = [((1,), 0, False), ((2,), 0, False), ((3,), 2, is_reversed)]
+    group = [packing.Scored("", it, [(0,), (1,)], "mean", [1.0, 0.0], *more) for it, *more in asked]
+    [tree] = packing.trees(iter([group]))
+    weights = torch.tensor([[0.8, 0.2], [0.4, 0.6], [0.3, 0.7]])
+    logits = weights.log().requires_grad_()
+    objective.Batch(tree, torch.device("cpu")).loss(lambda *_: logits, 0).backward()
+    targets = torch.tensor([[1, 0], [1, 0], [0.2, 0.8] if is_reversed else [0.8, 0.2]])
+    assert torch.allclose(3 * logits.grad, weights - targets, atol=1e-6)
 
 
 def test_a_run_can_start_from_an_adapter_alone(train, capsys, tmp_path):

@@ -16,7 +16,7 @@ from training.generated import planted, records
 from training.tasks import Question, certain
 
 SHARED_DATA = ROOT.parent / "shared" / "data"
-FILES = [written.read(path) for path in sorted(written.FOLDER.glob("*.toml"))]
+FILES = [written.read(path) for path in sorted(written.FOLDER.glob("**/*.toml"))]
 
 
 def test_every_wording_of_a_written_row_has_weights_for_its_answers():
@@ -97,6 +97,21 @@ def test_an_order_leaves_the_state_in_place():
     for state in ["late", {"parcel": "late"}, ["late"]] * 50:
         ordered = states.with_order(state, asked, random)
         assert type(ordered) is type(state) and ordered != state and "late" in str(ordered)
+
+
+def test_an_anchor_has_the_same_labels_or_their_reverse():
+    random, kinds = Random(1), set()
+    rows = random.sample([row for tasks, _ in FILES for task in tasks for row in task.rows], 500)
+    for group in mixture._visit("", rows, mixture.EPOCHS[-1], random):
+        prompt = {"prompt": [], "candidates": [], "rule": "mean"}
+        answers = ([prompt for it in request.asked for _ in it.targets] for request in group)
+        scored = list(packing._scored(group, answers))
+        for place, it in enumerate(scored):
+            anchor = scored[place - it.anchor]
+            assert 0 <= it.anchor <= place and not anchor.anchor
+            assert it.target == pytest.approx(anchor.target[:: -1 if it.reverses_anchor else 1])
+            kinds.add((it.anchor > 0, it.reverses_anchor))
+    assert kinds == {(False, False), (True, False), (True, True)}
 
 
 @pytest.mark.parametrize("rule", ["mean", "constrained"])
