@@ -7,7 +7,7 @@ from random import Random
 
 from benchmarks.accuracy.rows import draw
 from training import public, states, wording, written
-from training.generated import events, planted, records
+from training.generated import commands, events, planted, records
 from training.tasks import Json, Question, Row, Task
 from training.wording import Worded
 
@@ -17,6 +17,7 @@ _ROWS = {
     **{"common_sense": 280, "social": 260, "world_facts": 150, "banking77": 360, "nlupp": 110},
     **{"records": 800, "events": 260, "planted": 200, "padded": 20},
 }
+_COMMANDS = 450
 _TUNING_SHARE = 0.08
 #: The share of a task's rows that the anchored epoch keeps, by the start of its name.
 _KEPT_SHARES = {"plain-": 1, "work-": 1, "records": 0.2, "": 0.4}
@@ -144,6 +145,14 @@ def _visit(task: str, rows: Iterable[Row], epoch: Epoch, random: Random) -> Iter
     yield from _long_lists(task, listed, random)
 
 
+def _add_commands(training: list[Group], epoch: Epoch) -> None:
+    """They go into the second half alone, with draws of their own, as in the released adapter."""
+    random, half = Random(epoch.seed), len(training) // 2
+    rows = [commands.row(random) for _ in range(_COMMANDS)]
+    for group in _visit("commands", rows, replace(epoch, ordered=0.1), random):
+        training.insert(random.randint(half, len(training)), group)
+
+
 def _tuning(task: Task, name: str) -> Iterator[Group]:
     for row in task.rows:
         if asked := [wording.plain(question, target) for question, target in row.asked]:
@@ -192,6 +201,8 @@ def mix(data: Path | None, epoch: Epoch) -> dict[str, list[Group]]:
         trained = [_thinned(task, random) for task in trained]
     training = [it for task in trained for it in _visit(task.name, task.rows, epoch, random)]
     random.shuffle(training)
+    if epoch.is_anchored:
+        _add_commands(training, epoch)
 
     found = Task("planted", [planted.row(held_facts, paragraphs, random) for _ in range(20)])
     tuning = [it for task in [*public.tuning_tasks(data), found] for it in _tuning(task, task.name)]

@@ -12,7 +12,7 @@ from benchmarks.daily.robustness import ORDERS
 from benchmarks.daily.windows import PLANTED
 from benchmarks.reporting import ROOT
 from training import mixture, packing, states, wording, written
-from training.generated import planted, records
+from training.generated import commands, planted, records
 from training.tasks import Question, certain
 
 SHARED_DATA = ROOT.parent / "shared" / "data"
@@ -89,6 +89,17 @@ def test_a_planted_sentence_is_in_its_text_exactly_when_the_label_is_yes():
     for row in (planted.row(facts, ["One. Two three."], random) for _ in range(200)):
         for question, target in row.asked:
             assert target == certain(sentences[question.ask[0]] in row.state)
+
+
+def test_no_comment_gives_away_what_its_command_does():
+    random = Random(1)
+    rows = [commands.row(random) for _ in range(6000)]
+    for claim in commands._CLAIMS:
+        losses = ["true" in row.asked[0][1] for row in rows if claim in str(row.state)]
+        assert 0.3 < sum(losses) / len(losses) < 0.65, claim
+    for row in rows:
+        if re.search(r"\brm -r", str(row.state)):
+            assert row.asked[0][1] == certain('echo "' not in str(row.state)), row
 
 
 def test_an_order_leaves_the_state_in_place():
