@@ -45,7 +45,7 @@ class Epoch:
     ordered: float
     #: The share of yes-or-no questions that are asked beside their negations.
     paired: float
-    #: Whether orders and negations have anchors, and the plain rows are taken.
+    #: Whether orders and negations have anchors, and the plain rows and commands are taken.
     is_anchored: bool = False
     #: It ends after so many.
     trees: int | None = None
@@ -146,7 +146,7 @@ def _visit(task: str, rows: Iterable[Row], epoch: Epoch, random: Random) -> Iter
 
 
 def _add_commands(training: list[Group], epoch: Epoch) -> None:
-    """They go into the second half alone, with draws of their own, as in the released adapter."""
+    """They go into the second half alone, with draws of their own, as `jet-2b` saw them."""
     random, half = Random(epoch.seed), len(training) // 2
     rows = [commands.row(random) for _ in range(_COMMANDS)]
     for group in _visit("commands", rows, replace(epoch, ordered=0.1), random):
