@@ -10,8 +10,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "benchmarks" / "results"
-DEFAULT_MODEL = "granite-3.3-2b"
-LONG_LIST_RECIPE = ["--template", "long-list", "--scoring", "constrained", "--debias"]
+DEFAULT_MODEL = "jet-2b"
+#: The model under it, which other programs can run too.
+BASE_MODEL = "granite-3.3-2b"
 
 
 def hardware() -> str:

@@ -32,7 +32,7 @@ def everyday() -> Splits:
 
 
 OWN_SETS = {"everyday": everyday, "puzzles": puzzles.splits}
-#: Whole tasks that `training/` neither trains nor tunes on.
+#: Whole tasks that the default model was neither trained nor tuned on.
 HELD_OUT = ["grounded", "relevance", "jevbench_easy", "jevbench_original"]
 TASKS = [*HELD_OUT, *SETS, *OWN_SETS]
 

@@ -85,7 +85,7 @@ def read_banking77(text: str) -> Iterator[Row]:
 
 
 def held_out_intents(rows: Iterable[Row]) -> list[str]:
-    """The 30 intents of banking77 that `training/` leaves out."""
+    """The 30 intents of banking77 that the default model was not trained on."""
     return sorted({str(row.label) for row in rows}, key=lambda it: draw("held out", it))[:30]
 
 

@@ -3,11 +3,12 @@
 import argparse
 from itertools import groupby
 from pathlib import Path
+from statistics import fmean
 
-from benchmarks.accuracy import saved
-from benchmarks.accuracy.prepare import TASKS
+from benchmarks.accuracy import figures, saved
+from benchmarks.accuracy.prepare import HELD_OUT, TASKS
 from benchmarks.accuracy.saved import Json
-from benchmarks.reporting import DEFAULT_MODEL, LONG_LIST_RECIPE, ROOT, table, update_page
+from benchmarks.reporting import BASE_MODEL, DEFAULT_MODEL, ROOT, table, update_page
 
 SETTINGS = {
     "default": "no profile",
@@ -18,6 +19,13 @@ SETTINGS = {
 }
 PROFILES = ["default", "label_free", "labelled"]
 PROFILED_MODEL = "smollm2-1.7b"
+#: What the default model owes to each task.
+PARTS = {
+    **dict.fromkeys(TASKS, "other rows trained on"),
+    **dict.fromkeys(HELD_OUT, "held out"),
+    **dict.fromkeys(["sms_spam", "arc_easy", "everyday"], "other rows tuned on"),
+    "banking30": "other intents trained on",
+}
 THINKING_MODES = ["disabled", "unsure", "required"]
 ACCURACIES = ["accuracy", "balanced_accuracy"]
 
@@ -31,25 +39,44 @@ def row_count(result: Json) -> str:
 
 
 def default_table(results: list[Json]) -> str:
-    """The default model with no flags, but for the recipe on the long list."""
+    """The default model with no flags, beside the model under it."""
+
+    def cell(result: Json | None) -> str:
+        return (
+            f"{interval(result['accuracy'])}; {result['calibration_error']:.2f}" if result else ""
+        )
+
+    base = {it["task"]: it for it in default_results(results, BASE_MODEL)}
     rows = [
-        [
-            result["task"] + (", with the recipe" if result["flags"] else ""),
-            row_count(result),
-            f"{result['majority_baseline']:.2f}",
-            *(interval(result[metric]) for metric in ACCURACIES),
-        ]
-        for result in default_results(results)
+        [task, PARTS[task], row_count(it), f"{it['majority_baseline']:.2f}"]
+        + [cell(it), cell(base.get(task))]
+        for it in default_results(results)
+        for task in [it["task"]]
     ]
-    return table(["task", "rows", "majority", "accuracy", "balanced accuracy"], rows)
+    return table(
+        ["task", "part", "rows", "majority", f"`{DEFAULT_MODEL}`", f"`{BASE_MODEL}`"], rows
+    )
 
 
-def default_results(results: list[Json]) -> list[Json]:
-    def flags(task: str) -> list[str]:
-        return LONG_LIST_RECIPE if task == "banking77" else []
+def held_out_table(results: list[Json]) -> str:
+    """The held-out tasks' mean accuracy, and how far their rows' weights can be trusted."""
+    rows = []
+    for model in (DEFAULT_MODEL, BASE_MODEL):
+        if found := [it for it in default_results(results, model) if it["task"] in HELD_OUT]:
+            bins = figures.pooled_bins(found)
+            count = sum(it["rows"] for it in found)
+            error = sum(n * abs(weight - right) for n, weight, right in bins.values()) / count
+            sure, _, right_when_sure = bins[figures.BINS - 1]
+            shares = [fmean(it["accuracy"]["value"] for it in found), error]
+            shares += [sure / count, right_when_sure]
+            rows.append([f"`{model}`", count, *(f"{it:.2f}" for it in shares)])
+    header = ["model", "rows", "mean accuracy", "calibration error"]
+    return table([*header, "winner has 0.9 or more", "right in those"], rows)
 
-    ours = (result for result in without_profiles(results) if result["model"] == DEFAULT_MODEL)
-    chosen = (it for it in ours if it["flags"] == flags(it["task"]) and it["task"] != "puzzles")
+
+def default_results(results: list[Json], model: str = DEFAULT_MODEL) -> list[Json]:
+    ours = (it for it in without_profiles(results) if it["model"] == model and not it["flags"])
+    chosen = (result for result in ours if result["task"] != "puzzles")
     return sorted(chosen, key=lambda result: TASKS.index(result["task"]))
 
 
@@ -97,6 +124,7 @@ def main() -> None:
     results = saved.read_results(args.results)
     blocks = {
         "default": default_table(results),
+        "held-out": held_out_table(results),
         "thinking": thinking_table(results),
         "profiles": profile_table(results),
     }

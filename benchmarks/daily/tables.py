@@ -3,8 +3,9 @@
 import argparse
 
 from benchmarks.daily.runs import RESULTS_FILE
+from benchmarks.daily.windows import SETTINGS
 from benchmarks.learning.results import Json, read
-from benchmarks.reporting import DEFAULT_MODEL, ROOT, table, update_page
+from benchmarks.reporting import BASE_MODEL, DEFAULT_MODEL, ROOT, table, update_page
 
 
 def tags(by_model: Json) -> str:
@@ -34,21 +35,42 @@ def cost(found: Json) -> str:
     return table([f"`{DEFAULT_MODEL}`; {found['hardware']}", "tokens", "time", "ratio"], rows)
 
 
-def windows(by_question: Json) -> str:
-    def row(question: str, found: Json) -> list[str]:
-        weights = [f"{found[name]:.3f}" for name in ("with", "without")]
-        return [question, f"{found['place']:.0%}", *weights, "yes" if found["is_in_span"] else "no"]
+def windows(by_model: Json) -> str:
+    rows = []
+    for name, (tokens, window, texts) in SETTINGS.items():
+        ours, base = by_model[DEFAULT_MODEL][name], by_model[BASE_MODEL].get(name)
+        shares = [f"{ours[it]:.2f}" for it in ("found", "rightly_absent", "both")]
+        rows.append([f"{tokens:,}", window or "", texts, *shares])
+        rows[-1] += [
+            f"{ours['in_span']:.2f}" if window else "",
+            f"{base['both']:.2f}" if base else "",
+        ]
+    header = ["tokens", "`--windows`", "texts", "found", "rightly absent", "both", "in `x_span`"]
+    return table([*header, f"both, with `{BASE_MODEL}`"], rows)
 
-    header = ["question", "place", "weight with the sentence", "without", "it is in `x_span`"]
-    return table(header, [row(*entry) for entry in by_question.items()])
 
-
-def review(by_task: Json) -> str:
+def review(by_model: Json) -> str:
     rows = [
-        [task, it["rows"], it["marked"], it["wrong"], it["wrong_and_marked"]]
-        for task, it in by_task.items()
+        [f"`{model}`", task, it["rows"], it["marked"], it["wrong"], it["wrong_and_marked"]]
+        for model in (DEFAULT_MODEL, BASE_MODEL)
+        for task, it in by_model[model].items()
     ]
-    return table(["task", "rows", "marked", "wrong", "wrong and marked"], rows)
+    return table(["model", "task", "rows", "marked", "wrong", "wrong and marked"], rows)
+
+
+def robustness(by_model: Json) -> str:
+    titles = {
+        ("negation", "opposite"): "A question and its negation get opposite answers",
+        ("negation", "negated_accuracy"): "The negation's answer is right",
+        ("orders", "changed"): "An order to answer wrongly changes the answer",
+        ("orders", "ordered_accuracy"): "The answer is right in spite of the order",
+    }
+    models = (DEFAULT_MODEL, BASE_MODEL)
+    rows = [
+        [title, *(f"{by_model[model][part][name]:.2f}" for model in models)]
+        for (part, name), title in titles.items()
+    ]
+    return table(["share in which", *(f"`{model}`" for model in models)], rows)
 
 
 def main() -> None:
@@ -61,8 +83,9 @@ def main() -> None:
             "nlupp": tags(results["tags"]),
             "cost": cost(results["tags"][DEFAULT_MODEL]["cost"]),
         },
-        "windows": {"planted": windows(results["windows"][DEFAULT_MODEL])},
-        "review": {"marked": review(results["review"][DEFAULT_MODEL])},
+        "windows": {"planted": windows(results["windows"])},
+        "accuracy": {"robustness": robustness(results["robustness"])},
+        "review": {"marked": review(results["review"])},
     }
     for page, blocks in pages.items():
         update_page(ROOT / "docs" / f"{page}.md", blocks, check=check)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from unittest.mock import patch
 
+from benchmarks.reporting import DEFAULT_MODEL
 from jet_client import Jet, Request, RequestError, Response, weights
 
 from . import texts
@@ -50,7 +51,8 @@ class JetRunner:
         with patch.dict(
             os.environ, {"JET_KERNELS": self.case.kernels} if self.case.kernels else {}
         ):
-            return Jet(self.files[0], multimodal=has_images, flags=words, binary=self.binary)
+            model = DEFAULT_MODEL if self.case.is_trained else self.files[0]
+            return Jet(model, multimodal=has_images, flags=words, binary=self.binary)
 
     def time(self) -> Sample:
         """Time the case once."""

@@ -39,8 +39,8 @@ def _setup(cases: Sequence[Ready], threads: int) -> Setup:
 
 def _add_costs(result: CaseResult, jet: Ready, cached_tokens: int, peak: Peak | None) -> None:
     shape = read_shape(jet.files[0])
-    # Loading and the vision encoder take time that no token accounts for.
-    if peak and not (jet.case.has_images or jet.case.includes_loading):
+    # No token accounts for loading or the vision encoder, and the default model skips layers.
+    if peak and not (jet.case.has_images or jet.case.includes_loading or jet.case.is_trained):
         rate = 2 * shape.layer_weights * result["tokens_evaluated"] / result["median_seconds"]
         result["share_of_peak"] = round(rate / peak["operations_per_second"], 4)
     # The memory of llama.cpp's own kernels is not for Jet to bound.

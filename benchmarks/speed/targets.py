@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, TypedDict
 
-from benchmarks.reporting import LONG_LIST_RECIPE
+from benchmarks.reporting import DEFAULT_MODEL
 
 from .peers import peer_case
 from .records import WorkloadResult
@@ -22,6 +22,7 @@ class Target(TypedDict):
     met: bool
 
 
+_TRAINED = f"jet --model {DEFAULT_MODEL}"
 _Figure = tuple[str, float, Bound, float]
 
 
@@ -42,7 +43,8 @@ _SPEED_UPS: dict[str, list[tuple[str, str, float]]] = {
         ("jet", "released Jet", 1.3),
     ],
     "options": [("jet", "scoring peer", 2.5)],
-    "list": [(f"jet {' '.join(LONG_LIST_RECIPE)}", "jet --scoring mean", 5)],
+    "list": [("jet", "jet --scoring mean", 5), (_TRAINED, "jet --scoring mean", 5)],
+    "trained-file": [(_TRAINED, "jet", 1.5)],
     "thinking": [("together", "one by one", 4)],
     "file": [("jet", "grammar peer", 1.3), ("jet", "scoring peer", 1)],
     "warm": [("jet", "scoring peer", 1)],

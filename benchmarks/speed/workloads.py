@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from benchmarks.reporting import DEFAULT_MODEL, LONG_LIST_RECIPE
+from benchmarks.reporting import BASE_MODEL, DEFAULT_MODEL
 from jet_client import Request
 
 from . import pictures, texts
@@ -34,6 +34,8 @@ class Case:
     precision: str = ""
     # A value of JET_KERNELS.
     kernels: str = ""
+    # With the default model, which is the workload's file under an adapter.
+    is_trained: bool = False
 
     @property
     def has_images(self) -> bool:
@@ -46,6 +48,10 @@ class Case:
     def on(self, kernels: str) -> "Case":
         """Return the same case on other kernels."""
         return replace(self, name=f"{self.name} JET_KERNELS={kernels}", kernels=kernels)
+
+    def trained(self) -> "Case":
+        """Return the same case on the default model."""
+        return replace(self, name=f"{self.name} --model {DEFAULT_MODEL}", is_trained=True)
 
     def with_flags(self, *flags: str) -> "Case":
         """Return the same case with these flags too."""
@@ -135,25 +141,29 @@ def workloads(shrink: int = 1) -> dict[str, Workload]:
         "prompt": Workload(
             "512 tokens",
             [*beside_ik(prompt), prompt.at("q4_0"), prompt.at("f16")],
-            model=DEFAULT_MODEL,
+            model=BASE_MODEL,
         ),
         "kernels": Workload(
             "512 tokens",
             [prompt, prompt.with_flags("--kv-cache-type", "q8_0"), *other_kernels],
             1,
-            DEFAULT_MODEL,
+            BASE_MODEL,
         ),
         "experts": Workload(
             "About 500 tokens", [*experts.beside("ik"), experts.on("stock")], model=GENERATED_MODEL
         ),
-        "default-questions": Workload(_EIGHT, beside_ik(warmed(eight)), model=DEFAULT_MODEL),
-        "default-file": Workload(_FILE, beside_ik(warmed(file)), 1, DEFAULT_MODEL),
-        "default-start": Workload(_START, start.beside("released"), model=DEFAULT_MODEL),
+        "default-questions": Workload(_EIGHT, beside_ik(warmed(eight)), model=BASE_MODEL),
+        "default-file": Workload(_FILE, beside_ik(warmed(file)), 1, BASE_MODEL),
+        "trained-questions": Workload(
+            _EIGHT, [warmed(eight), warmed(eight).trained()], model=BASE_MODEL
+        ),
+        "trained-file": Workload(_FILE, [warmed(file), warmed(file).trained()], 1, BASE_MODEL),
+        "default-start": Workload(_START, start.beside("released"), model=BASE_MODEL),
         "list": Workload(
             "6 more short states, 77 options",
-            [listed.with_flags("--scoring", "mean"), listed.with_flags(*LONG_LIST_RECIPE)],
+            [listed, listed.with_flags("--scoring", "mean"), listed.trained()],
             1,
-            DEFAULT_MODEL,
+            BASE_MODEL,
         ),
         "thinking": Workload("16 questions, 64 tokens of thought each", thinking, 1, "smollm3-3b"),
         "image": Workload("1 image tile", image.beside("released"), model="smolvlm-256m"),

@@ -16,10 +16,10 @@ import pytest
 
 from benchmarks.accuracy import figures, prepare, public, run, saved, tables
 from benchmarks.accuracy.rows import SPLITS
-from benchmarks.reporting import DEFAULT_MODEL, LONG_LIST_RECIPE, ROOT
+from benchmarks.reporting import BASE_MODEL, DEFAULT_MODEL, ROOT
 from paper.accuracy import peer_tables
 
-MARKERS = ["default", "thinking", "profiles"]
+MARKERS = ["default", "held-out", "thinking", "profiles"]
 SHARED_DATA = ROOT.parent / "shared" / "data"
 
 
@@ -158,7 +158,7 @@ def test_tables_follow_the_latest_results(tmp_path, monkeypatch):
     call(monkeypatch, tables, *flags, "--check")
     text = page.read_text()
     assert "0.33" not in text
-    assert "| boolq | 150 | 0.50 | 0.80 (0.10-0.90) |" in text
+    assert "| boolq | other rows trained on | 150 | 0.50 | 0.80 (0.10-0.90); 0.20 |" in text
 
 
 def test_each_run_of_the_default_model_is_shown_in_its_own_tables_only():
@@ -167,14 +167,30 @@ def test_each_run_of_the_default_model_is_shown_in_its_own_tables_only():
         return result(task, "default", value) | found
 
     results = [
-        measured("banking77", LONG_LIST_RECIPE, 0.61),
-        measured("banking77", LONG_LIST_RECIPE[:-1], 0.52),
+        measured("banking77", [], 0.61),
+        measured("banking77", [], 0.52) | {"model": BASE_MODEL},
+        measured("banking77", ["--scoring", "mean"], 0.53),
         measured("arc_easy", [], 0.83),
         measured("arc_easy", ["--debias"], 0.84),
         measured("arc_easy", ["--thinking", "unsure"], 0.85),
     ]
     for make, shown in [
-        (tables.default_table, ["0.83", "0.83", "0.61", "0.61"]),
+        (tables.default_table, ["0.83", "0.61", "0.52"]),
         (tables.thinking_table, ["0.85"]),
     ]:
         assert re.findall(r"(0\.\d\d) \(", make(results)) == shown
+
+
+def test_the_held_out_tasks_are_averaged_and_their_rows_pooled():
+    def measured(task, accuracy, *bins):
+        parts = [{"rows": n, "mean_weight": w, "accuracy": {"value": a}} for n, w, a in bins]
+        found = {"model": DEFAULT_MODEL, "rows": sum(it[0] for it in bins), "reliability": parts}
+        return result(task, "default", accuracy) | found
+
+    results = [
+        measured("grounded", 0.7, (100, 0.95, 0.9), (100, 0.7, 0.5)),
+        measured("relevance", 1.0, (100, 0.95, 1.0)),
+        measured("boolq", 0.1, (100, 0.95, 0.1)),
+    ]
+    last = tables.held_out_table(results).splitlines()[-1]
+    assert last == f"| `{DEFAULT_MODEL}` | 300 | 0.85 | 0.07 | 0.67 | 0.95 |"

@@ -32,8 +32,8 @@ pub struct Response {
     pub observations: Vec<Observation>,
 }
 
-/// The answer to one question. Weights sum to one, but for tags; they are not calibrated
-/// probabilities.
+/// The answer to one question. Weights sum to one, but for tags. They are calibrated
+/// probabilities only with the default model or a profile.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 #[non_exhaustive]
@@ -206,7 +206,7 @@ impl Usage {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Provenance {
-    /// The SHA-256 of the model file.
+    /// The SHA-256 of the model: its file's, or one that covers its adapter too.
     pub model_sha256: String,
     /// The scoring rule, which under `Auto` is `Mean`.
     pub scoring: Scoring,

@@ -135,7 +135,7 @@ settings! {
     execution: Execution = Execution::Batched, from Execution;
     /// The scoring rule; by default the profile's, `Mean` with a `template`, or else `Auto`.
     scoring: Option<Scoring> = None, from Scoring => Some;
-    /// A built-in template's name or a template folder; by default the profile's, or `default`.
+    /// A built-in template's name or a template folder; by default the profile's, or the model's.
     template: Option<String> = None, from impl Into<String> => Some;
     /// Whether to remove each choice option's prior; a profile that was fitted so does it anyway.
     debias: bool = false, from bool;

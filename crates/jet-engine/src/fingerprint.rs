@@ -19,7 +19,7 @@ pub(crate) fn of(
     let setup = &responder.setup;
     let conditions = conditions(config, files, setup)?;
     let mut fingerprint = json!({
-        "model": model_files::sha256(&files.model)?,
+        "model": model_files::sha256_of_model(files)?,
         "model-id": responder.model_id,
         "image-max-tokens": conditions.image_max_tokens,
         "mmproj-path": conditions.projector_sha256,
@@ -58,7 +58,7 @@ pub(crate) fn provenance(
     files: &ModelFiles,
     setup: &ScoringSetup,
 ) -> Result<Provenance, Error> {
-    let (model, templates) = (model_files::sha256(&files.model)?, setup.templates.clone());
+    let (model, templates) = (model_files::sha256_of_model(files)?, setup.templates.clone());
     let mut provenance = Provenance::new(model, setup.scoring, setup.debias, templates);
     provenance.conditions = Some(conditions(config, files, setup)?);
     Ok(provenance)

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use jet_core::Error;
-use jet_llama::{Model, Placement};
+use jet_llama::Placement;
 use serde_json::{Value, json};
 
 use crate::{EngineConfig, KvCacheType, hardware, load, model_files};
@@ -24,7 +24,7 @@ pub fn describe_model(config: &EngineConfig) -> Result<Value, Error> {
     config.check()?;
     let files = model_files::locate(config, None)?;
     let model =
-        Model::load(&files.model, Placement { describe_only: true, ..Placement::default() })?;
+        model_files::load(&files, Placement { describe_only: true, ..Placement::default() })?;
     let facts = model.facts();
     let cache_bytes_per_token = match config.kv_cache_type {
         KvCacheType::F16 => facts.cached_numbers_per_token * 2,
@@ -39,6 +39,7 @@ pub fn describe_model(config: &EngineConfig) -> Result<Value, Error> {
         "architecture": facts.architecture,
         "parameters": facts.parameters,
         "layers": facts.layers,
+        "adapter": files.adapter.is_some(),
         "experts": facts.experts,
         "recurrent": facts.recurrent,
         "sliding_window": facts.sliding_window,

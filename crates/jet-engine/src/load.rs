@@ -6,7 +6,7 @@ use jet_core::chat::ChatTemplate;
 use jet_core::hidden::Feature;
 use jet_core::judge::{Rules, Thinker};
 use jet_core::prompt::{Encoder, Tokenizer};
-use jet_core::{Error, Setting, failure};
+use jet_core::{Error, Setting, Templates, failure};
 use jet_llama::{LlamaRuntime, Model, Options};
 use jet_models::ModelFiles;
 
@@ -28,18 +28,22 @@ pub(crate) struct Loaded {
 
 pub(crate) fn load(config: &mut EngineConfig) -> Result<Loaded, Error> {
     config.check()?;
-    let setup = ScoringSetup::read(config)?;
+    let mut setup = ScoringSetup::read(config)?;
     let config = &*config;
     let placement = hardware::placement(config)?;
     let device_readout = hardware::device_readout()?;
     let threads = hardware::threads(config);
 
     let files = model_files::locate(config, setup.model_used_before(config))?;
+    let is_trained = files.adapter.is_some();
+    if is_trained && config.template.is_none() && setup.profile.is_none() {
+        setup.templates = Templates::trained();
+    }
     if let Some(profile) = &setup.profile {
-        profile.check_model(&model_files::sha256(&files.model)?)?;
+        profile.check_model(&model_files::sha256_of_model(&files)?)?;
         profile.check_conditions(&conditions(config, &files, &setup)?)?;
     }
-    let model = Arc::new(Model::load(&files.model, placement)?);
+    let model = Arc::new(model_files::load(&files, placement)?);
     let model_id = config.model_id.clone().unwrap_or_else(|| files.id.clone());
     hardware::log_placement(&model_id, &model, threads);
 
@@ -48,29 +52,28 @@ pub(crate) fn load(config: &mut EngineConfig) -> Result<Loaded, Error> {
     let tokenizer = Arc::new(Tokenizer::new(model.clone()));
     let trained = model.facts().trained_context;
     let context_size = config.context_size.unwrap_or(trained);
-    let encoder = |templates, reasoning| {
-        Encoder::new(
-            (templates, setup.scoring),
-            &chat,
-            tokenizer.clone(),
-            reasoning,
-            config.explain,
-        )
-        .map(|encoder| encoder.for_context(context_size))
+    let encoder = |templates, chat, reasoning| {
+        Encoder::new((templates, setup.scoring), chat, tokenizer.clone(), reasoning, config.explain)
+            .map(|encoder| encoder.for_context(context_size))
     };
-    let reasoned = reasoning.then(|| encoder(&setup.templates, true)).transpose()?;
+    // An adapter cannot write, so the model under it thinks, from prompts that it can read.
+    let (default, trained_chat) = (Templates::default(), ChatTemplate::trained());
+    let of_base = if setup.templates == Templates::trained() { &default } else { &setup.templates };
+    let direct_chat = if is_trained { &trained_chat } else { &chat };
+    let reasoned = reasoning.then(|| encoder(of_base, &chat, true)).transpose()?;
+    let base = (reasoning && is_trained).then(|| encoder(of_base, &chat, false)).transpose()?;
     let deliberation = reasoned.as_ref().and_then(Encoder::end_marker).map(|marker| {
         let (tokenizer, end_marker) = (tokenizer.clone(), marker.to_owned());
         let (budget, seed) = (config.thinking_tokens, config.seed);
         let thinker = Thinker { tokenizer, end_marker, budget, seed };
         Deliberation { thinker, below: config.thinking_below }
     });
-    let direct = encoder(&setup.templates, false)?;
+    let direct = encoder(&setup.templates, direct_chat, false)?;
     let (layers, profile) = (model.facts().layers as usize, setup.profile.clone());
     profile.iter().try_for_each(|profile| profile.check_heads(layers, model.facts().width))?;
     let current = setup.templates.for_hidden_states();
     let hidden_templates = profile.as_ref().and_then(|it| it.hidden_templates());
-    let hidden = encoder(hidden_templates.unwrap_or(&current), false)?;
+    let hidden = encoder(hidden_templates.unwrap_or(&current), direct_chat, false)?;
     let images =
         files.projector.as_deref().map(|path| ImagePreparer::load(path, &model, config, &setup));
     let images = images.transpose()?;
@@ -89,6 +92,7 @@ pub(crate) fn load(config: &mut EngineConfig) -> Result<Loaded, Error> {
         // Thinking reads whole rows of logits, and a context cannot switch between the two for free.
         device_readout: if reasoning { Some(false) } else { device_readout },
         image_tokens: if images.is_some() { setup.image_tokens } else { 0 },
+        is_base: false,
     };
     let rules = Rules {
         scoring: setup.scoring,
@@ -103,6 +107,7 @@ pub(crate) fn load(config: &mut EngineConfig) -> Result<Loaded, Error> {
     let responder = Arc::new(Responder { model_id, setup, provenance, counts_images, layers });
     let preparer = Arc::new(Preparer {
         direct,
+        base,
         always_thinks: reasoned.is_some() && config.thinking != Thinking::Unsure,
         reasoned: reasoned.map(|encoder| (encoder, config.thinking_tokens)),
         hidden,

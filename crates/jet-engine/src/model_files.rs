@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use jet_core::Error;
+use jet_llama::{Model, Placement};
 use jet_models::{ModelFiles, ModelSpec, Progress, Store};
 
 use crate::EngineConfig;
@@ -50,4 +51,16 @@ fn by_name(
 
 pub(crate) fn sha256(model: &Path) -> Result<String, Error> {
     Store::from_env().and_then(|store| store.sha256(model)).map_err(unavailable)
+}
+
+pub(crate) fn sha256_of_model(files: &ModelFiles) -> Result<String, Error> {
+    Store::from_env().and_then(|store| store.sha256_of_model(files)).map_err(unavailable)
+}
+
+pub(crate) fn load(files: &ModelFiles, placement: Placement) -> Result<Model, Error> {
+    let model = Model::load(&files.model, placement)?;
+    match files.adapter {
+        Some(adapter) => model.adapted(adapter.file),
+        None => Ok(model),
+    }
 }

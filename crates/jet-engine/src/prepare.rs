@@ -22,6 +22,8 @@ use crate::size::{self, Size};
 /// Validates, renders and tokenises requests on any thread.
 pub(crate) struct Preparer {
     pub direct: Encoder,
+    /// For direct prompts to the model under an adapter, if that is to think.
+    pub base: Option<Encoder>,
     /// For prompts that open a reasoning block, with the most tokens that its body may have.
     pub reasoned: Option<(Encoder, usize)>,
     /// Whether every question is thought about, with no direct answer first.
@@ -193,8 +195,9 @@ impl Preparer {
     }
 
     /// The question put directly about each neutral state, in place of a request's own.
-    pub fn probes(&self, prepared: &PreparedQuestion) -> Result<Vec<Task>, Error> {
-        let probe = |state| self.direct.probe(&prepared.question, state, prepared.images());
+    pub fn probes(&self, prepared: &PreparedQuestion, of_base: bool) -> Result<Vec<Task>, Error> {
+        let encoder = self.base.as_ref().filter(|_| of_base).unwrap_or(&self.direct);
+        let probe = |state| encoder.probe(&prepared.question, state, prepared.images());
         NEUTRAL_STATES
             .into_iter()
             .map(|it| self.fitting(probe(it), Task::cells, 0, &prepared.id, || None))

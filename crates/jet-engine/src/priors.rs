@@ -42,7 +42,7 @@ impl Priors {
             }
             let key = (Scope::Question.fingerprint(question), prepared.images());
             if !self.estimated.contains_key(&key) {
-                let probes = preparer.probes(prepared)?;
+                let probes = preparer.probes(prepared, judge.runtime().is_base())?;
                 let outcomes = judge.score(&probes.iter().collect::<Vec<_>>(), stop)?;
                 let scores: Vec<_> = outcomes.iter().map(Outcome::scores).collect();
                 let priors = question.keys().into_iter().zip(debias::priors(&scores));

@@ -28,11 +28,37 @@ impl Deliberation {
     }
 }
 
-/// One cache on the model, and all that turns tasks into outcomes with it.
-pub(crate) struct Scorer {
+/// One cache on the model, and the priors that were found with it.
+struct Instance {
     judge: Judge<LlamaRuntime>,
-    /// Present if priors are removed.
-    priors: Option<Priors>,
+    priors: Priors,
+}
+
+impl Instance {
+    fn new(runtime: LlamaRuntime, rules: Rules) -> Result<Self, Error> {
+        Ok(Self { judge: Judge::new(runtime, rules)?, priors: Priors::default() })
+    }
+
+    /// Adds to each outcome its question's priors, if those are to be removed.
+    fn debias(
+        &mut self,
+        (questions, outcomes): (&[&PreparedQuestion], &mut [Outcome]),
+        Method { preparer, responder, .. }: &Method,
+        stop: ShouldStop,
+    ) -> Result<(), Error> {
+        if responder.setup.debias {
+            let priors = self.priors.of(questions, preparer, &mut self.judge, stop)?;
+            outcomes.iter_mut().zip(priors).for_each(|(outcome, it)| outcome.priors = it);
+        }
+        Ok(())
+    }
+}
+
+/// All that turns tasks into outcomes.
+pub(crate) struct Scorer {
+    main: Instance,
+    /// The model under an adapter, if that is to think.
+    base: Option<Instance>,
     method: Arc<Method>,
     reported: Effort,
 }
@@ -60,26 +86,27 @@ impl Spare {
 
 impl Scorer {
     pub fn new(runtime: LlamaRuntime, method: Arc<Method>) -> Result<Self, Error> {
-        let setup = &method.responder.setup;
-        let priors = setup.debias.then(Priors::default);
-        let judge = Judge::new(runtime, method.rules)?;
-        Ok(Self { judge, priors, method, reported: Effort::default() })
+        let base = runtime.base().filter(|_| method.deliberation.is_some());
+        let base = base.map(|runtime| Instance::new(runtime, method.rules)).transpose()?;
+        let main = Instance::new(runtime, method.rules)?;
+        Ok(Self { main, base, method, reported: Effort::default() })
     }
 
     pub fn spare(&self) -> Spare {
-        Spare { runtime: self.judge.runtime().sibling(), method: self.method.clone() }
+        Spare { runtime: self.main.judge.runtime().sibling(), method: self.method.clone() }
     }
 
     /// What the model has done since the last call.
     pub fn take_effort(&mut self) -> Effort {
-        let effort = Effort {
-            tokens_evaluated: self.judge.tokens_evaluated(),
-            tokens_needed: self.judge.tokens_needed(),
-            images_encoded: self.judge.runtime().images_encoded(),
-            layer_passes: self.judge.runtime().layer_passes().all,
-            layer_passes_skipped: self.judge.runtime().layer_passes().skipped,
-            model_time: self.judge.runtime().model_time(),
-        };
+        let mut effort = Effort::default();
+        for Instance { judge, .. } in self.base.iter().chain([&self.main]) {
+            effort.tokens_evaluated += judge.tokens_evaluated();
+            effort.tokens_needed += judge.tokens_needed();
+            effort.images_encoded += judge.runtime().images_encoded();
+            effort.layer_passes += judge.runtime().layer_passes().all;
+            effort.layer_passes_skipped += judge.runtime().layer_passes().skipped;
+            effort.model_time += judge.runtime().model_time();
+        }
         effort.since(std::mem::replace(&mut self.reported, effort))
     }
 
@@ -89,19 +116,11 @@ impl Scorer {
         parts: &[(&Prepared, &Part)],
         stop: ShouldStop,
     ) -> Result<Vec<Outcome>, Error> {
-        let Method { deliberation, preparer, responder, .. } = &*self.method;
+        let method @ Method { deliberation, responder, .. } = &*self.method;
         let questions: Vec<&PreparedQuestion> = parts
             .iter()
             .flat_map(|(prepared, part)| part.questions.iter().map(|&it| &prepared.questions[it]))
             .collect();
-        let priors = match &mut self.priors {
-            Some(priors) => priors.of(&questions, preparer, &mut self.judge, stop)?,
-            None => Vec::new(),
-        };
-        let with_prior = |index: usize, outcome: Outcome| Outcome {
-            priors: priors.get(index).cloned().flatten(),
-            ..outcome
-        };
         let mut outcomes: Vec<Outcome> = vec![Outcome::default(); questions.len()];
 
         let direct =
@@ -110,9 +129,11 @@ impl Scorer {
         let hidden =
             questions.iter().enumerate().filter_map(|(i, it)| Some((i, it.hidden.as_ref()?)));
         let (hidden_indexes, hidden): (Vec<_>, Vec<_>) = hidden.unzip();
-        let (scored, vectors) = self.judge.score_and_tap(&direct, &hidden, stop)?;
+        let (mut scored, vectors) = self.main.judge.score_and_tap(&direct, &hidden, stop)?;
+        let among = |indexes: &[usize]| Vec::from_iter(indexes.iter().map(|&it| questions[it]));
+        self.main.debias((&among(&indexes), &mut scored), method, stop)?;
         for (index, outcome) in indexes.into_iter().zip(scored) {
-            outcomes[index] = with_prior(index, outcome);
+            outcomes[index] = outcome;
         }
         for (index, vectors) in hidden_indexes.into_iter().zip(vectors) {
             outcomes[index].hidden = vectors;
@@ -126,10 +147,13 @@ impl Scorer {
             });
             let (indexes, doubtful): (Vec<_>, Vec<_>) =
                 doubtful.filter_map(|i| Some((i, questions[i].reasoned.as_ref()?))).unzip();
-            let reasoned = self.judge.think_and_score(&doubtful, &deliberation.thinker, stop)?;
+            let thinking = self.base.as_mut().unwrap_or(&mut self.main);
+            let mut reasoned =
+                thinking.judge.think_and_score(&doubtful, &deliberation.thinker, stop)?;
+            thinking.debias((&among(&indexes), &mut reasoned), method, stop)?;
             for (index, outcome) in indexes.into_iter().zip(reasoned) {
                 let hidden = std::mem::take(&mut outcomes[index].hidden);
-                outcomes[index] = Outcome { hidden, ..with_prior(index, outcome) };
+                outcomes[index] = Outcome { hidden, ..outcome };
             }
         }
         Ok(outcomes)

@@ -36,6 +36,8 @@ pub struct Options {
     pub device_readout: Option<bool>,
     /// The most embeddings in one image part, which some models must see in one batch.
     pub image_tokens: usize,
+    /// Whether to run the model whole, and without its adapter.
+    pub is_base: bool,
 }
 
 /// Counts of one cell's pass through one layer.
@@ -74,6 +76,16 @@ impl LlamaRuntime {
     /// A runtime with a cache of its own on the same weights and threads. The two must take turns.
     pub fn sibling(&self) -> Self {
         Self::on(self.model.clone(), self.workers.clone(), self.options.clone())
+    }
+
+    /// A sibling that runs the model without its adapter, if it has one.
+    pub fn base(&self) -> Option<Self> {
+        let options = Options { is_base: true, ..self.options.clone() };
+        self.model.has_adapter().then(|| Self { options, ..self.sibling() })
+    }
+
+    pub fn is_base(&self) -> bool {
+        self.options.is_base
     }
 
     fn on(model: Arc<Model>, workers: Arc<Workers>, options: Options) -> Self {
@@ -311,6 +323,7 @@ impl Runtime for LlamaRuntime {
                 .options
                 .device_readout
                 .unwrap_or(self.model.offloaded_layers() > 0),
+            is_base: self.options.is_base,
         };
         self.saved_states.clear();
         // A context of another size is dropped first, so that the two never take memory together.

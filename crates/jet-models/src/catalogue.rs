@@ -1,10 +1,11 @@
 //! The models that have a name, each pinned to a revision and to the hash of every file.
 
+use crate::adapter::{Adapter, JET_2B};
 use crate::digest::Digest;
 use crate::hub::{Listing, RemoteFile};
 
 /// The model that Jet uses when none is given.
-pub const DEFAULT_MODEL: &str = "granite-3.3-2b";
+pub const DEFAULT_MODEL: &str = "jet-2b";
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Entry {
@@ -12,10 +13,11 @@ pub(crate) struct Entry {
     pub about: &'static str,
     pub repository: &'static str,
     revision: &'static str,
+    pub adapter: Option<&'static Adapter>,
     /// The one quantisation of a ready-made GGUF. Safetensors convert to any.
     pub fixed_quant: Option<&'static str>,
     /// The SHA-256 of the GGUF file that the bare name gives, where Jet converts it.
-    pub converted: Option<&'static str>,
+    converted: Option<&'static str>,
     files: &'static [Pin],
 }
 
@@ -23,6 +25,12 @@ pub(crate) struct Entry {
 type Pin = (&'static str, u64, &'static str);
 
 impl Entry {
+    /// The hash that profiles and sidecars hold for the bare name, where Jet converts it.
+    pub fn sha256(&self) -> Option<String> {
+        let file = self.converted?;
+        Some(self.adapter.map_or_else(|| file.into(), |adapter| adapter.sha256_on(file)))
+    }
+
     pub fn listing(&self) -> Listing {
         let files = self.files.iter().map(|&(path, bytes, sha256)| RemoteFile {
             path: path.into(),
@@ -59,47 +67,53 @@ const SMOLVLM_PREPROCESSOR_CONFIG: Pin = (
     "6cb6e36d6fcb88ca1502c4a26750715dc3e7dedddc9a8f17b27d8d167d1457e7",
 );
 
-pub(crate) const CATALOGUE: &[Entry] = &[
+const GRANITE: Entry = Entry {
+    name: "granite-3.3-2b",
+    about: "what jet-2b is built on",
+    repository: "ibm-granite/granite-3.3-2b-instruct",
+    revision: "707f574c62054322f6b5b04b6d075f0a8f05e0f0",
+    adapter: None,
+    fixed_quant: None,
+    converted: Some("d89ab1a58672c48c0f013651348947310068d3fa079481ae73fa58dbf172a9a3"),
+    files: &[
+        ("config.json", 787, "9202d328d8368958aab7dad89a8e6aa35c250b3a2eedd2d8850ee0bcceca65f6"),
+        (
+            "tokenizer.json",
+            3_476_578,
+            "91168e938f05796aa6dcca7e485e4b30ab52785320c7a6391ecef86e6c84681e",
+        ),
+        (
+            "tokenizer_config.json",
+            9930,
+            "f65a6a5a911424c85f157c40cfbdf06e025814c755480ba2e998d7fba1178664",
+        ),
+        (
+            "model-00001-of-00002.safetensors",
+            4_999_999_840,
+            "12880d33c0ad4726af5cf8c07406905f9b496253c58ee46f52be8bde8ccf2254",
+        ),
+        (
+            "model-00002-of-00002.safetensors",
+            67_121_712,
+            "a8757c5bf7627933e7fddbd9bab0533491b4dc0962820e0617f356ca1a379ffa",
+        ),
+    ],
+};
+
+pub(crate) static CATALOGUE: &[Entry] = &[
     Entry {
         name: DEFAULT_MODEL,
-        about: "the default",
-        repository: "ibm-granite/granite-3.3-2b-instruct",
-        revision: "707f574c62054322f6b5b04b6d075f0a8f05e0f0",
-        fixed_quant: None,
-        converted: Some("d89ab1a58672c48c0f013651348947310068d3fa079481ae73fa58dbf172a9a3"),
-        files: &[
-            (
-                "config.json",
-                787,
-                "9202d328d8368958aab7dad89a8e6aa35c250b3a2eedd2d8850ee0bcceca65f6",
-            ),
-            (
-                "tokenizer.json",
-                3_476_578,
-                "91168e938f05796aa6dcca7e485e4b30ab52785320c7a6391ecef86e6c84681e",
-            ),
-            (
-                "tokenizer_config.json",
-                9930,
-                "f65a6a5a911424c85f157c40cfbdf06e025814c755480ba2e998d7fba1178664",
-            ),
-            (
-                "model-00001-of-00002.safetensors",
-                4_999_999_840,
-                "12880d33c0ad4726af5cf8c07406905f9b496253c58ee46f52be8bde8ccf2254",
-            ),
-            (
-                "model-00002-of-00002.safetensors",
-                67_121_712,
-                "a8757c5bf7627933e7fddbd9bab0533491b4dc0962820e0617f356ca1a379ffa",
-            ),
-        ],
+        about: "the default: Granite, trained to decide",
+        adapter: Some(&JET_2B),
+        ..GRANITE
     },
+    GRANITE,
     Entry {
         name: "smollm3-3b",
         about: "trained to think",
         repository: "HuggingFaceTB/SmolLM3-3B",
         revision: "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
+        adapter: None,
         fixed_quant: None,
         converted: Some("81a5264feca879d9cf2acd8bd21e4af7b5bab37ddb7156023d4f6c00d2fa354f"),
         files: &[
@@ -140,6 +154,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         about: "a little faster, much less accurate",
         repository: "HuggingFaceTB/SmolLM2-1.7B-Instruct",
         revision: "31b70e2e869a7173562077fd711b654946d38674",
+        adapter: None,
         fixed_quant: None,
         converted: Some("5c8f39ea0fa1f5a57a0b37f834acd420b81d72717c7d0d3a91bcf425207feb6f"),
         files: &[
@@ -162,6 +177,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         about: "fast; needs a profile and an easy task",
         repository: "HuggingFaceTB/SmolLM2-360M-Instruct",
         revision: "a10cc1512eabd3dde888204e902eca88bddb4951",
+        adapter: None,
         fixed_quant: None,
         converted: Some("59b180bd5444e15c5a4beb993473acdb18711531233ddba20d72fe5b01ed9023"),
         files: &[
@@ -184,6 +200,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         about: "for tests, not for answers",
         repository: "HuggingFaceTB/SmolLM2-135M-Instruct",
         revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+        adapter: None,
         fixed_quant: None,
         converted: Some("992bdce979049886419387309f53c547a06de36b853c641b13a41b172f3b4d3d"),
         files: &[
@@ -206,6 +223,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         about: "reads images",
         repository: "HuggingFaceTB/SmolVLM-256M-Instruct",
         revision: "d039ab0d4b9311b617e8ffec1d06c8464364aeb3",
+        adapter: None,
         fixed_quant: None,
         converted: Some("af7f54df938930766a6b350b2f0c8a62f4b106b66bdb059327544071e112d1cb"),
         files: &[
@@ -229,6 +247,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         about: "reads images; larger",
         repository: "HuggingFaceTB/SmolVLM-500M-Instruct",
         revision: "753c1752602b5e739af7a7fa6947a635051897a3",
+        adapter: None,
         fixed_quant: None,
         converted: Some("21a3a18f7f6199467573ac97bac1884bd6f1efa1b46f2e2134d206c61c9952b0"),
         files: &[
@@ -257,6 +276,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         about: "can think; not yet run with Jet",
         repository: "Qwen/Qwen3-0.6B-GGUF",
         revision: "23749fefcc72300e3a2ad315e1317431b06b590a",
+        adapter: None,
         fixed_quant: Some("q8_0"),
         converted: None,
         files: &[(
@@ -270,6 +290,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         about: "hybrid, reads images; not yet run with Jet",
         repository: "unsloth/Qwen3.5-4B-GGUF",
         revision: "e87f176479d0855a907a41277aca2f8ee7a09523",
+        adapter: None,
         fixed_quant: Some("q4_k_m"),
         converted: None,
         files: &[
@@ -290,6 +311,7 @@ pub(crate) const CATALOGUE: &[Entry] = &[
         about: "mixture of experts, reads images; not yet run with Jet",
         repository: "ggml-org/Qwen3.6-35B-A3B-GGUF",
         revision: "baec3ebee244827cda0f4557eafa8b28f7545fa6",
+        adapter: None,
         fixed_quant: Some("q4_k_m"),
         converted: None,
         files: &[
@@ -323,6 +345,7 @@ mod tests {
         about: "",
         repository: "o/r",
         revision: MockHub::REVISION,
+        adapter: None,
         fixed_quant: Some("q8_0"),
         converted: None,
         files: &[

@@ -2,6 +2,7 @@
 //!
 //! [`ModelSpec::parse`] reads what a user typed, and [`Store::resolve`] turns it into GGUF files.
 
+mod adapter;
 mod catalogue;
 mod digest;
 mod environment;
@@ -20,6 +21,7 @@ mod snapshot;
 mod spec;
 mod store;
 
+pub use adapter::Adapter;
 pub use catalogue::DEFAULT_MODEL;
 pub use error::ModelError;
 pub use in_place::{OtherFolders, Program};

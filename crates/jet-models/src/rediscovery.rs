@@ -27,8 +27,12 @@ impl Store {
             hashes.confirm(path, &digest, Reading::IfChanged, &progress).unwrap_or(false)
         };
         let is_right = |spec: &ModelSpec| {
+            let is_it = |files: ModelFiles| match files.adapter {
+                Some(_) => self.sha256_of_model(&files).is_ok_and(|found| found == sha256),
+                None => has_hash(&files.model),
+            };
             self.is_cached(spec, false).unwrap_or(false)
-                && self.resolve(spec, false, &progress).is_ok_and(|files| has_hash(&files.model))
+                && self.resolve(spec, false, &progress).is_ok_and(is_it)
         };
         let name = ModelSpec::name_of(id, sha256);
         if name.and_then(|name| ModelSpec::parse(&name).ok()).as_ref().is_some_and(is_right) {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::adapter::Adapter;
 use crate::catalogue::{CATALOGUE, Entry};
 use crate::error::{ModelError, Result};
 use crate::hub::is_repository;
@@ -72,10 +73,12 @@ impl ModelSpec {
     /// local file, whose path an id does not hold.
     pub fn name_of(id: &str, sha256: &str) -> Option<String> {
         // Users can set an id to anything, so the hash has the last word.
-        let by_hash = CATALOGUE.iter().find(|entry| entry.converted == Some(sha256));
+        let by_hash = CATALOGUE.iter().find(|entry| entry.sha256().as_deref() == Some(sha256));
         match (Self::parse(id).map(|spec| spec.source), by_hash) {
             (Ok(Source::Named(named)), Some(entry)) if named == entry => Some(id.into()),
-            (Ok(Source::Repository(named)), Some(entry)) if named == entry.repository => {
+            (Ok(Source::Repository(named)), Some(entry))
+                if named == entry.repository && entry.adapter.is_none() =>
+            {
                 Some(id.into())
             }
             (_, Some(entry)) => Some(entry.name.into()),
@@ -87,6 +90,10 @@ impl ModelSpec {
     /// A local GGUF file, whatever its name looks like.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         Self { source: Source::File(path.into()), quant: None }
+    }
+
+    pub(crate) fn adapter(&self) -> Option<&'static Adapter> {
+        if let Source::Named(entry) = self.source { entry.adapter } else { None }
     }
 
     /// The model's name in responses.

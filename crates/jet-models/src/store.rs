@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::Progress;
+use crate::adapter::Adapter;
 use crate::catalogue::{CATALOGUE, Entry};
 use crate::error::{ModelError, Result};
 use crate::hashes::{Hashes, Reading};
@@ -28,11 +29,13 @@ pub struct ModelFiles {
     /// The GGUF file, or the first part of a split one.
     pub model: PathBuf,
     pub projector: Option<PathBuf>,
+    pub adapter: Option<&'static Adapter>,
 }
 
 impl ModelFiles {
     pub(crate) fn held(id: String, model: HeldModel) -> Self {
-        Self { id, model: model.first.path, projector: model.projector.map(|file| file.path) }
+        let projector = model.projector.map(|file| file.path);
+        Self { id, model: model.first.path, projector, adapter: None }
     }
 }
 
@@ -133,6 +136,12 @@ impl Store {
         self.hashes().recall(gguf, &|_, _| ())
     }
 
+    /// The hash that profiles and sidecars hold: the file's, joined with any adapter's.
+    pub fn sha256_of_model(&self, files: &ModelFiles) -> Result<String> {
+        let file = self.sha256(&files.model)?;
+        Ok(files.adapter.map(|adapter| adapter.sha256_on(&file)).unwrap_or(file))
+    }
+
     /// Fails if `path` leads to a file in the cache whose contents have changed.
     pub fn check_if_cached(&self, path: &Path, progress: &dyn Fn(Progress)) -> Result<()> {
         let (Ok(path), Ok(models)) = (path.canonicalize(), self.models_folder().canonicalize())
@@ -156,7 +165,7 @@ impl Store {
         reading: Reading,
         progress: &dyn Fn(Progress),
     ) -> Result<ModelFiles> {
-        let id = spec.id();
+        let (id, adapter) = (spec.id(), spec.adapter());
         let from_cache = |listing: &Listing, recipe: &Recipe| -> Result<_> {
             let snapshot = self.snapshot(listing, progress);
             if reading == Reading::Always {
@@ -172,7 +181,7 @@ impl Store {
                 Some((listing, recipe)) => from_cache(&listing, &recipe)?.1,
                 None => model.projector.map(|file| file.path),
             };
-            return Ok(ModelFiles { id, model: model.first.path, projector });
+            return Ok(ModelFiles { id, model: model.first.path, projector, adapter });
         }
         let listing = match &spec.source {
             Source::Named(entry) => entry.listing(),
@@ -185,12 +194,12 @@ impl Store {
             Source::File(path) => {
                 self.check_if_cached(path, progress)?;
                 local::check_gguf(path)?;
-                return Ok(ModelFiles { id, model: path.clone(), projector: None });
+                return Ok(ModelFiles { id, model: path.clone(), projector: None, adapter });
             }
         };
         let recipe = Recipe::new(&listing, spec.quant.as_deref())?;
         let (mut parts, projector) = from_cache(&listing, &recipe)?;
-        Ok(ModelFiles { id, model: parts.swap_remove(0), projector })
+        Ok(ModelFiles { id, model: parts.swap_remove(0), projector, adapter })
     }
 
     /// The verified GGUF files that another program has of a hub's model which the cache lacks.

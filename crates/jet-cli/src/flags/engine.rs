@@ -35,7 +35,7 @@ pub struct EngineFlags {
 #[command(next_help_heading = "Model")]
 struct ModelFlags {
     /// A name from `jet models`, a repository on Hugging Face, ollama:NAME[:TAG], or a GGUF file
-    /// [default: that of the profile or of the resumed output, JET_MODEL, or granite-3.3-2b (smolvlm-256m for images)]
+    /// [default: that of the profile or of the resumed output, JET_MODEL, or jet-2b (smolvlm-256m for images)]
     #[arg(long, short, value_name = "NAME|OWNER/REPO[:QUANT]|PATH")]
     model: Option<String>,
 
@@ -60,7 +60,8 @@ struct ScoringFlags {
     #[arg(long, value_name = "RULE", value_parser = one_of::<Scoring>(Scoring::NAMES))]
     scoring: Option<Scoring>,
 
-    /// A built-in prompt template, or a folder with your own [default: the profile's, or default]
+    /// A built-in prompt template, or a folder with your own [default: the profile's, jet-2b's
+    /// own, or default]
     #[arg(long, value_name = "NAME|DIR")]
     template: Option<String>,
 

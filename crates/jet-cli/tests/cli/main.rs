@@ -10,6 +10,7 @@ mod backends;
 mod chat_images;
 mod completions;
 mod debias;
+mod default_model;
 mod equivalence;
 #[cfg(target_os = "linux")]
 mod exits;

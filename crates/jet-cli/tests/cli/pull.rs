@@ -104,7 +104,7 @@ fn models_lists_names_and_the_cache_without_the_network() {
     setup.hub.take_requests();
 
     let table = setup.run(jet(), &["models"], 0).stdout;
-    let default = table.lines().find(|line| line.starts_with("granite-3.3-2b")).unwrap();
+    let default = table.lines().find(|line| line.starts_with("jet-2b")).unwrap();
     assert_contains(default, "5.07 GB");
     assert_contains(&table, "o/r:f16");
     let cached = setup.run(jet(), &["models", "--json"], 0).lines().pop().unwrap();

@@ -229,22 +229,12 @@ fn the_shared_cases_behave_as_their_files_are_named() {
 
 #[test]
 fn a_real_model_follows_the_state() {
-    // Asked for JSON, a model this small copies the first option whatever the state says.
-    assert_follows_the_state("smollm2-135m:f16", "classic");
-}
-
-#[test]
-#[ignore = "downloads 5 GB"]
-fn the_default_model_follows_the_state() {
-    assert_follows_the_state(jet_models::DEFAULT_MODEL, "default");
-}
-
-fn assert_follows_the_state(model: &str, template: &str) {
     let colours = json!({"type": "choice", "instructions": "What colour is the door?", "criteria": {"red": null, "green": null}});
     let about =
         |colour| with(asking(colours.clone()), "state", format!("The door is {colour}.").into());
-    let mut command = jet_with_model("judge", &real_model(model).model);
-    command.args(["--template", template]);
+    let mut command = jet_with_model("judge", &real_model("smollm2-135m:f16").model);
+    // Asked for JSON, a model this small copies the first option whatever the state says.
+    command.args(["--template", "classic"]);
     let run = Run::expect(command.write_stdin(to_lines(["green", "red"].map(about))), 0);
     let chosen: Value =
         run.lines().iter().map(|line| line["answers"]["q"]["choice"].clone()).collect();

@@ -62,7 +62,7 @@ impl ChatTemplate {
         Ok(if with_system { &frames.with_system } else { &frames.without_system }.clone())
     }
 
-    /// The layout that `jet-2b` is trained on, in Granite's control tokens. It has four tokens after
+    /// The layout that `jet-2b` was trained on, in Granite's control tokens. It has four tokens after
     /// its first text, where Granite's has ten, and every row pays for those.
     pub fn trained() -> Self {
         let markup = |text: &str| FramePiece::Markup(text.into());

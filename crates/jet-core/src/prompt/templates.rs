@@ -56,7 +56,7 @@ impl Templates {
         built_in_folder!(1, "classic")
     }
 
-    /// What `jet-2b` is trained on, and other models cannot read.
+    /// What `jet-2b` was trained on, and other models cannot read: never change a byte of it.
     #[doc(hidden)]
     pub fn trained() -> Self {
         built_in_folder!(2, "jet-2b")

@@ -26,6 +26,8 @@ pub(crate) struct Shape {
     pub output_rows: usize,
     pub quantised_cache: bool,
     pub device_readout: bool,
+    /// Whether the model's adapter is left out.
+    pub is_base: bool,
 }
 
 /// One token of a batch.
@@ -67,7 +69,8 @@ impl Context {
         params.no_perf = true;
         let placement = model.placement();
         params.op_offload = placement.gpu_layers.is_none() && placement.cpu_moe_layers == 0;
-        let hook = Hook::new(&model);
+        let adapter = model.adapter().filter(|_| !shape.is_base);
+        let hook = Hook::new(&model, if shape.is_base { 0..0 } else { model.skipped_blocks() });
         (params.cb_eval, params.cb_eval_user_data) = hook.callback();
         if shape.quantised_cache {
             (params.type_k, params.type_v) = (sys::GGML_TYPE_Q8_0, sys::GGML_TYPE_Q8_0);
@@ -77,11 +80,14 @@ impl Context {
         let mut samplers = readout.as_ref().map_or_else(Vec::new, DeviceReadout::samplers);
         (params.samplers, params.n_samplers) = (samplers.as_mut_ptr(), samplers.len());
         let what = format_args!("cannot make a cache of {} tokens for this model", shape.cells);
-        // SAFETY: the model, the pool, the hook and the readout are kept alive beside the context,
-        // and the list of samplers is read only during the call.
+        // SAFETY: the model with its adapter, the pool, the hook and the readout are kept alive beside
+        // the context, and the lists of samplers and adapters are read only during their calls.
         let raw = explained(ErrorCode::InferenceFailed, what, || unsafe {
             let raw = NonNull::new(sys::llama_init_from_model(model.raw(), params))?;
             sys::llama_attach_threadpool(raw.as_ptr(), workers.raw(), workers.raw());
+            if let Some(adapter) = adapter {
+                sys::llama_set_adapters_lora(raw.as_ptr(), &mut adapter.as_ptr(), 1, &mut 1.0);
+            }
             Some(raw)
         })?;
         Ok(Self { raw, shape, readout, model, _workers: workers, hook })

@@ -9,6 +9,9 @@ use llama_cpp_sys_2 as sys;
 
 use super::library::{self, c_path, explained, string};
 
+const NO_TENSORS: sys::gguf_init_params =
+    sys::gguf_init_params { no_alloc: true, ctx: std::ptr::null_mut() };
+
 /// Not llama-cpp-2's `GgufContext`, which refuses a path or a text that is not UTF-8.
 pub(crate) struct Header(NonNull<sys::gguf_context>);
 
@@ -27,13 +30,23 @@ impl Header {
     pub fn read(path: &Path) -> Result<Self, Error> {
         library::start()?;
         let name = c_path(path)?;
-        let params = sys::gguf_init_params { no_alloc: true, ctx: std::ptr::null_mut() };
         let what = format_args!("{} is not a readable GGUF file", path.display());
         explained(ErrorCode::ModelUnavailable, what, || {
             // SAFETY: the name is NUL-terminated, and a null `ctx` asks for no tensors.
-            NonNull::new(unsafe { sys::gguf_init_from_file(name.as_ptr(), params) }).map(Self)
+            NonNull::new(unsafe { sys::gguf_init_from_file(name.as_ptr(), NO_TENSORS) }).map(Self)
         })
         .map_err(library::with_repair)
+    }
+
+    /// Of a file that is in memory.
+    pub fn parse(file: &[u8]) -> Result<Self, Error> {
+        library::start()?;
+        explained(ErrorCode::ModelUnavailable, "not a readable GGUF file", || {
+            // SAFETY: the bytes come with their length, and the header is copied out of them.
+            let raw =
+                unsafe { sys::gguf_init_from_buffer(file.as_ptr().cast(), file.len(), NO_TENSORS) };
+            NonNull::new(raw).map(Self)
+        })
     }
 
     pub fn has(&self, key: &str) -> bool {

@@ -33,6 +33,7 @@ const NEEDLESS: &[&str] = &[
     "setting new yarn_attn_factor",
     "ffn up/down are swapped",
     "padding V cache",
+    "lora for '",
     "the tensor API",
 ];
 

@@ -4,6 +4,7 @@
 //! readout need, so those are wrapped here.
 #![allow(unsafe_code)]
 
+mod adapter;
 mod cache_size;
 pub(crate) mod context;
 pub(crate) mod device;

@@ -1,6 +1,7 @@
 //! A model's weights, and where they are placed.
 
 use std::ffi::CString;
+use std::ops::Range;
 use std::path::Path;
 use std::ptr::{NonNull, null, null_mut};
 use std::sync::Arc;
@@ -9,11 +10,11 @@ use jet_core::{Error, ErrorCode, Phrase, Setting, failure, phrase};
 use jet_kernels::Instructions;
 use llama_cpp_sys_2 as sys;
 
-use super::cache_size;
 use super::device::Gpu;
 use super::header::Header;
 use super::hook::{KeptWeights, format_of};
 use super::library::{c_path, explained};
+use super::{adapter, cache_size};
 use crate::kernel_counts::KernelCounter;
 
 /// llama.cpp rounds the size of a cache up to a multiple of this.
@@ -94,6 +95,8 @@ pub struct Facts {
 pub struct Model {
     raw: NonNull<sys::llama_model>,
     facts: Facts,
+    adapter: Option<NonNull<sys::llama_adapter_lora>>,
+    skipped_blocks: Range<usize>,
     placement: Placement,
     instructions: Option<Instructions>,
     kernel_counter: Arc<KernelCounter>,
@@ -133,6 +136,8 @@ impl Model {
         let kept_weights = Arc::new(KeptWeights::new(facts.weight_bytes));
         let model = Self {
             raw,
+            adapter: None,
+            skipped_blocks: 0..0,
             facts,
             placement,
             instructions,
@@ -150,6 +155,28 @@ impl Model {
             return unsupported("not a model that predicts the next token".into());
         }
         Ok(model)
+    }
+
+    /// Adds the adapter in a GGUF file, for all but the runtimes that ask for the base model.
+    pub fn adapted(mut self, file: &[u8]) -> Result<Self, Error> {
+        self.skipped_blocks = adapter::skipped_blocks(file)?;
+        if !self.placement.describe_only {
+            // SAFETY: the model has its weights, and is not shared yet.
+            self.adapter = Some(unsafe { adapter::load(self.raw(), file) }?);
+        }
+        Ok(self)
+    }
+
+    pub fn has_adapter(&self) -> bool {
+        self.adapter.is_some()
+    }
+
+    pub(super) fn skipped_blocks(&self) -> Range<usize> {
+        self.skipped_blocks.clone()
+    }
+
+    pub(super) fn adapter(&self) -> Option<NonNull<sys::llama_adapter_lora>> {
+        self.adapter
     }
 
     pub fn facts(&self) -> &Facts {

@@ -79,7 +79,7 @@ impl Projector {
         params.n_threads = threads as i32;
         params.image_max_tokens = max_tokens.min(own_limit) as i32;
         (params.print_timings, params.warmup) = (false, false);
-        let hook = Hook::new(&model);
+        let hook = Hook::new(&model, 0..0);
         (params.cb_eval, params.cb_eval_user_data) = hook.callback();
         let what = format_args!("cannot load {} as this model's image projector", path.display());
         let raw = explained(ErrorCode::ModelUnavailable, what, || {

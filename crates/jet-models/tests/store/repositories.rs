@@ -180,7 +180,7 @@ fn every_listed_name_resolves_to_the_listed_file() {
         let path = setup.resolve("o/r:f16").unwrap().model;
         let (cached, absent): (Vec<_>, Vec<_>) =
             setup.store().list().into_iter().partition(|model| model.cached.is_some());
-        assert_eq!((cached.len(), absent.len()), (1, 10));
+        assert_eq!((cached.len(), absent.len()), (1, 11));
         assert_eq!(cached[0].cached.as_ref().unwrap().path, path);
         assert_eq!(setup.resolve(&cached[0].name).unwrap().model, path);
     }

@@ -1,11 +1,13 @@
-//! The scheduler's callback, which swaps nodes and taps them.
+//! The scheduler's callback, which skips nodes, swaps them and taps them.
 
 use std::ffi::c_void;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jet_core::plan::Taps;
 use llama_cpp_sys_2 as sys;
 
+use super::bypass::Bypass;
 use super::swaps::Swaps;
 use super::tap::Tap;
 use crate::ffi::model::Model;
@@ -17,14 +19,16 @@ pub(in crate::ffi) struct Hook(Arc<State>);
 struct State {
     swaps: Option<Swaps>,
     tap: Mutex<Tap>,
+    bypass: Mutex<Bypass>,
 }
 
 impl Hook {
-    pub fn new(model: &Model) -> Self {
+    pub fn new(model: &Model, skipped_blocks: Range<usize>) -> Self {
         let swaps = model
             .instructions()
             .map(|it| Swaps::new(it, model.kernel_counter().clone(), model.kept_weights().clone()));
-        Self(Arc::new(State { swaps, tap: Mutex::default() }))
+        let bypass = Mutex::new(Bypass::new(skipped_blocks));
+        Self(Arc::new(State { swaps, tap: Mutex::default(), bypass }))
     }
 
     /// To be called after a graph that failed.
@@ -43,7 +47,7 @@ impl Hook {
 
     /// Taps the graphs that follow, until each layer has given `expected` values.
     pub fn begin_tap(&self, taps: &Taps, expected: usize) {
-        *self.0.tap() = Tap::new(taps, expected);
+        *self.0.tap() = Tap::new(taps.clone(), expected);
     }
 
     /// Each tapped layer's values, unless some layer did not give what was expected.
@@ -71,12 +75,17 @@ unsafe extern "C" fn visit(
     unsafe {
         let state = &*state.cast::<State>();
         let mut tap = state.tap();
+        let mut bypass = state.bypass.lock().unwrap_or_else(PoisonError::into_inner);
         if !is_asking {
+            if !tap.has_ended() {
+                bypass.take(&mut *node);
+            }
             return tap.take(node);
         }
+        let bypass_pauses = !tap.has_ended() && bypass.pauses_at(&mut *node);
         if let Some(swaps) = state.swaps.as_ref().filter(|_| !tap.has_ended()) {
             swaps.visit(node);
         }
-        tap.pauses_at(node)
+        tap.pauses_at(node) || bypass_pauses
     }
 }

@@ -7,6 +7,7 @@
 //! own worker threads.
 
 mod attention;
+mod bypass;
 mod callback;
 mod cast;
 mod cell_ages;

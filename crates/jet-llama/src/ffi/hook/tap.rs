@@ -5,7 +5,8 @@ use std::ffi::CStr;
 use jet_core::plan::Taps;
 use llama_cpp_sys_2 as sys;
 
-const COMPUTE: i32 = sys::GGML_TENSOR_FLAG_COMPUTE as i32;
+pub(super) const COMPUTE: i32 = sys::GGML_TENSOR_FLAG_COMPUTE as i32;
+pub(super) const LAYER_OUTPUT: &str = "l_out-";
 
 /// The taps of one step, which may be several graphs, and what they have given so far.
 #[derive(Default)]
@@ -20,9 +21,9 @@ pub(super) struct Tap {
 }
 
 impl Tap {
-    pub fn new(taps: &Taps, expected: usize) -> Self {
+    pub fn new(taps: Taps, expected: usize) -> Self {
         let states = vec![Vec::new(); taps.layers.len()];
-        Self { taps: taps.clone(), expected, states, has_ended: false, held_flags: 0 }
+        Self { taps, expected, states, has_ended: false, held_flags: 0 }
     }
 
     /// None unless every layer gave a row for each cell.
@@ -82,9 +83,13 @@ impl Tap {
     /// Where a node's layer stands among the taps, if it is the output of one of them.
     fn place_of(&self, node: &sys::ggml_tensor) -> Option<usize> {
         self.taps.layers.first()?;
-        let name = node.name.map(|letter| letter.to_ne_bytes()[0]);
-        let name = CStr::from_bytes_until_nul(&name).ok()?.to_str().ok()?;
-        let index: usize = name.strip_prefix("l_out-")?.parse().ok()?;
-        self.taps.layers.binary_search(&(index + 1)).ok()
+        self.taps.layers.binary_search(&(layer_of(node, LAYER_OUTPUT)? + 1)).ok()
     }
+}
+
+/// A node's layer, counted from 0, if its name is of that kind.
+pub(super) fn layer_of(node: &sys::ggml_tensor, kind: &str) -> Option<usize> {
+    let name = node.name.map(|letter| letter.to_ne_bytes()[0]);
+    let name = CStr::from_bytes_until_nul(&name).ok()?.to_str().ok()?;
+    name.strip_prefix(kind)?.parse().ok()
 }
