@@ -26,6 +26,12 @@ EMBEDDED = [
     ("SHA-1", "vendor/hash/sha1/sha1.c", r"SHA-1 in C.*?Public Domain"),
 ]
 
+ADAPTER = (
+    "The adapter of jet-2b",
+    "It is Jet's own, and changes IBM's Granite 3.3 2B Instruct, which is under Apache-2.0.\n"
+    "docs/jet-2b.md credits the data that it was trained on.",
+)
+
 Notice = tuple[str, str]
 
 
@@ -105,7 +111,7 @@ def main() -> None:
     arguments = parser.parse_args()
     backends = [name for name in arguments.backends if name != "cpu"]
 
-    notices = list(toolchain_notices(backends))
+    notices = [ADAPTER, *toolchain_notices(backends)]
     for crate in linked_crates(backends):
         notices.extend(crate_notices(crate))
     # Many crates carry the same licence word for word, so each text appears once.
