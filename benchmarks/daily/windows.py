@@ -15,10 +15,10 @@ CHARACTERS_IN_A_TOKEN = 3.8
 #: By name: the tokens of a text, those of a window, and the number of texts.
 SETTINGS = {
     "500": (500, None, 48),
-    "2000": (2000, None, 48),
-    "2000/128": (2000, 128, 48),
-    "2000/512": (2000, 512, 48),
-    "20000/512": (20_000, 512, 16),
+    "2000": (2000, None, 32),
+    "2000/128": (2000, 128, 32),
+    "2000/512": (2000, 512, 32),
+    "20000/512": (20_000, 512, 4),
 }
 #: Each question's sentence. They are model-written, and none was trained on.
 PLANTED = {
