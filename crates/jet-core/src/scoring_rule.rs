@@ -8,8 +8,8 @@ const MOST_OPTIONS_OF_SHORT_LIST: usize = 16;
 crate::named_enum! {
     /// How a candidate's token log-probabilities become its score.
     Scoring {
-        /// `Mean`, but a choice of more than 16 options is `Constrained`, and lists them before the
-        /// state.
+        /// `Mean`, but a choice of more than 16 options lists them before the state. It is
+        /// `Constrained`, and then its likeliest options are read whole.
         Auto = "auto",
         /// Their mean.
         Mean = "mean",

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use crate::fixtures::{Folder, judge, noul, to_lines};
 use crate::support::{assert_contains, jet, jet_with_model};
 
-const RECIPE: &str = "--template long-list --scoring constrained";
+const LIST_FIRST: &str = "--template long-list --scoring auto";
 
 fn names(count: usize) -> impl Iterator<Item = String> + Clone {
     (0..count).map(|it| format!("desk {} of {}", it % 5, it / 5))
@@ -38,11 +38,12 @@ fn each_question_gets_its_rule_whatever_stands_beside_it() {
         "tags": listing("tags", 17), "noul": noul(),
     });
     let folder = folder(&questions, 2);
-    let [auto, mean, recipe] = ["", "--scoring mean", RECIPE].map(|it| answers(&folder, it));
+    let [auto, mean, list_first] =
+        ["", "--scoring mean", LIST_FIRST].map(|it| answers(&folder, it));
     assert_eq!(auto, answers(&folder, "--scoring auto"));
     for (row, found) in auto.iter().enumerate() {
         for (id, answer) in found.as_object().unwrap() {
-            let expected = if id == "long" { &recipe } else { &mean };
+            let expected = if id == "long" { &list_first } else { &mean };
             assert_eq!(answer, &expected[row][id], "{id}");
         }
         assert_ne!(found["long"], mean[row]["long"]);
@@ -53,10 +54,11 @@ fn each_question_gets_its_rule_whatever_stands_beside_it() {
 fn a_template_keeps_its_prompt_and_the_mean() {
     let folder = folder(&json!({"long": listing("choice", 17)}), 1);
     assert_eq!(answers(&folder, "--template default"), answers(&folder, "--scoring mean"));
-    assert_eq!(
-        answers(&folder, "--template classic --scoring auto"),
-        answers(&folder, "--template classic --scoring constrained")
-    );
+    let [auto, constrained] = ["auto", "constrained"].map(|rule| {
+        let flags = format!("--template classic --explain --scoring {rule}");
+        answers(&folder, &flags)[0]["long"]["x_explain"]["prompt"].clone()
+    });
+    assert!(auto.is_string() && auto == constrained);
 }
 
 #[test]

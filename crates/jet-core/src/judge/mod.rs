@@ -11,6 +11,7 @@ mod open_task;
 mod outcome;
 mod pools;
 mod rules;
+mod shortlist;
 #[cfg(test)]
 mod tests;
 mod thinking;
@@ -159,7 +160,7 @@ impl<R: Runtime> Judge<R> {
         // order, the order in which a user wrote questions and options cannot change even that.
         unfinished.sort_by(|a, b| a.prompt.tail.cmp(&b.prompt.tail));
         let (in_turns, mut at_once): (Vec<_>, Vec<_>) =
-            unfinished.into_iter().partition(|task| task.is_reasoning() || task.prunes);
+            unfinished.into_iter().partition(|task| task.is_reasoning() || task.reads_again);
         let vectors = self.read(&mut at_once, hidden, ends_early, stop)?;
         turns::take(&mut self.evaluator, &self.rules, in_turns, stop)?;
         Ok(vectors)
@@ -172,7 +173,7 @@ impl<R: Runtime> Judge<R> {
         }
         for candidate in 0..task.logprobs.len() {
             self.evaluator.forget();
-            task.wanted = task.unread(candidate..candidate + 1);
+            task.wanted = task.unread([candidate]);
             self.read(&mut [&mut *task], &[], false, stop)?;
         }
         Ok(())
@@ -209,6 +210,9 @@ impl<R: Runtime> Judge<R> {
         self.tokens_needed += tokens_needed as u64;
         let rule = self.rules.scoring.rule(open.task.is_long_list);
         let logprobs = match rule {
+            _ if open.has_shortlist(&self.rules) => {
+                shortlist::resolve(&open.task.candidates, &open.logprobs)
+            }
             Scoring::Constrained => forks::resolve(&open.task.candidates, &open.logprobs).logprobs,
             _ => {
                 open.logprobs.iter().map(|read| read.iter().flatten().copied().collect()).collect()

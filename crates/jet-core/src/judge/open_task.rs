@@ -7,7 +7,7 @@ use super::evaluator::Readings;
 use super::logprobs::{Logprobs, Place};
 use super::rules::Rules;
 use super::thinking::{Reasoning, TOP_K, Thinker};
-use super::{drafts, forks};
+use super::{drafts, forks, shortlist};
 use crate::plan::{NodeId, Symbol, Token, Tree};
 use crate::prompt::{Prompt, Task};
 use crate::{Error, Scoring, Thought};
@@ -24,7 +24,9 @@ pub(super) struct OpenTask<'a> {
     /// What the next pass reads, unless the task is still reasoning.
     pub wanted: Vec<Place>,
     /// Whether it reads its forks a level at a time, and skips the lightest.
-    pub prunes: bool,
+    prunes: bool,
+    /// Whether it comes back to its prompt for more reads.
+    pub reads_again: bool,
     reasoning: Option<Reasoning<'a>>,
     /// The tokens that the last pass guessed the reasoning to go on with.
     draft: Vec<Token>,
@@ -40,6 +42,7 @@ impl<'a> OpenTask<'a> {
             logprobs: task.candidates.iter().map(|c| vec![None; c.tokens.len()]).collect(),
             wanted: Vec::new(),
             prunes: false,
+            reads_again: false,
             reasoning: thinker.map(|thinker| Reasoning::new(thinker, &task.prompt)),
             draft: Vec::new(),
             thought: None,
@@ -78,16 +81,28 @@ impl<'a> OpenTask<'a> {
             Scoring::Constrained => {
                 let resolution = forks::resolve(&self.task.candidates, &self.logprobs);
                 self.prunes |= rules.prune && resolution.open.len() >= FEWEST_FORKS_TO_PRUNE;
-                if self.prunes { resolution.worth_reading() } else { resolution.all_unread() }
+                self.reads_again = self.prunes || self.has_shortlist(rules);
+                let forks =
+                    if self.prunes { resolution.worth_reading() } else { resolution.all_unread() };
+                if forks.is_empty() && self.has_shortlist(rules) {
+                    self.unread(shortlist::members(&self.task.candidates, &self.logprobs))
+                } else {
+                    forks
+                }
             }
             _ => self.unread(0..self.logprobs.len()),
         };
         !self.wanted.is_empty()
     }
 
-    pub fn unread(&self, candidates: std::ops::Range<usize>) -> Vec<Place> {
-        let places =
-            candidates.flat_map(|c| (0..self.logprobs[c].len()).map(move |index| (c, index)));
+    pub fn has_shortlist(&self, rules: &Rules) -> bool {
+        rules.scoring == Scoring::Auto && self.task.is_long_list
+    }
+
+    pub fn unread(&self, candidates: impl IntoIterator<Item = usize>) -> Vec<Place> {
+        let places = candidates
+            .into_iter()
+            .flat_map(|c| (0..self.logprobs[c].len()).map(move |index| (c, index)));
         places.filter(|&(candidate, index)| self.logprobs[candidate][index].is_none()).collect()
     }
 

@@ -67,10 +67,15 @@ proptest! {
     }
 
     #[test]
-    fn pruning_misplaces_no_more_than_its_bound(task in any_task(60), can_roll_back: bool) {
+    fn pruning_misplaces_no_more_than_its_bound(
+        mut task in any_task(60),
+        scoring in proptest::sample::select(vec![Scoring::Constrained, Scoring::Auto]),
+        can_roll_back: bool,
+    ) {
+        task.is_long_list = true;
         let weights = |prune| {
             let fake = Fake::new(Limits { can_roll_back, ..LIMITS });
-            let mut judge = Judge::new(fake, Rules { prune, ..rules(Scoring::Constrained) }).unwrap();
+            let mut judge = Judge::new(fake, Rules { prune, ..rules(scoring) }).unwrap();
             let scores = score(&mut judge, std::slice::from_ref(&task))[0].scores();
             assert!((scores.iter().map(|score| score.exp()).sum::<f64>() - 1.0).abs() < 1e-9);
             softmax(&scores)
@@ -99,6 +104,27 @@ fn each_rule_scores_as_it_is_defined() {
         assert!(scores.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-9), "{rule}");
         assert_eq!(judge.tokens_evaluated(), tokens, "{rule}");
     }
+}
+
+#[test]
+fn a_long_lists_likely_options_share_their_weight_by_half_their_sums() {
+    let options = (0..16).map(|n: Token| vec![n / 4, n % 4, 1]);
+    let tasks = [Task { is_long_list: true, ..task(vec![0], options) }];
+    let [auto, forks, sums] = [Scoring::Auto, Scoring::Constrained, Scoring::Sum]
+        .map(|rule| score(&mut judge(rules(rule)), &tasks)[0].scores());
+    let (likely, others): (Vec<_>, Vec<_>) = (0..16).partition(|&it| forks[it].exp() >= 0.01);
+    assert!(likely.len() > 1 && !others.is_empty());
+    assert!(others.iter().all(|&it| auto[it] == forks[it]));
+    let gap = |it: usize| auto[it] - sums[it] / 2.0;
+    assert!(likely.iter().all(|&it| (gap(it) - gap(likely[0])).abs() < 1e-9));
+}
+
+#[test]
+fn an_option_that_another_continues_is_not_favoured_on_a_long_list() {
+    let tasks = [Task { is_long_list: true, ..task(vec![0], [vec![1], vec![1, 2], vec![1, 3]]) }];
+    let [auto, forks] =
+        [Scoring::Auto, Scoring::Constrained].map(|rule| score(&mut judge(rules(rule)), &tasks));
+    assert_eq!(auto, forks);
 }
 
 #[test]
