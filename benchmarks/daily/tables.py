@@ -49,13 +49,12 @@ def windows(by_model: Json) -> str:
     return table([*header, f"both, with `{BASE_MODEL}`"], rows)
 
 
-def review(by_model: Json) -> str:
+def review(by_task: Json) -> str:
     rows = [
-        [f"`{model}`", task, it["rows"], it["marked"], it["wrong"], it["wrong_and_marked"]]
-        for model in (DEFAULT_MODEL, BASE_MODEL)
-        for task, it in by_model[model].items()
+        [task, it["rows"], it["marked"], it["wrong"], it["wrong_and_marked"]]
+        for task, it in by_task.items()
     ]
-    return table(["model", "task", "rows", "marked", "wrong", "wrong and marked"], rows)
+    return table(["task", "rows", "marked", "wrong", "wrong and marked"], rows)
 
 
 def robustness(by_model: Json) -> str:
@@ -85,7 +84,7 @@ def main() -> None:
         },
         "windows": {"planted": windows(results["windows"])},
         "accuracy": {"robustness": robustness(results["robustness"])},
-        "review": {"marked": review(results["review"])},
+        "review": {"marked": review(results["review"][DEFAULT_MODEL])},
     }
     for page, blocks in pages.items():
         update_page(ROOT / "docs" / f"{page}.md", blocks, check=check)

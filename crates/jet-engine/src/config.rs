@@ -148,7 +148,7 @@ settings! {
     /// The most reasoning tokens for each question.
     thinking_tokens: usize = 256, from usize;
     /// Under [`Thinking::Unsure`], the confidence below which a direct answer is doubtful; by
-    /// default 0.95 for yes or no, and 0.3 for the other types.
+    /// default 0.5 with `jet-2b`. With another model it is 0.95 for yes or no, and otherwise 0.3.
     thinking_below: Option<f64> = None, from f64 => Some;
     /// The seed from which reasoning is sampled.
     seed: u64 = 0, from u64;

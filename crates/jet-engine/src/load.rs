@@ -66,7 +66,8 @@ pub(crate) fn load(config: &mut EngineConfig) -> Result<Loaded, Error> {
         let (tokenizer, end_marker) = (tokenizer.clone(), marker.to_owned());
         let (budget, seed) = (config.thinking_tokens, config.seed);
         let thinker = Thinker { tokenizer, end_marker, budget, seed };
-        Deliberation { thinker, below: config.thinking_below }
+        // Calibrated weights need no line for each type.
+        Deliberation { thinker, below: config.thinking_below.or(is_trained.then_some(0.5)) }
     });
     let direct = encoder(&setup.templates, direct_chat, false)?;
     let (layers, profile) = (model.facts().layers as usize, setup.profile.clone());

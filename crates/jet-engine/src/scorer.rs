@@ -14,7 +14,7 @@ use crate::stats::Effort;
 /// How an engine thinks.
 pub(crate) struct Deliberation {
     pub thinker: Thinker,
-    /// The user's line of doubt, for every type of question.
+    /// The user's line of doubt, or a trained model's, for every type of question.
     pub below: Option<f64>,
 }
 

@@ -96,7 +96,7 @@ struct ThinkingFlags {
     thinking_tokens: usize,
 
     /// Under --thinking unsure, think where the direct answer's confidence is below this [default:
-    /// 0.95 for yes or no, otherwise 0.3]
+    /// 0.5 with jet-2b; with another model 0.95 for yes or no, otherwise 0.3]
     #[arg(long, value_name = "C")]
     thinking_below: Option<f64>,
 

@@ -90,7 +90,8 @@ fn it_runs_on_jets_kernels_with_the_same_bits_in_any_batch() {
 #[test]
 #[ignore = "downloads 5 GB"]
 fn its_scores_are_those_of_its_training_on_any_kernels() {
-    let expected = json!({"refund": [0.0, 0.0], "team": [0.0, 0.0], "anger": [0.0, 0.0]});
+    let expected =
+        json!({"refund": [-0.058, -2.959], "team": [-0.006, -8.335], "anger": [-3.866, -0.034]});
     for kernels in ["jet", "stock"] {
         let mut command = by_default(&["judge", "--explain"]);
         command.env("JET_KERNELS", kernels).write_stdin(mixed("I was charged twice!").to_string());

@@ -44,7 +44,7 @@ fn a_review_marks_doubtful_and_failed_rows_and_its_columns_never_reach_the_model
     };
     folder.write(
         "saved.jsonl",
-        to_lines([answer(0, 0.01, 0.9), answer(1, 0.8, 0.9), answer(2, 0.99, 0.6)]),
+        to_lines([answer(0, 0.01, 0.9), answer(1, 0.72, 0.9), answer(2, 0.99, 0.6)]),
     );
     let reviewed = again(&folder, "--answers saved.jsonl --review --limit 4", 1).stdout;
     let rows: Vec<_> = reviewed.lines().map(|row| row.splitn(5, ',').last().unwrap()).collect();

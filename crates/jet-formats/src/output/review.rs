@@ -7,9 +7,7 @@ use serde_json::Value;
 
 use crate::added_columns::{LEVEL, RUNNER_UP, WEIGHT};
 
-/// A yes or a no with less weight is doubtful.
-const SURE_OF_YES_OR_NO: f64 = 0.95;
-/// And so is a winner with less than so many times the weight of the next. Among many options even a
+/// A winner with less than so many times the weight of the next is doubtful. Among many options even a
 /// clear winner has little weight, so no fixed weight would do.
 const SURE_LEAD: f64 = 3.0;
 
@@ -22,13 +20,14 @@ pub struct Review {
 
 impl Review {
     pub(super) fn doubts(self, answer: &Answer) -> bool {
-        let mut weights = answer.weights();
-        if let Answer::Noul { .. } | Answer::Tags { .. } = answer {
-            let line = self.below.unwrap_or(SURE_OF_YES_OR_NO);
-            return weights.iter().any(|yes| yes.max(1.0 - yes) < line);
+        let is_close = |mut weights: Vec<f64>| {
+            weights.sort_by(|a, b| b.total_cmp(a));
+            weights[0] < self.below.unwrap_or(SURE_LEAD * weights.get(1).unwrap_or(&0.0))
+        };
+        match answer {
+            Answer::Tags { .. } => answer.weights().iter().any(|&it| is_close(vec![it, 1.0 - it])),
+            _ => is_close(answer.weights()),
         }
-        weights.sort_by(|a, b| b.total_cmp(a));
-        weights[0] < self.below.unwrap_or(SURE_LEAD * weights.get(1).unwrap_or(&0.0))
     }
 }
 

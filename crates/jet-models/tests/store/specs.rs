@@ -82,3 +82,14 @@ fn a_model_is_found_again_by_its_hash_or_else_by_its_id() {
         assert_eq!(ModelSpec::name_of(id, sha256).as_deref(), name, "{id}");
     }
 }
+
+/// Profiles and sidecars hold these hashes, so a changed adapter needs a new name.
+#[test]
+fn jet_2b_and_granite_keep_their_hashes() {
+    for (name, sha256) in [
+        ("jet-2b", "4dcf0a28c5df290aea415aebeb7517e0259cc629965faacc08153aac3571ded2"),
+        ("granite-3.3-2b", "d89ab1a58672c48c0f013651348947310068d3fa079481ae73fa58dbf172a9a3"),
+    ] {
+        assert_eq!(ModelSpec::name_of("our judge", sha256).as_deref(), Some(name));
+    }
+}
