@@ -24,7 +24,7 @@ PARTS = {
     **dict.fromkeys(TASKS, "other rows trained on"),
     **dict.fromkeys(HELD_OUT, "held out"),
     **dict.fromkeys(["sms_spam", "arc_easy", "everyday"], "other rows tuned on"),
-    "banking30": "other intents trained on",
+    "banking30": "other intents trained on, other rows tuned on",
 }
 THINKING_MODES = ["disabled", "unsure", "required"]
 ACCURACIES = ["accuracy", "balanced_accuracy"]
