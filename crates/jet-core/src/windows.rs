@@ -13,6 +13,16 @@ const OVERLAP: usize = 4;
 /// A cut moves by at most this part of a window's bytes, to fall between sentences or words.
 const SLACK: usize = 4;
 
+/// One planted sentence in ten gets odds below 15, so a larger divisor would lose those.
+const LARGEST_DIVISOR: usize = 10;
+
+/// What to take from a calibrated model's log-odds of yes in each window. Each is another chance of
+/// a false yes, so the odds are divided by the number of windows that the text would fill.
+pub fn prior_of_yes(tokens: usize, text_fits: impl Fn(usize) -> bool) -> f64 {
+    let filled = (1..LARGEST_DIVISOR).find(|count| text_fits(count * tokens));
+    (filled.unwrap_or(LARGEST_DIVISOR) as f64).ln()
+}
+
 /// One window of a text.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Window {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jet_core::judge::ShouldStop;
 use jet_core::windows::{self, Cutter, Window};
-use jet_core::{Error, Image, Request, Response, wire};
+use jet_core::{Error, Image, Question, Request, Response, wire};
 use serde_json::Value;
 
 use crate::prepare::{Prepared, Preparer};
@@ -20,6 +20,8 @@ pub(crate) struct Document {
     field: String,
     images: Vec<Image>,
     window: Window,
+    /// None if the model is not calibrated, since no fixed amount would suit it.
+    prior_of_yes: Option<f64>,
     so_far: Option<Response>,
 }
 
@@ -50,7 +52,9 @@ impl Document {
         let mut first = Request::new(state);
         (first.questions, first.request_id) =
             (request.questions.clone(), request.request_id.clone());
+        let fits = |most| !preparer.tokenizer.exceeds(&text, most);
         Ok(Some(Self {
+            prior_of_yes: preparer.is_trained.then(|| windows::prior_of_yes(tokens, fits)),
             window: cutter(preparer, tokens).first(&text),
             preparer: preparer.clone(),
             tokens,
@@ -67,7 +71,13 @@ impl Document {
         if let Some(place) = self.request.state.pointer_mut(&self.field) {
             *place = self.text[self.window.bytes.clone()].into();
         }
-        self.preparer.prepare(&self.request, &self.images, None, stop)
+        let mut prepared = self.preparer.prepare(&self.request, &self.images, None, stop)?;
+        for asked in &mut prepared.questions {
+            if asked.tag.is_some() || matches!(*asked.question, Question::Noul { .. }) {
+                asked.window_priors = self.prior_of_yes.map(|prior| [prior, 0.0]);
+            }
+        }
+        Ok(prepared)
     }
 
     /// Takes the current window's response. After the last it gives the whole text's, and otherwise

@@ -118,6 +118,7 @@ pub(crate) fn load(config: &mut EngineConfig) -> Result<Loaded, Error> {
         images,
         context_size,
         windows: config.windows,
+        is_trained,
         tokenizer: tokenizer.clone(),
     });
     let method =

@@ -38,6 +38,8 @@ pub(crate) struct Preparer {
     pub context_size: usize,
     /// The tokens of a window.
     pub windows: Option<usize>,
+    /// Whether an adapter makes the direct answers calibrated.
+    pub is_trained: bool,
     pub tokenizer: Arc<Tokenizer>,
 }
 
@@ -70,6 +72,8 @@ pub(crate) struct PreparedQuestion {
     pub hidden: Option<HiddenTask>,
     /// For learning: how many tokens the direct prompt begins with whatever its state.
     pub shared_start: usize,
+    /// What is taken from the direct scores, for a yes or no about one window of several.
+    pub window_priors: Option<[f64; 2]>,
 }
 
 /// What one [`PreparedQuestion`] has the model do.
@@ -147,6 +151,7 @@ impl Preparer {
                     direct: direct.transpose()?,
                     hidden: hidden.transpose()?,
                     shared_start: 0,
+                    window_priors: None,
                 };
                 if observing.is_some() && is_scored {
                     // A later tag shares the state, too, with the one before it.

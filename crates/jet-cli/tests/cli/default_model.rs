@@ -77,6 +77,30 @@ fn tags_long_lists_and_other_templates_follow_the_state() {
 
 #[test]
 #[ignore = "downloads 5 GB"]
+fn a_yes_needs_greater_odds_the_more_windows_a_text_fills() {
+    let about = |state: &str| {
+        json!({"state": state, "questions": {
+            "leak": {"type": "noul", "instructions": "Is there a gas leak?"},
+            "tags": {"type": "tags", "instructions": "What is reported?", "criteria": {"a gas leak": null}},
+        }})
+    };
+    // Each sentence has six tokens.
+    for (sentences, divisor) in [(6, 3.0), (40, 10.0)] {
+        let text = format!("{}Gas is leaking.", "The sky is blue today. ".repeat(sentences));
+        let whole = &judged([about(&text)], "--windows 16")[0]["answers"];
+        for (id, weight) in [("leak", "/noul"), ("tags", "/probabilities/a gas leak")] {
+            let [start, end] = serde_json::from_value(whole[id]["x_span"].clone()).unwrap();
+            assert_contains(&text[start..end], "Gas is leaking");
+            let alone = &judged([about(&text[start..end])], "")[0]["answers"];
+            let [whole, alone] = [whole, alone].map(|it| it[id].pointer(weight).unwrap().as_f64());
+            let odds = |weight: Option<f64>| weight.map(|it| it / (1.0 - it)).unwrap();
+            assert!((odds(alone) / odds(whole) - divisor).abs() < 1e-6, "{alone:?}, {whole:?}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "downloads 5 GB"]
 fn it_runs_on_jets_kernels_with_the_same_bits_in_any_batch() {
     let requests = ["I was charged twice!", "The app will not start."].map(mixed);
     let mut together = judged(requests.clone(), "--stats -");
