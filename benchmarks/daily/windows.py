@@ -18,7 +18,6 @@ SETTINGS = {
     "2000": (2000, None, 32),
     "2000/128": (2000, 128, 32),
     "2000/512": (2000, 512, 32),
-    "20000/512": (20_000, 512, 4),
 }
 #: Each question's sentence. They are model-written, and none was trained on.
 PLANTED = {

@@ -106,7 +106,7 @@ fn the_commands_run_in_order() {
             panic!("{row}")
         };
         let yes: f64 = weight.parse().unwrap();
-        assert_eq!(check == "true", yes.max(1.0 - yes) < 0.9762, "{row}");
+        assert_eq!(check == "true", yes.max(1.0 - yes) < 0.8046, "{row}");
     }
 
     assert_contains(&run.stderr, shown[9].lines().next().unwrap());
