@@ -37,6 +37,10 @@ pub use reworded::Reworded;
 pub use scoring_rule::Scoring;
 pub use setting::{Mention, Setting, Spelling};
 
+/// The name of the model that is trained to decide, whose weights are calibrated.
+#[doc(hidden)]
+pub const TRAINED_MODEL: &str = "jet-2b";
+
 /// Property tests run the same cases every time.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -5,7 +5,7 @@ use crate::digest::Digest;
 use crate::hub::{Listing, RemoteFile};
 
 /// The model that Jet uses when none is given.
-pub const DEFAULT_MODEL: &str = "jet-2b";
+pub const DEFAULT_MODEL: &str = jet_core::TRAINED_MODEL;
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Entry {

@@ -27,8 +27,8 @@ pub struct OutputFlags {
     #[arg(long)]
     review: bool,
 
-    /// Under --review, mark the answers whose winner has less weight than this [default: three times
-    /// the runner-up's]
+    /// Under --review, mark the answers whose winner has less weight than this [default: for yes or
+    /// no, 0.75 with jet-2b and 0.95 with another model; otherwise three times the runner-up's]
     #[arg(long, value_name = "P", value_parser = weight, requires = "review")]
     review_below: Option<f64>,
 

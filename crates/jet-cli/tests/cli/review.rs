@@ -44,7 +44,7 @@ fn a_review_marks_doubtful_and_failed_rows_and_its_columns_never_reach_the_model
     };
     folder.write(
         "saved.jsonl",
-        to_lines([answer(0, 0.01, 0.9), answer(1, 0.72, 0.9), answer(2, 0.99, 0.6)]),
+        to_lines([answer(0, 0.01, 0.9), answer(1, 0.8, 0.9), answer(2, 0.99, 0.6)]),
     );
     let reviewed = again(&folder, "--answers saved.jsonl --review --limit 4", 1).stdout;
     let rows: Vec<_> = reviewed.lines().map(|row| row.splitn(5, ',').last().unwrap()).collect();
@@ -61,6 +61,13 @@ fn a_review_marks_doubtful_and_failed_rows_and_its_columns_never_reach_the_model
     assert_contains(rows[4], "no saved answer is for this row");
     let lenient = again(&folder, "--answers saved.jsonl --review --review-below 0.7 --limit 3", 0);
     assert_eq!(marks(&lenient.stdout), [false, false, true]);
+    for model in ["jet-2b", "jet-2b:f16"] {
+        let mut answers = [answer(0, 0.3, 0.9), answer(1, 0.8, 0.9), answer(2, 0.99, 0.6)];
+        answers.iter_mut().for_each(|it| it["model"] = model.into());
+        folder.write("trained.jsonl", to_lines(answers));
+        let trained = again(&folder, "--answers trained.jsonl --review --limit 3", 0);
+        assert_eq!(marks(&trained.stdout), [true, false, true]);
+    }
 
     folder.write("back.csv", &reviewed);
     let run = folder.run(jet(), "validate back.csv --questions q.json --show-rows", 0);

@@ -1,14 +1,18 @@
 //! What a person needs in order to go over a table of answers.
 
 use jet_core::scoring::{YES, first_mode};
-use jet_core::{Answer, QuestionKind};
+use jet_core::{Answer, QuestionKind, Response, TRAINED_MODEL};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::added_columns::{LEVEL, RUNNER_UP, WEIGHT};
 
-/// A winner with less than so many times the weight of the next is doubtful. Among many options even a
-/// clear winner has little weight, so no fixed weight would do.
+/// A yes or a no with less weight is doubtful.
+const SURE_IF_TRAINED: f64 = 0.75;
+/// Other models are overconfident about yes and no.
+const SURE_IF_UNTRAINED: f64 = 0.95;
+/// A winner with less than so many times the weight of the next is doubtful. Among many options even
+/// a clear winner has little weight, so no fixed weight would do.
 const SURE_LEAD: f64 = 3.0;
 
 /// Asks for the columns of a review.
@@ -19,15 +23,20 @@ pub struct Review {
 }
 
 impl Review {
-    pub(super) fn doubts(self, answer: &Answer) -> bool {
-        let is_close = |mut weights: Vec<f64>| {
-            weights.sort_by(|a, b| b.total_cmp(a));
-            weights[0] < self.below.unwrap_or(SURE_LEAD * weights.get(1).unwrap_or(&0.0))
-        };
-        match answer {
-            Answer::Tags { .. } => answer.weights().iter().any(|&it| is_close(vec![it, 1.0 - it])),
-            _ => is_close(answer.weights()),
+    pub(super) fn doubts(self, response: &Response) -> bool {
+        let is_trained = response.model.split(':').next() == Some(TRAINED_MODEL);
+        let sure = if is_trained { SURE_IF_TRAINED } else { SURE_IF_UNTRAINED };
+        response.answers.values().any(|answer| self.doubts_answer(answer, sure))
+    }
+
+    fn doubts_answer(self, answer: &Answer, sure_of_yes_or_no: f64) -> bool {
+        let mut weights = answer.weights();
+        if let Answer::Noul { .. } | Answer::Tags { .. } = answer {
+            let line = self.below.unwrap_or(sure_of_yes_or_no);
+            return weights.iter().any(|yes| yes.max(1.0 - yes) < line);
         }
+        weights.sort_by(|a, b| b.total_cmp(a));
+        weights[0] < self.below.unwrap_or(SURE_LEAD * weights.get(1).unwrap_or(&0.0))
     }
 }
 

@@ -34,13 +34,13 @@ pub fn row(
     extra: ExtraColumns,
     width: usize,
 ) -> Vec<String> {
-    let answers = || outcome.iter().flat_map(|response| response.answers.values());
+    let answers = outcome.iter().flat_map(|response| response.answers.values());
     let check = extra.review.map(|review| {
-        let is_marked = outcome.is_err() || answers().any(|answer| review.doubts(answer));
+        let is_marked = outcome.as_ref().map_or(true, |response| review.doubts(response));
         if is_marked { "true" } else { "" }.to_owned()
     });
     let mut row = cells.to_vec();
-    row.extend(answers().flat_map(|answer| answer_cells(answer, extra)));
+    row.extend(answers.flat_map(|answer| answer_cells(answer, extra)));
     row.resize(width - 1 - usize::from(check.is_some()), String::new());
     row.extend(check);
     row.push(outcome.as_ref().err().map_or_else(String::new, |Rejected { error, .. }| {
