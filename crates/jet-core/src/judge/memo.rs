@@ -29,10 +29,8 @@ impl Memo {
         sha256(bytes)
     }
 
-    pub fn recall(&self, key: &Key, logprobs: &mut Logprobs) {
-        if let Some(remembered) = self.0.get(key) {
-            logprobs.clone_from(remembered);
-        }
+    pub fn recall(&self, key: &Key) -> Option<&Logprobs> {
+        self.0.get(key)
     }
 
     pub fn remember(&mut self, key: Key, logprobs: &Logprobs) {

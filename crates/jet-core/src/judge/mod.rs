@@ -85,7 +85,9 @@ impl<R: Runtime> Judge<R> {
         let keys = given.iter().filter(|_| !self.rules.reference).map(|task| Memo::key(task));
         let keys: Vec<_> = keys.collect();
         for (task, key) in tasks.iter_mut().zip(&keys) {
-            self.memo.recall(key, &mut task.logprobs);
+            if let Some(logprobs) = self.memo.recall(key) {
+                task.restore(logprobs.clone());
+            }
         }
         let vectors = self.complete(&mut tasks, hidden, stop)?;
         for (task, key) in tasks.iter().zip(keys) {

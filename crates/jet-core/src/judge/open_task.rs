@@ -25,6 +25,7 @@ pub(super) struct OpenTask<'a> {
     pub wanted: Vec<Place>,
     /// Whether it reads its forks a level at a time, and skips the lightest.
     prunes: bool,
+    is_restored: bool,
     /// Whether it comes back to its prompt for more reads.
     pub reads_again: bool,
     reasoning: Option<Reasoning<'a>>,
@@ -42,6 +43,7 @@ impl<'a> OpenTask<'a> {
             logprobs: task.candidates.iter().map(|c| vec![None; c.tokens.len()]).collect(),
             wanted: Vec::new(),
             prunes: false,
+            is_restored: false,
             reads_again: false,
             reasoning: thinker.map(|thinker| Reasoning::new(thinker, &task.prompt)),
             draft: Vec::new(),
@@ -51,6 +53,12 @@ impl<'a> OpenTask<'a> {
             open.close_reasoning(thought);
         }
         open
+    }
+
+    /// Takes the readings of an earlier run as final. Reading the forks that it pruned would give a
+    /// repeated row other weights.
+    pub fn restore(&mut self, logprobs: Logprobs) {
+        (self.logprobs, self.is_restored) = (logprobs, true);
     }
 
     pub fn is_reasoning(&self) -> bool {
@@ -78,6 +86,7 @@ impl<'a> OpenTask<'a> {
             _ if self.is_reasoning() => return true,
             // The reference reads its candidates in a way of its own.
             _ if rules.reference => Vec::new(),
+            _ if self.is_restored => Vec::new(),
             Scoring::Constrained => {
                 let resolution = forks::resolve(&self.task.candidates, &self.logprobs);
                 self.prunes |= rules.prune && resolution.open.len() >= FEWEST_FORKS_TO_PRUNE;

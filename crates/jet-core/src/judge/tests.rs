@@ -83,6 +83,16 @@ proptest! {
         let moved: f64 = weights(true).iter().zip(weights(false)).map(|(a, b)| (a - b).abs()).sum();
         prop_assert!(moved / 2.0 <= PRUNING_BOUND);
     }
+
+    #[test]
+    fn a_repeated_question_has_the_same_outcome_under_every_rule(mut task in any_task(60)) {
+        task.is_long_list = true;
+        for scoring in [Scoring::Auto, Scoring::Constrained, Scoring::Mean, Scoring::Sum] {
+            let mut judge = judge(Rules { prune: true, ..rules(scoring) });
+            let tasks = std::slice::from_ref(&task);
+            prop_assert_eq!(score(&mut judge, tasks), score(&mut judge, tasks));
+        }
+    }
 }
 
 #[test]
