@@ -268,7 +268,7 @@ pub struct ScoredCandidate {
     pub logprobs: Vec<f64>,
     /// The scoring rule's result, before any prior is removed and any calibration profile.
     pub score: f64,
-    /// What debiasing, or the allowance for many windows, took from the score.
+    /// What debiasing, or the allowance for tags and windows, took from the score.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prior: Option<f64>,
 }

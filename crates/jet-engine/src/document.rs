@@ -73,8 +73,10 @@ impl Document {
         }
         let mut prepared = self.preparer.prepare(&self.request, &self.images, None, stop)?;
         for asked in &mut prepared.questions {
-            if asked.tag.is_some() || matches!(*asked.question, Question::Noul { .. }) {
-                asked.window_priors = self.prior_of_yes.map(|prior| [prior, 0.0]);
+            if let Some(prior) = self.prior_of_yes
+                && (asked.tag.is_some() || matches!(*asked.question, Question::Noul { .. }))
+            {
+                *asked.prior_of_yes.get_or_insert(0.0) += prior;
             }
         }
         Ok(prepared)

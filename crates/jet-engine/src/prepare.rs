@@ -19,6 +19,10 @@ use serde_json::Value;
 use crate::image_preparer::ImagePreparer;
 use crate::size::{self, Size};
 
+/// The adapter was trained on a few tags at a time, and finds too many on longer lists. Halved odds
+/// help those, and a larger divisor would lose tags on short ones.
+const PRIOR_OF_TAG: f64 = std::f64::consts::LN_2;
+
 /// Validates, renders and tokenises requests on any thread.
 pub(crate) struct Preparer {
     pub direct: Encoder,
@@ -72,8 +76,8 @@ pub(crate) struct PreparedQuestion {
     pub hidden: Option<HiddenTask>,
     /// For learning: how many tokens the direct prompt begins with whatever its state.
     pub shared_start: usize,
-    /// What is taken from the direct scores, for a yes or no about one window of several.
-    pub window_priors: Option<[f64; 2]>,
+    /// What is taken from the direct log-odds of yes, where a yes is rarer than in training.
+    pub prior_of_yes: Option<f64>,
 }
 
 /// What one [`PreparedQuestion`] has the model do.
@@ -151,7 +155,7 @@ impl Preparer {
                     direct: direct.transpose()?,
                     hidden: hidden.transpose()?,
                     shared_start: 0,
-                    window_priors: None,
+                    prior_of_yes: (self.is_trained && tag.is_some()).then_some(PRIOR_OF_TAG),
                 };
                 if observing.is_some() && is_scored {
                     // A later tag shares the state, too, with the one before it.

@@ -133,7 +133,7 @@ impl Scorer {
         let among = |indexes: &[usize]| Vec::from_iter(indexes.iter().map(|&it| questions[it]));
         self.main.debias((&among(&indexes), &mut scored), method, stop)?;
         for (index, outcome) in indexes.into_iter().zip(scored) {
-            let priors = questions[index].window_priors.map(Vec::from).or(outcome.priors);
+            let priors = questions[index].prior_of_yes.map(|it| vec![it, 0.0]).or(outcome.priors);
             outcomes[index] = Outcome { priors, ..outcome };
         }
         for (index, vectors) in hidden_indexes.into_iter().zip(vectors) {

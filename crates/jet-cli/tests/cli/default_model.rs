@@ -30,6 +30,10 @@ fn noul(state: &str, instructions: &str) -> Value {
     json!({"state": state, "questions": {"q": {"type": "noul", "instructions": instructions}}})
 }
 
+fn odds(weight: &Value) -> f64 {
+    weight.as_f64().map(|it| it / (1.0 - it)).unwrap()
+}
+
 fn mixed(state: &str) -> Value {
     json!({"state": state, "questions": {
         "refund": {"type": "noul", "instructions": "Is a refund wanted?"},
@@ -77,6 +81,20 @@ fn tags_long_lists_and_other_templates_follow_the_state() {
 
 #[test]
 #[ignore = "downloads 5 GB"]
+fn a_tag_has_half_the_odds_of_its_own_question_whatever_the_other_tags() {
+    let request = json!({"state": "Breakfast was cold.", "questions": {
+        "own": {"type": "noul", "instructions": "About?\nIs \"food\" one of the right answers?"},
+        "one": {"type": "tags", "instructions": "About?", "criteria": {"food": null}},
+        "two": {"type": "tags", "instructions": "About?", "criteria": {"food": null, "noise": null}},
+    }});
+    let answers = &judged([request], "")[0]["answers"];
+    let tag = &answers["one"]["probabilities"]["food"];
+    assert_eq!(tag, &answers["two"]["probabilities"]["food"]);
+    assert!((odds(&answers["own"]["noul"]) / odds(tag) - 2.0).abs() < 1e-6, "{answers}");
+}
+
+#[test]
+#[ignore = "downloads 5 GB"]
 fn a_yes_needs_greater_odds_the_more_windows_a_text_fills() {
     let about = |state: &str| {
         json!({"state": state, "questions": {
@@ -92,8 +110,7 @@ fn a_yes_needs_greater_odds_the_more_windows_a_text_fills() {
             let [start, end] = serde_json::from_value(whole[id]["x_span"].clone()).unwrap();
             assert_contains(&text[start..end], "Gas is leaking");
             let alone = &judged([about(&text[start..end])], "")[0]["answers"];
-            let [whole, alone] = [whole, alone].map(|it| it[id].pointer(weight).unwrap().as_f64());
-            let odds = |weight: Option<f64>| weight.map(|it| it / (1.0 - it)).unwrap();
+            let [whole, alone] = [whole, alone].map(|it| it[id].pointer(weight).unwrap());
             assert!((odds(alone) / odds(whole) - divisor).abs() < 1e-6, "{alone:?}, {whole:?}");
         }
     }

@@ -17,7 +17,7 @@ pub struct Outcome {
     /// What makes scores of them.
     pub rule: Scoring,
     pub thought: Option<Thought>,
-    /// What debiasing, or the allowance for many windows, takes from each candidate's score.
+    /// What debiasing, or the allowance for tags and windows, takes from each candidate's score.
     pub priors: Option<Vec<f64>>,
     /// What scoring it alone would have had the model read.
     pub tokens_needed: usize,
