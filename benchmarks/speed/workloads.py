@@ -157,7 +157,9 @@ def workloads(shrink: int = 1) -> dict[str, Workload]:
         "trained-questions": Workload(
             _EIGHT, [warmed(eight), warmed(eight).trained()], model=BASE_MODEL
         ),
-        "trained-file": Workload(_FILE, [warmed(file), warmed(file).trained()], 1, BASE_MODEL),
+        "trained-file": Workload(
+            _FILE, [*warmed(file).beside("released"), warmed(file).trained()], 1, BASE_MODEL
+        ),
         "default-start": Workload(_START, start.beside("released"), model=BASE_MODEL),
         "list": Workload(
             "6 more short states, 77 options",
