@@ -72,21 +72,21 @@ fn shares(mut read: Vec<f64>, some_end: bool) -> Vec<f64> {
 }
 
 impl Resolution {
-    pub fn all_unread(self) -> Vec<Place> {
-        self.open.into_iter().flat_map(|fork| fork.places).collect()
+    pub fn all_unread(&self) -> Vec<Place> {
+        self.open.iter().flat_map(|fork| &fork.places).copied().collect()
     }
 
     /// The places to read next: all reachable forks but the lightest, which together stay within
     /// the bound. Whatever is left unread can only move its own weight among its own candidates.
-    pub fn worth_reading(self) -> Vec<Place> {
+    pub fn worth_reading(&self) -> Vec<Place> {
         let mut reachable: Vec<_> =
-            self.open.into_iter().filter_map(|fork| Some((fork.weight?, fork.places))).collect();
+            self.open.iter().filter_map(|fork| Some((fork.weight?, &fork.places))).collect();
         reachable.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut pruned = 0.0;
         let heavy = reachable.into_iter().skip_while(|(weight, _)| {
             pruned += weight;
             pruned <= PRUNING_BOUND
         });
-        heavy.flat_map(|(_, places)| places).collect()
+        heavy.flat_map(|(_, places)| places).copied().collect()
     }
 }

@@ -161,8 +161,9 @@ impl<R: Runtime> Judge<R> {
         // On llama.cpp's kernels, rounding depends on a token's place in its batch. In a canonical
         // order, the order in which a user wrote questions and options cannot change even that.
         unfinished.sort_by(|a, b| a.prompt.tail.cmp(&b.prompt.tail));
-        let (in_turns, mut at_once): (Vec<_>, Vec<_>) =
-            unfinished.into_iter().partition(|task| task.is_reasoning() || task.reads_again);
+        let (in_turns, mut at_once): (Vec<_>, Vec<_>) = unfinished
+            .into_iter()
+            .partition(|task| task.is_reasoning() || task.reads_again(&self.rules));
         let vectors = self.read(&mut at_once, hidden, ends_early, stop)?;
         turns::take(&mut self.evaluator, &self.rules, in_turns, stop)?;
         Ok(vectors)

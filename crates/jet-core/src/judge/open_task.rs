@@ -26,8 +26,6 @@ pub(super) struct OpenTask<'a> {
     /// Whether it reads its forks a level at a time, and skips the lightest.
     prunes: bool,
     is_restored: bool,
-    /// Whether it comes back to its prompt for more reads.
-    pub reads_again: bool,
     reasoning: Option<Reasoning<'a>>,
     /// The tokens that the last pass guessed the reasoning to go on with.
     draft: Vec<Token>,
@@ -44,7 +42,6 @@ impl<'a> OpenTask<'a> {
             wanted: Vec::new(),
             prunes: false,
             is_restored: false,
-            reads_again: false,
             reasoning: thinker.map(|thinker| Reasoning::new(thinker, &task.prompt)),
             draft: Vec::new(),
             thought: None,
@@ -90,11 +87,10 @@ impl<'a> OpenTask<'a> {
             Scoring::Constrained => {
                 let resolution = forks::resolve(&self.task.candidates, &self.logprobs);
                 self.prunes |= rules.prune && resolution.open.len() >= FEWEST_FORKS_TO_PRUNE;
-                self.reads_again = self.prunes || self.has_shortlist(rules);
                 let forks =
                     if self.prunes { resolution.worth_reading() } else { resolution.all_unread() };
                 if forks.is_empty() && self.has_shortlist(rules) {
-                    self.unread(shortlist::members(&self.task.candidates, &self.logprobs))
+                    self.unread(shortlist::members(&self.task.candidates, &resolution.logprobs))
                 } else {
                     forks
                 }
@@ -102,6 +98,11 @@ impl<'a> OpenTask<'a> {
             _ => self.unread(0..self.logprobs.len()),
         };
         !self.wanted.is_empty()
+    }
+
+    /// Whether it comes back to its prompt for more reads, once it has chosen its first.
+    pub fn reads_again(&self, rules: &Rules) -> bool {
+        self.prunes || self.has_shortlist(rules)
     }
 
     pub fn has_shortlist(&self, rules: &Rules) -> bool {

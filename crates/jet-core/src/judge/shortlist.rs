@@ -15,9 +15,8 @@ const _: () = assert!(LEAST_WEIGHT > PRUNING_BOUND, "pruning must not change the
 /// Plain sums are overconfident. Halved, they have the least log loss on the lists for tuning.
 const TEMPERATURE: f64 = 2.0;
 
-/// The candidates to read whole, once the forks have been read.
-pub(super) fn members(candidates: &[Candidate], read: &Logprobs) -> Vec<usize> {
-    let by_forks = forks::resolve(candidates, read).logprobs;
+/// The candidates to read whole, given their log-probabilities once the forks have been read.
+pub(super) fn members(candidates: &[Candidate], by_forks: &[Vec<f64>]) -> Vec<usize> {
     let is_likely = |it: &usize| by_forks[*it].iter().sum::<f64>() >= LEAST_WEIGHT.ln();
     let mut likely: Vec<_> = (0..candidates.len()).filter(is_likely).collect();
     // In this order, rounding does not depend on the order in which the options were written.
@@ -31,7 +30,7 @@ pub(super) fn members(candidates: &[Candidate], read: &Logprobs) -> Vec<usize> {
 /// Each one's last token takes the change.
 pub(super) fn resolve(candidates: &[Candidate], read: &Logprobs) -> Vec<Vec<f64>> {
     let mut logprobs = forks::resolve(candidates, read).logprobs;
-    let members = members(candidates, read);
+    let members = members(candidates, &logprobs);
     let before: Vec<f64> = members.iter().map(|&it| logprobs[it].iter().sum()).collect();
     let whole = |&it: &usize| read[it].iter().flatten().sum::<f64>() / TEMPERATURE;
     let after: Vec<_> = members.iter().map(whole).collect();

@@ -46,7 +46,7 @@ pub(super) fn take<R: Runtime>(
                 true => tree.resume(task.path()),
                 false => tree.extend(Tree::ROOT, task.path()),
             };
-            if task.is_reasoning() || (task.reads_again && limits.can_roll_back) {
+            if task.is_reasoning() || (task.reads_again(rules) && limits.can_roll_back) {
                 tree.hold(end);
             }
             nodes.push(task.ask(&mut tree, end, draft_tokens));
