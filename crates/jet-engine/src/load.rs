@@ -61,7 +61,8 @@ pub(crate) fn load(config: &mut EngineConfig) -> Result<Loaded, Error> {
     let of_base = if setup.templates == Templates::trained() { &default } else { &setup.templates };
     let direct_chat = if is_trained { &trained_chat } else { &chat };
     let reasoned = reasoning.then(|| encoder(of_base, &chat, true)).transpose()?;
-    let base = (reasoning && is_trained).then(|| encoder(of_base, &chat, false)).transpose()?;
+    let debiases_base = reasoning && is_trained && setup.debias;
+    let base = debiases_base.then(|| encoder(of_base, &chat, false)).transpose()?;
     let deliberation = reasoned.as_ref().and_then(Encoder::end_marker).map(|marker| {
         let (tokenizer, end_marker) = (tokenizer.clone(), marker.to_owned());
         let (budget, seed) = (config.thinking_tokens, config.seed);

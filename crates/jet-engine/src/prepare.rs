@@ -26,7 +26,7 @@ const PRIOR_OF_TAG: f64 = std::f64::consts::LN_2;
 /// Validates, renders and tokenises requests on any thread.
 pub(crate) struct Preparer {
     pub direct: Encoder,
-    /// For direct prompts to the model under an adapter, if that is to think.
+    /// For probes of the model under an adapter, if that is to think and have its priors removed.
     pub base: Option<Encoder>,
     /// For prompts that open a reasoning block, with the most tokens that its body may have.
     pub reasoned: Option<(Encoder, usize)>,
