@@ -47,7 +47,7 @@ impl Hook {
 
     /// Taps the graphs that follow, until each layer has given `expected` values.
     pub fn begin_tap(&self, taps: &Taps, expected: usize) {
-        *self.0.tap() = Tap::new(taps.clone(), expected);
+        *self.0.tap() = Tap::new(taps, expected);
     }
 
     /// Each tapped layer's values, unless some layer did not give what was expected.

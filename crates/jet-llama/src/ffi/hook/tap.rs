@@ -21,9 +21,9 @@ pub(super) struct Tap {
 }
 
 impl Tap {
-    pub fn new(taps: Taps, expected: usize) -> Self {
+    pub fn new(taps: &Taps, expected: usize) -> Self {
         let states = vec![Vec::new(); taps.layers.len()];
-        Self { taps, expected, states, has_ended: false, held_flags: 0 }
+        Self { taps: taps.clone(), expected, states, has_ended: false, held_flags: 0 }
     }
 
     /// None unless every layer gave a row for each cell.
