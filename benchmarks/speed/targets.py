@@ -44,7 +44,7 @@ _SPEED_UPS: dict[str, list[tuple[str, str, float]]] = {
     ],
     "options": [("jet", "scoring peer", 2.5)],
     "list": [("jet", "jet --scoring mean", 5), (_TRAINED, "jet --scoring mean", 5)],
-    "trained-file": [(_TRAINED, "released Jet", 1.5)],
+    "trained-file": [(_TRAINED, "jet", 1.5), (_TRAINED, "released Jet", 1.5)],
     "thinking": [("together", "one by one", 4)],
     "file": [("jet", "grammar peer", 1.3), ("jet", "scoring peer", 1)],
     "warm": [("jet", "scoring peer", 1)],
