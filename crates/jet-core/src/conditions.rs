@@ -3,21 +3,32 @@
 use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
 
-use crate::{Phrase, Setting, named_enum, phrase};
+use crate::{Error, Phrase, Setting, phrase};
 
-named_enum! {
-    /// Whether the model reasons before its candidates are scored.
-    Thinking {
-        /// Score directly.
-        Disabled = "disabled",
-        /// Think if the model's chat template has a reasoning block, else score directly.
-        Auto = "auto",
-        /// Think, and refuse a model that cannot.
-        Required = "required",
-        /// Score directly, and think only where that answer is doubtful and the model can.
-        Unsure = "unsure",
-    }
+/// Whether the model reasons before its candidates are scored.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = Error, parse_err_fn = Error::not_one_of::<Self>)]
+#[non_exhaustive]
+pub enum Thinking {
+    /// Score directly.
+    #[default]
+    Disabled,
+    /// Think if the model's chat template has a reasoning block, else score directly.
+    Auto,
+    /// Think, and refuse a model that cannot.
+    Required,
+    /// Score directly, and think only where that answer is doubtful and the model can.
+    Unsure,
+}
+
+impl Thinking {
+    /// Every name that `from_str` accepts.
+    pub const NAMES: &[&str] = Self::VARIANTS;
 }
 
 /// A profile's numbers hold only under those that it was fitted with.

@@ -104,6 +104,12 @@ impl Error {
         Self(Box::new(Details { code, field: Vec::new(), limit: None, phrase, message }))
     }
 
+    /// For a name that none of an enum's variants has.
+    pub fn not_one_of<T: strum::VariantNames>(name: &str) -> Self {
+        let message = format!("{name:?} is not one of {}", T::VARIANTS.join(", "));
+        Self::new(ErrorCode::InvalidConfig, message)
+    }
+
     /// Puts the place of the failure, such as `line 3`, before the message.
     #[must_use]
     pub fn at(mut self, place: impl Into<Phrase>) -> Self {

@@ -2,11 +2,10 @@
 
 use std::io::{self, Read};
 
-use ring::digest::{Context, SHA256};
+use sha2::{Digest, Sha256};
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> [u8; 32] {
-    let digest = ring::digest::digest(&SHA256, bytes.as_ref());
-    std::array::from_fn(|byte| digest.as_ref()[byte])
+    Sha256::digest(bytes).into()
 }
 
 pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
@@ -15,14 +14,14 @@ pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
 
 /// The same of all that a reader gives.
 pub fn sha256_hex_of_reader(reader: impl Read) -> io::Result<String> {
-    let mut context = Context::new(&SHA256);
-    feed(&mut context, reader, &drop)?;
-    Ok(hex::encode(context.finish()))
+    let mut hasher = Sha256::new();
+    feed(&mut hasher, reader, &drop)?;
+    Ok(hex::encode(hasher.finalize()))
 }
 
 /// Adds all of `reader` to a hash, and returns how many bytes that was.
 pub fn feed(
-    context: &mut Context,
+    hasher: &mut impl Digest,
     mut reader: impl Read,
     progress: &dyn Fn(u64),
 ) -> io::Result<u64> {
@@ -33,7 +32,7 @@ pub fn feed(
         if count == 0 {
             return Ok(done);
         }
-        context.update(&buffer[..count]);
+        hasher.update(&buffer[..count]);
         done += count as u64;
         progress(done);
     }

@@ -10,7 +10,6 @@ pub mod hash;
 pub mod hidden;
 mod image;
 pub mod judge;
-mod named;
 mod phrase;
 pub mod plan;
 pub mod profile;

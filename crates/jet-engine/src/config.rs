@@ -4,45 +4,77 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use jet_core::windows::FEWEST_TOKENS;
-use jet_core::{Error, Scoring, Setting, Thinking, failure, named_enum};
+use jet_core::{Error, Scoring, Setting, Thinking, failure};
 use jet_models::{DEFAULT_MODEL, Progress};
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
 
 pub(crate) const MOST_IMAGE_TOKENS: usize = 1 << 16;
 
-named_enum! {
-    /// Where the model runs.
-    Backend {
-        /// The first usable of CUDA, Metal, Vulkan and the CPU.
-        Auto = "auto",
-        /// The CPU alone.
-        Cpu = "cpu",
-        /// An NVIDIA GPU; needs the `cuda` feature.
-        Cuda = "cuda",
-        /// An Apple GPU; needs the `metal` feature.
-        Metal = "metal",
-        /// A Vulkan device; needs the `vulkan` feature.
-        Vulkan = "vulkan",
-    }
+/// Where the model runs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = Error, parse_err_fn = Error::not_one_of::<Self>)]
+#[non_exhaustive]
+pub enum Backend {
+    /// The first usable of CUDA, Metal, Vulkan and the CPU.
+    #[default]
+    Auto,
+    /// The CPU alone.
+    Cpu,
+    /// An NVIDIA GPU; needs the `cuda` feature.
+    Cuda,
+    /// An Apple GPU; needs the `metal` feature.
+    Metal,
+    /// A Vulkan device; needs the `vulkan` feature.
+    Vulkan,
 }
 
-named_enum! {
-    /// The number format of the attention cache.
-    KvCacheType {
-        /// 16-bit floats.
-        F16 = "f16",
-        /// 8-bit blocks, at about half the memory.
-        Q8_0 = "q8_0",
-    }
+impl Backend {
+    /// Every name that `from_str` accepts.
+    pub const NAMES: &[&str] = Self::VARIANTS;
 }
 
-named_enum! {
-    /// How candidates are sent through the model.
-    Execution {
-        /// As one tree, with shared prefixes evaluated once.
-        Batched = "batched",
-        /// Each alone from an empty cache: slow, and the ground truth.
-        Reference = "reference",
-    }
+/// The number format of the attention cache.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = Error, parse_err_fn = Error::not_one_of::<Self>)]
+#[non_exhaustive]
+pub enum KvCacheType {
+    /// 16-bit floats.
+    #[default]
+    F16,
+    /// 8-bit blocks, at about half the memory.
+    Q8_0,
+}
+
+impl KvCacheType {
+    /// Every name that `from_str` accepts.
+    pub const NAMES: &[&str] = Self::VARIANTS;
+}
+
+/// How candidates are sent through the model.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = Error, parse_err_fn = Error::not_one_of::<Self>)]
+#[non_exhaustive]
+pub enum Execution {
+    /// As one tree, with shared prefixes evaluated once.
+    #[default]
+    Batched,
+    /// Each alone from an empty cache: slow, and the ground truth.
+    Reference,
+}
+
+impl Execution {
+    /// Every name that `from_str` accepts.
+    pub const NAMES: &[&str] = Self::VARIANTS;
 }
 
 /// A function that hears of downloads and conversions.

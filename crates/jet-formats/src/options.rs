@@ -5,30 +5,36 @@ use std::str::FromStr;
 
 pub use encoding_rs::Encoding;
 use indexmap::IndexMap;
-use jet_core::Question;
 use jet_core::profile::StateColumns;
 use jet_core::wire::{MAX_LINE_BYTES, Mode};
-use serde::Serialize;
+use jet_core::{Error, Question};
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
 
 use crate::names::extension;
 use crate::notices::Notice;
 
 pub type Questions = IndexMap<String, Question>;
 
-jet_core::named_enum! {
-    /// How an input is divided into rows.
-    InputFormat {
-        /// One JSON value a line. Pretty-printed values are read too.
-        Jsonl = "jsonl",
-        /// The same, but an array at the top is always a list of rows.
-        Json = "json",
-        /// A table, whose delimiter is most likely a comma.
-        Csv = "csv",
-        /// A table, whose delimiter is most likely a tab.
-        Tsv = "tsv",
-        /// One text a line.
-        Lines = "lines",
-    }
+/// How an input is divided into rows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = Error, parse_err_fn = Error::not_one_of::<Self>)]
+#[non_exhaustive]
+pub enum InputFormat {
+    /// One JSON value a line. Pretty-printed values are read too.
+    #[default]
+    Jsonl,
+    /// The same, but an array at the top is always a list of rows.
+    Json,
+    /// A table, whose delimiter is most likely a comma.
+    Csv,
+    /// A table, whose delimiter is most likely a tab.
+    Tsv,
+    /// One text a line.
+    Lines,
 }
 
 impl InputFormat {
@@ -45,18 +51,23 @@ impl InputFormat {
     }
 }
 
-jet_core::named_enum! {
-    /// How a table's cells are quoted.
-    Quotes {
-        /// In any of the other ways, as each cell shows.
-        Auto = "auto",
-        /// A quote inside quotes is written twice, as spreadsheets do.
-        Doubled = "doubled",
-        /// A quote inside quotes has a backslash before it.
-        Backslash = "backslash",
-        /// Cells are not quoted, so every quote is text.
-        None = "none",
-    }
+/// How a table's cells are quoted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = Error, parse_err_fn = Error::not_one_of::<Self>)]
+#[non_exhaustive]
+pub enum Quotes {
+    /// In any of the other ways, as each cell shows.
+    #[default]
+    Auto,
+    /// A quote inside quotes is written twice, as spreadsheets do.
+    Doubled,
+    /// A quote inside quotes has a backslash before it.
+    Backslash,
+    /// Cells are not quoted, so every quote is text.
+    None,
 }
 
 /// The character between a table's cells.

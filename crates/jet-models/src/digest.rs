@@ -5,8 +5,9 @@ use std::io;
 use std::path::Path;
 
 use jet_core::hash::feed;
-use ring::digest::{Context, SHA1_FOR_LEGACY_USE_ONLY, SHA256};
 use serde::{Deserialize, Serialize};
+use sha1::Sha1;
+use sha2::{Digest as _, Sha256};
 
 use crate::error::{ModelError, Result};
 
@@ -25,11 +26,7 @@ impl Digest {
         match self {
             Self::Sha256(expected) => Ok(sha256_file(path, progress)? == *expected),
             Self::GitBlob(expected) => {
-                let start = |size| {
-                    let mut context = Context::new(&SHA1_FOR_LEGACY_USE_ONLY);
-                    context.update(format!("blob {size}\0").as_bytes());
-                    context
-                };
+                let start = |size| Sha1::new_with_prefix(format!("blob {size}\0"));
                 let actual = hash(path, start, progress).map_err(ModelError::io("read", path))?;
                 Ok(actual == *expected)
             }
@@ -38,21 +35,21 @@ impl Digest {
 }
 
 pub(crate) fn sha256_file(path: &Path, progress: &dyn Fn(u64, u64)) -> Result<String> {
-    hash(path, |_| Context::new(&SHA256), progress).map_err(ModelError::io("read", path))
+    hash(path, |_| Sha256::new(), progress).map_err(ModelError::io("read", path))
 }
 
 pub(crate) fn is_hex(text: &str, length: usize) -> bool {
     text.len() == length && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
-fn hash(
+fn hash<H: sha2::Digest>(
     path: &Path,
-    start: impl Fn(u64) -> Context,
+    start: impl Fn(u64) -> H,
     progress: &dyn Fn(u64, u64),
 ) -> io::Result<String> {
     let file = File::open(path)?;
     let size = file.metadata()?.len();
-    let mut context = start(size);
-    feed(&mut context, file, &|done| progress(done, size))?;
-    Ok(hex::encode(context.finish()))
+    let mut hasher = start(size);
+    feed(&mut hasher, file, &|done| progress(done, size))?;
+    Ok(hex::encode(hasher.finalize()))
 }

@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use ring::digest::{Context, SHA256};
+use sha2::{Digest, Sha256};
 
 use crate::error::{ModelError, Result};
 use crate::local::{self, with_suffix};
@@ -19,7 +19,7 @@ pub(crate) struct PartialFile {
     target: PathBuf,
     file: File,
     length: u64,
-    hash: Context,
+    hash: Sha256,
     noted: u64,
 }
 
@@ -88,8 +88,8 @@ fn note_path(target: &Path) -> PathBuf {
     with_suffix(target, ".part.note")
 }
 
-fn in_hex(hash: &Context) -> String {
-    hex::encode(hash.clone().finish())
+fn in_hex(hash: &Sha256) -> String {
+    hex::encode(hash.clone().finalize())
 }
 
 /// The length and hash of the bytes that the note vouches for: none, if they have changed.
@@ -97,12 +97,12 @@ fn sound_start(
     file: &mut File,
     note: &Path,
     progress: &dyn Fn(u64, u64),
-) -> io::Result<(u64, Context)> {
+) -> io::Result<(u64, Sha256)> {
     let note = fs::read_to_string(note).unwrap_or_default();
     let (length, expected) = note.split_once(' ').unwrap_or_default();
     let length = length.parse().unwrap_or(0);
-    let mut hash = Context::new(&SHA256);
+    let mut hash = Sha256::new();
     let read = jet_core::hash::feed(&mut hash, file.take(length), &|done| progress(done, length))?;
     let is_sound = read == length && in_hex(&hash) == expected;
-    Ok(if is_sound { (length, hash) } else { (0, Context::new(&SHA256)) })
+    Ok(if is_sound { (length, hash) } else { (0, Sha256::new()) })
 }

@@ -6,8 +6,9 @@ use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
 
-use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 use serde_json::{Value, json};
+use sha1::Sha1;
+use sha2::{Digest, Sha256};
 
 /// Small, so that every listing takes several pages.
 const FILES_PER_PAGE: usize = 2;
@@ -179,11 +180,11 @@ pub(crate) fn is_in_git(path: &str) -> bool {
 
 pub(crate) fn git_id(bytes: &[u8]) -> String {
     let blob = [format!("blob {}\0", bytes.len()).as_bytes(), bytes].concat();
-    hex::encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, &blob))
+    hex::encode(Sha1::digest(blob))
 }
 
 pub(crate) fn sha256(bytes: &[u8]) -> String {
-    hex::encode(digest(&SHA256, bytes))
+    hex::encode(Sha256::digest(bytes))
 }
 
 fn read_request(stream: &TcpStream) -> io::Result<Seen> {

@@ -3,11 +3,12 @@
 use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
 
-/// Parses one of an enum's `NAMES`, which help and completions then list.
-pub fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+/// Parses one of an enum's names, which help and completions then list.
+pub fn one_of<T>() -> impl TypedValueParser<Value = T>
 where
-    T: FromStr<Err = jet_core::Error> + Clone + Send + Sync + 'static,
+    T: VariantNames + FromStr<Err = jet_core::Error> + Clone + Send + Sync + 'static,
 {
-    PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
 }

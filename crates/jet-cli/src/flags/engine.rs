@@ -57,7 +57,7 @@ struct ModelFlags {
 struct ScoringFlags {
     /// How a candidate's token log-probabilities become its score [default: the profile's, mean
     /// with --template, or auto]
-    #[arg(long, value_name = "RULE", value_parser = one_of::<Scoring>(Scoring::NAMES))]
+    #[arg(long, value_name = "RULE", value_parser = one_of::<Scoring>())]
     scoring: Option<Scoring>,
 
     /// A built-in prompt template, or a folder with your own [default: the profile's, jet-2b's
@@ -88,7 +88,7 @@ struct ScoringFlags {
 struct ThinkingFlags {
     /// Whether the model reasons before it is scored; auto does so if the model can, and unsure only
     /// where the direct answer is doubtful [default: the profile's, or disabled]
-    #[arg(long, value_name = "MODE", value_parser = one_of::<Thinking>(Thinking::NAMES))]
+    #[arg(long, value_name = "MODE", value_parser = one_of::<Thinking>())]
     thinking: Option<Thinking>,
 
     /// The most reasoning tokens for each question
@@ -109,7 +109,7 @@ struct ThinkingFlags {
 #[command(next_help_heading = "Device")]
 struct DeviceFlags {
     /// Where the model runs; auto takes the first usable of CUDA, Metal, Vulkan and the CPU
-    #[arg(long, value_name = "NAME", value_parser = one_of::<Backend>(Backend::NAMES))]
+    #[arg(long, value_name = "NAME", value_parser = one_of::<Backend>())]
     #[arg(default_value_t)]
     backend: Backend,
 
@@ -130,7 +130,7 @@ struct DeviceFlags {
     no_mmap: bool,
 
     /// The number format of the attention cache; q8_0 takes about half the memory
-    #[arg(long, value_name = "TYPE", value_parser = one_of::<KvCacheType>(KvCacheType::NAMES))]
+    #[arg(long, value_name = "TYPE", value_parser = one_of::<KvCacheType>())]
     #[arg(default_value_t)]
     kv_cache_type: KvCacheType,
 }
@@ -155,7 +155,7 @@ struct BatchingFlags {
     max_output_rows: Option<usize>,
 
     /// reference scores each candidate alone from an empty cache: slow, and the ground truth
-    #[arg(long, value_name = "MODE", value_parser = one_of::<Execution>(Execution::NAMES))]
+    #[arg(long, value_name = "MODE", value_parser = one_of::<Execution>())]
     #[arg(default_value_t)]
     execution: Execution,
 }

@@ -15,7 +15,7 @@ pub struct OutputFlags {
 
     /// How answers are written; csv and tsv need --questions [default: by the file's extension, or
     /// else jsonl]
-    #[arg(long, value_name = "FORMAT", value_parser = one_of::<OutputFormat>(OutputFormat::NAMES))]
+    #[arg(long, value_name = "FORMAT", value_parser = one_of::<OutputFormat>())]
     output_format: Option<OutputFormat>,
 
     /// Start csv or tsv output with the byte-order mark that Excel needs to read UTF-8 [default:

@@ -25,7 +25,7 @@ pub struct ReadingFlags {
 
     /// How the input is divided into rows [default: by its extension, or else jsonl; lines for
     /// filter and rank]
-    #[arg(long, value_name = "FORMAT", value_parser = one_of::<InputFormat>(InputFormat::NAMES))]
+    #[arg(long, value_name = "FORMAT", value_parser = one_of::<InputFormat>())]
     input_format: Option<InputFormat>,
 
     /// The encoding of an input with no byte-order mark, such as shift_jis or windows-1251
@@ -56,7 +56,7 @@ pub struct ReadingFlags {
     delimiter: Option<Delimiter>,
 
     /// How a quote is written inside a table's quoted cells; with none, every quote is text
-    #[arg(long, value_name = "STYLE", default_value_t, value_parser = one_of::<Quotes>(Quotes::NAMES))]
+    #[arg(long, value_name = "STYLE", default_value_t, value_parser = one_of::<Quotes>())]
     quotes: Quotes,
 
     /// The line of a table that names its columns [default: the first, or the one below a title]

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use jet_core::{Phrase, Setting, phrase};
+use jet_core::{Error, Phrase, Setting, phrase};
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
 
 use super::table::ExtraColumns;
 use crate::names::extension;
@@ -14,16 +16,21 @@ const NOT_WRITTEN: [&str; 23] = [
     "parquet", "arrow", "feather", "pkl", "db", "sqlite", "gz", "bz2", "xz", "zst", "zip", "7z",
 ];
 
-jet_core::named_enum! {
-    /// How answers are written.
-    OutputFormat {
-        /// One response a line.
-        Jsonl = "jsonl",
-        /// The input's columns, each question's answer and confidence, and any error.
-        Csv = "csv",
-        /// The same, with tabs between the cells.
-        Tsv = "tsv",
-    }
+/// How answers are written.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = Error, parse_err_fn = Error::not_one_of::<Self>)]
+#[non_exhaustive]
+pub enum OutputFormat {
+    /// One response a line.
+    #[default]
+    Jsonl,
+    /// The input's columns, each question's answer and confidence, and any error.
+    Csv,
+    /// The same, with tabs between the cells.
+    Tsv,
 }
 
 impl OutputFormat {

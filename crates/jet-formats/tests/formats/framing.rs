@@ -4,6 +4,7 @@ use jet_core::ErrorCode;
 use jet_formats::{InputFormat, ReadOptions, Rows};
 use proptest::prelude::*;
 use serde_json::{Value, json};
+use strum::VariantNames;
 
 use crate::support::*;
 
@@ -60,7 +61,7 @@ proptest! {
         bytes in prop::collection::vec(prop::sample::select(&b"{}[]\",;\t\\\n\r :a1\0\xFF\xFE\xEF\xBB\xBF"[..]), 0..60),
         max_line_bytes in 1_usize..70,
     ) {
-        let formats = InputFormat::NAMES.iter().map(|name| as_states(name.parse().unwrap()));
+        let formats = InputFormat::VARIANTS.iter().map(|name| as_states(name.parse().unwrap()));
         for options in formats.chain([as_requests()]) {
             let [slow, fast] = [1, 99].map(|step| {
                 Rows::open(Trickle(&bytes, step), ReadOptions { max_line_bytes, ..options.clone() })
