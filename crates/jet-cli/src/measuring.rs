@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use jet_core::Reworded;
 use jet_core::profile::{Profile, StateColumns};
-use jet_eval::{Example, Judged, drop_labels_of_one_class};
+use jet_eval::{Answers, Example, Run, drop_labels_of_one_class};
 use jet_formats::{Saved, Wording, leave_out_unseen_images};
-use serde_json::{Value, json};
 
 use crate::flags::{LabelledFlags, MODEL_RUN_FLAGS, how_to_label, read_example};
 use crate::judging::{judge_rows, load_engine};
@@ -38,7 +37,7 @@ pub enum Need {
 
 /// The answers, and what a profile records of their rows.
 pub struct Gathered {
-    pub judged: Judged,
+    pub judged: Run,
     pub rows: u64,
     pub columns: Option<StateColumns>,
 }
@@ -57,7 +56,7 @@ impl MeasuringFlags {
         self.answers.iter().for_each(|path| leave_out_unseen_images(path, &mut input));
         let (files, loader) = (input.texts_and_images(), self.labelled.loader(&input));
         let config = self.labelled.config(files).explain(need != Need::Labels);
-        let (mut judged, mut left_out) = (Judged::default(), LeftOut::default());
+        let (mut judged, mut left_out) = (Run::default(), LeftOut::default());
         let (rows, mut wanted) = (input.read_labelled()?, Vec::new());
         for (place, row) in rows.iter().enumerate() {
             match read_example(row, need != Need::ScoresOnly) {
@@ -85,7 +84,7 @@ impl MeasuringFlags {
             .map(|path| Rivals::check(path, open(path, Wording::Any), &wanted))
             .transpose()?;
         let count = rows.len() as u64;
-        let add = |judged: &mut Judged, (place, example): &Wanted, response: &Value| {
+        let add = |judged: &mut Run, (place, example): &Wanted, response: &Answers| {
             judged.add(example, response)?;
             rivals.iter().try_for_each(|rivals| rivals.add(judged, *place, example))
         };
@@ -99,7 +98,8 @@ impl MeasuringFlags {
                     let (number, response) = saved.of_row(*place).with_context(lack)?;
                     match response["error"]["message"].as_str() {
                         Some(message) => left_out.add_row(message, &rows[*place]),
-                        None => add(&mut judged, row, &response)
+                        None => (Answers::from_json(&response).map_err(anyhow::Error::from))
+                            .and_then(|answers| add(&mut judged, row, &answers))
                             .with_context(|| misfit(number, *line))?,
                     }
                 }
@@ -119,7 +119,7 @@ impl MeasuringFlags {
             let outcomes = judge_rows(&engine, rows.into_iter(), loader, None)?;
             for (row, outcome) in wanted.iter().zip(outcomes) {
                 match outcome? {
-                    Ok(response) => add(&mut judged, row, &json!(response))?,
+                    Ok(response) => add(&mut judged, row, &Answers::from(&response))?,
                     Err(rejected) => left_out.add(rejected.error),
                 }
             }
@@ -130,12 +130,12 @@ impl MeasuringFlags {
 }
 
 fn apply_profile(
-    judged: &mut Judged,
+    judged: &mut Run,
     wanted: &[Wanted],
     saved: &Saved,
     profile: &Profile,
 ) -> anyhow::Result<()> {
-    plain_run(saved, profile).iter().for_each(|run| judged.assume_plain(run));
+    plain_run(saved, profile).iter().for_each(|run| judged.assume_provenance(run));
     judged.apply(profile)?;
     let mut reworded = Reworded::default();
     for (_, example) in wanted {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use jet_eval::{Example, Judged};
+use jet_eval::{Answers, Example, Run};
 use jet_formats::Saved;
 use serde_json::Value;
 
@@ -24,7 +24,7 @@ impl Rivals {
             let mut answered = 0;
             for (place, example) in wanted {
                 answered += usize::from(rivals.response(*place).is_some());
-                rivals.add(&mut Judged::default(), *place, example)?;
+                rivals.add(&mut Run::default(), *place, example)?;
             }
             ensure!(answered > 0, "it answers none of the labelled rows");
             if let lacking @ 1.. = wanted.len() - answered {
@@ -42,9 +42,11 @@ impl Rivals {
         self.0.of_row(place).filter(|(_, response)| response.get("error").is_none())
     }
 
-    pub fn add(&self, judged: &mut Judged, place: usize, example: &Example) -> anyhow::Result<()> {
+    pub fn add(&self, judged: &mut Run, place: usize, example: &Example) -> anyhow::Result<()> {
         let Some((number, response)) = self.response(place) else { return Ok(()) };
-        judged.add_rival(example, &response).with_context(|| misfit(number, example.line))
+        Answers::from_json(&response)
+            .and_then(|answers| judged.add_baseline(example, &answers))
+            .with_context(|| misfit(number, example.line))
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use jet_core::hidden::{Feature, Observation};
 use jet_core::{Provenance, Question, Request, Scoring, Templates};
-use jet_eval::{Cache, Draft, Example, LearnOptions, Needs, Study, Syllabus};
+use jet_eval::{Cache, Dataset, Example, FeatureRequest, LearnOptions, Selection, TrainingPlan};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
@@ -15,11 +15,11 @@ const LAYERS: usize = 40;
 const WIDTH: usize = 2048;
 const CLASSES: usize = 77;
 
-fn observe(study: &Study, needs: &Needs, cache: &mut Cache) -> std::io::Result<()> {
-    let (observing, errands) = study.errands(needs, false, cache);
+fn observe(request: &FeatureRequest, cache: &mut Cache) -> std::io::Result<()> {
+    let (observing, rows) = request.missing(false, cache);
     let features = observing.features.as_deref().map_or(Feature::candidates(LAYERS), Vec::from);
-    for errand in &errands {
-        let (line, _) = study.request(errand);
+    for row in &rows {
+        let (line, _) = row.request();
         let mut rng = ChaCha8Rng::seed_from_u64(line);
         let vector = |feature: &Feature| {
             let mut vector: Vec<f32> = (0..WIDTH).map(|_| rng.random_range(-1.0..1.0)).collect();
@@ -35,7 +35,7 @@ fn observe(study: &Study, needs: &Needs, cache: &mut Cache) -> std::io::Result<(
             prompt_tokens: 35,
             direct: None,
         };
-        study.record(errand, vec![observation], cache)?;
+        row.keys().try_for_each(|key| cache.put(&key, observation.clone()))?;
     }
     Ok(())
 }
@@ -43,23 +43,23 @@ fn observe(study: &Study, needs: &Needs, cache: &mut Cache) -> std::io::Result<(
 fn main() -> Result<(), Box<dyn Error>> {
     let rows: usize = std::env::args().nth(1).ok_or("give the number of rows")?.parse()?;
     let question = Question::choice("Which?", (0..CLASSES).map(|it| (it.to_string(), Value::Null)));
-    let (mut study, mut cache) = (Study::default(), Cache::open(None)?);
+    let (mut dataset, mut cache) = (Dataset::default(), Cache::open(None)?);
     for row in 1..=rows {
         let request = Request::new(format!("Row {row}")).question("q", question.clone());
         let example = Example::new(row as u64, request, Some(&json!({"q": row % CLASSES})))?;
-        study.add(example, Vec::new(), &[]);
+        dataset.add(example, Vec::new(), &[]);
     }
     let options = LearnOptions { pool: false, corrected: false, unlabelled: 0 };
-    let syllabus = Syllabus::new(&mut study, options)?;
+    let plan = TrainingPlan::new(&dataset, options)?;
     let run = Provenance::new(String::new(), Scoring::Mean, false, Templates::default());
 
-    observe(&study, &syllabus.needs(), &mut cache)?;
+    observe(&plan.feature_request(), &mut cache)?;
     let started = Instant::now();
-    let draft = Draft::choose(&study, syllabus, &cache, "random", &run)?;
+    let selection = Selection::new(plan, &cache, "random", &run)?;
     let choosing = started.elapsed();
-    observe(&study, &draft.needs(), &mut cache)?;
+    observe(&selection.feature_request(), &mut cache)?;
     let started = Instant::now();
-    eprint!("{}", draft.finish(&study, &cache)?.1);
+    eprint!("{}", selection.fit(&cache)?.1);
     println!("{}", (choosing + started.elapsed()).as_secs_f64());
     Ok(())
 }

@@ -7,7 +7,7 @@ use jet_core::{Error, QuestionKind};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::Judged;
+use crate::Run;
 use crate::comparison::{Comparison, compare};
 use crate::decision::{excerpt, text_of};
 use crate::error::invalid;
@@ -80,7 +80,7 @@ pub(crate) struct Mistake {
 impl Evaluation {
     /// Measures the labelled decisions. `error_rate` is the share of wrong answers that the user
     /// accepts among automatic ones.
-    pub fn new(judged: &Judged, error_rate: f64) -> Result<Self, Error> {
+    pub fn new(judged: &Run, error_rate: f64) -> Result<Self, Error> {
         let mut by_question = IndexMap::<_, Vec<Case>>::new();
         let mut by_type = BTreeMap::<_, Vec<Case>>::new();
         for case in judged.decisions.iter().filter_map(Case::of) {

@@ -1,35 +1,41 @@
-//! Measures Jet's answers against labels, and fits and learns profiles. It runs no model.
+//! Statistics and fitting for Jet. It runs no model and opens no file.
 //!
-//! Each [`Example`] joins its response in a [`Judged`] set, which becomes an [`Evaluation`] or,
-//! through [`fit`], a profile. Examples in a [`Study`] become one through a [`Draft`].
-//! This crate is internal: people use `jet eval`, `jet calibrate` and `jet learn`.
+//! - **Evaluating.** Add each [`Example`] with its [`Answers`] to a [`Run`], and measure that with
+//!   [`Evaluation`].
+//! - **Calibrating.** Give such a run to [`calibrate`].
+//! - **Learning.** Add examples to a [`Dataset`]. Its [`TrainingPlan`] leads to a [`Selection`] of
+//!   heads, and that to a profile. Each step has a [`FeatureRequest`] for hidden states, which the
+//!   caller has the model compute and puts in a [`FeatureStore`].
 
+mod answers;
+mod calibrate;
 mod comparison;
 mod copies;
 mod decision;
 mod error;
 mod evaluation;
 mod example;
-mod fit;
 mod folds;
 mod held_out;
-mod judged;
 mod label;
 mod learn;
 mod metrics;
 mod minimise;
 mod one_class;
 mod recall;
-mod reissue;
-mod reply;
 mod report;
+mod rescoring;
 mod row_name;
+mod run;
 
+pub use answers::Answers;
+pub use calibrate::{Calibration, CalibrationOptions, calibrate};
 pub use evaluation::Evaluation;
 pub use example::Example;
-pub use fit::{FitOptions, Fitted, fit};
-pub use judged::Judged;
-pub use learn::{Account, Cache, Draft, Errand, LearnOptions, Needs, Study, Syllabus, exam};
+pub use learn::{
+    Cache, Dataset, FeatureRequest, FeatureStore, Key, LearnOptions, PendingRow, Selection,
+    TrainingPlan, TrainingReport,
+};
 pub use one_class::drop_labels_of_one_class;
-pub use reissue::Reissue;
-pub use reply::Verdicts;
+pub use rescoring::Rescoring;
+pub use run::Run;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use jet_core::Setting;
-use jet_eval::{FitOptions, fit};
+use jet_eval::{CalibrationOptions, calibrate};
 use jet_formats::FileKind;
 
 use crate::flags::OverwriteFlag;
@@ -41,7 +41,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let need = if label_free { Need::ScoresOnly } else { Need::ScoresAndLabels };
     let Gathered { judged, rows, columns } = measuring.gather(need, None)?;
     let corrected = measuring.labelled.corrected;
-    let mut fitted = fit(&judged, FitOptions { pool, corrected, label_free })?;
+    let mut fitted = calibrate(&judged, CalibrationOptions { pool, corrected, label_free })?;
     fitted.profile.set_rows(rows, columns);
     write_profile(&fitted.profile, &mut output, judged.failed, &args.overwrite)?;
     write!(io::stderr(), "{}", fitted.summary)?;

@@ -2,11 +2,10 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
 use jet_core::Setting;
-use jet_eval::{Cache, Draft, LearnOptions, Syllabus, exam};
+use jet_eval::{Cache, LearnOptions, Selection, TrainingPlan};
 use jet_formats::{FileKind, OutputFile, files_of, unless_dash};
 
 use crate::flags::{LabelledFlags, OverwriteFlag};
@@ -96,10 +95,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     };
     let test = args.test.as_deref().map(read_test).transpose()?;
     let (pool, corrected, unlabelled) = (args.pool, args.labelled.corrected, args.unlabelled);
-    let syllabus = Syllabus::new(
-        Arc::make_mut(&mut rows.study),
-        LearnOptions { pool, corrected, unlabelled },
-    )?;
+    let syllabus = TrainingPlan::new(&rows.study, LearnOptions { pool, corrected, unlabelled })?;
 
     let cache = Cache::open(cache_file.map(OutputFile::into_file).transpose()?);
     let mut cache = cache.with_context(|| match &args.cache {
@@ -114,27 +110,29 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         fingerprint["scoring"] = "mean".into();
     }
     cache.serve(&fingerprint);
-    [&rows].into_iter().chain(&test).for_each(|rows| rows.study.check_cached(&mut cache));
+    for (key, candidates) in [&rows].into_iter().chain(&test).flat_map(|rows| rows.study.keys()) {
+        cache.forget_unless_of(&key, candidates);
+    }
     if let damaged @ 1.. = cache.damaged() {
         tracing::warn!("{damaged} records of the cache are damaged, and are not used");
     }
     let run = engine.provenance().context("the engine does not name its model's file")?;
-    rows.observe(&engine, &mut cache, &syllabus.needs())?;
-    let draft = Draft::choose(&rows.study, syllabus, &cache, engine.model_id(), &run)?;
+    rows.observe(&engine, &mut cache, &syllabus.feature_request())?;
+    let draft = Selection::new(syllabus, &cache, engine.model_id(), &run)?;
     // A cache that is kept must serve whatever the next run chooses.
     let reads_all = args.cache.is_some();
-    rows.observe(&engine, &mut cache, &draft.needs().of_all_features(reads_all))?;
+    rows.observe(&engine, &mut cache, &draft.feature_request().of_all_features(reads_all))?;
     let mut failed = rows.left_out.finish();
-    let (mut profile, mut account) = draft.finish(&rows.study, &cache)?;
+    let (mut profile, mut account) = draft.fit(&cache)?;
     profile.set_rows(rows.count, rows.columns);
 
     // A test that fails must not cost the profile, but its rows count among the failures.
     let tested = test.map(|mut test| {
-        let needs = exam::needs(&test.study, &profile).of_all_features(reads_all);
+        let needs = test.study.feature_request(&profile).of_all_features(reads_all);
         test.observe(&engine, &mut cache, &needs)?;
         let left_out = test.left_out.finish();
         failed += left_out;
-        anyhow::Ok(exam::evaluate(&test.study, &profile, &cache, left_out)?)
+        anyhow::Ok(test.study.evaluate(&profile, &cache, left_out)?)
     });
     let tested = tested.transpose();
     write_profile(&profile, &mut output, failed + usize::from(tested.is_err()), &args.overwrite)?;

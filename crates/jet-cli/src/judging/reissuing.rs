@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use jet_core::wire::Rejected;
 use jet_core::{Error, Response, Reworded, failure};
 use jet_engine::EngineConfig;
-use jet_eval::{Example, Reissue};
+use jet_eval::{Example, Rescoring};
 use jet_formats::{ImageLoader, Input, Row, Saved, Subject, Wording, leave_out_unseen_images};
 
 use crate::messages::as_flag;
@@ -37,7 +37,7 @@ pub fn reissue(
         );
         let (profile, keeps_explanations) = (profile.as_ref(), config.explain);
         let plain_run = profile.and_then(|profile| plain_run(&saved, profile));
-        outcomes(&saved, rows, loader, &Reissue { profile, plain_run, keeps_explanations })
+        outcomes(&saved, rows, loader, &Rescoring { profile, plain_run, keeps_explanations })
     };
     read().with_context(|| format!("cannot use --answers {}", path.display()))
 }
@@ -46,7 +46,7 @@ fn outcomes(
     saved: &Saved,
     rows: Vec<Row>,
     loader: &ImageLoader,
-    reissue: &Reissue,
+    reissue: &Rescoring,
 ) -> anyhow::Result<Vec<Reissued>> {
     let (mut all, mut reworded, mut has_match) = (Vec::new(), Reworded::default(), false);
     for (index, row) in rows.into_iter().enumerate() {

@@ -3,12 +3,11 @@
 mod teacher;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use jet_core::profile::StateColumns;
 use jet_engine::Engine;
-use jet_eval::{Cache, Needs, Study, drop_labels_of_one_class};
+use jet_eval::{Cache, Dataset, FeatureRequest, drop_labels_of_one_class};
 use jet_formats::{ImageLoader, Input, Row};
 
 use crate::flags::{LabelledFlags, how_to_label, read_example};
@@ -18,7 +17,7 @@ use crate::messages::as_flag;
 
 /// The rows of one file.
 pub struct Rows {
-    pub study: Arc<Study>,
+    pub study: Dataset,
     loader: ImageLoader,
     pub left_out: LeftOut,
     pub count: u64,
@@ -31,7 +30,7 @@ pub enum Purpose<'a> {
     /// With the file of a teacher's answers, if there is one.
     Training(Option<&'a Path>),
     /// Of what was learned from these.
-    Test(&'a Study),
+    Test(&'a Dataset),
 }
 
 impl Rows {
@@ -54,7 +53,7 @@ impl Rows {
             let mut examples: Vec<_> = usable.iter_mut().map(|(_, example)| example).collect();
             drop_labels_of_one_class(&mut examples)?.iter().for_each(|it| tracing::warn!("{it}"));
         }
-        let mut study = Study::default();
+        let mut study = Dataset::default();
         for (place, example) in usable {
             let row = &rows[place];
             let entries: Vec<_> = row.content.iter().flat_map(|it| it.images.clone()).collect();
@@ -84,7 +83,7 @@ impl Rows {
             );
         }
         let (count, columns) = (rows.len() as u64, input.state_columns());
-        Ok(Self { study: Arc::new(study), loader, left_out, count, columns })
+        Ok(Self { study, loader, left_out, count, columns })
     }
 
     /// Runs the errands that need direct answers, and then the rest. A row whose direct question
@@ -93,23 +92,23 @@ impl Rows {
         &mut self,
         engine: &Engine,
         cache: &mut Cache,
-        needs: &Needs,
+        needs: &FeatureRequest,
     ) -> anyhow::Result<()> {
         for is_direct in [true, false] {
-            let (observing, errands) = self.study.errands(needs, is_direct, cache);
-            let study = self.study.clone();
+            let (observing, errands) = needs.missing(is_direct, cache);
             if !errands.is_empty() {
                 let and = if is_direct { " and direct answers" } else { "" };
                 tracing::info!("Reading the hidden states{and} of {} rows", errands.len());
             }
             let rows = errands.clone().into_iter().map(move |errand| {
-                let (line, envelope) = study.request(&errand);
+                let (line, envelope) = errand.request();
                 Row::on_line(line, Ok(envelope), Vec::new())
             });
             let outcomes = judge_rows(engine, rows, self.loader.clone(), Some(observing))?;
             for (errand, outcome) in errands.iter().zip(outcomes) {
                 match outcome? {
-                    Ok(response) => (self.study.record(errand, response.observations, cache))
+                    Ok(response) => (errand.keys().zip(response.observations))
+                        .try_for_each(|(key, observation)| cache.put(&key, observation))
                         .context("cannot keep the hidden states on disk")?,
                     Err(rejected) if is_direct => tracing::debug!("{}", rejected.error),
                     Err(rejected) => self.left_out.add(rejected.error),

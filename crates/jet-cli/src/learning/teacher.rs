@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use jet_eval::Verdicts;
+use jet_eval::Answers;
 use jet_formats::{ImageLoader, Input, Row, Saved, Wording};
 
 use crate::rivals::Wanted;
@@ -22,10 +22,10 @@ pub fn label(
     for (place, example) in examples {
         let answered = saved.of_row(*place).filter(|(_, it)| it.get("error").is_none());
         let Some((number, response)) = answered else { continue };
-        let verdicts = Verdicts::of(&response).with_context(|| format!("answer {number}"))?;
+        let answers = Answers::from_json(&response).with_context(|| format!("answer {number}"))?;
         let line = example.line;
         let taught =
-            verdicts.teach(example).with_context(|| format!("line {line} of the input"))?;
+            answers.pseudo_label(example).with_context(|| format!("line {line} of the input"))?;
         labelled += usize::from(taught);
     }
     ensure!(

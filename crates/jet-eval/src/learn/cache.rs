@@ -11,15 +11,14 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use half::f16;
 use jet_core::Templates;
 use jet_core::hash::{sha256, sha256_hex};
-use jet_core::hidden::{DirectAnswer, Feature, Observation, Observing, Pooling};
+use jet_core::hidden::{DirectAnswer, Feature, Observation, Pooling};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::{FeatureStore, Key};
+
 const FIRST_LINE: &[u8] = b"jet-hidden-states 1\n";
 const HEAD_BYTES: usize = size_of::<Key>() + 2 * size_of::<u32>();
-
-/// A hash of what the model reads: a row's state and images, and one question.
-pub(crate) type Key = [u8; 32];
 
 /// The observations that have been made.
 pub struct Cache {
@@ -78,47 +77,14 @@ impl Cache {
     }
 
     /// Forgets a record whose direct answer has another number of `candidates`.
-    pub(crate) fn forget_unless_of(&mut self, key: &Key, candidates: usize) {
-        if self.direct_scores(key).is_some_and(|scores| scores.len() != candidates) {
+    pub fn forget_unless_of(&mut self, key: &Key, candidates: usize) {
+        if self.zero_shot_scores(key).is_some_and(|scores| scores.len() != candidates) {
             self.records.remove(&self.salted(key));
             self.damaged.insert(self.salted(key));
         }
     }
 
-    /// The observation, without its vectors.
-    pub(crate) fn get(&self, key: &Key) -> Option<&Observation> {
-        self.records.get(&self.salted(key)).map(|record| &record.observation)
-    }
-
-    pub(crate) fn holds(&self, key: &Key, wanted: &Observing) -> bool {
-        self.get(key).is_some_and(|held| {
-            let has = |features: &[Feature]| features.iter().all(|it| held.features.contains(it));
-            let has_all = || has(&Feature::candidates(held.layers));
-            (held.direct.is_some() || !wanted.asks_directly)
-                && wanted.features.as_deref().map_or_else(has_all, has)
-        })
-    }
-
-    pub(crate) fn direct_scores(&self, key: &Key) -> Option<&[f64]> {
-        Some(&self.get(key)?.direct.as_ref()?.scores)
-    }
-
-    pub(crate) fn vectors(&self, key: &Key, features: &[Feature]) -> io::Result<Vec<Vec<f32>>> {
-        features.iter().map(|&feature| self.vector(key, feature)).collect()
-    }
-
-    pub(crate) fn vector(&self, key: &Key, feature: Feature) -> io::Result<Vec<f32>> {
-        let missing = || io::Error::other("a row lacks one of its hidden states");
-        let record = self.records.get(&self.salted(key)).ok_or_else(missing)?;
-        let features = &record.observation.features;
-        let index = features.iter().position(|it| *it == feature).ok_or_else(missing)?;
-        let mut bytes = vec![0; record.vector_bytes];
-        (&self.file).seek(SeekFrom::Start(record.vectors_at + (index * bytes.len()) as u64))?;
-        (&self.file).read_exact(&mut bytes)?;
-        Ok(floats(&bytes).collect())
-    }
-
-    pub(crate) fn put(&mut self, key: &Key, mut observation: Observation) -> io::Result<()> {
+    pub fn put(&mut self, key: &Key, mut observation: Observation) -> io::Result<()> {
         let numbers = std::mem::take(&mut observation.vectors).into_iter().flatten();
         let vectors: Vec<u8> = numbers.flat_map(|it| f16::from_f32(it).to_le_bytes()).collect();
         let key = self.salted(key);
@@ -166,6 +132,23 @@ impl Cache {
 
     fn salted(&self, key: &Key) -> Key {
         sha256([self.engine, *key].as_flattened())
+    }
+}
+
+impl FeatureStore for Cache {
+    fn get(&self, key: &Key) -> Option<&Observation> {
+        self.records.get(&self.salted(key)).map(|record| &record.observation)
+    }
+
+    fn vector(&self, key: &Key, feature: Feature) -> io::Result<Vec<f32>> {
+        let missing = || io::Error::other("a row lacks one of its hidden states");
+        let record = self.records.get(&self.salted(key)).ok_or_else(missing)?;
+        let features = &record.observation.features;
+        let index = features.iter().position(|it| *it == feature).ok_or_else(missing)?;
+        let mut bytes = vec![0; record.vector_bytes];
+        (&self.file).seek(SeekFrom::Start(record.vectors_at + (index * bytes.len()) as u64))?;
+        (&self.file).read_exact(&mut bytes)?;
+        Ok(floats(&bytes).collect())
     }
 }
 

@@ -8,8 +8,8 @@ use jet_core::hidden::Feature;
 use jet_core::scoring::{logistic, softmax};
 use ndarray::{Array1, Array2, ArrayViewMut1, Axis};
 
-use super::cache::{Cache, Key};
-use super::study::Study;
+use super::dataset::Dataset;
+use super::store::{FeatureStore, Key};
 use crate::held_out::{Mark, tag_loss};
 
 /// The candidates that have examples. A fit knows no others, and calls these its classes.
@@ -27,7 +27,7 @@ pub(super) struct Classes {
 
 impl Classes {
     /// Of labelled cases, of which there is at least one.
-    pub fn of(study: &Study, cases: &[usize]) -> Self {
+    pub fn of(study: &Dataset, cases: &[usize]) -> Self {
         let (asked, counts) = (&study.cases[cases[0]].asked, study.examples_of_each_key(cases));
         let candidates: Vec<_> = (0..counts.len()).filter(|&it| counts[it] > 0).collect();
         let share = |&it: &usize| {
@@ -126,7 +126,12 @@ pub(super) struct Evidence {
 
 impl Evidence {
     /// Leaves out the cases that the model failed on.
-    pub fn of(study: &Study, cases: &[usize], classes: &Classes, cache: &Cache) -> Self {
+    pub fn of(
+        study: &Dataset,
+        cases: &[usize],
+        classes: &Classes,
+        cache: &dyn FeatureStore,
+    ) -> Self {
         let mut evidence = Self::default();
         for &index in cases {
             let case = &study.cases[index];
@@ -164,7 +169,7 @@ impl Evidence {
         Array2::from_shape_fn((self.len(), classes.len()), is_own)
     }
 
-    pub fn vectors(&self, feature: Feature, cache: &Cache) -> io::Result<Array2<f32>> {
+    pub fn vectors(&self, feature: Feature, cache: &dyn FeatureStore) -> io::Result<Array2<f32>> {
         let mut numbers = Vec::new();
         for key in &self.keys {
             numbers.extend(cache.vector(key, feature)?);

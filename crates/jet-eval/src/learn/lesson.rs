@@ -6,13 +6,13 @@ use jet_core::profile::{Head, Scope};
 use ndarray::Array2;
 
 use super::blend;
-use super::cache::Cache;
+use super::dataset::Dataset;
 use super::evidence::{Classes, Evidence};
 use super::leaning::{Direct, Mix};
+use super::plan::Task;
 use super::readout::Readout;
 use super::recipe::{Recipe, Search};
-use super::study::Study;
-use super::syllabus::Topic;
+use super::store::FeatureStore;
 use super::tag_mix;
 use super::training::Regression;
 use super::verdict::{Contest, Verdict};
@@ -45,10 +45,10 @@ pub(super) struct Learned {
 impl Lesson {
     /// `calibrated` marks the labelled cases with direct answers. None if a head does no better.
     pub fn choose(
-        study: &Study,
-        topic: &Topic,
+        study: &Dataset,
+        topic: &Task,
         calibrated: &[Mark],
-        cache: &Cache,
+        cache: &dyn FeatureStore,
     ) -> io::Result<Option<Self>> {
         if topic.sample().is_empty() {
             return Ok(None);
@@ -94,7 +94,12 @@ impl Lesson {
         Ok(Some(lesson))
     }
 
-    pub fn finish(&self, study: &Study, topic: &Topic, cache: &Cache) -> io::Result<Learned> {
+    pub fn finish(
+        &self,
+        study: &Dataset,
+        topic: &Task,
+        cache: &dyn FeatureStore,
+    ) -> io::Result<Learned> {
         let Self { recipe, classes, .. } = self;
         let [labelled, options] = [&topic.cases[..topic.labels], &topic.options]
             .map(|cases| Evidence::of(study, cases, classes, cache));
@@ -151,7 +156,12 @@ fn with_direct(
 }
 
 /// The direct answers in the sample, and a row's passes of a token through a layer for one.
-fn direct(topic: &Topic, sample: &Evidence, classes: &Classes, cache: &Cache) -> (Direct, f64) {
+fn direct(
+    topic: &Task,
+    sample: &Evidence,
+    classes: &Classes,
+    cache: &dyn FeatureStore,
+) -> (Direct, f64) {
     let asked = |row: &usize| topic.cases[..topic.direct].contains(&sample.cases[*row]);
     let answer = |row: usize| {
         let observation = cache.get(&sample.keys[row])?;

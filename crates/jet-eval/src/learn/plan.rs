@@ -1,184 +1,153 @@
-//! One topic's calibration or head, and the account of it.
+//! Which cases are learned together, and which of them are worth a direct answer.
 
-use std::io;
+use std::sync::Arc;
 
-use jet_core::QuestionKind;
-use jet_core::profile::{Profile, Scope};
-use jet_core::scoring::{first_mode, logistic, softmax};
+use indexmap::IndexMap;
+use jet_core::Error;
+use jet_core::profile::Scope;
 
-use super::account::{HeadAccount, QuestionAccount, RowAccount};
-use super::cache::Cache;
-use super::lesson::{Learned, Lesson};
-use super::study::Study;
-use super::syllabus::Topic;
-use super::{exam, recipe};
-use crate::fit::{Basis, Choice};
-use crate::folds;
-use crate::held_out::{Mark, accuracy, micro_f1};
-use crate::label::Label;
-use crate::recall::Recall;
+use super::dataset::{Asked, Dataset, FeatureRequest};
+use crate::calibrate::too_few_rows;
+use crate::folds::{self, MIN_ROWS};
 
-/// A label looks wrong if a fit that has not seen it gives another answer this weight.
-const WEIGHT_AGAINST_A_LABEL: f64 = 0.7;
-const ROWS_LISTED: usize = 100;
+/// A direct answer costs a pass for each option, and its few numbers need no more rows than this.
+const DIRECT_CANDIDATES: usize = 1000;
+const FEWEST_DIRECT_ROWS: usize = 30;
+/// So many labels settle which hidden states to read. Of further rows, only those are read.
+const MOST_LABELS_TO_CHOOSE_BY: usize = 1000;
 
-/// What becomes of one topic.
-pub(super) struct Plan {
-    pub topic: Topic,
-    /// What calibrating makes of it.
-    choice: Option<Choice>,
-    /// Whether corrections were kept without the rows that were right. They get no head.
-    has_only_mistakes: bool,
-    /// The labelled cases with direct answers.
-    pub direct: Vec<usize>,
-    pub lesson: Option<Lesson>,
+/// How to learn.
+#[derive(Debug, Clone, Copy)]
+pub struct LearnOptions {
+    /// As for a fit.
+    pub pool: bool,
+    /// Whether the labels are answers that a person has corrected.
+    pub corrected: bool,
+    /// The most unlabelled rows of each question that are read.
+    pub unlabelled: usize,
 }
 
-impl Plan {
-    pub fn new(
-        topic: Topic,
-        choice: Option<Choice>,
-        corrected: bool,
-        study: &Study,
-        cache: &Cache,
-    ) -> io::Result<Self> {
-        let mut direct = topic.cases[..topic.direct.min(topic.labels)].to_vec();
-        direct.retain(|&case| cache.direct_scores(&study.cases[case].key).is_some());
-        let has_only_mistakes =
-            corrected && matches!(choice, Some(Choice { basis: Basis::OnlyMistakes, .. }));
-        let mut plan = Self { topic, choice, has_only_mistakes, direct, lesson: None };
-        if !has_only_mistakes {
-            let calibrated = plan.calibrated(study, cache);
-            plan.lesson = Lesson::choose(study, &plan.topic, &calibrated, cache)?;
-        }
-        Ok(plan)
-    }
+/// What is to be learned from a study.
+pub struct TrainingPlan {
+    pub(super) dataset: Arc<Dataset>,
+    pub(super) topics: Vec<Task>,
+    pub(super) options: LearnOptions,
+}
 
-    fn basis(&self) -> Option<&Basis> {
-        self.choice.as_ref().map(|choice| &choice.basis)
-    }
+/// The cases of one question, of one pool, or of one type that fit neither.
+pub(super) struct Task {
+    pub scope: Option<Scope>,
+    /// The labelled ones first. Each kind is in a random order that is the same in every run, with
+    /// copies side by side.
+    pub cases: Vec<usize>,
+    /// How many of them, from the first, are asked directly.
+    pub direct: usize,
+    pub labels: usize,
+    /// How many different texts the labelled rows hold, if too few to hold some out.
+    pub few_texts: Option<usize>,
+    pub unlabelled_left_out: usize,
+    /// The cases whose states are the options themselves.
+    pub options: Vec<usize>,
+}
 
-    /// The marks of the direct answers as they are.
-    fn unadjusted(&self, study: &Study, cache: &Cache) -> Vec<Mark> {
-        let mark = |&case: &usize| {
-            let scores = cache.direct_scores(&study.cases[case].key)?;
-            Some(match study.label(case)? {
-                Label::Position(label) => Mark::of(scores, label),
-                Label::Tags(applies) => Mark::of_tags(scores, |tag| applies[tag]),
-            })
-        };
-        self.direct.iter().filter_map(mark).collect()
-    }
-
-    fn calibrated(&self, study: &Study, cache: &Cache) -> Vec<Mark> {
-        match self.basis() {
-            Some(Basis::HeldOut { after, .. }) => after.clone(),
-            _ => self.unadjusted(study, cache),
-        }
-    }
-
-    pub fn account(
-        &self,
-        learned: Option<Learned>,
-        study: &Study,
-        profile: &Profile,
-        cache: &Cache,
-    ) -> io::Result<QuestionAccount> {
-        let (topic, asked) = (&self.topic, &study.cases[self.topic.cases[0]].asked);
-        let head =
-            self.lesson.as_ref().zip(learned.as_ref()).map(|(lesson, learned)| HeadAccount {
-                layer: recipe::depth(&lesson.recipe.features),
-                layers: cache
-                    .get(&study.cases[learned.held_out[0].0].key)
-                    .map_or(0, |it| it.layers),
-                features: lesson.recipe.features.clone(),
-                penalty: lesson.recipe.penalty,
-                asks_directly: learned.head.asks_directly(),
-                unseen: lesson
-                    .classes
-                    .unseen()
-                    .into_iter()
-                    .map(|it| asked.keys[it].clone())
-                    .collect(),
-            });
-        let (marks, mut doubted) = learned.map_or_else(
-            || {
-                let marks = self.calibrated(study, cache);
-                (marks.clone(), self.direct.iter().copied().zip(marks).collect())
-            },
-            |learned| (learned.marks, learned.held_out),
-        );
-        let is_calibrated = head.is_some() || matches!(self.basis(), Some(Basis::HeldOut { .. }));
-        doubted
-            .retain(|(_, it)| is_calibrated && !it.is_right && it.weight >= WEIGHT_AGAINST_A_LABEL);
-        doubted.sort_by(|(_, a), (_, b)| b.loss.total_cmp(&a.loss));
-        let row =
-            |(case, mark): (usize, Mark)| RowAccount::of(study, case, mark.answer, mark.weight);
-        let unadjusted = self.unadjusted(study, cache);
-        // Rows that a fit has all but seen tell nothing of new ones.
-        let marks = if topic.few_texts.is_some() { Vec::new() } else { marks };
-        let copies = folds::design_effect(&study.groups(&topic.cases[..topic.labels]));
-        let [without, with] = [&unadjusted, &marks].map(|marks| Recall::of(marks));
-        // Other questions of a type have other keys, and a set of tags is no class.
-        let has_classes = topic.scope.is_some() && !asked.are_tags();
-        let balanced = |recall: &Recall| recall.balanced_accuracy(copies).filter(|_| has_classes);
-        let found = |recall: &Recall| recall.by_key(if has_classes { &asked.keys } else { &[] });
-        Ok(QuestionAccount {
-            id: match topic.scope {
-                None => format!("any other {}", asked.question.kind()),
-                Some(_) => asked.id.clone(),
-            },
-            pooled: topic.scope == Some(Scope::Pool),
-            is_rare: topic.scope.is_none(),
-            is_scale: asked.question.kind() == QuestionKind::Score,
-            has_only_mistakes: self.has_only_mistakes,
-            labels: topic.labels,
-            unlabelled_left_out: topic.unlabelled_left_out,
-            calibration: head
-                .is_none()
-                .then(|| self.choice.as_ref().map_or("temperature", Choice::kept)),
-            head,
-            direct_rows: self.direct.len(),
-            few_texts: topic.few_texts,
-            majority_baseline: with.majority().or(without.majority()),
-            accuracy_without: accuracy(&unadjusted, copies),
-            accuracy_with: accuracy(&marks, copies),
-            balanced_accuracy_without: balanced(&without),
-            balanced_accuracy_with: balanced(&with),
-            found_without: found(&without),
-            found_with: found(&with),
-            rare_labels: Recall::note(&with, &without, &asked.keys).filter(|_| has_classes),
-            micro_f1_without: micro_f1(&unadjusted),
-            micro_f1_with: micro_f1(&marks),
-            speed_up: self.lesson.as_ref().map_or(Some(1.0), |lesson| lesson.speed_up),
-            doubtful_labels: doubted.into_iter().take(ROWS_LISTED).map(row).collect(),
-            label_next: self.closest_calls(study, profile, cache)?,
-        })
-    }
-
-    /// The unlabelled rows whose two likeliest answers are nearest in weight, as a tag's yes and no
-    /// may be.
-    fn closest_calls(
-        &self,
-        study: &Study,
-        profile: &Profile,
-        cache: &Cache,
-    ) -> io::Result<Vec<RowAccount>> {
-        let mut calls = Vec::new();
-        for &case in &self.topic.cases[self.topic.labels..] {
-            let Some(scores) = exam::scores(&study.cases[case], profile, cache)? else { continue };
-            if study.cases[case].asked.are_tags() {
-                let tag = first_mode(&scores.iter().map(|it| -it.abs()).collect::<Vec<_>>());
-                calls.push((scores[tag].abs(), case, tag, logistic(scores[tag])));
-                continue;
+impl TrainingPlan {
+    pub fn new(dataset: &Dataset, options: LearnOptions) -> Result<Self, Error> {
+        let study = &mut dataset.clone();
+        study.find_copies();
+        let groups = |cases: Vec<usize>, name: fn(&Asked) -> String| {
+            let mut groups = IndexMap::<_, Vec<_>>::new();
+            for case in cases {
+                groups.entry(name(&study.cases[case].asked)).or_default().push(case);
             }
-            let mut weights = softmax(&scores);
-            let answer = first_mode(&weights);
-            let weight = std::mem::take(&mut weights[answer]);
-            calls.push((weight - weights[first_mode(&weights)], case, answer, weight));
+            groups.into_values().partition::<Vec<_>, _>(|group| group.len() >= MIN_ROWS)
+        };
+        let (questions, rare) =
+            groups((0..study.cases.len()).collect(), |asked| asked.fingerprint.clone());
+        let (pools, rare) = match options.pool {
+            true => groups(rare.concat(), |asked| asked.pool.clone()),
+            false => (Vec::new(), rare),
+        };
+        let (types, _) = groups(rare.concat(), |asked| asked.question.kind().to_string());
+        let scoped =
+            [(Some(Scope::Question), questions), (Some(Scope::Pool), pools), (None, types)];
+        let groups = scoped
+            .into_iter()
+            .flat_map(|(scope, groups)| groups.into_iter().map(move |cases| (scope, cases)));
+        let topics: Vec<_> =
+            groups.map(|(scope, cases)| Task::new(study, scope, cases, options)).collect();
+        if topics.is_empty() {
+            Err(too_few_rows())
+        } else {
+            Ok(Self { dataset: study.clone().into(), topics, options })
         }
-        calls.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let row = |(_, case, answer, weight)| RowAccount::of(study, case, answer, weight);
-        Ok(calls.into_iter().take(ROWS_LISTED).map(row).collect())
+    }
+
+    /// What must be known before a head can be chosen.
+    pub fn feature_request(&self) -> FeatureRequest {
+        let mut needs =
+            FeatureRequest { dataset: self.dataset.clone(), ..FeatureRequest::default() };
+        for topic in &self.topics {
+            needs.direct.extend(&topic.cases[..topic.direct]);
+            needs.cases.extend(&topic.cases[..topic.direct.max(topic.sample().len())]);
+            needs.cases.extend(&topic.options);
+        }
+        needs
+    }
+}
+
+impl Task {
+    /// The labelled cases by which a head is chosen.
+    pub fn sample(&self) -> &[usize] {
+        let has_head = self.scope.is_some() && self.labels >= MIN_ROWS;
+        &self.cases[..if has_head { self.labels.min(MOST_LABELS_TO_CHOOSE_BY) } else { 0 }]
+    }
+
+    fn new(
+        study: &mut Dataset,
+        scope: Option<Scope>,
+        mut cases: Vec<usize>,
+        options: LearnOptions,
+    ) -> Self {
+        let labelled: Vec<_> =
+            cases.iter().copied().filter(|&it| study.cases[it].label.is_some()).collect();
+        let texts = folds::members(&study.groups(&labelled)).len();
+        let few_texts = Some(texts).filter(|&texts| texts < MIN_ROWS.min(labelled.len()));
+        if few_texts.is_some() {
+            // What tells such rows apart, as an amount may, can still be learned.
+            cases.iter().for_each(|&case| study.cases[case].group = study.cases[case].row);
+        }
+        // By the row alone, so that its questions are sampled together and share their state.
+        let order = |&case: &usize| (study.cases[case].label.is_none(), study.draw(case));
+        cases.sort_by_key(order);
+        let labels = cases.partition_point(|&case| study.cases[case].label.is_some());
+        let kept = (labels + options.unlabelled.min(cases.len())).max(MIN_ROWS).min(cases.len());
+        let unlabelled_left_out = cases.split_off(kept).len();
+        let candidates = study.cases[cases[0]].asked.keys.len();
+        let mut direct = (DIRECT_CANDIDATES / candidates).max(FEWEST_DIRECT_ROWS);
+        // With so few examples of each option, the profile will rest on the direct answer.
+        if labels < 2 * candidates {
+            direct = direct.max(labels.min(MOST_LABELS_TO_CHOOSE_BY));
+        }
+        cases.truncate(if scope.is_some() { kept } else { direct });
+        let (direct, labels) = (direct.min(cases.len()), labels.min(cases.len()));
+        let mut topic = Self {
+            scope,
+            cases,
+            direct,
+            labels,
+            few_texts,
+            unlabelled_left_out,
+            options: Vec::new(),
+        };
+        if topic.sample().first().is_some_and(|&case| !study.has_images(case)) {
+            let asked = study.cases[topic.cases[0]].asked.clone();
+            let examples = study.examples_of_each_key(&topic.cases);
+            let seen: Vec<_> = (0..examples.len()).filter(|&key| examples[key] > 0).collect();
+            topic.options = study.add_options(&asked);
+            topic.options.retain(|&case| {
+                study.label(case).is_some_and(|it| seen.iter().any(|&key| it.has(key)))
+            });
+        }
+        topic
     }
 }

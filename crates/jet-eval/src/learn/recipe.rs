@@ -6,11 +6,11 @@ use jet_core::hidden::{Feature, Observation, Pooling};
 use ndarray::{Array1, Array2, Axis, s};
 
 use super::blend::FOLDS;
-use super::cache::Cache;
 use super::evidence::{Classes, Evidence};
 use super::inputs::Scaling;
 use super::readout::Readout;
 use super::ridge::Ridge;
+use super::store::FeatureStore;
 use crate::folds;
 use crate::held_out::{Gain, mean};
 
@@ -56,7 +56,7 @@ pub(super) struct Search<'a> {
     folds: Vec<usize>,
     targets: Array2<f64>,
     classes: &'a Classes,
-    cache: &'a Cache,
+    cache: &'a dyn FeatureStore,
 }
 
 impl<'a> Search<'a> {
@@ -64,7 +64,7 @@ impl<'a> Search<'a> {
         sample: &'a Evidence,
         options: &Evidence,
         classes: &'a Classes,
-        cache: &'a Cache,
+        cache: &'a dyn FeatureStore,
     ) -> Self {
         let rows = sample.part(0..sample.len(), options);
         let folds = folds::deal(&sample.groups, 0..FOLDS);

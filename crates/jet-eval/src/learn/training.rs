@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use ndarray::{Array1, Array2, Axis, concatenate, s};
 
-use super::cache::Cache;
 use super::evidence::{Classes, Evidence};
 use super::inputs::Scaling;
 use super::recipe::Recipe;
 use super::ridge::Ridge;
+use super::store::FeatureStore;
 
 /// A regression's time grows with the cube of its rows, and its memory with the square. More rows
 /// are dealt into parts, whose regressions are averaged.
@@ -31,7 +31,7 @@ impl Regression {
         labelled: &Evidence,
         options: &Evidence,
         classes: &Classes,
-        cache: &Cache,
+        cache: &dyn FeatureStore,
     ) -> io::Result<Self> {
         let (rows, count) = (labelled.len(), labelled.len().div_ceil(MOST_ROWS_IN_A_PART));
         let start = |part: usize| {

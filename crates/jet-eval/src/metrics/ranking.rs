@@ -66,7 +66,7 @@ pub(super) fn cuts(cases: &[Case]) -> Vec<Cut> {
         .collect()
 }
 
-/// The chance that a true case outweighs a false one, ties counting half. Needs both labels.
+/// The chance that a true case outweighs a false one, ties counting half. FeatureRequest both labels.
 pub(super) fn auroc(cases: &[Case]) -> Option<f64> {
     let mut ranked: Vec<_> = cases.iter().map(|c| (c.decision.weights[0], c.label == 0)).collect();
     ranked.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -1,7 +1,7 @@
 use jet_core::Question;
 use jet_core::profile::Profile;
 use jet_core::scoring::{first_mode, softmax};
-use jet_eval::{FitOptions, Judged, fit};
+use jet_eval::{CalibrationOptions, Run, calibrate};
 use proptest::prelude::*;
 use rand::distr::weighted::WeightedIndex;
 use rand::{Rng, SeedableRng};
@@ -57,17 +57,19 @@ impl World {
     }
 }
 
-fn run(rows: &[Draw], labelled: bool, ask: impl Fn(usize) -> Question) -> Judged {
+fn run(rows: &[Draw], labelled: bool, ask: impl Fn(usize) -> Question) -> Run {
     judged(rows.iter().enumerate().map(|(i, (scores, label))| {
         (row(&ask(i), labelled.then_some(*label)), explained_response(&ask(i), scores))
     }))
 }
 
 /// Through its file format, as every real profile goes.
-fn fitted(run: &Judged, pool: bool, labelled: bool) -> Profile {
+fn fitted(run: &Run, pool: bool, labelled: bool) -> Profile {
     Profile::from_json(
         &json!(
-            fit(run, FitOptions { pool, corrected: false, label_free: !labelled }).unwrap().profile
+            calibrate(run, CalibrationOptions { pool, corrected: false, label_free: !labelled })
+                .unwrap()
+                .profile
         )
         .to_string(),
     )
@@ -146,7 +148,7 @@ fn instructions_that_differ_on_every_row_share_offsets_only_on_request() {
         figure(&evaluate(&unseen, 0.05), "types/noul/accuracy/value")
     };
     assert!(accuracy(false) < 0.6 && accuracy(true) > 0.78);
-    assert!(fit(&fit_run, FitOptions::default()).unwrap().could_pool > 0);
+    assert!(calibrate(&fit_run, CalibrationOptions::default()).unwrap().could_pool > 0);
 }
 
 #[test]
@@ -172,8 +174,7 @@ fn thirty_labels_hardly_ever_cost_a_sound_model_answers() {
             let mut world = World::new(*seed, candidates, 1.0, 0.0);
             let profile = fit_choice(&world.draw(30), true);
             let mut unseen = run(&world.draw(400), true, |_| question("choice", candidates));
-            let accuracy =
-                |run: &Judged| figure(&evaluate(run, 0.05), "types/choice/accuracy/value");
+            let accuracy = |run: &Run| figure(&evaluate(run, 0.05), "types/choice/accuracy/value");
             let before = accuracy(&unseen);
             unseen.apply(&profile).unwrap();
             accuracy(&unseen) < before - 0.02
@@ -203,10 +204,10 @@ fn labels_on_mistakes_alone_change_nothing_and_get_a_warning() {
     {
         let mut rows = World::new(1, candidates, 1.0, bias).draw(300);
         let ask = |_| question("choice", candidates);
-        let options = FitOptions { corrected, ..FitOptions::default() };
-        assert_eq!(fit(&run(&rows[..60], true, ask), options).unwrap().warnings, [""; 0]);
+        let options = CalibrationOptions { corrected, ..CalibrationOptions::default() };
+        assert_eq!(calibrate(&run(&rows[..60], true, ask), options).unwrap().warnings, [""; 0]);
         rows.retain(|(scores, label)| first_mode(scores) != *label);
-        let fitted = fit(&run(&rows[..30], true, ask), options).unwrap();
+        let fitted = calibrate(&run(&rows[..30], true, ask), options).unwrap();
         assert!(fitted.warnings[0].contains("put back those that were right"));
         assert_eq!(
             only_entry(&fitted.profile),
@@ -220,7 +221,9 @@ fn offsets_do_not_buy_accuracy_with_the_rare_label() {
     // The model finds all five, and wrongly takes ten of the others for them.
     let scores = |row: usize| vec![if row < 15 { 1.0 } else { -1.0 }, 0.0];
     let rows: Vec<Draw> = (0..200).map(|row| (scores(row), usize::from(row >= 5))).collect();
-    let fitted = fit(&run(&rows, true, |_| question("choice", 2)), FitOptions::default()).unwrap();
+    let fitted =
+        calibrate(&run(&rows, true, |_| question("choice", 2)), CalibrationOptions::default())
+            .unwrap();
     let mut rare = scores(0);
     fitted.profile.adjust(&question("choice", 2), &mut rare);
     assert_eq!(first_mode(&rare), 0);
@@ -235,7 +238,11 @@ fn offsets_do_not_buy_accuracy_with_the_rare_label() {
 fn a_score_that_was_accepted_as_its_mean_level_is_no_mistake() {
     let rows = vec![(vec![0.0, -0.3, -0.3], 1); 30];
     let accepted = run(&rows, true, |_| question("score", 3));
-    let fitted = fit(&accepted, FitOptions { corrected: true, ..FitOptions::default() }).unwrap();
+    let fitted = calibrate(
+        &accepted,
+        CalibrationOptions { corrected: true, ..CalibrationOptions::default() },
+    )
+    .unwrap();
     assert_eq!(fitted.warnings, [""; 0]);
 }
 

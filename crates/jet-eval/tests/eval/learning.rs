@@ -1,11 +1,12 @@
 //! Learning, on a simulated model whose hidden states know what each test has them know.
 
-use std::io::Write;
+use std::collections::HashMap;
+use std::io;
 
 use jet_core::hidden::{DirectAnswer, Feature, Observation, Observing, Pooling};
 use jet_core::profile::Profile;
 use jet_core::{Provenance, Question, Request, Scoring, Templates};
-use jet_eval::{Cache, Draft, LearnOptions, Needs, Study, Syllabus, exam};
+use jet_eval::{Dataset, FeatureRequest, FeatureStore, Key, LearnOptions, Selection, TrainingPlan};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
@@ -34,6 +35,20 @@ struct World {
 /// A row's true answer and its label.
 type Drawn = (usize, Option<usize>);
 
+#[derive(Default)]
+struct Store(HashMap<Key, Observation>);
+
+impl FeatureStore for Store {
+    fn get(&self, key: &Key) -> Option<&Observation> {
+        self.0.get(key)
+    }
+
+    fn vector(&self, key: &Key, feature: Feature) -> io::Result<Vec<f32>> {
+        let Observation { features, vectors, .. } = &self.0[key];
+        Ok(vectors[features.iter().position(|it| *it == feature).unwrap()].clone())
+    }
+}
+
 fn bell(rng: &mut ChaCha8Rng) -> f64 {
     (0..3).map(|_| rng.random_range(-1.0..1.0)).sum()
 }
@@ -55,8 +70,8 @@ impl World {
         (0..rows).map(|row| (row % candidates, Some(row % candidates))).collect()
     }
 
-    fn study(&self, rows: &[Drawn], first_serial: u64) -> Study {
-        let mut study = Study::default();
+    fn dataset(&self, rows: &[Drawn], first_serial: u64) -> Dataset {
+        let mut dataset = Dataset::default();
         for (serial, &(truth, label)) in (first_serial..).zip(rows) {
             let text = serial / self.copies + 1_000_000 * self.seed;
             let words = |salt: u64| {
@@ -80,9 +95,9 @@ impl World {
             let request = Request::new(state).question("q", question);
             let mut example = example(request, json!({"q": label})).unwrap();
             example.line = serial;
-            study.add(example, Vec::new(), &[]);
+            dataset.add(example, Vec::new(), &[]);
         }
-        study
+        dataset
     }
 
     fn observation(&self, state: &Value, observing: &Observing) -> Observation {
@@ -120,45 +135,44 @@ impl World {
     }
 
     /// Returns how many rows went through the model.
-    fn observe(&self, study: &Study, needs: &Needs, cache: &mut Cache) -> usize {
+    fn observe(&self, request: &FeatureRequest, store: &mut Store) -> usize {
         let mut passes = 0;
-        for is_direct in [true, false] {
-            let (observing, errands) = study.errands(needs, is_direct, cache);
-            for errand in &errands {
-                let observation =
-                    self.observation(&study.request(errand).1.request.state, &observing);
-                study.record(errand, vec![observation], cache).unwrap();
+        for zero_shot in [true, false] {
+            let (observing, rows) = request.missing(zero_shot, store);
+            for row in &rows {
+                let observation = self.observation(&row.request().1.request.state, &observing);
+                store.0.insert(row.keys().next().unwrap(), observation);
             }
-            passes += errands.len();
+            passes += rows.len();
         }
         passes
     }
 
-    /// The profile after a trip through its file format, and the account of its question.
+    /// The profile after a trip through its file format, and the report of its question.
     fn learn(&self, rows: &[Drawn]) -> (Profile, Value) {
-        let (mut study, mut cache) = (self.study(rows, 0), Cache::open(None).unwrap());
-        let syllabus =
-            Syllabus::new(&mut study, LearnOptions { pool: self.rewords, ..OPTIONS }).unwrap();
-        self.observe(&study, &syllabus.needs(), &mut cache);
+        let (dataset, mut store) = (self.dataset(rows, 0), Store::default());
+        let plan =
+            TrainingPlan::new(&dataset, LearnOptions { pool: self.rewords, ..OPTIONS }).unwrap();
+        self.observe(&plan.feature_request(), &mut store);
         let run = Provenance::new("ab".into(), Scoring::Mean, false, Templates::default());
-        let draft = Draft::choose(&study, syllabus, &cache, "tiny", &run).unwrap();
-        self.observe(&study, &draft.needs(), &mut cache);
-        let (profile, account) = draft.finish(&study, &cache).unwrap();
+        let selection = Selection::new(plan, &store, "tiny", &run).unwrap();
+        self.observe(&selection.feature_request(), &mut store);
+        let (profile, report) = selection.fit(&store).unwrap();
         (
             Profile::from_json(&json!(profile).to_string()).unwrap(),
-            json!(account)["questions"][0].take(),
+            json!(report)["questions"][0].take(),
         )
     }
 
     /// The figures on new rows.
-    fn examine(&self, profile: &Profile, rows: &[Drawn]) -> Value {
-        let (study, mut cache) = (self.study(rows, 500_000), Cache::open(None).unwrap());
-        self.observe(&study, &exam::needs(&study, profile), &mut cache);
-        json!(exam::evaluate(&study, profile, &cache, 0).unwrap())["questions"]["q"].take()
+    fn measure(&self, profile: &Profile, rows: &[Drawn]) -> Value {
+        let (dataset, mut store) = (self.dataset(rows, 500_000), Store::default());
+        self.observe(&dataset.feature_request(profile), &mut store);
+        json!(dataset.evaluate(profile, &store, 0).unwrap())["questions"]["q"].take()
     }
 
     fn accuracy(&self, profile: &Profile) -> f64 {
-        figure(&self.examine(profile, &self.labelled(600)), "accuracy/value")
+        figure(&self.measure(profile, &self.labelled(600)), "accuracy/value")
     }
 }
 
@@ -167,17 +181,17 @@ fn the_shallowest_layer_that_knows_is_chosen_and_the_estimates_hold() {
     let from_the_third =
         |it: Feature| if it.layer >= 3 && it.pooling == Pooling::StateMean { 2.8 } else { 0.0 };
     let world = World::new("choice", 4, from_the_third, 0.0);
-    let (profile, account) = world.learn(&world.labelled(300));
+    let (profile, report) = world.learn(&world.labelled(300));
     assert_eq!(
-        (&account["head"]["layer"], &account["head"]["asks_directly"]),
+        (&report["head"]["layer"], &report["head"]["asks_directly"]),
         (&json!(3), &json!(false))
     );
-    assert_eq!(account["speed_up"], (40 * LAYERS) as f64 / (10 * 3) as f64);
-    let measured = world.examine(&profile, &world.labelled(2000));
+    assert_eq!(report["speed_up"], (40 * LAYERS) as f64 / (10 * 3) as f64);
+    let measured = world.measure(&profile, &world.labelled(2000));
     let accuracy = figure(&measured, "accuracy/value");
-    assert!(accuracy > 0.85 && (accuracy - figure(&account, "accuracy_with/value")).abs() < 0.04);
+    assert!(accuracy > 0.85 && (accuracy - figure(&report, "accuracy_with/value")).abs() < 0.04);
     assert!(figure(&measured, "calibration_error") < 0.04, "{measured}");
-    assert!(figure(&account, "accuracy_without/value") < 0.35);
+    assert!(figure(&report, "accuracy_without/value") < 0.35);
 }
 
 #[test]
@@ -214,8 +228,8 @@ fn a_model_that_is_mostly_right_still_gains_from_states_that_know_more() {
 fn two_weak_sources_are_joined() {
     let world =
         World::new("noul", 2, |it| if it.pooling == Pooling::Last { 1.4 } else { 0.0 }, 1.4);
-    let (profile, account) = world.learn(&world.labelled(400));
-    assert_eq!(account["head"]["asks_directly"], true);
+    let (profile, report) = world.learn(&world.labelled(400));
+    assert_eq!(report["head"]["asks_directly"], true);
     // Either alone gets 0.84.
     assert!(world.accuracy(&profile) > 0.87);
 }
@@ -225,9 +239,9 @@ fn a_head_for_many_questions_reads_the_question() {
     let in_the_state = |it: Feature| if it.pooling == Pooling::StateMean { 3.0 } else { 0.0 };
     for rewords in [false, true] {
         let world = World { rewords, ..World::new("noul", 2, in_the_state, 0.0) };
-        let (_, account) = world.learn(&world.labelled(200));
-        let features = account["head"]["features"].as_array().unwrap();
-        assert_eq!(features.iter().any(|it| it["pooling"] == "last"), rewords, "{account}");
+        let (_, report) = world.learn(&world.labelled(200));
+        let features = report["head"]["features"].as_array().unwrap();
+        assert_eq!(features.iter().any(|it| it["pooling"] == "last"), rewords, "{report}");
     }
 }
 
@@ -236,9 +250,9 @@ fn an_option_with_no_example_wins_its_rows_and_few_others() {
     let world = World::new("choice", 4, |_| 2.0, 2.5);
     let (unseen, seen): (Vec<_>, Vec<_>) =
         world.labelled(400).into_iter().partition(|row| row.0 == 2);
-    let (profile, account) = world.learn(&seen[..120]);
-    assert_eq!(account["head"]["unseen"], json!(["k2"]));
-    let accuracy = |rows| figure(&world.examine(&profile, rows), "accuracy/value");
+    let (profile, report) = world.learn(&seen[..120]);
+    assert_eq!(report["head"]["unseen"], json!(["k2"]));
+    let accuracy = |rows| figure(&world.measure(&profile, rows), "accuracy/value");
     assert!(accuracy(&unseen) > 0.7 && accuracy(&seen) > 0.9);
 }
 
@@ -246,7 +260,7 @@ fn an_option_with_no_example_wins_its_rows_and_few_others() {
 fn a_scale_learns_from_the_order_of_its_levels() {
     let world = World::new("score", 7, |it| if it.layer == 4 { 0.8 } else { 0.0 }, 0.0);
     let (profile, _) = world.learn(&world.labelled(70));
-    let measured = world.examine(&profile, &world.labelled(700));
+    let measured = world.measure(&profile, &world.labelled(700));
     // A regression on each level apart never has a middle level win on a line.
     let cells = measured["confusion"]["cells"].as_array().unwrap();
     let is_right = |cell: &&Value| cell["expected"] == cell["answered"];
@@ -264,9 +278,9 @@ fn wrong_labels_and_close_calls_are_listed() {
     (rows[7].1, rows[30].1) = (Some(0), Some(2));
     // The fourth answer is like none of the three.
     rows.extend((0..60).map(|row| (if row < 10 { 3 } else { row % 3 }, None)));
-    let (_, account) = world.learn(&rows);
+    let (_, report) = world.learn(&rows);
     let lines = |list: &str, count| -> Vec<_> {
-        account[list].as_array().unwrap()[..count]
+        report[list].as_array().unwrap()[..count]
             .iter()
             .map(|it| figure(it, "line") as u64)
             .collect()
@@ -274,7 +288,7 @@ fn wrong_labels_and_close_calls_are_listed() {
     let mut doubted = lines("doubtful_labels", 2);
     doubted.sort_unstable();
     assert_eq!(doubted, [7, 30]);
-    assert!(lines("label_next", 5).iter().all(|line| (150..160).contains(line)), "{account}");
+    assert!(lines("label_next", 5).iter().all(|line| (150..160).contains(line)), "{report}");
 }
 
 #[test]
@@ -285,23 +299,23 @@ fn labels_beyond_one_regression_all_count() {
         |it| if it.layer == 2 && it.pooling == Pooling::StateMean { 1.3 } else { 0.0 },
         0.0,
     );
-    let (profile, account) = world.learn(&world.labelled(2600));
-    let measured = world.examine(&profile, &world.labelled(3000));
+    let (profile, report) = world.learn(&world.labelled(2600));
+    let measured = world.measure(&profile, &world.labelled(3000));
     let (expected, found) =
-        (figure(&account, "accuracy_with/value"), figure(&measured, "accuracy/value"));
+        (figure(&report, "accuracy_with/value"), figure(&measured, "accuracy/value"));
     assert!(found > 0.78 && (expected - found).abs() < 0.03, "{expected} {found}");
     assert!(figure(&measured, "calibration_error") < 0.04);
-    assert!(figure(&account, "accuracy_with/high") - expected < 0.02);
+    assert!(figure(&report, "accuracy_with/high") - expected < 0.02);
 }
 
 #[test]
 fn repeated_rows_do_not_vouch_for_themselves() {
     let world = World::new("noul", 2, |_| 0.0, 0.0);
-    let mut study = world.study(&world.labelled(20), 0);
+    let mut dataset = world.dataset(&world.labelled(20), 0);
     let again = Request::new(json!([0, 0])).question("q", world.question.clone());
-    study.add(example(again, json!({"q": true})).unwrap(), Vec::new(), &[]);
-    let needs = Syllabus::new(&mut study, OPTIONS).unwrap().needs();
-    assert_eq!(world.observe(&study, &needs, &mut Cache::open(None).unwrap()), 20);
+    dataset.add(example(again, json!({"q": true})).unwrap(), Vec::new(), &[]);
+    let request = TrainingPlan::new(&dataset, OPTIONS).unwrap().feature_request();
+    assert_eq!(world.observe(&request, &mut Store::default()), 20);
 }
 
 #[test]
@@ -314,12 +328,12 @@ fn copies_with_labels_from_a_coin_get_no_more_than_chance() {
             let flips = (0..texts).map(|_| rng.random_range(0..2));
             let rows: Vec<_> =
                 flips.flat_map(|flip| vec![(flip, Some(flip)); copies as usize]).collect();
-            let (_, account) = world.learn(&rows);
+            let (_, report) = world.learn(&rows);
             assert!(
-                figure(&account, "accuracy_with/low") <= figure(&account, "majority_baseline"),
-                "{account}"
+                figure(&report, "accuracy_with/low") <= figure(&report, "majority_baseline"),
+                "{report}"
             );
-            claims.push(figure(&account, "accuracy_with/value"));
+            claims.push(figure(&report, "accuracy_with/value"));
         }
         assert!(claims.iter().sum::<f64>() / 6.0 < 0.6, "{texts} texts: {claims:.2?}");
     }
@@ -331,11 +345,11 @@ fn copies_still_teach_and_too_few_texts_claim_nothing() {
     let rows = |texts: usize| {
         (0..4 * texts).map(|row| (row / 4 % 2, Some(row / 4 % 2))).collect::<Vec<_>>()
     };
-    let (profile, account) = world.learn(&rows(60));
-    let found = figure(&world.examine(&profile, &rows(300)), "accuracy/value");
+    let (profile, report) = world.learn(&rows(60));
+    let found = figure(&world.measure(&profile, &rows(300)), "accuracy/value");
     assert!(
-        found > 0.9 && (found - figure(&account, "accuracy_with/value")).abs() < 0.07,
-        "{found} {account}"
+        found > 0.9 && (found - figure(&report, "accuracy_with/value")).abs() < 0.07,
+        "{found} {report}"
     );
     assert_eq!(world.learn(&rows(6)).1["accuracy_with"], Value::Null);
 }
@@ -346,73 +360,24 @@ fn a_head_that_never_finds_the_rare_label_does_not_replace_a_model_that_does() {
         let world = World { seed, ..World::new("noul", 2, |_| 0.0, 1.6) };
         let rows: Vec<_> =
             (0..200).map(|row| usize::from(row >= 10)).map(|it| (it, Some(it))).collect();
-        let (profile, account) = world.learn(&rows);
+        let (profile, report) = world.learn(&rows);
         assert_eq!(
-            (&account["majority_baseline"], &account["found_with"]["true"]["rows"]),
+            (&report["majority_baseline"], &report["found_with"]["true"]["rows"]),
             (&json!(0.95), &json!(10))
         );
         let balanced =
-            figure(&world.examine(&profile, &world.labelled(600)), "balanced_accuracy/value");
-        assert!(balanced > 0.75, "{balanced} {account}");
+            figure(&world.measure(&profile, &world.labelled(600)), "balanced_accuracy/value");
+        assert!(balanced > 0.75, "{balanced} {report}");
     }
 }
 
 #[test]
 fn rare_questions_are_pooled_only_on_request() {
     let world = World { rewords: true, ..World::new("noul", 2, |_| 3.0, 0.0) };
-    let (mut study, mut cache) = (world.study(&world.labelled(60), 0), Cache::open(None).unwrap());
-    let syllabus = Syllabus::new(&mut study, OPTIONS).unwrap();
-    world.observe(&study, &syllabus.needs(), &mut cache);
+    let (dataset, mut store) = (world.dataset(&world.labelled(60), 0), Store::default());
+    let plan = TrainingPlan::new(&dataset, OPTIONS).unwrap();
+    world.observe(&plan.feature_request(), &mut store);
     let run = Provenance::new("ab".into(), Scoring::Mean, false, Templates::default());
-    let draft = Draft::choose(&study, syllabus, &cache, "tiny", &run).unwrap();
-    assert!(draft.finish(&study, &cache).unwrap().0.head(&Question::noul("Unrelated?")).is_none());
-}
-
-#[test]
-fn a_damaged_cache_is_never_believed_and_keeps_its_other_records() {
-    let world = World::new("noul", 2, |_| 1.0, 1.0);
-    let mut study = world.study(&world.labelled(12), 0);
-    let needs = Syllabus::new(&mut study, OPTIONS).unwrap().needs();
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let passes = || world.observe(&study, &needs, &mut Cache::open(file.reopen().ok()).unwrap());
-    passes();
-    let (sound, start) = (std::fs::read(&file).unwrap(), "jet-hidden-states 1\n".len());
-    let name = start + 40..start + 40 + "{\"checksum\"".len();
-    let mut rng = ChaCha8Rng::seed_from_u64(1);
-    let mut alone = 0;
-    for place in (start..name.end).chain((0..300).map(|_| rng.random_range(start..sound.len()))) {
-        let mut damaged = sound.clone();
-        damaged[place] ^= 1 << (place % 7);
-        std::fs::write(&file, damaged).unwrap();
-        let again = passes();
-        assert!(again >= 1, "byte {place}");
-        alone += usize::from(again == 1);
-    }
-    // Only a damaged length hides the records after it.
-    assert!(alone > 320, "{alone}");
-}
-
-#[test]
-fn a_cache_serves_its_own_engine_survives_a_cut_and_takes_no_other_file() {
-    let world = World::new("noul", 2, |_| 1.0, 1.0);
-    let mut study = world.study(&world.labelled(20), 0);
-    let needs = Syllabus::new(&mut study, OPTIONS).unwrap().needs();
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let passes = |engine: &str| {
-        let mut cache = Cache::open(file.reopen().ok()).unwrap();
-        cache.serve(&engine.into());
-        world.observe(&study, &needs, &mut cache)
-    };
-    assert_eq!(["a", "a", "b", "a"].map(passes), [20, 0, 20, 0]);
-    let length = || file.as_file().metadata().unwrap().len();
-    let record = length() / 40;
-    for cut in [1, record / 2, record - 20] {
-        file.as_file().set_len(length() - cut).unwrap();
-        assert_eq!(["b", "b"].map(passes), [1, 0], "{cut}");
-    }
-
-    let mut other = tempfile::NamedTempFile::new().unwrap();
-    other.write_all(b"text,label\n").unwrap();
-    assert!(Cache::open(other.reopen().ok()).is_err());
-    assert_eq!(std::fs::read(other.path()).unwrap(), b"text,label\n");
+    let selection = Selection::new(plan, &store, "tiny", &run).unwrap();
+    assert!(selection.fit(&store).unwrap().0.head(&Question::noul("Unrelated?")).is_none());
 }

@@ -1,5 +1,5 @@
 use jet_core::{Question, Request};
-use jet_eval::{FitOptions, fit};
+use jet_eval::{Answers, CalibrationOptions, calibrate};
 use serde_json::{Value, json};
 
 use crate::support::{example, explained_response, judged, plain_response, question, row};
@@ -57,7 +57,9 @@ fn a_response_that_is_not_the_rows_own_is_refused() {
         let mut bad = good.clone();
         *bad.pointer_mut(path).unwrap() = value;
         let mut run = judged([(row(&question, None), good.clone())]);
-        let error = run.add(&row(&question, None), &bad).unwrap_err();
+        let error = Answers::from_json(&bad)
+            .and_then(|bad| run.add(&row(&question, None), &bad))
+            .unwrap_err();
         assert!(error.message().contains(cause), "{path}: {cause:?} is not in {error}");
     }
 }
@@ -67,9 +69,9 @@ fn a_profile_applies_only_to_scores_like_those_it_was_fitted_on() {
     let question = question("noul", 2);
     let good = explained_response(&question, &[-1.0, -2.0]);
     let run = |response: &Value, rows| judged(vec![(row(&question, None), response.clone()); rows]);
-    let too_few = fit(&run(&good, 9), FitOptions::default()).unwrap_err();
+    let too_few = calibrate(&run(&good, 9), CalibrationOptions::default()).unwrap_err();
     assert!(too_few.message().contains("too few rows"));
-    let profile = fit(&run(&good, 10), FitOptions::default()).unwrap().profile;
+    let profile = calibrate(&run(&good, 10), CalibrationOptions::default()).unwrap().profile;
     run(&good, 1).apply(&profile).unwrap();
     for (path, value, cause) in [
         ("/x_explain/model_sha256", "cd", "different model"),

@@ -1,6 +1,6 @@
 use jet_core::Request;
 use jet_core::scoring::{first_mode, softmax};
-use jet_eval::{Evaluation, Judged};
+use jet_eval::{Evaluation, Run};
 use proptest::prelude::*;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::support::{evaluate, example, figure, judged, plain_response, question, row, seeded};
 
-fn run(kind: &str, rows: &[(Vec<f64>, usize)]) -> Judged {
+fn run(kind: &str, rows: &[(Vec<f64>, usize)]) -> Run {
     let question = question(kind, rows[0].0.len());
     judged(
         rows.iter().map(|(w, label)| (row(&question, Some(*label)), plain_response(&question, w))),

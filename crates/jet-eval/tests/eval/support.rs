@@ -2,7 +2,7 @@
 
 use jet_core::scoring::{answer, softmax};
 use jet_core::{Question, Request, Templates};
-use jet_eval::{Evaluation, Example, Judged};
+use jet_eval::{Answers, Evaluation, Example, Run};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
@@ -52,16 +52,16 @@ pub fn explained_response(question: &Question, scores: &[f64]) -> Value {
     response
 }
 
-pub fn judged(rows: impl IntoIterator<Item = (Example, Value)>) -> Judged {
-    let mut judged = Judged::default();
+pub fn judged(rows: impl IntoIterator<Item = (Example, Value)>) -> Run {
+    let mut judged = Run::default();
     for (example, response) in rows {
-        judged.add(&example, &response).unwrap();
+        judged.add(&example, &Answers::from_json(&response).unwrap()).unwrap();
     }
     judged
 }
 
 /// The evaluation as `--json` prints it.
-pub fn evaluate(judged: &Judged, error_rate: f64) -> Value {
+pub fn evaluate(judged: &Run, error_rate: f64) -> Value {
     json!(Evaluation::new(judged, error_rate).unwrap())
 }
 

@@ -1,7 +1,7 @@
 //! The figures of tags, and those of one run against another.
 
 use jet_core::{Question, Request};
-use jet_eval::Judged;
+use jet_eval::{Answers, Run};
 use serde_json::{Value, json};
 
 use crate::support::{evaluate, example, figure, plain_response};
@@ -9,13 +9,14 @@ use crate::support::{evaluate, example, figure, plain_response};
 /// Each row is its label, its weights, and those of another run.
 fn compared(rows: &[(Value, [f64; 3], [f64; 3])]) -> Value {
     let question = Question::tags("Which?", ["a", "b", "c"].map(|key| (key, Value::Null)));
-    let mut judged = Judged::default();
+    let answers = |it: &[f64]| Answers::from_json(&plain_response(&question, it)).unwrap();
+    let mut judged = Run::default();
     for (label, weights, others) in rows {
         let row =
             example(Request::new("text").question("q", question.clone()), json!({"q": label}))
                 .unwrap();
-        judged.add(&row, &plain_response(&question, weights)).unwrap();
-        judged.add_rival(&row, &plain_response(&question, others)).unwrap();
+        judged.add(&row, &answers(weights)).unwrap();
+        judged.add_baseline(&row, &answers(others)).unwrap();
     }
     evaluate(&judged, 0.05)
 }

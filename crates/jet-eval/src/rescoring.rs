@@ -6,28 +6,28 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::invalid;
-use crate::{Example, Judged};
+use crate::{Example, Run};
 
 /// What becomes of saved responses.
 #[derive(Default)]
-pub struct Reissue<'a> {
+pub struct Rescoring<'a> {
     pub profile: Option<&'a Profile>,
     /// What is known of a run that explained nothing and had no profile.
     pub plain_run: Option<Provenance>,
     pub keeps_explanations: bool,
 }
 
-impl Reissue<'_> {
+impl Rescoring<'_> {
     /// The answers are in the order of the example's questions.
     pub fn response(&self, example: &Example, saved: &Value) -> Result<Response, Error> {
-        let mut judged = Judged::default();
-        judged.add(example, saved)?;
         let mut response = Response::deserialize(saved)
             .map_err(|cause| invalid(format!("it is not one of Jet's responses: {cause}")))?;
+        let mut judged = Run::default();
+        judged.add(example, &(&response).into())?;
         let questions = &example.request.questions;
         response.answers.sort_by_cached_key(|id, _| questions.get_index_of(id));
         if let Some(profile) = self.profile {
-            self.plain_run.iter().for_each(|run| judged.assume_plain(run));
+            self.plain_run.iter().for_each(|run| judged.assume_provenance(run));
             judged.apply(profile)?;
             for ((id, answer), weights) in response.answers.iter_mut().zip(judged.weights()) {
                 *answer = scoring::answer(&questions[id], &weights, None).with_notes_of(answer);

@@ -7,13 +7,13 @@ use jet_core::{Error, Provenance, Scoring, Setting, failure, scoring};
 use serde_json::Value;
 
 use crate::Example;
+use crate::answers::{Answers, refusal, weights};
 use crate::decision::{Decision, Origin, RawScores};
 use crate::error::invalid;
-use crate::reply::{Reply, refusal, weights};
 
 /// The decisions of one run.
 #[derive(Debug, Default)]
-pub struct Judged {
+pub struct Run {
     pub(crate) decisions: Vec<Decision>,
     /// By each decision's `group`. There are none if the copies have been found already.
     pub(crate) states: Vec<Value>,
@@ -23,11 +23,10 @@ pub struct Judged {
     pub failed: usize,
 }
 
-impl Judged {
+impl Run {
     /// Adds an example with its successful response. An error means that the response is not
     /// this example's, or comes from another run than the earlier ones.
-    pub fn add(&mut self, example: &Example, response: &Value) -> Result<(), Error> {
-        let reply = Reply::read(response)?;
+    pub fn add(&mut self, example: &Example, reply: &Answers) -> Result<(), Error> {
         if self.decisions.is_empty() {
             self.model.clone_from(&reply.model);
             self.provenance.clone_from(&reply.x_explain);
@@ -38,15 +37,15 @@ impl Judged {
         if let Some(extra) = reply.answers.keys().find(|id| !questions.contains_key(*id)) {
             return Err(invalid(format!("it answers {extra:?}, which the request does not ask")));
         }
-        self.decisions.extend(decisions(example, &reply, self.states.len())?);
+        self.decisions.extend(decisions(example, reply, self.states.len())?);
         self.states.push(example.request.state.clone());
         Ok(())
     }
 
     /// Gives the example that was added last its response in another run, which may have worded the
     /// questions otherwise, or have asked more of them.
-    pub fn add_rival(&mut self, example: &Example, response: &Value) -> Result<(), Error> {
-        let rivals = decisions(example, &Reply::read(response)?, 0)?;
+    pub fn add_baseline(&mut self, example: &Example, answers: &Answers) -> Result<(), Error> {
+        let rivals = decisions(example, answers, 0)?;
         let own = self.decisions.iter_mut().rev();
         for (own, rival) in own.zip(rivals.into_iter().rev()) {
             (own.rival, own.is_rival_from_table) = (Some(rival.weights), rival.is_from_table);
@@ -56,7 +55,7 @@ impl Judged {
 
     /// Takes unexplained answers to be those of this run, which had no profile. Their weights then
     /// give back their scores, but for a constant that changes no weight.
-    pub fn assume_plain(&mut self, run: &Provenance) {
+    pub fn assume_provenance(&mut self, run: &Provenance) {
         // Pruning leaves light candidates with weights that a profile must not raise.
         let was_pruned = self.rules(run.scoring_setting()).any(|it| it == Scoring::Constrained);
         if self.provenance.is_some() || was_pruned {
@@ -155,7 +154,7 @@ fn is_same_run(one: &Option<Provenance>, other: &Option<Provenance>) -> bool {
     completed[0] == completed[1]
 }
 
-fn decisions(example: &Example, reply: &Reply, group: usize) -> Result<Vec<Decision>, Error> {
+fn decisions(example: &Example, reply: &Answers, group: usize) -> Result<Vec<Decision>, Error> {
     let Example { request, labels, .. } = example;
     let origin = Origin { name: &example.name(), group, state: &request.state };
     let mut all = Vec::new();

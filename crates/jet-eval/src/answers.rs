@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use jet_core::scoring::{YES, first_mode};
-use jet_core::{Error, Explanation, Provenance, Question, QuestionKind};
+use jet_core::{Answer, Error, Explanation, Provenance, Question, QuestionKind, Response};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -18,12 +18,12 @@ const MAX_SCORE: f64 = 1e12;
 
 /// Only what measuring needs of a response, so that any System One server's output will do.
 #[derive(Deserialize)]
-pub(crate) struct Reply {
-    pub model: Option<String>,
-    pub answers: IndexMap<String, ReplyAnswer>,
-    pub x_explain: Option<Provenance>,
+pub struct Answers {
+    pub(crate) model: Option<String>,
+    pub(crate) answers: IndexMap<String, ReplyAnswer>,
+    pub(crate) x_explain: Option<Provenance>,
     #[serde(default)]
-    pub x_from_table: bool,
+    pub(crate) x_from_table: bool,
 }
 
 #[derive(Deserialize)]
@@ -73,53 +73,60 @@ impl ReplyAnswer {
     }
 }
 
-/// A saved response's likeliest answers, which can stand in for labels.
-pub struct Verdicts(IndexMap<String, Verdict>);
-
-struct Verdict {
-    kind: QuestionKind,
-    weights: IndexMap<String, f64>,
-}
-
-impl Verdicts {
-    pub fn of(response: &Value) -> Result<Self, Error> {
-        let verdict = |(id, answer): (String, ReplyAnswer)| {
-            let keys = match answer.kind {
-                QuestionKind::Noul => Question::noul("").keys(),
-                _ => answer.probabilities.keys().cloned().collect(),
-            };
-            let weights = weights(&answer, &keys).map_err(|problem| refusal(&id, problem))?;
-            Ok((
-                id,
-                Verdict { kind: answer.kind, weights: keys.into_iter().zip(weights).collect() },
-            ))
-        };
-        Reply::read(response)?.answers.into_iter().map(verdict).collect::<Result<_, _>>().map(Self)
+impl Answers {
+    /// Reads a saved response, which may be another server's or have been made from a table's cells.
+    pub fn from_json(response: &Value) -> Result<Self, Error> {
+        Self::deserialize(response)
+            .map_err(|error| invalid(format!("it is not a response: {error}")))
     }
 
-    /// Labels those of the example's questions that have no label, and says whether there were any.
-    pub fn teach(&self, example: &mut Example) -> Result<bool, Error> {
-        let mut has_taught = false;
+    /// Gives each question of the example that has no label the likeliest answer as one, and says
+    /// whether there were any.
+    pub fn pseudo_label(&self, example: &mut Example) -> Result<bool, Error> {
+        let mut has_labelled = false;
         for ((id, question), label) in example.request.questions.iter().zip(&mut example.labels) {
-            let Some(verdict) = self.0.get(id).filter(|_| label.is_none()) else { continue };
-            let weights = verdict.weights.iter().map(|(key, weight)| (key, *weight));
-            let weights = in_key_order(weights, &question.keys()).ok();
-            let other = || refusal(id, "has another type or other options than the question");
-            let weights = weights.filter(|_| verdict.kind == question.kind()).ok_or_else(other)?;
-            has_taught = true;
-            *label = Some(match verdict.kind {
+            let Some(answer) = self.answers.get(id).filter(|_| label.is_none()) else { continue };
+            if answer.kind != question.kind() {
+                return Err(refusal(id, "has another type or other options than the question"));
+            }
+            let weights = weights(answer, &question.keys()).map_err(|it| refusal(id, it))?;
+            has_labelled = true;
+            *label = Some(match answer.kind {
                 QuestionKind::Tags => Label::Tags(weights.iter().map(|&it| it >= YES).collect()),
                 _ => Label::Position(first_mode(&weights)),
             });
         }
-        Ok(has_taught)
+        Ok(has_labelled)
     }
 }
 
-impl Reply {
-    pub fn read(response: &Value) -> Result<Self, Error> {
-        Self::deserialize(response)
-            .map_err(|error| invalid(format!("it is not a response: {error}")))
+impl From<&Response> for Answers {
+    fn from(response: &Response) -> Self {
+        Self {
+            model: Some(response.model.clone()),
+            answers: response.answers.iter().map(|(id, it)| (id.clone(), it.into())).collect(),
+            x_explain: response.explain.clone(),
+            x_from_table: false,
+        }
+    }
+}
+
+impl From<&Answer> for ReplyAnswer {
+    fn from(answer: &Answer) -> Self {
+        let mut x_explain = answer.explanation().cloned().map(Explained::Whole);
+        let (kind, noul, probabilities) = match answer {
+            Answer::Noul { noul, .. } => (QuestionKind::Noul, Some(*noul), None),
+            Answer::Choice { probabilities, .. } => {
+                (QuestionKind::Choice, None, Some(probabilities))
+            }
+            Answer::Score { probabilities, .. } => (QuestionKind::Score, None, Some(probabilities)),
+            Answer::Tags { probabilities, explain, .. } => {
+                x_explain = explain.clone().map(Explained::ByTag);
+                (QuestionKind::Tags, None, Some(probabilities))
+            }
+            _ => (QuestionKind::Noul, None, None),
+        };
+        Self { kind, noul, probabilities: probabilities.cloned().unwrap_or_default(), x_explain }
     }
 }
 

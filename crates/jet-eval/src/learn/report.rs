@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use jet_core::hidden::Feature;
 use serde::Serialize;
 
-use super::study::Study;
+use super::dataset::Dataset;
 use crate::Evaluation;
 use crate::decision::{excerpt, text_of, verdict_on};
 use crate::folds::MIN_ROWS;
@@ -18,7 +18,7 @@ use crate::row_name::RowName;
 const ROWS_SHOWN: usize = 5;
 
 #[derive(Debug, Serialize)]
-pub struct Account {
+pub struct TrainingReport {
     pub(super) questions: Vec<QuestionAccount>,
     pub warnings: Vec<String>,
     pub test: Option<Evaluation>,
@@ -87,7 +87,7 @@ pub(super) struct RowAccount {
 
 impl RowAccount {
     /// For tags, the `answer` is the one tag in doubt, and goes against any label.
-    pub fn of(study: &Study, case: usize, answer: usize, weight: f64) -> Self {
+    pub fn of(study: &Dataset, case: usize, answer: usize, weight: f64) -> Self {
         let (label, case) = (study.label(case), &study.cases[case]);
         let (row, keys) = (&study.rows[case.row], &case.asked.keys);
         Self {
@@ -106,7 +106,7 @@ impl RowAccount {
     }
 }
 
-impl fmt::Display for Account {
+impl fmt::Display for TrainingReport {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let header = [
             "question",

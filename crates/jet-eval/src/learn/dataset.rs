@@ -1,7 +1,6 @@
 //! The rows to learn from, and what the model has still to be asked about them.
 
 use std::collections::{BTreeSet, HashSet};
-use std::io;
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
@@ -12,7 +11,7 @@ use jet_core::wire::Envelope;
 use jet_core::{Image, Question, Request};
 use serde_json::{Value, json};
 
-use super::cache::{Cache, Key};
+use super::store::{FeatureStore, Key};
 use crate::decision::{Decision, Origin, RawScores};
 use crate::folds::{self, MIN_ROWS};
 use crate::label::Label;
@@ -21,7 +20,7 @@ use crate::{Example, copies};
 
 /// Rows and their labels. Each distinct question is held once, however many rows ask it.
 #[derive(Clone, Default)]
-pub struct Study {
+pub struct Dataset {
     pub(super) rows: Vec<Row>,
     pub(super) cases: Vec<Case>,
     /// By id and fingerprint.
@@ -78,7 +77,8 @@ pub(super) struct Case {
 
 /// What is wanted of the model.
 #[derive(Default)]
-pub struct Needs {
+pub struct FeatureRequest {
+    pub(super) dataset: Arc<Dataset>,
     /// The cases that are to have direct answers as well.
     pub(super) direct: Vec<usize>,
     pub(super) cases: Vec<usize>,
@@ -86,19 +86,61 @@ pub struct Needs {
     pub(super) features: Option<BTreeSet<Feature>>,
 }
 
-impl Needs {
+impl FeatureRequest {
     /// The same cases, with every feature if `is_all`.
     #[must_use]
     pub fn of_all_features(self, is_all: bool) -> Self {
         Self { features: self.features.filter(|_| !is_all), ..self }
     }
+
+    /// The rows that the store lacks, and what to have the model compute for them. Ask first for
+    /// those with `zero_shot` answers, and then for the rest.
+    pub fn missing(
+        &self,
+        zero_shot: bool,
+        store: &dyn FeatureStore,
+    ) -> (Observing, Vec<PendingRow>) {
+        let features = self.features.as_ref().map(|it| it.iter().copied().collect());
+        let wanted = Observing { asks_directly: zero_shot, features };
+        let is_enough = |held: &Observation| {
+            let has = |features: &[Feature]| features.iter().all(|it| held.features.contains(it));
+            let has_all = || has(&Feature::candidates(held.layers));
+            (held.direct.is_some() || !zero_shot)
+                && wanted.features.as_deref().map_or_else(has_all, has)
+        };
+        let all = &self.dataset.cases;
+        let mut cases = if zero_shot { &self.direct } else { &self.cases }.clone();
+        cases.retain(|&case| !store.get(&all[case].key).is_some_and(is_enough));
+        cases.sort_unstable();
+        let rows = cases.chunk_by(|&a, &b| all[a].row == all[b].row);
+        (wanted, rows.map(|cases| PendingRow(self.dataset.clone(), cases.to_vec())).collect())
+    }
 }
 
-/// The cases of one row that are to go through the model together.
+/// The questions of one row that are to go through the model together.
 #[derive(Clone)]
-pub struct Errand(Vec<usize>);
+pub struct PendingRow(Arc<Dataset>, Vec<usize>);
 
-impl Study {
+impl PendingRow {
+    /// Its line of the input, and its request.
+    pub fn request(&self) -> (u64, Envelope) {
+        let Self(dataset, cases) = self;
+        let row = &dataset.rows[dataset.cases[cases[0]].row];
+        let questions = cases.iter().map(|&case| &dataset.cases[case].asked);
+        let request = questions.fold(Request::new(row.state.clone()), |request, asked| {
+            request.question(&asked.id, Question::clone(&asked.question))
+        });
+        let images = row.images.clone();
+        (row.name.line, Envelope { request, expected: None, images, repeated_key: None })
+    }
+
+    /// Where to store the observation of each of that request's questions.
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        self.1.iter().map(|&case| self.0.cases[case].key)
+    }
+}
+
+impl Dataset {
     /// Adds a row, with its entries of `images` and what they hold.
     pub fn add(&mut self, example: Example, entries: Vec<Value>, images: &[Image]) {
         let name = example.name();
@@ -167,9 +209,9 @@ impl Study {
         self.questions.values().any(|asked| asked.question.is_long_list())
     }
 
-    /// Has the cache forget what cannot be the observation of its case.
-    pub fn check_cached(&self, cache: &mut Cache) {
-        self.cases.iter().for_each(|case| cache.forget_unless_of(&case.key, case.asked.keys.len()));
+    /// The key of each question of each row, and how many zero-shot scores its observation must have.
+    pub fn keys(&self) -> impl Iterator<Item = (Key, usize)> {
+        self.cases.iter().map(|case| (case.key, case.asked.keys.len()))
     }
 
     pub fn has_labels(&self) -> bool {
@@ -237,45 +279,6 @@ impl Study {
         let (origin, asked) =
             (Origin { name, group: *group, state }, (&*asked.id, asked.question.clone()));
         Decision::of_answer(origin, asked, self.label(case).as_ref(), weights, raw)
-    }
-
-    /// What the cache lacks of `needs`, by row: those with direct answers, or else all.
-    pub fn errands(
-        &self,
-        needs: &Needs,
-        is_direct: bool,
-        cache: &Cache,
-    ) -> (Observing, Vec<Errand>) {
-        let features = needs.features.as_ref().map(|it| it.iter().copied().collect());
-        let observing = Observing { asks_directly: is_direct, features };
-        let cases = if is_direct { &needs.direct } else { &needs.cases };
-        let is_lacking = |&case: &usize| !cache.holds(&self.cases[case].key, &observing);
-        let mut cases: Vec<_> = cases.iter().copied().filter(is_lacking).collect();
-        cases.sort_unstable();
-        let rows = cases.chunk_by(|&a, &b| self.cases[a].row == self.cases[b].row);
-        (observing, rows.map(|cases| Errand(cases.to_vec())).collect())
-    }
-
-    /// The errand's line of the input, and its request.
-    pub fn request(&self, Errand(cases): &Errand) -> (u64, Envelope) {
-        let row = &self.rows[self.cases[cases[0]].row];
-        let questions = cases.iter().map(|&case| &self.cases[case].asked);
-        let request = questions.fold(Request::new(row.state.clone()), |request, asked| {
-            request.question(&asked.id, Question::clone(&asked.question))
-        });
-        let images = row.images.clone();
-        (row.name.line, Envelope { request, expected: None, images, repeated_key: None })
-    }
-
-    /// Keeps what the errand's response holds.
-    pub fn record(
-        &self,
-        Errand(cases): &Errand,
-        observations: Vec<Observation>,
-        cache: &mut Cache,
-    ) -> io::Result<()> {
-        let keys = cases.iter().map(|&case| &self.cases[case].key);
-        keys.zip(observations).try_for_each(|(key, observation)| cache.put(key, observation))
     }
 
     fn intern(&mut self, id: &str, question: &Question) -> Arc<Asked> {

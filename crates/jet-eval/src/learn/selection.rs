@@ -1,38 +1,40 @@
 //! Makes the profile: calibrated entries for every topic, and heads where they do better.
 
 use std::io;
+use std::sync::Arc;
 
 use jet_core::profile::Profile;
 use jet_core::{Error, Provenance};
 
-use super::account::Account;
-use super::cache::Cache;
+use super::dataset::{Dataset, FeatureRequest};
 use super::lesson::Learned;
-use super::plan::Plan;
-use super::study::{Needs, Study};
-use super::syllabus::Syllabus;
+use super::plan::TrainingPlan;
+use super::report::TrainingReport;
+use super::store::FeatureStore;
+use super::task_fit::Plan;
 use crate::decision::RawScores;
-use crate::{FitOptions, Judged, fit};
+use crate::{CalibrationOptions, Run, calibrate};
 
 /// A profile whose heads are chosen, but not yet fitted.
-pub struct Draft {
+pub struct Selection {
+    dataset: Arc<Dataset>,
     profile: Profile,
     plans: Vec<Plan>,
     warnings: Vec<String>,
 }
 
-impl Draft {
+impl Selection {
     /// The cache must hold what the syllabus needs, but for rows that failed.
-    pub fn choose(
-        study: &Study,
-        syllabus: Syllabus,
-        cache: &Cache,
+    pub fn new(
+        syllabus: TrainingPlan,
+        cache: &dyn FeatureStore,
         model: &str,
         run: &Provenance,
     ) -> io::Result<Self> {
-        let Syllabus { topics, options } = syllabus;
+        let TrainingPlan { dataset, topics, options } = syllabus;
+        let study = &*dataset;
         let (model_name, provenance) = (Some(model.to_owned()), Some(run.clone()));
-        let mut judged = Judged { model: model_name, provenance, ..Judged::default() };
+        let mut judged = Run { model: model_name, provenance, ..Run::default() };
         for &case in topics.iter().flat_map(|topic| &topic.cases[..topic.direct]) {
             let direct = cache.get(&study.cases[case].key).and_then(|it| it.direct.clone());
             judged.decisions.extend(direct.into_iter().flat_map(|direct| {
@@ -40,9 +42,13 @@ impl Draft {
                 study.decisions(case, Vec::new(), Some(RawScores { scores, tokens_per_candidate }))
             }));
         }
-        let fitted = fit(
+        let fitted = calibrate(
             &judged,
-            FitOptions { pool: options.pool, corrected: options.corrected, label_free: false },
+            CalibrationOptions {
+                pool: options.pool,
+                corrected: options.corrected,
+                label_free: false,
+            },
         );
         // Heads can be learned even if no direct question fits the context.
         let (profile, mut choices, warnings) = match fitted {
@@ -60,12 +66,16 @@ impl Draft {
                 "no labelled row was answered, so there is nothing to learn",
             ));
         }
-        Ok(Self { profile: profile.learned(), plans, warnings })
+        Ok(Self { dataset, profile: profile.learned(), plans, warnings })
     }
 
     /// The hidden states that the chosen heads read, of the rows that have not been read.
-    pub fn needs(&self) -> Needs {
-        let mut needs = Needs { features: Some(Default::default()), ..Needs::default() };
+    pub fn feature_request(&self) -> FeatureRequest {
+        let mut needs = FeatureRequest {
+            dataset: self.dataset.clone(),
+            features: Some(Default::default()),
+            ..FeatureRequest::default()
+        };
         for Plan { topic, lesson, .. } in &self.plans {
             let Some(lesson) = lesson else { continue };
             needs.cases.extend(&topic.cases[topic.direct.max(topic.sample().len())..]);
@@ -74,8 +84,9 @@ impl Draft {
         needs
     }
 
-    pub fn finish(self, study: &Study, cache: &Cache) -> io::Result<(Profile, Account)> {
-        let Self { mut profile, plans, warnings } = self;
+    pub fn fit(self, cache: &dyn FeatureStore) -> io::Result<(Profile, TrainingReport)> {
+        let Self { dataset, mut profile, plans, warnings } = self;
+        let study = &*dataset;
         let mut questions = Vec::new();
         for plan in &plans {
             let Plan { topic, lesson, .. } = plan;
@@ -88,6 +99,6 @@ impl Draft {
             }
             questions.push(plan.account(learned, study, &profile, cache)?);
         }
-        Ok((profile, Account { questions, warnings, test: None }))
+        Ok((profile, TrainingReport { questions, warnings, test: None }))
     }
 }

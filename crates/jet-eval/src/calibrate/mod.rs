@@ -17,8 +17,8 @@ use crate::decision::Decision;
 use crate::error::invalid;
 use crate::folds::MIN_ROWS;
 use crate::held_out::mean;
-use crate::judged::unexplained;
-use crate::{Judged, copies};
+use crate::run::unexplained;
+use crate::{Run, copies};
 use group::{Group, GroupOf, answers, labels};
 use logistic::Row;
 pub(crate) use selection::{Basis, Choice};
@@ -27,7 +27,7 @@ use summary::Summary;
 
 /// How to fit.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct FitOptions {
+pub struct CalibrationOptions {
     /// Let questions that are too rare for an entry of their own share one, if only their
     /// instructions differ.
     pub pool: bool,
@@ -39,10 +39,10 @@ pub struct FitOptions {
 
 /// A profile, and an account of it for the person who asked.
 #[derive(Debug)]
-pub struct Fitted {
+pub struct Calibration {
     pub profile: Profile,
     pub summary: String,
-    /// How many more decisions [`FitOptions::pool`] would have given offsets.
+    /// How many more decisions [`CalibrationOptions::pool`] would have given offsets.
     pub could_pool: usize,
     pub warnings: Vec<String>,
     /// By the fingerprint of each question or pool with an entry.
@@ -50,7 +50,7 @@ pub struct Fitted {
 }
 
 /// Fits a profile.
-pub fn fit(judged: &Judged, options: FitOptions) -> Result<Fitted, Error> {
+pub fn calibrate(judged: &Run, options: CalibrationOptions) -> Result<Calibration, Error> {
     let run = judged.provenance()?;
     let mut profile = Profile::new(judged.model.as_deref().unwrap_or_default(), run);
     let mut summary = Summary::default();
@@ -126,7 +126,7 @@ pub fn fit(judged: &Judged, options: FitOptions) -> Result<Fitted, Error> {
     if options.corrected && warnings.is_empty() && mistakes::is_in_every_row(&all) {
         warnings.push(mistakes::warning("the model has a wrong answer in nearly every row"));
     }
-    Ok(Fitted { profile, summary: summary.to_string(), could_pool, warnings, choices })
+    Ok(Calibration { profile, summary: summary.to_string(), could_pool, warnings, choices })
 }
 
 pub(crate) fn too_few_rows() -> Error {
