@@ -1,38 +1,36 @@
-//! A saved or fresh response, read as leniently as measuring allows.
+//! What measuring needs of a response, and the checks that it answers an example's questions.
 
 use indexmap::IndexMap;
-use jet_core::scoring::{YES, first_mode};
 use jet_core::{Answer, Error, Explanation, Provenance, Question, QuestionKind, Response};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Example;
-use crate::decision::RawScores;
-use crate::error::invalid;
-use crate::label::Label;
+use crate::target::Target;
+use crate::text::invalid;
 
-/// Other servers round their weights.
+/// Other servers round their probabilities.
 const SUM_TOLERANCE: f64 = 0.02;
 /// Far beyond any sum of real log-probabilities, and far below what overflows a fit.
 const MAX_SCORE: f64 = 1e12;
 
-/// Only what measuring needs of a response, so that any System One server's output will do.
+/// One row's answers: a fresh [`Response`], or a saved one of any System One server.
 #[derive(Deserialize)]
 pub struct Answers {
     pub(crate) model: Option<String>,
-    pub(crate) answers: IndexMap<String, ReplyAnswer>,
-    pub(crate) x_explain: Option<Provenance>,
-    #[serde(default)]
-    pub(crate) x_from_table: bool,
+    pub(crate) answers: IndexMap<String, Unchecked>,
+    #[serde(rename = "x_explain")]
+    pub(crate) provenance: Option<Provenance>,
+    #[serde(rename = "x_from_table", default)]
+    is_from_table: bool,
 }
 
 #[derive(Deserialize)]
-pub(crate) struct ReplyAnswer {
+pub(crate) struct Unchecked {
     #[serde(rename = "type")]
-    pub kind: QuestionKind,
+    kind: QuestionKind,
     noul: Option<f64>,
-    #[serde(default)]
-    probabilities: IndexMap<String, f64>,
+    probabilities: Option<IndexMap<String, f64>>,
     x_explain: Option<Explained>,
 }
 
@@ -43,32 +41,47 @@ enum Explained {
     ByTag(IndexMap<String, Explanation>),
 }
 
-impl ReplyAnswer {
-    /// One, or one for each tag. None where a head answered: that may score no candidate, or only
-    /// some of the tags.
-    fn explanations(&self) -> Option<Vec<&Explanation>> {
-        match self.x_explain.as_ref()? {
-            Explained::Whole(whole) => (!whole.candidates.is_empty()).then(|| vec![whole]),
-            Explained::ByTag(all) => {
-                (all.len() == self.probabilities.len()).then(|| all.values().collect())
-            }
-        }
-    }
+/// An answer that fits its question. The lists are in the order of the question's keys.
+#[derive(Debug)]
+pub(crate) struct Checked {
+    pub probabilities: Vec<f64>,
+    /// Present if the answer was explained.
+    pub raw: Option<RawScores>,
+    /// A table holds only some of the probabilities, and the rest are made up.
+    pub is_from_table: bool,
+}
 
-    /// The scores before any profile, if it has `explanations`.
-    pub fn raw_scores(&self, keys: &[String]) -> Result<Option<RawScores>, &'static str> {
-        match self.explanations().and(self.x_explain.as_ref()) {
-            None => Ok(None),
-            Some(Explained::Whole(whole)) => raw_scores(whole, keys).map(Some),
-            Some(Explained::ByTag(all)) => {
-                let (mut log_odds, yes_and_no) = (Vec::new(), Question::noul("").keys());
-                for (key, explanation) in all {
-                    let RawScores { scores, .. } = raw_scores(explanation, &yes_and_no)?;
-                    log_odds.push((key, scores[0] - scores[1]));
+/// The scores before any profile.
+#[derive(Debug, Clone)]
+pub(crate) struct RawScores {
+    pub scores: Vec<f64>,
+    pub tokens_per_candidate: f64,
+}
+
+impl From<&Response> for Answers {
+    fn from(response: &Response) -> Self {
+        let unchecked = |answer: &Answer| {
+            let mut x_explain = answer.explanation().cloned().map(Explained::Whole);
+            let (kind, noul, probabilities) = match answer {
+                Answer::Choice { probabilities, .. } => {
+                    (QuestionKind::Choice, None, Some(probabilities))
                 }
-                let scores = in_key_order(log_odds.into_iter(), keys)?;
-                Ok(Some(RawScores { scores, tokens_per_candidate: 1.0 }))
-            }
+                Answer::Score { probabilities, .. } => {
+                    (QuestionKind::Score, None, Some(probabilities))
+                }
+                Answer::Tags { probabilities, explain, .. } => {
+                    x_explain = explain.clone().map(Explained::ByTag);
+                    (QuestionKind::Tags, None, Some(probabilities))
+                }
+                noul => (QuestionKind::Noul, noul.weights().first().copied(), None),
+            };
+            Unchecked { kind, noul, probabilities: probabilities.cloned(), x_explain }
+        };
+        Self {
+            model: Some(response.model.clone()),
+            answers: response.answers.iter().map(|(id, it)| (id.clone(), unchecked(it))).collect(),
+            provenance: response.explain.clone(),
+            is_from_table: false,
         }
     }
 }
@@ -85,66 +98,66 @@ impl Answers {
     pub fn pseudo_label(&self, example: &mut Example) -> Result<bool, Error> {
         let mut has_labelled = false;
         for ((id, question), label) in example.request.questions.iter().zip(&mut example.labels) {
-            let Some(answer) = self.answers.get(id).filter(|_| label.is_none()) else { continue };
-            if answer.kind != question.kind() {
-                return Err(refusal(id, "has another type or other options than the question"));
+            if label.is_none() && self.answers.contains_key(id) {
+                *label =
+                    Some(Target::of(question).predict(&self.check(id, question)?.probabilities));
+                has_labelled = true;
             }
-            let weights = weights(answer, &question.keys()).map_err(|it| refusal(id, it))?;
-            has_labelled = true;
-            *label = Some(match answer.kind {
-                QuestionKind::Tags => Label::Tags(weights.iter().map(|&it| it >= YES).collect()),
-                _ => Label::Position(first_mode(&weights)),
-            });
         }
         Ok(has_labelled)
     }
+
+    /// One for each of the example's questions.
+    pub(crate) fn check_all(&self, example: &Example) -> Result<Vec<Checked>, Error> {
+        example.request.questions.iter().map(|(id, question)| self.check(id, question)).collect()
+    }
+
+    fn check(&self, id: &str, question: &Question) -> Result<Checked, Error> {
+        let refuse = |problem: &str| invalid(format!("its answer to {id:?} {problem}"));
+        let answer = self.answers.get(id).ok_or_else(|| refuse("is missing"))?;
+        if answer.kind != question.kind() {
+            return Err(refuse(&format!("is a {}, not a {}", answer.kind, question.kind())));
+        }
+        let keys = question.keys();
+        Ok(Checked {
+            probabilities: answer.probabilities(&keys).map_err(refuse)?,
+            raw: answer.raw_scores(&keys).transpose().map_err(refuse)?,
+            is_from_table: self.is_from_table,
+        })
+    }
 }
 
-impl From<&Response> for Answers {
-    fn from(response: &Response) -> Self {
-        Self {
-            model: Some(response.model.clone()),
-            answers: response.answers.iter().map(|(id, it)| (id.clone(), it.into())).collect(),
-            x_explain: response.explain.clone(),
-            x_from_table: false,
+impl Unchecked {
+    fn probabilities(&self, keys: &[String]) -> Result<Vec<f64>, &'static str> {
+        let all = match self.kind {
+            QuestionKind::Noul => self.noul.map(|p| vec![p, 1.0 - p]).ok_or("has no noul")?,
+            _ => in_key_order(self.probabilities.iter().flatten().map(|(key, p)| (key, *p)), keys)?,
+        };
+        let in_range = all.iter().all(|probability| (0.0..=1.0).contains(probability));
+        let is_one = (all.iter().sum::<f64>() - 1.0).abs() <= SUM_TOLERANCE;
+        if !in_range || !(is_one || self.kind == QuestionKind::Tags) {
+            return Err("has probabilities that are out of range or do not sum to one");
+        }
+        Ok(all)
+    }
+
+    /// None also where a head answered, which may score no candidate or only some of the tags.
+    fn raw_scores(&self, keys: &[String]) -> Option<Result<RawScores, &'static str>> {
+        let of_tags = |all: &IndexMap<String, Explanation>| {
+            let mut log_odds = Vec::new();
+            for (key, explanation) in all {
+                let RawScores { scores, .. } = raw_scores(explanation, &Question::noul("").keys())?;
+                log_odds.push((key, scores[0] - scores[1]));
+            }
+            Ok(RawScores { scores: in_key_order(log_odds, keys)?, tokens_per_candidate: 1.0 })
+        };
+        match self.x_explain.as_ref()? {
+            Explained::Whole(whole) => {
+                (!whole.candidates.is_empty()).then(|| raw_scores(whole, keys))
+            }
+            Explained::ByTag(all) => (all.len() == keys.len()).then(|| of_tags(all)),
         }
     }
-}
-
-impl From<&Answer> for ReplyAnswer {
-    fn from(answer: &Answer) -> Self {
-        let mut x_explain = answer.explanation().cloned().map(Explained::Whole);
-        let (kind, noul, probabilities) = match answer {
-            Answer::Noul { noul, .. } => (QuestionKind::Noul, Some(*noul), None),
-            Answer::Choice { probabilities, .. } => {
-                (QuestionKind::Choice, None, Some(probabilities))
-            }
-            Answer::Score { probabilities, .. } => (QuestionKind::Score, None, Some(probabilities)),
-            Answer::Tags { probabilities, explain, .. } => {
-                x_explain = explain.clone().map(Explained::ByTag);
-                (QuestionKind::Tags, None, Some(probabilities))
-            }
-            _ => (QuestionKind::Noul, None, None),
-        };
-        Self { kind, noul, probabilities: probabilities.cloned().unwrap_or_default(), x_explain }
-    }
-}
-
-pub(crate) fn refusal(id: &str, problem: &str) -> Error {
-    invalid(format!("its answer to {id:?} {problem}"))
-}
-
-pub(crate) fn weights(answer: &ReplyAnswer, keys: &[String]) -> Result<Vec<f64>, &'static str> {
-    let weights = match answer.kind {
-        QuestionKind::Noul => answer.noul.map(|p| vec![p, 1.0 - p]).ok_or("has no noul")?,
-        _ => in_key_order(answer.probabilities.iter().map(|(key, p)| (key, *p)), keys)?,
-    };
-    let in_range = weights.iter().all(|weight| (0.0..=1.0).contains(weight));
-    let is_one = (weights.iter().sum::<f64>() - 1.0).abs() <= SUM_TOLERANCE;
-    if !in_range || !(is_one || answer.kind == QuestionKind::Tags) {
-        return Err("has weights that are not shares of one");
-    }
-    Ok(weights)
 }
 
 fn raw_scores(explanation: &Explanation, keys: &[String]) -> Result<RawScores, &'static str> {
@@ -159,10 +172,10 @@ fn raw_scores(explanation: &Explanation, keys: &[String]) -> Result<RawScores, &
 }
 
 fn in_key_order<'a>(
-    values: impl Iterator<Item = (&'a String, f64)>,
+    values: impl IntoIterator<Item = (&'a String, f64)>,
     keys: &[String],
 ) -> Result<Vec<f64>, &'static str> {
-    let by_key: IndexMap<_, _> = values.collect();
+    let by_key = IndexMap::<_, _>::from_iter(values);
     let ordered: Option<Vec<_>> = keys.iter().map(|key| by_key.get(key).copied()).collect();
     ordered.filter(|_| by_key.len() == keys.len()).ok_or("has other options than the question")
 }

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde_json::Value;
 
-use crate::folds::{self, MIN_ROWS};
+use crate::groups::{MIN_ROWS, members};
 
 /// Near copies share this much of the words that either has.
 const LEAST_SHARED: f64 = 0.7;
@@ -31,8 +32,8 @@ pub(crate) fn groups(rows: &[Content]) -> Vec<usize> {
     let fields: Vec<_> = rows.iter().map(|(state, _)| fields(state)).collect();
     let by = |field| {
         let groups = by_field(rows, &fields, field, Edits::Any);
-        // A few forms with a word filled in are more likely than a few texts that were each mistyped.
-        match folds::members(&groups).len() < MIN_ROWS {
+        // So few groups suggest forms with a word filled in, and those rows are no copies.
+        match members(&groups).len() < MIN_ROWS {
             true => by_field(rows, &fields, field, Edits::Additions),
             false => groups,
         }
@@ -42,7 +43,7 @@ pub(crate) fn groups(rows: &[Content]) -> Vec<usize> {
     texts.fold(first, |groups, field| {
         let joined = joined(&groups, &by(Some(field)));
         // A field that cuts across the others would chain most rows together.
-        let largest = folds::members(&joined).iter().map(Vec::len).max().unwrap_or(0);
+        let largest = members(&joined).iter().map(Vec::len).max().unwrap_or(0);
         if largest * MIN_ROWS <= 2 * rows.len() { joined } else { groups }
     })
 }
@@ -58,11 +59,10 @@ fn by_field(rows: &[Content], fields: &[Fields], field: Option<&str>, edits: Edi
     });
     let whole: Vec<_> = texts.collect();
     let texts: Vec<_> = whole.iter().map(|words| (without_numbers(words), words)).collect();
-    let mut counts = HashMap::<_, usize>::new();
-    texts.iter().for_each(|(plain, _)| *counts.entry(plain).or_default() += 1);
+    let counts = texts.iter().map(|(plain, _)| plain).counts();
     let mut copies = BTreeMap::<_, Vec<_>>::new();
     for (row, ((plain, whole), (_, images))) in texts.iter().zip(rows).enumerate() {
-        // What most of the rows share is a form that was filled in, and they differ in what counts.
+        // If most rows have the same words, they fill in one form, and their numbers are the content.
         let is_text = plain.len() >= WORDS_THAT_MAKE_A_TEXT && 2 * counts[plain] <= rows.len();
         let words = if is_text { plain } else { whole };
         // Nothing is known of a row with neither words nor images.
@@ -73,11 +73,7 @@ fn by_field(rows: &[Content], fields: &[Fields], field: Option<&str>, edits: Edi
     let texts =
         copies.keys().map(|(_, words, images, _)| if images.is_some() { &[][..] } else { words });
     let leaders = leaders(&texts.collect::<Vec<_>>(), edits);
-    let mut near_copies = HashMap::<_, Vec<_>>::new();
-    leaders
-        .into_iter()
-        .zip(copies.values())
-        .for_each(|(it, rows)| near_copies.entry(it).or_default().push(rows));
+    let near_copies = leaders.into_iter().zip(copies.values()).into_group_map();
 
     let mut groups = vec![0; rows.len()];
     for alike in near_copies.values() {
@@ -140,22 +136,17 @@ fn without_numbers(words: &[impl AsRef<str>]) -> Vec<&str> {
 fn text_fields<'a>(rows: &[Fields<'a>]) -> Vec<&'a str> {
     let mut distinct = BTreeMap::<_, HashSet<_>>::new();
     for (&name, words) in rows.iter().flatten() {
-        distinct
-            .entry(name)
-            .or_default()
-            .extend(Some(without_numbers(words)).filter(|it| !it.is_empty()));
+        let text = Some(without_numbers(words)).filter(|it| !it.is_empty());
+        distinct.entry(name).or_default().extend(text);
     }
     let rank = |texts: &HashSet<Vec<&str>>| {
         let length = texts.iter().map(Vec::len).sum::<usize>().div_ceil(texts.len().max(1));
         let (is_long, is_varied) = (length >= WORDS_THAT_MAKE_A_TEXT, texts.len() >= MIN_ROWS);
         (is_varied || (is_long && texts.len() > 1)).then_some((is_long && is_varied, length))
     };
-    let mut ranked: Vec<_> =
-        distinct.iter().filter_map(|(&name, it)| Some((rank(it)?, name))).collect();
-    ranked.sort_by(|a, b| b.cmp(a));
-    let best =
-        ranked.iter().enumerate().filter(|(place, ((is_both, _), _))| *place == 0 || *is_both);
-    best.map(|(_, (_, name))| *name).collect()
+    let ranked = distinct.iter().filter_map(|(&name, it)| Some((rank(it)?, name))).sorted().rev();
+    let best = ranked.enumerate().filter(|(place, ((is_both, _), _))| *place == 0 || *is_both);
+    best.map(|(_, (_, name))| name).collect()
 }
 
 /// Each text joins the first leader that it is near, or leads. A chain of near texts so does not join
@@ -163,8 +154,7 @@ fn text_fields<'a>(rows: &[Fields<'a>]) -> Vec<&'a str> {
 fn leaders(texts: &[&[&str]], edits: Edits) -> Vec<usize> {
     let sets: Vec<BTreeSet<&str>> =
         texts.iter().map(|words| words.iter().copied().collect()).collect();
-    let mut counts = HashMap::<_, usize>::new();
-    sets.iter().flatten().for_each(|&word| *counts.entry(word).or_default() += 1);
+    let counts = sets.iter().flatten().copied().counts();
     let mut leaders_with = HashMap::<&str, Vec<usize>>::new();
     let leader = |(own, set): (usize, &BTreeSet<_>)| {
         // Two near texts always share one of these, their rarest words, which spares comparing all.
@@ -241,7 +231,7 @@ mod tests {
         let count = |forms: [&str; 3], fillings: [&str; 4]| {
             let states = forms.map(|form| fillings.map(|it| json!(format!("{form} {it}"))));
             let rows: Vec<_> = states.as_flattened().iter().map(|it| (it, None)).collect();
-            folds::members(&groups(&rows)).len()
+            members(&groups(&rows)).len()
         };
         let forms =
             ["it was sent to me in the", "we never got any of your", "how do I clean this old"];

@@ -3,20 +3,23 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
-use jet_core::{Error, QuestionKind};
+use itertools::Itertools;
+use jet_core::{Error, Question, QuestionKind};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::Run;
-use crate::comparison::{Comparison, compare};
-use crate::decision::{excerpt, text_of};
-use crate::error::invalid;
-use crate::metrics::tags::{self, TagMetrics};
-use crate::metrics::{Case, Metrics, answers};
-use crate::row_name::RowName;
+use crate::baseline::{Comparison, compare};
+use crate::case::RowName;
+use crate::groups::group_by;
+use crate::metrics::{Counts, Graded, Metrics, Outcome, auroc, outcomes};
+use crate::recall::Recall;
+use crate::text::{excerpt, excerpt_of, invalid, text_of};
 
 const FORMAT_VERSION: u32 = 1;
 const MISTAKES_KEPT: usize = 10;
+/// Enough of a state to recognise its row.
+pub(crate) const STATE_EXCERPT: usize = 400;
 
 /// The metrics of a run, by question and by type. It serialises to the output of `--json`.
 #[derive(Debug, Serialize)]
@@ -50,12 +53,26 @@ pub(crate) struct QuestionResult {
     pub instructions: Option<String>,
 }
 
+#[derive(Debug, Serialize)]
+pub(crate) struct TagMetrics {
+    /// How many labels have the tag, and how many answers.
+    pub labelled: usize,
+    pub answered: usize,
+    pub precision: Option<f64>,
+    pub recall: Option<f64>,
+    pub f1: Option<f64>,
+    pub auroc: Option<f64>,
+}
+
 /// Sparse, because a question may have thousands of keys.
 #[derive(Debug, Serialize)]
 pub(crate) struct Confusion {
     /// The keys that occur as a label or as an answer, in the question's order.
     pub keys: Vec<String>,
     pub cells: Vec<ConfusionCell>,
+    /// By position in `keys`.
+    #[serde(skip)]
+    pub recall: Recall<usize>,
 }
 
 /// `expected` and `answered` are positions in `Confusion::keys`.
@@ -74,106 +91,115 @@ pub(crate) struct Mistake {
     instructions: String,
     expected: String,
     answered: String,
-    weight: Option<f64>,
+    #[serde(rename = "weight")]
+    probability: Option<f64>,
 }
 
 impl Evaluation {
     /// Measures the labelled decisions. `error_rate` is the share of wrong answers that the user
     /// accepts among automatic ones.
-    pub fn new(judged: &Run, error_rate: f64) -> Result<Self, Error> {
-        let mut by_question = IndexMap::<_, Vec<Case>>::new();
-        let mut by_type = BTreeMap::<_, Vec<Case>>::new();
-        for case in judged.decisions.iter().filter_map(Case::of) {
-            let kind = case.decision.question.kind();
-            by_question.entry((case.decision.id.as_str(), kind)).or_default().push(case);
-            by_type.entry(kind).or_default().push(case);
-        }
-        if by_type.is_empty() {
+    pub fn new(run: &Run, error_rate: f64) -> Result<Self, Error> {
+        let all =
+            run.decisions.iter().filter_map(|it| Graded::new(&it.case, &it.answer)).collect_vec();
+        if all.is_empty() {
             return Err(invalid("no labelled row was answered, so there is nothing to measure"));
         }
         let mut questions = IndexMap::new();
-        for ((id, kind), cases) in by_question {
+        for ((id, kind), rows) in
+            group_by(&all, |it| (&it.case.asked.id, it.case.asked.question.kind()))
+        {
             // Rows may use one id for questions of different types.
-            let mut name = id.to_owned();
+            let mut name = id.clone();
             while questions.contains_key(&name) {
                 name = format!("{name} ({kind})");
             }
-            questions.insert(name, QuestionResult::of(kind, &cases, error_rate));
+            questions.insert(name, QuestionResult::new(kind, &rows, error_rate));
         }
+        let types = group_by(&all, |it| it.case.asked.question.kind()).into_iter();
         Ok(Self {
             version: FORMAT_VERSION,
-            model: judged.model.clone(),
-            decisions: by_type.values().map(|cases| answers(cases).count()).sum(),
-            failed: judged.failed,
+            model: run.model.clone(),
+            decisions: all.len(),
+            failed: run.failed,
             error_rate,
             questions,
-            against: compare(&judged.decisions),
-            types: by_type
-                .into_iter()
-                .map(|(kind, cases)| (kind, Metrics::of(kind, &cases, error_rate)))
+            types: types
+                .map(|(kind, rows)| (kind, Metrics::new(kind, &rows, error_rate)))
                 .collect(),
+            against: compare(&run.decisions),
         })
     }
 }
 
 impl QuestionResult {
-    fn of(kind: QuestionKind, cases: &[Case], error_rate: f64) -> Self {
-        let mut wrong: Vec<_> = cases.iter().filter(|case| !case.is_right()).collect();
-        wrong.sort_by(|a, b| b.top_weight().total_cmp(&a.top_weight()));
-        let first = cases[0].decision.question.instructions();
-        let asks_one_thing = cases.iter().all(|c| c.decision.question.instructions() == first);
+    fn new(kind: QuestionKind, rows: &[&Graded], error_rate: f64) -> Self {
+        let (outcomes, counts) = (outcomes(rows), Counts::by_key(rows));
+        let of_tag = |(tag, own): (Option<&str>, Vec<&Outcome>)| {
+            let counts = counts.get(&(own[0].case.asked.id.as_str(), tag?)).copied();
+            let auroc = auroc(&own).filter(|_| !rows[0].is_from_table);
+            Some((tag?.to_owned(), TagMetrics::new(counts.unwrap_or_default(), auroc)))
+        };
+        let wrong = outcomes.iter().filter(|it| !it.is_right());
+        let surest = wrong.sorted_by(|a, b| b.top_probability().total_cmp(&a.top_probability()));
+        let mistakes = surest.map(|it| Mistake::new(it, rows[0].has_top_probability()));
+        let mut instructions = rows.iter().map(|it| it.case.asked.question.instructions());
         Self {
             kind,
-            metrics: Metrics::of(kind, cases, error_rate),
-            tags: tags::of_each(cases).into_iter().map(|((_, key), it)| (key.into(), it)).collect(),
-            confusion: Confusion::of(cases),
-            mistakes: wrong.into_iter().take(MISTAKES_KEPT).map(Mistake::of).collect(),
-            instructions: asks_one_thing.then(|| instructions(&cases[0])),
+            metrics: Metrics::new(kind, rows, error_rate),
+            tags: group_by(outcomes.clone(), |it| it.tag).into_iter().filter_map(of_tag).collect(),
+            confusion: Confusion::new(&outcomes),
+            mistakes: mistakes.take(MISTAKES_KEPT).collect(),
+            instructions: instructions.all_equal_value().ok().map(|it| excerpt_of(it, 200)),
         }
     }
 }
 
+impl TagMetrics {
+    pub fn new(counts @ Counts { labelled, answered, .. }: Counts, auroc: Option<f64>) -> Self {
+        let (precision, recall, f1) = (counts.precision(), counts.recall(), counts.f1());
+        Self { labelled, answered, precision, recall, f1, auroc }
+    }
+}
+
 impl Confusion {
-    fn of(cases: &[Case]) -> Self {
-        let mut keys = IndexMap::new();
-        for case in cases {
-            keys.entry(case.expected_key()).or_insert(case.label);
-            keys.entry(case.answered_key()).or_insert(case.answer);
-        }
-        keys.sort_by(|_, a, _, b| a.cmp(b));
-        let mut counts = BTreeMap::new();
-        for case in cases {
-            let [expected, answered] = [case.expected_key(), case.answered_key()]
-                .map(|key| keys.get_index_of(key).expect("every key was entered above"));
-            *counts.entry((expected, answered)).or_default() += 1;
-        }
+    fn new(outcomes: &[&Outcome]) -> Self {
+        let seen = outcomes
+            .iter()
+            .flat_map(|it| [it.label, it.answer].map(|class| (it.key(class), class)));
+        let keys = seen.unique_by(|&(key, _)| key).sorted_by_key(|&(_, class)| class);
+        let places: IndexMap<_, _> = keys.map(|(key, _)| key).zip(0..).collect();
+        let pairs = outcomes.iter().map(|it| (places[it.key(it.label)], places[it.key(it.answer)]));
+        let cell = |(rows, (expected, answered))| ConfusionCell { expected, answered, rows };
         Self {
-            keys: keys.into_keys().map(str::to_owned).collect(),
-            cells: counts
-                .into_iter()
-                .map(|((expected, answered), rows)| ConfusionCell { expected, answered, rows })
-                .collect(),
+            keys: places.keys().map(|&key| key.to_owned()).collect(),
+            cells: pairs.clone().sorted().dedup_with_count().map(cell).collect(),
+            recall: Recall::new(pairs.map(|(expected, answered)| (expected, expected == answered))),
         }
     }
 }
 
 impl Mistake {
-    fn of(case: &Case) -> Self {
-        let decision = case.decision;
+    fn new(outcome: &Outcome, has_probability: bool) -> Self {
+        let (row, question) = (&outcome.case.row, &outcome.case.asked.question);
+        let describe = |class: usize| {
+            let description = match question {
+                Question::Choice { options, .. } => &options[class],
+                Question::Score { levels, .. } => &levels[class],
+                _ => &Value::Null,
+            };
+            match outcome.tag {
+                Some(tag) => format!("{}{tag}", ["", "not "][class]),
+                None if description.is_null() => outcome.key(class).to_owned(),
+                None => format!("{}: {}", outcome.key(class), text_of(description)),
+            }
+        };
         Self {
-            name: decision.name.clone(),
-            state: decision.state.clone(),
-            instructions: instructions(case),
-            expected: decision.describe(case.label),
-            answered: decision.describe(case.answer),
-            weight: decision.has_top_weight().then(|| case.top_weight()),
+            name: row.name.clone(),
+            state: excerpt(&text_of(&row.state), STATE_EXCERPT),
+            instructions: excerpt_of(question.instructions(), 200),
+            expected: excerpt(&describe(outcome.label), 80),
+            answered: excerpt(&describe(outcome.answer), 80),
+            probability: has_probability.then(|| outcome.top_probability()),
         }
-    }
-}
-
-fn instructions(case: &Case) -> String {
-    match case.decision.question.instructions() {
-        Value::Null => String::new(),
-        instructions => excerpt(&text_of(instructions), 200),
     }
 }

@@ -8,25 +8,26 @@
 //!   caller has the model compute and puts in a [`FeatureStore`].
 
 mod answers;
+mod baseline;
 mod calibrate;
-mod comparison;
+mod case;
 mod copies;
-mod decision;
-mod error;
+mod cross_validation;
 mod evaluation;
 mod example;
-mod folds;
-mod held_out;
-mod label;
+mod groups;
 mod learn;
+mod logistic;
 mod metrics;
 mod minimise;
 mod one_class;
+mod prediction;
 mod recall;
 mod report;
 mod rescoring;
-mod row_name;
 mod run;
+mod target;
+mod text;
 
 pub use answers::Answers;
 pub use calibrate::{Calibration, CalibrationOptions, calibrate};

@@ -1,6 +1,7 @@
 //! Limited-memory BFGS. A question may have 4,096 offsets, too many for Newton's method.
 
-use std::collections::VecDeque;
+use lbfgs::Lbfgs;
+use lbfgs::vec_ops::{inner_product, inplace_vec_add, norm2, scalar_mult};
 
 const MAX_STEPS: usize = 200;
 const MEMORY: usize = 8;
@@ -8,70 +9,33 @@ const MAX_HALVINGS: i32 = 50;
 const SUFFICIENT_DECREASE: f64 = 1e-4;
 const RELATIVE_TOLERANCE: f64 = 1e-10;
 
-/// One past step: how the point moved, and how the gradient changed with it.
-struct Curvature {
-    moved: Vec<f64>,
-    turned: Vec<f64>,
-}
-
 /// The minimum of a smooth function with one valley. `objective` gives the value and gradient.
 pub(crate) fn minimise(objective: impl Fn(&[f64]) -> (f64, Vec<f64>), start: Vec<f64>) -> Vec<f64> {
-    let mut point = start;
-    let (mut value, mut gradient) = objective(&point);
-    let mut history = VecDeque::new();
+    let mut lbfgs = Lbfgs::new(start.len(), MEMORY).with_sy_epsilon(f64::MIN_POSITIVE);
+    let ((mut value, mut gradient), mut point) = (objective(&start), start);
     for _ in 0..MAX_STEPS {
-        let uphill = newton_like_step(&gradient, &history);
-        let slope = dot(&gradient, &uphill);
-        let accepted = (0..MAX_HALVINGS).find_map(|halvings| {
-            let length = 0.5_f64.powi(halvings);
-            let next = plus(&point, -length, &uphill);
-            let (next_value, next_gradient) = objective(&next);
-            let falls = next_value < value - SUFFICIENT_DECREASE * length * slope;
-            falls.then_some((next, next_value, next_gradient))
-        });
-        let Some((next, next_value, next_gradient)) = accepted else { break };
-        let moved = plus(&next, -1.0, &point);
-        let turned = plus(&next_gradient, -1.0, &gradient);
-        if dot(&moved, &turned) > 0.0 {
-            history.push_front(Curvature { moved, turned });
-            history.truncate(MEMORY);
+        let mut uphill = gradient.clone();
+        lbfgs.update_hessian(&gradient, &point);
+        lbfgs.apply_hessian(&mut uphill);
+        // Until the curvature is known, a step as long as the gradient would overflow an exponential.
+        if uphill == gradient {
+            scalar_mult(&mut uphill, norm2(&gradient).max(1.0).recip());
         }
-        let settled = value - next_value <= RELATIVE_TOLERANCE * value.abs();
-        (point, value, gradient) = (next, next_value, next_gradient);
-        if settled {
+        let slope = inner_product(&gradient, &uphill);
+        let accepted = (0..MAX_HALVINGS).find_map(|halvings| {
+            let (length, mut next) = (0.5_f64.powi(halvings), point.clone());
+            inplace_vec_add(&mut next, &uphill, -length);
+            Some((objective(&next), next)).filter(|((next_value, _), _)| {
+                *next_value < value - SUFFICIENT_DECREASE * length * slope
+            })
+        });
+        let (last_value, Some(next)) = (value, accepted) else { break };
+        ((value, gradient), point) = next;
+        if last_value - value <= RELATIVE_TOLERANCE * last_value.abs() {
             break;
         }
     }
     point
-}
-
-/// The gradient times an estimate of the inverse Hessian. `history` is newest first.
-fn newton_like_step(gradient: &[f64], history: &VecDeque<Curvature>) -> Vec<f64> {
-    let mut step = gradient.to_vec();
-    let mut shares = Vec::with_capacity(history.len());
-    for past in history {
-        let share = dot(&past.moved, &step) / dot(&past.moved, &past.turned);
-        step = plus(&step, -share, &past.turned);
-        shares.push(share);
-    }
-    let scale = match history.front() {
-        Some(last) => dot(&last.moved, &last.turned) / dot(&last.turned, &last.turned),
-        None => 1.0 / dot(gradient, gradient).sqrt().max(1.0),
-    };
-    step.iter_mut().for_each(|x| *x *= scale);
-    for (past, share) in history.iter().zip(shares).rev() {
-        let back = dot(&past.turned, &step) / dot(&past.moved, &past.turned);
-        step = plus(&step, share - back, &past.moved);
-    }
-    step
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
-fn plus(base: &[f64], times: f64, other: &[f64]) -> Vec<f64> {
-    base.iter().zip(other).map(|(base, other)| base + times * other).collect()
 }
 
 #[cfg(test)]
@@ -81,13 +45,12 @@ mod tests {
     #[test]
     fn finds_the_bottom_of_a_long_narrow_valley() {
         let stiffness = [1.0, 30.0, 1000.0];
-        let bottom = [3.0, -2.0, 0.5];
+        let away = |point: &[f64]| [point[0] - 3.0, point[1] + 2.0, point[2] - 0.5];
         let objective = |point: &[f64]| {
-            let away = plus(point, -1.0, &bottom);
-            let gradient: Vec<_> = away.iter().zip(stiffness).map(|(x, k)| k * x).collect();
-            (1.0 + dot(&away, &gradient) / 2.0, gradient)
+            let gradient: Vec<_> = away(point).iter().zip(stiffness).map(|(x, k)| k * x).collect();
+            (1.0 + inner_product(&away(point), &gradient) / 2.0, gradient)
         };
-        let miss = plus(&minimise(objective, vec![0.0; 3]), -1.0, &bottom);
-        assert!(dot(&miss, &miss) < 1e-6, "{miss:?}");
+        let miss = away(&minimise(objective, vec![0.0; 3]));
+        assert!(inner_product(&miss, &miss) < 1e-6, "{miss:?}");
     }
 }

@@ -5,7 +5,7 @@ use jet_core::{Answer, Error, Provenance, Response, scoring};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::error::invalid;
+use crate::text::invalid;
 use crate::{Example, Run};
 
 /// What becomes of saved responses.
@@ -22,15 +22,17 @@ impl Rescoring<'_> {
     pub fn response(&self, example: &Example, saved: &Value) -> Result<Response, Error> {
         let mut response = Response::deserialize(saved)
             .map_err(|cause| invalid(format!("it is not one of Jet's responses: {cause}")))?;
-        let mut judged = Run::default();
-        judged.add(example, &(&response).into())?;
+        let mut run = Run::default();
+        run.add(example, &(&response).into())?;
         let questions = &example.request.questions;
         response.answers.sort_by_cached_key(|id, _| questions.get_index_of(id));
         if let Some(profile) = self.profile {
-            self.plain_run.iter().for_each(|run| judged.assume_provenance(run));
-            judged.apply(profile)?;
-            for ((id, answer), weights) in response.answers.iter_mut().zip(judged.weights()) {
-                *answer = scoring::answer(&questions[id], &weights, None).with_notes_of(answer);
+            self.plain_run.iter().for_each(|it| run.assume_provenance(it));
+            run.apply(profile)?;
+            for ((id, answer), decision) in response.answers.iter_mut().zip(run.decisions) {
+                let probabilities = decision.answer.probabilities;
+                *answer =
+                    scoring::answer(&questions[id], &probabilities, None).with_notes_of(answer);
             }
         }
         if !self.keeps_explanations {

@@ -1,94 +1,94 @@
-//! Joins examples with their responses, and checks that those answer their questions.
+//! Examples with their answers from one model and set of flags.
 
 use std::sync::Arc;
 
+use itertools::izip;
 use jet_core::profile::Profile;
-use jet_core::{Error, Provenance, Scoring, Setting, failure, scoring};
-use serde_json::Value;
+use jet_core::{Error, Provenance, Scoring, Setting, failure};
 
-use crate::Example;
-use crate::answers::{Answers, refusal, weights};
-use crate::decision::{Decision, Origin, RawScores};
-use crate::error::invalid;
+use crate::answers::{Checked, RawScores};
+use crate::case::{Asked, Case, Row};
+use crate::text::invalid;
+use crate::{Answers, Example};
 
-/// The decisions of one run.
+/// What is evaluated or calibrated.
 #[derive(Debug, Default)]
 pub struct Run {
+    pub(crate) rows: Vec<Arc<Row>>,
     pub(crate) decisions: Vec<Decision>,
-    /// By each decision's `group`. There are none if the copies have been found already.
-    pub(crate) states: Vec<Value>,
     pub(crate) model: Option<String>,
     pub(crate) provenance: Option<Provenance>,
     /// How many rows got no answer. Reports show it beside the figures.
     pub failed: usize,
 }
 
+#[derive(Debug)]
+pub(crate) struct Decision {
+    pub case: Case,
+    pub answer: Checked,
+    /// The answer in another run.
+    pub baseline: Option<Checked>,
+}
+
 impl Run {
-    /// Adds an example with its successful response. An error means that the response is not
-    /// this example's, or comes from another run than the earlier ones.
-    pub fn add(&mut self, example: &Example, reply: &Answers) -> Result<(), Error> {
+    /// An error means that the answers are not this example's, or come from another run than the
+    /// earlier ones.
+    pub fn add(&mut self, example: &Example, answers: &Answers) -> Result<(), Error> {
+        let Answers { model, provenance, .. } = answers;
         if self.decisions.is_empty() {
-            self.model.clone_from(&reply.model);
-            self.provenance.clone_from(&reply.x_explain);
-        } else if reply.model != self.model || !is_same_run(&reply.x_explain, &self.provenance) {
+            (self.model, self.provenance) = (model.clone(), provenance.clone());
+        } else if *model != self.model || !is_same_run(provenance, &self.provenance) {
             return Err(invalid("its model or flags differ from those of the earlier answers"));
         }
         let questions = &example.request.questions;
-        if let Some(extra) = reply.answers.keys().find(|id| !questions.contains_key(*id)) {
+        if let Some(extra) = answers.answers.keys().find(|id| !questions.contains_key(*id)) {
             return Err(invalid(format!("it answers {extra:?}, which the request does not ask")));
         }
-        self.decisions.extend(decisions(example, reply, self.states.len())?);
-        self.states.push(example.request.state.clone());
+        let row = Row::new(self.rows.len(), example, Vec::new(), &[]);
+        for ((id, question), label, answer) in
+            izip!(questions, &example.labels, answers.check_all(example)?)
+        {
+            let asked = Asked::new(id, question.clone());
+            let case = Case { row: row.clone(), asked, label: label.clone(), group: row.index };
+            self.decisions.push(Decision { case, answer, baseline: None });
+        }
+        self.rows.push(row);
         Ok(())
     }
 
-    /// Gives the example that was added last its response in another run, which may have worded the
+    /// Gives the example that was added last its answers in another run, which may have worded the
     /// questions otherwise, or have asked more of them.
     pub fn add_baseline(&mut self, example: &Example, answers: &Answers) -> Result<(), Error> {
-        let rivals = decisions(example, answers, 0)?;
+        let baselines = answers.check_all(example)?.into_iter().rev();
         let own = self.decisions.iter_mut().rev();
-        for (own, rival) in own.zip(rivals.into_iter().rev()) {
-            (own.rival, own.is_rival_from_table) = (Some(rival.weights), rival.is_from_table);
-        }
+        own.zip(baselines).for_each(|(own, baseline)| own.baseline = Some(baseline));
         Ok(())
     }
 
-    /// Takes unexplained answers to be those of this run, which had no profile. Their weights then
-    /// give back their scores, but for a constant that changes no weight.
+    /// Takes unexplained answers to be those of this run, which had no profile. Their probabilities
+    /// then give back their scores, but for a constant that changes nothing.
     pub fn assume_provenance(&mut self, run: &Provenance) {
-        // Pruning leaves light candidates with weights that a profile must not raise.
+        // Pruning leaves unlikely candidates with probabilities that a profile must not raise.
         let was_pruned = self.rules(run.scoring_setting()).any(|it| it == Scoring::Constrained);
         if self.provenance.is_some() || was_pruned {
             return;
         }
         self.provenance = Some(run.clone());
-        for Decision { tag, weights, raw, .. } in &mut self.decisions {
-            let mut scores: Vec<_> =
-                weights.iter().map(|it| it.max(f64::MIN_POSITIVE).ln()).collect();
-            if tag.is_some() {
-                scores = vec![scores[0] - scores[1], 0.0];
-            }
-            *raw = Some(RawScores { scores, tokens_per_candidate: 1.0 });
+        for Decision { case, answer, .. } in &mut self.decisions {
+            let scores = case.asked.target.scores(&answer.probabilities);
+            answer.raw = Some(RawScores { scores, tokens_per_candidate: 1.0 });
         }
     }
 
     /// The rule that each decision gets under this setting.
     fn rules(&self, setting: Scoring) -> impl Iterator<Item = Scoring> {
-        self.decisions.iter().map(move |it| setting.rule(it.question.is_long_list()))
+        self.decisions.iter().map(move |it| setting.rule(it.case.asked.question.is_long_list()))
     }
 
-    /// Those of each answer, in the order of its question's keys.
-    pub(crate) fn weights(&self) -> impl Iterator<Item = Vec<f64>> {
-        self.decisions
-            .chunk_by(|_, next| !next.begins_answer())
-            .map(|answer| answer.iter().flat_map(|it| it.of_keys(&it.weights)).copied().collect())
-    }
-
-    /// Replaces the weights with those that a run with `profile` would have given.
+    /// Replaces the probabilities with those that a run with `profile` would have given.
     pub fn apply(&mut self, profile: &Profile) -> Result<(), Error> {
-        if let Some(Decision { id, .. }) =
-            self.decisions.iter().find(|decision| profile.head(&decision.question).is_some())
-        {
+        let mut asked = self.decisions.iter().map(|decision| &*decision.case.asked);
+        if let Some(Asked { id, .. }) = asked.find(|it| profile.head(&it.question).is_some()) {
             return Err(failure!(
                 InvalidRequest,
                 "it answers {id:?} from the model's hidden states, which saved answers do not \
@@ -115,21 +115,10 @@ impl Run {
                 Setting::Explain,
             ));
         }
-        for answer in self.decisions.chunk_by_mut(|_, next| !next.begins_answer()) {
-            let mut scores = Vec::new();
-            for decision in &*answer {
-                scores.extend(
-                    decision.of_keys(&decision.raw.as_ref().ok_or_else(unexplained)?.scores),
-                );
-            }
-            profile.adjust(&answer[0].question, &mut scores);
-            let weights = scoring::weights(&answer[0].question, &scores);
-            for decision in answer {
-                decision.weights = match decision.tag {
-                    Some(tag) => vec![weights[tag], 1.0 - weights[tag]],
-                    None => weights.clone(),
-                };
-            }
+        for Decision { case, answer, .. } in &mut self.decisions {
+            let mut scores = answer.raw.clone().ok_or_else(unexplained)?.scores;
+            profile.adjust(&case.asked.question, &mut scores);
+            answer.probabilities = case.asked.target.probabilities(&scores);
         }
         Ok(())
     }
@@ -144,34 +133,14 @@ impl Run {
 
 /// A run that was resumed may have begun before responses gave their conditions.
 fn is_same_run(one: &Option<Provenance>, other: &Option<Provenance>) -> bool {
-    if one == other {
-        return true;
-    }
-    let (Some(one), Some(other)) = (one, other) else { return false };
-    let mut completed = [one, other].map(Clone::clone);
-    let known = one.conditions.as_ref().or(other.conditions.as_ref());
-    completed.iter_mut().for_each(|run| run.conditions = run.conditions.take().or(known.cloned()));
-    completed[0] == completed[1]
-}
-
-fn decisions(example: &Example, reply: &Answers, group: usize) -> Result<Vec<Decision>, Error> {
-    let Example { request, labels, .. } = example;
-    let origin = Origin { name: &example.name(), group, state: &request.state };
-    let mut all = Vec::new();
-    for ((id, question), label) in request.questions.iter().zip(labels) {
-        let refuse = |problem: &str| refusal(id, problem);
-        let answer = reply.answers.get(id).ok_or_else(|| refuse("is missing"))?;
-        if answer.kind != question.kind() {
-            return Err(refuse(&format!("is a {}, not a {}", answer.kind, question.kind())));
-        }
-        let keys = question.keys();
-        let (weights, raw) =
-            (weights(answer, &keys).map_err(refuse)?, answer.raw_scores(&keys).map_err(refuse)?);
-        let asked = (id.as_str(), Arc::new(question.clone()));
-        all.extend(Decision::of_answer(origin, asked, label.as_ref(), weights, raw));
-    }
-    all.iter_mut().for_each(|decision| decision.is_from_table = reply.x_from_table);
-    Ok(all)
+    let without_conditions = |mut run: Provenance| {
+        run.conditions = None;
+        run
+    };
+    let lacks_them = [one, other].into_iter().flatten().any(|run| run.conditions.is_none());
+    one == other
+        || (lacks_them
+            && one.clone().map(without_conditions) == other.clone().map(without_conditions))
 }
 
 pub(crate) fn unexplained() -> Error {

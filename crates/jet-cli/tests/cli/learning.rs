@@ -263,7 +263,7 @@ fn bad_rows_are_left_out_and_a_list_too_long_to_ask_can_still_be_learned() {
     let bad = [row("long ".repeat(400), "cold"), row("hot".into(), "hot")];
     let folder = Folder::with(&[("rows.jsonl", &to_lines(good.chain(bad)))]);
     let run = on_llama(&folder, "learn -i rows.jsonl --context-size 512 -o profile.json", 1);
-    for part in ["Left out line 31", "Left out line 32", "could not answer it directly", "layer 1"]
+    for part in ["Left out line 31", "Left out line 32", "could not answer it zero-shot", "layer 1"]
     {
         assert_contains(&run.stderr, part);
     }

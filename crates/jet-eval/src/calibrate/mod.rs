@@ -1,31 +1,33 @@
-//! Sorts decisions into the groups that a profile has entries for, and fits each.
+//! Fits a temperature and offsets to the scores of each question that is asked often enough.
+//!
+//! This file sorts cases into the groups that a profile has entries for. `selection.rs` chooses how to
+//! fit each group, and `adjustment.rs` fits it.
 
-mod group;
-mod logistic;
+mod adjustment;
 mod mistakes;
 mod selection;
 mod summary;
-mod tags;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use indexmap::IndexMap;
+use itertools::Itertools;
 use jet_core::profile::{Entry, Profile, Scope};
 use jet_core::{Error, Provenance, Scoring, Templates};
 
-use crate::decision::Decision;
-use crate::error::invalid;
-use crate::folds::MIN_ROWS;
-use crate::held_out::mean;
-use crate::run::unexplained;
+use crate::answers::RawScores;
+use crate::case::Case;
+use crate::groups::{MIN_ROWS, frequent};
+use crate::prediction::mean;
+use crate::run::{Decision, unexplained};
+use crate::target::Target;
+use crate::text::invalid;
 use crate::{Run, copies};
-use group::{Group, GroupOf, answers, labels};
-use logistic::Row;
+use adjustment::Row;
+use selection::Group;
 pub(crate) use selection::{Basis, Choice};
-use selection::{Terms, choose};
 use summary::Summary;
 
-/// How to fit.
+/// How to calibrate.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct CalibrationOptions {
     /// Let questions that are too rare for an entry of their own share one, if only their
@@ -37,7 +39,7 @@ pub struct CalibrationOptions {
     pub label_free: bool,
 }
 
-/// A profile, and an account of it for the person who asked.
+/// A profile, and a summary of it for the person who asked.
 #[derive(Debug)]
 pub struct Calibration {
     pub profile: Profile,
@@ -49,84 +51,75 @@ pub struct Calibration {
     pub(crate) choices: HashMap<String, Choice>,
 }
 
-/// Fits a profile.
-pub fn calibrate(judged: &Run, options: CalibrationOptions) -> Result<Calibration, Error> {
-    let run = judged.provenance()?;
-    let mut profile = Profile::new(judged.model.as_deref().unwrap_or_default(), run);
-    let mut summary = Summary::default();
-    let with_scores = judged.decisions.iter().map(|d| Some((d, d.raw.as_ref()?)));
-    let all: Group = with_scores.collect::<Option<_>>().ok_or_else(unexplained)?;
-    let copies =
-        copies::groups(&judged.states.iter().map(|state| (state, None)).collect::<Vec<_>>());
-    let group_of =
-        |decision: &Decision| copies.get(decision.group).copied().unwrap_or(decision.group);
-    let fit_group = |group: &Group, shared_keys: Option<&[String]>| {
-        let terms = Terms {
-            shared_keys: shared_keys.is_some(),
-            kind: group[0].0.question.kind(),
-            usual_temperature: usual_temperature(group, run),
-            is_label_free: options.label_free,
-            are_corrections: options.corrected,
-        };
-        choose(&rows(group, shared_keys, &group_of), terms)
-    };
-    let (mut choices, mut warnings) = (HashMap::new(), Vec::new());
+pub(crate) type Scored = (Case, RawScores);
 
-    let (questions, rare) = frequent(all.clone(), Scope::Question);
-    let (mut pools, _) = frequent(rare.clone(), Scope::Pool);
-    let could_pool =
-        if options.pool { 0 } else { pools.drain(..).map(|pool| answers(&pool)).sum() };
+/// Fits a profile to a run whose answers were explained.
+pub fn calibrate(run: &Run, options: CalibrationOptions) -> Result<Calibration, Error> {
+    let provenance = run.provenance()?;
+    let groups = copies::groups(&run.rows.iter().map(|row| row.content()).collect_vec());
+    let scored = |Decision { case, answer, .. }: &Decision| {
+        Some((Case { group: groups[case.row.index], ..case.clone() }, answer.raw.clone()?))
+    };
+    let all: Vec<_> =
+        run.decisions.iter().map(scored).collect::<Option<_>>().ok_or_else(unexplained)?;
+    fit(&all, run.model.as_deref().unwrap_or_default(), provenance, options)
+}
+
+/// The same for cases whose groups have been found.
+pub(crate) fn fit(
+    all: &[Scored],
+    model: &str,
+    run: &Provenance,
+    options: CalibrationOptions,
+) -> Result<Calibration, Error> {
+    let (mut profile, mut summary) = (Profile::new(model, run), Summary::default());
+    let (mut choices, mut warnings) = (HashMap::new(), Vec::new());
+    let (questions, rare) = frequent(all.iter().collect(), |it| it.0.asked.fingerprint.clone());
+    let (mut pools, _) = frequent(rare.clone(), |it| Scope::Pool.fingerprint(&it.0.asked.question));
+    let could_pool = if options.pool { 0 } else { pools.drain(..).map(|pool| pool.len()).sum() };
     for (scope, groups) in [(Scope::Question, questions), (Scope::Pool, pools)] {
-        for group in groups {
-            let first = group[0].0;
-            let keys = first.question.keys();
-            let choice = match first.tag {
-                Some(_) => tags::choose(&group, &keys, &group_of),
-                None => fit_group(&group, Some(&keys)),
-            };
-            let offsets = keys.into_iter().zip(choice.adjustment.offsets.clone());
+        for cases in groups {
+            let (asked, choice) = (&cases[0].0.asked, group(&cases, true, run).choose(options));
             let entry = Entry {
-                name: first.id.clone(),
+                name: asked.id.clone(),
                 temperature: choice.adjustment.temperature,
-                offsets: offsets.collect(),
+                offsets: asked
+                    .keys
+                    .iter()
+                    .cloned()
+                    .zip(choice.adjustment.offsets.clone())
+                    .collect(),
             };
-            profile.insert(scope, &first.question, entry)?;
-            let pooled = if scope == Scope::Pool { " (pooled)" } else { "" };
-            let name = format!("{}{pooled}", first.id);
-            summary.add(&name, &group, &choice);
-            if first.tag.is_none() {
-                summary.note_rare_labels(&name, &first.question.keys(), &choice);
-            }
+            profile.insert(scope, &asked.question, entry)?;
+            let name = asked.id.clone() + if scope == Scope::Pool { " (pooled)" } else { "" };
+            summary.add(&name, &cases, &choice, asked.target == Target::Multiclass);
             if matches!(choice.basis, Basis::OnlyMistakes) {
-                let id = &first.id;
+                let id = &asked.id;
                 warnings.push(mistakes::warning(&format!(
                     "the model's answer to {id:?} is wrong in nearly every labelled row"
                 )));
             }
-            choices.insert(scope.fingerprint(&first.question), choice);
+            choices.insert(scope.fingerprint(&asked.question), choice);
         }
     }
 
-    for kind in all.iter().map(|(d, _)| d.question.kind()).collect::<BTreeSet<_>>() {
+    for kind in all.iter().map(|(case, _)| case.asked.question.kind()).sorted().dedup() {
         // The rare questions are the better guide to unseen ones, if there are enough of them.
-        let groups = [&rare, &all].map(|group| -> Group {
-            group.iter().copied().filter(|(d, _)| d.question.kind() == kind).collect()
-        });
-        let group = (groups.iter().find(|group| labels(group) >= MIN_ROWS))
-            .or_else(|| groups.iter().find(|group| answers(group) >= MIN_ROWS));
-        let Some(group) = group else { continue };
-        let choice = fit_group(group, None);
+        let mut groups = [rare.clone(), all.iter().collect()];
+        groups.iter_mut().for_each(|it| it.retain(|(case, _)| case.asked.question.kind() == kind));
+        let cases = (groups.iter().find(|cases| labels(cases) >= MIN_ROWS))
+            .or_else(|| groups.iter().find(|cases| cases.len() >= MIN_ROWS));
+        let Some(cases) = cases else { continue };
+        let choice = group(cases, false, run).choose(options);
         profile.set_temperature(kind, choice.adjustment.temperature)?;
-        summary.add(&format!("any other {kind}"), group, &choice);
+        summary.add(&format!("any other {kind}"), cases, &choice, false);
     }
 
-    if summary.is_empty() {
-        return Err(too_few_rows());
-    }
-    if options.corrected && warnings.is_empty() && mistakes::is_in_every_row(&all) {
+    let summary = summary.finish().ok_or_else(too_few_rows)?;
+    if options.corrected && warnings.is_empty() && mistakes::is_in_every_row(all) {
         warnings.push(mistakes::warning("the model has a wrong answer in nearly every row"));
     }
-    Ok(Calibration { profile, summary: summary.to_string(), could_pool, warnings, choices })
+    Ok(Calibration { profile, summary, could_pool, warnings, choices })
 }
 
 pub(crate) fn too_few_rows() -> Error {
@@ -135,40 +128,37 @@ pub(crate) fn too_few_rows() -> Error {
     ))
 }
 
-/// The groups that are large enough for an entry, and the decisions left over.
-fn frequent(decisions: Group, scope: Scope) -> (Vec<Group>, Group) {
-    let mut groups = IndexMap::<String, Group>::new();
-    for member in decisions {
-        groups.entry(scope.fingerprint(&member.0.question)).or_default().push(member);
+fn labels(cases: &[&Scored]) -> usize {
+    cases.iter().filter(|(case, _)| case.label.is_some()).count()
+}
+
+/// Cases that share their keys get the first one's order of them. Otherwise only a temperature can be
+/// fitted, and each tag is a row of its own.
+fn group(cases: &[&Scored], shares_keys: bool, run: &Provenance) -> Group {
+    let (first, mut rows, mut tokens) = (&cases[0].0.asked, Vec::new(), Vec::new());
+    for (Case { asked, label, group, .. }, raw) in cases {
+        let row = |scores, label| Row { scores, label, group: *group };
+        if shares_keys {
+            let own = |key: usize| asked.question.options()?.get_index_of(&first.keys[key]);
+            let order = (0..first.keys.len()).map(|key| own(key).unwrap_or(key)).collect_vec();
+            let label =
+                label.as_ref().map(|it| order.iter().positions(|key| it.contains(key)).collect());
+            rows.push(row(order.iter().map(|&key| raw.scores[key]).collect(), label));
+        } else {
+            let problems = asked.target.split(&raw.scores, label.as_ref(), |_| 0.0).into_iter();
+            rows.extend(problems.map(|it| row(it.values, it.class.map(|class| vec![class]))));
+        }
+        tokens.resize(rows.len(), raw.tokens_per_candidate);
     }
-    let (large, small): (Vec<_>, Vec<_>) =
-        groups.into_values().partition(|g| answers(g) >= MIN_ROWS);
-    (large, small.concat())
-}
-
-/// With `shared_keys`, each row's scores are in that order.
-fn rows(group: &Group, shared_keys: Option<&[String]>, group_of: GroupOf) -> Vec<Row> {
-    group
-        .iter()
-        .map(|(decision, raw)| {
-            let scores: IndexMap<_, _> = decision.keys.iter().zip(&raw.scores).collect();
-            let keys = shared_keys.unwrap_or(&decision.keys);
-            let label = decision.label.map(|label| &decision.keys[label]);
-            Row {
-                scores: keys.iter().map(|key| *scores[key]).collect(),
-                label: keys.iter().position(|key| Some(key) == label),
-                group: group_of(decision),
-            }
-        })
-        .collect()
-}
-
-/// The temperature to use without labels. A mean divides the model's own log-odds by the number
-/// of tokens, which is what makes its weights so flat; this undoes that for the typical candidate.
-/// A model that was trained on its means has no such flatness.
-fn usual_temperature(group: &Group, run: &Provenance) -> f64 {
-    let tokens = group.iter().map(|(_, raw)| raw.tokens_per_candidate);
-    let rule = run.scoring_setting().rule(group[0].0.question.is_long_list());
+    // A mean divides the model's log-odds by the number of tokens, which makes its probabilities too
+    // flat, unless the model was trained on its means.
+    let rule = run.scoring_setting().rule(first.question.is_long_list());
     let is_flat = rule == Scoring::Mean && run.templates != Templates::trained();
-    if is_flat { mean(tokens).recip() } else { 1.0 }
+    Group {
+        rows,
+        shares_keys,
+        kind: first.question.kind(),
+        target: if shares_keys { first.target } else { Target::Multiclass },
+        usual_temperature: if is_flat { mean(tokens.into_iter()).recip() } else { 1.0 },
+    }
 }

@@ -1,34 +1,33 @@
 //! Chooses by cross-validation how much of an adjustment the labels support.
 
+use itertools::{Itertools, iproduct};
 use jet_core::QuestionKind;
-use rand::SeedableRng;
-use rand::seq::SliceRandom;
-use rand_chacha::ChaCha8Rng;
 
-use super::logistic::{Adjustment, Recipe, Row, prior_offsets};
+use super::CalibrationOptions;
+use super::adjustment::{Adjustment, Hyperparameters, Row, prior_offsets};
 use super::mistakes::are_only_mistakes;
-use crate::folds::{self, MIN_ROWS};
-use crate::held_out::{Gain, Mark, mean_loss};
-use crate::recall::Recall;
+use crate::cross_validation::{cross_val_predict, group_k_fold};
+use crate::groups::{MIN_ROWS, design_effect, members};
+use crate::prediction::{Prediction, log_loss, recall, sure_gain};
+use crate::target::Target;
 
 const FOLDS: usize = 5;
 const SEED: u64 = 1;
 const PRIOR_SHARES: [f64; 3] = [0.0, 0.5, 1.0];
-const STIFFNESSES: [Option<f64>; 4] = [None, Some(10.0), Some(2.0), Some(0.3)];
+const PENALTIES: [Option<f64>; 4] = [None, Some(10.0), Some(2.0), Some(0.3)];
 
-/// What is known of the rows beside their scores and labels.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Terms {
-    /// Whether the rows have the same candidates, without which there are no offsets.
-    pub shared_keys: bool,
+/// The rows that get one adjustment.
+pub(super) struct Group {
+    pub rows: Vec<Row>,
+    /// Whether the rows have the same keys, without which there are no offsets.
+    pub shares_keys: bool,
     pub kind: QuestionKind,
+    pub target: Target,
+    /// The temperature to expect before any label is seen.
     pub usual_temperature: f64,
-    /// Whether priors are to be removed, and no label read.
-    pub is_label_free: bool,
-    pub are_corrections: bool,
 }
 
-/// An adjustment and the evidence for it.
+/// An adjustment and the reason for it.
 #[derive(Debug)]
 pub(crate) struct Choice {
     pub adjustment: Adjustment,
@@ -41,9 +40,9 @@ pub(crate) enum Basis {
     TooFewLabels,
     OnlyMistakes,
     /// The labelled rows in their order: unadjusted, and under fits that had not seen them.
-    HeldOut {
-        before: Vec<Mark>,
-        after: Vec<Mark>,
+    CrossValidated {
+        before: Vec<Prediction>,
+        after: Vec<Prediction>,
     },
 }
 
@@ -55,100 +54,91 @@ impl Choice {
             Basis::TooFewLabels => "nothing: too few labels",
             Basis::OnlyMistakes => "nothing: only mistakes",
             Basis::LabelFree if has_offsets => "prior removed",
-            Basis::HeldOut { .. } if has_offsets => "temperature, offsets",
-            Basis::HeldOut { .. } if self.adjustment == Adjustment::NONE => "nothing: no gain",
+            Basis::CrossValidated { .. } if has_offsets => "temperature, offsets",
+            Basis::CrossValidated { .. } if self.adjustment == Adjustment::NONE => {
+                "nothing: no gain"
+            }
             _ => "temperature",
         }
     }
 }
 
-pub(crate) fn choose(rows: &[Row], terms: Terms) -> Choice {
-    let Terms { shared_keys, usual_temperature, .. } = terms;
-    let all: Vec<_> = rows.iter().collect();
-    let unchanged = |basis| Choice { adjustment: Adjustment::NONE, basis };
-    if terms.is_label_free {
-        let offsets = if shared_keys { prior_offsets(&all) } else { Vec::new() };
-        let adjustment = Adjustment { temperature: usual_temperature, offsets };
-        return Choice { adjustment, basis: Basis::LabelFree };
+type Trial = (Hyperparameters, Vec<Prediction>);
+
+impl Group {
+    pub fn choose(&self, options: CalibrationOptions) -> Choice {
+        let (all, is_multiclass) =
+            (self.rows.iter().collect_vec(), self.target == Target::Multiclass);
+        let labelled = all.iter().filter_map(|&row| Some((row, row.label.as_ref()?))).collect_vec();
+        if options.label_free && is_multiclass {
+            let offsets = if self.shares_keys { prior_offsets(&all) } else { Vec::new() };
+            let adjustment = Adjustment { temperature: self.usual_temperature, offsets };
+            return Choice { adjustment, basis: Basis::LabelFree };
+        }
+        if labelled.len() < MIN_ROWS {
+            return Choice { adjustment: Adjustment::NONE, basis: Basis::TooFewLabels };
+        }
+        if is_multiclass && are_only_mistakes(&labelled, self.kind, options.corrected) {
+            return Choice { adjustment: Adjustment::NONE, basis: Basis::OnlyMistakes };
+        }
+        let mut groups = labelled.iter().map(|(row, _)| row.group).collect_vec();
+        if members(&groups).len() < MIN_ROWS {
+            // Too few to hold any out.
+            groups = (0..groups.len()).collect();
+        }
+        let folds = group_k_fold(&groups, FOLDS, is_multiclass.then_some(SEED));
+        let trial = |how| {
+            let predictions = cross_val_predict(&folds, |fold| {
+                // Rows with no label still tell which keys the model favours.
+                let unlabelled = self.rows.iter().filter(|row| row.label.is_none());
+                let rows = fold.train.iter().map(|&row| labelled[row].0).chain(unlabelled);
+                let (fit, rows) =
+                    (Adjustment::fit(&rows.collect_vec(), how, self.usual_temperature), &labelled);
+                move |row: usize| {
+                    Prediction::new(self.target, &fit.apply(&rows[row].0.scores), rows[row].1)
+                }
+            });
+            (how, predictions)
+        };
+        let unchanged = trial(Hyperparameters::Unchanged);
+        let before = unchanged.1.clone();
+        let (how, after) = match self.target {
+            Target::Multiclass => self.best_multiclass(unchanged, trial, design_effect(&groups)),
+            Target::Multilabel => lower_loss(unchanged, trial(Hyperparameters::Multilabel)),
+        };
+        let adjustment = Adjustment::fit(&all, how, self.usual_temperature);
+        Choice { adjustment, basis: Basis::CrossValidated { before, after } }
     }
-    if rows.iter().filter(|row| row.label.is_some()).count() < MIN_ROWS {
-        return unchanged(Basis::TooFewLabels);
-    }
-    if are_only_mistakes(rows, terms.kind, terms.are_corrections) {
-        return unchanged(Basis::OnlyMistakes);
-    }
-    let groups =
-        folds::or_apart(rows.iter().filter_map(|row| row.label.map(|_| row.group)).collect());
-    let trial = |recipe: Option<Recipe>| {
-        let marks = held_out(rows, &groups, |training| {
-            recipe.map_or(Adjustment::NONE, |recipe| recipe.fit(training, usual_temperature))
-        });
-        Trial { recipe, marks }
-    };
-    let unadjusted = trial(None);
-    let before = unadjusted.marks.clone();
-    let sharpened = trial(Some(Recipe::TEMPERATURE_ONLY));
-    let with_offsets = offset_recipes().filter(|_| shared_keys).map(|recipe| trial(Some(recipe)));
-    let best = with_offsets.reduce(Trial::or_if_lower);
-    // A temperature changes no answer, and what it saves lies in a few confident mistakes, which a
-    // small sample may lack. So it is the default.
-    let kept = best
-        .filter(|best| {
-            [&unadjusted, &sharpened].iter().all(|it| best.earns_its_offsets(it, &groups))
-        })
-        .unwrap_or_else(|| sharpened.or_if_clearly_lower(unadjusted));
-    Choice {
-        adjustment: kept.recipe.map_or(Adjustment::NONE, |kept| kept.fit(&all, usual_temperature)),
-        basis: Basis::HeldOut { before, after: kept.marks },
+
+    fn best_multiclass(
+        &self,
+        unchanged: Trial,
+        trial: impl Fn(Hyperparameters) -> Trial,
+        copies: f64,
+    ) -> Trial {
+        let temperature = trial(Hyperparameters::Multiclass { prior_share: 0.0, penalty: None });
+        let with_offsets = iproduct!(PRIOR_SHARES, PENALTIES)
+            .filter(|&(share, penalty)| self.shares_keys && (share > 0.0 || penalty.is_some()))
+            .map(|(prior_share, penalty)| {
+                trial(Hyperparameters::Multiclass { prior_share, penalty })
+            });
+        // The best of many looks a little better by luck, and offsets can change answers. So they must
+        // win by more than noise, which few rows and copies understate, and lose no answers.
+        let errors = (1.0 + 25.0 * copies / unchanged.1.len() as f64) * copies.sqrt();
+        let beats = |(_, new): &Trial, (_, old): &Trial| {
+            sure_gain(new, old, errors) > 0.0
+                && recall(new).selection_score() >= recall(old).selection_score()
+        };
+        match with_offsets.reduce(lower_loss) {
+            Some(best) if beats(&best, &unchanged) && beats(&best, &temperature) => best,
+            _ if sure_gain(&unchanged.1, &temperature.1, 1.0) > 0.0 => unchanged,
+            // A temperature changes no answer, and what it saves lies in a few confident mistakes,
+            // which a small sample may lack. So it is the default.
+            _ => temperature,
+        }
     }
 }
 
-fn offset_recipes() -> impl Iterator<Item = Recipe> {
-    PRIOR_SHARES
-        .into_iter()
-        .flat_map(|prior_share| STIFFNESSES.map(|stiffness| Recipe { prior_share, stiffness }))
-        .filter(|recipe| recipe.prior_share > 0.0 || recipe.stiffness.is_some())
-}
-
-/// Each labelled row under a fit that has seen neither it nor its group.
-fn held_out(rows: &[Row], groups: &[usize], fit: impl Fn(&[&Row]) -> Adjustment) -> Vec<Mark> {
-    let (labelled, unlabelled): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.label.is_some());
-    let mut folds: Vec<_> = (0..folds::members(groups).len()).map(|place| place % FOLDS).collect();
-    folds.shuffle(&mut ChaCha8Rng::seed_from_u64(SEED));
-    let folds = folds::deal(groups, folds.into_iter());
-    let dealt = || labelled.iter().copied().zip(folds.iter().copied());
-    let without = |held| {
-        let training = dealt().filter(|&(_, fold)| fold != held).map(|(row, _)| row);
-        fit(&training.chain(unlabelled.iter().copied()).collect::<Vec<_>>())
-    };
-    let fits: Vec<_> = (0..FOLDS).map(without).collect();
-    let mark =
-        |(row, fold): (&Row, usize)| Some(Mark::of(&fits[fold].apply(&row.scores), row.label?));
-    dealt().filter_map(mark).collect()
-}
-
-struct Trial {
-    /// `None` leaves the scores alone.
-    recipe: Option<Recipe>,
-    marks: Vec<Mark>,
-}
-
-impl Trial {
-    fn or_if_lower(self, other: Self) -> Self {
-        if mean_loss(&other.marks) < mean_loss(&self.marks) { other } else { self }
-    }
-
-    fn or_if_clearly_lower(self, other: Self) -> Self {
-        if Gain::of(&other.marks, &self.marks, Mark::loss).less(1.0) > 0.0 { other } else { self }
-    }
-
-    /// The best of many recipes looks a little better by luck, and offsets can change answers, which
-    /// a temperature cannot. So they must win by more than noise, and lose no answers.
-    fn earns_its_offsets(&self, other: &Self, groups: &[usize]) -> bool {
-        // Few rows understate their own noise, and so do copies.
-        let copies = folds::design_effect(groups);
-        let errors = (1.0 + 25.0 * copies / self.marks.len() as f64) * copies.sqrt();
-        Gain::of(&self.marks, &other.marks, Mark::loss).less(errors) > 0.0
-            && Recall::merit(&self.marks) >= Recall::merit(&other.marks)
-    }
+fn lower_loss(first: Trial, second: Trial) -> Trial {
+    if log_loss(&second.1) < log_loss(&first.1) { second } else { first }
 }

@@ -1,70 +1,51 @@
 //! Tells the user what was fitted, and what to watch for.
 
-use std::fmt;
-
-use super::group::{Group, answers, labels};
-use super::selection::{Basis, Choice};
-use crate::folds::MIN_ROWS;
-use crate::held_out::mean_loss;
-use crate::recall::Recall;
+use super::{Basis, Choice, Scored, labels};
+use crate::groups::MIN_ROWS;
+use crate::prediction::{log_loss, recall};
+use crate::recall::rare_label_note;
 use crate::report::aligned;
 
 #[derive(Default)]
 pub(super) struct Summary {
     rows: Vec<Vec<String>>,
-    notes: Vec<String>,
+    notes: String,
     removed_a_prior: bool,
     had_too_few_labels: bool,
 }
 
 impl Summary {
-    pub fn add(&mut self, name: &str, group: &Group, choice: &Choice) {
-        let Choice { adjustment, basis } = choice;
-        let removed_a_prior = matches!(basis, Basis::LabelFree) && !adjustment.offsets.is_empty();
-        self.removed_a_prior |= removed_a_prior;
-        self.had_too_few_labels |= matches!(basis, Basis::TooFewLabels);
-        let losses = match basis {
-            Basis::HeldOut { before, after } => {
-                format!("{:.3} to {:.3}", mean_loss(before), mean_loss(after))
+    /// `has_classes` says that each label is one of the same keys.
+    pub fn add(&mut self, name: &str, cases: &[&Scored], choice: &Choice, has_classes: bool) {
+        let mut losses = "-".to_owned();
+        match &choice.basis {
+            Basis::LabelFree => self.removed_a_prior |= !choice.adjustment.offsets.is_empty(),
+            Basis::TooFewLabels => self.had_too_few_labels = true,
+            Basis::OnlyMistakes => {}
+            Basis::CrossValidated { before, after } => {
+                losses = format!("{:.3} to {:.3}", log_loss(before), log_loss(after));
+                let note =
+                    || rare_label_note(&recall(after), &recall(before), &cases[0].0.asked.keys);
+                self.notes
+                    .extend(has_classes.then(note).flatten().map(|it| format!("{name}: {it}\n")));
             }
-            _ => "-".to_owned(),
-        };
-        self.rows.push(vec![
-            name.to_owned(),
-            answers(group).to_string(),
-            labels(group).to_string(),
-            choice.kept().to_owned(),
-            format!("{:.3}", adjustment.temperature),
-            losses,
-        ]);
+        }
+        let [rows, labels] = [cases.len(), labels(cases)].map(|count| count.to_string());
+        let temperature = format!("{:.3}", choice.adjustment.temperature);
+        self.rows.push(vec![name.into(), rows, labels, choice.kept().into(), temperature, losses]);
     }
 
-    pub fn note_rare_labels(&mut self, name: &str, keys: &[String], choice: &Choice) {
-        let Basis::HeldOut { before, after } = &choice.basis else { return };
-        let note = Recall::note(&Recall::of(after), &Recall::of(before), keys);
-        self.notes.extend(note.map(|note| format!("{name}: {note}")));
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.rows.is_empty()
-    }
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+    /// None if nothing was added.
+    pub fn finish(self) -> Option<String> {
         let header = ["question", "rows", "labels", "kept", "temperature", "held-out log loss"];
-        out.write_str(&aligned(&header, &self.rows))?;
-        self.notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
+        let mut text = aligned(&header, &self.rows) + &self.notes;
         if self.had_too_few_labels {
-            writeln!(out, "A question with fewer than {MIN_ROWS} labels is left as it is.")?;
+            text += &format!("A question with fewer than {MIN_ROWS} labels is left as it is.\n");
         }
         if self.removed_a_prior {
-            writeln!(
-                out,
-                "Removing a prior assumes that the answers are about equally common. \
-                 If one is rare in your data, fit with labels."
-            )?;
+            text += "Removing a prior assumes that the answers are about equally common. \
+                     If one is rare in your data, fit with labels.\n";
         }
-        Ok(())
+        (!self.rows.is_empty()).then_some(text)
     }
 }

@@ -1,31 +1,39 @@
-//! Learns a head for each question from hidden states, where that beats calibrating.
+//! Learns a head for each question from hidden states, where that beats calibrating. A head is a
+//! linear classifier. The zero-shot answer is the one that the model gives without it.
 //!
-//! A [`Dataset`] holds the rows, and its [`TrainingPlan`] says what the model is to read. A [`Selection`]
-//! chooses each question's recipe from that, names what more it needs, and then gives the profile.
+//! 1. `dataset.rs` collects the examples.
+//! 2. `plan.rs` sorts them into tasks, one a question, and samples the rows that the model is to read.
+//!    `features.rs` tells the caller what to compute, and says how the results are read back.
+//! 3. `selection.rs` calibrates the zero-shot answers, and has `head.rs` choose each task's head:
+//!    - `search.rs` picks the layer, poolings and penalty, by cross-validating `ridge.rs`;
+//!    - `readout.rs` turns that regression's outputs into calibrated scores;
+//!    - `stacking.rs` combines those with the zero-shot answer;
+//!    - `comparison.rs` keeps the head alone, the stack, or only the calibration.
+//! 4. The caller computes the chosen features of the other rows. `head.rs` then fits on all the
+//!    labels, through `regression.rs`, and `selection.rs` puts the heads in the profile.
+//! 5. `report.rs` says what was learned, and `predict.rs` measures the profile on a test set.
+//!
+//! Steps 3 and 4 see a task's rows as a `TrainingSet`.
 
-mod blend;
 mod cache;
+mod comparison;
 mod dataset;
-mod evidence;
-mod inputs;
-mod leaning;
-mod lesson;
+mod features;
+mod head;
 mod plan;
 mod predict;
 mod readout;
-mod recipe;
+mod regression;
 mod report;
 mod ridge;
+mod search;
 mod selection;
-mod store;
-mod tag_mix;
-mod task_fit;
-mod training;
-mod verdict;
+mod stacking;
+mod training_set;
 
 pub use cache::Cache;
-pub use dataset::{Dataset, FeatureRequest, PendingRow};
+pub use dataset::Dataset;
+pub use features::{FeatureRequest, FeatureStore, Key, PendingRow};
 pub use plan::{LearnOptions, TrainingPlan};
 pub use report::TrainingReport;
 pub use selection::Selection;
-pub use store::{FeatureStore, Key};

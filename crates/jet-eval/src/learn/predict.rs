@@ -1,79 +1,73 @@
-//! Applies a profile to observed rows, as the engine would.
+//! Applies a profile to the hidden states in a store, as the engine would.
 
 use std::io;
 
+use itertools::Itertools;
 use jet_core::profile::{Head, Profile};
-use jet_core::scoring::weights;
 
-use super::dataset::{Case, Dataset, FeatureRequest};
-use super::store::FeatureStore;
+use super::features::union;
+use super::{Dataset, FeatureRequest, FeatureStore};
+use crate::answers::Checked;
+use crate::case::Case;
+use crate::run::Decision;
 use crate::{Evaluation, Run};
 
 /// `jet eval`'s default.
 const ERROR_RATE: f64 = 0.05;
 
 impl Dataset {
-    /// What the profile reads of the study's labelled cases.
+    /// What the profile reads of the labelled cases.
     pub fn feature_request(&self, profile: &Profile) -> FeatureRequest {
-        let mut needs = FeatureRequest {
-            dataset: self.clone().into(),
-            features: Some(Default::default()),
-            ..FeatureRequest::default()
-        };
-        for (index, case) in self.cases.iter().enumerate().filter(|(_, case)| case.label.is_some())
-        {
-            let head = profile.head(&case.asked.question);
-            needs.cases.push(index);
-            needs.direct.extend(head.is_none_or(Head::asks_directly).then_some(index));
-            let features = head.iter().flat_map(|head| head.features.iter());
-            needs.features.iter_mut().for_each(|all| all.extend(features.clone()));
+        let heads = self.labelled().filter_map(|case| profile.head(&case.asked.question));
+        FeatureRequest {
+            cases: self.labelled().cloned().collect(),
+            zero_shot: self.labelled().filter(|it| needs_zero_shot(it, profile)).cloned().collect(),
+            features: union(heads.map(|head| &head.features[..])),
         }
-        needs
     }
 
     /// What `jet eval` would report, had so many rows `failed` before the model's pass.
     pub fn evaluate(
         &self,
         profile: &Profile,
-        cache: &dyn FeatureStore,
+        store: &dyn FeatureStore,
         failed: usize,
     ) -> io::Result<Evaluation> {
-        let mut judged = Run { model: Some(profile.model().to_owned()), failed, ..Run::default() };
-        for (index, case) in self.cases.iter().enumerate().filter(|(_, case)| case.label.is_some())
-        {
-            let is_whole = cache.zero_shot_scores(&case.key).is_some()
-                || profile.head(&case.asked.question).is_some_and(|head| !head.asks_directly());
-            match scores(case, profile, cache)?.filter(|_| is_whole) {
-                Some(scores) => {
-                    let weights = weights(&case.asked.question, &scores);
-                    judged.decisions.extend(self.decisions(index, weights, None));
-                }
-                None => judged.failed += usize::from(cache.get(&case.key).is_some()),
-            }
+        let mut run = Run { model: Some(profile.model().to_owned()), failed, ..Run::default() };
+        for case in self.labelled() {
+            let is_whole =
+                store.zero_shot_scores(&case.key()).is_some() || !needs_zero_shot(case, profile);
+            let Some(scores) = scores(case, profile, store)?.filter(|_| is_whole) else {
+                run.failed += usize::from(store.get(&case.key()).is_some());
+                continue;
+            };
+            let probabilities = case.asked.target.probabilities(&scores);
+            let answer = Checked { probabilities, raw: None, is_from_table: false };
+            run.decisions.push(Decision { case: case.clone(), answer, baseline: None });
         }
-        Evaluation::new(&judged, ERROR_RATE).map_err(io::Error::other)
+        Evaluation::new(&run, ERROR_RATE).map_err(io::Error::other)
     }
 }
 
-/// None if the case was not observed. A head leans only where there is a direct answer.
+fn needs_zero_shot(case: &Case, profile: &Profile) -> bool {
+    profile.head(&case.asked.question).is_none_or(Head::asks_directly)
+}
+
+/// None if the store lacks the case. A head is stacked only where there is a zero-shot answer.
 pub(super) fn scores(
     case: &Case,
     profile: &Profile,
-    cache: &dyn FeatureStore,
+    store: &dyn FeatureStore,
 ) -> io::Result<Option<Vec<f64>>> {
-    let (question, direct) = (&case.asked.question, cache.zero_shot_scores(&case.key));
-    let Some(head) = profile.head(question).filter(|_| cache.get(&case.key).is_some()) else {
-        let mut scores = direct.map(<[f64]>::to_vec);
-        scores.iter_mut().for_each(|scores| profile.adjust(question, scores));
-        return Ok(scores);
+    let (question, key) = (&case.asked.question, case.key());
+    let mut zero_shot = store.zero_shot_scores(&key).map(<[f64]>::to_vec);
+    let Some(head) = profile.head(question).filter(|_| store.get(&key).is_some()) else {
+        zero_shot.iter_mut().for_each(|scores| profile.adjust(question, scores));
+        return Ok(zero_shot);
     };
-    let vectors = head
-        .features
-        .iter()
-        .map(|&it| cache.vector(&case.key, it))
-        .collect::<io::Result<Vec<_>>>()?;
-    Ok(Some(match direct {
-        Some(direct) => head.scores(question, &vectors, direct),
+    let vectors: Vec<_> = head.features.iter().map(|&it| store.vector(&key, it)).try_collect()?;
+    Ok(Some(match zero_shot {
+        Some(zero_shot) => head.scores(question, &vectors, &zero_shot),
         None => head.learned_scores(&vectors),
     }))
 }

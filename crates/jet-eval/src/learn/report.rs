@@ -1,184 +1,189 @@
 //! What `jet learn` tells the user. It serialises to the file of `--report`.
 
-use std::fmt;
+use std::{fmt, io};
 
 use indexmap::IndexMap;
+use itertools::Itertools;
+use jet_core::QuestionKind;
 use jet_core::hidden::Feature;
+use jet_core::profile::{Profile, Scope};
 use serde::Serialize;
 
-use super::dataset::Dataset;
+use super::head::FittedHead;
+use super::selection::Selected;
+use super::{FeatureStore, predict, search};
 use crate::Evaluation;
-use crate::decision::{excerpt, text_of, verdict_on};
-use crate::folds::MIN_ROWS;
-use crate::metrics::Estimate;
-use crate::recall::Found;
-use crate::report::{aligned, with_interval};
-use crate::row_name::RowName;
+use crate::calibrate::{Basis, Choice};
+use crate::case::{Case, RowName};
+use crate::groups::{MIN_ROWS, design_effect};
+use crate::metrics::{Counts, Estimate};
+use crate::prediction::{Prediction, recall};
+use crate::recall::{Found, Recall, rare_label_note};
+use crate::report::{Table, aligned, figure, with_interval};
+use crate::target::{Label, Target};
+use crate::text::{excerpt, excerpt_of};
 
+/// A label looks wrong if a fit that has not seen it gives another answer this probability.
+const PROBABILITY_AGAINST_A_LABEL: f64 = 0.7;
+/// The length of a list of rows in JSON, and in a terminal.
+const ROWS_LISTED: usize = 100;
 const ROWS_SHOWN: usize = 5;
 
 #[derive(Debug, Serialize)]
 pub struct TrainingReport {
-    pub(super) questions: Vec<QuestionAccount>,
+    pub(super) questions: Vec<QuestionReport>,
     pub warnings: Vec<String>,
     pub test: Option<Evaluation>,
 }
 
+/// Each figure is given without the profile, and with it.
 #[derive(Debug, Serialize)]
-pub(super) struct QuestionAccount {
-    pub id: String,
-    pub pooled: bool,
-    #[serde(skip)]
-    pub is_rare: bool,
-    #[serde(skip)]
-    pub is_scale: bool,
-    #[serde(skip)]
-    pub has_only_mistakes: bool,
-    pub labels: usize,
-    #[serde(skip)]
-    pub unlabelled_left_out: usize,
-    pub head: Option<HeadAccount>,
+pub(super) struct QuestionReport {
+    id: String,
+    pooled: bool,
+    labels: usize,
+    head: Option<HeadReport>,
     /// What the profile does where it has no head.
-    pub calibration: Option<&'static str>,
+    calibration: Option<&'static str>,
     /// The labelled rows that `accuracy_without` rests on.
-    pub direct_rows: usize,
-    #[serde(skip)]
-    pub few_texts: Option<usize>,
-    pub majority_baseline: Option<f64>,
-    pub accuracy_without: Option<Estimate>,
-    pub accuracy_with: Option<Estimate>,
-    pub balanced_accuracy_without: Option<Estimate>,
-    pub balanced_accuracy_with: Option<Estimate>,
+    #[serde(rename = "direct_rows")]
+    zero_shot_rows: usize,
+    majority_baseline: Option<f64>,
+    accuracy_without: Option<Estimate>,
+    accuracy_with: Option<Estimate>,
+    balanced_accuracy_without: Option<Estimate>,
+    balanced_accuracy_with: Option<Estimate>,
     /// By label.
-    pub found_without: IndexMap<String, Found>,
-    pub found_with: IndexMap<String, Found>,
-    /// A note on them, if nearly all rows have one label.
+    found_without: IndexMap<String, Found>,
+    found_with: IndexMap<String, Found>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    micro_f1_without: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    micro_f1_with: Option<f64>,
+    speed_up: Option<f64>,
+    doubtful_labels: Vec<RowReport>,
+    label_next: Vec<RowReport>,
+    /// Present if nearly all rows have one label.
     #[serde(skip)]
-    pub rare_labels: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub micro_f1_without: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub micro_f1_with: Option<f64>,
-    pub speed_up: Option<f64>,
-    pub doubtful_labels: Vec<RowAccount>,
-    pub label_next: Vec<RowAccount>,
+    rare_labels: Option<String>,
+    #[serde(skip)]
+    notes: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct HeadAccount {
-    pub layer: usize,
-    pub layers: usize,
-    pub features: Vec<Feature>,
-    pub penalty: f64,
-    pub asks_directly: bool,
+struct HeadReport {
+    layer: usize,
+    layers: usize,
+    features: Vec<Feature>,
+    penalty: f64,
+    #[serde(rename = "asks_directly")]
+    needs_zero_shot: bool,
     /// The keys with no example.
-    pub unseen: Vec<String>,
+    unseen: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct RowAccount {
+struct RowReport {
     #[serde(flatten)]
     name: RowName,
     state: String,
     label: Option<String>,
     answer: String,
-    weight: f64,
+    #[serde(rename = "weight")]
+    probability: f64,
 }
 
-impl RowAccount {
-    /// For tags, the `answer` is the one tag in doubt, and goes against any label.
-    pub fn of(study: &Dataset, case: usize, answer: usize, weight: f64) -> Self {
-        let (label, case) = (study.label(case), &study.cases[case]);
-        let (row, keys) = (&study.rows[case.row], &case.asked.keys);
+impl RowReport {
+    /// For tags, `key` is the one tag in doubt, and the answer goes against any label.
+    fn new(Case { row, asked, label, .. }: &Case, (key, probability): (usize, f64)) -> Self {
+        let not = if label.iter().flatten().contains(&key) { "not " } else { "" };
         Self {
             name: row.name.clone(),
-            state: excerpt(
-                &if row.state.is_null() { String::new() } else { text_of(&row.state) },
-                200,
-            ),
-            answer: verdict_on(&keys[answer], !label.as_ref().is_some_and(|it| it.has(answer))),
-            label: label.map(|label| {
-                let right = keys.iter().enumerate().filter(|(position, _)| label.has(*position));
-                right.map(|(_, key)| key.as_str()).collect::<Vec<_>>().join(";")
-            }),
-            weight,
+            state: excerpt_of(&row.state, 200),
+            label: label.as_ref().map(|label| asked.names(label).join(";")),
+            answer: format!("{not}{}", asked.keys[key]),
+            probability,
         }
     }
 }
 
-impl fmt::Display for TrainingReport {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let header = [
-            "question",
-            "labels",
-            "majority",
-            "without profile",
-            "with profile",
-            "speed-up",
-            "kept",
-        ];
-        let rows: Vec<_> = self.questions.iter().flat_map(QuestionAccount::rows).collect();
-        writeln!(out, "Expected accuracy, from held-out rows. Ranges are 95% intervals.")?;
-        out.write_str(&aligned(&header, &rows))?;
-        for question in &self.questions {
-            question
-                .notes()
-                .iter()
-                .try_for_each(|note| writeln!(out, "{}: {note}", question.name()))?;
-        }
-        for question in &self.questions {
-            question.list("labels that look wrong", &question.doubtful_labels, out)?;
-            question.list("rows to label next", &question.label_next, out)?;
-        }
-        self.test.iter().try_for_each(|test| write!(out, "\nOn the test rows: {test}"))
-    }
-}
-
-impl QuestionAccount {
-    fn name(&self) -> String {
-        excerpt(&self.id, 80) + if self.pooled { " (pooled)" } else { "" }
-    }
-
-    /// Where accuracy would flatter, balanced accuracy comes first.
-    fn rows(&self) -> Vec<Vec<String>> {
-        let or_dash = |cell: Option<String>| cell.unwrap_or("-".to_owned());
-        let kept =
-            self.head.as_ref().map(|HeadAccount { layer, layers, asks_directly, .. }| {
-                let and = if *asks_directly { ", direct answer" } else { "" };
-                format!("layer {layer} of {layers}{and}")
-            });
-        let figures = |majority: Option<f64>, without: Option<Estimate>, with: Option<Estimate>| {
-            [
-                majority.map(|it| format!("{it:.3}")),
-                without.map(with_interval),
-                with.map(with_interval),
-            ]
-            .map(or_dash)
+impl QuestionReport {
+    pub fn new(
+        selected: &Selected,
+        fitted: Option<FittedHead>,
+        profile: &Profile,
+        store: &dyn FeatureStore,
+    ) -> io::Result<Self> {
+        let (task, asked) = (&selected.task, &selected.task.cases[0].asked);
+        let head = selected.head.as_ref().zip(fitted.as_ref()).map(|(chosen, fitted)| HeadReport {
+            layer: search::depth(&fitted.head.features),
+            layers: store.get(&fitted.held_out[0].0.key()).map_or(0, |it| it.layers),
+            features: fitted.head.features.to_vec(),
+            penalty: chosen.hyperparameters.penalty,
+            needs_zero_shot: fitted.head.asks_directly(),
+            unseen: fitted.unseen.iter().map(|&key| asked.keys[key].clone()).collect(),
+        });
+        // Rows that a fit has all but seen tell nothing of new ones.
+        let predictions = match &fitted {
+            _ if task.few_texts.is_some() => &[][..],
+            Some(fitted) => &fitted.predictions,
+            None => &selected.calibrated,
         };
-        let plain = figures(self.majority_baseline, self.accuracy_without, self.accuracy_with);
-        let speed_up = self.speed_up.map(|times| format!("{times:.*}×", usize::from(times < 10.0)));
-        let rest = [speed_up, kept.or(self.calibration.map(str::to_owned))].map(or_dash);
-        let labels = self.labels.to_string();
-        if self.rare_labels.is_none() {
-            return vec![[&[self.name(), labels][..], &plain, &rest].concat()];
-        }
-        let chance = Some((self.found_with.len() as f64).recip());
-        let balanced = figures(chance, self.balanced_accuracy_without, self.balanced_accuracy_with);
-        vec![
-            [&[self.name() + " (balanced)", labels.clone()][..], &balanced, &rest].concat(),
-            [&[self.name(), labels][..], &plain, &rest].concat(),
-        ]
+        let copies = design_effect(&task.labelled().iter().map(|case| case.group).collect_vec());
+        let [without, with] = [&selected.zero_shot, predictions].map(recall);
+        // Other questions of a type have other keys, and a set of tags is no class.
+        let has_classes = task.scope.is_some() && asked.target == Target::Multiclass;
+        let balanced = |it: &Recall<_>| {
+            (has_classes && !it.0.is_empty()).then(|| it.balanced_accuracy(copies))
+        };
+        let found = |recall: &Recall<&Label>| {
+            let classes = recall.0.iter().filter(|_| has_classes);
+            classes.map(|(label, &found)| (asked.keys[label[0]].clone(), found)).collect()
+        };
+        let micro_f1 = |all: &[Prediction]| {
+            let counts = Counts::micro(all.iter().map(|it| (&it.label, &it.answer)));
+            counts.f1().filter(|_| asked.target == Target::Multilabel)
+        };
+        let kept = selected.calibration.as_ref().map_or("temperature", Choice::kept);
+        let mut report = Self {
+            id: task
+                .scope
+                .map_or(format!("any other {}", asked.question.kind()), |_| asked.id.clone()),
+            pooled: task.scope == Some(Scope::Pool),
+            labels: task.labels,
+            calibration: head.is_none().then_some(kept),
+            head,
+            zero_shot_rows: selected.answered.len(),
+            majority_baseline: with.majority().or(without.majority()),
+            accuracy_without: without.accuracy(copies),
+            accuracy_with: with.accuracy(copies),
+            balanced_accuracy_without: balanced(&without),
+            balanced_accuracy_with: balanced(&with),
+            found_without: found(&without),
+            found_with: found(&with),
+            micro_f1_without: micro_f1(&selected.zero_shot),
+            micro_f1_with: micro_f1(predictions),
+            speed_up: selected.head.as_ref().map_or(Some(1.0), |head| Some(head.winner?.1)),
+            rare_labels: has_classes
+                .then(|| rare_label_note(&with, &without, &asked.keys))
+                .flatten(),
+            doubtful_labels: doubtful_labels(selected, fitted),
+            label_next: closest_calls(&task.cases[task.labels..], profile, store)?,
+            notes: Vec::new(),
+        };
+        report.notes = report.notes(selected);
+        Ok(report)
     }
 
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self, Selected { task, has_only_mistakes, .. }: &Selected) -> Vec<String> {
         let mut notes = Vec::new();
         let fallback = "so the profile holds what `jet calibrate` would fit";
         match &self.head {
-            None if self.is_rare => notes.push(format!(
+            None if task.scope.is_none() => notes.push(format!(
                 "none of these is asked in {MIN_ROWS} rows, {fallback}. --pool learns together those \
                  that differ only in their instructions."
             )),
-            None if self.has_only_mistakes => notes.push(format!(
+            None if *has_only_mistakes => notes.push(format!(
                 "its labels are only the model's mistakes, so it is left as it is. If they are a fair \
                  sample after all, give --label-column {0}={0}_answer in place of --corrected.",
                 excerpt(&self.id, 80)
@@ -192,27 +197,25 @@ impl QuestionAccount {
             )),
             Some(head) if !head.unseen.is_empty() => notes.push(format!(
                 "there is no example of {}{}. {}",
-                if self.is_scale { "these levels, counted from 0: " } else { "" },
+                if task.cases[0].asked.question.kind() == QuestionKind::Score { "these levels, counted from 0: " } else { "" },
                 excerpt(&head.unseen.join(", "), 200),
-                match head.asks_directly {
-                    true => "Only the direct answer can give those, so it is asked too. Label some for speed.",
+                match head.needs_zero_shot {
+                    true => "Only the zero-shot answer can give those, so it is asked too. Label some for speed.",
                     false => "The profile will never give those.",
                 }
             )),
             Some(_) => {}
         }
         notes.extend(self.rare_labels.clone());
-        notes.extend(self.few_texts.map(|texts| {
-            format!(
+        if let Some(texts) = task.few_texts {
+            notes.push(format!(
                 "its rows are copies or near copies of {texts} texts, too few to tell its accuracy on \
                  others. --test FILE measures it."
-            )
-        }));
+            ));
+        }
         if let Some(with) = self.micro_f1_with {
-            let without = self
-                .micro_f1_without
-                .map(|it| format!(", and {it:.3} without"))
-                .unwrap_or_default();
+            let without =
+                self.micro_f1_without.map_or(String::new(), |it| format!(", and {it:.3} without"));
             notes.push(format!(
                 "a row is right only if all its tags are. Micro F1 is {with:.3} with the profile{without}."
             ));
@@ -220,35 +223,124 @@ impl QuestionAccount {
         if self.pooled && self.head.is_some() {
             notes.push("this also answers any new question of its type and criteria.".into());
         }
-        if self.direct_rows == 0 && self.labels > 0 {
-            notes
-                .push("the model could not answer it directly; --verbose gives the reason.".into());
-        } else if self.direct_rows < self.labels {
-            notes.push(format!("{} of the labelled rows were asked directly.", self.direct_rows));
+        match self.zero_shot_rows {
+            rows if rows == self.labels => {}
+            0 => notes.push(
+                "the model could not answer it zero-shot; --verbose gives the reason.".into(),
+            ),
+            rows => notes.push(format!("{rows} of the labelled rows were asked zero-shot.")),
         }
-        if self.unlabelled_left_out > 0 {
-            let count = self.unlabelled_left_out;
-            notes
-                .push(format!("{count} unlabelled rows were not read; --unlabelled N reads more."));
+        if let rows @ 1.. = task.unlabelled_left_out {
+            notes.push(format!("{rows} unlabelled rows were not read; --unlabelled N reads more."));
         }
         notes
     }
 
-    fn list(&self, title: &str, rows: &[RowAccount], out: &mut fmt::Formatter) -> fmt::Result {
-        if rows.is_empty() {
-            return Ok(());
-        }
-        let shown = rows.iter().take(ROWS_SHOWN).map(|row| {
-            let label = row.label.clone().unwrap_or("-".to_owned());
-            (
-                &row.name,
-                vec![label, row.answer.clone(), format!("{:.2}", row.weight), row.state.clone()],
-            )
-        });
-        let (header, shown) =
-            RowName::lead(&["label", "answer", "weight", "state"], shown.collect());
+    fn name(&self) -> String {
+        excerpt(&self.id, 80) + if self.pooled { " (pooled)" } else { "" }
+    }
+
+    /// Where accuracy would flatter, balanced accuracy comes first.
+    fn rows(&self) -> impl Iterator<Item = Vec<String>> {
+        let kept =
+            self.head.as_ref().map(|HeadReport { layer, layers, needs_zero_shot, .. }| {
+                format!(
+                    "layer {layer} of {layers}{}",
+                    if *needs_zero_shot { ", zero-shot" } else { "" }
+                )
+            });
+        let kept = kept.or(self.calibration.map(str::to_owned));
+        let speed_up = self.speed_up.map(|times| format!("{times:.*}×", usize::from(times < 10.0)));
+        let row = |suffix, majority, accuracies: [Option<Estimate>; 2]| {
+            let rest = accuracies
+                .map(|it| it.map(with_interval))
+                .into_iter()
+                .chain([speed_up.clone(), kept.clone()]);
+            let first = [self.name() + suffix, self.labels.to_string(), figure(majority)];
+            first.into_iter().chain(rest.map(|cell| cell.unwrap_or("-".into()))).collect()
+        };
+        let chance = Some((self.found_with.len() as f64).recip());
+        let balanced = [self.balanced_accuracy_without, self.balanced_accuracy_with];
+        let plain = row("", self.majority_baseline, [self.accuracy_without, self.accuracy_with]);
+        self.rare_labels
+            .as_ref()
+            .map(|_| row(" (balanced)", chance, balanced))
+            .into_iter()
+            .chain([plain])
+    }
+
+    fn list(&self, title: &str, rows: &[RowReport]) -> Option<Table> {
+        let shown = rows.iter().take(ROWS_SHOWN).map(
+            |RowReport { name, state, label, answer, probability }| {
+                let label = label.as_deref().unwrap_or("-");
+                (
+                    name,
+                    [label, answer, &format!("{probability:.2}"), state].map(String::from).into(),
+                )
+            },
+        );
         let more = if rows.len() > ROWS_SHOWN { " (--report FILE lists more)" } else { "" };
-        let table = aligned(&header, &shown);
-        write!(out, "\n{}: {title}{more}\n{table}", self.name())
+        let (title, header) = (
+            format!("{}: {title}{more}", self.name()),
+            ["label", "answer", "probability", "state"],
+        );
+        (!rows.is_empty()).then(|| Table::of_rows(title, &header, shown.collect()))
+    }
+}
+
+/// The labels that a fit without them is most sure to be wrong. Uncalibrated probabilities say
+/// nothing of that.
+fn doubtful_labels(selected: &Selected, fitted: Option<FittedHead>) -> Vec<RowReport> {
+    let mut rows = match (fitted, selected.calibration.as_ref().map(|it| &it.basis)) {
+        (Some(fitted), _) => fitted.held_out,
+        (_, Some(Basis::CrossValidated { after, .. })) => {
+            selected.answered.iter().zip(after.clone()).collect()
+        }
+        _ => Vec::new(),
+    };
+    rows.retain(|(_, it)| it.worst_mistake.1 >= PROBABILITY_AGAINST_A_LABEL);
+    rows.sort_by(|(_, a), (_, b)| b.log_loss.total_cmp(&a.log_loss));
+    rows.iter().take(ROWS_LISTED).map(|(case, it)| RowReport::new(case, it.worst_mistake)).collect()
+}
+
+/// The unlabelled rows that the profile is least sure of.
+fn closest_calls(
+    cases: &[Case],
+    profile: &Profile,
+    store: &dyn FeatureStore,
+) -> io::Result<Vec<RowReport>> {
+    let mut calls = Vec::new();
+    for case in cases {
+        let Some(scores) = predict::scores(case, profile, store)? else { continue };
+        let (key, margin) = case.asked.target.closest_call(&scores);
+        calls.push((margin, case, (key, case.asked.target.probabilities(&scores)[key])));
+    }
+    calls.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(calls.iter().take(ROWS_LISTED).map(|&(_, case, it)| RowReport::new(case, it)).collect())
+}
+
+impl fmt::Display for TrainingReport {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let header = [
+            "question",
+            "labels",
+            "majority",
+            "without profile",
+            "with profile",
+            "speed-up",
+            "kept",
+        ];
+        let rows = self.questions.iter().flat_map(QuestionReport::rows).collect_vec();
+        writeln!(out, "Expected accuracy, from held-out rows. Ranges are 95% intervals.")?;
+        out.write_str(&aligned(&header, &rows))?;
+        for question in &self.questions {
+            question.notes.iter().try_for_each(|it| writeln!(out, "{}: {it}", question.name()))?;
+        }
+        for question in &self.questions {
+            let doubtful = question.list("labels that look wrong", &question.doubtful_labels);
+            let next = question.list("rows to label next", &question.label_next);
+            doubtful.iter().chain(&next).try_for_each(|table| table.fmt(out))?;
+        }
+        self.test.iter().try_for_each(|test| write!(out, "\nOn the test rows: {test}"))
     }
 }

@@ -1,8 +1,10 @@
 //! Ridge regression in its dual form, which gives every leave-one-out prediction at no more cost.
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate, s};
+use faer::linalg::solvers::DenseSolveCore;
+use faer::{Mat, Side};
+use ndarray::{Array1, Array2, Axis};
 
-use crate::folds;
+use crate::groups::members;
 
 /// The regression of `targets` on rows with the inner products `gram`.
 pub(super) struct Ridge<'a> {
@@ -24,8 +26,8 @@ impl<'a> Ridge<'a> {
         // Adding one gives every row a constant input, whose weight is the intercept.
         let mut system = gram.mapv(|product| f64::from(product) + 1.0);
         system.diag_mut().map_inplace(|value| *value += penalty);
-        let inverse = inverse(system.view());
-        let copies = folds::members(groups).into_iter().filter(|rows| rows.len() > 1).collect();
+        let inverse = inverse(&system);
+        let copies = members(groups).into_iter().filter(|rows| rows.len() > 1).collect();
         Self { duals: inverse.dot(targets), targets, copies, inverse }
     }
 
@@ -37,7 +39,7 @@ impl<'a> Ridge<'a> {
     /// `fold`, which is whole groups.
     pub fn held_out(&self, fold: &[usize]) -> Array2<f64> {
         let across = self.inverse.select(Axis(1), fold);
-        let within = inverse(across.select(Axis(0), fold).view());
+        let within = inverse(&across.select(Axis(0), fold));
         let fold_misses = within.dot(&self.duals.select(Axis(0), fold));
         // The inverse and the duals of a regression without the fold follow from these.
         let (through, duals) = (across.dot(&within), &self.duals - across.dot(&fold_misses));
@@ -47,7 +49,7 @@ impl<'a> Ridge<'a> {
             let of_group = |matrix: &Array2<f64>| matrix.select(Axis(0), rows);
             let block = of_group(&self.inverse).select(Axis(1), rows)
                 - of_group(&through).dot(&of_group(&across).t());
-            let group_misses = inverse(block.view()).dot(&of_group(&duals));
+            let group_misses = inverse(&block).dot(&of_group(&duals));
             for (&row, miss) in rows.iter().zip(group_misses.outer_iter()) {
                 misses.row_mut(row).assign(&miss);
             }
@@ -59,23 +61,14 @@ impl<'a> Ridge<'a> {
     }
 }
 
-/// Of a positive definite matrix, by halves, so that all the work is in large products.
-fn inverse(matrix: ArrayView2<f64>) -> Array2<f64> {
-    let half = matrix.nrows() / 2;
-    if half == 0 {
-        return matrix.mapv(f64::recip);
-    }
-    let (first, across) =
-        (inverse(matrix.slice(s![..half, ..half])), matrix.slice(s![..half, half..]));
-    let solved = first.dot(&across);
-    let last = inverse((&matrix.slice(s![half.., half..]) - across.t().dot(&solved)).view());
-    let corner = -solved.dot(&last);
-    let first = first - corner.dot(&solved.t());
-    concatenate![
-        Axis(0),
-        concatenate![Axis(1), first, corner],
-        concatenate![Axis(1), corner.t(), last]
-    ]
+/// Of a positive definite matrix. Only hidden states that are not finite give another kind. The
+/// result is then no number, and the profile refuses the head.
+fn inverse(matrix: &Array2<f64>) -> Array2<f64> {
+    let (rows, columns) = matrix.dim();
+    let cholesky =
+        Mat::from_fn(rows, columns, |row, column| matrix[[row, column]]).llt(Side::Lower);
+    let inverse = cholesky.map_or_else(|_| Mat::full(rows, columns, f64::NAN), |it| it.inverse());
+    Array2::from_shape_fn(matrix.dim(), |(row, column)| inverse[(column, row)])
 }
 
 #[cfg(test)]
@@ -84,6 +77,13 @@ mod tests {
     use rand_chacha::ChaCha8Rng;
 
     use super::*;
+
+    #[test]
+    fn hidden_states_that_are_no_numbers_give_none_and_do_not_panic() {
+        let targets = Array2::ones((3, 2));
+        let ridge = Ridge::fit(&Array2::from_elem((3, 3), f32::NAN), &targets, &[0, 1, 1], 0.1);
+        assert!(ridge.held_out(&[0]).iter().all(|it| it.is_nan()));
+    }
 
     #[test]
     fn a_held_out_prediction_is_that_of_a_fit_without_its_group() {

@@ -1,9 +1,12 @@
 //! The three counts behind precision, recall and F1.
 
-use std::iter::Sum;
+use indexmap::IndexMap;
 
-/// Of one class or tag, or summed over several.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+use super::Graded;
+use crate::target::Label;
+
+/// Of one key, or summed over several. A share of no rows is absent.
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Counts {
     pub labelled: usize,
     pub answered: usize,
@@ -12,10 +15,28 @@ pub(crate) struct Counts {
 }
 
 impl Counts {
-    pub fn of_tag(is_labelled: bool, is_answered: bool) -> Self {
-        let [labelled, answered, right] =
-            [is_labelled, is_answered, is_labelled && is_answered].map(usize::from);
-        Self { labelled, answered, right }
+    /// Over all the keys of these labels and their answers.
+    pub fn micro<'a>(rows: impl IntoIterator<Item = (&'a Label, &'a Label)>) -> Self {
+        rows.into_iter().fold(Self::default(), |sum, (label, answer)| Self {
+            labelled: sum.labelled + label.len(),
+            answered: sum.answered + answer.len(),
+            right: sum.right + label.iter().filter(|key| answer.contains(key)).count(),
+        })
+    }
+
+    /// By question id and key, for the keys that occur in a label or an answer.
+    pub fn by_key<'a>(rows: &[&Graded<'a>]) -> IndexMap<(&'a str, &'a str), Self> {
+        let mut counts = IndexMap::<_, Self>::new();
+        for Graded { case, label, answer, .. } in rows {
+            let name = |key: &usize| (case.asked.id.as_str(), case.asked.keys[*key].as_str());
+            for key in *label {
+                let counts = counts.entry(name(key)).or_default();
+                counts.labelled += 1;
+                counts.right += usize::from(answer.contains(key));
+            }
+            answer.iter().for_each(|key| counts.entry(name(key)).or_default().answered += 1);
+        }
+        counts
     }
 
     pub fn precision(self) -> Option<f64> {
@@ -30,22 +51,9 @@ impl Counts {
         share(2 * self.right, self.labelled + self.answered)
     }
 
-    pub fn without(self, part: Self) -> Self {
-        Self {
-            labelled: self.labelled - part.labelled,
-            answered: self.answered - part.answered,
-            right: self.right - part.right,
-        }
-    }
-}
-
-impl Sum for Counts {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |all, part| Self {
-            labelled: all.labelled + part.labelled,
-            answered: all.answered + part.answered,
-            right: all.right + part.right,
-        })
+    pub fn f1_without(self, part: Self) -> Option<f64> {
+        let rest = self.labelled + self.answered - part.labelled - part.answered;
+        share(2 * (self.right - part.right), rest)
     }
 }
 

@@ -14,12 +14,7 @@ pub struct Estimate {
 
 impl Estimate {
     pub(crate) fn of_count(hits: usize, rows: usize) -> Self {
-        Self::of_grouped_count(hits, rows, 1.0)
-    }
-
-    /// For rows of which `design_effect` tell as much as one.
-    pub(crate) fn of_grouped_count(hits: usize, rows: usize, design_effect: f64) -> Self {
-        Self::wilson(hits as f64 / rows as f64, rows as f64 / design_effect)
+        Self::wilson(hits as f64 / rows as f64, rows as f64)
     }
 
     /// The plain mean of several shares, each given as `(hits, rows)`.
@@ -52,7 +47,7 @@ impl Estimate {
         Self { value, low: low.clamp(-1.0, value), high: high.clamp(value, 1.0) }
     }
 
-    fn wilson(value: f64, rows: f64) -> Self {
+    pub(crate) fn wilson(value: f64, rows: f64) -> Self {
         let pull = Z_95 * Z_95 / rows;
         let centre = (value + pull / 2.0) / (1.0 + pull);
         let reach = Z_95 * ((value * (1.0 - value) + pull / 4.0) / rows).sqrt() / (1.0 + pull);

@@ -2,8 +2,8 @@
 //!
 //! The lowest threshold that keeps to the rate on the labelled rows is the one that luck has
 //! flattered most. So thresholds get exact binomial tests, strictest first, by Wiens's fallback
-//! procedure. A few of them start with a share of the risk of a false promise. A test that passes hands
-//! its share to the next, and one that fails loses it.
+//! procedure: the significance level is divided among a few of them. A test that passes hands its
+//! share to the next, and one that fails loses it.
 
 use std::collections::BTreeMap;
 

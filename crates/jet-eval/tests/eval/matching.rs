@@ -50,7 +50,7 @@ fn a_response_that_is_not_the_rows_own_is_refused() {
         ("/answers", json!(3), "not a response"),
         ("/answers/q/type", json!("score"), "is a score, not a choice"),
         ("/answers/q/probabilities", json!({"k0": 0.5, "z": 0.5}), "other options"),
-        ("/answers/q/probabilities/k0", json!(0.1), "not shares of one"),
+        ("/answers/q/probabilities/k0", json!(0.1), "do not sum to one"),
         ("/answers/q/x_explain/candidates/0/key", json!("z"), "other options"),
         ("/answers/q/x_explain/candidates/0/score", json!(-1e308), "no log-probability"),
     ] {
