@@ -7,17 +7,17 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::scratch::Scratch;
 
-/// The memory of one thread.
-pub(crate) type Room = [Scratch; 4];
+/// The scratch buffers of one thread.
+pub(crate) type Buffers = [Scratch; 4];
 
-/// The threads that will run computations, and the memory that each uses every time.
+/// Scratch memory for each of the threads that run computations.
 #[derive(Default)]
-pub struct Crew(Vec<Mutex<Room>>);
+pub struct Workspace(Vec<Mutex<Buffers>>);
 
-impl Crew {
+impl Workspace {
     /// # Panics
     /// If there are no threads.
-    pub fn of(&mut self, threads: usize) -> &mut Self {
+    pub fn for_threads(&mut self, threads: usize) -> &mut Self {
         assert!(threads > 0, "a computation needs a thread");
         self.0.resize_with(threads, Mutex::default);
         self
@@ -30,12 +30,12 @@ impl Crew {
     /// Each thread calls `share`, which takes its work from phases.
     pub(crate) fn computation<'a>(
         &'a self,
-        share: impl Fn(&mut Room) + Sync + 'a,
+        share: impl Fn(&mut Buffers) + Sync + 'a,
     ) -> Computation<'a> {
-        Computation { crew: self, share: Box::new(share) }
+        Computation { workspace: self, share: Box::new(share) }
     }
 
-    /// The computation of calling `work` once for each row, with room for so many floats.
+    /// The computation of calling `work` once for each row, with a buffer of `width` floats.
     pub fn for_each_row<'a>(
         &'a self,
         rows: usize,
@@ -49,28 +49,28 @@ impl Crew {
     }
 }
 
-/// A computation with one share for each thread of a crew. The output is whole once all shares have
-/// run, and does not depend on how many there are.
+/// A computation with one share for each thread of a workspace. The output is complete once all
+/// shares have run, and does not depend on how many there are.
 #[must_use = "a computation does nothing until it is run"]
 pub struct Computation<'a> {
-    crew: &'a Crew,
-    share: Box<dyn Fn(&mut Room) + Sync + 'a>,
+    workspace: &'a Workspace,
+    share: Box<dyn Fn(&mut Buffers) + Sync + 'a>,
 }
 
 impl Computation<'_> {
     /// Runs one share, for a caller that has a pool of threads.
     ///
     /// # Panics
-    /// If the crew has no such thread, or that thread is at work.
+    /// If the workspace has no such thread, or that thread is already running a share.
     pub fn run_share(&self, thread: usize) {
-        (self.share)(&mut self.crew.0[thread].try_lock().expect("a thread runs one share"));
+        (self.share)(&mut self.workspace.0[thread].try_lock().expect("a thread runs one share"));
     }
 
     /// Runs the first share on this thread, and each other on a new one.
     pub fn run(self) {
         let computation = &self;
         std::thread::scope(|scope| {
-            for thread in 1..computation.crew.0.len() {
+            for thread in 1..computation.workspace.0.len() {
                 scope.spawn(move || computation.run_share(thread));
             }
             computation.run_share(0);
@@ -79,7 +79,7 @@ impl Computation<'_> {
 }
 
 /// Units of work, which are handed out as threads come free, since cores differ in speed.
-// On a line of its own, since the threads keep writing to it.
+// On a cache line of its own, since the threads keep writing to it.
 #[repr(align(64))]
 pub(crate) struct Phase {
     units: usize,
@@ -105,7 +105,7 @@ impl Phase {
         }
     }
 
-    /// Returns once the work of every unit has ended, and can be seen.
+    /// Returns once the work of every unit has ended, and its writes are visible to this thread.
     pub fn wait(&self) {
         wait_until(|| self.done.load(Acquire) == self.units);
     }
@@ -120,7 +120,7 @@ impl Drop for Done<'_> {
     }
 }
 
-/// Waits for another thread, which takes a moment unless that thread has lost its core.
+/// Waits for another thread, which takes a moment unless that thread has been preempted.
 pub fn wait_until(is_over: impl Fn() -> bool) {
     const SPINS_BEFORE_YIELDING: usize = 200;
     let mut spins = 0;

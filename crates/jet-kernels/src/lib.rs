@@ -4,6 +4,9 @@
 //! [`Computation`], which any pool of threads can share. There are kernels for x86-64 and for
 //! 64-bit Arm; elsewhere no instructions are available.
 //!
+//! Each kernel is written once, over the trait in `simd`, and the instructions are chosen at run
+//! time, so a build needs no native flags. The tests hold every kernel to a plain loop.
+//!
 //! No kernel's entry is generic, so all are compiled here, at this crate's level of optimisation.
 #![allow(unsafe_code)]
 #![cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(unused))]
@@ -20,11 +23,11 @@ mod shared_slice;
 mod simd;
 
 pub use attention::{AttentionInputs, Cache, Rows};
-pub use computation::{Computation, Crew, wait_until};
+pub use computation::{Computation, Workspace, wait_until};
 pub use exp::exp_of_negative;
 pub use instructions::Instructions;
 pub use product::{Activations, Fill, Format, Input, Route, Weights};
-pub use row::{Curve, RowOperation};
+pub use row::{Nonlinearity, RowOperation};
 pub use shared_slice::SharedSlice;
 
 /// Whether this crate was compiled at `opt-level` 2 or more, or for size. Otherwise each intrinsic

@@ -12,26 +12,26 @@ pub enum RowOperation {
         factor: f32,
         bias: f32,
     },
-    /// Divides by the root of the mean square and `epsilon`, after centring the row if asked.
+    /// RMS norm, or with `centres` layer norm, without a learned scale.
     Normalise {
         centres: bool,
         epsilon: f32,
     },
-    /// Applies the curve. With `gates`, the result then multiplies the other row.
+    /// Applies the function. With `gates`, the result then multiplies the other row, as in SwiGLU.
     Activate {
-        curve: Curve,
+        function: Nonlinearity,
         gates: bool,
     },
-    /// Turns pairs of numbers at the start of each head. The other row has a cosine for each pair,
-    /// then a sine for each. A pair is two neighbours, or with `by_halves` one from each half.
-    Rotate {
+    /// Rotates pairs of numbers at the start of each head. The other row has a cosine for each pair,
+    /// then a sine for each. A pair is two neighbours, or with `is_neox` one from each half.
+    Rope {
         head_width: usize,
-        by_halves: bool,
+        is_neox: bool,
     },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Curve {
+pub enum Nonlinearity {
     Silu,
     /// The usual approximation by a hyperbolic tangent.
     Gelu,
@@ -56,32 +56,32 @@ fn apply(operation: RowOperation, row: &mut [f32], other: &[f32]) {
             let factor = 1.0 / (mean(row, |x| (x - centre) * (x - centre)) + epsilon).sqrt();
             change(row, |x| (x - centre) * factor);
         }
-        RowOperation::Activate { curve, gates } => {
-            // Both curves are x × sigmoid(x × (linear + cubic × x²)).
-            let (linear, cubic) = match curve {
-                Curve::Silu => (1.0, 0.0),
-                Curve::Gelu => (1.595_769_2, 1.595_769_2 * 0.044_715),
+        RowOperation::Activate { function, gates } => {
+            // Both functions are x × sigmoid(x × (linear + cubic × x²)).
+            let (linear, cubic) = match function {
+                Nonlinearity::Silu => (1.0, 0.0),
+                Nonlinearity::Gelu => (1.595_769_2, 1.595_769_2 * 0.044_715),
             };
             match gates {
                 true => combine(
                     row,
                     other,
                     #[inline(always)]
-                    |x, up| bend(x, linear, cubic) * up,
+                    |x, up| activate(x, linear, cubic) * up,
                 ),
                 false => change(
                     row,
                     #[inline(always)]
-                    |x| bend(x, linear, cubic),
+                    |x| activate(x, linear, cubic),
                 ),
             }
         }
-        RowOperation::Rotate { head_width, by_halves } => {
+        RowOperation::Rope { head_width, is_neox } => {
             let (cosines, sines) = other.split_at(other.len() / 2);
             for head in row.chunks_exact_mut(head_width) {
-                let turned = &mut head[..other.len()];
-                if by_halves {
-                    let (first, second) = turned.split_at_mut(sines.len());
+                let rotated = &mut head[..other.len()];
+                if is_neox {
+                    let (first, second) = rotated.split_at_mut(sines.len());
                     for ((a, b), (cos, sin)) in
                         first.iter_mut().zip(second).zip(cosines.iter().zip(sines))
                     {
@@ -89,7 +89,7 @@ fn apply(operation: RowOperation, row: &mut [f32], other: &[f32]) {
                     }
                 } else {
                     for ([a, b], (cos, sin)) in
-                        turned.as_chunks_mut().0.iter_mut().zip(cosines.iter().zip(sines))
+                        rotated.as_chunks_mut().0.iter_mut().zip(cosines.iter().zip(sines))
                     {
                         (*a, *b) = (*a * cos - *b * sin, *a * sin + *b * cos);
                     }
@@ -100,7 +100,7 @@ fn apply(operation: RowOperation, row: &mut [f32], other: &[f32]) {
 }
 
 #[inline(always)]
-fn bend(x: f32, linear: f32, cubic: f32) -> f32 {
+fn activate(x: f32, linear: f32, cubic: f32) -> f32 {
     let argument = x * (cubic * x).mul_add(x, linear);
     let small = exp_of_negative(-argument.abs());
     // Tiny results become zero, since denormal products are slow.

@@ -1,7 +1,8 @@
 //! Keys and values as a cache stores them, and as floats.
 
+use bytemuck::must_cast_slice;
+
 use super::rows::Rows;
-use crate::scratch::bytes_of;
 use crate::simd::{CACHE_LINE, MOST_LANES, Simd};
 
 /// The values in a Q8_0 block, and the 16-bit units that they take with their scale.
@@ -34,7 +35,7 @@ impl Cache<'_> {
         if self.is_q8_0 { self.units.width / Q8_UNITS * Q8_BLOCK } else { self.units.width }
     }
 
-    /// Sets each row of `floats` to that of a cell, and asks for the row of a `later` one.
+    /// Converts the rows of `cells` to `floats`, and prefetches those of the `later` cells.
     #[inline(always)]
     pub(super) fn widen<S: Simd>(
         self,
@@ -47,8 +48,8 @@ impl Cache<'_> {
         let all = &self.units.values[self.units.start(0, head)..];
         for cell in later {
             let row = all.as_ptr().wrapping_add(cell.index as usize * position_stride).cast::<u8>();
-            simd.fetch_near(row);
-            simd.fetch_near(row.wrapping_add(CACHE_LINE));
+            simd.prefetch_l1(row);
+            simd.prefetch_l1(row.wrapping_add(CACHE_LINE));
         }
         let rows = cells.iter().map(|cell| &all[cell.index as usize * position_stride..][..units]);
         let rows = rows.zip(floats.chunks_exact_mut(self.width()));
@@ -95,7 +96,8 @@ fn widen_q8_0<S: Simd>(simd: S, row: &[u16], floats: &mut [f32]) {
         let scale = simd.halves(&[*scale; MOST_LANES]);
         for first in (0..Q8_BLOCK).step_by(S::LANES) {
             let mut bytes = [0; MOST_LANES];
-            bytes[..S::LANES].copy_from_slice(&bytes_of(pairs)[first..][..S::LANES]);
+            bytes[..S::LANES]
+                .copy_from_slice(&must_cast_slice::<_, u8>(pairs)[first..][..S::LANES]);
             let values = simd.mul(simd.to_floats(simd.signed_bytes(&bytes)), scale);
             simd.store(values, &mut floats[first..][..S::LANES]);
         }

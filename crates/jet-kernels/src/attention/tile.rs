@@ -1,11 +1,12 @@
 //! Attention for a tile of lanes that share a head of the keys.
 
+use bytemuck::must_cast_slice;
+
 use super::cache::{Cache, Cell};
 use super::inputs::AttentionInputs;
 use super::visible::Visible;
-use crate::computation::Room;
+use crate::computation::Buffers;
 use crate::exp::exp2_of_negative;
-use crate::scratch::bytes_of;
 use crate::simd::{Simd, from_lanes, to_lanes};
 
 /// So many keys or values of a usual head, as floats, leave room in a first-level cache.
@@ -24,10 +25,14 @@ pub(super) struct Tile<'a, S: Simd, const VECTORS: usize, const GROUP: usize> {
 impl<S: Simd, const VECTORS: usize, const GROUP: usize> Tile<'_, S, VECTORS, GROUP> {
     /// Writes each lane's result to the row that `output` gives for its token and head.
     #[inline(always)]
-    pub fn attend<'o>(&self, room: &mut Room, output: impl Fn(usize, usize) -> &'o mut [f32]) {
+    pub fn attend<'o>(
+        &self,
+        buffers: &mut Buffers,
+        output: impl Fn(usize, usize) -> &'o mut [f32],
+    ) {
         let (simd, AttentionInputs { keys, values, .. }) = (self.simd, self.inputs);
-        let [strip, columns, floats, scores] = room;
-        // In steps, so that a growing context seldom makes the room grow.
+        let [strip, columns, floats, scores] = buffers;
+        // In steps, so that a growing context seldom makes the buffer grow.
         let cells = self.visible.cells.len();
         let scores = &mut scores.take(cells.next_multiple_of(1024))[..cells];
 
@@ -43,12 +48,12 @@ impl<S: Simd, const VECTORS: usize, const GROUP: usize> Tile<'_, S, VECTORS, GRO
         let chunk = floats.take(CHUNK_CELLS * values.width());
         let totals = simd.run(
             #[inline(always)]
-            || self.weigh(scores, top, chunk, sums),
+            || self.sum_values(scores, top, chunk, sums),
         );
 
         let strip = strip.take(values.width());
         for (vector, lanes) in self.lanes.chunks(S::LANES).enumerate() {
-            // The best cell weighs one, so a smaller total is that of a lane that sees nothing.
+            // The top score adds one to the total, so a lane with less sees no cell.
             let inverse = simd.div(simd.splat(1.0), totals[vector]);
             let inverse = simd.zero_below(inverse, totals[vector], simd.splat(0.5));
             for (to, sums) in strip.iter_mut().zip(&*sums) {
@@ -72,7 +77,7 @@ impl<S: Simd, const VECTORS: usize, const GROUP: usize> Tile<'_, S, VECTORS, GRO
         self.key_head * (self.inputs.queries.heads / self.inputs.keys.units.heads) + within_group
     }
 
-    /// Scaled so that scores are powers of two.
+    /// The queries are scaled by log2(e), so that the softmax can use powers of two.
     #[inline(always)]
     fn read_queries(&self, strip: &mut [S::I], queries: &mut [[S::F; VECTORS]]) {
         let simd = self.simd;
@@ -81,7 +86,7 @@ impl<S: Simd, const VECTORS: usize, const GROUP: usize> Tile<'_, S, VECTORS, GRO
             let row = |lane: usize| {
                 let (token, head) =
                     self.lanes[(vector * S::LANES + lane).min(self.lanes.len() - 1)];
-                bytes_of(self.inputs.queries.row(token, self.head(head)))
+                must_cast_slice(self.inputs.queries.row(token, self.head(head)))
             };
             to_lanes(simd, row, strip);
             for (query, &bits) in queries.iter_mut().zip(&*strip) {
@@ -133,9 +138,9 @@ impl<S: Simd, const VECTORS: usize, const GROUP: usize> Tile<'_, S, VECTORS, GRO
         top
     }
 
-    /// Sets `sums` to the weighted values, and returns each lane's total weight.
+    /// Sets `sums` to the softmax's numerators times the values, and returns its denominators.
     #[inline(always)]
-    fn weigh(
+    fn sum_values(
         &self,
         scores: &mut [[S::F; VECTORS]],
         top: [S::F; VECTORS],
@@ -145,18 +150,18 @@ impl<S: Simd, const VECTORS: usize, const GROUP: usize> Tile<'_, S, VECTORS, GRO
         let (simd, width) = (self.simd, sums.len());
         let mut totals = [simd.splat(0.0); VECTORS];
         sums.fill(totals);
-        for (index, weights) in scores.chunks_mut(CHUNK_CELLS).enumerate() {
+        for (index, exponentials) in scores.chunks_mut(CHUNK_CELLS).enumerate() {
             self.widen(&self.inputs.values, index * CHUNK_CELLS, values);
-            for weights in &mut *weights {
+            for exponentials in &mut *exponentials {
                 for vector in 0..VECTORS {
-                    weights[vector] =
-                        exp2_of_negative(simd, simd.sub(weights[vector], top[vector]));
-                    totals[vector] = simd.add(totals[vector], weights[vector]);
+                    exponentials[vector] =
+                        exp2_of_negative(simd, simd.sub(exponentials[vector], top[vector]));
+                    totals[vector] = simd.add(totals[vector], exponentials[vector]);
                 }
             }
             for (group, place) in sums.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
                 let mut sums = *place;
-                add_products(simd, &mut sums, weights, &values[group * GROUP..], [width, 1]);
+                add_products(simd, &mut sums, exponentials, &values[group * GROUP..], [width, 1]);
                 *place = sums;
             }
         }

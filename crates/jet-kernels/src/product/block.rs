@@ -4,8 +4,9 @@
 //! floats. As pairs of 16 bits, the first and third of every four columns come before the other
 //! two.
 
+use bytemuck::{Pod, Zeroable, must_cast_slice};
+
 use super::format::BLOCK;
-use crate::scratch::{Plain, bytes_of};
 use crate::simd::{MOST_LANES, Simd};
 
 pub(super) const BYTES: usize = BLOCK / 4;
@@ -38,8 +39,10 @@ pub(super) struct WeightBlock<S: Simd, const WORDS: usize> {
     pub factors: [[S::F; STRIPS]; 2],
 }
 
-// SAFETY: it is vectors of one size.
-unsafe impl<S: Simd, const WORDS: usize> Plain for WeightBlock<S, WORDS> {}
+// SAFETY: it is vectors of one size, so it has no padding and any bits are valid.
+unsafe impl<S: Simd, const WORDS: usize> Pod for WeightBlock<S, WORDS> {}
+// SAFETY: as for `Pod`.
+unsafe impl<S: Simd, const WORDS: usize> Zeroable for WeightBlock<S, WORDS> {}
 
 /// Blocks of 16-bit integers are scaled to this length, as vectors. Each value then fits, and so
 /// does the product of two blocks in 32 bits.
@@ -47,8 +50,8 @@ const PAIRS_LENGTH: f32 = 32_760.0;
 /// A shorter block counts as zeros, since its squares are too small to give its length.
 const LEAST_LENGTH: f32 = 1e-17;
 
-/// Rounds a block in each lane, and gives `take` each of its words. Returns the scale, and the sum
-/// of each half of the integers. A value that is not finite spoils the scale, and so the outputs.
+/// Quantises a block in each lane, and gives `take` each of its words. Returns the scale, and the
+/// sum of each half of the integers. A NaN or an infinity spreads to the scale, and so the outputs.
 #[inline(always)]
 pub(super) fn to_integers<S: Simd, const WORDS: usize>(
     simd: S,
@@ -103,7 +106,7 @@ pub(super) fn to_integers<S: Simd, const WORDS: usize>(
     (simd.mul(size, simd.splat(1.0 / most)), sums)
 }
 
-/// Of two floats that are not negative. By their bits, NaN is larger than any number.
+/// The larger of two floats that are not negative. They are compared as bits, so NaN wins.
 #[inline(always)]
 fn larger<S: Simd>(simd: S, a: S::F, b: S::F) -> S::F {
     simd.floats(simd.max_words(simd.bits(a), simd.bits(b)))
@@ -125,19 +128,22 @@ pub(super) struct ActivationChunk<const WORDS: usize> {
     pub sums: [[u32; CHUNK_BLOCKS]; 2],
 }
 
-// SAFETY: it is numbers of one size.
-unsafe impl<const WORDS: usize> Plain for ActivationChunk<WORDS> {}
+// SAFETY: it is numbers of one size, so it has no padding and any bits are valid.
+unsafe impl<const WORDS: usize> Pod for ActivationChunk<WORDS> {}
+// SAFETY: as for `Pod`.
+unsafe impl<const WORDS: usize> Zeroable for ActivationChunk<WORDS> {}
 
 impl<const WORDS: usize> ActivationChunk<WORDS> {
     #[inline(always)]
-    pub fn round<S: Simd>(&mut self, simd: S, values: &[f32; CHUNK], scaling: Scaling) {
+    pub fn quantise<S: Simd>(&mut self, simd: S, values: &[f32; CHUNK], scaling: Scaling) {
         for (index, values) in values.chunks_exact(S::LANES * BLOCK).enumerate() {
             let lanes = index * S::LANES..(index + 1) * S::LANES;
             let mut columns = [simd.splat(0.0); BLOCK];
             for (part, columns) in columns.chunks_exact_mut(S::LANES).enumerate() {
                 let mut square = [simd.word(0); MOST_LANES];
                 for lane in 0..S::LANES {
-                    square[lane] = simd.load(bytes_of(&values[lane * BLOCK + part * S::LANES..]));
+                    square[lane] =
+                        simd.load(must_cast_slice(&values[lane * BLOCK + part * S::LANES..]));
                 }
                 simd.transpose(&mut square);
                 for (column, bits) in columns.iter_mut().zip(square) {

@@ -41,6 +41,11 @@ impl Format {
         }
     }
 
+    /// Whether a row of so many columns is whole groups.
+    pub const fn fits(self, columns: usize) -> bool {
+        columns.is_multiple_of(self.group().0)
+    }
+
     /// The bytes of so many columns, which must be whole groups.
     pub const fn bytes(self, columns: usize) -> usize {
         columns / self.group().0 * self.group().1

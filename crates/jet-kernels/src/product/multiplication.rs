@@ -1,5 +1,4 @@
-//! One thread's way through a product: a row of the input to round, or a band of panels to
-//! multiply.
+//! One thread's steps in a product: quantising a row of the input, and multiplying a band of panels.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -7,15 +6,15 @@ use std::ops::Range;
 use super::block::{ActivationChunk, CHUNK, CHUNK_BLOCKS, STRIPS, WeightBlock};
 use super::format::BLOCK;
 use super::packing::Panels;
-use super::tile::{Ahead, Sums, Tile, add_tile, tile_tokens};
+use super::tile::{Prefetch, Sums, Tile, add_tile, tile_tokens};
 use super::unpack::{Strip, Unpack};
-use crate::computation::Room;
+use crate::computation::Buffers;
 use crate::scratch::Scratch;
 use crate::shared_slice::SharedSlice;
 use crate::simd::Simd;
 
-/// Activations that take more do not stay in a second-level cache from one panel to the next. Each
-/// chunk of them then meets a band of several panels.
+/// Larger activations do not stay in a second-level cache from one panel to the next. Each chunk
+/// of them is then multiplied by a band of several panels at once.
 const MOST_CACHED_BYTES: usize = 256 << 10;
 const BAND_PANELS: usize = 4;
 
@@ -51,7 +50,7 @@ impl<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'_, S, U, 
     ///
     /// # Safety
     /// No other thread has this row, and none reads the activations yet.
-    pub unsafe fn round(&self, row: usize, values: &[f32]) {
+    pub unsafe fn quantise(&self, row: usize, values: &[f32]) {
         let simd = self.panels.simd;
         simd.run(
             #[inline(always)]
@@ -59,7 +58,7 @@ impl<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'_, S, U, 
                 for (chunk, values) in values.as_chunks().0.iter().enumerate() {
                     // SAFETY: each row of each chunk has its own place.
                     let to = unsafe { self.activations.part(chunk * self.input_rows + row, 1) };
-                    to[0].round(simd, values, U::SCALING);
+                    to[0].quantise(simd, values, U::SCALING);
                 }
             },
         );
@@ -68,13 +67,13 @@ impl<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'_, S, U, 
     /// `band` counts the panels of the group's matrix, and `next_panel` those of all.
     ///
     /// # Safety
-    /// All rows have been rounded, and no other thread has these panels of this group.
+    /// All rows have been quantised, and no other thread has these panels of this group.
     pub unsafe fn multiply(
         &self,
         group: &Group,
         band: Range<usize>,
         next_panel: usize,
-        room: &mut Room,
+        buffers: &mut Buffers,
     ) {
         let Panels { simd, weights } = self.panels;
         let (output, rows, panel_rows) = (self.output, weights.rows, Panels::<S>::ROWS);
@@ -91,12 +90,12 @@ impl<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'_, S, U, 
         };
         // SAFETY: the caller vouches that the activations no longer change.
         let activations = unsafe { self.activations.whole() };
-        let [words, unpacked, sums, ..] = room;
+        let [words, unpacked, sums, ..] = buffers;
         let (tokens, blocks) = (group.inputs.len(), weights.columns.div_ceil(BLOCK));
         let sums = sums.take::<Sums<S>>(band.len() * tokens);
         let steps = tokens.div_ceil(tile_tokens::<S>()) * blocks;
-        let mut ahead =
-            Ahead::new(self.panels.address(next_panel), panel_rows * weights.row_bytes(), steps);
+        let mut prefetch =
+            Prefetch::new(self.panels.address(next_panel), panel_rows * weights.row_bytes(), steps);
         for (chunk, activations) in activations.chunks(self.input_rows).enumerate() {
             let left = blocks - chunk * CHUNK_BLOCKS;
             let weights = unpacked.take(left.min(CHUNK_BLOCKS));
@@ -104,9 +103,9 @@ impl<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'_, S, U, 
                 self.unpack(matrix * self.panels.per_matrix() + panel, chunk, words, weights);
                 for (index, sums) in sums.chunks_mut(tile_tokens::<S>()).enumerate() {
                     let start = index * tile_tokens::<S>();
-                    let (inputs, is_first, ahead) =
-                        (&group.inputs[start..], chunk == 0, &mut ahead);
-                    let tile = Tile { weights, activations, inputs, sums, is_first, ahead };
+                    let (inputs, is_first, prefetch) =
+                        (&group.inputs[start..], chunk == 0, &mut prefetch);
+                    let tile = Tile { weights, activations, inputs, sums, is_first, prefetch };
                     add_tile::<S, U, WORDS>(simd, tile);
                     if left > CHUNK_BLOCKS {
                         continue;
@@ -129,13 +128,13 @@ impl<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'_, S, U, 
         &self,
         panel: usize,
         chunk: usize,
-        room: &mut Scratch,
+        buffer: &mut Scratch,
         blocks: &mut [WeightBlock<S, WORDS>],
     ) {
         let simd = self.panels.simd;
         for side in 0..STRIPS {
             let words =
-                self.panels.strip(panel, chunk, side, room.take(self.panels.strip_words(chunk)));
+                self.panels.strip(panel, chunk, side, buffer.take(self.panels.strip_words(chunk)));
             simd.run(
                 #[inline(always)]
                 || {

@@ -29,7 +29,7 @@ impl Weights<'_> {
 pub struct Input<'a> {
     pub rows: usize,
     /// Writes a row's values, and is called once for each row. None takes the rows as the last
-    /// product with these activations rounded them.
+    /// product with these activations quantised them.
     pub fill: Option<Fill<'a>>,
 }
 

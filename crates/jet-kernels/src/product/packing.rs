@@ -1,10 +1,11 @@
 //! Weights with one row in each lane, made a chunk at a time or once for a whole matrix.
 
+use bytemuck::{cast_slice, cast_slice_mut};
+
 use super::block::{CHUNK, STRIPS};
 use super::format::BLOCK;
 use super::operands::Weights;
 use crate::instructions::{Instructions, with_simd};
-use crate::scratch::{bytes_as, bytes_as_mut};
 use crate::simd::{Simd, to_lanes};
 
 impl Instructions {
@@ -13,7 +14,7 @@ impl Instructions {
         with_simd!(self, simd => Panels { simd, weights }.packed_size())
     }
 
-    /// Does once for all what a product would do to the weights every time.
+    /// Transposes the weights ahead of time, which a product would otherwise do on every call.
     ///
     /// # Panics
     /// If `packed` has another [size](Self::packed_size), or does not start at a multiple of 64.
@@ -80,22 +81,22 @@ impl<'a, S: Simd> Panels<'a, S> {
         }
     }
 
-    /// A strip's words: those that were packed before, or else new ones in `room`.
+    /// A strip's words: those that were packed before, or else new ones in `buffer`.
     pub fn strip<'b>(
         &self,
         panel: usize,
         chunk: usize,
         side: usize,
-        room: &'b mut [S::I],
+        buffer: &'b mut [S::I],
     ) -> &'b [S::I]
     where
         'a: 'b,
     {
         match self.weights.packed {
-            Some(packed) => &bytes_as(packed)[self.place(panel, chunk, side)..][..room.len()],
+            Some(packed) => &cast_slice(packed)[self.place(panel, chunk, side)..][..buffer.len()],
             None => {
-                self.transpose(panel, chunk, side, room);
-                room
+                self.transpose(panel, chunk, side, buffer);
+                buffer
             }
         }
     }
@@ -119,7 +120,7 @@ impl<'a, S: Simd> Panels<'a, S> {
 
     fn pack(&self, packed: &mut [u8]) {
         assert_eq!(packed.len(), self.packed_size());
-        let words = bytes_as_mut(packed);
+        let words = cast_slice_mut(packed);
         for panel in 0..self.weights.matrices() * self.per_matrix() {
             for chunk in 0..self.weights.columns.div_ceil(CHUNK) {
                 for side in 0..STRIPS {

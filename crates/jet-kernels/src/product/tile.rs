@@ -22,18 +22,17 @@ pub(super) struct Tile<'a, S: Simd, const WORDS: usize> {
     pub sums: &'a mut [Sums<S>],
     /// Whether the sums start from zero.
     pub is_first: bool,
-    pub ahead: &'a mut Ahead,
+    pub prefetch: &'a mut Prefetch,
 }
 
-/// The weights that come next. A panel's rows are more streams than the processor foresees, and a
-/// pass of few tokens would mostly wait for memory. So they are fetched in order, a share with each
-/// block.
-pub(super) struct Ahead {
+/// The weights that come next. A panel has more rows than the hardware prefetcher can follow, so a
+/// pass of few tokens would mostly wait for memory. Each block therefore prefetches a part of them.
+pub(super) struct Prefetch {
     next: *const u8,
     bytes_per_block: usize,
 }
 
-impl Ahead {
+impl Prefetch {
     pub fn new(first: *const u8, bytes: usize, blocks: usize) -> Self {
         Self { next: first, bytes_per_block: bytes.div_ceil(blocks) }
     }
@@ -66,7 +65,7 @@ pub(super) fn add_tile<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize>(
 #[inline(always)]
 fn add_tokens<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: usize>(
     simd: S,
-    Tile { weights, activations, inputs, sums, is_first, ahead }: Tile<S, WORDS>,
+    Tile { weights, activations, inputs, sums, is_first, prefetch }: Tile<S, WORDS>,
 ) {
     let mut tokens = [&activations[0]; TOKENS];
     for (token, &input) in tokens.iter_mut().zip(&inputs[..TOKENS]) {
@@ -81,18 +80,18 @@ fn add_tokens<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: us
     if !is_first {
         totals.copy_from_slice(sums);
     }
-    let Ahead { next: mut next_weights, bytes_per_block } = *ahead;
+    let Prefetch { next: mut next_weights, bytes_per_block } = *prefetch;
     for (index, block) in weights[..weights.len().min(CHUNK_BLOCKS)].iter().enumerate() {
         let share = size_of::<ActivationChunk<WORDS>>() / CHUNK_BLOCKS;
         for next in next_tokens {
             for line in 0..share.div_ceil(CACHE_LINE) {
-                simd.fetch_near(next.cast::<u8>().wrapping_add(index * share + line * CACHE_LINE));
+                simd.prefetch_l1(next.cast::<u8>().wrapping_add(index * share + line * CACHE_LINE));
             }
         }
-        simd.fetch_far(next_weights);
+        simd.prefetch_l2(next_weights);
         let mut offset = CACHE_LINE;
         while offset < bytes_per_block {
-            simd.fetch_far(next_weights.wrapping_add(offset));
+            simd.prefetch_l2(next_weights.wrapping_add(offset));
             offset += CACHE_LINE;
         }
         next_weights = next_weights.wrapping_add(bytes_per_block);
@@ -101,7 +100,7 @@ fn add_tokens<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: us
             _ => add_integers::<S, U, WORDS, TOKENS>(simd, block, tokens, index, &mut totals),
         }
     }
-    ahead.next = next_weights;
+    prefetch.next = next_weights;
     sums.copy_from_slice(&totals);
 }
 

@@ -224,11 +224,11 @@ impl<S: Simd> Unpack<S, FLOATS> for F32 {
     }
 }
 
-/// F16, or with `BRAIN` BF16.
-pub(super) struct Halves<const BRAIN: bool>;
+/// F16, or with `IS_BF16` BF16.
+pub(super) struct Float16<const IS_BF16: bool>;
 
-impl<const BRAIN: bool> Halves<BRAIN> {
-    const FORMAT: Format = if BRAIN { Format::BF16 } else { Format::F16 };
+impl<const IS_BF16: bool> Float16<IS_BF16> {
+    const FORMAT: Format = if IS_BF16 { Format::BF16 } else { Format::F16 };
 
     #[inline(always)]
     fn columns<S: Simd>(strip: Strip<S>, start: usize) -> [S::F; BLOCK] {
@@ -237,7 +237,7 @@ impl<const BRAIN: bool> Halves<BRAIN> {
         for (to, &word) in columns.as_chunks_mut().0.iter_mut().zip(&strip.words[start / 4..][..16])
         {
             let high = simd.shift_right(word, 16);
-            *to = match BRAIN {
+            *to = match IS_BF16 {
                 true => {
                     [simd.floats(simd.shift_left(word, 16)), simd.floats(simd.shift_left(high, 16))]
                 }
@@ -248,7 +248,7 @@ impl<const BRAIN: bool> Halves<BRAIN> {
     }
 }
 
-impl<S: Simd, const BRAIN: bool> Unpack<S, FLOATS> for Halves<BRAIN> {
+impl<S: Simd, const IS_BF16: bool> Unpack<S, FLOATS> for Float16<IS_BF16> {
     const FORMAT: Format = Self::FORMAT;
     const SCALING: Scaling = Scaling::Whole { zero: 0 };
 
@@ -262,7 +262,7 @@ impl<S: Simd, const BRAIN: bool> Unpack<S, FLOATS> for Halves<BRAIN> {
 
 /// Integers of 16 bits multiply twice as fast as floats, and with a scale for each block they round
 /// less than 16-bit floats do.
-impl<S: Simd, const BRAIN: bool> Unpack<S, PAIRS> for Halves<BRAIN> {
+impl<S: Simd, const IS_BF16: bool> Unpack<S, PAIRS> for Float16<IS_BF16> {
     const FORMAT: Format = Self::FORMAT;
     const SCALING: Scaling = Scaling::Whole { zero: 0 };
 

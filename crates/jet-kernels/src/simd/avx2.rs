@@ -3,12 +3,6 @@
 use std::arch::x86_64::*;
 
 use super::vectors::{MOST_LANES, Simd, instructions};
-use crate::scratch::Plain;
-
-// SAFETY: a vector of numbers.
-unsafe impl Plain for __m256 {}
-// SAFETY: a vector of numbers.
-unsafe impl Plain for __m256i {}
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Avx2<const VNNI: bool>(());
@@ -112,8 +106,8 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
             }
         };
 
-        fetch_near(address: *const u8) = _mm_prefetch::<_MM_HINT_T0>(address.cast());
-        fetch_far(address: *const u8) = _mm_prefetch::<_MM_HINT_T1>(address.cast());
+        prefetch_l1(address: *const u8) = _mm_prefetch::<_MM_HINT_T0>(address.cast());
+        prefetch_l2(address: *const u8) = _mm_prefetch::<_MM_HINT_T1>(address.cast());
     }
 }
 

@@ -4,12 +4,6 @@ use std::arch::x86_64::*;
 
 use super::avx2::Avx2;
 use super::vectors::{MOST_LANES, Simd, instructions};
-use crate::scratch::Plain;
-
-// SAFETY: a vector of numbers.
-unsafe impl Plain for __m512 {}
-// SAFETY: a vector of numbers.
-unsafe impl Plain for __m512i {}
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Avx512(());
@@ -104,8 +98,8 @@ impl Simd for Avx512 {
             }
         };
 
-        fetch_near(address: *const u8) = _mm_prefetch::<_MM_HINT_T0>(address.cast());
-        fetch_far(address: *const u8) = _mm_prefetch::<_MM_HINT_T1>(address.cast());
+        prefetch_l1(address: *const u8) = _mm_prefetch::<_MM_HINT_T0>(address.cast());
+        prefetch_l2(address: *const u8) = _mm_prefetch::<_MM_HINT_T1>(address.cast());
     }
 }
 

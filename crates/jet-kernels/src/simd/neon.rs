@@ -4,12 +4,6 @@ use std::arch::aarch64::*;
 use std::arch::asm;
 
 use super::vectors::{MOST_LANES, Simd, instructions};
-use crate::scratch::Plain;
-
-// SAFETY: a vector of numbers.
-unsafe impl Plain for float32x4_t {}
-// SAFETY: a vector of numbers.
-unsafe impl Plain for uint32x4_t {}
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Neon(());
@@ -89,9 +83,9 @@ impl Simd for Neon {
             (square[2], square[3]) = (vzip1q_u32(ac_high, bd_high), vzip2q_u32(ac_high, bd_high));
         };
 
-        fetch_near(address: *const u8) =
+        prefetch_l1(address: *const u8) =
             asm!("prfm pldl1keep, [{}]", in(reg) address, options(readonly, nostack));
-        fetch_far(address: *const u8) =
+        prefetch_l2(address: *const u8) =
             asm!("prfm pldl2keep, [{}]", in(reg) address, options(readonly, nostack));
     }
 }

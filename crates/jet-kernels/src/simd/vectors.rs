@@ -1,6 +1,6 @@
 //! What a set of vector instructions must offer.
 
-use crate::scratch::{Plain, bytes_of, bytes_of_mut};
+use bytemuck::{Pod, bytes_of, must_cast_slice_mut};
 
 pub(crate) const CACHE_LINE: usize = 64;
 pub(crate) const MOST_LANES: usize = 16;
@@ -9,9 +9,9 @@ pub(crate) const MOST_LANES: usize = 16;
 /// They are quick only within [`run`](Self::run), so all that lies between must be inlined.
 pub(crate) trait Simd: Copy + Send + Sync + 'static {
     /// `LANES` floats.
-    type F: Plain;
+    type F: Pod + Send + Sync;
     /// `LANES` words of 32 bits.
-    type I: Plain;
+    type I: Pod + Send + Sync;
     const LANES: usize;
     const REGISTERS: usize;
     /// Whether `dot_bytes` keeps two sums of 16 bits in a lane, which `widen_sums` must join before
@@ -70,43 +70,42 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
     /// Transposes the first `LANES` vectors.
     fn transpose(self, square: &mut [Self::I; MOST_LANES]);
 
-    /// Asks for a line, which may be at any address, to be brought to the first-level cache.
-    fn fetch_near(self, address: *const u8);
+    /// Prefetches a cache line, which may be at any address, into the first-level cache.
+    fn prefetch_l1(self, address: *const u8);
     /// The same for the second-level cache.
-    fn fetch_far(self, address: *const u8);
+    fn prefetch_l2(self, address: *const u8);
 
     #[inline(always)]
     fn bits(self, floats: Self::F) -> Self::I {
-        self.load(bytes_of(&[floats]))
+        self.load(bytes_of(&floats))
     }
 
     #[inline(always)]
     fn floats(self, bits: Self::I) -> Self::F {
-        self.load(bytes_of(&[bits]))
+        self.load(bytes_of(&bits))
     }
 
     /// The vector that `bytes` start with.
     #[inline(always)]
-    fn load<V: Plain>(self, bytes: &[u8]) -> V {
-        // SAFETY: the slice has been cut to the size of a `V`, for which any bits are valid.
-        unsafe { bytes[..size_of::<V>()].as_ptr().cast::<V>().read_unaligned() }
+    fn load<V: Pod>(self, bytes: &[u8]) -> V {
+        bytemuck::pod_read_unaligned(&bytes[..size_of::<V>()])
     }
 
     /// Copies as much of `vectors` as `numbers` has room for.
     #[inline(always)]
-    fn store<V: Plain, T: Plain>(self, vectors: V, numbers: &mut [T]) {
-        let to = bytes_of_mut(numbers);
+    fn store<V: Pod, T: Pod>(self, vectors: V, numbers: &mut [T]) {
+        let to = must_cast_slice_mut(numbers);
         match to.get_mut(..size_of::<V>()) {
-            Some(whole) => whole.copy_from_slice(bytes_of(&[vectors])),
+            Some(whole) => whole.copy_from_slice(bytes_of(&vectors)),
             None => store_part([vectors], to),
         }
     }
 }
 
-/// Apart, or the compiler would make both cases one call with a length.
+/// A function of its own, or the compiler would merge both cases into one copy of variable length.
 #[cold]
 #[inline(never)]
-fn store_part<V: Plain>(vectors: [V; 1], to: &mut [u8]) {
+fn store_part<V: Pod>(vectors: [V; 1], to: &mut [u8]) {
     to.copy_from_slice(&bytes_of(&vectors)[..to.len()]);
 }
 

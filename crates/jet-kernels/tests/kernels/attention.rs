@@ -4,7 +4,7 @@ use rand::seq::SliceRandom;
 
 use crate::formats::random_weights;
 use crate::numbers::{f16_value, noise, random_f16, seeded};
-use crate::{bits, crew, instruction_sets};
+use crate::{bits, instruction_sets, workspace};
 
 const HIDDEN: u16 = 0xFC00;
 const NAN: u16 = 0x7E00;
@@ -46,7 +46,7 @@ fn number(cache: Cache, cell: usize, head: usize, column: usize) -> f64 {
 fn attend(set: Instructions, inputs: AttentionInputs, threads: usize) -> Vec<f32> {
     let size = inputs.queries.positions * inputs.queries.heads * width(inputs.values);
     let mut output = vec![f32::NAN; size];
-    set.attention(inputs, &mut output, &crew(threads)).run();
+    set.attention(inputs, &mut output, &workspace(threads)).run();
     output
 }
 
@@ -69,11 +69,14 @@ fn plain(inputs: AttentionInputs) -> Vec<f64> {
             };
             let scores: Vec<_> = seen.iter().map(score).collect();
             let top = scores.iter().copied().fold(f64::MIN, f64::max);
-            let weights: Vec<_> = scores.iter().map(|score| (score - top).exp()).collect();
-            let total: f64 = weights.iter().sum();
+            let exponentials: Vec<_> = scores.iter().map(|score| (score - top).exp()).collect();
+            let total: f64 = exponentials.iter().sum();
             output.extend((0..width(values)).map(|column| -> f64 {
                 let value = |cell| number(values, cell, key_head, column);
-                seen.iter().zip(&weights).map(|(&cell, weight)| weight / total * value(cell)).sum()
+                seen.iter()
+                    .zip(&exponentials)
+                    .map(|(&cell, exponential)| exponential / total * value(cell))
+                    .sum()
             }));
         }
     }

@@ -7,7 +7,7 @@ mod numbers;
 mod product;
 mod row;
 
-use jet_kernels::{Crew, Instructions};
+use jet_kernels::{Instructions, Workspace};
 
 fn instruction_sets() -> Vec<Instructions> {
     let sets = Instructions::available();
@@ -16,10 +16,10 @@ fn instruction_sets() -> Vec<Instructions> {
     sets
 }
 
-fn crew(threads: usize) -> Crew {
-    let mut crew = Crew::default();
-    crew.of(threads);
-    crew
+fn workspace(threads: usize) -> Workspace {
+    let mut workspace = Workspace::default();
+    workspace.for_threads(threads);
+    workspace
 }
 
 fn bits(values: &[f32]) -> Vec<u32> {

@@ -1,4 +1,4 @@
-use jet_kernels::{Curve, RowOperation};
+use jet_kernels::{Nonlinearity, RowOperation};
 use rand::Rng;
 
 use crate::instruction_sets;
@@ -15,17 +15,17 @@ fn plain(operation: RowOperation, row: &[f64], other: &[f64], at: usize) -> f64 
             let square = row.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / count;
             (x - centre) / (square + f64::from(epsilon)).sqrt()
         }
-        RowOperation::Activate { curve, gates } => {
+        RowOperation::Activate { function, gates } => {
             let inner = std::f64::consts::FRAC_2_PI.sqrt() * (x + 0.044_715 * x.powi(3));
-            let bent = match curve {
-                Curve::Silu => x / (1.0 + (-x).exp()),
-                Curve::Gelu => 0.5 * x * (1.0 + inner.tanh()),
+            let bent = match function {
+                Nonlinearity::Silu => x / (1.0 + (-x).exp()),
+                Nonlinearity::Gelu => 0.5 * x * (1.0 + inner.tanh()),
             };
             if gates { bent * other[at] } else { bent }
         }
-        RowOperation::Rotate { head_width, by_halves } => {
+        RowOperation::Rope { head_width, is_neox } => {
             let (within, pairs) = (at % head_width, other.len() / 2);
-            let (pair, is_second, apart) = match by_halves {
+            let (pair, is_second, apart) = match is_neox {
                 true => (within % pairs, within >= pairs, pairs),
                 false => (within / 2, within % 2 == 1, 1),
             };
@@ -48,9 +48,9 @@ fn every_operation_equals_a_plain_loop_at_any_width_and_size() {
     for flag in [false, true] {
         operations.extend([
             RowOperation::Normalise { centres: flag, epsilon: 1e-5 },
-            RowOperation::Activate { curve: Curve::Silu, gates: flag },
-            RowOperation::Activate { curve: Curve::Gelu, gates: flag },
-            RowOperation::Rotate { head_width: 42, by_halves: flag },
+            RowOperation::Activate { function: Nonlinearity::Silu, gates: flag },
+            RowOperation::Activate { function: Nonlinearity::Gelu, gates: flag },
+            RowOperation::Rope { head_width: 42, is_neox: flag },
         ]);
     }
     let mut random = seeded();
@@ -58,7 +58,7 @@ fn every_operation_equals_a_plain_loop_at_any_width_and_size() {
         for (width, size) in [(1, 1.0), (31, 1e-3), (33, 6.0), (100, 300.0), (2049, 2.0)] {
             for &operation in &operations {
                 let [width, others] = match operation {
-                    RowOperation::Rotate { head_width, .. } => {
+                    RowOperation::Rope { head_width, .. } => {
                         [width * head_width, 2 + 2 * (width % 21)]
                     }
                     _ => [width; 2],

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use jet_kernels::{AttentionInputs, Cache, Computation, Crew, Instructions};
+use jet_kernels::{AttentionInputs, Cache, Computation, Instructions, Workspace};
 use llama_cpp_sys_2 as sys;
 
 use super::cell_ages::CellAges;
@@ -52,7 +52,7 @@ impl Attention {
         &'a self,
         instructions: Instructions,
         wanted: Option<&'a [bool]>,
-        crew: &'a Crew,
+        workspace: &'a Workspace,
     ) -> Computation<'a> {
         // SAFETY: `of` checked the types and the layout. ggml never lets attention's output share
         // memory with its sources, or with what they are views of.
@@ -69,7 +69,7 @@ impl Attention {
                 wanted,
             };
             let output = slice::from_raw_parts_mut(self.node.data().cast(), self.node.count());
-            instructions.attention(inputs, output, crew)
+            instructions.attention(inputs, output, workspace)
         }
     }
 }

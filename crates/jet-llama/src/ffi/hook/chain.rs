@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jet_kernels::{Curve, Instructions, RowOperation};
+use jet_kernels::{Instructions, Nonlinearity, RowOperation};
 use llama_cpp_sys_2 as sys;
 
 use super::float_rows::FloatRows;
@@ -124,7 +124,7 @@ impl Chain {
 fn operation_of(node: Tensor) -> Option<RowOperation> {
     let parameters = node.parameters();
     let [first, second, ..] = parameters;
-    let activate = |curve, gates| RowOperation::Activate { curve, gates };
+    let activate = |function, gates| RowOperation::Activate { function, gates };
     let normalise = |centres| RowOperation::Normalise { centres, epsilon: float(first) };
     // With each goes the number of parameters that it understands.
     let (operation, known) = match (node.operation(), first as _) {
@@ -135,10 +135,10 @@ fn operation_of(node: Tensor) -> Option<RowOperation> {
         }
         (sys::GGML_OP_RMS_NORM, _) => (normalise(false), 1),
         (sys::GGML_OP_NORM, _) => (normalise(true), 1),
-        (sys::GGML_OP_UNARY, sys::GGML_UNARY_OP_SILU) => (activate(Curve::Silu, false), 1),
-        (sys::GGML_OP_UNARY, sys::GGML_UNARY_OP_GELU) => (activate(Curve::Gelu, false), 1),
-        (sys::GGML_OP_GLU, sys::GGML_GLU_OP_SWIGLU) => (activate(Curve::Silu, true), 1),
-        (sys::GGML_OP_GLU, sys::GGML_GLU_OP_GEGLU) => (activate(Curve::Gelu, true), 1),
+        (sys::GGML_OP_UNARY, sys::GGML_UNARY_OP_SILU) => (activate(Nonlinearity::Silu, false), 1),
+        (sys::GGML_OP_UNARY, sys::GGML_UNARY_OP_GELU) => (activate(Nonlinearity::Gelu, false), 1),
+        (sys::GGML_OP_GLU, sys::GGML_GLU_OP_SWIGLU) => (activate(Nonlinearity::Silu, true), 1),
+        (sys::GGML_OP_GLU, sys::GGML_GLU_OP_GEGLU) => (activate(Nonlinearity::Gelu, true), 1),
         _ => return None,
     };
     unset(&parameters[known..]).then_some(operation)

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use jet_kernels::{
-    Activations, Computation, Crew, Fill, Format, Input, Instructions, Route, SharedSlice, Weights,
+    Activations, Computation, Fill, Format, Input, Instructions, Route, SharedSlice, Weights,
+    Workspace,
 };
 use llama_cpp_sys_2 as sys;
 use memmap2::MmapMut;
@@ -110,7 +111,7 @@ impl Product {
         instructions: Instructions,
         wanted: Option<&[bool]>,
         activations: &'a mut Activations,
-        crew: &'a Crew,
+        workspace: &'a Workspace,
     ) -> Computation<'a> {
         // SAFETY: `of` checked the types and the layout. The output shares no memory with the
         // weights. It may with the chain's tensors, but the kernel gives each row of the chain to
@@ -121,7 +122,7 @@ impl Product {
             });
             let input = (Input { rows: self.input.count, fill }, activations);
             let output = SharedSlice::from_raw_parts(self.node.data().cast(), self.node.count());
-            instructions.product(self.weights(), input, &self.routes(wanted), output, crew)
+            instructions.product(self.weights(), input, &self.routes(wanted), output, workspace)
         }
     }
 }

@@ -7,7 +7,7 @@ use jet_kernels::RowOperation;
 use super::tensor::{Tensor, float, unset};
 
 /// `GGML_ROPE_TYPE_NEOX`, which the bindings leave out.
-const BY_HALVES: i32 = 2;
+const ROPE_TYPE_NEOX: i32 = 2;
 
 /// A node's parameters, its positions, and any divisors of its frequencies.
 type Key = ([i32; 16], Tensor, Option<Tensor>);
@@ -26,12 +26,12 @@ impl Rotations {
             return None;
         };
         let [head_width, _, tokens, 1] = node.sizes() else { return None };
-        let by_halves = mode == BY_HALVES;
+        let is_neox = mode == ROPE_TYPE_NEOX;
         let turned = usize::try_from(turned).ok().filter(|it| (2..=head_width).contains(it))?;
-        if !(unset(&rest) && (by_halves || mode == 0) && positions.count() == tokens) {
+        if !(unset(&rest) && (is_neox || mode == 0) && positions.count() == tokens) {
             return None;
         }
-        let operation = RowOperation::Rotate { head_width, by_halves };
+        let operation = RowOperation::Rope { head_width, is_neox };
         if let Some((_, turns)) = self.0.iter().find(|(known, _)| *known == key) {
             return Some((operation, turns.clone()));
         }

@@ -1,6 +1,6 @@
 //! What Jet runs in the place of one or more nodes.
 
-use jet_kernels::{Activations, Computation, Crew, Instructions};
+use jet_kernels::{Activations, Computation, Instructions, Workspace};
 
 use super::attention::Attention;
 use super::cast::Cast;
@@ -33,20 +33,22 @@ impl Step {
         instructions: Instructions,
         wanted: Option<&'a [bool]>,
         activations: &'a mut Activations,
-        crew: &'a Crew,
+        workspace: &'a Workspace,
     ) -> Computation<'a> {
-        // SAFETY: the caller vouches for the node, and the crew gives each row to one thread.
+        // SAFETY: the caller vouches for the node, and the workspace gives each row to one thread.
         unsafe {
             match self {
                 Self::Chain(chain) => {
                     let run = move |row, values: &mut [f32]| chain.run(instructions, row, values);
-                    crew.for_each_row(chain.source.count, chain.source.width, run)
+                    workspace.for_each_row(chain.source.count, chain.source.width, run)
                 }
                 Self::Product(product) => {
-                    product.computation(instructions, wanted, activations, crew)
+                    product.computation(instructions, wanted, activations, workspace)
                 }
-                Self::Attention(attention) => attention.computation(instructions, wanted, crew),
-                Self::Cast(cast) => cast.computation(crew),
+                Self::Attention(attention) => {
+                    attention.computation(instructions, wanted, workspace)
+                }
+                Self::Cast(cast) => cast.computation(workspace),
             }
         }
     }

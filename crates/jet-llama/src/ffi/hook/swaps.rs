@@ -4,7 +4,7 @@ use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};
 use std::sync::Arc;
 
-use jet_kernels::{Activations, Crew, Instructions};
+use jet_kernels::{Activations, Instructions, Workspace};
 use llama_cpp_sys_2 as sys;
 
 use super::cell_ages::CellAges;
@@ -39,7 +39,7 @@ struct State {
     replacer: Option<Replacer>,
     ages: CellAges,
     activations: Activations,
-    crew: Crew,
+    workspace: Workspace,
 }
 
 impl Swaps {
@@ -133,10 +133,15 @@ unsafe extern "C" fn run(
     unsafe {
         let (swaps, Some(node)) = (&*swaps.cast::<Swaps>(), Tensor::new(node)) else { return };
         swaps.running.run(thread, threads, |threads| {
-            let State { plan, is_spent, activations, crew, .. } = &mut *swaps.state.get();
+            let State { plan, is_spent, activations, workspace, .. } = &mut *swaps.state.get();
             *is_spent = true;
             let (step, wanted) = (&plan.steps[step_of(node)].1, plan.unread_rows.wanted(node));
-            step.computation(swaps.instructions, wanted, activations, crew.of(threads))
+            step.computation(
+                swaps.instructions,
+                wanted,
+                activations,
+                workspace.for_threads(threads),
+            )
         });
     }
 }

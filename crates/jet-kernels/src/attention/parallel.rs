@@ -3,18 +3,18 @@
 use super::inputs::AttentionInputs;
 use super::tile::Tile;
 use super::visible::Visible;
-use crate::computation::{Computation, Crew};
+use crate::computation::{Computation, Workspace};
 use crate::instructions::{Instructions, with_simd};
 use crate::shared_slice::SharedSlice;
 use crate::simd::Simd;
 
-/// A pass of so few tokens is usually one of thoughts side by side, which each see other cells. A
-/// tile visits all that any of its tokens sees, so it is then only one vector wide.
+/// A pass of so few tokens is usually generating for several sequences, which see different cells.
+/// A tile visits every cell that any of its tokens sees, so it is then only one vector wide.
 const MOST_TOKENS_OF_NARROW_TILES: usize = 48;
 
 impl Instructions {
-    /// The computation of setting `output` to a row of weighted values for each token, and within
-    /// that for each head of the queries. A token that sees no cell, or is not wanted, gets zeros.
+    /// The computation of setting `output` to the attention of each token, and within
+    /// that of each head of the queries. A token that sees no cell, or is not wanted, gets zeros.
     ///
     /// # Panics
     /// If a width is not [taken](super::Cache::takes_width), or the sizes do not fit each other.
@@ -23,7 +23,7 @@ impl Instructions {
         self,
         inputs: AttentionInputs<'a>,
         output: &'a mut [f32],
-        crew: &'a Crew,
+        workspace: &'a Workspace,
     ) -> Computation<'a> {
         assert!(inputs.agree(), "the sizes of attention's inputs do not fit each other");
         let token_size = inputs.queries.heads.strict_mul(inputs.values.width());
@@ -35,7 +35,7 @@ impl Instructions {
                 false => output.fill(0.0),
             }
         }
-        with_simd!(self, simd => start(simd, inputs, &tokens, output, crew))
+        with_simd!(self, simd => start(simd, inputs, &tokens, output, workspace))
     }
 }
 
@@ -44,17 +44,17 @@ fn start<'a, S: Simd>(
     inputs: AttentionInputs<'a>,
     tokens: &[usize],
     output: &'a mut [f32],
-    crew: &'a Crew,
+    workspace: &'a Workspace,
 ) -> Computation<'a> {
     let group = inputs.queries.heads / inputs.keys.units.heads;
     let lanes =
         tokens.iter().flat_map(|&token| (0..group).map(move |head| (token, head))).collect();
     if tokens.len() <= MOST_TOKENS_OF_NARROW_TILES {
-        tiles::<S, 1, 8>(simd, inputs, lanes, output, crew)
+        tiles::<S, 1, 8>(simd, inputs, lanes, output, workspace)
     } else if S::REGISTERS >= 32 {
-        tiles::<S, 3, 8>(simd, inputs, lanes, output, crew)
+        tiles::<S, 3, 8>(simd, inputs, lanes, output, workspace)
     } else {
-        tiles::<S, 3, 4>(simd, inputs, lanes, output, crew)
+        tiles::<S, 3, 4>(simd, inputs, lanes, output, workspace)
     }
 }
 
@@ -63,12 +63,12 @@ fn tiles<'a, S: Simd, const VECTORS: usize, const GROUP: usize>(
     inputs: AttentionInputs<'a>,
     lanes: Vec<(usize, usize)>,
     output: &'a mut [f32],
-    crew: &'a Crew,
+    workspace: &'a Workspace,
 ) -> Computation<'a> {
     let (key_heads, width) = (inputs.keys.units.heads, inputs.values.width());
-    let phase = crew.phase(lanes.len().div_ceil(VECTORS * S::LANES) * key_heads);
+    let phase = workspace.phase(lanes.len().div_ceil(VECTORS * S::LANES) * key_heads);
     let output = SharedSlice::new(output);
-    crew.computation(move |room| {
+    workspace.computation(move |buffers| {
         let mut last = None;
         let row = |token: usize, head: usize| {
             // SAFETY: each token and head is in one unit, and the phase gave that to this thread.
@@ -94,7 +94,7 @@ fn tiles<'a, S: Simd, const VECTORS: usize, const GROUP: usize>(
                             visible,
                             key_head,
                         }
-                        .attend(room, row);
+                        .attend(buffers, row);
                     },
                 );
             }

@@ -1,4 +1,4 @@
-//! How threads share a product: they round the input by rows, then multiply by panels of weights.
+//! How threads share a product: they quantise the input by rows, then multiply by panels of weights.
 
 use std::marker::PhantomData;
 
@@ -7,14 +7,14 @@ use super::format::Format;
 use super::multiplication::{Group, Multiplication};
 use super::operands::{Input, Route, Weights};
 use super::packing::Panels;
-use super::unpack::{F32, Halves, KNibbles, Nibbles, Q6K, Q8_0, Unpack};
-use crate::computation::{Computation, Crew};
+use super::unpack::{F32, Float16, KNibbles, Nibbles, Q6K, Q8_0, Unpack};
+use crate::computation::{Computation, Workspace};
 use crate::instructions::{Instructions, with_simd};
 use crate::scratch::Scratch;
 use crate::shared_slice::SharedSlice;
 use crate::simd::Simd;
 
-/// The input of a product, as it was rounded for the weights. The next product may use it again.
+/// The input of a product, as it was quantised for the weights. The next product may use it again.
 #[derive(Default)]
 pub struct Activations {
     chunks: Scratch,
@@ -35,16 +35,22 @@ impl Instructions {
         (input, activations): (Input<'a>, &'a mut Activations),
         routes: &[Option<Route>],
         output: SharedSlice<'a, f32>,
-        crew: &'a Crew,
+        workspace: &'a Workspace,
     ) -> Computation<'a> {
         let Weights { format, rows, columns, .. } = weights;
-        assert!(rows > 0 && columns > 0 && columns.is_multiple_of(format.group().0), "weights");
+        assert!(rows > 0 && columns > 0 && format.fits(columns), "weights");
         let matrices = weights.matrices();
         let fits = |route: &Route| route.matrix < matrices && route.input < input.rows;
         assert!(routes.iter().flatten().all(fits), "routes");
         assert_eq!(Some(output.length()), routes.len().checked_mul(rows), "output");
-        let job =
-            Job { weights, input, activations, groups: groups(routes, matrices), output, crew };
+        let job = Job {
+            weights,
+            input,
+            activations,
+            groups: groups(routes, matrices),
+            output,
+            workspace,
+        };
         with_simd!(self, simd => job.start(simd))
     }
 }
@@ -68,17 +74,17 @@ struct Job<'a> {
     activations: &'a mut Activations,
     groups: Vec<Group>,
     output: SharedSlice<'a, f32>,
-    crew: &'a Crew,
+    workspace: &'a Workspace,
 }
 
 impl<'a> Job<'a> {
     fn start<S: Simd>(self, simd: S) -> Computation<'a> {
         match self.weights.format {
             Format::F32 => self.with::<S, F32, FLOATS>(simd),
-            Format::F16 if S::HAS_QUICK_PAIRS => self.with::<S, Halves<false>, PAIRS>(simd),
-            Format::F16 => self.with::<S, Halves<false>, FLOATS>(simd),
-            Format::BF16 if S::HAS_QUICK_PAIRS => self.with::<S, Halves<true>, PAIRS>(simd),
-            Format::BF16 => self.with::<S, Halves<true>, FLOATS>(simd),
+            Format::F16 if S::HAS_QUICK_PAIRS => self.with::<S, Float16<false>, PAIRS>(simd),
+            Format::F16 => self.with::<S, Float16<false>, FLOATS>(simd),
+            Format::BF16 if S::HAS_QUICK_PAIRS => self.with::<S, Float16<true>, PAIRS>(simd),
+            Format::BF16 => self.with::<S, Float16<true>, FLOATS>(simd),
             Format::Q8_0 if S::HAS_NARROW_SUMS => self.with::<S, Q8_0, PAIRS>(simd),
             Format::Q8_0 => self.with::<S, Q8_0, BYTES>(simd),
             Format::Q5_0 => self.with::<S, Nibbles<5, false>, BYTES>(simd),
@@ -92,7 +98,7 @@ impl<'a> Job<'a> {
     }
 
     fn with<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize>(self, simd: S) -> Computation<'a> {
-        let Self { weights, input, activations, groups, output, crew } = self;
+        let Self { weights, input, activations, groups, output, workspace } = self;
         let wanted = Some((input.rows, weights.columns, WORDS, U::SCALING));
         assert!(input.fill.is_some() || activations.held == wanted, "activations");
         activations.held = wanted;
@@ -105,20 +111,20 @@ impl<'a> Job<'a> {
             unpack: PhantomData,
         };
         let panels = work.panels.per_matrix();
-        let rounding = crew.phase(input.rows);
-        let multiplying = crew.phase(groups.len() * panels);
-        crew.computation(move |room| {
+        let quantising = workspace.phase(input.rows);
+        let multiplying = workspace.phase(groups.len() * panels);
+        workspace.computation(move |buffers| {
             if let Some(fill) = &input.fill {
-                let values = room[0].take(chunks * CHUNK);
+                let values = buffers[0].take(chunks * CHUNK);
                 values.fill(0.0);
-                rounding.share(|rows| {
+                quantising.share(|rows| {
                     for row in rows {
                         fill(row, &mut values[..weights.columns]);
                         // SAFETY: the phase gave this row to this thread alone.
-                        unsafe { work.round(row, values) };
+                        unsafe { work.quantise(row, values) };
                     }
                 });
-                rounding.wait();
+                quantising.wait();
             }
             multiplying.share(|mut units| {
                 while !units.is_empty() {
@@ -128,9 +134,9 @@ impl<'a> Job<'a> {
                     let (next_group, next) =
                         (groups.get(units.start / panels), units.start % panels);
                     let next = next_group.and_then(|it| it.matrix).unwrap_or(0) * panels + next;
-                    // SAFETY: the rounding is over, and the phase gave these panels of this group
+                    // SAFETY: all rows are quantised, and the phase gave these panels of this group
                     // to this thread alone.
-                    unsafe { work.multiply(group, first..first + count, next, room) };
+                    unsafe { work.multiply(group, first..first + count, next, buffers) };
                 }
             });
         })
