@@ -2,17 +2,17 @@
 
 mod ffi;
 mod gather;
-mod kernel_counts;
 mod logits;
 #[cfg(feature = "vision")]
 mod picture;
 mod runtime;
 
 pub use ffi::device::{Gpu, gpus};
-pub use ffi::gguf::{GgufValue, GgufWriter, TensorLayout, TensorType};
+pub use ffi::gguf::{GgufValue, GgufWriter, TensorLayout};
 pub use ffi::model::{Facts, Kernels, Model, Placement};
 #[cfg(feature = "vision")]
 pub use ffi::projector::Projector;
+pub use jet_kernels::Format as TensorType;
 #[cfg(feature = "vision")]
 pub use picture::Picture;
 pub use runtime::{LayerPasses, LlamaRuntime, Options};

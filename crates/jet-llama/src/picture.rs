@@ -1,12 +1,13 @@
 //! An image laid out for one model, which keeps its embeddings once they are computed.
 
+use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
 use jet_core::Error;
 use jet_core::plan::{self, ImagePart, Symbol};
 use jet_core::prompt::Vocabulary;
 
-use crate::ffi::context::Context;
+use crate::ffi::context::{Context, require};
 use crate::ffi::projector::{Chunk, Projector, Tile};
 
 /// An image as a stretch of prompt.
@@ -53,26 +54,31 @@ impl Picture {
     pub fn image_tokens(&self) -> usize {
         self.tiles.iter().map(|(tile, _)| tile.cells).sum()
     }
+}
 
-    /// Evaluates one part, and says whether that was the image's first time through the encoder.
-    pub(crate) fn decode(
-        &self,
-        context: &mut Context,
-        part: usize,
-        sequence: i32,
-        position: usize,
-    ) -> Result<bool, Error> {
-        let is_new = self.tiles.iter().all(|(_, embeddings)| embeddings.get().is_none());
-        let (tile, embeddings) = &self.tiles[part];
-        let embeddings = match embeddings.get() {
-            Some(embeddings) => embeddings,
-            None => {
-                let encoded = self.projector.encode(tile)?;
-                embeddings.get_or_init(|| encoded)
-            }
-        };
-        self.projector.decode(context, tile, embeddings, sequence, position).map(|()| is_new)
-    }
+/// Evaluates a part of one of the pictures. Returns whether this was that picture's first time
+/// through the vision encoder.
+pub(crate) fn decode(
+    context: &mut Context,
+    pictures: &[Arc<dyn plan::Picture>],
+    part: ImagePart,
+    sequence: i32,
+    position: usize,
+) -> Result<bool, Error> {
+    let mut ours = pictures.iter().filter_map(|it| (&**it as &dyn Any).downcast_ref::<Picture>());
+    let Some(Picture { tiles, projector, .. }) = ours.find(|it| it.hash == part.image) else {
+        return require(false, "images").map(|()| false);
+    };
+    let is_new = tiles.iter().all(|(_, embeddings)| embeddings.get().is_none());
+    let (tile, embeddings) = &tiles[part.part as usize];
+    let embeddings = match embeddings.get() {
+        Some(embeddings) => embeddings,
+        None => {
+            let encoded = projector.encode(tile)?;
+            embeddings.get_or_init(|| encoded)
+        }
+    };
+    projector.decode(context, tile, embeddings, sequence, position).map(|()| is_new)
 }
 
 impl plan::Picture for Picture {

@@ -1,24 +1,25 @@
 //! Runs plans on llama.cpp.
+//!
+//! All sequences share llama.cpp's unified KV cache. There a fork only edits metadata and a token
+//! can belong to many sequences, so one decode evaluates a whole tree.
 
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jet_core::plan::{
-    Entry, ImagePart, Limits, Picture, Read, Reading, Runtime, Sequence, Step, Taps,
-};
+use jet_core::plan::{Limits, Picture, Reading, Runtime, Sequence, Step, Taps};
 use jet_core::{Error, ErrorCode};
 
-use crate::ffi::context::{BatchToken, Context, Shape, require};
+use crate::ffi::context::{Context, Shape, StatePart, require};
 use crate::ffi::workers::Workers;
-use crate::{Model, gather, logits};
+use crate::{Model, gather};
 
 const MOST_SEQUENCE_IDS: usize = 256;
 const DEFAULT_BATCH_TOKENS: usize = 512;
 /// What the default number of output rows may take. llama.cpp holds them twice.
 const DEFAULT_LOGITS_BYTES: usize = 48 << 20;
-/// In a cache of more cells, attention sets the pace. More rows then gain little, and take memory
-/// just when the cache does too.
+/// In a cache of more cells, attention takes most of the time. More output rows then gain little,
+/// and would need memory just when the cache needs it too.
 const MOST_CELLS_OF_SMALL_CACHE: usize = 4096;
 const LOGITS_BYTES_WITH_LARGE_CACHE: usize = 32 << 20;
 /// Each sequence of a hybrid model holds a whole recurrent state, often tens of megabytes.
@@ -152,19 +153,20 @@ impl LlamaRuntime {
     }
 
     /// Gives a sequence's other ids all that its first has.
-    fn fill_twins(&self, context: &mut Context, sequence: Sequence) -> Result<(), Error> {
+    fn copy_to_other_ids(&self, context: &mut Context, sequence: Sequence) -> Result<(), Error> {
         let first = self.ids(sequence).start;
-        self.ids(sequence).skip(1).try_for_each(|twin| {
-            context.truncate(twin, 0)?;
-            context.fork(first, twin, None)
+        self.ids(sequence).skip(1).try_for_each(|other| {
+            context.truncate(other, 0)?;
+            context.fork(first, other, None)
         })
     }
 
     fn fork(&self, context: &mut Context, from: i32, to: i32, end: usize) -> Result<(), Error> {
-        // Its cache aborts on a range. It also puts a fork's copying off until the next decode, by
-        // when the plan may have changed either sequence.
+        // DeepSeek V4 has a cache for each sequence. llama.cpp aborts on forking part of one, and
+        // defers a whole fork until the next decode, when the plan may have changed either side.
         if self.model.facts().architecture == "deepseek4" {
-            return context.copy(from, to);
+            let state = context.save(from, StatePart::Whole)?;
+            return context.restore(to, StatePart::Whole, &state);
         }
         context.fork(from, to, Some(end))
     }
@@ -175,91 +177,26 @@ impl LlamaRuntime {
     fn save(&self, context: &mut Context, sequence: Sequence) -> Result<Vec<u8>, Error> {
         let id = self.ids(sequence).start;
         if self.spare_ids() == 0 {
-            return context.save(id);
+            return context.save(id, StatePart::Recurrent);
         }
         let spare = context.shape().sequences as i32 - 1;
         context.fork(id, spare, Some(0))?;
-        let state = context.save(spare)?;
+        let state = context.save(spare, StatePart::Recurrent)?;
         context.truncate(spare, 0).map(|()| state)
     }
 
-    /// Also returns the time that went into the host's softmax.
-    fn decode(
-        &self,
-        context: &mut Context,
-        entries: &[Entry],
-    ) -> Result<(Vec<Reading>, Duration), Error> {
-        let token = |entry: &Entry| BatchToken {
-            token: entry.token,
-            position: entry.position,
-            sequences: entry.sequences.iter().flat_map(|&sequence| self.ids(sequence)).collect(),
-            is_output: entry.read.is_some(),
-        };
-        let mut batch: Vec<_> = entries.iter().map(token).collect();
-        let gather = context.gather_width().and_then(|width| gather::tokens(entries, width));
-        let (mut readings, mut host_time) = (Vec::new(), Duration::ZERO);
-        context.decode(&mut batch, gather.as_deref(), |index, values| {
-            let started = Instant::now();
-            readings.push(match (&entries[index].read, &gather) {
-                (Some(Read::Tokens(tokens)), Some(gathered)) => {
-                    let value = |token| values[gathered.partition_point(|&other| other < token)];
-                    tokens.iter().map(|&token| (token, value(token))).collect()
-                }
-                (Some(wanted), _) => logits::read(values, wanted),
-                (None, _) => return,
-            });
-            host_time += started.elapsed();
-        })?;
-        Ok((readings, host_time))
-    }
-
-    #[cfg(feature = "vision")]
-    fn decode_image(
-        &mut self,
-        context: &mut Context,
-        (part, pictures): (ImagePart, &[Arc<dyn Picture>]),
-        sequence: Sequence,
-        position: usize,
-    ) -> Result<(), Error> {
-        let picture = pictures
-            .iter()
-            .filter_map(|it| (&**it as &dyn std::any::Any).downcast_ref::<crate::Picture>())
-            .find(|picture| picture.hash() == part.image);
-        let Some(picture) = picture else { return require(false, "images") };
-        let first = self.ids(sequence).start;
-        let was_encoded = picture.decode(context, part.part as usize, first, position)?;
-        self.images_encoded += u64::from(was_encoded);
-        self.fill_twins(context, sequence)
-    }
-
-    #[cfg(not(feature = "vision"))]
-    fn decode_image(
-        &mut self,
-        _: &mut Context,
-        _: (ImagePart, &[Arc<dyn Picture>]),
-        _: Sequence,
-        _: usize,
-    ) -> Result<(), Error> {
-        require(false, "images")
-    }
-
-    /// Has `evaluate` send so many cells through the model, as far as the taps say.
-    fn pass<T>(
-        &mut self,
-        context: &mut Context,
-        cells: usize,
-        evaluate: impl FnOnce(&mut Self, &mut Context) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let taps = self.taps.clone();
-        let (done, states) = context.tapped(&taps, cells, |context| evaluate(self, context))?;
+    /// Collects the hidden states of a pass of so many cells, and counts it.
+    fn end_pass(&mut self, context: &mut Context, cells: usize) -> Result<(), Error> {
+        let states = context.end_tap()?;
         self.hidden_states.resize(states.len(), Vec::new());
         self.hidden_states.iter_mut().zip(states).for_each(|(all, new)| all.extend(new));
         let layers = self.model.facts().layers as usize;
         self.layer_passes.all += (cells * layers) as u64;
-        self.layer_passes.skipped += (cells * taps.depth().map_or(0, |it| layers - it)) as u64;
-        Ok(done)
+        self.layer_passes.skipped += (cells * self.taps.depth().map_or(0, |it| layers - it)) as u64;
+        Ok(())
     }
 
+    #[cfg_attr(not(feature = "vision"), expect(unused_variables))]
     fn run_on(
         &mut self,
         context: &mut Context,
@@ -277,18 +214,24 @@ impl LlamaRuntime {
                 let width = context.gather_width();
                 let runs = entries.chunk_by(|a, b| in_any_order || a.sequences == b.sequences);
                 for entries in runs.flat_map(|run| gather::batches(run, width)) {
-                    let (read, time) = self.pass(context, entries.len(), |this, context| {
-                        this.decode(context, entries)
-                    })?;
+                    context.begin_tap(&self.taps, entries.len());
+                    let (read, time) = context.decode(entries, |sequence| self.ids(sequence))?;
+                    self.end_pass(context, entries.len())?;
                     readings.extend(read);
                     host_time += time;
                 }
             }
+            #[cfg(feature = "vision")]
             Step::Image { sequence, position, part, .. } => {
-                self.pass(context, part.cells as usize, |this, context| {
-                    this.decode_image(context, (part, pictures), sequence, position)
-                })?;
+                let first = self.ids(sequence).start;
+                context.begin_tap(&self.taps, part.cells as usize);
+                let is_new = crate::picture::decode(context, pictures, part, first, position)?;
+                self.images_encoded += u64::from(is_new);
+                self.copy_to_other_ids(context, sequence)?;
+                self.end_pass(context, part.cells as usize)?;
             }
+            #[cfg(not(feature = "vision"))]
+            Step::Image { .. } => require(false, "images")?,
             Step::Fork { from, to, end } => {
                 self.ids(to)
                     .try_for_each(|to| self.fork(context, self.ids(from).start, to, end))?;
@@ -299,9 +242,10 @@ impl LlamaRuntime {
             Step::Save { sequence } => self.saved_states.push(self.save(context, sequence)?),
             Step::Restore { sequence, end } => {
                 let id = self.ids(sequence).start;
-                context.restore(id, self.saved_states.last().map_or(&[], Vec::as_slice))?;
+                let state = self.saved_states.last().map_or(&[][..], Vec::as_slice);
+                context.restore(id, StatePart::Recurrent, state)?;
                 context.truncate(id, end)?;
-                self.fill_twins(context, sequence)?;
+                self.copy_to_other_ids(context, sequence)?;
             }
             Step::Discard => require(self.saved_states.pop().is_some(), "saved states")?,
         }

@@ -1,33 +1,40 @@
-//! A low-rank adapter, which llama.cpp adds to a model's products.
+//! A LoRA adapter, which llama.cpp adds to a model's matrix products.
 
+use std::ffi::CStr;
 use std::ops::Range;
 use std::ptr::NonNull;
 
 use jet_core::{Error, ErrorCode};
 use llama_cpp_sys_2 as sys;
 
-use super::header::Header;
 use super::library::explained;
 
-/// The layers, counted from 0, whose feed-forward blocks the adapter in a GGUF file does without.
-pub(super) fn skipped_blocks(file: &[u8]) -> Result<Range<usize>, Error> {
-    let header = Header::parse(file)?;
-    let number = |key| header.number(key).unwrap_or(0) as usize;
-    Ok(number("jet.skipped_feed_forward.start")..number("jet.skipped_feed_forward.end"))
+/// It lives as long as its model, which frees it.
+pub(super) struct Adapter {
+    pub raw: NonNull<sys::llama_adapter_lora>,
+    /// The layers, counted from 0, whose feed-forward blocks it was trained without.
+    pub skipped_blocks: Range<usize>,
 }
 
-/// Loads a GGUF file's adapter. The model frees it.
+/// Loads the adapter in a GGUF file.
 ///
 /// # Safety
 /// `model` is live and has its weights, and nothing else is using it.
-pub(super) unsafe fn load(
-    model: *mut sys::llama_model,
-    file: &[u8],
-) -> Result<NonNull<sys::llama_adapter_lora>, Error> {
+pub(super) unsafe fn load(model: *mut sys::llama_model, file: &[u8]) -> Result<Adapter, Error> {
     // SAFETY: the caller vouches for the model.
-    explained(ErrorCode::ModelUnavailable, "cannot load the adapter", || unsafe {
+    let raw = explained(ErrorCode::ModelUnavailable, "cannot load the adapter", || unsafe {
         NonNull::new(read(model, file)?)
-    })
+    })?;
+    let number = |key: &CStr| {
+        let mut text = [0_u8; 16];
+        let buffer = text.as_mut_ptr().cast();
+        // SAFETY: the adapter is live, and the buffer comes with its length.
+        unsafe { sys::llama_adapter_meta_val_str(raw.as_ptr(), key.as_ptr(), buffer, text.len()) };
+        CStr::from_bytes_until_nul(&text).ok()?.to_str().ok()?.parse().ok()
+    };
+    let start = number(c"jet.skipped_feed_forward.start").unwrap_or(0);
+    let end = number(c"jet.skipped_feed_forward.end").unwrap_or(0);
+    Ok(Adapter { raw, skipped_blocks: start..end })
 }
 
 /// From memory, so that Jet runs where it may write nothing.

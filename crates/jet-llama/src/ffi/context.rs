@@ -1,10 +1,12 @@
 //! A llama.cpp context: the cache, and decoding into it.
 
+use std::ops::Range;
 use std::ptr::{NonNull, null_mut};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use jet_core::plan::{Taps, Token};
-use jet_core::{Error, ErrorCode};
+use jet_core::plan::{Entry, Read, Reading, Sequence, Taps, Token};
+use jet_core::{Error, ErrorCode, failure};
 use llama_cpp_sys_2 as sys;
 
 use super::hook::Hook;
@@ -12,10 +14,15 @@ use super::library::explained;
 use super::model::{CELL_PADDING, Model};
 use super::readout::DeviceReadout;
 use super::workers::Workers;
+use crate::{gather, logits};
 
-/// `LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY` of llama.h, which the bindings leave out.
-const PARTIAL_STATE_ONLY: sys::llama_state_seq_flags = 1;
-const WHOLE_STATE: sys::llama_state_seq_flags = 0;
+/// How much of a sequence's state is copied. The values are llama.h's `LLAMA_STATE_SEQ_FLAGS`.
+#[derive(Clone, Copy)]
+pub(crate) enum StatePart {
+    Whole = 0,
+    /// The part that cannot be rolled back.
+    Recurrent = 1,
+}
 
 /// A context's sizes. llama.cpp aborts on a batch that passes one, so every call checks them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,14 +35,6 @@ pub(crate) struct Shape {
     pub device_readout: bool,
     /// Whether the model's adapter is left out.
     pub is_base: bool,
-}
-
-/// One token of a batch.
-pub(crate) struct BatchToken {
-    pub token: Token,
-    pub position: usize,
-    pub sequences: Vec<i32>,
-    pub is_output: bool,
 }
 
 pub(crate) struct Context {
@@ -68,9 +67,10 @@ impl Context {
         params.swa_full = true;
         params.no_perf = true;
         let placement = model.placement();
+        // Otherwise llama.cpp may copy the weights that were left on the CPU to the GPU for a batch.
         params.op_offload = placement.gpu_layers.is_none() && placement.cpu_moe_layers == 0;
-        let adapter = model.adapter().filter(|_| !shape.is_base);
-        let hook = Hook::new(&model, if shape.is_base { 0..0 } else { model.skipped_blocks() });
+        let adapter = model.adapter.as_ref().filter(|_| !shape.is_base);
+        let hook = Hook::new(&model.kernels, adapter.map_or(0..0, |it| it.skipped_blocks.clone()));
         (params.cb_eval, params.cb_eval_user_data) = hook.callback();
         if shape.quantised_cache {
             (params.type_k, params.type_v) = (sys::GGML_TYPE_Q8_0, sys::GGML_TYPE_Q8_0);
@@ -86,7 +86,7 @@ impl Context {
             let raw = NonNull::new(sys::llama_init_from_model(model.raw(), params))?;
             sys::llama_attach_threadpool(raw.as_ptr(), workers.raw(), workers.raw());
             if let Some(adapter) = adapter {
-                sys::llama_set_adapters_lora(raw.as_ptr(), &mut adapter.as_ptr(), 1, &mut 1.0);
+                sys::llama_set_adapters_lora(raw.as_ptr(), &mut adapter.raw.as_ptr(), 1, &mut 1.0);
             }
             Some(raw)
         })?;
@@ -97,50 +97,45 @@ impl Context {
         self.shape
     }
 
-    /// Has `step` evaluate so many cells, and gives their hidden states for each tapped layer.
-    pub fn tapped<T>(
-        &mut self,
-        taps: &Taps,
-        cells: usize,
-        step: impl FnOnce(&mut Self) -> Result<T, Error>,
-    ) -> Result<(T, Vec<Vec<f32>>), Error> {
+    /// Starts to collect the hidden states of the next so many cells.
+    pub fn begin_tap(&mut self, taps: &Taps, cells: usize) {
         self.hook.begin_tap(taps, cells * self.model.facts().width);
-        let done = step(self);
-        let states = self.hook.end_tap().ok_or_else(|| {
-            let architecture = &self.model.facts().architecture;
-            let message = format!("llama.cpp does not show the hidden states of {architecture}");
-            Error::new(ErrorCode::Unsupported, message)
-        });
-        Ok((done?, states?))
     }
 
-    /// Evaluates a batch, and calls `read` with each output's index and values. With `gather`,
-    /// those are the given tokens' log-probabilities, computed beside the output weights.
-    /// Otherwise they are the logits of the whole vocabulary.
+    /// Those hidden states, for each tapped layer.
+    pub fn end_tap(&mut self) -> Result<Vec<Vec<f32>>, Error> {
+        self.hook.end_tap().ok_or_else(|| {
+            let architecture = &self.model.facts().architecture;
+            failure!(Unsupported, "llama.cpp does not show the hidden states of {architecture}")
+        })
+    }
+
+    /// Evaluates a batch. `ids` gives llama.cpp's sequences for one of the plan's. Returns the
+    /// readings, and the time that the host's softmax took.
     pub fn decode(
         &mut self,
-        tokens: &mut [BatchToken],
-        gather: Option<&[Token]>,
-        mut read: impl FnMut(usize, &[f32]),
-    ) -> Result<(), Error> {
-        let outputs: Vec<usize> = (0..tokens.len()).filter(|&i| tokens[i].is_output).collect();
-        require((1..=self.shape.batch_tokens).contains(&tokens.len()), "tokens in a batch")?;
-        require(outputs.len() <= self.shape.output_rows, "output rows")?;
-        for token in tokens.iter() {
-            require(!token.sequences.is_empty(), "sequences of a token")?;
-            token.sequences.iter().try_for_each(|&sequence| self.check(sequence))?;
+        entries: &[Entry],
+        ids: impl Fn(Sequence) -> Range<i32>,
+    ) -> Result<(Vec<Reading>, Duration), Error> {
+        let outputs = entries.iter().filter(|entry| entry.read.is_some()).count();
+        let all_ids = |entry: &Entry| entry.sequences.iter().flat_map(|&it| ids(it)).collect();
+        let mut lists: Vec<Vec<i32>> = entries.iter().map(all_ids).collect();
+        require((1..=self.shape.batch_tokens).contains(&entries.len()), "tokens in a batch")?;
+        require(outputs <= self.shape.output_rows, "output rows")?;
+        require(lists.iter().all(|list| !list.is_empty()), "sequences of a token")?;
+        lists.iter().flatten().try_for_each(|&sequence| self.check(sequence))?;
+        let gather = self.gather_width().and_then(|width| gather::tokens(entries, width));
+        if outputs > 0 {
+            self.choose_readout(gather.as_deref())?;
         }
-        if !outputs.is_empty() {
-            self.choose_readout(gather)?;
-        }
-        let mut ids: Vec<_> = tokens.iter().map(|token| token.token).collect();
-        let mut positions: Vec<_> = tokens.iter().map(|token| token.position as i32).collect();
-        let mut counts: Vec<_> = tokens.iter().map(|token| token.sequences.len() as i32).collect();
-        let mut flags: Vec<_> = tokens.iter().map(|token| i8::from(token.is_output)).collect();
-        let mut sequences: Vec<_> = tokens.iter_mut().map(|t| t.sequences.as_mut_ptr()).collect();
+        let mut tokens: Vec<_> = entries.iter().map(|entry| entry.token).collect();
+        let mut positions: Vec<_> = entries.iter().map(|entry| entry.position as i32).collect();
+        let mut flags: Vec<_> = entries.iter().map(|it| i8::from(it.read.is_some())).collect();
+        let mut counts: Vec<_> = lists.iter().map(|list| list.len() as i32).collect();
+        let mut sequences: Vec<_> = lists.iter_mut().map(Vec::as_mut_ptr).collect();
         let batch = sys::llama_batch {
-            n_tokens: ids.len() as i32,
-            token: ids.as_mut_ptr(),
+            n_tokens: tokens.len() as i32,
+            token: tokens.as_mut_ptr(),
             embd: null_mut(),
             pos: positions.as_mut_ptr(),
             n_seq_id: counts.as_mut_ptr(),
@@ -152,28 +147,41 @@ impl Context {
             // llama.cpp asserts were checked above, and it checks token ids itself.
             (unsafe { sys::llama_decode(self.raw(), batch) } == 0).then_some(())
         })?;
-        for index in outputs {
-            // SAFETY: the token at `index` was an output of the decode just made.
-            let (values, count) = unsafe {
-                match gather {
-                    Some(wanted) => {
-                        let values = sys::llama_get_sampled_logits_ith(self.raw(), index as i32);
-                        let count =
-                            sys::llama_get_sampled_logits_count_ith(self.raw(), index as i32);
-                        require(Some(count as usize) == self.gather_width(), "gathered tokens")?;
-                        (values, wanted.len())
-                    }
-                    None => {
-                        let values = sys::llama_get_logits_ith(self.raw(), index as i32);
-                        (values, self.model.facts().vocabulary_size)
-                    }
+        let (mut readings, mut host_time) = (Vec::new(), Duration::ZERO);
+        for (index, entry) in (0..).zip(entries) {
+            let Some(wanted) = &entry.read else { continue };
+            let values = self.output(index)?;
+            let started = Instant::now();
+            readings.push(match (wanted, &gather) {
+                (Read::Tokens(tokens), Some(gathered)) => {
+                    let value = |token| values[gathered.partition_point(|&other| other < token)];
+                    tokens.iter().map(|&token| (token, value(token))).collect()
                 }
+                _ => logits::read(values, wanted),
+            });
+            host_time += started.elapsed();
+        }
+        Ok((readings, host_time))
+    }
+
+    /// The row of an output token of the last decode: the gathered log-probabilities if there is a
+    /// device readout, and otherwise the logits of the whole vocabulary.
+    fn output(&mut self, index: i32) -> Result<&[f32], Error> {
+        let raw = self.raw();
+        // SAFETY: the token at `index` was an output of the last decode. Its row holds `count`
+        // floats, and cannot change while the context is borrowed.
+        unsafe {
+            let (values, count) = match self.gather_width() {
+                Some(width) => {
+                    let count = sys::llama_get_sampled_logits_count_ith(raw, index);
+                    require(count as usize == width, "gathered tokens")?;
+                    (sys::llama_get_sampled_logits_ith(raw, index), width)
+                }
+                None => (sys::llama_get_logits_ith(raw, index), self.model.facts().vocabulary_size),
             };
             require(!values.is_null(), "outputs")?;
-            // SAFETY: the row holds at least `count` floats, and nothing changes it during `read`.
-            read(index, unsafe { std::slice::from_raw_parts(values, count) });
+            Ok(std::slice::from_raw_parts(values, count))
         }
-        Ok(())
     }
 
     /// The most tokens that one decode can gather. None without a device readout.
@@ -181,9 +189,11 @@ impl Context {
         self.readout.as_ref().map(|_| gather_width(&self.model))
     }
 
-    /// llama.cpp meets a change of samplers by reserving its buffers again in the next decode, where
-    /// a lack of memory is an exception that ends the process. So the readout comes with the context,
-    /// and can only go, which makes the buffers smaller.
+    /// Points the device readout at these tokens, or with none removes it for good.
+    ///
+    /// When its samplers change, llama.cpp reserves its buffers again in the next decode, where a
+    /// lack of memory ends the process. So a readout is only ever added with a new context. Removing
+    /// it is safe, since the buffers then shrink.
     fn choose_readout(&mut self, gather: Option<&[Token]>) -> Result<(), Error> {
         let Some(tokens) = gather else {
             if let Some(readout) = self.readout.take() {
@@ -195,7 +205,7 @@ impl Context {
         let in_range = tokens.iter().all(|&token| self.model.has_token(token));
         let fits = self.gather_width().is_some_and(|width| tokens.len() <= width);
         require(in_range && fits, "gathered tokens")?;
-        self.readout.iter_mut().for_each(|readout| readout.aim(tokens));
+        self.readout.iter_mut().for_each(|readout| readout.set_tokens(tokens));
         Ok(())
     }
 
@@ -224,61 +234,27 @@ impl Context {
         unsafe { sys::llama_memory_clear(self.memory(), true) }
     }
 
-    /// A copy of the part of a sequence's state that cannot be rolled back.
-    pub fn save(&mut self, sequence: i32) -> Result<Vec<u8>, Error> {
-        self.state(sequence, PARTIAL_STATE_ONLY)
-    }
-
-    /// Puts back what `save` copied.
-    pub fn restore(&mut self, sequence: i32, state: &[u8]) -> Result<(), Error> {
-        self.set_state(sequence, state, PARTIAL_STATE_ONLY)
-    }
-
-    /// Gives `to` a copy of all that `from` holds, by way of host memory.
-    pub fn copy(&mut self, from: i32, to: i32) -> Result<(), Error> {
-        let state = self.state(from, WHOLE_STATE)?;
-        self.set_state(to, &state, WHOLE_STATE)
-    }
-
-    fn state(
-        &mut self,
-        sequence: i32,
-        flags: sys::llama_state_seq_flags,
-    ) -> Result<Vec<u8>, Error> {
+    /// Copies a sequence's state to host memory.
+    pub fn save(&mut self, sequence: i32, part: StatePart) -> Result<Vec<u8>, Error> {
         self.check(sequence)?;
-        let raw = self.raw();
+        let (raw, flags) = (self.raw(), part as _);
         // SAFETY: the sequence is in range, and the buffer comes with its length.
         explained(ErrorCode::InferenceFailed, "cannot save the recurrent state", || unsafe {
-            let mut state = vec![0; sys::llama_state_seq_get_size_ext(raw, sequence, flags)];
-            let written = sys::llama_state_seq_get_data_ext(
-                raw,
-                state.as_mut_ptr(),
-                state.len(),
-                sequence,
-                flags,
-            );
-            (written > 0).then_some(state)
+            let size = sys::llama_state_seq_get_size_ext(raw, sequence, flags);
+            let mut state = vec![0; size];
+            let to = state.as_mut_ptr();
+            (sys::llama_state_seq_get_data_ext(raw, to, size, sequence, flags) > 0).then_some(state)
         })
     }
 
-    fn set_state(
-        &mut self,
-        sequence: i32,
-        state: &[u8],
-        flags: sys::llama_state_seq_flags,
-    ) -> Result<(), Error> {
+    /// Gives a sequence what `save` copied.
+    pub fn restore(&mut self, sequence: i32, part: StatePart, state: &[u8]) -> Result<(), Error> {
         self.check(sequence)?;
-        let raw = self.raw();
+        let (raw, from, size) = (self.raw(), state.as_ptr(), state.len());
         // SAFETY: the sequence is in range, and the buffer comes with its length.
         explained(ErrorCode::InferenceFailed, "cannot restore the recurrent state", || unsafe {
-            let read = sys::llama_state_seq_set_data_ext(
-                raw,
-                state.as_ptr(),
-                state.len(),
-                sequence,
-                flags,
-            );
-            (read > 0).then_some(())
+            (sys::llama_state_seq_set_data_ext(raw, from, size, sequence, part as _) > 0)
+                .then_some(())
         })
     }
 
@@ -311,6 +287,8 @@ pub(crate) fn require(holds: bool, what: &str) -> Result<(), Error> {
     if holds {
         return Ok(());
     }
-    let message = format!("a plan broke llama.cpp's limit on {what}; this is a fault in Jet");
-    Err(Error::new(ErrorCode::InferenceFailed, message))
+    Err(failure!(
+        InferenceFailed,
+        "a plan broke llama.cpp's limit on {what}; this is a fault in Jet"
+    ))
 }

@@ -4,14 +4,18 @@
 //! any other. ggml aborts on arguments that it dislikes, so each is checked here first.
 
 use std::collections::VecDeque;
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString};
 use std::io::{self, Write};
 use std::ptr;
 
+use jet_kernels::Format;
 use llama_cpp_sys_2 as sys;
 
+use super::format::ggml_type;
+use super::header::Header;
+
 /// The default of the format, which holds because `general.alignment` cannot be set.
-pub(super) const ALIGNMENT: usize = 32;
+const ALIGNMENT: u64 = 32;
 const MAX_AXES: usize = 4;
 /// Far above any real tensor, and low enough that no size or offset overflows.
 const MAX_TENSOR_VALUES: u64 = 1 << 40;
@@ -42,94 +46,35 @@ macro_rules! value_from {
 value_from!(bool => Bool, u32 => U32, f32 => F32, &str => Text, String => Text);
 value_from!(Vec<i32> => I32s, Vec<f32> => F32s, Vec<String> => Texts);
 
-/// How a tensor's values are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TensorType {
-    F32,
-    F16,
-    BF16,
-    Q8_0,
-    Q5_0,
-    Q5_1,
-    Q4_0,
-    Q4_1,
-    Q6K,
-    Q5K,
-    Q4K,
-}
-
-impl TensorType {
-    /// Whether rows of this length divide into the type's blocks.
-    pub fn fits(self, row_length: usize) -> bool {
-        // SAFETY: a table look-up by a valid type.
-        let block = unsafe { sys::ggml_blck_size(self.raw()) };
-        row_length.is_multiple_of(block as usize)
-    }
-
-    fn raw(self) -> sys::ggml_type {
-        match self {
-            Self::F32 => sys::GGML_TYPE_F32,
-            Self::F16 => sys::GGML_TYPE_F16,
-            Self::BF16 => sys::GGML_TYPE_BF16,
-            Self::Q8_0 => sys::GGML_TYPE_Q8_0,
-            Self::Q5_0 => sys::GGML_TYPE_Q5_0,
-            Self::Q5_1 => sys::GGML_TYPE_Q5_1,
-            Self::Q4_0 => sys::GGML_TYPE_Q4_0,
-            Self::Q4_1 => sys::GGML_TYPE_Q4_1,
-            Self::Q6K => sys::GGML_TYPE_Q6_K,
-            Self::Q5K => sys::GGML_TYPE_Q5_K,
-            Self::Q4K => sys::GGML_TYPE_Q4_K,
-        }
-    }
-}
-
 /// A tensor's entry in the header.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TensorLayout {
     pub name: String,
     /// In ggml's order, which is PyTorch's reversed: the length of a row comes first.
     pub shape: Vec<usize>,
-    pub kind: TensorType,
+    pub kind: Format,
 }
 
 impl TensorLayout {
     /// The bytes of its values, if its rows divide into its type's blocks.
     pub fn bytes(&self) -> u64 {
-        // SAFETY: table look-ups by a valid type.
-        let (block, size) =
-            unsafe { (sys::ggml_blck_size(self.kind.raw()), sys::ggml_type_size(self.kind.raw())) };
-        let values = self.shape.iter().fold(1u64, |count, &size| count.saturating_mul(size as u64));
-        (values / block as u64).saturating_mul(size as u64)
+        let (block, size) = self.kind.group();
+        (self.values() / block as u64).saturating_mul(size as u64)
+    }
+
+    fn values(&self) -> u64 {
+        self.shape.iter().fold(1, |count, &size| count.saturating_mul(size as u64))
     }
 }
 
 /// Writes a header, then takes the values of each tensor in the header's order.
 pub struct GgufWriter<W> {
-    out: Remainder<W>,
-    pending: VecDeque<PendingTensor>,
-    /// Words, not bytes, because ggml writes aligned blocks into it.
-    encoded: Vec<u64>,
-    written: usize,
-}
-
-/// Passes on all but the first `to_skip` bytes.
-struct Remainder<W> {
     out: W,
+    /// How many of the next bytes the file holds already.
     to_skip: u64,
-}
-
-impl<W: Write> Remainder<W> {
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let skipped = self.to_skip.min(bytes.len() as u64);
-        self.to_skip -= skipped;
-        self.out.write_all(&bytes[skipped as usize..])
-    }
-}
-
-struct PendingTensor {
-    layout: TensorLayout,
-    row_bytes: usize,
-    rows_left: usize,
+    pending: VecDeque<TensorLayout>,
+    /// The values that the first pending tensor has been given.
+    values_written: u64,
 }
 
 impl<W: Write> GgufWriter<W> {
@@ -150,18 +95,16 @@ impl<W: Write> GgufWriter<W> {
         metadata: &[(String, GgufValue)],
         tensors: impl IntoIterator<Item = TensorLayout>,
     ) -> io::Result<Self> {
-        let mut header = NewHeader::empty();
-        for (key, value) in metadata {
-            header.set(key, value)?;
-        }
-        let pending = tensors.into_iter().map(|t| header.add(t)).collect::<io::Result<_>>()?;
-        let out = Remainder { out, to_skip: held };
-        let mut writer = Self { out, pending, encoded: Vec::new(), written: 0 };
-        writer.out.write_all(&header.to_bytes())?;
-        while let Some(tensor) = writer.pending.front() {
-            let padded = tensor.layout.bytes().next_multiple_of(ALIGNMENT as u64);
-            let Some(rest) = writer.out.to_skip.checked_sub(padded) else { break };
-            writer.out.to_skip = rest;
+        let pending = VecDeque::from_iter(tensors);
+        let mut header = Header::empty();
+        metadata.iter().try_for_each(|(key, value)| header.set(key, value))?;
+        pending.iter().try_for_each(|tensor| header.add_layout(tensor))?;
+        let mut writer = Self { out, to_skip: held, pending, values_written: 0 };
+        writer.write(&header.to_bytes())?;
+        while let Some(tensor) = writer.pending.front()
+            && let Some(rest) = writer.to_skip.checked_sub(tensor.bytes() + padding(tensor.bytes()))
+        {
+            writer.to_skip = rest;
             writer.pending.pop_front();
         }
         Ok(writer)
@@ -179,41 +122,35 @@ impl<W: Write> GgufWriter<W> {
 
     /// Like calling `write_rows` so many times, but encodes the rows once.
     pub fn repeat_rows(&mut self, values: &[f32], times: usize) -> io::Result<()> {
-        let tensor = self.pending.front_mut().ok_or_else(|| invalid("every tensor is written"))?;
-        let TensorLayout { name, shape, kind } = &tensor.layout;
-        let rows = values.len() / shape[0];
-        let all_rows = rows.saturating_mul(times);
-        if rows * shape[0] != values.len() || !(1..=tensor.rows_left).contains(&all_rows) {
-            return Err(invalid(format!(
-                "{} values are not the next rows of {name}",
-                values.len()
-            )));
+        let tensor = self.pending.front().ok_or_else(|| invalid("every tensor is written"))?;
+        let TensorLayout { name, shape, kind } = tensor;
+        let (count, left) = (values.len(), tensor.values() - self.values_written);
+        let added = count.saturating_mul(times) as u64;
+        if !count.is_multiple_of(shape[0]) || !(1..=left).contains(&added) {
+            return Err(invalid(format!("{count} values are not the next rows of {name}")));
         }
-        let is_wide = matches!(kind, TensorType::F32 | TensorType::BF16);
-        let limit = if is_wide { f32::MAX } else { MAX_HALF };
+        let limit = if matches!(kind, Format::F32 | Format::BF16) { f32::MAX } else { MAX_HALF };
         if !values.iter().fold(true, |fine, value| fine & (value.abs() <= limit)) {
             return Err(invalid(format!("{name} has a value that is NaN, infinite or too large")));
         }
-        let size = rows * tensor.row_bytes;
-        self.encoded.clear();
-        self.encoded.resize(size.div_ceil(size_of::<u64>()), 0);
-        // SAFETY: `values` holds `rows` rows, whose length fits the type (`NewHeader::add`), and
-        // `encoded` holds `size` initialised bytes, which is what they encode to. None of our
-        // types needs an importance matrix.
-        let bytes = unsafe {
-            let (from, to) = (values.as_ptr(), self.encoded.as_mut_ptr().cast::<c_void>());
-            let (rows, length) = (rows as i64, shape[0] as i64);
-            sys::ggml_quantize_chunk(kind.raw(), from, to, 0, rows, length, ptr::null());
-            std::slice::from_raw_parts(to.cast::<u8>(), size)
+        let (kind, padding) = (ggml_type(*kind), padding(tensor.bytes()));
+        let (rows, length) = ((count / shape[0]) as i64, shape[0] as i64);
+        // SAFETY: `values` holds `rows` rows, whose length fits the type (`add_layout`). The buffer
+        // has the size that they encode to, and is words since ggml writes aligned blocks. None of
+        // our types needs an importance matrix.
+        let (encoded, size) = unsafe {
+            let size = sys::ggml_row_size(kind, rows * length);
+            let mut encoded = vec![0_u64; size.div_ceil(size_of::<u64>())];
+            let (from, to) = (values.as_ptr(), encoded.as_mut_ptr().cast());
+            sys::ggml_quantize_chunk(kind, from, to, 0, rows, length, ptr::null());
+            (encoded, size)
         };
-        (0..times).try_for_each(|_| self.out.write_all(bytes))?;
-        self.written += size * times;
-        tensor.rows_left -= all_rows;
-        if tensor.rows_left == 0 {
+        (0..times).try_for_each(|_| self.write(&bytemuck::cast_slice(&encoded)[..size]))?;
+        self.values_written += added;
+        if added == left {
             self.pending.pop_front();
-            let padding = self.written.next_multiple_of(ALIGNMENT) - self.written;
-            self.out.write_all(&[0; ALIGNMENT][..padding])?;
-            self.written = 0;
+            self.values_written = 0;
+            self.write(&vec![0; padding as usize])?;
         }
         Ok(())
     }
@@ -221,27 +158,30 @@ impl<W: Write> GgufWriter<W> {
     /// Checks that every tensor is complete, and flushes.
     pub fn finish(mut self) -> io::Result<W> {
         if let Some(tensor) = self.pending.front() {
-            return Err(invalid(format!("{} is incomplete", tensor.layout.name)));
+            return Err(invalid(format!("{} is incomplete", tensor.name)));
         }
-        self.out.out.flush()?;
-        Ok(self.out.out)
+        self.out.flush().map(|()| self.out)
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let skipped = self.to_skip.min(bytes.len() as u64);
+        self.to_skip -= skipped;
+        self.out.write_all(&bytes[skipped as usize..])
     }
 }
 
-/// Owns a live `gguf_context`.
-pub(super) struct NewHeader(*mut sys::gguf_context);
+/// The zeros that follow a tensor of so many bytes.
+pub(super) fn padding(bytes: u64) -> u64 {
+    bytes.next_multiple_of(ALIGNMENT) - bytes
+}
 
-impl NewHeader {
-    fn empty() -> Self {
-        // SAFETY: takes no arguments; the result is freed on drop.
-        Self(unsafe { sys::gguf_init_empty() })
-    }
-
+/// Building a header.
+impl Header {
     #[cfg(feature = "vision")]
-    pub fn with_metadata_of(other: &super::header::Header) -> Self {
+    pub fn without_tensors(&self) -> Self {
         let header = Self::empty();
-        // SAFETY: both contexts are live, and ggml has read, and so checked, the other's values.
-        unsafe { sys::gguf_set_kv(header.0, other.raw()) };
+        // SAFETY: both contexts are live, and ggml has read, and so checked, this one's values.
+        unsafe { sys::gguf_set_kv(header.raw(), self.raw()) };
         header
     }
 
@@ -250,7 +190,7 @@ impl NewHeader {
             return Err(invalid(format!("the metadata key {key:?} cannot be set")));
         }
         let key = c_string(key)?;
-        let (context, key) = (self.0, key.as_ptr());
+        let (context, key) = (self.raw(), key.as_ptr());
         // SAFETY: the context is live and the key is not reserved. Each pointer covers the length
         // and type passed with it and outlives the call, which copies what it points to.
         unsafe {
@@ -280,28 +220,20 @@ impl NewHeader {
         Ok(())
     }
 
-    fn add(&mut self, layout: TensorLayout) -> io::Result<PendingTensor> {
-        let TensorLayout { name, shape, kind } = &layout;
-        let values = shape.iter().fold(1u64, |count, &size| count.saturating_mul(size as u64));
+    fn add_layout(&mut self, layout: &TensorLayout) -> io::Result<()> {
+        let TensorLayout { name, shape, kind } = layout;
         if !(1..=MAX_AXES).contains(&shape.len())
-            || !(1..=MAX_TENSOR_VALUES).contains(&values)
+            || !(1..=MAX_TENSOR_VALUES).contains(&layout.values())
             || !kind.fits(shape[0])
         {
             return Err(invalid(format!("{name} cannot have the shape {shape:?} as {kind:?}")));
         }
         let sizes = std::array::from_fn(|axis| shape.get(axis).map_or(1, |&size| size as i64));
-        let row_bytes = self.add_entry(&c_string(name)?, kind.raw(), sizes)?;
-        let rows_left = shape[1..].iter().product();
-        Ok(PendingTensor { layout, row_bytes, rows_left })
+        self.add(&c_string(name)?, ggml_type(*kind), sizes)
     }
 
-    /// Adds a tensor whose rows divide into its type's blocks, and returns the bytes of a row.
-    pub fn add_entry(
-        &mut self,
-        name: &CStr,
-        kind: sys::ggml_type,
-        shape: [i64; MAX_AXES],
-    ) -> io::Result<usize> {
+    /// Adds a tensor whose rows divide into its type's blocks.
+    pub fn add(&mut self, name: &CStr, kind: sys::ggml_type, shape: [i64; 4]) -> io::Result<()> {
         // SAFETY: a plain C struct, for which zero is a valid value of every field.
         let mut tensor: sys::ggml_tensor = unsafe { std::mem::zeroed() };
         if name.count_bytes() >= tensor.name.len() || self.has_tensor(name) {
@@ -317,31 +249,19 @@ impl NewHeader {
             tensor.nb[2] = tensor.nb[1] * tensor.ne[1] as usize;
             tensor.nb[3] = tensor.nb[2] * tensor.ne[2] as usize;
             sys::ggml_set_name(&mut tensor, name.as_ptr());
-            sys::gguf_add_tensor(self.0, &tensor);
+            sys::gguf_add_tensor(self.raw(), &tensor);
         }
-        Ok(tensor.nb[1])
-    }
-
-    fn has_tensor(&self, name: &CStr) -> bool {
-        // SAFETY: a live context and a terminated string.
-        unsafe { sys::gguf_find_tensor(self.0, name.as_ptr()) >= 0 }
+        Ok(())
     }
 
     /// Padded, so that the first tensor can follow at once.
     pub fn to_bytes(&self) -> Vec<u8> {
         // SAFETY: the buffer has the size that the live context asks for.
         unsafe {
-            let mut bytes = vec![0u8; sys::gguf_get_meta_size(self.0)];
-            sys::gguf_get_meta_data(self.0, bytes.as_mut_ptr().cast());
+            let mut bytes = vec![0u8; sys::gguf_get_meta_size(self.raw())];
+            sys::gguf_get_meta_data(self.raw(), bytes.as_mut_ptr().cast());
             bytes
         }
-    }
-}
-
-impl Drop for NewHeader {
-    fn drop(&mut self) {
-        // SAFETY: the context came from `gguf_init_empty` and is freed only here.
-        unsafe { sys::gguf_free(self.0) }
     }
 }
 

@@ -2,18 +2,15 @@
 
 use std::ffi::{CStr, CString};
 use std::path::Path;
-use std::ptr::NonNull;
 
 use jet_core::{Error, ErrorCode};
 use llama_cpp_sys_2 as sys;
 
 use super::library::{self, c_path, explained, string};
 
-const NO_TENSORS: sys::gguf_init_params =
-    sys::gguf_init_params { no_alloc: true, ctx: std::ptr::null_mut() };
-
-/// Not llama-cpp-2's `GgufContext`, which refuses a path or a text that is not UTF-8.
-pub(crate) struct Header(NonNull<sys::gguf_context>);
+/// Owns a live `gguf_context`. llama-cpp-2's `GgufContext` cannot write, and refuses a path or a
+/// text that is not UTF-8.
+pub(crate) struct Header(*mut sys::gguf_context);
 
 /// What a header says of one tensor.
 #[cfg_attr(not(feature = "vision"), allow(dead_code))]
@@ -31,22 +28,18 @@ impl Header {
         library::start()?;
         let name = c_path(path)?;
         let what = format_args!("{} is not a readable GGUF file", path.display());
+        let params = sys::gguf_init_params { no_alloc: true, ctx: std::ptr::null_mut() };
         explained(ErrorCode::ModelUnavailable, what, || {
             // SAFETY: the name is NUL-terminated, and a null `ctx` asks for no tensors.
-            NonNull::new(unsafe { sys::gguf_init_from_file(name.as_ptr(), NO_TENSORS) }).map(Self)
+            let raw = unsafe { sys::gguf_init_from_file(name.as_ptr(), params) };
+            (!raw.is_null()).then(|| Self(raw))
         })
-        .map_err(library::with_repair)
+        .map_err(library::with_download_advice)
     }
 
-    /// Of a file that is in memory.
-    pub fn parse(file: &[u8]) -> Result<Self, Error> {
-        library::start()?;
-        explained(ErrorCode::ModelUnavailable, "not a readable GGUF file", || {
-            // SAFETY: the bytes come with their length, and the header is copied out of them.
-            let raw =
-                unsafe { sys::gguf_init_from_buffer(file.as_ptr().cast(), file.len(), NO_TENSORS) };
-            NonNull::new(raw).map(Self)
-        })
+    pub fn empty() -> Self {
+        // SAFETY: no preconditions.
+        Self(unsafe { sys::gguf_init_empty() })
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -56,13 +49,13 @@ impl Header {
     pub fn text(&self, key: &str) -> Option<String> {
         let (index, _) = self.find(key).filter(|&(_, kind)| kind == sys::GGUF_TYPE_STRING)?;
         // SAFETY: the entry exists and is a string, which the context owns.
-        unsafe { string(sys::gguf_get_val_str(self.0.as_ptr(), index)) }
+        unsafe { string(sys::gguf_get_val_str(self.0, index)) }
     }
 
     pub fn number(&self, key: &str) -> Option<u32> {
         let (index, _) = self.find(key).filter(|&(_, kind)| kind == sys::GGUF_TYPE_UINT32)?;
         // SAFETY: the entry exists and has this type.
-        Some(unsafe { sys::gguf_get_val_u32(self.0.as_ptr(), index) })
+        Some(unsafe { sys::gguf_get_val_u32(self.0, index) })
     }
 
     /// A number or a flag for each layer. The file may give one for all.
@@ -71,7 +64,7 @@ impl Header {
             return Some(vec![number; layers]);
         }
         let (index, _) = self.find(key).filter(|&(_, kind)| kind == sys::GGUF_TYPE_ARRAY)?;
-        let raw = self.0.as_ptr();
+        let raw = self.0;
         // SAFETY: the entry is an array, whose data is asked for only if it is of plain values, and
         // has at least `layers` of them.
         unsafe {
@@ -91,17 +84,7 @@ impl Header {
 
     pub fn has_tensor(&self, name: &CStr) -> bool {
         // SAFETY: the context is live, and the name is NUL-terminated.
-        unsafe { sys::gguf_find_tensor(self.0.as_ptr(), name.as_ptr()) >= 0 }
-    }
-
-    /// The share of the tensors' bytes that are of the types that `counts` accepts.
-    pub fn share_of(&self, counts: impl Fn(sys::ggml_type) -> bool) -> f64 {
-        let (mut counted, mut all) = (0, 0);
-        for tensor in self.tensors() {
-            all += tensor.bytes;
-            counted += if counts(tensor.kind) { tensor.bytes } else { 0 };
-        }
-        counted as f64 / all.max(1) as f64
+        unsafe { sys::gguf_find_tensor(self.0, name.as_ptr()) >= 0 }
     }
 
     pub fn tensors(&self) -> impl Iterator<Item = TensorEntry<'_>> {
@@ -120,16 +103,16 @@ impl Header {
         }
     }
 
-    pub fn raw(&self) -> *const sys::gguf_context {
-        self.0.as_ptr()
+    pub fn raw(&self) -> *mut sys::gguf_context {
+        self.0
     }
 
     fn find(&self, key: &str) -> Option<(i64, sys::gguf_type)> {
         let key = CString::new(key).ok()?;
         // SAFETY: the context is live, and the type is asked only of an index that was found.
         unsafe {
-            let index = sys::gguf_find_key(self.0.as_ptr(), key.as_ptr());
-            (index >= 0).then(|| (index, sys::gguf_get_kv_type(self.0.as_ptr(), index)))
+            let index = sys::gguf_find_key(self.0, key.as_ptr());
+            (index >= 0).then(|| (index, sys::gguf_get_kv_type(self.0, index)))
         }
     }
 }
@@ -137,6 +120,6 @@ impl Header {
 impl Drop for Header {
     fn drop(&mut self) {
         // SAFETY: this is the context's only owner.
-        unsafe { sys::gguf_free(self.0.as_ptr()) }
+        unsafe { sys::gguf_free(self.0) }
     }
 }

@@ -60,7 +60,7 @@ pub(super) fn explained<T>(
 }
 
 /// Adds what to do about a file that llama.cpp could not read to its end.
-pub(super) fn with_repair(error: Error) -> Error {
+pub(super) fn with_download_advice(error: Error) -> Error {
     let signs = [
         "incomplete",
         "failed to read",

@@ -18,13 +18,13 @@ const NEEDLESS: &[&str] = &[
     "possible training context overflow",
     "failed to find a memory slot",
     "removing memory module entries",
-    // These are about what Jet does not do: locate things in images, hear, and predict ahead.
+    // These are about features that Jet does not use: grounding, audio and multi-token prediction.
     "on grounding tasks",
     "--image-min-tokens",
     "issues/16842",
     "audio input is in experimental stage",
     "model has unused tensor",
-    // With these llama.cpp notes how it has adapted to a sound file or device.
+    // With these llama.cpp notes how it has adapted to a valid file or device.
     "control-looking token",
     "is not in special_eog_ids",
     "from EOG list",
@@ -65,7 +65,7 @@ pub(super) fn write(level: sys::ggml_log_level, text: &str) {
         let ended = partial.take_if(|(_, line)| line.ends_with('\n'));
         for (level, line) in unended.into_iter().chain(ended) {
             let line = line.trim_end();
-            if level == sys::GGML_LOG_LEVEL_WARN && is_news(line) {
+            if level == sys::GGML_LOG_LEVEL_WARN && is_worth_showing(line) {
                 tracing::warn!(target: "llama", "llama.cpp: {line}");
             } else {
                 tracing::debug!(target: "llama", "{line}");
@@ -74,8 +74,8 @@ pub(super) fn write(level: sys::ggml_log_level, text: &str) {
     });
 }
 
-/// A warning may come for each context, layer or token. It is news once, whatever its numbers.
-fn is_news(warning: &str) -> bool {
+/// A warning may come for each context, layer or token. It is shown once, whatever its numbers.
+fn is_worth_showing(warning: &str) -> bool {
     static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     // After its function's name, a line may have nothing but stars.
     let message = warning.split_once(':').map_or(warning, |(_, message)| message);
@@ -91,8 +91,8 @@ mod tests {
 
     #[test]
     fn a_warning_is_news_once_whatever_its_numbers() {
-        assert!(is_news("load: empty token at index 7"));
-        assert!(!is_news("load: empty token at index 1234"));
-        assert!(is_news("load: bad special token at index 7"));
+        assert!(is_worth_showing("load: empty token at index 7"));
+        assert!(!is_worth_showing("load: empty token at index 1234"));
+        assert!(is_worth_showing("load: bad special token at index 7"));
     }
 }

@@ -1,13 +1,14 @@
 //! All of this crate's `unsafe`: small owning wrappers over llama.cpp.
 //!
-//! llama-cpp-2's models and contexts hide the pointers that the hook, the thread pool and the
-//! readout need, so those are wrapped here.
+//! llama-cpp-2 only starts the backend and lists the devices. Its models and contexts hide the
+//! pointers that the hook, the thread pool and the readout need, so those are wrapped here.
 #![allow(unsafe_code)]
 
 mod adapter;
 mod cache_size;
 pub(crate) mod context;
 pub(crate) mod device;
+mod format;
 pub(crate) mod gguf;
 mod header;
 mod hook;

@@ -1,7 +1,6 @@
 //! A model's weights, and where they are placed.
 
 use std::ffi::CString;
-use std::ops::Range;
 use std::path::Path;
 use std::ptr::{NonNull, null, null_mut};
 use std::sync::Arc;
@@ -10,12 +9,13 @@ use jet_core::{Error, ErrorCode, Phrase, Setting, failure, phrase};
 use jet_kernels::Instructions;
 use llama_cpp_sys_2 as sys;
 
+use super::adapter::{self, Adapter};
+use super::cache_size;
 use super::device::Gpu;
+use super::format::format_of;
 use super::header::Header;
-use super::hook::{KeptWeights, format_of};
+use super::hook::ModelKernels;
 use super::library::{c_path, explained};
-use super::{adapter, cache_size};
-use crate::kernel_counts::KernelCounter;
 
 /// llama.cpp rounds the size of a cache up to a multiple of this.
 pub(super) const CELL_PADDING: usize = 256;
@@ -32,13 +32,14 @@ pub enum Kernels {
     Stock,
 }
 
-/// Where a model's weights go.
+/// Where a model's weights go. Layers are spread over all of `gpus`.
 #[derive(Debug, Clone, Default)]
 pub struct Placement {
     /// Empty for the CPU alone.
     pub gpus: Vec<Gpu>,
-    /// None for all.
+    /// The last so many layers go to the GPUs, counting the output layer. None for all.
     pub gpu_layers: Option<u32>,
+    /// The experts of the first so many layers stay on the CPU.
     pub cpu_moe_layers: u32,
     pub no_mmap: bool,
     pub kernels: Kernels,
@@ -49,9 +50,9 @@ pub struct Placement {
 impl Placement {
     /// None where llama.cpp's own kernels are the better ones, or the only ones that can run.
     fn instructions(&self) -> Option<Instructions> {
-        // Only on Linux is llama.cpp built without Arm's dot products.
-        let is_served = cfg!(all(target_arch = "aarch64", not(target_os = "linux")));
-        if !self.gpus.is_empty() || self.describe_only || is_served {
+        // On Arm, llama.cpp is built with the dot-product instructions everywhere but on Linux.
+        let is_stock_fast = cfg!(all(target_arch = "aarch64", not(target_os = "linux")));
+        if !self.gpus.is_empty() || self.describe_only || is_stock_fast {
             return None;
         }
         let instructions = match self.kernels {
@@ -69,7 +70,7 @@ impl Placement {
     }
 }
 
-/// What a model is.
+/// A model's architecture and sizes.
 #[derive(Debug, Clone)]
 pub struct Facts {
     pub architecture: String,
@@ -95,12 +96,9 @@ pub struct Facts {
 pub struct Model {
     raw: NonNull<sys::llama_model>,
     facts: Facts,
-    adapter: Option<NonNull<sys::llama_adapter_lora>>,
-    skipped_blocks: Range<usize>,
     placement: Placement,
-    instructions: Option<Instructions>,
-    kernel_counter: Arc<KernelCounter>,
-    kept_weights: Arc<KeptWeights>,
+    pub(super) adapter: Option<Adapter>,
+    pub(super) kernels: Arc<ModelKernels>,
 }
 
 // SAFETY: llama.cpp does not change a model after loading it, and lets several threads share one.
@@ -130,20 +128,11 @@ impl Model {
         let layers = header.number(&format!("{architecture}.block_count")).unwrap_or(0);
         let instructions = placement.instructions();
         // llama.cpp can repack some formats for its own kernels, which hides them from Jet's.
-        let repacks = instructions.is_none() || header.share_of(|it| format_of(it).is_some()) < 0.5;
+        let repacks = instructions.is_none() || !is_mostly_for_jets_kernels(&header);
         let raw = load_weights(path, &placement, layers, repacks)?;
         let facts = facts(raw, &header, architecture);
-        let kept_weights = Arc::new(KeptWeights::new(facts.weight_bytes));
-        let model = Self {
-            raw,
-            adapter: None,
-            skipped_blocks: 0..0,
-            facts,
-            placement,
-            instructions,
-            kernel_counter: Arc::default(),
-            kept_weights,
-        };
+        let kernels = Arc::new(ModelKernels::new(instructions, facts.weight_bytes));
+        let model = Self { raw, facts, placement, adapter: None, kernels };
         // SAFETY: the model is live, and owns its vocabulary.
         let predicts_text = unsafe {
             !sys::llama_model_has_encoder(model.raw())
@@ -159,7 +148,6 @@ impl Model {
 
     /// Adds the adapter in a GGUF file, for all but the runtimes that ask for the base model.
     pub fn adapted(mut self, file: &[u8]) -> Result<Self, Error> {
-        self.skipped_blocks = adapter::skipped_blocks(file)?;
         if !self.placement.describe_only {
             // SAFETY: the model has its weights, and is not shared yet.
             self.adapter = Some(unsafe { adapter::load(self.raw(), file) }?);
@@ -169,14 +157,6 @@ impl Model {
 
     pub fn has_adapter(&self) -> bool {
         self.adapter.is_some()
-    }
-
-    pub(super) fn skipped_blocks(&self) -> Range<usize> {
-        self.skipped_blocks.clone()
-    }
-
-    pub(super) fn adapter(&self) -> Option<NonNull<sys::llama_adapter_lora>> {
-        self.adapter
     }
 
     pub fn facts(&self) -> &Facts {
@@ -195,19 +175,7 @@ impl Model {
 
     /// The share of its matrix work so far that Jet's kernels did.
     pub fn kernel_share(&self) -> f64 {
-        self.kernel_counter.share()
-    }
-
-    pub(super) fn instructions(&self) -> Option<Instructions> {
-        self.instructions
-    }
-
-    pub(crate) fn kernel_counter(&self) -> &Arc<KernelCounter> {
-        &self.kernel_counter
-    }
-
-    pub(super) fn kept_weights(&self) -> &Arc<KeptWeights> {
-        &self.kept_weights
+        self.kernels.counter.share()
     }
 
     pub(super) fn raw(&self) -> *mut sys::llama_model {
@@ -225,6 +193,12 @@ impl Drop for Model {
         // SAFETY: contexts and projectors hold an `Arc` of the model, so none is left.
         unsafe { sys::llama_model_free(self.raw()) }
     }
+}
+
+fn is_mostly_for_jets_kernels(header: &Header) -> bool {
+    let (known, other): (Vec<_>, _) = header.tensors().partition(|it| format_of(it.kind).is_some());
+    let [known, other] = [known, other].map(|all| all.iter().map(|it| it.bytes).sum::<u64>());
+    known >= other.max(1)
 }
 
 fn load_weights(
@@ -265,10 +239,10 @@ fn load_weights(
     }
     explained(ErrorCode::ModelUnavailable, format_args!("cannot load {}", path.display()), || {
         // SAFETY: both lists end in a null, and they and the name outlive the call. Afterwards
-        // llama.cpp looks only at whether there were overrides, which `leak` keeps answerable.
+        // llama.cpp still reads the first override, to see whether there are any, so they are leaked.
         NonNull::new(unsafe { sys::llama_model_load_from_file(name.as_ptr(), params) })
     })
-    .map_err(super::library::with_repair)
+    .map_err(super::library::with_download_advice)
     .inspect(|_| {
         if !experts.is_empty() {
             overrides.leak();

@@ -79,7 +79,7 @@ impl Projector {
         params.n_threads = threads as i32;
         params.image_max_tokens = max_tokens.min(own_limit) as i32;
         (params.print_timings, params.warmup) = (false, false);
-        let hook = Hook::new(&model, 0..0);
+        let hook = Hook::new(&model.kernels, 0..0);
         (params.cb_eval, params.cb_eval_user_data) = hook.callback();
         let what = format_args!("cannot load {} as this model's image projector", path.display());
         let raw = explained(ErrorCode::ModelUnavailable, what, || {
@@ -92,7 +92,7 @@ impl Projector {
                 Setting::ImageMaxTokens.set_to(max_tokens),
                 " is too few for this model"
             )),
-            false => super::library::with_repair(error),
+            false => super::library::with_download_advice(error),
         })?;
         let projector = Self {
             raw,

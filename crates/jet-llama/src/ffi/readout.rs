@@ -2,7 +2,7 @@
 //!
 //! llama.cpp lets a sampler append nodes to the graph for each output row. This one samples
 //! nothing: it turns the row into the log-probabilities of a short list of tokens, so that a GPU
-//! copies back those and not the vocabulary.
+//! copies back those and not the vocabulary. `gather` cuts up a batch that wants a longer list.
 
 use std::cell::{Cell, RefCell};
 use std::ffi::c_char;
@@ -76,7 +76,7 @@ impl DeviceReadout {
     }
 
     /// Sets the tokens that the next decode gathers. They must be in the vocabulary.
-    pub fn aim(&mut self, tokens: &[Token]) {
+    pub fn set_tokens(&mut self, tokens: &[Token]) {
         self.shared.tokens.borrow_mut()[..tokens.len()].copy_from_slice(tokens);
     }
 }

@@ -2,8 +2,8 @@
 //!
 //! mtmd takes the tile's size and its position embeddings from the projector's file, so it is given
 //! a copy of that file with a smaller tile, which has the top left corner of those embeddings.
-//! With embeddings from all over the large tile, neighbours would seem apart, and the model would
-//! no longer read print.
+//! Embeddings sampled from all over the large tile would make neighbouring patches seem far apart,
+//! and the model could no longer read printed text.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
@@ -12,7 +12,7 @@ use std::path::Path;
 use jet_core::{Error, ErrorCode};
 use tempfile::TempPath;
 
-use super::gguf::{ALIGNMENT, NewHeader};
+use super::gguf::padding;
 use super::header::Header;
 
 const SIDE: &str = "clip.vision.image_size";
@@ -60,7 +60,7 @@ impl<'a> SmallTile<'a> {
 
     fn write(&self, path: &Path) -> io::Result<TempPath> {
         let header = self.header;
-        let mut new_header = NewHeader::with_metadata_of(header);
+        let mut new_header = header.without_tensors();
         for key in [SIDE, "clip.vision.preproc_image_size"] {
             new_header.set(key, &self.side.into())?;
         }
@@ -68,7 +68,7 @@ impl<'a> SmallTile<'a> {
             if tensor.name == POSITIONS {
                 tensor.shape[1] = self.patches_a_side.pow(2) as i64;
             }
-            new_header.add_entry(tensor.name, tensor.kind, tensor.shape)?;
+            new_header.add(tensor.name, tensor.kind, tensor.shape)?;
         }
         let (mut source, copy) = (File::open(path)?, tempfile::NamedTempFile::new()?);
         let mut out = BufWriter::new(copy.as_file());
@@ -84,8 +84,7 @@ impl<'a> SmallTile<'a> {
                     return Err(io::Error::other("the file is cut short"));
                 }
             }
-            let written = rows.len() * row_bytes as usize;
-            out.write_all(&[0; ALIGNMENT][..written.next_multiple_of(ALIGNMENT) - written])?;
+            out.write_all(&vec![0; padding(rows.len() as u64 * row_bytes) as usize])?;
         }
         out.into_inner()?;
         Ok(copy.into_temp_path())

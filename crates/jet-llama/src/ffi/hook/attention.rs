@@ -5,8 +5,8 @@ use std::slice;
 use jet_kernels::{AttentionInputs, Cache, Computation, Instructions, Workspace};
 use llama_cpp_sys_2 as sys;
 
-use super::cell_ages::CellAges;
 use super::tensor::{Tensor, float, unset};
+use super::write_order::WriteOrder;
 
 pub(super) struct Attention {
     node: Tensor,
@@ -20,7 +20,7 @@ pub(super) struct Attention {
 
 impl Attention {
     /// None for a position bias, a soft cap, sinks, or anything else that the kernel does not know.
-    pub fn of(node: Tensor, ages: &CellAges) -> Option<Self> {
+    pub fn of(node: Tensor, write_order: &WriteOrder) -> Option<Self> {
         // The fourth is the precision of sums, which are floats here whatever it asks.
         let [scale, 0, 0, _, rest @ ..] = node.parameters() else { return None };
         let (queries, keys, values) = (node.source(0)?, node.source(1)?, node.source(2)?);
@@ -43,7 +43,15 @@ impl Attention {
             && (is_cache(keys) && is_cache(values) && mask.is_none_or(is_mask))
             && node.is_contiguous();
         let scale = float(scale);
-        suits.then(|| Self { node, queries, keys, values, mask, scale, order: ages.order(keys) })
+        suits.then(|| Self {
+            node,
+            queries,
+            keys,
+            values,
+            mask,
+            scale,
+            order: write_order.order(keys),
+        })
     }
 
     /// # Safety

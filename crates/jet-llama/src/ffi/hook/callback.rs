@@ -1,4 +1,4 @@
-//! The scheduler's callback, which skips nodes, swaps them and taps them.
+//! The scheduler's callback, which skips nodes, replaces them and copies their outputs.
 
 use std::ffi::c_void;
 use std::ops::Range;
@@ -7,28 +7,24 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use jet_core::plan::Taps;
 use llama_cpp_sys_2 as sys;
 
-use super::bypass::Bypass;
-use super::swaps::Swaps;
+use super::block_skip::BlockSkip;
+use super::dispatch::{Dispatcher, ModelKernels};
 use super::tap::Tap;
-use crate::ffi::model::Model;
 
 /// The callback of one scheduler, which runs one graph at a time. It must outlive that scheduler.
 // An `Arc`, since llama.cpp keeps pointers to the state, which moving a `Box` would invalidate.
 pub(in crate::ffi) struct Hook(Arc<State>);
 
 struct State {
-    swaps: Option<Swaps>,
+    dispatcher: Option<Dispatcher>,
     tap: Mutex<Tap>,
-    bypass: Mutex<Bypass>,
+    skip: Mutex<BlockSkip>,
 }
 
 impl Hook {
-    pub fn new(model: &Model, skipped_blocks: Range<usize>) -> Self {
-        let swaps = model
-            .instructions()
-            .map(|it| Swaps::new(it, model.kernel_counter().clone(), model.kept_weights().clone()));
-        let bypass = Mutex::new(Bypass::new(skipped_blocks));
-        Self(Arc::new(State { swaps, tap: Mutex::default(), bypass }))
+    pub fn new(model: &Arc<ModelKernels>, skipped_blocks: Range<usize>) -> Self {
+        let skip = Mutex::new(BlockSkip::new(skipped_blocks));
+        Self(Arc::new(State { dispatcher: Dispatcher::new(model), tap: Mutex::default(), skip }))
     }
 
     /// To be called after a graph that failed.
@@ -38,7 +34,7 @@ impl Hook {
     #[cfg(feature = "vision")]
     pub unsafe fn recover(&self) {
         // SAFETY: the caller vouches for that.
-        self.0.swaps.iter().for_each(|swaps| unsafe { swaps.forget_plan() });
+        self.0.dispatcher.iter().for_each(|dispatcher| unsafe { dispatcher.forget_plan() });
     }
 
     pub fn callback(&self) -> (sys::ggml_backend_sched_eval_callback, *mut c_void) {
@@ -62,30 +58,30 @@ impl State {
     }
 }
 
-/// Before a node runs, `is_asking`, and true pauses the graph after it. At the pause, false ends
-/// it.
+/// The scheduler calls this with `is_asking` before a node runs, and true then pauses the graph after
+/// that node. It calls again at the pause, where false ends the graph.
 unsafe extern "C" fn visit(
     node: *mut sys::ggml_tensor,
     is_asking: bool,
     state: *mut c_void,
 ) -> bool {
     // SAFETY: the scheduler passes the pointer from `callback`, and an allocated node of the graph
-    // that it is running, which is on the CPU if there are swaps. No node is being computed, and
+    // that it is running, which is on the CPU if there is a dispatcher. No node is being computed, and
     // the hook outlives the graphs.
     unsafe {
         let state = &*state.cast::<State>();
         let mut tap = state.tap();
-        let mut bypass = state.bypass.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut skip = state.skip.lock().unwrap_or_else(PoisonError::into_inner);
         if !is_asking {
             if !tap.has_ended() {
-                bypass.take(&mut *node);
+                skip.take(&mut *node);
             }
-            return tap.take(node);
+            return tap.take(&mut *node);
         }
-        let bypass_pauses = !tap.has_ended() && bypass.pauses_at(&mut *node);
-        if let Some(swaps) = state.swaps.as_ref().filter(|_| !tap.has_ended()) {
-            swaps.visit(node);
+        let skip_pauses = !tap.has_ended() && skip.pauses_at(&mut *node);
+        if let Some(dispatcher) = state.dispatcher.as_ref().filter(|_| !tap.has_ended()) {
+            dispatcher.visit(node);
         }
-        tap.pauses_at(node) || bypass_pauses
+        tap.pauses_at(&mut *node) || skip_pauses
     }
 }

@@ -1,4 +1,4 @@
-//! Turns nodes into ggml's custom operations, and back.
+//! Angles nodes into ggml's custom operations, and back.
 
 use std::collections::HashMap;
 use std::ffi::{c_int, c_void};
@@ -6,20 +6,19 @@ use std::ptr::null_mut;
 
 use llama_cpp_sys_2 as sys;
 
-use super::tensor::Tensor;
+use super::tensor::{COMPUTE, Tensor};
 
 /// Where a replaced node keeps its step. A custom operation's own parameters, which are two
 /// pointers and a count, take the first few of the sixteen.
 const STEP_PARAMETER: usize = 15;
-const COMPUTE: i32 = sys::GGML_TENSOR_FLAG_COMPUTE as i32;
 
-pub(super) struct Replacer {
+pub(super) struct CustomOps {
     parameters: [i32; 16],
     /// The operation and the parameters that the node at each address had.
     originals: HashMap<usize, (sys::ggml_op, [i32; 16])>,
 }
 
-impl Replacer {
+impl CustomOps {
     /// All of ggml's threads will call `run` with `argument` in the place of a replaced node.
     pub fn new(run: sys::ggml_custom_op_t, argument: *const c_void) -> Option<Self> {
         Some(Self { parameters: parameters(run, argument.cast_mut())?, originals: HashMap::new() })
@@ -72,29 +71,13 @@ fn parameters(run: sys::ggml_custom_op_t, argument: *mut c_void) -> Option<[i32;
     const ON_EVERY_THREAD: c_int = -1;
     // SAFETY: the context has room for one tensor without data, and is freed after the copy.
     unsafe {
-        let mem_size = sys::ggml_tensor_overhead();
-        let ctx = sys::ggml_init(sys::ggml_init_params {
-            mem_size,
-            mem_buffer: null_mut(),
-            no_alloc: true,
-        });
+        let (mem_size, mem_buffer) = (sys::ggml_tensor_overhead(), null_mut());
+        let ctx = sys::ggml_init(sys::ggml_init_params { mem_size, mem_buffer, no_alloc: true });
         if ctx.is_null() {
             return None;
         }
-        let kind = sys::GGML_TYPE_F32;
-        let node = sys::ggml_custom_4d(
-            ctx,
-            kind,
-            1,
-            1,
-            1,
-            1,
-            null_mut(),
-            0,
-            run,
-            ON_EVERY_THREAD,
-            argument,
-        );
+        let (kind, tasks) = (sys::GGML_TYPE_F32, ON_EVERY_THREAD);
+        let node = sys::ggml_custom_4d(ctx, kind, 1, 1, 1, 1, null_mut(), 0, run, tasks, argument);
         let parameters = (*node).op_params;
         sys::ggml_free(ctx);
         Some(parameters)

@@ -26,8 +26,8 @@ impl FloatRows {
         Self::spanning(1, tensor)
     }
 
-    /// A row is so many dimensions. Rows may lie at any distances, since a node that suited only
-    /// when a batch had one token would round that token differently.
+    /// A row is so many dimensions. Rows may lie at any distances, since otherwise a node would
+    /// suit Jet's kernels only in a batch of one token, which would then be rounded differently.
     pub fn spanning(dimensions: usize, tensor: Tensor) -> Option<Self> {
         let [(width, step), NO_LEVEL, ..] = levels(tensor, 0..dimensions) else { return None };
         let suits = tensor.kind() == sys::GGML_TYPE_F32
@@ -49,7 +49,7 @@ impl FloatRows {
         self.tensor.overlaps(other.tensor) && !self.coincides_with(other)
     }
 
-    /// A single row stands for all.
+    /// A tensor of one row is broadcast to every `row`.
     fn start(&self, row: usize) -> *mut f32 {
         let (mut rest, mut offset) = (row, 0);
         for &(size, stride) in self.levels.iter().take_while(|&&level| level != NO_LEVEL) {

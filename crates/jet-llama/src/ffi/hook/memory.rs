@@ -1,4 +1,4 @@
-//! What exchanging mapped weights for packed ones needs of the system. Only Linux is asked.
+//! The system calls for packing weights. Free memory is known only on Linux, so only Linux packs.
 
 use memmap2::MmapMut;
 

@@ -2,32 +2,36 @@
 //!
 //! Scoring is nearly all matrix products over large batches, and attention under a tree's mask.
 //! llama.cpp's products are not made for that, and its attention works through cells that most of a
-//! batch cannot see. The scheduler shows each node to a callback just before it runs the graph. The
-//! callback here turns suitable nodes into ggml custom operations, which then run on llama.cpp's
-//! own worker threads.
+//! batch cannot see. ggml's scheduler shows each node to a callback just before it runs the graph.
+//! With no GPU, the callback here turns suitable nodes into ggml custom operations, which then run
+//! on llama.cpp's own worker threads. A node with any parameter that is not known here is left to
+//! llama.cpp. The tests compare the result with ggml's own on random graphs.
+//!
+//! On any backend, the same callback copies out hidden states (`tap`) and skips feed-forward blocks
+//! (`block_skip`).
 
 mod attention;
-mod bypass;
+mod block_skip;
 mod callback;
 mod cast;
-mod cell_ages;
-mod chain;
+mod counter;
 mod custom;
+mod dispatch;
 mod float_rows;
-mod kept_weights;
+mod fusion;
 mod memory;
+mod output_rows;
+mod packed_weights;
 mod plan;
 mod product;
-mod rotations;
+mod rope;
 mod shared_computation;
 mod step;
-mod swaps;
 mod tap;
 mod tensor;
 #[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod tests;
-mod unread_rows;
+mod write_order;
 
 pub(super) use callback::Hook;
-pub(super) use kept_weights::KeptWeights;
-pub(super) use product::format_of;
+pub(super) use dispatch::ModelKernels;

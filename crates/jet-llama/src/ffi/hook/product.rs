@@ -9,27 +9,10 @@ use jet_kernels::{
 use llama_cpp_sys_2 as sys;
 use memmap2::MmapMut;
 
-use super::chain::Chain;
 use super::float_rows::FloatRows;
-
+use super::fusion::Fusion;
 use super::tensor::{Tensor, unset};
-
-pub(in crate::ffi) fn format_of(kind: sys::ggml_type) -> Option<Format> {
-    Some(match kind {
-        sys::GGML_TYPE_F32 => Format::F32,
-        sys::GGML_TYPE_F16 => Format::F16,
-        sys::GGML_TYPE_BF16 => Format::BF16,
-        sys::GGML_TYPE_Q8_0 => Format::Q8_0,
-        sys::GGML_TYPE_Q5_0 => Format::Q5_0,
-        sys::GGML_TYPE_Q5_1 => Format::Q5_1,
-        sys::GGML_TYPE_Q4_0 => Format::Q4_0,
-        sys::GGML_TYPE_Q4_1 => Format::Q4_1,
-        sys::GGML_TYPE_Q6_K => Format::Q6K,
-        sys::GGML_TYPE_Q5_K => Format::Q5K,
-        sys::GGML_TYPE_Q4_K => Format::Q4K,
-        _ => return None,
-    })
-}
+use crate::ffi::format::format_of;
 
 pub(super) struct Product {
     pub node: Tensor,
@@ -38,8 +21,8 @@ pub(super) struct Product {
     /// For each token, the experts that it uses.
     pub experts: Option<Tensor>,
     pub input: FloatRows,
-    /// What gives the input's rows. None if the product before has left them rounded.
-    pub chain: Option<Chain>,
+    /// What gives the input's rows. None if the product before has left them quantised.
+    pub fusion: Option<Fusion>,
     pub packed: Option<Arc<MmapMut>>,
 }
 
@@ -66,7 +49,7 @@ impl Product {
             format,
             experts,
             input,
-            chain: Some(Chain::reading(input)),
+            fusion: Some(Fusion::reading(input)),
             packed: None,
         })
     }
@@ -104,7 +87,7 @@ impl Product {
     }
 
     /// # Safety
-    /// The node is running, and this is its only computation. Without a chain, `activations` were
+    /// The node is running, and this is its only computation. Without a fusion, `activations` were
     /// last used for the same input.
     pub unsafe fn computation<'a>(
         &'a self,
@@ -114,11 +97,11 @@ impl Product {
         workspace: &'a Workspace,
     ) -> Computation<'a> {
         // SAFETY: `of` checked the types and the layout. The output shares no memory with the
-        // weights. It may with the chain's tensors, but the kernel gives each row of the chain to
+        // weights. It may with the fusion's tensors, but the kernel gives each row of the fusion to
         // one thread, and ends them all before it writes.
         unsafe {
-            let fill = self.chain.as_ref().map(|chain| -> Fill {
-                Box::new(move |row, values| chain.run(instructions, row, values))
+            let fill = self.fusion.as_ref().map(|fusion| -> Fill {
+                Box::new(move |row, values| fusion.run(instructions, row, values))
             });
             let input = (Input { rows: self.input.count, fill }, activations);
             let output = SharedSlice::from_raw_parts(self.node.data().cast(), self.node.count());

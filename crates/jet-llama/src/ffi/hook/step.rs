@@ -4,21 +4,21 @@ use jet_kernels::{Activations, Computation, Instructions, Workspace};
 
 use super::attention::Attention;
 use super::cast::Cast;
-use super::chain::Chain;
+use super::fusion::Fusion;
 use super::product::Product;
 
 pub(super) enum Step {
-    Chain(Chain),
+    Fusion(Fusion),
     Product(Product),
     Attention(Attention),
     Cast(Cast),
 }
 
 impl Step {
-    pub fn chain_mut(&mut self) -> Option<&mut Chain> {
+    pub fn fusion_mut(&mut self) -> Option<&mut Fusion> {
         match self {
-            Self::Chain(chain) => Some(chain),
-            Self::Product(product) => product.chain.as_mut(),
+            Self::Fusion(fusion) => Some(fusion),
+            Self::Product(product) => product.fusion.as_mut(),
             Self::Attention(_) | Self::Cast(_) => None,
         }
     }
@@ -38,9 +38,9 @@ impl Step {
         // SAFETY: the caller vouches for the node, and the workspace gives each row to one thread.
         unsafe {
             match self {
-                Self::Chain(chain) => {
-                    let run = move |row, values: &mut [f32]| chain.run(instructions, row, values);
-                    workspace.for_each_row(chain.source.count, chain.source.width, run)
+                Self::Fusion(fusion) => {
+                    let run = move |row, values: &mut [f32]| fusion.run(instructions, row, values);
+                    workspace.for_each_row(fusion.source.count, fusion.source.width, run)
                 }
                 Self::Product(product) => {
                     product.computation(instructions, wanted, activations, workspace)

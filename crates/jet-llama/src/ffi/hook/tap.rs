@@ -1,11 +1,14 @@
-//! Copies layers' outputs out of a running graph, and ends the graph after the last that is wanted.
+//! Copies hidden states out of a running graph, and can end the graph after the last that is wanted.
+//!
+//! The graph is paused at each tapped layer's output node, which llama.cpp names `l_out-N`.
 
 use std::ffi::CStr;
 
 use jet_core::plan::Taps;
 use llama_cpp_sys_2 as sys;
 
-pub(super) const COMPUTE: i32 = sys::GGML_TENSOR_FLAG_COMPUTE as i32;
+use super::tensor::COMPUTE;
+
 pub(super) const LAYER_OUTPUT: &str = "l_out-";
 
 /// The taps of one step, which may be several graphs, and what they have given so far.
@@ -16,7 +19,7 @@ pub(super) struct Tap {
     expected: usize,
     states: Vec<Vec<f32>>,
     has_ended: bool,
-    /// The flags of the node that is being passed over.
+    /// The flags of the node that is being skipped.
     held_flags: i32,
 }
 
@@ -36,15 +39,10 @@ impl Tap {
     }
 
     /// Whether the scheduler is to pause once it has computed `node`.
-    ///
-    /// # Safety
-    /// `node` is live, and nothing else is using it.
-    pub unsafe fn pauses_at(&mut self, node: *mut sys::ggml_tensor) -> bool {
-        // SAFETY: the caller has the node alone.
-        let node = unsafe { &mut *node };
+    pub fn pauses_at(&mut self, node: &mut sys::ggml_tensor) -> bool {
         if self.has_ended {
-            // The scheduler leaves only the part of the graph that is on one device, and would run
-            // each later part's first node. Its inputs were never computed, and may be indexes.
+            // Ending a graph only ends its split on one device. The scheduler would still run the
+            // first node of each later split, whose inputs were never computed and may be indexes.
             self.held_flags = node.flags;
             node.flags &= !COMPUTE;
         }
@@ -54,24 +52,21 @@ impl Tap {
     /// Takes a node at which the scheduler has paused. Returns whether the graph goes on.
     ///
     /// # Safety
-    /// As for `pauses_at`, and the node is allocated and its backend is idle.
-    pub unsafe fn take(&mut self, raw: *mut sys::ggml_tensor) -> bool {
-        // SAFETY: the caller has the node alone.
-        let node = unsafe { &mut *raw };
+    /// The node is allocated, and its backend is idle.
+    pub unsafe fn take(&mut self, node: &mut sys::ggml_tensor) -> bool {
         if self.has_ended {
             // llama.cpp may run the same graph again, to its end.
             node.flags = self.held_flags;
             return false;
         }
         let Some(place) = self.place_of(node) else { return true };
-        let is_float = node.type_ == sys::GGML_TYPE_F32;
         let states = &mut self.states[place];
         // SAFETY: the node is allocated and computed, and the buffer has room for all its floats.
         unsafe {
-            if is_float && sys::ggml_is_contiguous(raw) {
-                let (start, bytes) = (states.len(), sys::ggml_nbytes(raw));
+            if node.type_ == sys::GGML_TYPE_F32 && sys::ggml_is_contiguous(node) {
+                let (start, bytes) = (states.len(), sys::ggml_nbytes(node));
                 states.resize(start + bytes / size_of::<f32>(), 0.0);
-                sys::ggml_backend_tensor_get(raw, states[start..].as_mut_ptr().cast(), 0, bytes);
+                sys::ggml_backend_tensor_get(node, states[start..].as_mut_ptr().cast(), 0, bytes);
             }
         }
         // A step's earlier graphs run whole, since nothing tells where the next one begins.

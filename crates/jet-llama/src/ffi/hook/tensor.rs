@@ -5,8 +5,12 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::slice;
 
+use bytemuck::{Pod, pod_collect_to_vec};
 use jet_kernels::Rows;
 use llama_cpp_sys_2 as sys;
+
+/// The flag without which ggml skips a node.
+pub(super) const COMPUTE: i32 = sys::GGML_TENSOR_FLAG_COMPUTE as i32;
 
 /// A tensor of the graph that is running.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,8 +48,8 @@ impl Tensor {
         self.read(|it| it.type_)
     }
 
-    pub fn has_flag(self, flag: sys::ggml_tensor_flag) -> bool {
-        self.read(|it| it.flags & flag as i32 != 0)
+    pub fn is_computed(self) -> bool {
+        self.read(|it| it.flags & COMPUTE != 0)
     }
 
     pub fn sizes(self) -> [usize; 4] {
@@ -127,12 +131,12 @@ impl Tensor {
         unsafe { slice::from_raw_parts(self.data().cast(), self.span().len() / size_of::<T>()) }
     }
 
-    /// The values of a tensor that no node computes, which are there before the graph runs.
-    pub fn given<T: Given>(self) -> Option<Vec<T>> {
-        let is_given = self.operation() == sys::GGML_OP_NONE && self.owner() == self;
-        // SAFETY: the type has been checked, and no node runs while the hook looks at the graph.
-        (is_given && self.kind() == T::KIND && self.is_contiguous())
-            .then(|| unsafe { self.values().to_vec() })
+    /// The values of an input or a parameter of this type, which are there before the graph runs.
+    pub fn leaf_values<T: Pod>(self, kind: sys::ggml_type) -> Option<Vec<T>> {
+        let is_leaf = self.operation() == sys::GGML_OP_NONE && self.owner() == self;
+        // SAFETY: any tensor holds bytes, and no node runs while the hook looks at the graph.
+        (is_leaf && self.kind() == kind && self.is_contiguous())
+            .then(|| pod_collect_to_vec(unsafe { self.values::<u8>() }))
     }
 
     /// Whether it is rows of neighbouring values, by position and head, that are whole `T`s apart.
@@ -155,23 +159,6 @@ impl Tensor {
         let width = bytes / size_of::<T>();
         Rows { values, width, positions, heads, position_stride, head_stride }
     }
-}
-
-/// A number as which a tensor of one type can be read.
-pub(super) trait Given: Copy {
-    const KIND: sys::ggml_type;
-}
-
-impl Given for i32 {
-    const KIND: sys::ggml_type = sys::GGML_TYPE_I32;
-}
-
-impl Given for i64 {
-    const KIND: sys::ggml_type = sys::GGML_TYPE_I64;
-}
-
-impl Given for f32 {
-    const KIND: sys::ggml_type = sys::GGML_TYPE_F32;
 }
 
 /// A parameter that the hook does not know must be unset, or the node is left to llama.cpp.

@@ -9,9 +9,7 @@ use llama_cpp_sys_2 as sys;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::super::kept_weights::KeptWeights;
-use super::super::swaps::Swaps;
-use crate::kernel_counts::KernelCounter;
+use super::super::dispatch::{Dispatcher, ModelKernels};
 
 pub type Node = *mut sys::ggml_tensor;
 
@@ -74,8 +72,8 @@ pub fn run(
     build: impl FnOnce(&mut Graph) -> Vec<Node>,
 ) -> Outcome {
     crate::ffi::library::start().unwrap();
-    let counter = Arc::<KernelCounter>::default();
-    let swaps = kernels.map(|it| Swaps::new(it, counter.clone(), Arc::new(KeptWeights::new(0))));
+    let model = Arc::new(ModelKernels::new(kernels, 0));
+    let dispatcher = Dispatcher::new(&model);
     // SAFETY: everything is made, used and freed here, and each copy has its tensor's size.
     unsafe {
         let mem_size = MOST_NODES * sys::ggml_tensor_overhead() + sys::ggml_graph_overhead();
@@ -96,9 +94,9 @@ pub fn run(
         sys::ggml_backend_cpu_set_n_threads(backend, 1);
         let scheduler =
             sys::ggml_backend_sched_new(&mut backend, null_mut(), 1, MOST_NODES, false, false);
-        if let Some(swaps) = &swaps {
-            let swaps = std::ptr::from_ref(swaps).cast_mut().cast();
-            sys::ggml_backend_sched_set_eval_callback(scheduler, Some(visit), swaps);
+        if let Some(dispatcher) = &dispatcher {
+            let dispatcher = std::ptr::from_ref(dispatcher).cast_mut().cast();
+            sys::ggml_backend_sched_set_eval_callback(scheduler, Some(visit), dispatcher);
         }
         assert!(sys::ggml_backend_sched_alloc_graph(scheduler, nodes));
         for _ in 0..2 {
@@ -118,12 +116,12 @@ pub fn run(
         sys::ggml_backend_sched_free(scheduler);
         sys::ggml_backend_free(backend);
         sys::ggml_free(context);
-        Outcome { values, taken, kernel_share: counter.share() }
+        Outcome { values, taken, kernel_share: model.counter.share() }
     }
 }
 
-unsafe extern "C" fn visit(node: Node, _: bool, swaps: *mut c_void) -> bool {
-    // SAFETY: the scheduler shows the nodes in order, and the swaps outlive it.
-    unsafe { (*swaps.cast::<Swaps>()).visit(node) };
+unsafe extern "C" fn visit(node: Node, _: bool, dispatcher: *mut c_void) -> bool {
+    // SAFETY: the scheduler shows the nodes in order, and the dispatcher outlives it.
+    unsafe { (*dispatcher.cast::<Dispatcher>()).visit(node) };
     false
 }

@@ -1,4 +1,4 @@
-//! Graphs with Jet's swaps against the same graphs in ggml alone.
+//! Graphs with Jet's kernels against the same graphs in ggml alone.
 
 mod graph;
 
@@ -8,7 +8,7 @@ use rand::Rng;
 use sys::{GGML_TYPE_F16 as F16, GGML_TYPE_F32 as F32};
 
 use self::graph::{Graph, Node, Outcome, run};
-use super::format_of;
+use crate::ffi::format::format_of;
 
 const WIDTH: i64 = 64;
 const TOKENS: i64 = 37;
@@ -182,7 +182,7 @@ fn a_cast_of_rows_in_any_order_gives_ggmls_bits() {
     });
 }
 
-/// Chains, shared inputs, stores that are left out and picked rows, over memory that ggml reuses.
+/// Fusions, shared inputs, stores that are left out and picked rows, over memory that ggml reuses.
 #[test]
 fn any_graph_gives_what_ggml_does() {
     for seed in 0..300 {

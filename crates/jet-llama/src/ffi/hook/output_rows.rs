@@ -1,19 +1,19 @@
-//! Finds the steps of the last layer whose rows matter only for the tokens that are read.
+//! Limits the last layer's attention to the tokens whose logits are read.
 //!
-//! llama.cpp picks those tokens' rows out after the last layer's attention. The queries, the
-//! attention and the product after it would still be computed for every token.
+//! llama.cpp picks those tokens' rows out only after that attention. Its queries, the attention
+//! itself and the output projection would otherwise be computed for every token.
 
 use std::collections::HashMap;
 
 use llama_cpp_sys_2 as sys;
 
-use super::chain::Chain;
+use super::fusion::Fusion;
 use super::product::Product;
 use super::step::Step;
 use super::tensor::Tensor;
 
 #[derive(Default)]
-pub(super) struct UnreadRows {
+pub(super) struct OutputRows {
     /// How many nodes have read each tensor so far.
     readers: HashMap<Tensor, usize>,
     /// Whether each token is read.
@@ -22,7 +22,7 @@ pub(super) struct UnreadRows {
     narrowed: Vec<Tensor>,
 }
 
-impl UnreadRows {
+impl OutputRows {
     /// The tokens for which a node's rows are wanted, unless all are.
     pub fn wanted(&self, node: Tensor) -> Option<&[bool]> {
         self.narrowed.contains(&node).then_some(&self.wanted)
@@ -43,8 +43,8 @@ impl UnreadRows {
     fn narrow(&mut self, picker: Tensor, steps: &[(Tensor, Step)]) -> Option<()> {
         let mut tensor = picker.source(0)?;
         let [_, tokens, 1, 1] = tensor.sizes() else { return None };
-        let picked = picker.source(1)?.given::<i32>()?;
-        // Whether queries take each token's share of their owner as that token's.
+        let picked = picker.source(1)?.leaf_values::<i32>(sys::GGML_TYPE_I32)?;
+        // Whether the queries cover their whole tensor, in one consecutive stretch for each token.
         let is_by_token = |queries: Tensor| {
             let owner = queries.owner().span();
             queries.span() == owner && queries.strides()[1] * tokens == owner.len()
@@ -57,8 +57,8 @@ impl UnreadRows {
             };
             let made;
             (made, tensor, goes_on) = match step {
-                Step::Chain(Chain { source, links }) if source.count.is_multiple_of(tokens) => {
-                    let outputs = links.iter().map(|link| link.output.tensor).collect();
+                Step::Fusion(Fusion { source, ops }) if source.count.is_multiple_of(tokens) => {
+                    let outputs = ops.iter().map(|op| op.output.tensor).collect();
                     (outputs, source.tensor, is_whole(source.tensor))
                 }
                 Step::Product(Product { input, experts: None, .. }) if input.count == tokens => {

@@ -3,9 +3,8 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// It is shared by the hooks of a model's contexts and of its image projector.
 #[derive(Default)]
-pub(crate) struct KernelCounter {
+pub(in crate::ffi) struct KernelCounter {
     products: AtomicU64,
     attention: AtomicU64,
     multiplications_taken: AtomicU64,

@@ -1,8 +1,9 @@
-//! Weights that are kept as the kernels read them, in the place of the mapped ones.
+//! Replaces memory-mapped weights with copies in the layout that the kernels read.
 //!
-//! Packing a matrix for one product costs as much as a few tokens, and packing it for good as much
-//! as tens of those. So a model starts from its mapped file, and its matrices are packed a few with
-//! each pass once it is clear that the passes go on. The answers are the same either way.
+//! Transposing a matrix within a product costs as much as a few tokens, and packing it for good as
+//! much as tens of those. So a model starts from its mapped file. Only in a longer run are its
+//! matrices packed, a few with each pass, and their mapped pages released. That speeds up passes of
+//! few tokens, such as thinking's, and changes no answer.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -19,7 +20,7 @@ const PASSES_OF_PACKING: usize = 32;
 /// from disk. So they are made only while this much is free beside twice the model.
 const SPARE_BYTES: u64 = 2 << 30;
 
-pub(in crate::ffi) struct KeptWeights {
+pub(super) struct PackedWeights {
     model_bytes: u64,
     /// By the address of the mapped weights.
     matrices: Mutex<HashMap<usize, Matrix>>,
@@ -34,17 +35,13 @@ enum Matrix {
     Refused,
 }
 
-impl KeptWeights {
+impl PackedWeights {
     pub fn new(model_bytes: u64) -> Self {
         Self { model_bytes, matrices: Mutex::default() }
     }
 
     /// Counts a pass through the product's weights, and gives them packed if they are by now.
-    pub(super) fn packed(
-        &self,
-        product: &Product,
-        instructions: Instructions,
-    ) -> Option<Arc<MmapMut>> {
+    pub fn get(&self, product: &Product, instructions: Instructions) -> Option<Arc<MmapMut>> {
         let weights = product.weights;
         // Embeddings that also give the output are still read from the file, token by token.
         if weights.owner() != weights
@@ -82,7 +79,7 @@ impl KeptWeights {
 }
 
 /// Logged when the model is freed.
-impl Drop for KeptWeights {
+impl Drop for PackedWeights {
     fn drop(&mut self) {
         let matrices = self.matrices.get_mut().unwrap_or_else(PoisonError::into_inner);
         let packed = matrices.values().filter(|it| matches!(it, Matrix::Packed(_))).count();

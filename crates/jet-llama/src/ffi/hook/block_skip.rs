@@ -1,23 +1,25 @@
 //! Skips some layers' feed-forward blocks, which llama.cpp can neither leave unloaded nor leave out.
 //!
 //! A block's nodes are marked as not to be computed, and the last of them is handed the states that
-//! went into the first. That works on any backend, and leaves the weights whole for other contexts.
+//! went into the first. That works on any backend, and leaves the weights whole, so another
+//! context can run the base model, as thinking does.
 
 use std::ops::Range;
 
 use llama_cpp_sys_2 as sys;
 
-use super::tap::{COMPUTE, LAYER_OUTPUT, layer_of};
+use super::tap::{LAYER_OUTPUT, layer_of};
+use super::tensor::COMPUTE;
 
 const BLOCK_INPUT: &str = "ffn_inp-";
 
-pub(super) struct Bypass {
+pub(super) struct BlockSkip {
     layers: Range<usize>,
     is_in_block: bool,
     states: Vec<u8>,
 }
 
-impl Bypass {
+impl BlockSkip {
     pub fn new(layers: Range<usize>) -> Self {
         Self { layers, is_in_block: false, states: Vec::new() }
     }

@@ -1,4 +1,7 @@
-//! Small operations that follow each other, run a row at a time without waiting between them.
+//! Operator fusion: norms, sums, scales, activations and RoPE that follow each other run as one step.
+//!
+//! A thread takes one row through all of them, and on into the next product's quantisation, with no
+//! barrier between. Results that nothing else reads are not stored.
 
 use std::sync::Arc;
 
@@ -6,16 +9,16 @@ use jet_kernels::{Instructions, Nonlinearity, RowOperation};
 use llama_cpp_sys_2 as sys;
 
 use super::float_rows::FloatRows;
-use super::rotations::Rotations;
+use super::rope::RopeTables;
 use super::tensor::{Tensor, float, unset};
 
-/// Each link works on the result of the one before.
-pub(super) struct Chain {
+/// Each operation works on the result of the one before.
+pub(super) struct Fusion {
     pub source: FloatRows,
-    pub links: Vec<Link>,
+    pub ops: Vec<FusedOp>,
 }
 
-pub(super) struct Link {
+pub(super) struct FusedOp {
     operation: RowOperation,
     other: Other,
     pub output: FloatRows,
@@ -27,33 +30,33 @@ enum Other {
     None,
     Rows(FloatRows),
     /// The cosines and sines of each row.
-    Turns(Arc<[f32]>),
+    Angles(Arc<[f32]>),
 }
 
-impl Link {
+impl FusedOp {
     fn other_rows(&self) -> Option<&FloatRows> {
         if let Other::Rows(rows) = &self.other { Some(rows) } else { None }
     }
 
-    /// The tensor that it reads besides the chain's row.
+    /// The tensor that it reads besides the fusion's row.
     pub fn other(&self) -> Option<Tensor> {
         self.other_rows().map(|rows| rows.tensor)
     }
 }
 
-impl Chain {
+impl Fusion {
     pub fn reading(source: FloatRows) -> Self {
-        Self { source, links: Vec::new() }
+        Self { source, ops: Vec::new() }
     }
 
-    /// A chain of one link, if the node is a small operation with parameters that are all known.
-    pub fn of(node: Tensor, rotations: &mut Rotations) -> Option<Self> {
+    /// A fusion of one operation, if the node is a small operation with parameters that are all known.
+    pub fn of(node: Tensor, rope_tables: &mut RopeTables) -> Option<Self> {
         let dimensions = if node.operation() == sys::GGML_OP_ROPE { 2 } else { 1 };
         let rows = |tensor| FloatRows::spanning(dimensions, tensor);
         let (operation, other) = match node.operation() {
             sys::GGML_OP_ROPE => {
-                let (operation, turns) = rotations.of(node)?;
-                (operation, Other::Turns(turns))
+                let (operation, angles) = rope_tables.of(node)?;
+                (operation, Other::Angles(angles))
             }
             _ => match (operation_of(node)?, node.source(1)) {
                 (operation, Some(other)) => (operation, Other::Rows(rows(other)?)),
@@ -62,59 +65,59 @@ impl Chain {
             },
         };
         let (source, output) = (rows(node.source(0)?)?, rows(node)?);
-        let link = Link { operation, other, output, is_stored: true };
-        let fits = link.other_rows().is_none_or(|other| {
+        let op = FusedOp { operation, other, output, is_stored: true };
+        let fits = op.other_rows().is_none_or(|other| {
             other.width == output.width && [1, output.count].contains(&other.count)
         });
-        let chain = Self::reading(source);
-        let suits = fits && node.owner() == node && chain.can_take(&link);
-        suits.then(|| Self { links: vec![link], ..chain })
+        let fusion = Self::reading(source);
+        let suits = fits && node.owner() == node && fusion.can_take(&op);
+        suits.then(|| Self { ops: vec![op], ..fusion })
     }
 
-    /// Whether `rows` are the result of the last link.
+    /// Whether `rows` are the result of the last operation.
     pub fn ends_in(&self, rows: &FloatRows) -> bool {
-        let is_it = |last: &Link| {
+        let is_it = |last: &FusedOp| {
             last.output.tensor == rows.tensor.owner() && last.output.coincides_with(rows)
         };
-        self.links.last().is_some_and(is_it)
+        self.ops.last().is_some_and(is_it)
     }
 
-    /// Whether the links of `next` can be added to this chain.
+    /// Whether the operations of `next` can be added to this fusion.
     pub fn leads_to(&self, next: &Self) -> bool {
-        self.ends_in(&next.source) && next.links.iter().all(|link| self.can_take(link))
+        self.ends_in(&next.source) && next.ops.iter().all(|op| self.can_take(op))
     }
 
-    /// ggml gives a node memory that earlier ones are done with, but a chain's rows are at
-    /// different links at one time. So no row may touch memory that another row uses.
-    fn can_take(&self, link: &Link) -> bool {
-        let outputs = || self.links.iter().map(|it| &it.output);
-        let others = self.links.iter().chain([link]).filter_map(Link::other_rows);
-        (link.output.width, link.output.count) == (self.source.width, self.source.count)
-            && !outputs().chain(others).chain([&self.source]).any(|it| it.crosses(&link.output))
-            && !link.other_rows().is_some_and(|other| outputs().any(|it| it.crosses(other)))
+    /// ggml gives a node memory that earlier ones are done with, but in a fusion different
+    /// rows are at different operations at one time. So no row may touch memory that another row uses.
+    fn can_take(&self, op: &FusedOp) -> bool {
+        let outputs = || self.ops.iter().map(|it| &it.output);
+        let others = self.ops.iter().chain([op]).filter_map(FusedOp::other_rows);
+        (op.output.width, op.output.count) == (self.source.width, self.source.count)
+            && !outputs().chain(others).chain([&self.source]).any(|it| it.crosses(&op.output))
+            && !op.other_rows().is_some_and(|other| outputs().any(|it| it.crosses(other)))
     }
 
-    /// Takes one row through the links, and leaves its result in `values`.
+    /// Takes one row through the operations, and leaves its result in `values`.
     ///
     /// # Safety
-    /// The chain's node is running, and no other thread has this row.
+    /// The fusion's node is running, and no other thread has this row.
     pub unsafe fn run(&self, instructions: Instructions, row: usize, values: &mut [f32]) {
         // SAFETY: no other row writes to memory that this one uses, as `can_take` has seen to, and
         // each borrow ends before the next write.
         unsafe {
             values.copy_from_slice(self.source.row(row));
-            for link in &self.links {
-                let other = match &link.other {
+            for op in &self.ops {
+                let other = match &op.other {
                     Other::None => &[],
                     Other::Rows(rows) => rows.row(row),
-                    Other::Turns(turns) => {
-                        let width = turns.len() / self.source.count;
-                        &turns[row * width..][..width]
+                    Other::Angles(angles) => {
+                        let width = angles.len() / self.source.count;
+                        &angles[row * width..][..width]
                     }
                 };
-                instructions.apply(link.operation, values, other);
-                if link.is_stored {
-                    link.output.write(row, values);
+                instructions.apply(op.operation, values, other);
+                if op.is_stored {
+                    op.output.write(row, values);
                 }
             }
         }
