@@ -3,19 +3,20 @@
 //! The template only ever sees placeholder words. Users' text is put into the slots afterwards,
 //! so it can never be read as Jinja or as a control token, and no request pays for rendering.
 
-mod conversation;
 mod frame;
-mod python;
+mod instrument;
+mod probe;
 mod reasoning;
 mod renderer;
-mod source;
 #[cfg(test)]
 mod tests;
+mod transformers;
 
 use crate::{Error, ErrorCode, Setting, failure};
-use conversation::{Conversation, Prompt};
-pub use frame::{Frame, FramePiece, ReasoningClose};
-use reasoning::Protocol;
+use frame::SYSTEM;
+pub use frame::{Frame, ReasoningClose};
+use probe::Probe;
+use reasoning::ReasoningFormat;
 
 /// The prompt layouts of one model.
 #[derive(Clone, Debug)]
@@ -31,11 +32,11 @@ struct Frames {
 }
 
 impl ChatTemplate {
-    /// Studies a Jinja chat template, given the texts of the vocabulary's BOS and EOS tokens.
+    /// Analyses a Jinja chat template, given the texts of the vocabulary's BOS and EOS tokens.
     /// Without a template the prompt is plain text.
     pub fn new(source: Option<&str>, bos: &str, eos: &str) -> Result<Self, Error> {
         match source {
-            Some(source) => Self::study(source, bos, eos).map_err(|cause| {
+            Some(source) => Self::analyse(source, bos, eos).map_err(|cause| {
                 let message = format!(
                     "the model's chat template is unusable: {cause}; use a GGUF file whose \
                      tokenizer.chat_template is the Jinja template from the model's makers"
@@ -62,77 +63,65 @@ impl ChatTemplate {
         Ok(if with_system { &frames.with_system } else { &frames.without_system }.clone())
     }
 
-    /// The layout that `jet-2b` was trained on, in Granite's control tokens. It has four tokens after
-    /// its first text, where Granite's has ten, and every row pays for those.
+    /// The layout that `jet-2b` was trained on, in Granite's control tokens. After the system text
+    /// it has four tokens of markup where Granite's has ten, which makes every row cheaper.
     pub fn trained() -> Self {
-        let markup = |text: &str| FramePiece::Markup(text.into());
-        let pieces = vec![
-            markup("<|start_of_role|>user<|end_of_role|>"),
-            FramePiece::System,
-            markup("<|end_of_text|>"),
-            FramePiece::User,
-            markup("<|start_of_role|>assistant<|end_of_role|>"),
-        ];
-        let with_system = Frame { pieces, close_reasoning: None };
-        let mut without_system = with_system.clone();
-        without_system.pieces.retain(|piece| *piece != FramePiece::System);
-        Self { direct: Frames { with_system, without_system }, reasoning: None }
-    }
-
-    fn plain() -> Self {
-        let prompt = Prompt::plain();
-        let direct = Frames {
-            with_system: prompt.with_system_in_user_turn().into_frame(None),
-            without_system: prompt.into_frame(None),
+        let frame = |system: &str| {
+            let head = format!("<|start_of_role|>user<|end_of_role|>{system}<|end_of_text|>");
+            Frame::new(head, "<|start_of_role|>assistant<|end_of_role|>")
         };
+        let direct = Frames { with_system: frame(SYSTEM), without_system: frame("") };
         Self { direct, reasoning: None }
     }
 
-    fn study(source: &str, bos: &str, eos: &str) -> Result<Self, String> {
-        let conversation = Conversation::new(source, bos, eos)?;
-        let protocol = Protocol::find(source, &conversation);
+    fn plain() -> Self {
+        let bare = Frame::new("", "\n\n");
+        let direct = Frames { with_system: bare.with_system_in_user_turn(), without_system: bare };
+        Self { direct, reasoning: None }
+    }
+
+    fn analyse(source: &str, bos: &str, eos: &str) -> Result<Self, String> {
+        let probe = Probe::new(source, bos, eos)?;
+        let reasoning = ReasoningFormat::find(source, &probe);
         Ok(Self {
-            direct: direct_frames(&conversation, protocol.as_ref())?,
-            reasoning: protocol.and_then(|protocol| reasoning_frames(&conversation, &protocol)),
+            direct: direct_frames(&probe, reasoning.as_ref())?,
+            reasoning: reasoning.and_then(|reasoning| reasoning_frames(&probe, &reasoning)),
         })
     }
 }
 
-fn direct_frames(
-    conversation: &Conversation,
-    protocol: Option<&Protocol>,
-) -> Result<Frames, String> {
-    let bare = conversation.prompt(false)?;
+fn direct_frames(probe: &Probe, reasoning: Option<&ReasoningFormat>) -> Result<Frames, String> {
+    let bare = probe.prompt(false)?;
     let with_system =
-        conversation.prompt_with_system(false).unwrap_or_else(|| bare.with_system_in_user_turn());
-    // A finished turn shows what the generation prompt leaves to the model: a space, a channel.
-    let answer_opening = conversation.answer_opening();
-    let open_answer = |mut prompt: Prompt| {
+        probe.prompt_with_system(false).unwrap_or_else(|| bare.with_system_in_user_turn());
+    // A finished turn may show markup that the generation prompt omits, such as a space.
+    let answer_opening = probe.answer_opening();
+    let open_answer = |mut prompt: Frame| {
         if let Some(opening) = answer_opening.as_ref().filter(|it| it.starts_with(&prompt.tail)) {
             prompt.tail.clone_from(opening);
         }
-        if let Some(protocol) = protocol {
-            protocol.skip_reasoning(&mut prompt);
+        if let Some(reasoning) = reasoning {
+            reasoning.skip_reasoning(&mut prompt);
         }
-        prompt.into_frame(None)
+        prompt
     };
     Ok(Frames { with_system: open_answer(with_system), without_system: open_answer(bare) })
 }
 
-fn reasoning_frames(conversation: &Conversation, protocol: &Protocol) -> Option<Frames> {
-    let bare = conversation.prompt(true).ok()?;
+fn reasoning_frames(probe: &Probe, reasoning: &ReasoningFormat) -> Option<Frames> {
+    let bare = probe.prompt(true).ok()?;
     // Some templates ask for reasoning only in their default system text, which ours would replace.
-    let loses_the_request = |prompt: &Prompt| {
-        protocol.is_requested_by(&bare)
-            && !protocol.is_requested_by(prompt)
-            && conversation.prompt_with_system(false).as_ref() == Some(prompt)
+    let loses_the_request = |prompt: &Frame| {
+        reasoning.is_requested_by(&bare)
+            && !reasoning.is_requested_by(prompt)
+            && probe.prompt_with_system(false).as_ref() == Some(prompt)
     };
-    let with_system = conversation
+    let with_system = probe
         .prompt_with_system(true)
         .filter(|prompt| !loses_the_request(prompt))
         .unwrap_or_else(|| bare.with_system_in_user_turn());
     Some(Frames {
-        with_system: protocol.open_reasoning(with_system),
-        without_system: protocol.open_reasoning(bare),
+        with_system: reasoning.open_reasoning(with_system),
+        without_system: reasoning.open_reasoning(bare),
     })
 }

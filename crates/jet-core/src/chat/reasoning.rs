@@ -1,7 +1,7 @@
 //! How a template opens and ends a reasoning block.
 
-use super::conversation::{Conversation, Prompt};
 use super::frame::{Frame, ReasoningClose};
+use super::probe::Probe;
 
 /// A tag whose name holds one of these marks reasoning: `<think>`, `[THINK]`, `<seed:think>`.
 const REASONING_WORDS: [&str; 3] = ["think", "thought", "reason"];
@@ -12,7 +12,7 @@ const THOUGHT_CHANNEL: (&str, &str) = ("<|channel>thought", "<channel|>");
 /// A prompt that asks for reasoning may also ask for the answer inside one of these.
 const ANSWER_TAGS: [&str; 2] = ["<response>", "<answer>"];
 
-pub(super) struct Protocol {
+pub(super) struct ReasoningFormat {
     /// The markup from the user's text to the first character of the reasoning.
     opening: String,
     close: ReasoningClose,
@@ -20,18 +20,18 @@ pub(super) struct Protocol {
     request: String,
 }
 
-impl Protocol {
-    /// Trusts what the template does with a reply's reasoning, then the tags that it mentions.
-    pub fn find(source: &str, conversation: &Conversation) -> Option<Self> {
-        let thinking = conversation.prompt(true).ok()?;
-        Self::from_finished_turn(conversation).or_else(|| {
-            let direct = conversation.prompt(false).ok()?;
+impl ReasoningFormat {
+    /// Looks at how the template prints a reply's reasoning, or failing that at the tags in it.
+    pub fn find(source: &str, probe: &Probe) -> Option<Self> {
+        let thinking = probe.prompt(true).ok()?;
+        Self::from_finished_turn(probe).or_else(|| {
+            let direct = probe.prompt(false).ok()?;
             Self::from_tags(source, &thinking, &direct)
         })
     }
 
-    fn from_finished_turn(conversation: &Conversation) -> Option<Self> {
-        let (opening, after) = conversation.markup_around_reasoning()?;
+    fn from_finished_turn(probe: &Probe) -> Option<Self> {
+        let (opening, after) = probe.markup_around_reasoning()?;
         let after = after.trim_start();
         let marker_length = match after.chars().next()? {
             '<' => after.find('>').map(|at| at + 1),
@@ -46,7 +46,7 @@ impl Protocol {
         Some(Self { opening, close, request: after.trim_end().into() })
     }
 
-    fn from_tags(source: &str, thinking: &Prompt, direct: &Prompt) -> Option<Self> {
+    fn from_tags(source: &str, thinking: &Frame, direct: &Frame) -> Option<Self> {
         let (channel, channel_end) = THOUGHT_CHANNEL;
         let is_channel = source.contains(channel) && source.contains(channel_end);
         let (open, end) = if is_channel {
@@ -72,16 +72,16 @@ impl Protocol {
         Some(Self { opening, close, request: end })
     }
 
-    pub fn is_requested_by(&self, prompt: &Prompt) -> bool {
+    pub fn is_requested_by(&self, prompt: &Frame) -> bool {
         prompt.head.contains(&self.request)
     }
 
-    pub fn open_reasoning(&self, prompt: Prompt) -> Frame {
-        Prompt { tail: self.opening.clone(), ..prompt }.into_frame(Some(self.close.clone()))
+    pub fn open_reasoning(&self, prompt: Frame) -> Frame {
+        Frame { tail: self.opening.clone(), close_reasoning: Some(self.close.clone()), ..prompt }
     }
 
     /// Ends the prompt after an empty reasoning block, if the model would otherwise reason.
-    pub fn skip_reasoning(&self, prompt: &mut Prompt) {
+    pub fn skip_reasoning(&self, prompt: &mut Frame) {
         let ReasoningClose { end_marker, continuation } = &self.close;
         let is_open = prompt.tail.trim_end() == self.opening.trim_end();
         if is_open || (self.is_requested_by(prompt) && !prompt.tail.contains(end_marker)) {
@@ -95,7 +95,7 @@ impl Protocol {
 
 /// The reasoning tag that ends the generation prompt, or else one that the template also closes.
 /// A closing tag alone is no evidence: templates of models that never reason strip it from history.
-fn reasoning_tags(source: &str, thinking: &Prompt) -> Option<(String, String)> {
+fn reasoning_tags(source: &str, thinking: &Frame) -> Option<(String, String)> {
     let tags: Vec<_> = source
         .match_indices(['<', '['])
         .filter_map(|(at, left)| {

@@ -5,7 +5,7 @@ use std::io;
 use minijinja::value::ValueKind;
 use minijinja::{Environment, ErrorKind, State, Value, context};
 
-use super::{python, source};
+use super::{instrument, transformers};
 
 const NAME: &str = "chat template";
 /// Instructions for one rendering. Real templates need fewer than a thousand.
@@ -15,7 +15,8 @@ const RECURSION_LIMIT: usize = 64;
 const SIZE_LIMIT: usize = 64 * 1024;
 /// The same, over all the variables and printed values of one rendering.
 const TOTAL_LIMIT: usize = 16 << 20;
-/// A block can capture the template's own text unchecked, once for each instruction.
+/// A `set` block collects the template's own text before its size is checked, and each instruction
+/// may add the longest such text. The fuel is lowered to keep that within this many bytes.
 const MOST_CAPTURED_BYTES: u64 = 256 << 20;
 const NESTING_LIMIT: usize = 16;
 
@@ -24,15 +25,16 @@ pub(super) struct Renderer(Environment<'static>);
 impl Renderer {
     pub fn new(template: &str, bos: &str, eos: &str) -> Result<Self, String> {
         let mut environment = Environment::new();
-        python::imitate_transformers(&mut environment);
+        transformers::configure(&mut environment);
         environment.add_global("bos_token", bos);
         environment.add_global("eos_token", eos);
-        let (template, longest_text) = source::prepare(template)?;
+        let (template, longest_text) = instrument::add_size_checks(template)?;
         environment.set_fuel(Some(FUEL.min(MOST_CAPTURED_BYTES / longest_text.max(1) as u64)));
         environment.set_recursion_limit(RECURSION_LIMIT);
-        environment.add_filter(source::SIZE_FILTER, within_size_limit);
+        environment.add_filter(instrument::SIZE_FILTER, within_size_limit);
         environment.set_formatter(|output, state, value| {
-            Ok(output.write_str(&python::to_str(&within_size_limit(state, value.clone())?))?)
+            Ok(output
+                .write_str(&transformers::to_str(&within_size_limit(state, value.clone())?))?)
         });
         environment.add_template_owned(NAME, template).map_err(describe)?;
         Ok(Self(environment))
@@ -58,9 +60,9 @@ fn within_size_limit(state: &State, value: Value) -> Result<Value, minijinja::Er
     let too_large = |what| minijinja::Error::new(ErrorKind::InvalidOperation, what);
     let room = room_after(&value, SIZE_LIMIT, NESTING_LIMIT)
         .ok_or_else(|| too_large("a value grows too large"))?;
-    let earlier = state.get_temp(source::SIZE_FILTER).and_then(|it| it.as_usize()).unwrap_or(0);
+    let earlier = state.get_temp(instrument::SIZE_FILTER).and_then(|it| it.as_usize()).unwrap_or(0);
     let total = earlier + SIZE_LIMIT - room;
-    state.set_temp(source::SIZE_FILTER, total.into());
+    state.set_temp(instrument::SIZE_FILTER, total.into());
     if total > TOTAL_LIMIT {
         Err(too_large("its values are too large together"))
     } else {

@@ -1,4 +1,4 @@
-//! Guesses how reasoning goes on. It often quotes the prompt, or repeats itself.
+//! Drafts for speculative decoding, by prompt lookup: reasoning often quotes the prompt or itself.
 
 use crate::plan::Token;
 
@@ -20,9 +20,9 @@ pub(super) fn guess(
         pairs.take(LONGEST_MATCH).take_while(|(a, b)| a == b).count()
     };
     let Some(end) = (1..text.len()).max_by_key(|&end| matched(end)) else { return Vec::new() };
-    // Every guess costs a little, so a short match earns a short draft.
-    let earned = (2 * matched(end)).saturating_sub(1);
-    text[end..].iter().copied().take(most.min(earned)).collect()
+    // Every drafted token costs a little, so a short match gets a short draft.
+    let length = (2 * matched(end)).saturating_sub(1);
+    text[end..].iter().copied().take(most.min(length)).collect()
 }
 
 #[cfg(test)]

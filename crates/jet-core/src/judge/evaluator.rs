@@ -1,4 +1,6 @@
-//! Runs trees on a runtime, and keeps the planner's picture of its cache true.
+//! Runs trees on a runtime, and sizes its cache.
+//!
+//! The cache grows towards the context size only when a prompt needs it, and growing empties it.
 
 use std::collections::HashMap;
 
@@ -12,8 +14,8 @@ const FIRST_CELLS: usize = 1024;
 
 const SPARE_CELLS: usize = 256;
 
-/// The most cells that the cache grows to so that several paths can be open at once.
-const MOST_CELLS_FOR_COMPANY: usize = 16_384;
+/// The most cells that the cache grows to so that several paths can be cached at once.
+const MOST_CELLS_TOGETHER: usize = 16_384;
 
 /// Stands in for the minus infinity of a token that a model masks out.
 const LOWEST_LOGPROB: f64 = -1e4;
@@ -43,14 +45,14 @@ impl<R: Runtime> Evaluator<R> {
         self.most_cells = most_cells;
         if self.cells > most_cells {
             self.cells = FIRST_CELLS.min(most_cells);
-            self.forget();
+            self.invalidate();
         }
         self.grow(longest + longest.min(2048));
     }
 
     /// Grows the cache to hold paths of so many cells together, up to a point.
     pub fn reserve_together(&mut self, cells: usize) {
-        self.grow(cells.min(MOST_CELLS_FOR_COMPANY - SPARE_CELLS));
+        self.grow(cells.min(MOST_CELLS_TOGETHER - SPARE_CELLS));
     }
 
     /// Growing empties the cache, so it goes in large steps.
@@ -58,12 +60,12 @@ impl<R: Runtime> Evaluator<R> {
         let rounded = (cells + SPARE_CELLS).next_multiple_of(1024);
         if rounded.min(self.most_cells) > self.cells {
             self.cells = rounded.min(self.most_cells);
-            self.forget();
+            self.invalidate();
         }
     }
 
     /// Starts the next tree from an empty cache.
-    pub fn forget(&mut self) {
+    pub fn invalidate(&mut self) {
         self.planner = None;
     }
 
@@ -77,7 +79,7 @@ impl<R: Runtime> Evaluator<R> {
         match self.planner.take() {
             Some(planner) => Ok(planner),
             None => self.runtime.reset(self.cells).map(Planner::new).inspect_err(|_| {
-                // A request too large for this machine's memory must not doom the short ones.
+                // A request too large for this machine's memory must not make later short ones fail.
                 self.cells = FIRST_CELLS.min(self.most_cells);
             }),
         }
@@ -95,8 +97,9 @@ impl<R: Runtime> Evaluator<R> {
         pools: &mut Pools,
         stop: ShouldStop,
     ) -> Result<Readings, Error> {
+        // Cells from a pass that ended early lack the later layers.
         if self.cached_depth.is_some_and(|cached| taps.depth().is_none_or(|it| it > cached)) {
-            self.forget();
+            self.invalidate();
         }
         self.cached_depth = taps.depth();
         self.runtime.set_taps(taps);
@@ -116,7 +119,7 @@ impl<R: Runtime> Evaluator<R> {
                 _ => continue,
             };
             self.evaluated += cells.len() as u64;
-            pools.absorb(&cells, &taps.layers, &self.runtime.take_hidden_states());
+            pools.record(&cells, &taps.layers, &self.runtime.take_hidden_states());
         }
         self.planner = Some(planner);
         Ok(Readings(readings))

@@ -1,15 +1,16 @@
-//! The `constrained` rule: only the forks of the candidates' token tree carry weight.
+//! The `constrained` rule: at each fork of the candidates' token tree, the probabilities are
+//! renormalised over the tokens that some candidate continues with. Only forks need be evaluated.
 
 use super::logprobs::{Logprobs, Place};
 use crate::prompt::Candidate;
 use crate::scoring::log_sum_exp;
 
-/// The most weight of one question that pruning under `constrained` may misplace.
+/// The most probability of one question that pruning under `constrained` may misplace.
 pub(super) const PRUNING_BOUND: f64 = 0.004;
 
 /// The candidates' renormalised log-probabilities, given what has been read so far.
 pub(super) struct Resolution {
-    /// Zero away from forks. A fork that has not been read splits its weight evenly.
+    /// Zero away from forks. A fork that has not been read splits its probability evenly.
     pub logprobs: Vec<Vec<f64>>,
     pub open: Vec<OpenFork>,
 }
@@ -18,8 +19,8 @@ pub(super) struct Resolution {
 pub(super) struct OpenFork {
     /// One place for each token that continues from it.
     pub places: Vec<Place>,
-    /// The weight that reaches it, if every fork above it has been read.
-    weight: Option<f64>,
+    /// The probability that reaches it, if every fork above it has been read.
+    probability: Option<f64>,
 }
 
 pub(super) fn resolve(candidates: &[Candidate], so_far: &Logprobs) -> Resolution {
@@ -29,7 +30,7 @@ pub(super) fn resolve(candidates: &[Candidate], so_far: &Logprobs) -> Resolution
     let mut logprobs: Vec<_> = candidates.iter().map(|c| vec![0.0; c.tokens.len()]).collect();
     let mut open = Vec::new();
     let mut waiting = vec![(order.as_slice(), Some(1.0))];
-    while let Some((group, weight)) = waiting.pop() {
+    while let Some((group, probability)) = waiting.pop() {
         let (first, last) = (tokens(group[0]), tokens(group[group.len() - 1]));
         if first == last {
             continue;
@@ -40,12 +41,12 @@ pub(super) fn resolve(candidates: &[Candidate], so_far: &Logprobs) -> Resolution
             going.chunk_by(|&a, &b| tokens(a)[depth] == tokens(b)[depth]).collect();
         let read: Option<Vec<f64>> =
             branches.iter().map(|branch| so_far[branch[0]][depth]).collect();
-        let weight_below = weight.filter(|_| read.is_some());
+        let probability_below = probability.filter(|_| read.is_some());
         let shares = match read {
             Some(read) => shares(read, !ended.is_empty()),
             None => {
                 let places = branches.iter().map(|branch| (branch[0], depth)).collect();
-                open.push(OpenFork { places, weight });
+                open.push(OpenFork { places, probability });
                 let ways = branches.len() + usize::from(!ended.is_empty());
                 vec![-(ways as f64).ln(); ways]
             }
@@ -55,7 +56,7 @@ pub(super) fn resolve(candidates: &[Candidate], so_far: &Logprobs) -> Resolution
         }
         for (branch, share) in branches.into_iter().zip(shares) {
             branch.iter().for_each(|&candidate| logprobs[candidate][depth] = share);
-            waiting.push((branch, weight_below.map(|weight| weight * share.exp())));
+            waiting.push((branch, probability_below.map(|probability| probability * share.exp())));
         }
     }
     Resolution { logprobs, open }
@@ -76,17 +77,17 @@ impl Resolution {
         self.open.iter().flat_map(|fork| &fork.places).copied().collect()
     }
 
-    /// The places to read next: all reachable forks but the lightest, which together stay within
-    /// the bound. Whatever is left unread can only move its own weight among its own candidates.
+    /// The places to read next: all reachable forks but the least likely, which together stay within
+    /// the bound. Whatever is left unread can only move its own probability among its own candidates.
     pub fn worth_reading(&self) -> Vec<Place> {
         let mut reachable: Vec<_> =
-            self.open.iter().filter_map(|fork| Some((fork.weight?, &fork.places))).collect();
+            self.open.iter().filter_map(|fork| Some((fork.probability?, &fork.places))).collect();
         reachable.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut pruned = 0.0;
-        let heavy = reachable.into_iter().skip_while(|(weight, _)| {
-            pruned += weight;
+        let likely = reachable.into_iter().skip_while(|(probability, _)| {
+            pruned += probability;
             pruned <= PRUNING_BOUND
         });
-        heavy.flat_map(|(_, places)| places).copied().collect()
+        likely.flat_map(|(_, places)| places).copied().collect()
     }
 }

@@ -29,11 +29,11 @@ impl Memo {
         sha256(bytes)
     }
 
-    pub fn recall(&self, key: &Key) -> Option<&Logprobs> {
+    pub fn get(&self, key: &Key) -> Option<&Logprobs> {
         self.0.get(key)
     }
 
-    pub fn remember(&mut self, key: Key, logprobs: &Logprobs) {
+    pub fn insert(&mut self, key: Key, logprobs: &Logprobs) {
         if logprobs.iter().map(Vec::len).sum::<usize>() <= MOST_TOKENS_EACH {
             self.0.shift_remove(&key);
             self.0.insert(key, logprobs.clone());

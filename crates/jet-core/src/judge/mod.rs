@@ -1,4 +1,9 @@
 //! Gets the candidates' log-probabilities from a runtime, with as little work as the rule allows.
+//!
+//! The scoring rule decides which log-probabilities a task needs, and a batch's tasks go into one
+//! tree. Tasks that read hidden states join that tree too. If a batch has no others, its passes end
+//! at the deepest layer that is read. The reference execution gives the same planner one candidate
+//! at a time and an empty cache.
 
 mod drafts;
 mod evaluator;
@@ -7,24 +12,24 @@ mod forks;
 mod hidden_tests;
 mod logprobs;
 mod memo;
-mod open_task;
+mod multi_pass;
 mod outcome;
 mod pools;
 mod rules;
 mod shortlist;
+mod task_state;
 #[cfg(test)]
 mod tests;
 mod thinking;
 #[cfg(test)]
 mod thinking_tests;
-mod turns;
 
 use evaluator::{Evaluator, not_a_number};
 use memo::Memo;
-use open_task::OpenTask;
 pub use outcome::{Outcome, ResponseBuilder};
 use pools::Pools;
 pub use rules::{Rules, ShouldStop, check_stop};
+use task_state::TaskState;
 pub use thinking::Thinker;
 
 use crate::plan::{Runtime, Tree};
@@ -53,11 +58,6 @@ impl<R: Runtime> Judge<R> {
         &self.evaluator.runtime
     }
 
-    #[cfg(test)]
-    fn runtime_mut(&mut self) -> &mut R {
-        &mut self.evaluator.runtime
-    }
-
     /// Tokens and image embeddings sent through the model so far.
     pub fn tokens_evaluated(&self) -> u64 {
         self.evaluator.evaluated
@@ -68,7 +68,7 @@ impl<R: Runtime> Judge<R> {
         self.tokens_needed
     }
 
-    /// Scores the tasks together. After a failure the judge is still fit for more.
+    /// Scores the tasks together. After a failure the judge can still be used.
     pub fn score(&mut self, given: &[&Task], stop: ShouldStop) -> Result<Vec<Outcome>, Error> {
         Ok(self.score_and_tap(given, &[], stop)?.0)
     }
@@ -81,17 +81,18 @@ impl<R: Runtime> Judge<R> {
         hidden: &[&HiddenTask],
         stop: ShouldStop,
     ) -> Result<(Vec<Outcome>, Vec<Vectors>), Error> {
-        let mut tasks: Vec<OpenTask> = given.iter().map(|task| OpenTask::new(task, None)).collect();
+        let mut tasks: Vec<TaskState> =
+            given.iter().map(|task| TaskState::new(task, None)).collect();
         let keys = given.iter().filter(|_| !self.rules.reference).map(|task| Memo::key(task));
         let keys: Vec<_> = keys.collect();
         for (task, key) in tasks.iter_mut().zip(&keys) {
-            if let Some(logprobs) = self.memo.recall(key) {
+            if let Some(logprobs) = self.memo.get(key) {
                 task.restore(logprobs.clone());
             }
         }
         let vectors = self.complete(&mut tasks, hidden, stop)?;
         for (task, key) in tasks.iter().zip(keys) {
-            self.memo.remember(key, &task.logprobs);
+            self.memo.insert(key, &task.logprobs);
         }
         self.tokens_needed += hidden.iter().map(|it| it.task.cells() as u64).sum::<u64>();
         Ok((tasks.into_iter().map(|task| self.outcome(task)).collect(), vectors))
@@ -105,8 +106,8 @@ impl<R: Runtime> Judge<R> {
         thinker: &Thinker,
         stop: ShouldStop,
     ) -> Result<Vec<Outcome>, Error> {
-        let mut tasks: Vec<OpenTask> =
-            given.iter().map(|task| OpenTask::new(task, Some(thinker))).collect();
+        let mut tasks: Vec<TaskState> =
+            given.iter().map(|task| TaskState::new(task, Some(thinker))).collect();
         self.complete(&mut tasks, &[], stop)?;
         Ok(tasks.into_iter().map(|task| self.outcome(task)).collect())
     }
@@ -114,7 +115,7 @@ impl<R: Runtime> Judge<R> {
     /// Reads all that the rule needs, and the hidden states.
     fn complete(
         &mut self,
-        tasks: &mut [OpenTask],
+        tasks: &mut [TaskState],
         hidden: &[&HiddenTask],
         stop: ShouldStop,
     ) -> Result<Vec<Vectors>, Error> {
@@ -125,9 +126,9 @@ impl<R: Runtime> Judge<R> {
             let tasks = tasks.iter_mut().filter(|task| belongs(task.cells())).collect();
             let hidden = hidden.iter().zip(&mut vectors).filter(|(it, _)| belongs(it.task.cells()));
             let (hidden, places): (Vec<&HiddenTask>, Vec<_>) = hidden.unzip();
-            // What is not a number spreads to its neighbours' cells, which a retry must not reuse.
+            // A NaN spreads to other sequences' cells, so a retry must start from an empty cache.
             let found = self.complete_in_one_cache(tasks, &hidden, stop);
-            let found = found.inspect_err(|_| self.evaluator.forget())?;
+            let found = found.inspect_err(|_| self.evaluator.invalidate())?;
             places.into_iter().zip(found).for_each(|(place, found)| *place = found);
         }
         Ok(vectors)
@@ -135,7 +136,7 @@ impl<R: Runtime> Judge<R> {
 
     fn complete_in_one_cache(
         &mut self,
-        mut tasks: Vec<&mut OpenTask>,
+        mut tasks: Vec<&mut TaskState>,
         hidden: &[&HiddenTask],
         stop: ShouldStop,
     ) -> Result<Vec<Vectors>, Error> {
@@ -147,12 +148,12 @@ impl<R: Runtime> Judge<R> {
             tasks.iter_mut().try_for_each(|task| self.complete_unshared(task, stop))?;
             let mut vectors = Vec::new();
             for alone in hidden.chunks(1) {
-                self.evaluator.forget();
+                self.evaluator.invalidate();
                 vectors.extend(self.read(&mut [], alone, false, stop)?);
             }
             return Ok(vectors);
         }
-        // Beside tasks that are scored, short passes would cost those their cache.
+        // A pass that ends early leaves cells that scoring cannot use.
         let ends_early = tasks.is_empty();
         let mut unfinished: Vec<_> = tasks
             .into_iter()
@@ -161,21 +162,21 @@ impl<R: Runtime> Judge<R> {
         // On llama.cpp's kernels, rounding depends on a token's place in its batch. In a canonical
         // order, the order in which a user wrote questions and options cannot change even that.
         unfinished.sort_by(|a, b| a.prompt.tail.cmp(&b.prompt.tail));
-        let (in_turns, mut at_once): (Vec<_>, Vec<_>) = unfinished
+        let (many_passes, mut one_pass): (Vec<_>, Vec<_>) = unfinished
             .into_iter()
             .partition(|task| task.is_reasoning() || task.reads_again(&self.rules));
-        let vectors = self.read(&mut at_once, hidden, ends_early, stop)?;
-        turns::take(&mut self.evaluator, &self.rules, in_turns, stop)?;
+        let vectors = self.read(&mut one_pass, hidden, ends_early, stop)?;
+        multi_pass::run(&mut self.evaluator, &self.rules, many_passes, stop)?;
         Ok(vectors)
     }
 
-    fn complete_unshared(&mut self, task: &mut OpenTask, stop: ShouldStop) -> Result<(), Error> {
+    fn complete_unshared(&mut self, task: &mut TaskState, stop: ShouldStop) -> Result<(), Error> {
         if task.is_reasoning() {
-            self.evaluator.forget();
-            turns::take(&mut self.evaluator, &self.rules, vec![&mut *task], stop)?;
+            self.evaluator.invalidate();
+            multi_pass::run(&mut self.evaluator, &self.rules, vec![&mut *task], stop)?;
         }
         for candidate in 0..task.logprobs.len() {
-            self.evaluator.forget();
+            self.evaluator.invalidate();
             task.wanted = task.unread([candidate]);
             self.read(&mut [&mut *task], &[], false, stop)?;
         }
@@ -185,7 +186,7 @@ impl<R: Runtime> Judge<R> {
     /// Evaluates what the tasks want as one tree.
     fn read(
         &mut self,
-        tasks: &mut [&mut OpenTask],
+        tasks: &mut [&mut TaskState],
         hidden: &[&HiddenTask],
         ends_early: bool,
         stop: ShouldStop,
@@ -194,7 +195,7 @@ impl<R: Runtime> Judge<R> {
             return Ok(Vec::new());
         }
         let mut tree = Tree::default();
-        let ask = |task: &mut &mut OpenTask| {
+        let ask = |task: &mut &mut TaskState| {
             let end = tree.extend(Tree::ROOT, task.path());
             task.ask(&mut tree, end, 0)
         };
@@ -202,13 +203,13 @@ impl<R: Runtime> Judge<R> {
         let mut pools = Pools::tap(&mut tree, hidden);
         let taps = pools.taps(ends_early);
         let readings = self.evaluator.evaluate_tapped(&tree, &taps, &mut pools, stop)?;
-        tasks.iter_mut().zip(nodes).try_for_each(|(task, nodes)| task.absorb(&readings, &nodes))?;
+        tasks.iter_mut().zip(nodes).try_for_each(|(task, nodes)| task.record(&readings, &nodes))?;
         let vectors = pools.finish();
         let is_sound = vectors.iter().flatten().flatten().all(|value| value.is_finite());
         if is_sound { Ok(vectors) } else { Err(not_a_number()) }
     }
 
-    fn outcome(&mut self, open: OpenTask) -> Outcome {
+    fn outcome(&mut self, open: TaskState) -> Outcome {
         let tokens_needed = open.tokens_needed();
         self.tokens_needed += tokens_needed as u64;
         let rule = self.rules.scoring.rule(open.task.is_long_list);

@@ -71,11 +71,11 @@ impl Pools {
     }
 
     /// Takes in a step's states: for each of `layers`, a row for each of `cells`.
-    pub fn absorb(&mut self, cells: &[NodeId], layers: &[usize], states: &[Vec<f32>]) {
+    pub fn record(&mut self, cells: &[NodeId], layers: &[usize], states: &[Vec<f32>]) {
         for (&layer, states) in layers.iter().zip(states) {
             for (node, row) in cells.iter().zip(states.chunks_exact(states.len() / cells.len())) {
                 let Some(pools) = self.of_node.get(node) else { continue };
-                // A few tokens have states a hundred times as long as the rest, and would drown them.
+                // RMS-normalised, since a few tokens have a hundred times the norm of the rest.
                 let square = row.iter().map(|value| value * value).sum::<f32>() / row.len() as f32;
                 let scale = (square + f32::MIN_POSITIVE).sqrt().recip();
                 for &index in pools {

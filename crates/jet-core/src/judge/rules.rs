@@ -1,4 +1,4 @@
-//! What a judge is told about its work.
+//! A judge's settings, and the callback that cancels its work.
 
 use crate::{Error, Scoring, failure};
 
@@ -17,12 +17,13 @@ pub struct Rules {
     pub scoring: Scoring,
     /// Score each candidate alone from an empty cache.
     pub reference: bool,
-    /// Let `constrained` skip forks that lead to negligible weight.
+    /// Let `constrained` skip forks that lead to negligible probability.
     pub prune: bool,
     /// The most cells that the cache may grow to. Every task must fit in it.
     pub context_size: usize,
-    /// For a model that computes otherwise in a cache of more cells than this. Tasks that fit never
-    /// get such a cache, so an answer does not depend on what else is asked.
+    /// For LongRoPE, whose position factors llama.cpp picks by the cache's size: the most cells
+    /// with the short factors. A task that fits never gets a larger cache, so its answer does not
+    /// depend on what else is asked. Each change between short and long tasks empties the cache.
     pub short_context: Option<usize>,
 }
 

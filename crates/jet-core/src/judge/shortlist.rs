@@ -1,6 +1,6 @@
-//! The second step for a long list: its likeliest options are read whole, and weighed again.
+//! The second step for a long list: its likeliest options are read whole, and scored again.
 //!
-//! Forks alone credit an option with all the weight of its first words, even where the model meant
+//! Forks alone give an option all the probability of its first words, even where the model meant
 //! them to go on in a way that no option does.
 
 use super::forks::{self, PRUNING_BOUND};
@@ -8,16 +8,16 @@ use super::logprobs::Logprobs;
 use crate::prompt::Candidate;
 use crate::scoring::log_sum_exp;
 
-/// The least weight, by forks, of an option on the shortlist.
-const LEAST_WEIGHT: f64 = 0.01;
-const _: () = assert!(LEAST_WEIGHT > PRUNING_BOUND, "pruning must not change the shortlist");
+/// The least probability, by forks, of an option on the shortlist.
+const LEAST_PROBABILITY: f64 = 0.01;
+const _: () = assert!(LEAST_PROBABILITY > PRUNING_BOUND, "pruning must not change the shortlist");
 
-/// Plain sums are overconfident. Halved, they have the least log loss on the lists for tuning.
+/// Plain sums are overconfident. Halved, they have the least log loss on the tuning data.
 const TEMPERATURE: f64 = 2.0;
 
 /// The candidates to read whole, given their log-probabilities once the forks have been read.
 pub(super) fn members(candidates: &[Candidate], by_forks: &[Vec<f64>]) -> Vec<usize> {
-    let is_likely = |it: &usize| by_forks[*it].iter().sum::<f64>() >= LEAST_WEIGHT.ln();
+    let is_likely = |it: &usize| by_forks[*it].iter().sum::<f64>() >= LEAST_PROBABILITY.ln();
     let mut likely: Vec<_> = (0..candidates.len()).filter(is_likely).collect();
     // In this order, rounding does not depend on the order in which the options were written.
     likely.sort_by_key(|&it| &candidates[it].tokens);
@@ -26,7 +26,7 @@ pub(super) fn members(candidates: &[Candidate], by_forks: &[Vec<f64>]) -> Vec<us
     if likely.len() < 2 || likely.windows(2).any(continues) { Vec::new() } else { likely }
 }
 
-/// The log-probabilities by forks, with the shortlist's weight shared out anew among its members.
+/// The log-probabilities by forks, with the shortlist's probability shared out anew among its members.
 /// Each one's last token takes the change.
 pub(super) fn resolve(candidates: &[Candidate], read: &Logprobs) -> Vec<Vec<f64>> {
     let mut logprobs = forks::resolve(candidates, read).logprobs;

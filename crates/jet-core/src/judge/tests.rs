@@ -73,14 +73,14 @@ proptest! {
         can_roll_back: bool,
     ) {
         task.is_long_list = true;
-        let weights = |prune| {
+        let probabilities = |prune| {
             let fake = Fake::new(Limits { can_roll_back, ..LIMITS });
             let mut judge = Judge::new(fake, Rules { prune, ..rules(scoring) }).unwrap();
             let scores = score(&mut judge, std::slice::from_ref(&task))[0].scores();
             assert!((scores.iter().map(|score| score.exp()).sum::<f64>() - 1.0).abs() < 1e-9);
             softmax(&scores)
         };
-        let moved: f64 = weights(true).iter().zip(weights(false)).map(|(a, b)| (a - b).abs()).sum();
+        let moved: f64 = probabilities(true).iter().zip(probabilities(false)).map(|(a, b)| (a - b).abs()).sum();
         prop_assert!(moved / 2.0 <= PRUNING_BOUND);
     }
 
@@ -117,7 +117,7 @@ fn each_rule_scores_as_it_is_defined() {
 }
 
 #[test]
-fn a_long_lists_likely_options_share_their_weight_by_half_their_sums() {
+fn a_long_lists_likely_options_share_their_probability_by_half_their_sums() {
     let options = (0..16).map(|n: Token| vec![n / 4, n % 4, 1]);
     let tasks = [Task { is_long_list: true, ..task(vec![0], options) }];
     let [auto, forks, sums] = [Scoring::Auto, Scoring::Constrained, Scoring::Sum]
@@ -163,7 +163,7 @@ fn a_failed_or_stopped_batch_leaves_the_judge_fit() {
     let expected = score(&mut judge(rules(Scoring::Mean)), &good);
     for stops in [false, true] {
         let mut judge = judge(rules(Scoring::Mean));
-        judge.runtime_mut().poison = Some(4);
+        judge.evaluator.runtime.poison = Some(4);
         assert!(judge.score(&[&good[0], &task(vec![0, 4], [vec![1]])], &|| stops).is_err());
         assert_eq!(score(&mut judge, &good), expected);
     }

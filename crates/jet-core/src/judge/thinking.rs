@@ -31,7 +31,7 @@ pub(super) struct Reasoning<'a> {
     thinker: &'a Thinker,
     random: ChaCha8Rng,
     pub tokens: Vec<Token>,
-    /// What the tokens spell.
+    /// What the tokens detokenize.
     bytes: Vec<u8>,
 }
 
@@ -63,12 +63,12 @@ impl<'a> Reasoning<'a> {
             return Ok(Some(self.end(ThoughtEnd::EndOfTurn, before)));
         }
         self.tokens.push(token);
-        Ok(self.end_if_spent())
+        Ok(self.end_if_out_of_budget())
     }
 
     /// The thought, if the budget allows no more.
-    pub fn end_if_spent(&self) -> Option<Thought> {
-        // Part of the marker may be out already; the closing will spell all of it.
+    pub fn end_if_out_of_budget(&self) -> Option<Thought> {
+        // Part of the marker may be out already; the closing will detokenize all of it.
         let marker = self.thinker.marker();
         let begun = || (1..marker.len()).rev().find(|&n| self.bytes.ends_with(&marker[..n]));
         let end = || self.end(ThoughtEnd::Budget, self.bytes.len() - begun().unwrap_or(0));
@@ -78,7 +78,7 @@ impl<'a> Reasoning<'a> {
     fn end(&self, end: ThoughtEnd, body_bytes: usize) -> Thought {
         let mut tokens = self.tokens.clone();
         self.thinker.cut(&mut tokens, &self.bytes[..body_bytes]);
-        Thought { text: self.thinker.tokenizer.spell(&tokens), tokens, end }
+        Thought { text: self.thinker.tokenizer.detokenize(&tokens), tokens, end }
     }
 }
 
@@ -87,7 +87,7 @@ impl Thinker {
         self.end_marker.trim().as_bytes()
     }
 
-    /// Makes `tokens` spell `body` and no more, also where the marker began inside a token.
+    /// Makes `tokens` detokenize `body` and no more, also where the marker began inside a token.
     fn cut(&self, tokens: &mut Vec<Token>, body: &[u8]) {
         let (mut whole, mut spelled) = (0, 0);
         for &token in tokens.iter() {
@@ -105,20 +105,21 @@ impl Thinker {
     }
 }
 
-/// Each token races with noise of its own, which depends only on the seed, the step and the token.
-/// Where rounding differs with a pass's other tokens, it can then change only a near tie.
+/// Gumbel-max sampling. Each token's noise depends only on the seed, the step and the token, so
+/// rounding that differs with a pass's other tokens can change only a near tie.
 fn sample(
     likeliest: &[(Token, f32)],
     random: &mut ChaCha8Rng,
     step: usize,
 ) -> Result<Token, Error> {
     random.set_stream(step as u64);
-    let raced = likeliest.iter().map(|&(token, logprob)| {
+    let perturbed = likeliest.iter().map(|&(token, logprob)| {
         random.set_word_pos(2 * u128::from(token.unsigned_abs()));
         let gumbel = -(-random.sample::<f64, _>(Open01).ln()).ln();
         (token, f64::from(logprob) / TEMPERATURE + gumbel)
     });
-    let winner = raced.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, value)| value.is_finite());
+    let winner =
+        perturbed.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, value)| value.is_finite());
     winner.map(|(token, _)| token).ok_or_else(not_a_number)
 }
 
@@ -132,13 +133,14 @@ mod tests {
     }
 
     #[test]
-    fn tokens_are_drawn_by_their_tempered_weights() {
-        let weights = [0.6f64, 0.3, 0.1];
-        let likeliest = [0, 1, 2].map(|i| (i as Token, (weights[i].ln() * TEMPERATURE) as f32));
+    fn tokens_are_drawn_by_their_tempered_probabilities() {
+        let probabilities = [0.6f64, 0.3, 0.1];
+        let likeliest =
+            [0, 1, 2].map(|i| (i as Token, (probabilities[i].ln() * TEMPERATURE) as f32));
         let drawn = draws(&likeliest);
-        for (token, weight) in (0..).zip(weights) {
+        for (token, probability) in (0..).zip(probabilities) {
             let share = drawn.iter().filter(|&&it| it == token).count() as f64 / 4000.0;
-            assert!((share - weight).abs() < 0.025, "{share} for {weight}");
+            assert!((share - probability).abs() < 0.025, "{share} for {probability}");
         }
     }
 

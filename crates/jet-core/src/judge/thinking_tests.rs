@@ -87,7 +87,7 @@ fn sixteen_questions_share_their_state_and_each_pass() {
         let mut judge = Judge::new(Fake::new(limits), rules(Scoring::Mean)).unwrap();
         let outcomes = think(&mut judge, &tasks, &thinker("never", BUDGET));
         assert!(outcomes.iter().all(|it| it.thought.as_ref().unwrap().tokens.len() == BUDGET));
-        let Fake { decodes, evaluated, .. } = *judge.runtime_mut();
+        let Fake { decodes, evaluated, .. } = judge.evaluator.runtime;
         assert!(decodes < 2 * BUDGET, "{decodes} passes");
         assert!(evaluated <= STATE + 16 * (2 + BUDGET), "{evaluated} tokens");
     }
@@ -98,5 +98,5 @@ fn right_guesses_save_passes() {
     let limits = Limits { output_rows: 16, ..LIMITS };
     let mut judge = Judge::new(Fake::new(limits), rules(Scoring::Mean)).unwrap();
     think(&mut judge, &[task(vec![0, 1, 2, 3, 4], [vec![1], vec![2]])], &thinker("never", 200));
-    assert!(judge.runtime_mut().decodes < 190, "{} passes", judge.runtime_mut().decodes);
+    assert!(judge.evaluator.runtime.decodes < 190, "{} passes", judge.evaluator.runtime.decodes);
 }

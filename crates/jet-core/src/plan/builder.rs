@@ -89,7 +89,7 @@ impl<'a> Builder<'a> {
     pub fn branch(&mut self, source: Source) -> Sequence {
         let spare = source.map(|(sequence, _)| sequence);
         let sequence = self
-            .vacate(|_, sequence| Some(sequence) == spare)
+            .acquire(|_, sequence| Some(sequence) == spare)
             .expect("there are two sequences, and one is always left unpinned");
         if let Some((source, length)) = source {
             self.fork(source, sequence, length);
@@ -97,8 +97,8 @@ impl<'a> Builder<'a> {
         sequence
     }
 
-    /// An empty sequence, at the cost of the least valuable one that is not to be spared.
-    pub fn vacate(&mut self, spare: impl Fn(&Cache, Sequence) -> bool) -> Option<Sequence> {
+    /// An empty sequence. If there is none, the least valuable one that is not `spare` is evicted.
+    pub fn acquire(&mut self, spare: impl Fn(&Cache, Sequence) -> bool) -> Option<Sequence> {
         self.cache.vacant().or_else(|| self.evict(spare))
     }
 
@@ -139,15 +139,15 @@ impl<'a> Builder<'a> {
         self.cache.truncate(sequence, length);
     }
 
-    /// Empties the least valuable sequence. Held ones go last, and before them those in the open
-    /// batch, as they close it.
+    /// Empties the least valuable sequence. Held ones go last. Those in the open batch go next to
+    /// last, since evicting one closes the batch.
     fn evict(&mut self, spare: impl Fn(&Cache, Sequence) -> bool) -> Option<Sequence> {
         let cache = &*self.cache;
         let rank = |sequence| (cache.is_held(sequence), self.is_in_open_batch(sequence));
         let (_, _, victim) = cache
             .occupied()
             .filter(|sequence| !self.pinned.contains(sequence) && !spare(cache, *sequence))
-            .map(|sequence| (rank(sequence), cache.worth(sequence), sequence))
+            .map(|sequence| (rank(sequence), cache.retention_value(sequence), sequence))
             .min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))?;
         self.truncate(victim, 0);
         Some(victim)

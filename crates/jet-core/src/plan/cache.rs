@@ -20,7 +20,7 @@ struct Slot {
     last_plan: usize,
     /// A recurrent state that was set aside to be forked from, and is never extended.
     is_checkpoint: bool,
-    /// The plan that last asked for it to be there for the next.
+    /// The plan that last asked for it to stay cached until the next plan.
     held_by: Option<usize>,
 }
 
@@ -122,7 +122,7 @@ impl Cache {
             let cells = self.cells(sequence);
             let most = most.min(cells.len());
             let agrees = |&depth: &usize| cells[depth].symbol == leaf.node(depth).symbol;
-            // Most sequences part from the leaf right here, which spares walking a long state.
+            // Most sequences differ from the leaf right here, so a long state need not be compared.
             if beyond >= most || !agrees(&beyond) {
                 return None;
             }
@@ -132,7 +132,7 @@ impl Cache {
     }
 
     /// The work that dropping a sequence might cause again, discounted by its age.
-    pub fn worth(&self, sequence: Sequence) -> f64 {
+    pub fn retention_value(&self, sequence: Sequence) -> f64 {
         let slot = &self.slots[sequence];
         let lost = slot.cells.iter().rev();
         let lost = lost.take_while(|cell| slot.is_checkpoint || Arc::strong_count(cell) == 1);

@@ -1,8 +1,16 @@
 //! Turns a tree of tokens into the steps that evaluate each node once.
 //!
-//! The planner is pure. It keeps a model of the runtime's cache, and emits steps as data within
+//! The planner is pure. It keeps a model of the runtime's KV cache, and emits steps as data within
 //! the runtime's limits. Attention models, hybrid models and a shortage of sequences or context
 //! differ only in those limits.
+//!
+//! It walks the leaves depth first. Each leaf gets a sequence that shares the longest prefix that is
+//! cached or waiting in the open batch. A batch closes when it runs out of tokens, output rows,
+//! sequences or cells. A few finished sequences stay cached for later trees, and the first to be
+//! evicted is the one with the fewest tokens of its own for its age.
+//!
+//! The property tests run plans on a fake runtime: for any trees and limits, the readings must equal
+//! those of unshared paths, and no node may be evaluated twice.
 
 mod builder;
 mod cache;
@@ -70,7 +78,7 @@ fn follow(builder: &mut Builder, leaf: &Leaf, previous: Option<Sequence>) -> Seq
         .max_by_key(|&(it, length)| (length, is_resumed(it), cache.len(it) == length))
         .or(previous.map(|sequence| (sequence, leaf.shared)))
         .filter(|&(_, length)| length > 0);
-    // What a held sequence has beyond its path was a wrong guess, which nothing else will want.
+    // What a held sequence has beyond its path is a rejected draft, which nothing else will want.
     if let Some((sequence, length)) = source.filter(|&(sequence, _)| is_resumed(sequence)) {
         builder.truncate(sequence, length);
     }

@@ -7,7 +7,7 @@
 use super::{Builder, Leaf, Sequence, Step};
 
 /// The shortest stretch of tokens for which an extra decode and a kept state pay off.
-const SHORTEST_LEARNED_PREFIX: usize = 8;
+const SHORTEST_KEPT_PREFIX: usize = 8;
 
 /// The states at the branch points above the current leaf, shallowest first.
 #[derive(Default)]
@@ -28,7 +28,7 @@ impl Checkpoints {
         previous: Option<Sequence>,
     ) -> Sequence {
         self.unwind(builder, leaf.shared);
-        let (sequence, learned) = match (self.0.last(), previous) {
+        let (sequence, common_prefix) = match (self.0.last(), previous) {
             (Some(checkpoint), Some(previous)) => (resume(builder, leaf, checkpoint, previous), 0),
             _ => start_from_cache(builder, leaf),
         };
@@ -42,15 +42,15 @@ impl Checkpoints {
                 let node = leaf.node(length - 1);
                 if node.is_branch() {
                     self.push(builder, sequence);
-                } else if node.keep || length == learned {
-                    park(builder, sequence);
+                } else if node.keep || length == common_prefix {
+                    set_aside(builder, sequence);
                 }
             }
         }
         sequence
     }
 
-    /// Lets go of the checkpoints that lie deeper than `length`. Parked ones stay cached.
+    /// Lets go of the checkpoints that lie deeper than `length`. Those in a sequence stay cached.
     pub fn unwind(&mut self, builder: &mut Builder, length: usize) {
         while let Some(checkpoint) = self.0.pop_if(|checkpoint| checkpoint.length > length) {
             match checkpoint.sequence {
@@ -61,9 +61,9 @@ impl Checkpoints {
     }
 
     fn push(&mut self, builder: &mut Builder, working: Sequence) {
-        let sequence = park(builder, working);
+        let sequence = set_aside(builder, working);
         match sequence {
-            Some(parked) => builder.pinned.push(parked),
+            Some(copy) => builder.pinned.push(copy),
             None => {
                 builder.flush();
                 builder.emit(Step::Save { sequence: working });
@@ -75,29 +75,29 @@ impl Checkpoints {
 
 /// Keeps the working sequence's present state in another, unless that would displace a state that
 /// this path descends from, or a held one.
-fn park(builder: &mut Builder, working: Sequence) -> Option<Sequence> {
+fn set_aside(builder: &mut Builder, working: Sequence) -> Option<Sequence> {
     let cache = &*builder.cache;
     let length = cache.len(working);
-    let twin = cache.occupied().find(|&other| {
+    let same_state = cache.occupied().find(|&other| {
         other != working && cache.len(other) == length && cache.is_ancestor(other, working)
     });
-    if twin.is_some() {
-        return twin;
+    if same_state.is_some() {
+        return same_state;
     }
-    let parked =
-        builder.vacate(|cache, other| cache.is_ancestor(other, working) || cache.is_held(other))?;
+    let copy = builder
+        .acquire(|cache, other| cache.is_ancestor(other, working) || cache.is_held(other))?;
     builder.flush();
-    builder.fork(working, parked, length);
-    builder.cache.mark_checkpoint(parked);
-    Some(parked)
+    builder.fork(working, copy, length);
+    builder.cache.mark_checkpoint(copy);
+    Some(copy)
 }
 
 /// A sequence that stands at the branch point between the previous leaf and this one.
 fn resume(builder: &mut Builder, leaf: &Leaf, from: &Checkpoint, previous: Sequence) -> Sequence {
     let cells = leaf.cells_from(from.length);
-    if let Some(parked) = from.sequence {
-        builder.make_room(cells, Some((parked, from.length)));
-        return builder.branch(Some((parked, from.length)));
+    if let Some(copy) = from.sequence {
+        builder.make_room(cells, Some((copy, from.length)));
+        return builder.branch(Some((copy, from.length)));
     }
     // The previous leaf descends from the saved state, so it still holds its attention cells.
     builder.flush();
@@ -108,8 +108,9 @@ fn resume(builder: &mut Builder, leaf: &Leaf, from: &Checkpoint, previous: Seque
     previous
 }
 
-/// A sequence at the deepest cached state on the leaf's path. Also returns the length at which an
-/// earlier path parted from this one, if a state there would have saved work, and otherwise zero.
+/// A sequence at the deepest cached state on the leaf's path. Also returns the length of the
+/// prefix that this path has in common with an earlier one, if a state there would have saved work,
+/// and otherwise zero. So a prefix that two requests turn out to share is kept for the third.
 fn start_from_cache(builder: &mut Builder, leaf: &Leaf) -> (Sequence, usize) {
     let reusable =
         leaf.first_new(|node| node.needs_pass()).min(leaf.first_new(|node| node.is_branch()) + 1);
@@ -118,8 +119,9 @@ fn start_from_cache(builder: &mut Builder, leaf: &Leaf) -> (Sequence, usize) {
     let whole = matches.iter().copied().filter(|&(other, length)| cache.len(other) == length);
     let source = whole.max_by_key(|&(other, length)| (length, !cache.is_checkpoint(other)));
     let start = source.map_or(0, |(_, length)| length);
-    let parted = matches.iter().map(|&(_, length)| length).max().unwrap_or(0);
-    let learned = if parted >= start + SHORTEST_LEARNED_PREFIX { parted } else { 0 };
+    let longest_match = matches.iter().map(|&(_, length)| length).max().unwrap_or(0);
+    let common_prefix =
+        if longest_match >= start + SHORTEST_KEPT_PREFIX { longest_match } else { 0 };
 
     builder.make_room(leaf.cells_from(start), source);
     let sequence = match source {
@@ -130,5 +132,5 @@ fn start_from_cache(builder: &mut Builder, leaf: &Leaf) -> (Sequence, usize) {
         }
         None => builder.branch(None),
     };
-    (sequence, learned)
+    (sequence, common_prefix)
 }

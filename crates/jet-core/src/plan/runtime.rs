@@ -1,4 +1,4 @@
-//! The seam between plans and whatever runs them.
+//! The interface between the planner and the model that runs its steps.
 
 use std::sync::Arc;
 

@@ -1,4 +1,12 @@
-//! The tree of everything that a batch of requests sends through the model.
+//! The prefix tree of everything that a batch of requests sends through the model.
+//!
+//! ```text
+//! chat markup ─ images ─ state ─┬─ question 1 ─┬─ "refund"
+//!                               │              └─ "replace"
+//!                               └─ question 2 ─── (Yes or No, read from its last token)
+//! ```
+//!
+//! A candidate's last token needs no node, and only a node before a scored token needs logits.
 
 use std::sync::Arc;
 
@@ -44,7 +52,7 @@ impl Node {
         Self::new(Symbol::Token(-1))
     }
 
-    /// Whether something is taken from its pass, which the cache does not hold.
+    /// Whether its logits or hidden states are wanted. The cache holds neither.
     pub fn needs_pass(&self) -> bool {
         self.read.is_some() || self.is_tapped
     }

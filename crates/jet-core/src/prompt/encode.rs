@@ -6,31 +6,27 @@ use std::sync::Arc;
 use serde_json::Value;
 use tera::Context;
 
+use super::prefix_cache::PrefixCache;
 use super::render::{Rendered, Renderer};
-use super::splice::Splicer;
 use super::tokenizer::{Markup, PIECE_BYTES};
 use super::writer::{PromptImage, Writer};
 use super::{HiddenTask, Prompt, Task, Templates, Tokenizer, Tokens};
-use crate::chat::{ChatTemplate, Frame, FramePiece};
+use crate::chat::{ChatTemplate, Frame};
 use crate::hidden::Feature;
-use crate::{Error, ErrorCode, Question, Request, Scoring};
+use crate::{Error, Question, Request, Scoring, failure};
 
-/// Takes a state's place, to show which symbols are the state's. Learned profiles depend on it.
+/// A prompt is encoded again with this as its state, and the symbols that differ are the state's.
+/// Learned profiles depend on it.
 const STAND_IN_STATE: &str = "¤";
-
-enum Piece {
-    Markup(Markup),
-    System,
-    User,
-}
 
 /// Turns requests into tasks for one model and one set of templates.
 pub struct Encoder {
     renderer: Renderer,
     long_lists: Option<Renderer>,
     tokenizer: Arc<Tokenizer>,
-    with_system: Vec<Piece>,
-    without_system: Vec<Piece>,
+    /// A frame's [markup](Frame::markup), cut at its special tokens.
+    with_system: [Vec<Markup>; 3],
+    without_system: [Vec<Markup>; 3],
     /// The reasoning block's end marker, and the markup from that marker to the answer.
     reasoning: Option<(String, Vec<Markup>)>,
     keeps_text: bool,
@@ -46,23 +42,14 @@ impl Encoder {
         reasoning: bool,
         keeps_text: bool,
     ) -> Result<Self, Error> {
-        let pieces = |frame: &Frame| -> Vec<Piece> {
-            let expand = |piece: &FramePiece| match piece {
-                FramePiece::Markup(text) => {
-                    tokenizer.split_markup(text).into_iter().map(Piece::Markup).collect()
-                }
-                FramePiece::System => vec![Piece::System],
-                FramePiece::User => vec![Piece::User],
-            };
-            frame.pieces.iter().flat_map(expand).collect()
-        };
+        let split = |frame: &Frame| frame.markup().map(|text| tokenizer.split_markup(text));
         let frame = chat.frame(reasoning, true)?;
         let long_lists = templates.for_long_lists().filter(|_| scoring == Scoring::Auto);
         Ok(Self {
             renderer: Renderer::new(templates, reasoning)?,
             long_lists: long_lists.map(|it| Renderer::new(&it, reasoning)).transpose()?,
-            with_system: pieces(&frame),
-            without_system: pieces(&chat.frame(reasoning, false)?),
+            with_system: split(&frame),
+            without_system: split(&chat.frame(reasoning, false)?),
             reasoning: frame.close_reasoning.map(|close| {
                 let markup = format!("{}{}", close.end_marker, close.continuation);
                 (close.end_marker, tokenizer.split_markup(&markup))
@@ -87,13 +74,24 @@ impl Encoder {
 
     /// Begins the tasks for the questions about one state.
     pub fn about<'a>(&'a self, state: &Value, images: &'a [PromptImage]) -> StateEncoder<'a> {
-        let stand_in = if state.is_null() { Value::Null } else { STAND_IN_STATE.into() };
+        self.worded_for(images.len(), state, images)
+    }
+
+    /// Like `about`, but the templates are told of `image_count` images.
+    fn worded_for<'a>(
+        &'a self,
+        image_count: usize,
+        state: &Value,
+        images: &'a [PromptImage],
+    ) -> StateEncoder<'a> {
         StateEncoder {
             encoder: self,
-            state: Renderer::state(state, images.len()),
-            stand_in,
+            state: Renderer::state(state, image_count),
+            stand_in: if state.is_null() { Value::Null } else { STAND_IN_STATE.into() },
             images,
-            siblings: Siblings::new(&self.tokenizer),
+            cache: PrefixCache::new(&self.tokenizer),
+            first: None,
+            longest_counted: 0,
         }
     }
 
@@ -110,86 +108,13 @@ impl Encoder {
             instructions.clone(),
             first_two.iter().map(|(key, it)| (key, it.clone())),
         );
-        let state = Renderer::state(&request.state, images.len());
-        let rendered = self.render(&state, &short).ok()?;
-        Some(self.task(rendered, images, &mut Siblings::new(&self.tokenizer)).ok()?.cells())
+        Some(self.about(&request.state, images).task(&short).ok()?.cells())
     }
 
     /// The task for a question about a stand-in state, worded as it is for a request with so many
     /// images, but without them.
     pub fn probe(&self, question: &Question, state: &str, images: usize) -> Result<Task, Error> {
-        let rendered = self.render(&Renderer::state(&state.into(), images), question)?;
-        self.task(rendered, &[], &mut Siblings::new(&self.tokenizer))
-    }
-
-    fn render(&self, state: &Context, question: &Question) -> Result<Rendered, Error> {
-        let for_list = self.long_lists.as_ref().filter(|_| question.is_long_list());
-        for_list.unwrap_or(&self.renderer).render(state, question)
-    }
-
-    fn task(
-        &self,
-        rendered: Rendered,
-        images: &[PromptImage],
-        siblings: &mut Siblings,
-    ) -> Result<Task, Error> {
-        self.refuse_far_too_long(&rendered, siblings)?;
-        let tokenizer = siblings.splicer.tokenizer;
-        let mut writer = Writer::new(&mut siblings.splicer);
-        let frame =
-            if rendered.system.is_empty() { &self.without_system } else { &self.with_system };
-        for piece in frame {
-            match piece {
-                Piece::Markup(markup) => writer.markup(markup),
-                Piece::System => writer.text(&rendered.system),
-                Piece::User => {
-                    writer.images(images);
-                    writer.text(&rendered.user);
-                }
-            }
-        }
-        let mut of_closing = Splicer::new(tokenizer);
-        let mut closing = Writer::new(&mut of_closing);
-        let last = match &self.reasoning {
-            None => &mut writer,
-            Some((_, markup)) => {
-                writer.end_gap();
-                markup.iter().for_each(|part| closing.markup(part));
-                &mut closing
-            }
-        };
-        last.text(&rendered.reply);
-        let candidates = last.end_with(rendered.candidates)?;
-        writer.add_bos();
-        if writer.tail.is_empty() {
-            return Err(Error::new(
-                ErrorCode::InvalidRequest,
-                "the templates gave an empty prompt",
-            ));
-        }
-        let text = self.keeps_text.then_some((writer.whole, closing.whole));
-        let first = siblings.first.get_or_insert_with(|| writer.tail.clone().into());
-        let tail = Tokens::sharing(first, &writer.tail);
-        let pictures = images.iter().map(|image| image.picture.clone()).collect();
-        let prompt = Prompt { head: writer.head, tail, pictures };
-        let is_long_list = rendered.is_long_list;
-        Ok(Task { prompt, closing: closing.tail, candidates, is_long_list, text })
-    }
-
-    fn refuse_far_too_long(&self, texts: &Rendered, siblings: &mut Siblings) -> Result<(), Error> {
-        // A near miss is worth its exact count, which tells the user what context would do.
-        let far = self.context_size.saturating_mul(2);
-        for text in [&texts.system, &texts.user, &texts.reply].into_iter().chain(&texts.candidates)
-        {
-            // Questions repeat their state, which is counted once.
-            if text.len() > far.max(siblings.longest_counted + PIECE_BYTES) {
-                if self.tokenizer.exceeds(text, far) {
-                    return Err(Error::new(ErrorCode::ContextOverflow, "the prompt is too long"));
-                }
-                siblings.longest_counted = text.len();
-            }
-        }
-        Ok(())
+        self.worded_for(images, &state.into(), &[]).task(question)
     }
 }
 
@@ -199,13 +124,18 @@ pub struct StateEncoder<'a> {
     state: Context,
     stand_in: Value,
     images: &'a [PromptImage<'a>],
-    siblings: Siblings<'a>,
+    cache: PrefixCache<'a>,
+    /// The tail of the first prompt.
+    first: Option<Tokens>,
+    /// The bytes of the longest text that has been found not to be far too long.
+    longest_counted: usize,
 }
 
 impl StateEncoder<'_> {
     pub fn task(&mut self, question: &Question) -> Result<Task, Error> {
-        let rendered = self.encoder.render(&self.state, question)?;
-        self.encoder.task(rendered, self.images, &mut self.siblings)
+        let Encoder { renderer, long_lists, .. } = self.encoder;
+        let renderer = long_lists.as_ref().filter(|_| question.is_long_list()).unwrap_or(renderer);
+        self.encode(renderer.render(&self.state, question)?)
     }
 
     /// The task that reads these features. The encoder's templates must list no options.
@@ -215,22 +145,73 @@ impl StateEncoder<'_> {
         features: Arc<[Feature]>,
     ) -> Result<HiddenTask, Error> {
         let Encoder { renderer, tokenizer, .. } = self.encoder;
-        let rendered = renderer.render_prompt(&self.state, question)?;
-        let mut task = self.encoder.task(rendered, self.images, &mut self.siblings)?;
-        let stand_in = Renderer::state(&self.stand_in, self.images.len());
-        let other = renderer.render_prompt(&stand_in, question)?;
-        let other = self.encoder.task(other, &[], &mut Siblings::new(tokenizer))?;
+        let mut task = self.encode(renderer.render_prompt(&self.state, question)?)?;
+        let mut stand_in = self.encoder.worded_for(self.images.len(), &self.stand_in, &[]);
+        let other = stand_in.encode(renderer.render_prompt(&stand_in.state, question)?)?;
         let state = differing(&task.prompt, &other.prompt);
         if features.iter().all(|feature| feature.pooling.is_of_state()) {
             let Prompt { head, tail, .. } = &mut task.prompt;
             let kept = state.end.saturating_sub(head.len());
             if let Some((text, _)) = &mut task.text {
-                let unread = tokenizer.spell(&tail.to_vec()[kept..]);
+                let unread = tokenizer.detokenize(&tail.to_vec()[kept..]);
                 text.truncate(text.strip_suffix(&unread).map_or(text.len(), str::len));
             }
             tail.truncate(kept);
         }
         Ok(HiddenTask { task, state, features })
+    }
+
+    fn encode(&mut self, rendered: Rendered) -> Result<Task, Error> {
+        self.refuse_far_too_long(&rendered)?;
+        let (encoder, images) = (self.encoder, self.images);
+        let mut writer = Writer::new(&mut self.cache);
+        let [before_system, before_user, after_user] =
+            if rendered.system.is_empty() { &encoder.without_system } else { &encoder.with_system };
+        writer.markup(before_system);
+        writer.text(&rendered.system);
+        writer.markup(before_user);
+        writer.images(images);
+        writer.text(&rendered.user);
+        writer.markup(after_user);
+        let mut closing_cache = PrefixCache::new(&encoder.tokenizer);
+        let mut closing = Writer::new(&mut closing_cache);
+        let last = match &encoder.reasoning {
+            None => &mut writer,
+            Some((_, markup)) => {
+                writer.end_segment();
+                closing.markup(markup);
+                &mut closing
+            }
+        };
+        last.text(&rendered.reply);
+        let candidates = last.end_with(rendered.candidates)?;
+        writer.add_bos();
+        if writer.tail.is_empty() {
+            return Err(failure!(InvalidRequest, "the templates gave an empty prompt"));
+        }
+        let text = encoder.keeps_text.then_some((writer.whole, closing.whole));
+        let first = self.first.get_or_insert_with(|| writer.tail.clone().into());
+        let tail = Tokens::sharing(first, &writer.tail);
+        let pictures = images.iter().map(|image| image.picture.clone()).collect();
+        let prompt = Prompt { head: writer.head, tail, pictures };
+        let is_long_list = rendered.is_long_list;
+        Ok(Task { prompt, closing: closing.tail, candidates, is_long_list, text })
+    }
+
+    fn refuse_far_too_long(&mut self, texts: &Rendered) -> Result<(), Error> {
+        // A text that nearly fits is tokenised whole, so that the error can give its exact length.
+        let far = self.encoder.context_size.saturating_mul(2);
+        for text in [&texts.system, &texts.user, &texts.reply].into_iter().chain(&texts.candidates)
+        {
+            // Questions repeat their state, which is counted once.
+            if text.len() > far.max(self.longest_counted + PIECE_BYTES) {
+                if self.encoder.tokenizer.exceeds(text, far) {
+                    return Err(failure!(ContextOverflow, "the prompt is too long"));
+                }
+                self.longest_counted = text.len();
+            }
+        }
+        Ok(())
     }
 }
 
@@ -240,19 +221,4 @@ fn differing(prompt: &Prompt, other: &Prompt) -> Range<usize> {
     let start = ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count().min(ours.len() - 1);
     let ends = ours[start + 1..].iter().rev().zip(theirs[start..].iter().rev());
     start..ours.len() - ends.take_while(|(a, b)| a == b).count()
-}
-
-/// What a request's questions take from those before them.
-struct Siblings<'a> {
-    splicer: Splicer<'a>,
-    /// The tail of the first prompt.
-    first: Option<Tokens>,
-    /// The bytes of the longest text that has been found not to be far too long.
-    longest_counted: usize,
-}
-
-impl<'a> Siblings<'a> {
-    fn new(tokenizer: &'a Tokenizer) -> Self {
-        Self { splicer: Splicer::new(tokenizer), first: None, longest_counted: 0 }
-    }
 }

@@ -1,10 +1,14 @@
 //! From a request to the tokens that the model reads.
+//!
+//! Tera templates render each question as text, which goes into the slots of the model's chat
+//! markup and becomes a [`Task`] of tokens. A long state is tokenised once, and its tasks share
+//! those tokens. Users' text is never parsed for control tokens or as a template.
 
 mod encode;
 mod labels;
+mod prefix_cache;
 mod readable;
 mod render;
-mod splice;
 mod tags;
 mod task;
 mod templates;

@@ -84,7 +84,7 @@ impl Renderer {
     ) -> Result<Rendered, Error> {
         let mut listed: Vec<&Label> = labels.iter().collect();
         if question.kind() == QuestionKind::Choice {
-            // One order for every way of writing the same options gives them the same weights.
+            // Sorted, so that the order in which options were written changes no probability.
             listed.sort_by_cached_key(|label| (label.text.to_lowercase(), &label.text));
         }
         let (when_true, when_false) = match question {

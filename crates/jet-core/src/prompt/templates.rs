@@ -8,7 +8,7 @@ use crate::{Error, ErrorCode};
 /// The versions of the template format. They differ in where a folder's missing parts come from.
 const FORMAT_VERSIONS: [u32; 2] = [1, 2];
 
-/// So few options cost too little to be worth moving away from the answer.
+/// A longer list goes before the state, where rows share it. A shorter one is cheap enough to repeat.
 const LONGEST_SHORT_LIST: usize = 12;
 
 macro_rules! built_in {
@@ -62,7 +62,7 @@ impl Templates {
         built_in_folder!(2, "jet-2b")
     }
 
-    /// What takes their place for a long list under `Scoring::Auto`. Stored profiles depend on it.
+    /// The templates to use instead for a long list under `Scoring::Auto`. Stored profiles depend on it.
     pub(super) fn for_long_lists(&self) -> Option<Self> {
         if *self != Self::trained() {
             return (*self == Self::default()).then(Self::long_list);
@@ -75,7 +75,7 @@ impl Templates {
     /// A learned profile keeps its own copy.
     #[doc(hidden)]
     pub fn for_hidden_states(&self) -> Self {
-        // Given no options, it lists none.
+        // It already lists no options when it is given none.
         if *self == Self::trained() {
             return self.clone();
         }

@@ -127,7 +127,7 @@ proptest! {
         let question = |option: &str| Question::choice("Which?", [("a", option), ("b", "other")]);
         let task = encode(format!("[{state}]"), question(&option));
         prop_assert_eq!(markup_of(&task), markup_of(&encode("plain", question("plain"))));
-        let spelled = tokenizer().spell(&task.prompt.tail.to_vec());
+        let spelled = tokenizer().detokenize(&task.prompt.tail.to_vec());
         let bracketed = format!("[{state}]");
         prop_assert!(spelled.contains(&bracketed));
         prop_assert_eq!(spelled, task.text.unwrap().0);
@@ -201,11 +201,11 @@ fn a_token_across_the_seam_is_scored_for_every_candidate() {
         let task = encode_with(CHAT, &templates.unwrap(), &request, &[]);
         assert!(
             tokenizer()
-                .spell(&task.prompt.tail.to_vec())
+                .detokenize(&task.prompt.tail.to_vec())
                 .ends_with(&format!("assistant\n{lead}It "))
         );
         let spelled: Vec<_> =
-            task.candidates.iter().map(|c| tokenizer().spell(&c.tokens)).collect();
+            task.candidates.iter().map(|c| tokenizer().detokenize(&c.tokens)).collect();
         assert_eq!(spelled, ["is Yes", "is No"]);
     }
 }
@@ -214,7 +214,7 @@ fn a_token_across_the_seam_is_scored_for_every_candidate() {
 fn a_very_long_word_is_tokenised_in_pieces_and_loses_nothing() {
     let word = "a".repeat(5000);
     let task = encode(word.as_str(), Question::noul("Is it?"));
-    assert!(tokenizer().spell(&task.prompt.tail.to_vec()).contains(&word));
+    assert!(tokenizer().detokenize(&task.prompt.tail.to_vec()).contains(&word));
 }
 
 #[test]
@@ -247,7 +247,7 @@ fn images_come_before_the_state_in_order_with_their_ids() {
     assert_eq!(shown, [first[0], second[0]]);
     assert_eq!(task.prompt.cells(), task.prompt.tokens().count() + 18);
     assert!(task.text.unwrap().0.contains("user\nImage \"left\":[image]\nImage 2:[image]\n"));
-    assert!(tokenizer().spell(&task.prompt.tail.to_vec()).contains("the state"));
+    assert!(tokenizer().detokenize(&task.prompt.tail.to_vec()).contains("the state"));
 }
 
 #[test]
@@ -287,7 +287,7 @@ fn a_hidden_task_finds_its_state_lists_no_option_and_stops_where_it_can() {
         };
         let (whole, short) = (read(Pooling::Last), read(Pooling::StateMax));
         let tokens = whole.task.prompt.tail.to_vec();
-        assert_eq!(tokenizer.spell(&tokens[whole.state.clone()]), state);
+        assert_eq!(tokenizer.detokenize(&tokens[whole.state.clone()]), state);
         assert_eq!(short.task.prompt.tail.to_vec(), tokens[..whole.state.end]);
         let [whole, short] = [whole, short].map(|it| it.task.text.unwrap().0);
         assert!(whole.contains("Who?") && !whole.contains("Operations"), "{whole}");

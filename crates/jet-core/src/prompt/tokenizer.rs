@@ -66,8 +66,8 @@ impl Tokenizer {
         &*self.vocabulary
     }
 
-    /// The text that tokens spell.
-    pub fn spell(&self, tokens: &[Token]) -> String {
+    /// Detokenises, with control tokens written out.
+    pub fn detokenize(&self, tokens: &[Token]) -> String {
         let bytes: Vec<u8> = tokens.iter().flat_map(|&t| self.vocabulary.piece(t)).collect();
         String::from_utf8_lossy(&bytes).into_owned()
     }
@@ -89,7 +89,7 @@ impl Tokenizer {
         parts
     }
 
-    /// Tokenises a whole gap between special tokens, producing none of them.
+    /// Tokenises a whole segment between special tokens, producing none of them.
     pub(super) fn plain(&self, text: &str) -> Vec<Token> {
         let mut cuts = long_run_cuts(text);
         let tokens = self.in_pieces(text, &cuts);

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::Candidate;
-use super::splice::{SEAM, Splicer};
+use super::prefix_cache::{OVERLAP_BYTES, PrefixCache};
 use super::tokenizer::Markup;
 use crate::plan::{Picture, Symbol, Token};
-use crate::{Error, ErrorCode};
+use crate::{Error, failure};
 
 /// An image as it enters a prompt.
 pub struct PromptImage<'a> {
@@ -14,41 +14,43 @@ pub struct PromptImage<'a> {
     pub picture: Arc<dyn Picture>,
 }
 
-/// Collects text up to each special token or image, and tokenises that gap in one piece, as the
+/// Collects text up to each special token or image, and tokenises that segment in one piece, as the
 /// model's own tokeniser would.
 pub(super) struct Writer<'a, 't> {
-    splicer: &'a mut Splicer<'t>,
+    cache: &'a mut PrefixCache<'t>,
     /// As in a `Prompt`.
     pub head: Vec<Symbol>,
     pub tail: Vec<Token>,
-    gap: String,
-    strips_gap_start: bool,
+    segment: String,
+    strips_segment_start: bool,
     pub whole: String,
 }
 
 impl<'a, 't> Writer<'a, 't> {
-    pub fn new(splicer: &'a mut Splicer<'t>) -> Self {
-        let (head, tail, gap, whole) = Default::default();
-        Self { splicer, head, tail, gap, strips_gap_start: false, whole }
+    pub fn new(cache: &'a mut PrefixCache<'t>) -> Self {
+        let (head, tail, segment, whole) = Default::default();
+        Self { cache, head, tail, segment, strips_segment_start: false, whole }
     }
 
     pub fn text(&mut self, text: &str) {
         self.whole.push_str(text);
-        let strips = self.strips_gap_start && self.gap.is_empty();
-        self.gap.push_str(if strips { text.trim_start() } else { text });
+        let strips = self.strips_segment_start && self.segment.is_empty();
+        self.segment.push_str(if strips { text.trim_start() } else { text });
     }
 
-    pub fn markup(&mut self, markup: &Markup) {
-        match markup {
-            Markup::Text(text) => self.text(text),
-            Markup::Special(special) => {
-                if special.strips_left {
-                    self.gap.truncate(self.gap.trim_end().len());
+    pub fn markup(&mut self, parts: &[Markup]) {
+        for part in parts {
+            match part {
+                Markup::Text(text) => self.text(text),
+                Markup::Special(special) => {
+                    if special.strips_left {
+                        self.segment.truncate(self.segment.trim_end().len());
+                    }
+                    self.end_segment();
+                    self.tail.push(special.token);
+                    self.whole.push_str(&special.text);
+                    self.strips_segment_start = special.strips_right;
                 }
-                self.end_gap();
-                self.tail.push(special.token);
-                self.whole.push_str(&special.text);
-                self.strips_gap_start = special.strips_right;
             }
         }
     }
@@ -60,7 +62,7 @@ impl<'a, 't> Writer<'a, 't> {
                 None if images.len() > 1 => self.text(&format!("Image {}:", index + 1)),
                 None => {}
             }
-            self.end_gap();
+            self.end_segment();
             self.head.extend(self.tail.drain(..).map(Symbol::Token));
             self.head.extend(image.picture.symbols());
             self.whole.push_str("[image]");
@@ -68,43 +70,44 @@ impl<'a, 't> Writer<'a, 't> {
         }
     }
 
-    pub fn end_gap(&mut self) {
-        self.tail.extend(self.splicer.plain(&std::mem::take(&mut self.gap)));
-        self.strips_gap_start = false;
+    pub fn end_segment(&mut self) {
+        self.tail.extend(self.cache.plain(&std::mem::take(&mut self.segment)));
+        self.strips_segment_start = false;
     }
 
-    /// Tokenises each candidate together with the open gap. A token that spans the seam for any
-    /// candidate is scored for all of them, so that they continue one and the same prompt.
+    /// Tokenises each candidate together with the open segment. If any candidate changes the
+    /// prompt's last tokens, those are scored for every candidate, so that all continue one prompt.
     pub fn end_with(&mut self, texts: Vec<String>) -> Result<Vec<Candidate>, Error> {
-        let gap = self.splicer.plain(&self.gap);
-        let tokenizer = self.splicer.tokenizer;
-        // Where chat markup has no special tokens, the gap is the whole prompt.
-        let near = &self.gap[self.gap.floor_char_boundary(self.gap.len().saturating_sub(SEAM))..];
+        let segment = self.cache.plain(&self.segment);
+        let tokenizer = self.cache.tokenizer;
+        // Where chat markup has no special tokens, the segment is the whole prompt.
+        let near = &self.segment
+            [self.segment.floor_char_boundary(self.segment.len().saturating_sub(OVERLAP_BYTES))..];
         let near_tokens = tokenizer.plain(near);
         let join = |before: &str, tokens: &[Token], text: &str| {
             let joined = tokenizer.plain(&format!("{before}{text}"));
             let agreed = tokens.iter().zip(&joined).take_while(|(a, b)| a == b).count();
-            Some((gap.strip_suffix(&tokens[agreed..])?.len(), joined[agreed..].to_vec()))
+            Some((segment.strip_suffix(&tokens[agreed..])?.len(), joined[agreed..].to_vec()))
         };
-        let end =
-            |text: &String| join(near, &near_tokens, text).or_else(|| join(&self.gap, &gap, text));
+        let end = |text: &String| {
+            join(near, &near_tokens, text).or_else(|| join(&self.segment, &segment, text))
+        };
         let ends: Vec<(usize, Vec<Token>)> =
             texts.iter().map(|text| end(text).unwrap_or_default()).collect();
         if ends.iter().any(|(_, end)| end.is_empty()) {
-            let message = "the templates gave a candidate with no text";
-            return Err(Error::new(ErrorCode::InvalidRequest, message));
+            return Err(failure!(InvalidRequest, "the templates gave a candidate with no text"));
         }
-        let seam = ends.iter().map(|(agreed, _)| *agreed).min().unwrap_or(gap.len());
-        self.tail.extend(&gap[..seam]);
+        let boundary = ends.iter().map(|(agreed, _)| *agreed).min().unwrap_or(segment.len());
+        self.tail.extend(&segment[..boundary]);
         let candidate = |(text, (agreed, end)): (String, (usize, Vec<Token>))| Candidate {
             text,
-            tokens: [&gap[seam..agreed], &end].concat(),
+            tokens: [&segment[boundary..agreed], &end].concat(),
         };
         Ok(texts.into_iter().zip(ends).map(candidate).collect())
     }
 
     pub fn add_bos(&mut self) {
-        let Some(bos) = self.splicer.tokenizer.vocabulary().required_bos() else { return };
+        let Some(bos) = self.cache.tokenizer.vocabulary().required_bos() else { return };
         if self.head.first().copied().or(self.tail.first().copied().map(Symbol::Token))
             != Some(Symbol::Token(bos))
         {
@@ -113,7 +116,7 @@ impl<'a, 't> Writer<'a, 't> {
             } else {
                 self.head.insert(0, Symbol::Token(bos));
             }
-            self.whole.insert_str(0, &self.splicer.tokenizer.spell(&[bos]));
+            self.whole.insert_str(0, &self.cache.tokenizer.detokenize(&[bos]));
         }
     }
 }

@@ -1,5 +1,5 @@
-//! Images inside a state of chat messages. The model would read their addresses or their base64,
-//! and answer as if it had seen them.
+//! Refuses images inside a state of chat messages. The model would read their addresses or their
+//! base64 as text, and answer as if it had seen them.
 //!
 //! Only the shapes of chat APIs count, so that a record with a link to a picture stays data.
 
@@ -16,7 +16,7 @@ const GEMINI_FIELDS: [&str; 4] = ["inline_data", "inlineData", "file_data", "fil
 const BASE64_STARTS: [&str; 4] = ["iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR"];
 
 /// The keys and indexes that lead to an image, the innermost first.
-type Trail = Vec<String>;
+type Path = Vec<String>;
 
 /// Looks at a state that is a message, a list of them, or an object with such a list. Its depth
 /// has been checked.
@@ -24,9 +24,9 @@ pub(super) fn refuse(state: &Value) -> Result<(), Error> {
     let in_a_field =
         || state.as_object()?.keys().find_map(|key| in_list_at(state, key, in_message));
     let found = in_message(state).or_else(|| in_list(state, in_message)).or_else(in_a_field);
-    let Some(trail) = found else { return Ok(()) };
+    let Some(path) = found else { return Ok(()) };
     let field: Vec<_> =
-        ["state"].into_iter().chain(trail.iter().rev().map(String::as_str)).collect();
+        ["state"].into_iter().chain(path.iter().rev().map(String::as_str)).collect();
     let error = failure!(
         Unsupported,
         "the model would read this image as text; move it to the request's `images`, as a data URL \
@@ -35,32 +35,32 @@ pub(super) fn refuse(state: &Value) -> Result<(), Error> {
     Err(error.in_field(&field))
 }
 
-fn in_message(message: &Value) -> Option<Trail> {
+fn in_message(message: &Value) -> Option<Path> {
     if !is_among(&message["role"], &ROLES) {
-        return in_list_at(message, "parts", |part| is_gemini_image(part).then(Trail::new));
+        return in_list_at(message, "parts", |part| is_gemini_image(part).then(Path::new));
     }
     // Ollama has them beside the content.
-    let in_images = || in_list_at(message, "images", |it| is_inline(it.as_str()?).then(Trail::new));
+    let in_images = || in_list_at(message, "images", |it| is_inline(it.as_str()?).then(Path::new));
     (["content", "parts"].into_iter().find_map(|key| in_list_at(message, key, in_part)))
         .or_else(|| message.get("content").and_then(|_| in_images()))
 }
 
 /// A tool's result has parts of its own.
-fn in_part(part: &Value) -> Option<Trail> {
+fn in_part(part: &Value) -> Option<Path> {
     let is_bedrock_image = part["image"]["source"].is_object();
     let is_image = is_among(&part["type"], &PART_TYPES) || is_bedrock_image || has_image_type(part);
     if (is_image && has_source(part)) || is_gemini_image(part) {
-        return Some(Trail::new());
+        return Some(Path::new());
     }
     in_list_at(part, "content", in_part)
 }
 
-fn in_list(list: &Value, find: fn(&Value) -> Option<Trail>) -> Option<Trail> {
+fn in_list(list: &Value, find: fn(&Value) -> Option<Path>) -> Option<Path> {
     let mut items = list.as_array()?.iter().enumerate();
     items.find_map(|(index, item)| Some([find(item)?, vec![index.to_string()]].concat()))
 }
 
-fn in_list_at(object: &Value, key: &str, find: fn(&Value) -> Option<Trail>) -> Option<Trail> {
+fn in_list_at(object: &Value, key: &str, find: fn(&Value) -> Option<Path>) -> Option<Path> {
     Some([in_list(&object[key], find)?, vec![key.into()]].concat())
 }
 

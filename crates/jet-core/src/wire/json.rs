@@ -6,20 +6,23 @@ use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visi
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::faults::{invalid, not_json};
+use super::errors::{invalid, not_json};
 use super::limits::{MAX_TEXT_BYTES, MAX_VALUES, TextBudget};
-use super::tree::{Pass, Reader};
-use crate::{Error, ErrorCode, Phrase, Setting, phrase};
+use super::reader::{Pass, Reader};
+use super::validate::is_id;
+use crate::{Error, Phrase, Setting, failure, phrase};
 
 const TEXT_FIELDS: [&str; 4] = ["state", "questions", "request_id", "expected"];
 const ONE_OBJECT: &str = "a request is one JSON object";
 
-/// A request's known fields. Those read before a failure are there too, so that even a cut-off
-/// line can be answered with its id.
-pub(super) struct RequestFields {
-    pub fields: Map<String, Value>,
-    pub repeated_key: Option<String>,
-    pub error: Option<Error>,
+/// A request's known fields, and a key that an object in its state or labels has twice.
+type RequestFields = (Map<String, Value>, Option<String>);
+
+/// Why a line is not a valid request, with its id if that could be read.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rejected {
+    pub request_id: Option<Value>,
+    pub error: Error,
 }
 
 /// A JSON value that is to be a state.
@@ -32,47 +35,60 @@ pub struct State {
     pub is_folded: bool,
 }
 
-/// Whether the text has room for more than [`MAX_VALUES`].
+/// Whether the text is long enough to hold more than [`MAX_VALUES`].
 fn is_long(bytes: &[u8]) -> bool {
     bytes.len() > 2 * MAX_VALUES
 }
 
-pub(super) fn read_request(bytes: &[u8], image_fields: &[&str], may_fold: bool) -> RequestFields {
-    if !is_long(bytes) {
-        return read_request_in(Pass::Build, bytes, image_fields);
+/// With `may_keep_text`, a part with too many values stays JSON text.
+pub(super) fn read_request(
+    bytes: &[u8],
+    image_fields: &[&str],
+    may_keep_text: bool,
+) -> Result<RequestFields, Rejected> {
+    if is_long(bytes) {
+        read_request_in(Pass::Measure, bytes, image_fields)?;
     }
-    match read_request_in(Pass::Measure, bytes, image_fields) {
-        failed @ RequestFields { error: Some(_), .. } => failed,
-        _ if may_fold => read_request_in(Pass::FoldRequest, bytes, image_fields),
-        _ => read_request_in(Pass::Build, bytes, image_fields),
-    }
+    let pass = if is_long(bytes) && may_keep_text { Pass::BoundedRequest } else { Pass::Build };
+    read_request_in(pass, bytes, image_fields)
 }
 
-fn read_request_in(pass: Pass, bytes: &[u8], image_fields: &[&str]) -> RequestFields {
+fn read_request_in(
+    pass: Pass,
+    bytes: &[u8],
+    image_fields: &[&str],
+) -> Result<RequestFields, Rejected> {
     let mut fields = Map::new();
     let mut reader = Reader::new(pass);
-    let outcome =
-        whole(bytes, |json| json.deserialize_map(Fields(&mut reader, &mut fields, image_fields)));
+    let outcome = parse_whole(bytes, |json| {
+        json.deserialize_map(RequestVisitor(&mut reader, &mut fields, image_fields))
+    });
     if reader.limit.is_some() && !fields.contains_key("request_id") {
         fields.extend(only_id(bytes).map(|id| ("request_id".to_owned(), id)));
     }
     let (refused, tolerated): (Vec<_>, Vec<_>) =
         reader.repeated.into_iter().partition(|path| path.len() == 1 || path[0] == "questions");
-    let error = match outcome {
-        Ok(()) => refused.first().map(|path| duplicate(path)),
-        Err(error) => Some(reader.limit.unwrap_or_else(|| not_a_request(bytes, &error))),
+    let error = match (outcome, refused.first()) {
+        (Ok(()), None) => return Ok((fields, last_key(tolerated))),
+        (Ok(()), Some(path)) => duplicate(path),
+        (Err(error), _) => reader.limit.unwrap_or_else(|| not_a_request(bytes, &error)),
     };
-    RequestFields { fields, repeated_key: last_key(tolerated), error }
+    // The fields that were read before a failure give even a cut-off line its id.
+    Err(Rejected { request_id: id_among(&fields), error })
+}
+
+/// The `request_id`, if it can be echoed.
+pub fn id_among(fields: &Map<String, Value>) -> Option<Value> {
+    fields.get("request_id").filter(|id| is_id(id)).cloned()
 }
 
 fn not_a_request(bytes: &[u8], error: &serde_json::Error) -> Error {
     if !error.is_data() || str::from_utf8(bytes).is_err() {
         not_json(bytes, error, ONE_OBJECT.into())
     } else if serde_json::from_slice::<IgnoredAny>(bytes).is_ok() {
-        let message = "request: expected an object with `state` and `questions`";
-        Error::new(ErrorCode::InvalidRequest, message)
+        failure!(InvalidRequest, "request: expected an object with `state` and `questions`")
     } else {
-        Error::new(ErrorCode::InvalidJson, format!("not valid JSON; {ONE_OBJECT}"))
+        failure!(InvalidJson, "not valid JSON; {ONE_OBJECT}")
     }
 }
 
@@ -91,7 +107,7 @@ fn only_id(bytes: &[u8]) -> Option<Value> {
 pub(super) fn read_questions(bytes: &[u8]) -> Result<Value, Error> {
     let mut reader = Reader::new(Pass::Build);
     (reader.path, reader.budget) = (vec!["questions".into()], Some(TextBudget::default()));
-    match whole(bytes, |json| reader.field_value().deserialize(json)) {
+    match parse_whole(bytes, |json| reader.field_value().deserialize(json)) {
         Ok(value) => reader.repeated.first().map_or(Ok(value), |path| Err(duplicate(path))),
         Err(error) => Err(reader.limit.unwrap_or_else(|| {
             let hint = "a questions file is one JSON object from id to question";
@@ -105,7 +121,7 @@ pub fn parse_state(bytes: &[u8]) -> Result<State, Error> {
     let read = |pass| {
         let mut reader = Reader::new(pass);
         reader.path.push("state".into());
-        match whole(bytes, |json| reader.field_value().deserialize(json)) {
+        match parse_whole(bytes, |json| reader.field_value().deserialize(json)) {
             Ok(value) => Ok((value, reader)),
             Err(error) => Err(reader.limit.unwrap_or_else(|| not_json(bytes, &error, or_text()))),
         }
@@ -114,17 +130,17 @@ pub fn parse_state(bytes: &[u8]) -> Result<State, Error> {
     if is_long(bytes) {
         let (outline, reader) = read(Pass::Measure)?;
         let has_fields = outline.is_object() && reader.last_length <= MAX_VALUES;
-        pass = Pass::FoldRow { depth: if has_fields { 2 } else { 1 } };
+        pass = Pass::BoundedRow { depth: if has_fields { 2 } else { 1 } };
     }
     let (value, reader) = read(pass)?;
-    Ok(State { value, is_folded: reader.has_folded, repeated_key: last_key(reader.repeated) })
+    Ok(State { value, is_folded: reader.has_kept_text, repeated_key: last_key(reader.repeated) })
 }
 
 fn or_text() -> Phrase {
     phrase!("for plain text or a table, set ", Setting::InputFormat, " to lines, csv or tsv")
 }
 
-fn whole<'a, T>(
+fn parse_whole<'a, T>(
     bytes: &'a [u8],
     read: impl FnOnce(
         &mut serde_json::Deserializer<serde_json::de::StrRead<'a>>,
@@ -148,9 +164,9 @@ fn duplicate(path: &[String]) -> Error {
     invalid(&keys(path), "duplicate key; write each key once")
 }
 
-struct Fields<'a>(&'a mut Reader, &'a mut Map<String, Value>, &'a [&'a str]);
+struct RequestVisitor<'a>(&'a mut Reader, &'a mut Map<String, Value>, &'a [&'a str]);
 
-impl<'de> Visitor<'de> for Fields<'_> {
+impl<'de> Visitor<'de> for RequestVisitor<'_> {
     type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

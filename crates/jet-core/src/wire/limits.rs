@@ -21,12 +21,6 @@ pub(super) const MAX_VALUES: usize = 1 << 16;
 /// What an array item or object entry counts as, beside its strings: a digit and a comma.
 const BYTES_PER_ENTRY: usize = 2;
 
-/// The error for a field past [`MAX_NESTING`].
-fn too_deep() -> Error {
-    failure!(LimitExceeded, "nested more than {MAX_NESTING} levels deep; flatten it")
-        .past_limit(MAX_NESTING as u64)
-}
-
 /// The error for a field past [`MAX_TEXT_BYTES`].
 pub fn too_much_text() -> Error {
     let mebibytes = MAX_TEXT_BYTES >> 20;
@@ -36,7 +30,11 @@ pub fn too_much_text() -> Error {
 
 /// `depth` counts the arrays and objects around one that is about to open.
 pub(super) fn check_depth(depth: usize) -> Result<(), Error> {
-    if depth >= MAX_NESTING { Err(too_deep()) } else { Ok(()) }
+    if depth < MAX_NESTING {
+        return Ok(());
+    }
+    let error = failure!(LimitExceeded, "nested more than {MAX_NESTING} levels deep; flatten it");
+    Err(error.past_limit(MAX_NESTING as u64))
 }
 
 pub(super) fn check_count(
@@ -60,12 +58,14 @@ pub(super) struct TextBudget {
 
 impl TextBudget {
     pub fn spend_text(&mut self, text: &str) -> Result<(), Error> {
-        self.spend(text.len())
+        self.spent += text.len();
+        if self.spent > MAX_TEXT_BYTES { Err(too_much_text()) } else { Ok(()) }
     }
 
-    /// An object's entry without its value, or with an empty key, an array's.
+    /// Counts an entry without its value. An array's entries have an empty key.
     pub fn spend_entry(&mut self, key: &str) -> Result<(), Error> {
-        self.spend(key.len() + BYTES_PER_ENTRY)
+        self.spent += BYTES_PER_ENTRY;
+        self.spend_text(key)
     }
 
     pub fn spend_value(&mut self, value: &Value, depth: usize) -> Result<(), Error> {
@@ -83,10 +83,5 @@ impl TextBudget {
             }
             other => self.spend_text(other.as_str().unwrap_or_default()),
         }
-    }
-
-    fn spend(&mut self, bytes: usize) -> Result<(), Error> {
-        self.spent += bytes;
-        if self.spent > MAX_TEXT_BYTES { Err(too_much_text()) } else { Ok(()) }
     }
 }

@@ -1,21 +1,21 @@
 //! Reads requests from JSON and holds them to the contract.
 
 mod chat_images;
-mod faults;
+mod errors;
 mod json;
 mod limits;
 mod question;
+mod reader;
 #[cfg(test)]
 mod tests;
-mod tree;
 mod validate;
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use crate::{Error, Question, Request, Setting, failure};
-use faults::{invalid, mismatch};
-pub use json::{State, parse_state};
+use errors::{invalid, mismatch};
+pub use json::{Rejected, State, id_among, parse_state};
 pub use limits::{
     MAX_CANDIDATES, MAX_LINE_BYTES, MAX_NESTING, MAX_QUESTIONS, MAX_TEXT_BYTES, too_much_text,
 };
@@ -42,50 +42,31 @@ pub struct Envelope {
     pub repeated_key: Option<String>,
 }
 
-/// Why a line is no request, with its id if that could be read.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Rejected {
-    pub request_id: Option<Value>,
-    pub error: Error,
-}
-
 impl Request {
     /// Reads one request as `jet judge` does.
     pub fn from_json(json: &str) -> Result<Self, Error> {
         // The caller may look inside the state, so it is built however many values it has.
-        let read = json::read_request(json.as_bytes(), &["images"], false);
-        read.error.map_or_else(|| Ok(envelope(read.fields, Mode::Text)?.request), Err)
+        let (fields, _) =
+            json::read_request(json.as_bytes(), &["images"], false).map_err(|it| it.error)?;
+        Ok(envelope(fields, Mode::Text)?.request)
     }
 }
 
 /// Reads and validates one request.
 pub fn parse(bytes: &[u8], mode: Mode) -> Result<Envelope, Rejected> {
-    let read = read_request(bytes, &["images"])?;
-    Ok(Envelope { repeated_key: read.repeated_key, ..from_fields(read.fields, mode)? })
+    let (fields, repeated_key) = json::read_request(bytes, &["images"], true)?;
+    Ok(Envelope { repeated_key, ..from_fields(fields, mode)? })
 }
 
 /// The first half of [`parse`]. `image_fields` are kept too, and their strings do not count as text.
 pub fn read_fields(bytes: &[u8], image_fields: &[&str]) -> Result<Map<String, Value>, Rejected> {
-    Ok(read_request(bytes, image_fields)?.fields)
-}
-
-fn read_request(bytes: &[u8], image_fields: &[&str]) -> Result<json::RequestFields, Rejected> {
-    let mut read = json::read_request(bytes, image_fields, true);
-    match read.error.take() {
-        None => Ok(read),
-        Some(error) => Err(Rejected { request_id: id_among(&read.fields), error }),
-    }
+    Ok(json::read_request(bytes, image_fields, true)?.0)
 }
 
 /// The second half of [`parse`].
 pub fn from_fields(fields: Map<String, Value>, mode: Mode) -> Result<Envelope, Rejected> {
     let request_id = id_among(&fields);
     envelope(fields, mode).map_err(|error| Rejected { request_id, error })
-}
-
-/// The `request_id`, if it can be echoed.
-pub fn id_among(fields: &Map<String, Value>) -> Option<Value> {
-    fields.get("request_id").filter(|id| is_id(id)).cloned()
 }
 
 /// Reads a questions file: the `questions` object itself, or an object with that one field.

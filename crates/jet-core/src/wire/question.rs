@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::faults::{invalid, mismatch};
+use super::errors::{invalid, mismatch};
 use crate::{Error, Question};
 
 const TYPES: &str = r#""noul", "choice", "score" or "tags""#;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::chat_images;
-use super::faults::{invalid, mismatch};
+use super::errors::{invalid, mismatch};
 use super::limits::{MAX_CANDIDATES, MAX_QUESTIONS, TextBudget, check_count};
 use crate::{Error, Question, QuestionKind, Request};
 

@@ -2,7 +2,7 @@ mod jinja2;
 mod published;
 mod small;
 
-use super::{ChatTemplate, Frame, FramePiece};
+use super::{ChatTemplate, Frame, SYSTEM};
 
 fn template(source: &str) -> ChatTemplate {
     ChatTemplate::new(Some(source), "<s>", "</s>").unwrap()
@@ -10,12 +10,7 @@ fn template(source: &str) -> ChatTemplate {
 
 /// The frame as text, with `SYS` and `USR` in its slots.
 fn filled(frame: &Frame) -> String {
-    let texts = frame.pieces.iter().map(|piece| match piece {
-        FramePiece::Markup(text) => text,
-        FramePiece::System => "SYS",
-        FramePiece::User => "USR",
-    });
-    texts.collect()
+    format!("{}USR{}", frame.head.replace(SYSTEM, "SYS"), frame.tail)
 }
 
 fn direct(template: &ChatTemplate, with_system: bool) -> String {

@@ -1,7 +1,7 @@
 //! Small templates that each have one habit of the real ones.
 
 use super::super::renderer::Renderer;
-use super::{ChatTemplate, FramePiece, direct, reasoned, template};
+use super::{ChatTemplate, direct, reasoned, template};
 use crate::ErrorCode;
 
 const TURNS: &str = "{% for m in messages %}<{{ m.role }}>{{ m.content }}</>{% endfor %}";
@@ -29,22 +29,14 @@ fn refusal(source: &str) -> String {
 #[test]
 fn cuts_the_prompt_into_markup_and_slots() {
     let frame = template(&format!("{{{{ bos_token }}}}{TURNS}")).frame(false, true).unwrap();
-    let markup = |text: &str| FramePiece::Markup(text.into());
-    let expected = [
-        markup("<s><system>"),
-        FramePiece::System,
-        markup("</><user>"),
-        FramePiece::User,
-        markup("</><assistant>"),
-    ];
-    assert_eq!(frame.pieces, expected);
+    assert_eq!(frame.markup(), ["<s><system>", "</><user>", "</><assistant>"]);
 }
 
 #[test]
 fn no_template_gives_a_plain_prompt_that_cannot_reason() {
     let plain = ChatTemplate::new(None, "<s>", "</s>").unwrap();
     assert_eq!(direct(&plain, true), "SYS\n\nUSR\n\n");
-    assert_eq!(plain.frame(false, false).unwrap().pieces[0], FramePiece::User);
+    assert_eq!(plain.frame(false, false).unwrap().markup(), ["", "", "\n\n"]);
     assert_eq!(plain.frame(true, false).unwrap_err().code(), ErrorCode::Unsupported);
 }
 
@@ -140,6 +132,8 @@ fn templates_get_what_python_gives_them() {
         ("a {%- generation -%} b {%- endgeneration %}", "ab"),
         ("{% set a, b = 'x', '%}' -%} {% set c = a if b else 1 %}{{ c }}{{ b }}", "x%}"),
         ("{{ '{% set a = 1 %}' }}{# {{ ' #}", "{% set a = 1 %}"),
+        ("{% macro f(a, b=[1, 2] | max) -%} {{ a }}{{ b }} {%+ endmacro %}{{ f('é') }}", "é2 "),
+        ("{%set a={'b':{'c':1}}%}{%for k in a if k=='b'%}{{a[k].c}}{%endfor%}", "1"),
         ("{% raw %}{% set a = ' %}{% endraw %}", "{% set a = ' %}"),
     ] {
         let rendered = Renderer::new(source, "", "").and_then(|it| it.render(&[], true, false));
@@ -175,6 +169,11 @@ fn a_hostile_template_is_stopped() {
         (nest("{% for (b, a) in [(1, a ~ a)] if a %}", "{% endfor %}"), "too large"),
         ("{% for a in [a] recursive %}{{ loop([a ~ a ~ a]) }}{% endfor %}".into(), "too large"),
         ("{% macro f(a, b=1) %}{{ f(a ~ a ~ a ~ a) }}{% endmacro %}{{ f(a) }}".into(), "too large"),
+        (
+            "{% macro f(a) %}{{ caller(a ~ a) }}{% endmacro %}".to_owned()
+                + &("{% call(a) f(a ~ a) %}".repeat(9) + &"{% endcall %}".repeat(9)),
+            "too large",
+        ),
         (format!("{{% set a = a * 60000 %}}{}", capture("{{ a }}")), "too large together"),
         (capture(&"x".repeat(200_000)), "steps"),
         ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}".into(), "recursion"),

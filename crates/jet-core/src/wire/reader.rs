@@ -1,7 +1,8 @@
-//! Builds JSON values in bounded memory, and sees repeated keys.
+//! Builds JSON values in bounded memory, and notices repeated keys. serde_json's `Value` does neither.
 //!
 //! A `Value` takes up to a hundred times the bytes of its text. So a long document is first only
-//! measured against the limits, and then any part of it with too many values stays text.
+//! measured against the limits. It is then built a *part* at a time, and a part with too many values
+//! stays JSON text. A part is a state, a column of a row, or one text in a question.
 
 use std::fmt;
 
@@ -23,9 +24,9 @@ pub(super) enum Pass {
     /// Builds nothing but an id.
     Measure,
     /// Builds a request, in which each part may have [`MAX_VALUES`].
-    FoldRequest,
+    BoundedRequest,
     /// Builds a row whose parts, which lie at this depth, have [`MAX_VALUES`] between them.
-    FoldRow { depth: usize },
+    BoundedRow { depth: usize },
 }
 
 #[derive(Default)]
@@ -42,7 +43,7 @@ pub(super) struct Reader {
     pub limit: Option<Error>,
     /// The entries of the array or object that ended last.
     pub last_length: usize,
-    pub has_folded: bool,
+    pub has_kept_text: bool,
     values: usize,
     is_in_part: bool,
 }
@@ -53,8 +54,8 @@ impl Reader {
     }
 
     /// Reads the value of a request's field.
-    pub fn field_value(&mut self) -> Node<'_> {
-        Node { reader: self, depth: 1 }
+    pub fn field_value(&mut self) -> ValueSeed<'_> {
+        ValueSeed { reader: self, depth: 1 }
     }
 
     pub fn note_repeat(&mut self) {
@@ -105,9 +106,9 @@ impl Reader {
         match self.pass {
             Pass::Build | Pass::Measure => false,
             _ if self.is_in_part => false,
-            Pass::FoldRow { depth: part_depth } => depth == part_depth,
-            Pass::FoldRequest if self.field() != "questions" => true,
-            Pass::FoldRequest => {
+            Pass::BoundedRow { depth: part_depth } => depth == part_depth,
+            Pass::BoundedRequest if self.field() != "questions" => true,
+            Pass::BoundedRequest => {
                 depth > 3 || (depth == 3 && self.path.last().is_some_and(|key| key != "criteria"))
             }
         }
@@ -115,13 +116,13 @@ impl Reader {
 
     /// The document has been measured, so only the number of values can stop this parse.
     fn read_part<E: de::Error>(&mut self, text: &str, depth: usize) -> Result<Value, E> {
-        if self.pass == Pass::FoldRequest {
+        if self.pass == Pass::BoundedRequest {
             self.values = 0;
         }
         let before = (self.values, self.path.len());
         self.is_in_part = true;
         let mut json = serde_json::Deserializer::from_str(text);
-        let built = Node { reader: self, depth }.deserialize(&mut json);
+        let built = ValueSeed { reader: self, depth }.deserialize(&mut json);
         self.is_in_part = false;
         built.or_else(|_| {
             self.values = before.0;
@@ -130,21 +131,21 @@ impl Reader {
                 let limit = failure!(LimitExceeded, "more than {MAX_VALUES} values");
                 self.stop_at(Err(limit.past_limit(MAX_VALUES as u64)))?;
             }
-            self.has_folded = true;
+            self.has_kept_text = true;
             Ok(text.into())
         })
     }
 }
 
-pub(super) struct Node<'a> {
+pub(super) struct ValueSeed<'a> {
     reader: &'a mut Reader,
     /// How many arrays and objects enclose this value.
     depth: usize,
 }
 
-impl Node<'_> {
-    fn child(&mut self) -> Node<'_> {
-        Node { reader: self.reader, depth: self.depth + 1 }
+impl ValueSeed<'_> {
+    fn child(&mut self) -> ValueSeed<'_> {
+        ValueSeed { reader: self.reader, depth: self.depth + 1 }
     }
 
     fn builds(&self) -> bool {
@@ -152,7 +153,7 @@ impl Node<'_> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Node<'_> {
+impl<'de> DeserializeSeed<'de> for ValueSeed<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
@@ -172,7 +173,7 @@ macro_rules! visit_scalars {
     )*};
 }
 
-impl<'de> Visitor<'de> for Node<'_> {
+impl<'de> Visitor<'de> for ValueSeed<'_> {
     type Value = Value;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -12,18 +12,18 @@ use crate::plan::{NodeId, Symbol, Token, Tree};
 use crate::prompt::{Prompt, Task};
 use crate::{Error, Scoring, Thought};
 
-/// Pruning takes a decode for each level of forks, which a question with few cannot earn back.
+/// Pruning takes a decode for each level of forks, which costs more than it saves if they are few.
 const FEWEST_FORKS_TO_PRUNE: usize = 8;
 
 /// A task on its way through the model.
-pub(super) struct OpenTask<'a> {
+pub(super) struct TaskState<'a> {
     pub task: &'a Task,
     /// The task's prompt, with any reasoning and its closing.
     pub prompt: Cow<'a, Prompt>,
     pub logprobs: Logprobs,
     /// What the next pass reads, unless the task is still reasoning.
     pub wanted: Vec<Place>,
-    /// Whether it reads its forks a level at a time, and skips the lightest.
+    /// Whether it reads its forks a level at a time, and skips the least likely.
     prunes: bool,
     is_restored: bool,
     reasoning: Option<Reasoning<'a>>,
@@ -32,7 +32,7 @@ pub(super) struct OpenTask<'a> {
     pub thought: Option<Thought>,
 }
 
-impl<'a> OpenTask<'a> {
+impl<'a> TaskState<'a> {
     /// With a thinker, the task's prompt must end in an open reasoning block.
     pub fn new(task: &'a Task, thinker: Option<&'a Thinker>) -> Self {
         let mut open = Self {
@@ -46,14 +46,14 @@ impl<'a> OpenTask<'a> {
             draft: Vec::new(),
             thought: None,
         };
-        if let Some(thought) = open.reasoning.as_ref().and_then(Reasoning::end_if_spent) {
+        if let Some(thought) = open.reasoning.as_ref().and_then(Reasoning::end_if_out_of_budget) {
             open.close_reasoning(thought);
         }
         open
     }
 
     /// Takes the readings of an earlier run as final. Reading the forks that it pruned would give a
-    /// repeated row other weights.
+    /// repeated row other probabilities.
     pub fn restore(&mut self, logprobs: Logprobs) {
         (self.logprobs, self.is_restored) = (logprobs, true);
     }
@@ -81,7 +81,7 @@ impl<'a> OpenTask<'a> {
     pub fn choose_reads(&mut self, rules: &Rules) -> bool {
         self.wanted = match rules.scoring.rule(self.task.is_long_list) {
             _ if self.is_reasoning() => return true,
-            // The reference reads its candidates in a way of its own.
+            // `Judge::complete_unshared` chooses the reads of the reference.
             _ if rules.reference => Vec::new(),
             _ if self.is_restored => Vec::new(),
             Scoring::Constrained => {
@@ -117,7 +117,7 @@ impl<'a> OpenTask<'a> {
     }
 
     /// Puts the task's next reads in the tree after `end`, the node of its path. Reasoning also
-    /// guesses at most `draft_tokens` ahead. Returns the nodes for [`Self::absorb`].
+    /// guesses at most `draft_tokens` ahead. Returns the nodes for [`Self::record`].
     pub fn ask(&mut self, tree: &mut Tree, end: NodeId, draft_tokens: usize) -> Vec<NodeId> {
         tree.attach(&self.task.prompt.pictures);
         let Some(reasoning) = &self.reasoning else { return self.ask_places(tree, end) };
@@ -132,7 +132,7 @@ impl<'a> OpenTask<'a> {
     }
 
     /// Takes in what was read at the nodes that [`Self::ask`] returned.
-    pub fn absorb(&mut self, readings: &Readings, nodes: &[NodeId]) -> Result<(), Error> {
+    pub fn record(&mut self, readings: &Readings, nodes: &[NodeId]) -> Result<(), Error> {
         let Some(reasoning) = &mut self.reasoning else {
             for (&(candidate, index), &node) in self.wanted.iter().zip(nodes) {
                 let token = self.task.candidates[candidate].tokens[index];

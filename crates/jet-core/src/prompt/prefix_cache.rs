@@ -3,15 +3,15 @@
 use super::Tokenizer;
 use crate::plan::Token;
 
-/// So many bytes are far more than a token can span.
-pub(super) const SEAM: usize = 512;
+/// How much text before a boundary is tokenised again. It is far more than a token can span.
+pub(super) const OVERLAP_BYTES: usize = 512;
 
 /// A prompt has few long stretches between its special tokens.
 const MOST_TEXTS: usize = 4;
 
 /// Gives the tokens of [`Tokenizer::plain`], but takes a text's start from an earlier text that
 /// began alike.
-pub(super) struct Splicer<'a> {
+pub(super) struct PrefixCache<'a> {
     pub tokenizer: &'a Tokenizer,
     earlier: Vec<Tokenised>,
 }
@@ -23,31 +23,35 @@ struct Tokenised {
     ending: Option<(usize, Vec<Token>)>,
 }
 
-impl<'a> Splicer<'a> {
+impl<'a> PrefixCache<'a> {
     pub fn new(tokenizer: &'a Tokenizer) -> Self {
         Self { tokenizer, earlier: Vec::new() }
     }
 
     pub fn plain(&mut self, text: &str) -> Vec<Token> {
         let tokenizer = self.tokenizer;
-        self.earlier.iter_mut().find_map(|it| it.splice(tokenizer, text)).unwrap_or_else(|| {
-            let tokens = tokenizer.plain(text);
-            if text.len() > 2 * SEAM && self.earlier.len() < MOST_TEXTS {
-                let (text, tokens) = (text.to_owned(), tokens.clone());
-                self.earlier.push(Tokenised { text, tokens, ending: None });
-            }
-            tokens
-        })
+        self.earlier.iter_mut().find_map(|it| it.reuse_prefix(tokenizer, text)).unwrap_or_else(
+            || {
+                let tokens = tokenizer.plain(text);
+                if text.len() > 2 * OVERLAP_BYTES && self.earlier.len() < MOST_TEXTS {
+                    let (text, tokens) = (text.to_owned(), tokens.clone());
+                    self.earlier.push(Tokenised { text, tokens, ending: None });
+                }
+                tokens
+            },
+        )
     }
 }
 
 impl Tokenised {
-    /// Both texts are tokenised from a cut well before they part. That is trusted only from where
-    /// it gives this text's own tokens again.
-    fn splice(&mut self, tokenizer: &Tokenizer, text: &str) -> Option<Vec<Token>> {
+    /// The tokens of `text`, with those of the start that it shares with this text reused.
+    ///
+    /// Both texts are tokenised from a cut well before they differ. A cut can change the tokens just
+    /// after it, so the result is used only if this text's later tokens come out as they did whole.
+    fn reuse_prefix(&mut self, tokenizer: &Tokenizer, text: &str) -> Option<Vec<Token>> {
         let common = self.text.bytes().zip(text.bytes()).take_while(|(a, b)| a == b).count();
-        // Rounded, so that questions which part at nearly the same place get the same cut.
-        let latest = (common / SEAM).checked_sub(1)? * SEAM;
+        // Rounded, so that questions which differ from nearly the same place get the same cut.
+        let latest = (common / OVERLAP_BYTES).checked_sub(1)? * OVERLAP_BYTES;
         // At a word's end, since runs of digits or of spaces are grouped from their start.
         let before = &text[..text.floor_char_boundary(latest)];
         let cut = before[..before.rfind(char::is_whitespace)?].trim_end().len();

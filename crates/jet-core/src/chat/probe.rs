@@ -1,43 +1,13 @@
-//! Shows a template short conversations of placeholder words, and sees where the words land.
+//! Renders short conversations of placeholder words, to find where a template puts each text.
 
 use serde_json::{Value, json};
 
-use super::frame::{Frame, FramePiece, ReasoningClose};
+use super::frame::{Frame, SYSTEM};
 use super::renderer::Renderer;
 
-// Letters and digits only, so that trimming and escaping leave them whole.
-const SYSTEM: &str = "JetSystem5c1e97";
 const USER: &str = "JetUser5c1e97";
 const THOUGHT: &str = "JetThought5c1e97";
 const ANSWER: &str = "JetAnswer5c1e97";
-
-/// A rendered prompt, cut at the user's text.
-#[derive(Clone, PartialEq)]
-pub(super) struct Prompt {
-    pub head: String,
-    pub tail: String,
-}
-
-impl Prompt {
-    pub fn plain() -> Self {
-        Self { head: String::new(), tail: "\n\n".into() }
-    }
-
-    pub fn with_system_in_user_turn(&self) -> Self {
-        Self { head: format!("{}{SYSTEM}\n\n", self.head), tail: self.tail.clone() }
-    }
-
-    pub fn into_frame(self, close_reasoning: Option<ReasoningClose>) -> Frame {
-        let markup = |text: &str| FramePiece::Markup(text.into());
-        let mut pieces = match self.head.split_once(SYSTEM) {
-            Some((before, after)) => vec![markup(before), FramePiece::System, markup(after)],
-            None => vec![markup(&self.head)],
-        };
-        pieces.extend([FramePiece::User, markup(&self.tail)]);
-        pieces.retain(|piece| *piece != markup(""));
-        Frame { pieces, close_reasoning }
-    }
-}
 
 /// The two forms in which templates expect a message's content.
 #[derive(Clone, Copy)]
@@ -55,29 +25,28 @@ impl Content {
     }
 }
 
-pub(super) struct Conversation {
+pub(super) struct Probe {
     renderer: Renderer,
     content: Content,
 }
 
-impl Conversation {
+impl Probe {
     pub fn new(source: &str, bos: &str, eos: &str) -> Result<Self, String> {
-        let mut conversation =
-            Self { renderer: Renderer::new(source, bos, eos)?, content: Content::Text };
-        if let Err(cause) = conversation.prompt(false) {
-            conversation.content = Content::Parts;
-            conversation.prompt(false).map_err(|_| cause)?;
+        let mut probe = Self { renderer: Renderer::new(source, bos, eos)?, content: Content::Text };
+        if let Err(cause) = probe.prompt(false) {
+            probe.content = Content::Parts;
+            probe.prompt(false).map_err(|_| cause)?;
         }
-        Ok(conversation)
+        Ok(probe)
     }
 
     /// The generation prompt for a lone user message.
-    pub fn prompt(&self, thinking: bool) -> Result<Prompt, String> {
+    pub fn prompt(&self, thinking: bool) -> Result<Frame, String> {
         self.render(&[self.user()], true, thinking)
     }
 
     /// The generation prompt with a system message, unless the template refuses or drops that.
-    pub fn prompt_with_system(&self, thinking: bool) -> Option<Prompt> {
+    pub fn prompt_with_system(&self, thinking: bool) -> Option<Frame> {
         [Content::Text, self.content].into_iter().find_map(|content| {
             let messages = [content.message("system", SYSTEM), self.user()];
             let prompt = self.render(&messages, true, thinking).ok()?;
@@ -111,11 +80,11 @@ impl Conversation {
         self.content.message("user", USER)
     }
 
-    fn render(&self, messages: &[Value], generate: bool, thinking: bool) -> Result<Prompt, String> {
+    fn render(&self, messages: &[Value], generate: bool, thinking: bool) -> Result<Frame, String> {
         let text = self.renderer.render(messages, generate, thinking)?;
         let (head, tail) =
             cut_at(&text, USER).ok_or("it does not print the user's message exactly once")?;
-        Ok(Prompt { head: head.into(), tail: tail.into() })
+        Ok(Frame::new(head, tail))
     }
 }
 

@@ -24,7 +24,7 @@ const TODAY: [(&str, &str); 15] = [
 ];
 const WIDEST_INDENT: usize = 16;
 
-pub(super) fn imitate_transformers(environment: &mut Environment<'static>) {
+pub(super) fn configure(environment: &mut Environment<'static>) {
     environment.set_trim_blocks(true);
     environment.set_lstrip_blocks(true);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
