@@ -31,7 +31,7 @@ pub fn profiles(data: &[u8]) -> bool {
                 None => profile.adjust(question, &mut scores),
             }
             let total: f64 = softmax(&scores).iter().sum();
-            assert!((total - 1.0).abs() < 1e-9, "the weights of {scores:?} sum to {total}");
+            assert!((total - 1.0).abs() < 1e-9, "the probabilities of {scores:?} sum to {total}");
         }
     }
     true

@@ -69,7 +69,7 @@ def test_tags_windows_and_debiasing_reach_jet():
     with Jet(MODEL, windows=32, debias=True, flags=[*FLAGS, "--explain"]) as client:
         response = client.decide({"state": text, "questions": questions})
     about = response["answers"]["about"]
-    assert about["tags"] == [key for key, weight in about["probabilities"].items() if weight >= 0.5]
+    assert about["tags"] == [key for key, p in about["probabilities"].items() if p >= 0.5]
     start, end = about["x_spans"]["pin"]
     assert text[start:end] in about["x_explain"]["pin"]["prompt"]
     assert end - start < len(text) / 2
@@ -88,7 +88,7 @@ def test_each_type_of_question_is_answered(jet):
     assert answers["urgency"]["legend"] == {"0": "low", "1": "high"}
 
 
-def test_a_single_level_gets_the_whole_weight(jet):
+def test_a_single_level_has_probability_one(jet):
     response = jet.decide({"state": "x", "questions": {"q": score("How urgent?", ["low"])}})
     answer = response["answers"]["q"]
     assert (answer["score"], answer["probabilities"], answer["confidence"]) == (0, {"0": 1}, 1)

@@ -2,16 +2,16 @@
 //!
 //! llama.cpp is only ever given pixels: its own loader hands bytes that it does not know to ffmpeg.
 
-mod outline;
+mod segments;
 #[cfg(test)]
 mod tests;
 
 use std::io::Cursor;
 
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Limits};
-use jet_core::{Error, ErrorCode, Setting, failure};
+use jet_core::{Error, Setting, failure};
 
-use outline::Outline;
+use segments::Segments;
 
 /// What the decoder may allocate besides the pixels, such as for a compressed colour profile.
 const DECODER_MEMORY: u64 = 64 << 20;
@@ -28,17 +28,17 @@ pub(crate) struct Rgb {
     pub pixels: Vec<u8>,
 }
 
-/// Decodes a file as a viewer shows it: turned as its EXIF data says, and on a white page.
+/// Decodes a file as a viewer shows it: turned as its EXIF data says, and with a white background.
 pub(crate) fn decode(
     bytes: &[u8],
     media_type: Option<&str>,
     max_pixels: u64,
 ) -> Result<Rgb, Error> {
-    let (format, name, outline) = identify(bytes)?;
+    let (format, name, segments) = identify(bytes)?;
     if let Some(media_type) = media_type {
         check_media_type(media_type, format)?;
     }
-    let (width, height) = outline.size.unwrap_or_default();
+    let (width, height) = segments.size.unwrap_or_default();
     if u64::from(width) * u64::from(height) > max_pixels {
         let error = failure!(
             LimitExceeded,
@@ -56,34 +56,31 @@ pub(crate) fn decode(
         );
         return Err(error.past_limit(LONGEST_SIDE.into()));
     }
-    if !outline.is_complete {
-        return Err(invalid(format!(
-            "the {name} file is cut off: its {} bytes stop before the end marker; \
-             save or send it again",
-            bytes.len()
-        )));
+    if !segments.is_complete {
+        let length = bytes.len();
+        return Err(failure!(
+            InvalidImage,
+            "the {name} file is cut off: its {length} bytes stop before the end marker; save or \
+             send it again"
+        ));
     }
     if width == 0 || height == 0 {
-        return Err(invalid(format!("the {name} file is damaged: its header gives no size")));
+        return Err(failure!(InvalidImage, "the {name} file is damaged: its header gives no size"));
     }
     let image = read_upright(bytes, format, width, height)
-        .map_err(|cause| invalid(format!("the {name} file cannot be decoded: {cause}")))?;
+        .map_err(|cause| failure!(InvalidImage, "the {name} file cannot be decoded: {cause}"))?;
     Ok(Rgb { width: image.width(), height: image.height(), pixels: on_white(image) })
 }
 
-fn invalid(message: String) -> Error {
-    Error::new(ErrorCode::InvalidImage, message)
-}
-
-fn identify(bytes: &[u8]) -> Result<(ImageFormat, &'static str, Outline), Error> {
+fn identify(bytes: &[u8]) -> Result<(ImageFormat, &'static str, Segments), Error> {
     let found = match image::guess_format(bytes) {
-        Ok(ImageFormat::Png) => return Ok((ImageFormat::Png, "PNG", Outline::of_png(bytes))),
-        Ok(ImageFormat::Jpeg) => return Ok((ImageFormat::Jpeg, "JPEG", Outline::of_jpeg(bytes))),
+        Ok(ImageFormat::Png) => return Ok((ImageFormat::Png, "PNG", Segments::of_png(bytes))),
+        Ok(ImageFormat::Jpeg) => return Ok((ImageFormat::Jpeg, "JPEG", Segments::of_jpeg(bytes))),
         Ok(other) => format!("the file is {}", other.to_mime_type()),
         Err(_) if bytes.is_empty() => "the file is empty".into(),
         Err(_) => "the file is in no known image format".into(),
     };
-    Err(invalid(format!("{found}; Jet reads PNG and JPEG")))
+    Err(failure!(InvalidImage, "{found}; Jet reads PNG and JPEG"))
 }
 
 fn check_media_type(declared: &str, format: ImageFormat) -> Result<(), Error> {
@@ -93,9 +90,10 @@ fn check_media_type(declared: &str, format: ImageFormat) -> Result<(), Error> {
     if essence == actual || (essence == "image/jpg" && format == ImageFormat::Jpeg) {
         return Ok(());
     }
-    Err(invalid(format!(
+    Err(failure!(
+        InvalidImage,
         "the media type is given as {declared:.60} but the bytes are {actual}; correct media_type"
-    )))
+    ))
 }
 
 fn read_upright(

@@ -9,7 +9,7 @@ use jet_core::hash::sha256;
 use jet_core::{Error, Setting, failure, phrase};
 use subtle::ConstantTimeEq;
 
-use crate::refusal::Refusal;
+use crate::error::HttpError;
 
 const KEY_VARIABLE: &str = "JET_API_KEY";
 
@@ -58,7 +58,7 @@ impl Access {
 
     /// A web page can make a browser call loopback, directly or through a name that it controls.
     /// The first shows in `Origin`, the second in `Host`.
-    pub(crate) fn check_site(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub(crate) fn check_origin(&self, headers: &HeaderMap) -> Result<(), HttpError> {
         if !self.is_loopback {
             return Ok(());
         }
@@ -75,7 +75,7 @@ impl Access {
                          call localhost, or start the server with ",
                         Setting::AllowHost.set_to("NAME"),
                     );
-                    return Err(Refusal::new(StatusCode::FORBIDDEN, "permission_error", message));
+                    return Err(HttpError::new(StatusCode::FORBIDDEN, "permission_error", message));
                 }
             }
         }
@@ -92,7 +92,7 @@ impl Access {
                 || names.any(|name| name.eq_ignore_ascii_case(host)))
     }
 
-    pub(crate) fn check_key(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub(crate) fn check_key(&self, headers: &HeaderMap) -> Result<(), HttpError> {
         let Some(expected) = &self.key_digest else { return Ok(()) };
         let given = headers
             .get(header::AUTHORIZATION)
@@ -105,7 +105,7 @@ impl Access {
             Some(_) => "the API key is wrong",
             None => "this server needs an API key; send `Authorization: Bearer KEY`",
         };
-        Err(Refusal::new(StatusCode::UNAUTHORIZED, "authentication_error", message))
+        Err(HttpError::new(StatusCode::UNAUTHORIZED, "authentication_error", message))
     }
 }
 
@@ -122,10 +122,10 @@ mod tests {
             assert!(error.contains("JET_API_KEY") && error.contains("allow_unauthenticated"));
 
             let open = Access::new(address, None, true, Vec::new()).unwrap();
-            assert!(open.check_site(&headers).is_ok() && open.check_key(&headers).is_ok());
+            assert!(open.check_origin(&headers).is_ok() && open.check_key(&headers).is_ok());
 
             let keyed = Access::new(address, Some("k".into()), true, Vec::new()).unwrap();
-            assert!(keyed.check_site(&headers).is_ok() && keyed.check_key(&headers).is_err());
+            assert!(keyed.check_origin(&headers).is_ok() && keyed.check_key(&headers).is_err());
         }
     }
 }

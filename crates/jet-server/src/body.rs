@@ -1,4 +1,4 @@
-//! Decompresses a request's body, holding it to the size of one input line.
+//! Decompresses a request's body. The limit of one input line holds before and after.
 
 use std::fmt::Display;
 use std::io::Read;
@@ -9,9 +9,9 @@ use jet_core::wire::MAX_LINE_BYTES;
 use jet_core::{Error, ErrorCode};
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
-use crate::refusal::Refusal;
+use crate::error::HttpError;
 
-pub fn decompress(headers: &HeaderMap, bytes: Vec<u8>) -> Result<Vec<u8>, Refusal> {
+pub fn decompress(headers: &HeaderMap, bytes: Vec<u8>) -> Result<Vec<u8>, HttpError> {
     let encoding = headers.get(header::CONTENT_ENCODING).map(|value| value.as_bytes());
     let encoding = String::from_utf8_lossy(encoding.unwrap_or_default()).to_ascii_lowercase();
     let plain = match encoding.as_str() {
@@ -21,21 +21,21 @@ pub fn decompress(headers: &HeaderMap, bytes: Vec<u8>) -> Result<Vec<u8>, Refusa
         other => {
             let message =
                 format!("Content-Encoding {other:.40} is unknown; use zstd, gzip or none");
-            return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported", message));
+            return Err(HttpError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported", message));
         }
     };
     if plain.len() > MAX_LINE_BYTES { Err(too_large()) } else { Ok(plain) }
 }
 
-fn from_gzip(bytes: &[u8]) -> Result<Vec<u8>, Refusal> {
+fn from_gzip(bytes: &[u8]) -> Result<Vec<u8>, HttpError> {
     let mut plain = Vec::new();
     let mut decoder = MultiGzDecoder::new(bytes).take(MAX_LINE_BYTES as u64 + 1);
     decoder.read_to_end(&mut plain).map_err(|cause| damaged("gzip", cause))?;
     Ok(plain)
 }
 
-/// The streaming decoder would first fill a window of whatever size the sender claims.
-fn from_zstd(mut bytes: &[u8]) -> Result<Vec<u8>, Refusal> {
+/// Decodes by blocks, since a streaming decoder first fills a window of whatever size the sender claims.
+fn from_zstd(mut bytes: &[u8]) -> Result<Vec<u8>, HttpError> {
     let mut plain = Vec::new();
     while !bytes.is_empty() && plain.len() <= MAX_LINE_BYTES {
         let room = BlockDecodingStrategy::UptoBytes(MAX_LINE_BYTES + 1 - plain.len());
@@ -52,13 +52,13 @@ fn from_zstd(mut bytes: &[u8]) -> Result<Vec<u8>, Refusal> {
     Ok(plain)
 }
 
-pub fn too_large() -> Refusal {
+pub fn too_large() -> HttpError {
     let mebibytes = MAX_LINE_BYTES >> 20;
     let message = format!("the body is over {mebibytes} MiB uncompressed; split the request");
     Error::new(ErrorCode::LimitExceeded, message).past_limit(MAX_LINE_BYTES as u64).into()
 }
 
-pub fn damaged(format: &str, cause: impl Display) -> Refusal {
+pub fn damaged(format: &str, cause: impl Display) -> HttpError {
     let message = format!("the body is not valid {format}: {cause}");
-    Refusal::new(StatusCode::BAD_REQUEST, "invalid_request", message)
+    HttpError::new(StatusCode::BAD_REQUEST, "invalid_request", message)
 }

@@ -1,16 +1,16 @@
 //! Jet's engine behind the System One HTTP API. This crate is internal: people use `jet serve`.
 //!
-//! A request passes `access`, arrives whole through `uploads`, takes one of the `places`, is read by
-//! `body` and `request`, and then has a channel of its own to the engine. Dropping its handler
-//! cancels that channel.
+//! A request is checked by `access`, received whole by `uploads`, and admitted by `queue`. On a
+//! thread of `parser_pool` it is decompressed and parsed by `request`. It then has a channel of its
+//! own to the engine, and dropping its handler cancels that channel.
 
 mod access;
 mod assets;
 mod body;
+mod error;
 mod multipart;
-mod places;
-mod readers;
-mod refusal;
+mod parser_pool;
+mod queue;
 mod request;
 mod routes;
 mod shutdown;
@@ -29,7 +29,7 @@ pub use shutdown::Ending;
 /// Answers requests until Ctrl-C or a request to terminate.
 pub fn serve(listener: TcpListener, engine: Engine, options: Options) -> io::Result<Ending> {
     let runtime = tokio::runtime::Builder::new_current_thread()
-        .max_blocking_threads(readers::THREADS)
+        .max_blocking_threads(parser_pool::THREADS)
         .thread_stack_size(TOKENISING_STACK_BYTES)
         .enable_all()
         .build()?;

@@ -10,7 +10,7 @@ use futures_util::{FutureExt, stream};
 use multer::Multipart;
 
 use crate::body::damaged;
-use crate::refusal::Refusal;
+use crate::error::HttpError;
 
 const MOST_PARTS: usize = 1024;
 
@@ -18,7 +18,7 @@ const MOST_PARTS: usize = 1024;
 pub type Parts = HashMap<String, Bytes>;
 
 /// The request's JSON and the other parts. A body of any other type is the JSON itself.
-pub fn split(headers: &HeaderMap, body: Bytes) -> Result<(Bytes, Parts), Refusal> {
+pub fn split(headers: &HeaderMap, body: Bytes) -> Result<(Bytes, Parts), HttpError> {
     let content_type = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let content_type = content_type.unwrap_or_default();
     if !content_type.to_ascii_lowercase().starts_with("multipart/form-data") {

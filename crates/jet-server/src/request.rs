@@ -7,7 +7,7 @@ use jet_formats::ImageLoader;
 use serde_json::Value;
 
 use crate::assets::Assets;
-use crate::refusal::Refusal;
+use crate::error::HttpError;
 use crate::{body, multipart};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
@@ -16,7 +16,7 @@ pub fn read(
     headers: &HeaderMap,
     bytes: Vec<u8>,
     limits: ImageLimits,
-) -> Result<(Request, Vec<Image>), Refusal> {
+) -> Result<(Request, Vec<Image>), HttpError> {
     let bytes = body::decompress(headers, bytes)?;
     let (json, parts) = multipart::split(headers, bytes.into())?;
     let json = json.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&json);

@@ -18,9 +18,9 @@ use jet_engine::{Batching, Engine};
 use serde_json::{Value, json};
 
 use crate::access::Access;
-use crate::places::Places;
-use crate::readers::{Readers, lost};
-use crate::refusal::Refusal;
+use crate::error::HttpError;
+use crate::parser_pool::{ParserPool, internal_error};
+use crate::queue::Queue;
 use crate::request;
 use crate::uploads::Uploads;
 
@@ -41,10 +41,10 @@ pub struct Options {
 
 pub struct Server {
     pub uploads: Uploads,
-    pub places: Places,
+    pub queue: Queue,
     engine: Engine,
     options: Options,
-    readers: Readers,
+    parsers: ParserPool,
     /// Counts up from the start time in nanoseconds, so ids do not repeat after a restart.
     next_id: AtomicU64,
 }
@@ -54,8 +54,8 @@ type Shared = State<Arc<Server>>;
 impl Server {
     pub fn new(engine: Engine, options: Options) -> Self {
         let start = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-        let (uploads, places) = (Uploads::new(options.max_queue), Places::new(options.max_queue));
-        Self { uploads, places, engine, options, readers: Readers::new(), next_id: start.into() }
+        let (uploads, queue) = (Uploads::new(options.max_queue), Queue::new(options.max_queue));
+        Self { uploads, queue, engine, options, parsers: ParserPool::new(), next_id: start.into() }
     }
 
     /// hyper drops this future when the client leaves, which cancels the request wherever it is.
@@ -63,25 +63,26 @@ impl Server {
         &self,
         headers: HeaderMap,
         body: Body,
-    ) -> Result<jet_engine::Response, Refusal> {
+    ) -> Result<jet_engine::Response, HttpError> {
         let bytes = self.uploads.receive(body).await?;
-        let place = self.places.take()?;
+        let place = self.queue.admit()?;
         let (mut submitter, mut responses) = self.engine.channel(Batching::eager());
         let limits = self.options.image_limits;
-        // The place goes along, since a reader outlives a client that has left.
+        // The parser holds the place in the queue, since it runs on if the client leaves.
         let submit = move |headers: &HeaderMap, bytes| {
             let (request, images) = request::read(headers, bytes, limits)?;
             submitter.submit_multimodal(&request, &images);
-            Ok::<_, Refusal>((place, request.request_id))
+            Ok::<_, HttpError>((place, request.request_id))
         };
-        let (_place, request_id) = self.readers.read(headers, bytes, submit).await??;
-        let result = async { responses.next_async().await.unwrap_or_else(|| Err(lost())) };
-        self.places.count(result).await.map_err(|error| Rejected { request_id, error }.into())
+        let (_place, request_id) = self.parsers.run(headers, bytes, submit).await??;
+        let result =
+            async { responses.next_async().await.unwrap_or_else(|| Err(internal_error())) };
+        self.queue.count(result).await.map_err(|error| Rejected { request_id, error }.into())
     }
 
-    async fn refuse(&self, body: Body, refusal: Refusal) -> Response {
+    async fn refuse(&self, body: Body, error: HttpError) -> Response {
         self.uploads.discard(body).await;
-        refusal.into_response(self.options.spelling)
+        error.into_response(self.options.spelling)
     }
 }
 
@@ -94,21 +95,21 @@ pub fn router(server: Arc<Server>) -> Router {
         .method_not_allowed_fallback(|server, body| {
             no_route(server, body, StatusCode::METHOD_NOT_ALLOWED)
         })
-        .layer(middleware::from_fn_with_state(Arc::clone(&server), guard_and_number))
+        .layer(middleware::from_fn_with_state(Arc::clone(&server), check_access_and_add_id))
         .with_state(server)
 }
 
-async fn guard_and_number(State(server): Shared, request: Request, next: Next) -> Response {
+async fn check_access_and_add_id(State(server): Shared, request: Request, next: Next) -> Response {
     let id = server.next_id.fetch_add(1, Ordering::Relaxed);
     let (method, uri) = (request.method().clone(), request.uri().clone());
     let access = &server.options.access;
-    let allowed = access.check_site(request.headers()).and_then(|()| match uri.path() {
+    let allowed = access.check_origin(request.headers()).and_then(|()| match uri.path() {
         HEALTH_PATH => Ok(()),
         _ => access.check_key(request.headers()),
     });
     let mut response = match allowed {
         Ok(()) => next.run(request).await,
-        Err(refusal) => server.refuse(request.into_body(), refusal).await,
+        Err(error) => server.refuse(request.into_body(), error).await,
     };
     tracing::debug!("request {id}: {method} {} {}", uri.path(), response.status());
     response.headers_mut().insert("x-typesafe-request-id", HeaderValue::from(id));
@@ -118,30 +119,29 @@ async fn guard_and_number(State(server): Shared, request: Request, next: Next) -
 async fn decide(State(server): Shared, headers: HeaderMap, body: Body) -> Response {
     match server.answer(headers, body).await {
         Ok(response) => Json(response).into_response(),
-        Err(refusal) => refusal.into_response(server.options.spelling),
+        Err(error) => error.into_response(server.options.spelling),
     }
 }
 
 async fn models(State(server): Shared) -> Json<Value> {
     let description = "The model that this Jet server runs, whichever a request names";
     let name = server.engine.model_id();
-    Json(
-        json!({"models": [{"name": name, "description": description, "release_date": UNKNOWN_DATE}]}),
-    )
+    let model = json!({"name": name, "description": description, "release_date": UNKNOWN_DATE});
+    Json(json!({"models": [model]}))
 }
 
 async fn health(State(server): Shared) -> Json<Value> {
-    let (places, stats) = (&server.places, server.engine.stats());
+    let (queue, stats) = (&server.queue, server.engine.stats());
     let requests = json!({
-        "in_progress": places.in_progress(),
+        "in_progress": queue.in_progress(),
         "waiting": stats.requests_waiting,
         "batches": stats.batches,
-        "answered": places.answered(),
-        "abandoned": places.abandoned(),
+        "answered": queue.answered,
+        "abandoned": queue.abandoned,
     });
     Json(json!({"status": "ok", "requests": requests}))
 }
 
 async fn no_route(State(server): Shared, body: Body, status: StatusCode) -> Response {
-    server.refuse(body, Refusal::new(status, "not_found_error", ROUTES)).await
+    server.refuse(body, HttpError::new(status, "not_found_error", ROUTES)).await
 }

@@ -26,7 +26,7 @@ pub enum Ending {
 }
 
 pub async fn serve_until_signal(listener: TcpListener, server: Server) -> io::Result<Ending> {
-    let mut signals = Signals::new()?;
+    let first_signal = stop_signal()?;
     tracing::info!("listening on http://{}", listener.local_addr()?);
     let server = Arc::new(server);
     let (stop_accepting, stopped) = oneshot::channel::<()>();
@@ -36,48 +36,38 @@ pub async fn serve_until_signal(listener: TcpListener, server: Server) -> io::Re
         });
     let serving = tokio::spawn(serving.into_future());
 
-    signals.next().await;
+    first_signal.await;
+    let second_signal = stop_signal()?;
     drop(stop_accepting);
     tracing::info!("finishing accepted requests; interrupt again to drop them");
     let drained = async {
         tokio::time::sleep(LAST_UPLOADS).await;
         server.uploads.close();
-        server.places.drained().await;
+        server.queue.drained().await;
         tokio::time::sleep(LAST_WRITES).await;
     };
     tokio::select! {
         result = serving => result??,
         () = drained => {}
-        () = signals.next() => return Ok(Ending::Interrupted),
+        () = second_signal => return Ok(Ending::Interrupted),
     }
     Ok(Ending::Finished)
 }
 
-/// Ctrl-C and a service manager's request to stop. A hang-up is left alone, so `nohup` works.
-struct Signals {
+/// The next Ctrl-C or request to terminate after this call. A hang-up is left alone, so `nohup` works.
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
-    streams: (tokio::signal::unix::Signal, tokio::signal::unix::Signal),
-    #[cfg(windows)]
-    streams: (tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlBreak),
-}
-
-impl Signals {
-    #[cfg(unix)]
-    fn new() -> io::Result<Self> {
+    let (mut interrupt, mut terminate) = {
         use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self { streams: (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?) })
-    }
-
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+    };
     #[cfg(windows)]
-    fn new() -> io::Result<Self> {
-        use tokio::signal::windows::{ctrl_break, ctrl_c};
-        Ok(Self { streams: (ctrl_c()?, ctrl_break()?) })
-    }
-
-    async fn next(&mut self) {
+    let (mut interrupt, mut terminate) =
+        (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_break()?);
+    Ok(async move {
         tokio::select! {
-            _ = self.streams.0.recv() => {}
-            _ = self.streams.1.recv() => {}
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
         }
-    }
+    })
 }

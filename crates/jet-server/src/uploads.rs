@@ -1,22 +1,21 @@
 //! Receives bodies, within limits of time and memory, before they get a place in the queue.
 
-use std::future::poll_fn;
 use std::num::NonZeroU16;
-use std::pin::Pin;
 use std::time::Duration;
 
-use axum::body::{Body, HttpBody};
+use axum::body::Body;
 use axum::http::StatusCode;
+use futures_util::StreamExt;
 use jet_core::wire::MAX_LINE_BYTES;
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 use tokio::time::{sleep, timeout};
 
 use crate::body::{damaged, too_large};
-use crate::refusal::Refusal;
+use crate::error::HttpError;
 
 const UPLOAD_TIME: Duration = Duration::from_secs(60);
 const LONGEST_SILENCE: Duration = Duration::from_secs(15);
-/// Memory is counted in these. A body's first is free, so large ones cannot keep small ones out.
+/// Memory is counted in blocks. A body's first is free, so large bodies cannot keep small ones out.
 const BLOCK_BYTES: usize = 64 << 10;
 
 pub struct Uploads {
@@ -31,7 +30,7 @@ impl Uploads {
         Self { free_blocks: Semaphore::new(blocks), is_closed: watch::Sender::new(false) }
     }
 
-    pub async fn receive(&self, body: Body) -> Result<Vec<u8>, Refusal> {
+    pub async fn receive(&self, body: Body) -> Result<Vec<u8>, HttpError> {
         let mut held = Some((Vec::new(), Vec::<SemaphorePermit>::new()));
         let mut length = 0_usize;
         self.read_to_end(body, |chunk| {
@@ -51,7 +50,7 @@ impl Uploads {
             None if length > MAX_LINE_BYTES => Err(too_large()),
             None => {
                 let message = "too many large bodies are arriving at once; try again shortly";
-                Err(Refusal::busy(message))
+                Err(HttpError::busy(message))
             }
         }
     }
@@ -67,22 +66,14 @@ impl Uploads {
         self.is_closed.send_replace(true);
     }
 
-    async fn read_to_end(
-        &self,
-        mut body: Body,
-        mut keep: impl FnMut(&[u8]),
-    ) -> Result<(), Refusal> {
+    async fn read_to_end(&self, body: Body, mut keep: impl FnMut(&[u8])) -> Result<(), HttpError> {
         let reading = async {
-            loop {
-                let frame = poll_fn(|context| Pin::new(&mut body).poll_frame(context));
-                let silent = |_| late(&format!("stopped for {} s", LONGEST_SILENCE.as_secs()));
-                let Some(frame) = timeout(LONGEST_SILENCE, frame).await.map_err(silent)? else {
-                    return Ok(());
-                };
-                if let Some(chunk) = frame.map_err(|cause| damaged("HTTP", cause))?.data_ref() {
-                    keep(chunk);
-                }
+            let mut chunks = body.into_data_stream();
+            let silent = |_| late(&format!("stopped for {} s", LONGEST_SILENCE.as_secs()));
+            while let Some(chunk) = timeout(LONGEST_SILENCE, chunks.next()).await.map_err(silent)? {
+                keep(&chunk.map_err(|cause| damaged("HTTP", cause))?);
             }
+            Ok(())
         };
         let mut is_closed = self.is_closed.subscribe();
         tokio::select! {
@@ -95,6 +86,6 @@ impl Uploads {
     }
 }
 
-fn late(what: &str) -> Refusal {
-    Refusal::new(StatusCode::REQUEST_TIMEOUT, "timeout_error", format!("the body {what}"))
+fn late(what: &str) -> HttpError {
+    HttpError::new(StatusCode::REQUEST_TIMEOUT, "timeout_error", format!("the body {what}"))
 }

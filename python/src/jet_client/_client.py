@@ -31,7 +31,7 @@ class Jet:
         """Start Jet. `flags` are further command-line words, such as `["--threads", "2"]`.
 
         A state of more than `windows` tokens is judged in overlapping windows. `debias` removes the
-        model's liking for each of a choice's options.
+        model's prior for each of a choice's options.
         """
         if isinstance(flags, str):
             raise TypeError(f"flags must be a list of words, such as {flags.split()}")

@@ -9,47 +9,44 @@ from typing import Any, Literal, NotRequired, TypedDict
 Request = Mapping[str, object]
 
 
-class NoulAnswer(TypedDict):
-    """The weight of "yes"."""
-
-    type: Literal["noul"]
-    noul: float
+class _Additions(TypedDict):
     x_span: NotRequired[list[int]]
     x_explain: NotRequired[dict[str, Any]]
 
 
-class ChoiceAnswer(TypedDict):
-    """The winning option, and the weight of each."""
+class NoulAnswer(_Additions):
+    """The probability of "yes"."""
+
+    type: Literal["noul"]
+    noul: float
+
+
+class ChoiceAnswer(_Additions):
+    """The winning option, and the probability of each."""
 
     type: Literal["choice"]
     choice: str
     probabilities: dict[str, float]
     confidence: float
-    x_span: NotRequired[list[int]]
-    x_explain: NotRequired[dict[str, Any]]
 
 
-class ScoreAnswer(TypedDict):
-    """The expected level, counted from zero, and the weight of each."""
+class ScoreAnswer(_Additions):
+    """The expected level, counted from zero, and the probability of each."""
 
     type: Literal["score"]
     score: float
     legend: dict[str, Any]
     probabilities: dict[str, float]
     confidence: float
-    x_span: NotRequired[list[int]]
-    x_explain: NotRequired[dict[str, Any]]
 
 
-class TagsAnswer(TypedDict):
-    """The tags that apply, and the weight of each, which does not depend on the others."""
+class TagsAnswer(_Additions):
+    """The tags that apply, and the probability of each, which does not depend on the others."""
 
     type: Literal["tags"]
     tags: list[str]
     probabilities: dict[str, float]
-    x_span: NotRequired[list[int]]
     x_spans: NotRequired[dict[str, list[int]]]
-    x_explain: NotRequired[dict[str, Any]]
 
 
 Answer = NoulAnswer | ChoiceAnswer | ScoreAnswer | TagsAnswer
@@ -110,7 +107,7 @@ def image(source: bytes | str | os.PathLike[str], image_id: str | None = None) -
 
 
 def weights(answer: Answer) -> dict[str, float]:
-    """Return the weight of each candidate, for an answer of any type."""
+    """Return the probability of each candidate, for an answer of any type."""
     if answer["type"] == "noul":
         return {"true": answer["noul"], "false": 1 - answer["noul"]}
     return answer["probabilities"]

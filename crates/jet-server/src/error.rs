@@ -9,7 +9,7 @@ use jet_core::wire::Rejected;
 use jet_core::{Error, ErrorCode, Phrase, Spelling};
 use serde_json::{Value, json};
 
-pub struct Refusal(Box<Details>);
+pub struct HttpError(Box<Details>);
 
 struct Details {
     status: StatusCode,
@@ -20,7 +20,7 @@ struct Details {
     request_id: Option<Value>,
 }
 
-impl Refusal {
+impl HttpError {
     pub fn new(status: StatusCode, code: impl Into<Value>, message: impl Into<Phrase>) -> Self {
         let (code, message) = (code.into(), message.into());
         Self(Box::new(Details { status, code, message, field: Vec::new(), request_id: None }))
@@ -63,7 +63,7 @@ impl Refusal {
     }
 }
 
-impl From<Rejected> for Refusal {
+impl From<Rejected> for HttpError {
     fn from(Rejected { request_id, error }: Rejected) -> Self {
         let status = match error.code() {
             ErrorCode::InvalidJson
@@ -78,7 +78,7 @@ impl From<Rejected> for Refusal {
     }
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for HttpError {
     fn from(error: Error) -> Self {
         Rejected { request_id: None, error }.into()
     }

@@ -1,56 +1,56 @@
-//! Walks a file's segments without decoding them.
+//! Walks a file's segments without decoding them, for its size and to see that it is complete.
 //!
 //! The JPEG decoder paints whatever is missing from a cut-off file grey and reports success, and
-//! the model would then answer about a picture that nobody took.
+//! the model would then answer about the wrong picture.
 
 #[derive(Default)]
-pub(super) struct Outline {
+pub(super) struct Segments {
     /// Width and height, if the header is there.
     pub size: Option<(u32, u32)>,
     /// Whether the walk reached the end marker. Bytes after it, such as a phone's video, are fine.
     pub is_complete: bool,
 }
 
-impl Outline {
+impl Segments {
     pub fn of_png(bytes: &[u8]) -> Self {
         const SIGNATURE: usize = 8;
         const LENGTH_NAME_AND_CHECKSUM: usize = 12;
-        let mut outline = Self::default();
+        let mut segments = Self::default();
         let mut rest = bytes.get(SIGNATURE..).unwrap_or_default();
         while let (Some(length), Some(name)) = (number(rest, 0, 4), rest.get(4..8)) {
-            if name == b"IHDR" && outline.size.is_none() {
-                outline.size = number(rest, 8, 4).zip(number(rest, 12, 4));
+            if name == b"IHDR" && segments.size.is_none() {
+                segments.size = number(rest, 8, 4).zip(number(rest, 12, 4));
             }
             let end = (length as usize).saturating_add(LENGTH_NAME_AND_CHECKSUM);
             let Some(next) = rest.get(end..) else { break };
             if name == b"IEND" {
-                outline.is_complete = true;
+                segments.is_complete = true;
                 break;
             }
             rest = next;
         }
-        outline
+        segments
     }
 
     pub fn of_jpeg(bytes: &[u8]) -> Self {
         const END_OF_IMAGE: u8 = 0xD9;
-        let mut outline = Self::default();
+        let mut segments = Self::default();
         let mut rest = bytes;
         // Stepping over whole segments keeps an EXIF thumbnail's markers out of the walk.
         while let Some(at) = rest.windows(2).position(starts_segment) {
             let marker = rest[at + 1];
             rest = &rest[at + 2..];
             if marker == END_OF_IMAGE {
-                outline.is_complete = true;
+                segments.is_complete = true;
                 break;
             }
-            if is_frame_header(marker) && outline.size.is_none() {
-                outline.size = number(rest, 5, 2).zip(number(rest, 3, 2));
+            if is_frame_header(marker) && segments.size.is_none() {
+                segments.size = number(rest, 5, 2).zip(number(rest, 3, 2));
             }
             let next = number(rest, 0, 2).and_then(|length| rest.get(length as usize..));
             rest = next.unwrap_or_default();
         }
-        outline
+        segments
     }
 }
 

@@ -5,39 +5,41 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use jet_core::{Setting, phrase};
+use scopeguard::{ScopeGuard, guard};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::refusal::Refusal;
+use crate::error::HttpError;
 
-pub struct Places {
+pub struct Queue {
     size: NonZeroU16,
     free: Arc<Semaphore>,
-    answered: AtomicU64,
-    abandoned: AtomicU64,
+    pub answered: AtomicU64,
+    /// Requests whose client left after they were queued.
+    pub abandoned: AtomicU64,
 }
 
-impl Places {
+impl Queue {
     pub fn new(size: NonZeroU16) -> Self {
         let free = Arc::new(Semaphore::new(size.get().into()));
         Self { size, free, answered: 0.into(), abandoned: 0.into() }
     }
 
-    /// For a request whose body is whole, so that a stalled upload keeps nobody out.
-    pub fn take(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+    /// Admits a request. Its body has arrived by then, so a stalled upload takes no place.
+    pub fn admit(&self) -> Result<OwnedSemaphorePermit, HttpError> {
         Arc::clone(&self.free).try_acquire_owned().map_err(|_| {
             let size = self.size;
             let message =
                 phrase!("the queue is full (", Setting::MaxQueue, " is {size}); try again shortly");
-            Refusal::busy(message)
+            HttpError::busy(message)
         })
     }
 
     /// Awaits the engine's result, and counts it. If this is dropped first, the client has left.
     pub async fn count<T, E>(&self, result: impl Future<Output = Result<T, E>>) -> Result<T, E> {
-        let mut ending = CountOnDrop(Some(&self.abandoned));
+        let abandoned = guard((), |()| _ = self.abandoned.fetch_add(1, Ordering::Relaxed));
         let result = result.await;
-        ending.0 = result.is_ok().then_some(&self.answered);
-        result
+        ScopeGuard::into_inner(abandoned);
+        result.inspect(|_| _ = self.answered.fetch_add(1, Ordering::Relaxed))
     }
 
     /// Requests that are being parsed, waiting or being scored.
@@ -45,27 +47,8 @@ impl Places {
         usize::from(self.size.get()) - self.free.available_permits()
     }
 
-    pub fn answered(&self) -> u64 {
-        self.answered.load(Ordering::Relaxed)
-    }
-
-    /// Requests whose client left after they were queued.
-    pub fn abandoned(&self) -> u64 {
-        self.abandoned.load(Ordering::Relaxed)
-    }
-
     /// Waits until no request is in progress.
     pub async fn drained(&self) {
         let _ = self.free.acquire_many(self.size.get().into()).await;
-    }
-}
-
-struct CountOnDrop<'a>(Option<&'a AtomicU64>);
-
-impl Drop for CountOnDrop<'_> {
-    fn drop(&mut self) {
-        if let Some(count) = self.0 {
-            count.fetch_add(1, Ordering::Relaxed);
-        }
     }
 }

@@ -14,12 +14,12 @@ pub const THREADS: usize = 2 * THREADS_FOR_EACH_KIND;
 const LARGEST_SHORT_BODY: usize = 8 << 10;
 
 /// Short bodies have threads of their own, so that they never wait while long ones are read.
-pub struct Readers {
+pub struct ParserPool {
     for_short: Arc<Semaphore>,
     for_long: Arc<Semaphore>,
 }
 
-impl Readers {
+impl ParserPool {
     pub fn new() -> Self {
         let threads = || Arc::new(Semaphore::new(THREADS_FOR_EACH_KIND));
         Self { for_short: threads(), for_long: threads() }
@@ -27,7 +27,7 @@ impl Readers {
 
     /// Calls `read` with the headers and the body, on a thread. If this is dropped while it waits for
     /// one, `read` is never called.
-    pub async fn read<T: Send + 'static>(
+    pub async fn run<T: Send + 'static>(
         &self,
         headers: HeaderMap,
         body: Vec<u8>,
@@ -41,10 +41,10 @@ impl Readers {
             let _thread = thread;
             read(&headers, body)
         });
-        reading.await.map_err(|_| lost())
+        reading.await.map_err(|_| internal_error())
     }
 }
 
-pub fn lost() -> Error {
+pub fn internal_error() -> Error {
     failure!(InferenceFailed, "the request was lost to a fault in Jet")
 }
