@@ -22,8 +22,8 @@ pub enum RowOperation {
         function: Nonlinearity,
         gates: bool,
     },
-    /// Rotates pairs of numbers at the start of each head. The other row has a cosine for each pair,
-    /// then a sine for each. A pair is two neighbours, or with `is_neox` one from each half.
+    /// Rotates pairs of numbers at the start of each head. The other row has a cosine for each
+    /// pair, then a sine for each. A pair is two neighbours, or with `is_neox` one from each half.
     Rope {
         head_width: usize,
         is_neox: bool,

@@ -34,8 +34,8 @@ impl Assets {
         self.0.is_empty()
     }
 
-    /// Replaces the SDK's random placeholders. Left in the prompt, they would change the answer from
-    /// one call to the next.
+    /// Replaces the SDK's random placeholders. Left in the prompt, they would change the answer
+    /// from one call to the next.
     pub fn stabilise_names(&self, value: &mut Value) {
         for (index, placeholder) in self.0.keys().enumerate() {
             if let Some(name) = stable_name(placeholder, index) {

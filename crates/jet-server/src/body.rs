@@ -34,7 +34,8 @@ fn from_gzip(bytes: &[u8]) -> Result<Vec<u8>, HttpError> {
     Ok(plain)
 }
 
-/// Decodes by blocks, since a streaming decoder first fills a window of whatever size the sender claims.
+/// Decodes by blocks, since a streaming decoder first fills a window of whatever size the sender
+/// claims.
 fn from_zstd(mut bytes: &[u8]) -> Result<Vec<u8>, HttpError> {
     let mut plain = Vec::new();
     while !bytes.is_empty() && plain.len() <= MAX_LINE_BYTES {

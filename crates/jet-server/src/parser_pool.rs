@@ -25,8 +25,8 @@ impl ParserPool {
         Self { for_short: threads(), for_long: threads() }
     }
 
-    /// Calls `read` with the headers and the body, on a thread. If this is dropped while it waits for
-    /// one, `read` is never called.
+    /// Calls `read` with the headers and the body, on a thread. If this is dropped while it waits
+    /// for one, `read` is never called.
     pub async fn run<T: Send + 'static>(
         &self,
         headers: HeaderMap,

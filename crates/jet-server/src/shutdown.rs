@@ -54,7 +54,8 @@ pub async fn serve_until_signal(listener: TcpListener, server: Server) -> io::Re
     Ok(Ending::Finished)
 }
 
-/// The next Ctrl-C or request to terminate after this call. A hang-up is left alone, so `nohup` works.
+/// The next Ctrl-C or request to terminate after this call. A hang-up is left alone, so `nohup`
+/// works.
 fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
     let (mut interrupt, mut terminate) = {

@@ -5,7 +5,8 @@ use crate::plan::Token;
 /// A longer match is hardly better evidence.
 const LONGEST_MATCH: usize = 4;
 
-/// At most `most` tokens: those that followed the best earlier match of the reasoning's last tokens.
+/// At most `most` tokens: those that followed the best earlier match of the reasoning's last
+/// tokens.
 pub(super) fn guess(
     prompt: impl IntoIterator<Item = Token>,
     reasoning: &[Token],

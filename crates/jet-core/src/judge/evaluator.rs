@@ -39,8 +39,8 @@ impl<R: Runtime> Evaluator<R> {
         Ok(Self { runtime, planner, cells, most_cells, cached_depth: None, evaluated: 0 })
     }
 
-    /// Sizes the cache to hold a path of `longest` cells, and another beside it up to a point. Until
-    /// the next call it has at most `most_cells`.
+    /// Sizes the cache to hold a path of `longest` cells, and another beside it up to a point.
+    /// Until the next call it has at most `most_cells`.
     pub fn reserve(&mut self, longest: usize, most_cells: usize) {
         self.most_cells = most_cells;
         if self.cells > most_cells {
@@ -79,7 +79,8 @@ impl<R: Runtime> Evaluator<R> {
         match self.planner.take() {
             Some(planner) => Ok(planner),
             None => self.runtime.reset(self.cells).map(Planner::new).inspect_err(|_| {
-                // A request too large for this machine's memory must not make later short ones fail.
+                // A request too large for this machine's memory must not make later short ones
+                // fail.
                 self.cells = FIRST_CELLS.min(self.most_cells);
             }),
         }

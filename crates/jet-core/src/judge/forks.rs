@@ -77,8 +77,9 @@ impl Resolution {
         self.open.iter().flat_map(|fork| &fork.places).copied().collect()
     }
 
-    /// The places to read next: all reachable forks but the least likely, which together stay within
-    /// the bound. Whatever is left unread can only move its own probability among its own candidates.
+    /// The places to read next: all reachable forks but the least likely, which together stay
+    /// within the bound. Whatever is left unread can only move its own probability among its own
+    /// candidates.
     pub fn worth_reading(&self) -> Vec<Place> {
         let mut reachable: Vec<_> =
             self.open.iter().filter_map(|fork| Some((fork.probability?, &fork.places))).collect();

@@ -73,8 +73,8 @@ impl<R: Runtime> Judge<R> {
         Ok(self.score_and_tap(given, &[], stop)?.0)
     }
 
-    /// Also reads hidden states, in the same passes. With no task to score, those end at the deepest
-    /// layer that is read.
+    /// Also reads hidden states, in the same passes. With no task to score, those end at the
+    /// deepest layer that is read.
     pub fn score_and_tap(
         &mut self,
         given: &[&Task],

@@ -5,7 +5,7 @@
 //! tree. Each tree *holds* the sequences that the next one *resumes*, so they are not evicted.
 //!
 //! While few tasks are thinking, the spare room in a pass is used for speculative decoding. Every
-//! token is still sampled as it would be without, so a right draft only saves a pass.
+//! token is still sampled as it would be with no draft, so a right one only saves a pass.
 
 use super::evaluator::Evaluator;
 use super::rules::{Rules, ShouldStop};
@@ -19,7 +19,8 @@ const MOST_ACTIVE_TASKS: usize = 32;
 /// A pass takes little longer for so many tokens than for one, so drafts may fill it to here.
 const CHEAP_PASS_TOKENS: usize = 8;
 
-/// Runs the tasks until all are done. Each must have chosen its reads. As one ends, the next begins.
+/// Runs the tasks until all are done. Each must have chosen its reads. As one ends, the next
+/// begins.
 pub(super) fn run<R: Runtime>(
     evaluator: &mut Evaluator<R>,
     rules: &Rules,

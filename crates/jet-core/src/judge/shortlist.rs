@@ -26,8 +26,8 @@ pub(super) fn members(candidates: &[Candidate], by_forks: &[Vec<f64>]) -> Vec<us
     if likely.len() < 2 || likely.windows(2).any(continues) { Vec::new() } else { likely }
 }
 
-/// The log-probabilities by forks, with the shortlist's probability shared out anew among its members.
-/// Each one's last token takes the change.
+/// The log-probabilities by forks, with the shortlist's probability shared out anew among its
+/// members. Each one's last token takes the change.
 pub(super) fn resolve(candidates: &[Candidate], read: &Logprobs) -> Vec<Vec<f64>> {
     let mut logprobs = forks::resolve(candidates, read).logprobs;
     let members = members(candidates, &logprobs);

@@ -53,7 +53,7 @@ impl<'a> TaskState<'a> {
     }
 
     /// Takes the readings of an earlier run as final. Reading the forks that it pruned would give a
-    /// repeated row other probabilities.
+    /// repeated row different probabilities.
     pub fn restore(&mut self, logprobs: Logprobs) {
         (self.logprobs, self.is_restored) = (logprobs, true);
     }

@@ -31,7 +31,7 @@ pub(super) struct Reasoning<'a> {
     thinker: &'a Thinker,
     random: ChaCha8Rng,
     pub tokens: Vec<Token>,
-    /// What the tokens detokenize.
+    /// The text of the tokens.
     bytes: Vec<u8>,
 }
 
@@ -68,7 +68,7 @@ impl<'a> Reasoning<'a> {
 
     /// The thought, if the budget allows no more.
     pub fn end_if_out_of_budget(&self) -> Option<Thought> {
-        // Part of the marker may be out already; the closing will detokenize all of it.
+        // Part of the marker may be out already; the closing will write all of it.
         let marker = self.thinker.marker();
         let begun = || (1..marker.len()).rev().find(|&n| self.bytes.ends_with(&marker[..n]));
         let end = || self.end(ThoughtEnd::Budget, self.bytes.len() - begun().unwrap_or(0));
@@ -87,7 +87,7 @@ impl Thinker {
         self.end_marker.trim().as_bytes()
     }
 
-    /// Makes `tokens` detokenize `body` and no more, also where the marker began inside a token.
+    /// Makes `tokens` stand for `body` and no more, also where the marker began inside a token.
     fn cut(&self, tokens: &mut Vec<Token>, body: &[u8]) {
         let (mut whole, mut spelled) = (0, 0);
         for &token in tokens.iter() {

@@ -4,13 +4,13 @@
 //! the runtime's limits. Attention models, hybrid models and a shortage of sequences or context
 //! differ only in those limits.
 //!
-//! It walks the leaves depth first. Each leaf gets a sequence that shares the longest prefix that is
-//! cached or waiting in the open batch. A batch closes when it runs out of tokens, output rows,
+//! It walks the leaves depth first. Each leaf gets a sequence that shares the longest prefix that
+//! is cached or waiting in the open batch. A batch closes when it runs out of tokens, output rows,
 //! sequences or cells. A few finished sequences stay cached for later trees, and the first to be
 //! evicted is the one with the fewest tokens of its own for its age.
 //!
-//! The property tests run plans on a fake runtime: for any trees and limits, the readings must equal
-//! those of unshared paths, and no node may be evaluated twice.
+//! The property tests run plans on a fake runtime: for any trees and limits, the readings must
+//! equal those of unshared paths, and no node may be evaluated twice.
 
 mod builder;
 mod cache;

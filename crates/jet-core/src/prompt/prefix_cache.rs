@@ -46,11 +46,12 @@ impl<'a> PrefixCache<'a> {
 impl Tokenised {
     /// The tokens of `text`, with those of the start that it shares with this text reused.
     ///
-    /// Both texts are tokenised from a cut well before they differ. A cut can change the tokens just
-    /// after it, so the result is used only if this text's later tokens come out as they did whole.
+    /// Both texts are tokenised from a cut well before they differ. A cut can change the tokens
+    /// just after it, so the result is used only if this text's later tokens come out as they did
+    /// whole.
     fn reuse_prefix(&mut self, tokenizer: &Tokenizer, text: &str) -> Option<Vec<Token>> {
         let common = self.text.bytes().zip(text.bytes()).take_while(|(a, b)| a == b).count();
-        // Rounded, so that questions which differ from nearly the same place get the same cut.
+        // Rounded, so that questions which diverge at nearly the same place get the same cut.
         let latest = (common / OVERLAP_BYTES).checked_sub(1)? * OVERLAP_BYTES;
         // At a word's end, since runs of digits or of spaces are grouped from their start.
         let before = &text[..text.floor_char_boundary(latest)];

@@ -7,21 +7,17 @@ const DEEPEST_INDENT: usize = 8;
 
 /// A string as it is, and anything else as indented `key: value` and `- item` lines.
 pub(super) fn block(value: &Value) -> String {
-    let mut text = String::new();
-    match value {
-        Value::String(string) => text.push_str(string),
-        _ if is_spread(value) => write_lines(&mut text, value, 0),
-        _ => text = line(value),
+    if !has_entries(value) {
+        return line(value);
     }
+    let mut text = String::new();
+    write_lines(&mut text, value, 0);
     text
 }
 
 /// A value on one line, for an answer that the model has to continue with.
 pub(super) fn line(value: &Value) -> String {
-    let part = |value: &Value| match value {
-        Value::Array(_) | Value::Object(_) if is_spread(value) => format!("({})", line(value)),
-        _ => line(value),
-    };
+    let part = |it: &Value| if has_entries(it) { format!("({})", line(it)) } else { line(it) };
     match value {
         Value::String(text) => text.clone(),
         Value::Array(items) if !items.is_empty() => {
@@ -35,7 +31,7 @@ pub(super) fn line(value: &Value) -> String {
     }
 }
 
-fn is_spread(value: &Value) -> bool {
+fn has_entries(value: &Value) -> bool {
     match value {
         Value::Array(items) => !items.is_empty(),
         Value::Object(entries) => !entries.is_empty(),
@@ -58,7 +54,9 @@ fn write_lines(text: &mut String, value: &Value, depth: usize) {
         text.push_str(&label);
         match value {
             Value::String(string) => text.push_str(&format!(" {}", inline(string))),
-            _ if is_spread(value) && depth < DEEPEST_INDENT => write_lines(text, value, depth + 1),
+            _ if has_entries(value) && depth < DEEPEST_INDENT => {
+                write_lines(text, value, depth + 1)
+            }
             _ => text.push_str(&format!(" {value}")),
         }
     }

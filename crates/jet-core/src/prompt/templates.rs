@@ -3,12 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::hash::sha256_hex;
-use crate::{Error, ErrorCode};
+use crate::{Error, ErrorCode, failure};
 
-/// The versions of the template format. They differ in where a folder's missing parts come from.
-const FORMAT_VERSIONS: [u32; 2] = [1, 2];
-
-/// A longer list goes before the state, where rows share it. A shorter one is cheap enough to repeat.
+/// A longer list goes before the state, where rows share it. A shorter one is cheap enough to
+/// repeat.
 const LONGEST_SHORT_LIST: usize = 12;
 
 macro_rules! built_in {
@@ -62,7 +60,8 @@ impl Templates {
         built_in_folder!(2, "jet-2b")
     }
 
-    /// The templates to use instead for a long list under `Scoring::Auto`. Stored profiles depend on it.
+    /// The templates to use instead for a long list under `Scoring::Auto`. Stored profiles depend
+    /// on it.
     pub(super) fn for_long_lists(&self) -> Option<Self> {
         if *self != Self::trained() {
             return (*self == Self::default()).then(Self::long_list);
@@ -156,13 +155,13 @@ impl Templates {
     }
 
     pub(super) fn check_version(&self) -> Result<(), Error> {
-        if FORMAT_VERSIONS.contains(&self.version) {
-            return Ok(());
+        // The versions differ only in where a folder's missing parts come from.
+        match self.version {
+            1 | 2 => Ok(()),
+            other => Err(failure!(
+                InvalidConfig,
+                "template format {other} is unknown to this Jet, which reads formats 1 and 2"
+            )),
         }
-        let message = format!(
-            "template format {} is unknown to this Jet, which reads formats 1 and 2",
-            self.version
-        );
-        Err(Error::new(ErrorCode::InvalidConfig, message))
     }
 }

@@ -58,7 +58,8 @@ pub fn parse(bytes: &[u8], mode: Mode) -> Result<Envelope, Rejected> {
     Ok(Envelope { repeated_key, ..from_fields(fields, mode)? })
 }
 
-/// The first half of [`parse`]. `image_fields` are kept too, and their strings do not count as text.
+/// The first half of [`parse`]. `image_fields` are kept too, and their strings do not count as
+/// text.
 pub fn read_fields(bytes: &[u8], image_fields: &[&str]) -> Result<Map<String, Value>, Rejected> {
     Ok(json::read_request(bytes, image_fields, true)?.0)
 }

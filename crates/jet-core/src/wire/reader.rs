@@ -1,8 +1,9 @@
-//! Builds JSON values in bounded memory, and notices repeated keys. serde_json's `Value` does neither.
+//! Builds JSON values in bounded memory, and notices repeated keys. serde_json's `Value` does
+//! neither.
 //!
 //! A `Value` takes up to a hundred times the bytes of its text. So a long document is first only
-//! measured against the limits. It is then built a *part* at a time, and a part with too many values
-//! stays JSON text. A part is a state, a column of a row, or one text in a question.
+//! measured against the limits. It is then built a *part* at a time, and a part with too many
+//! values stays JSON text. A part is a state, a column of a row, or one text in a question.
 
 use std::fmt;
 

@@ -3,8 +3,8 @@
 //! Each lane of a vector is one head of one token, and keys and values are broadcast against the
 //! lanes. The softmax is not online: all scores are computed first, and a masked cell adds exactly
 //! zero. So a token's output depends on the cells that it sees and their order, and on nothing else
-//! in its batch. The exception is a cell that is not finite, which makes NaN of every lane in a tile
-//! that visits it.
+//! in its batch. The exception is a cell that is not finite, which makes NaN of every lane in a
+//! tile that visits it.
 
 mod cache;
 mod inputs;

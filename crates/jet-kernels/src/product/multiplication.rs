@@ -1,4 +1,5 @@
-//! One thread's steps in a product: quantising a row of the input, and multiplying a band of panels.
+//! One thread's steps in a product: quantising a row of the input, and multiplying a band of
+//! panels.
 
 use std::marker::PhantomData;
 use std::ops::Range;

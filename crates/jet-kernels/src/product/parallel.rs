@@ -1,4 +1,5 @@
-//! How threads share a product: they quantise the input by rows, then multiply by panels of weights.
+//! How threads share a product: they quantise the input by rows, then multiply by panels of
+//! weights.
 
 use std::marker::PhantomData;
 

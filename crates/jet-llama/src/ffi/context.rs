@@ -67,7 +67,8 @@ impl Context {
         params.swa_full = true;
         params.no_perf = true;
         let placement = model.placement();
-        // Otherwise llama.cpp may copy the weights that were left on the CPU to the GPU for a batch.
+        // Otherwise llama.cpp may copy the weights that were left on the CPU to the GPU for a
+        // batch.
         params.op_offload = placement.gpu_layers.is_none() && placement.cpu_moe_layers == 0;
         let adapter = model.adapter.as_ref().filter(|_| !shape.is_base);
         let hook = Hook::new(&model.kernels, adapter.map_or(0..0, |it| it.skipped_blocks.clone()));
@@ -80,8 +81,9 @@ impl Context {
         let mut samplers = readout.as_ref().map_or_else(Vec::new, DeviceReadout::samplers);
         (params.samplers, params.n_samplers) = (samplers.as_mut_ptr(), samplers.len());
         let what = format_args!("cannot make a cache of {} tokens for this model", shape.cells);
-        // SAFETY: the model with its adapter, the pool, the hook and the readout are kept alive beside
-        // the context, and the lists of samplers and adapters are read only during their calls.
+        // SAFETY: the model with its adapter, the pool, the hook and the readout are kept alive
+        // beside the context, and the lists of samplers and adapters are read only during their
+        // calls.
         let raw = explained(ErrorCode::InferenceFailed, what, || unsafe {
             let raw = NonNull::new(sys::llama_init_from_model(model.raw(), params))?;
             sys::llama_attach_threadpool(raw.as_ptr(), workers.raw(), workers.raw());
@@ -192,8 +194,8 @@ impl Context {
     /// Points the device readout at these tokens, or with none removes it for good.
     ///
     /// When its samplers change, llama.cpp reserves its buffers again in the next decode, where a
-    /// lack of memory ends the process. So a readout is only ever added with a new context. Removing
-    /// it is safe, since the buffers then shrink.
+    /// lack of memory ends the process. So a readout is only ever added with a new context.
+    /// Removing it is safe, since the buffers then shrink.
     fn choose_readout(&mut self, gather: Option<&[Token]>) -> Result<(), Error> {
         let Some(tokens) = gather else {
             if let Some(readout) = self.readout.take() {

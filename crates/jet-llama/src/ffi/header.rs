@@ -89,8 +89,8 @@ impl Header {
 
     pub fn tensors(&self) -> impl Iterator<Item = TensorEntry<'_>> {
         let raw = self.raw();
-        // SAFETY: the context is live for as long as the entries, which borrow its names. Each index
-        // is in range, and a shape always has four sizes.
+        // SAFETY: the context is live for as long as the entries, which borrow its names. Each
+        // index is in range, and a shape always has four sizes.
         unsafe {
             (0..sys::gguf_get_n_tensors(raw)).map(move |index| TensorEntry {
                 name: CStr::from_ptr(sys::gguf_get_tensor_name(raw, index)),

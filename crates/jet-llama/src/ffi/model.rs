@@ -239,7 +239,8 @@ fn load_weights(
     }
     explained(ErrorCode::ModelUnavailable, format_args!("cannot load {}", path.display()), || {
         // SAFETY: both lists end in a null, and they and the name outlive the call. Afterwards
-        // llama.cpp still reads the first override, to see whether there are any, so they are leaked.
+        // llama.cpp still reads the first override, to see whether there are any, so they are
+        // leaked.
         NonNull::new(unsafe { sys::llama_model_load_from_file(name.as_ptr(), params) })
     })
     .map_err(super::library::with_download_advice)

@@ -5,7 +5,7 @@ use std::ptr::{NonNull, null, null_mut};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jet_core::plan::Token;
-use jet_core::{Error, ErrorCode, Setting, phrase};
+use jet_core::{Error, ErrorCode, Setting, failure, phrase};
 use llama_cpp_sys_2 as sys;
 
 use super::context::{Context, require};
@@ -14,7 +14,7 @@ use super::hook::Hook;
 use super::image_limit::own_limit;
 use super::library::{c_path, explained};
 use super::model::Model;
-use super::small_tile::SmallTile;
+use super::small_tile;
 
 /// Turns pixels into embeddings for one model.
 pub struct Projector {
@@ -63,13 +63,20 @@ impl Projector {
     ) -> Result<Self, Error> {
         let header = Header::read(path).ok();
         let own_limit = header.as_ref().and_then(own_limit).unwrap_or(usize::MAX);
-        let own_side = header.as_ref().and_then(|it| it.number("clip.vision.image_size"));
-        let small_tile = header.as_ref().and_then(|it| SmallTile::within(max_tokens, it));
-        // mtmd reads the whole file as it starts, so the copy is needed no longer than this call.
-        let copy = small_tile.as_ref().map(|tile| tile.copy_projector(path)).transpose();
-        let copy = copy.map_err(|it| it.at(phrase!(Setting::ImageMaxTokens.set_to(max_tokens))))?;
+        let mut side = header.as_ref().and_then(|it| it.number("clip.vision.image_size"));
+        // mtmd reads the whole file as it starts, so a copy is needed no longer than this call.
+        let mut copy = None;
+        if let Some(header) = &header
+            && let Some((smaller, kept)) = small_tile::choose(header, max_tokens)
+        {
+            let copied = small_tile::copy(path, header, smaller, &kept).map_err(|error| {
+                let (path, folder) = (path.display(), std::env::temp_dir().display().to_string());
+                failure!(ModelUnavailable, "cannot copy {path} to {folder}: {error}")
+                    .at(phrase!(Setting::ImageMaxTokens.set_to(max_tokens)))
+            })?;
+            (side, copy) = (Some(smaller), Some(copied));
+        }
         let name = c_path(copy.as_deref().unwrap_or(path))?;
-        let side = small_tile.map(|tile| tile.side).or(own_side);
         let tile_pixels = u64::from(side.unwrap_or(0)).pow(2);
         // SAFETY: no preconditions.
         let mut params = unsafe { sys::mtmd_context_params_default() };
@@ -94,18 +101,12 @@ impl Projector {
             )),
             false => super::library::with_download_advice(error),
         })?;
-        let projector = Self {
-            raw,
-            encoding: Mutex::new(()),
-            model,
-            tile_pixels,
-            has_small_tile: copy.is_some(),
-            hook,
-        };
+        let (encoding, has_small_tile) = (Mutex::new(()), copy.is_some());
+        let projector = Self { raw, encoding, model, tile_pixels, has_small_tile, hook };
         // SAFETY: the context is live.
         if !unsafe { sys::mtmd_support_vision(raw.as_ptr()) } {
-            let message = format!("{} does not take images", path.display());
-            return Err(Error::new(ErrorCode::Unsupported, message));
+            let path = path.display();
+            return Err(failure!(Unsupported, "{path} does not take images"));
         }
         Ok(projector)
     }

@@ -155,6 +155,7 @@ fn a_hostile_template_is_stopped() {
     let repeat = |body: &str| format!("{{% for i in range(99999) %}}{body}{{% endfor %}}");
     let start = "{% set ns = namespace(text='x', list=[1]) %}{% set a = 'x' %}";
     let nest = |open: &str, close: &str| open.repeat(45) + &close.repeat(45);
+    let calls_back = "{% macro f(a) %}{{ caller(a * 70000) }}{% endmacro %}";
     let capture = |body: &str| format!("{{% set t %}}{}{{% endset %}}", repeat(body));
     for (source, cause) in [
         (repeat(&repeat("")), "steps"),
@@ -169,11 +170,7 @@ fn a_hostile_template_is_stopped() {
         (nest("{% for (b, a) in [(1, a ~ a)] if a %}", "{% endfor %}"), "too large"),
         ("{% for a in [a] recursive %}{{ loop([a ~ a ~ a]) }}{% endfor %}".into(), "too large"),
         ("{% macro f(a, b=1) %}{{ f(a ~ a ~ a ~ a) }}{% endmacro %}{{ f(a) }}".into(), "too large"),
-        (
-            "{% macro f(a) %}{{ caller(a ~ a) }}{% endmacro %}".to_owned()
-                + &("{% call(a) f(a ~ a) %}".repeat(9) + &"{% endcall %}".repeat(9)),
-            "too large",
-        ),
+        (format!("{calls_back}{{% call(b) f(a) %}}{{% endcall %}}"), "too large"),
         (format!("{{% set a = a * 60000 %}}{}", capture("{{ a }}")), "too large together"),
         (capture(&"x".repeat(200_000)), "steps"),
         ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}".into(), "recursion"),

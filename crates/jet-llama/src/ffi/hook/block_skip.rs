@@ -1,4 +1,5 @@
-//! Skips some layers' feed-forward blocks, which llama.cpp can neither leave unloaded nor leave out.
+//! Skips some layers' feed-forward blocks, which llama.cpp can neither leave unloaded nor leave
+//! out.
 //!
 //! A block's nodes are marked as not to be computed, and the last of them is handed the states that
 //! went into the first. That works on any backend, and leaves the weights whole, so another

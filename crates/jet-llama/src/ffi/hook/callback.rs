@@ -58,16 +58,16 @@ impl State {
     }
 }
 
-/// The scheduler calls this with `is_asking` before a node runs, and true then pauses the graph after
-/// that node. It calls again at the pause, where false ends the graph.
+/// The scheduler calls this with `is_asking` before a node runs, and true then pauses the graph
+/// after that node. It calls again at the pause, where false ends the graph.
 unsafe extern "C" fn visit(
     node: *mut sys::ggml_tensor,
     is_asking: bool,
     state: *mut c_void,
 ) -> bool {
     // SAFETY: the scheduler passes the pointer from `callback`, and an allocated node of the graph
-    // that it is running, which is on the CPU if there is a dispatcher. No node is being computed, and
-    // the hook outlives the graphs.
+    // that it is running, which is on the CPU if there is a dispatcher. No node is being computed,
+    // and the hook outlives the graphs.
     unsafe {
         let state = &*state.cast::<State>();
         let mut tap = state.tap();

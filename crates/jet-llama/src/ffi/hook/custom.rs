@@ -1,4 +1,4 @@
-//! Angles nodes into ggml's custom operations, and back.
+//! Turns nodes into ggml's custom operations, and back.
 
 use std::collections::HashMap;
 use std::ffi::{c_int, c_void};

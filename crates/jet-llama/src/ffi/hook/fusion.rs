@@ -1,4 +1,5 @@
-//! Operator fusion: norms, sums, scales, activations and RoPE that follow each other run as one step.
+//! Operator fusion: norms, sums, scales, activations and RoPE that follow each other run as one
+//! step.
 //!
 //! A thread takes one row through all of them, and on into the next product's quantisation, with no
 //! barrier between. Results that nothing else reads are not stored.
@@ -49,7 +50,8 @@ impl Fusion {
         Self { source, ops: Vec::new() }
     }
 
-    /// A fusion of one operation, if the node is a small operation with parameters that are all known.
+    /// A fusion of one operation, if the node is a small operation with parameters that are all
+    /// known.
     pub fn of(node: Tensor, rope_tables: &mut RopeTables) -> Option<Self> {
         let dimensions = if node.operation() == sys::GGML_OP_ROPE { 2 } else { 1 };
         let rows = |tensor| FloatRows::spanning(dimensions, tensor);
@@ -88,7 +90,8 @@ impl Fusion {
     }
 
     /// ggml gives a node memory that earlier ones are done with, but in a fusion different
-    /// rows are at different operations at one time. So no row may touch memory that another row uses.
+    /// rows are at different operations at one time. So no row may touch memory that another row
+    /// uses.
     fn can_take(&self, op: &FusedOp) -> bool {
         let outputs = || self.ops.iter().map(|it| &it.output);
         let others = self.ops.iter().chain([op]).filter_map(FusedOp::other_rows);

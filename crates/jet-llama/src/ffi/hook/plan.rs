@@ -1,4 +1,4 @@
-//! Angles the nodes of a graph into steps, as the scheduler shows them one after another.
+//! Turns the nodes of a graph into steps, as the scheduler shows them one after another.
 //!
 //! The scheduler shows all the nodes up to a pause before it runs any, so a later node can still
 //! change an earlier step. It never says which node is the last, so the plan is right after each.
@@ -100,8 +100,8 @@ impl Plan {
         Some((node, fusion))
     }
 
-    /// ggml gives a node only memory that no later node reads. So a operation's output that is unread
-    /// by then need never be stored.
+    /// ggml gives a node only memory that no later node reads. So an operation's output that is
+    /// unread by then need never be stored.
     fn overwrite(&mut self, node: Tensor) {
         self.quantised.take_if(|(input, _)| input.overlaps(node));
         for (unread, step) in self.unread_outputs.extract_if(.., |(op, _)| op.overlaps(node)) {

@@ -1,4 +1,5 @@
-//! Copies hidden states out of a running graph, and can end the graph after the last that is wanted.
+//! Copies hidden states out of a running graph, and can end the graph after the last that is
+//! wanted.
 //!
 //! The graph is paused at each tapped layer's output node, which llama.cpp names `l_out-N`.
 

@@ -1,7 +1,8 @@
-//! The order in which the cells of each KV cache were written, in which attention sums their values.
+//! The order in which the cells of each KV cache were written, in which attention sums their
+//! values.
 //!
-//! Where a token lands in a cache depends on all earlier requests, so summing by cell would make its
-//! rounding depend on them too. But a token is always written after the tokens that it sees, so
+//! Where a token lands in a cache depends on all earlier requests, so summing by cell would make
+//! its rounding depend on them too. But a token is always written after the tokens that it sees, so
 //! among the cells that any token sees, this is the order of position.
 
 use std::collections::HashMap;
