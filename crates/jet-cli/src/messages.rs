@@ -1,13 +1,13 @@
-//! Puts the libraries' errors and notices into a command's words, in which settings are flags.
+//! Puts the libraries' errors into a command's words, in which settings are flags.
 
 use std::io;
 
 use jet_core::{Error, Mention, Setting};
-use jet_formats::Notice;
 
 pub fn as_flag(Mention { setting, value }: &Mention) -> String {
     let flag = match setting {
         Setting::Vision => "`jet judge-multimodal`".to_owned(),
+        Setting::Calibration => "--profile".to_owned(),
         _ => format!("--{}", setting.field().replace('_', "-")),
     };
     value.iter().fold(flag, |flag, value| format!("{flag} {value}"))
@@ -21,11 +21,4 @@ pub fn describe(error: &anyhow::Error) -> String {
         ours.map_or_else(|| cause.to_string(), |error| error.clone().spelled(as_flag).to_string())
     };
     error.chain().map(describe_one).collect::<Vec<_>>().join(": ")
-}
-
-pub fn log(notice: Notice) {
-    match notice {
-        Notice::Note(note) => tracing::info!("{}", note.spelled(as_flag)),
-        Notice::Warning(warning) => tracing::warn!("{}", warning.spelled(as_flag)),
-    }
 }

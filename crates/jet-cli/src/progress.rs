@@ -1,10 +1,18 @@
-//! Progress bars on standard error. They are drawn only on a terminal.
+//! Progress on standard error. Bars are drawn only on a terminal.
 
+use std::io::{self, IsTerminal};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{LazyLock, Mutex, PoisonError};
-use std::time::Duration;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
-use jet_engine::Progress;
+use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use jet_workflows::{Job, Monitor, Progress, RowProgress, Summary};
+
+use crate::forecast::{Forecast, Standing};
+
+const TICK: Duration = Duration::from_millis(250);
+const BAR_STEPS: f64 = 1e6;
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
@@ -13,14 +21,60 @@ pub fn suspend<T>(print: impl FnOnce() -> T) -> T {
     BARS.suspend(print)
 }
 
-/// A bar for work through rows: its position counts towards `total`, in any unit, its prefix says
-/// how many rows are done, and its message how long is left.
-/// With no total it is a spinner. It disappears when dropped.
-pub fn rows(total: Option<u64>) -> ProgressBar {
-    match total {
-        Some(_) => bar(total, "{prefix} [{bar:30}] {percent}%{msg}"),
-        None => bar(None, "{spinner} {prefix} ({elapsed})"),
+/// After a run that its limit ended, says how long the rest would take.
+pub fn sum_up_trial(Summary { time_for_rest, .. }: Summary, job: &Job) {
+    if let Some((rest, rows)) = time_for_rest.filter(|it| it.as_secs() > 0).zip(job.limit) {
+        let rest = HumanDuration(rest);
+        tracing::info!("Stopped at --limit {rows}; the rest would take about {rest}");
     }
+}
+
+/// Shows each pass of a workflow over its rows, until it is dropped: as a bar on a terminal, and
+/// otherwise as a line now and then.
+pub struct RowBar(Option<(Sender<()>, JoinHandle<()>)>);
+
+impl RowBar {
+    pub fn follow(monitor: &Monitor) -> io::Result<Self> {
+        let (monitor, (stop, stopped)) = (monitor.clone(), mpsc::channel());
+        let ticker = thread::Builder::new().name("progress".into()).spawn(move || {
+            let mut shown = None::<(Instant, _, _)>;
+            while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                let now = monitor.progress();
+                shown.take_if(|(pass, ..)| Some(*pass) != now.map(|it| it.started));
+                let Some(RowProgress { started, rows, share, at_start, .. }) = now else {
+                    continue;
+                };
+                let first = Standing { rows: at_start.0, share: at_start.1 };
+                let (_, bar, forecast) =
+                    shown.get_or_insert_with(|| (started, rows_bar(first), Forecast::new(first)));
+                bar.set_position((share.unwrap_or(0.0) * BAR_STEPS) as u64);
+                bar.set_prefix(format!("{rows} rows"));
+                if share > first.share {
+                    bar.set_message(format!(", {:#} left", HumanDuration(bar.eta())));
+                }
+                let line = forecast.line(Standing { rows, share }, started.elapsed());
+                line.filter(|_| !io::stderr().is_terminal()).inspect(|it| tracing::info!("{it}"));
+            }
+        })?;
+        Ok(Self(Some((stop, ticker))))
+    }
+}
+
+impl Drop for RowBar {
+    fn drop(&mut self) {
+        if let Some((stop, ticker)) = self.0.take() {
+            drop(stop);
+            let _ = ticker.join();
+        }
+    }
+}
+
+fn rows_bar(Standing { share, .. }: Standing) -> ProgressBar {
+    let Some(share) = share else { return bar(None, "{spinner} {prefix} ({elapsed})") };
+    let bar = bar(Some(BAR_STEPS as u64), "{prefix} [{bar:30}] {percent}%{msg}");
+    bar.set_position((share * BAR_STEPS) as u64);
+    bar.reset_eta();
+    bar
 }
 
 /// Shows the fetching and converting of a model, one task after another.
@@ -62,7 +116,7 @@ fn bar(total: Option<u64>, template: &str) -> ProgressBar {
         .with_style(style.progress_chars("=> "))
         .with_finish(ProgressFinish::AndClear);
     if !bar.is_hidden() {
-        bar.enable_steady_tick(Duration::from_millis(250));
+        bar.enable_steady_tick(TICK);
     }
     bar
 }

@@ -1,6 +1,6 @@
 //! The one error type that reaches users.
 
-use std::fmt;
+use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -26,10 +26,14 @@ pub enum ErrorCode {
     Unsupported,
     /// The model failed while scoring.
     InferenceFailed,
-    /// A setting, template or profile is wrong. Only loading an engine gives this.
+    /// A setting, template, profile or file cannot be used. No single request gives this.
     InvalidConfig,
     /// The model could not be found, fetched or opened. Only loading an engine gives this.
     ModelUnavailable,
+    /// The program that was reading a workflow's output has closed it.
+    OutputClosed,
+    /// A workflow was cancelled.
+    Cancelled,
 }
 
 /// A failure: its kind, the field, limit and setting that it concerns, and a message.
@@ -166,6 +170,16 @@ pub(crate) fn quoted(text: &str) -> String {
 impl From<Error> for Phrase {
     fn from(error: Error) -> Self {
         error.0.phrase
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(cause: io::Error) -> Self {
+        let is_closed = cause.kind() == io::ErrorKind::BrokenPipe;
+        let code = if is_closed { ErrorCode::OutputClosed } else { ErrorCode::InvalidConfig };
+        let mut error = cause.downcast().unwrap_or_else(|other| Self::new(code, other.to_string()));
+        error.0.code = code;
+        error
     }
 }
 

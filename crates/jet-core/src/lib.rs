@@ -6,6 +6,7 @@ pub mod chat;
 mod conditions;
 pub mod debias;
 mod error;
+mod fingerprint;
 pub mod hash;
 pub mod hidden;
 mod image;
@@ -20,11 +21,14 @@ mod reworded;
 pub mod scoring;
 mod scoring_rule;
 mod setting;
+pub mod tags;
+pub mod trained;
 pub mod windows;
 pub mod wire;
 
 pub use conditions::{Conditions, Thinking};
 pub use error::{Error, ErrorCode};
+pub use fingerprint::Fingerprint;
 pub use image::{Image, ImageLimits};
 pub use phrase::Phrase;
 pub use prompt::Templates;
@@ -35,10 +39,6 @@ pub use response::{
 pub use reworded::Reworded;
 pub use scoring_rule::Scoring;
 pub use setting::{Mention, Setting, Spelling};
-
-/// The name of the model that is trained to decide, whose weights are calibrated.
-#[doc(hidden)]
-pub const TRAINED_MODEL: &str = "jet-2b";
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

@@ -45,6 +45,13 @@ impl Phrase {
     }
 }
 
+impl Setting {
+    /// The start of an error about the file that it names.
+    pub fn cannot_use(self, path: &std::path::Path) -> Phrase {
+        Phrase::from("cannot use ").then(self.set_to(path.display()))
+    }
+}
+
 impl From<String> for Phrase {
     fn from(words: String) -> Self {
         Self(vec![Part::Words(words)])

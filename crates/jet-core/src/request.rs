@@ -92,6 +92,14 @@ pub enum QuestionKind {
     Tags,
 }
 
+impl QuestionKind {
+    /// Whether its answer is a yes or a no, or one of those for each key.
+    #[doc(hidden)]
+    pub fn is_yes_or_no(self) -> bool {
+        matches!(self, Self::Noul | Self::Tags)
+    }
+}
+
 impl std::fmt::Display for QuestionKind {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(formatter)

@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::hidden::Observation;
-use crate::{Conditions, Scoring, Templates};
+use crate::scoring::first_mode;
+use crate::{Conditions, QuestionKind, Scoring, Templates};
 
 /// The answers to one request. It serialises to the line that `jet judge` prints.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -26,10 +26,6 @@ pub struct Response {
     /// What produced the scores, when explanations are on.
     #[serde(rename = "x_explain", default, skip_serializing_if = "Option::is_none")]
     pub explain: Option<Provenance>,
-    /// One for each question of a request that was submitted for learning.
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub observations: Vec<Observation>,
 }
 
 /// The answer to one question. Weights sum to one, but for tags. They are calibrated
@@ -104,6 +100,27 @@ pub enum Answer {
 }
 
 impl Answer {
+    /// The type of its question.
+    pub fn kind(&self) -> QuestionKind {
+        match self {
+            Self::Noul { .. } => QuestionKind::Noul,
+            Self::Choice { .. } => QuestionKind::Choice,
+            Self::Score { .. } => QuestionKind::Score,
+            Self::Tags { .. } => QuestionKind::Tags,
+        }
+    }
+
+    /// The positions among `Question::keys` of what it amounts to: the likeliest option or level, yes
+    /// or no, or any number of tags. A yes or a tag needs a probability of at least `threshold`.
+    pub fn chosen(&self, threshold: f64) -> Vec<usize> {
+        let all = self.weights();
+        match self {
+            Self::Noul { noul, .. } => vec![usize::from(*noul < threshold)],
+            Self::Tags { .. } => (0..all.len()).filter(|&tag| all[tag] >= threshold).collect(),
+            Self::Choice { .. } | Self::Score { .. } => vec![first_mode(&all)],
+        }
+    }
+
     /// Every candidate's weight, in the order of `Question::keys`.
     pub fn weights(&self) -> Vec<f64> {
         match self {

@@ -1,9 +1,8 @@
 //! From log-probabilities to weights, and from weights to answers.
 
-use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::{Answer, Explanation, Question, Scoring};
+use crate::{Answer, Explanation, Question, Scoring, tags};
 
 /// The least weight that counts as a yes, or puts a tag among the chosen.
 pub const YES: f64 = 0.5;
@@ -41,11 +40,6 @@ pub fn weights(question: &Question, scores: &[f64]) -> Vec<f64> {
         Question::Tags { .. } => scores.iter().copied().map(logistic).collect(),
         _ => softmax(scores),
     }
-}
-
-/// The keys whose weight is at least `line`.
-pub fn chosen_tags(weights: &IndexMap<String, f64>, line: f64) -> Vec<String> {
-    weights.iter().filter(|(_, weight)| **weight >= line).map(|(key, _)| key.clone()).collect()
 }
 
 /// The index of the first largest weight.
@@ -88,7 +82,7 @@ pub fn answer(question: &Question, weights: &[f64], explain: Option<Explanation>
             Answer::Score { score, legend, probabilities, confidence, span, explain }
         }
         Question::Tags { .. } => {
-            let tags = chosen_tags(&probabilities, YES);
+            let tags = tags::chosen(&probabilities);
             Answer::Tags { tags, probabilities, span, spans: None, explain: None }
         }
     }

@@ -1,79 +1,74 @@
 //! The settings that a message can point to.
 
-macro_rules! settings {
-    ($($variant:ident = $field:literal,)*) => {
-        /// Something that a user can change. Each front end has its own name for it.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-        pub enum Setting {
-            $($variant,)*
-        }
+use strum::{IntoStaticStr, VariantArray};
 
-        impl Setting {
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// Its name in Rust: for the engine's settings, a field of `EngineConfig`.
-            pub fn field(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $field,)*
-                }
-            }
-        }
-    };
-}
-
-settings! {
+/// Something that a user can change. Each front end has its own name for it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Setting {
     // The engine.
-    Model = "model",
-    MmprojPath = "mmproj_path",
-    Backend = "backend",
-    CpuMoeLayers = "cpu_moe_layers",
-    Threads = "threads",
-    ContextSize = "context_size",
-    MaxSequences = "max_sequences",
-    MicroBatch = "micro_batch",
-    MaxOutputRows = "max_output_rows",
-    Scoring = "scoring",
-    Template = "template",
-    Debias = "debias",
-    Calibration = "calibration",
-    Explain = "explain",
-    Windows = "windows",
-    Thinking = "thinking",
-    ThinkingTokens = "thinking_tokens",
-    ThinkingBelow = "thinking_below",
-    Vision = "vision",
-    MaxImages = "max_images",
-    MaxImageBytes = "max_image_bytes",
-    MaxImagePixels = "max_image_pixels",
-    ImageMaxTokens = "image_max_tokens",
+    Model,
+    MmprojPath,
+    Backend,
+    CpuMoeLayers,
+    Threads,
+    ContextSize,
+    MaxSequences,
+    MicroBatch,
+    MaxOutputRows,
+    Scoring,
+    Template,
+    Debias,
+    Calibration,
+    Explain,
+    Windows,
+    Thinking,
+    ThinkingTokens,
+    ThinkingBelow,
+    Vision,
+    MaxImages,
+    MaxImageBytes,
+    MaxImagePixels,
+    ImageMaxTokens,
     // Files.
-    Input = "input",
-    Questions = "questions",
-    InputFormat = "input_format",
-    InputEncoding = "input_encoding",
-    StateColumns = "state_columns",
-    LabelColumn = "label_column",
-    Corrected = "corrected",
-    IdColumn = "id_column",
-    ImageColumn = "image_column",
-    Delimiter = "delimiter",
-    Quotes = "quotes",
-    HeaderLine = "header_line",
-    NoHeader = "no_header",
-    Output = "output",
-    OutputFormat = "output_format",
-    OutputBom = "output_bom",
-    Review = "review",
-    Resume = "resume",
-    Overwrite = "overwrite",
-    Limit = "limit",
-    Cache = "cache",
-    Stats = "stats",
-    Report = "report",
+    Input,
+    Questions,
+    InputFormat,
+    InputEncoding,
+    StateColumns,
+    LabelColumn,
+    Corrected,
+    IdColumn,
+    ImageColumn,
+    Delimiter,
+    Quotes,
+    HeaderLine,
+    NoHeader,
+    Output,
+    OutputFormat,
+    OutputBom,
+    Review,
+    Resume,
+    Overwrite,
+    Limit,
+    Cache,
+    Stats,
+    Report,
+    // Workflows.
+    Answers,
+    Against,
+    ErrorRate,
+    LabelFree,
+    Pool,
+    Teacher,
+    Test,
+    Keep,
+    By,
+    Threshold,
     // The server.
-    AllowHost = "allow_host",
-    AllowUnauthenticated = "allow_unauthenticated",
-    MaxQueue = "max_queue",
+    AllowHost,
+    AllowUnauthenticated,
+    MaxQueue,
 }
 
 /// A setting in a message, alone or with a value.
@@ -87,6 +82,11 @@ pub struct Mention {
 pub type Spelling = fn(&Mention) -> String;
 
 impl Setting {
+    /// Its name in Rust: a field of `EngineConfig`, or of a workflow's options.
+    pub fn field(self) -> &'static str {
+        self.into()
+    }
+
     /// The setting together with a value.
     pub fn set_to(self, value: impl ToString) -> Mention {
         Mention { setting: self, value: Some(value.to_string()) }

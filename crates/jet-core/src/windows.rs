@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use crate::scoring::{self, first_mode};
-use crate::{Answer, Response};
+use crate::{Answer, Response, tags};
 
 /// In a smaller window, the overlap would not hold a few words.
 pub const FEWEST_TOKENS: usize = 16;
@@ -12,16 +11,6 @@ pub const FEWEST_TOKENS: usize = 16;
 const OVERLAP: usize = 4;
 /// A cut moves by at most this part of a window's bytes, to fall between sentences or words.
 const SLACK: usize = 4;
-
-/// One planted sentence in ten gets odds below 15, so a larger divisor would lose those.
-const LARGEST_DIVISOR: usize = 10;
-
-/// What to take from a calibrated model's log-odds of yes in each window. Each is another chance of
-/// a false yes, so the odds are divided by the number of windows that the text would fill.
-pub fn prior_of_yes(tokens: usize, text_fits: impl Fn(usize) -> bool) -> f64 {
-    let filled = (1..LARGEST_DIVISOR).find(|count| text_fits(count * tokens));
-    (filled.unwrap_or(LARGEST_DIVISOR) as f64).ln()
-}
 
 /// One window of a text.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -114,7 +103,7 @@ pub fn join(so_far: Option<Response>, mut next: Response, span: [usize; 2]) -> R
         match strength(kept).zip(strength(&new)) {
             Some((old, strength)) if strength > old => *kept = new,
             Some(_) => {}
-            None => join_tags(kept, new),
+            None => tags::join_windows(kept, new),
         }
     }
     all
@@ -130,32 +119,13 @@ fn strength(answer: &Answer) -> Option<f64> {
     }
 }
 
-fn join_tags(kept: &mut Answer, new: Answer) {
-    let (
-        Answer::Tags { tags, probabilities, span, spans: Some(spans), explain },
-        Answer::Tags { probabilities: weights, span: Some(window), explain: explained, .. },
-    ) = (kept, new)
-    else {
-        return;
-    };
-    let mut explained = explained.unwrap_or_default();
-    for (key, weight) in weights {
-        if weight > probabilities[&key] {
-            (probabilities[&key], spans[&key]) = (weight, window);
-            explain.iter_mut().for_each(|all| all.extend(explained.swap_remove_entry(&key)));
-        }
-    }
-    *tags = scoring::chosen_tags(probabilities, scoring::YES);
-    *span = Some(spans[first_mode(&probabilities.values().copied().collect::<Vec<_>>())]);
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
-    use crate::Question;
+    use crate::{Question, scoring};
 
     /// A token is a word, or three characters of a longer one.
     fn count(text: &str) -> usize {

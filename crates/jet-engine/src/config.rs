@@ -3,11 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use jet_core::profile::Profile;
 use jet_core::windows::FEWEST_TOKENS;
-use jet_core::{Error, Scoring, Setting, Thinking, failure};
+use jet_core::{Error, Fingerprint, ImageLimits, Scoring, Setting, Thinking, failure};
 use jet_models::{DEFAULT_MODEL, Progress};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
+
+use crate::loaded_model::LoadedModel;
 
 pub(crate) const MOST_IMAGE_TOKENS: usize = 1 << 16;
 
@@ -107,7 +110,10 @@ macro_rules! settings {
             /// What `model` holds for as long as nobody has chosen one.
             pub(crate) default_model: Option<String>,
             /// The fingerprint of the run whose output this one continues.
-            pub(crate) continues: Option<serde_json::Value>,
+            #[doc(hidden)]
+            pub continues: Option<Fingerprint>,
+            /// The model of the engine that these settings were taken from.
+            pub(crate) loaded: Option<Arc<LoadedModel>>,
             pub(crate) progress: Option<ProgressListener>,
         }
 
@@ -120,6 +126,7 @@ macro_rules! settings {
                     names_thinking: false,
                     default_model: Some(DEFAULT_MODEL.into()),
                     continues: None,
+                    loaded: None,
                     progress: None,
                 }
             }
@@ -171,7 +178,9 @@ settings! {
     template: Option<String> = None, from impl Into<String> => Some;
     /// Whether to remove each choice option's prior; a profile that was fitted so does it anyway.
     debias: bool = false, from bool;
-    /// A profile written by `jet calibrate` or `jet learn`.
+    /// A profile that calibrating or learning gave.
+    profile: Option<Arc<Profile>> = None, from impl Into<Arc<Profile>> => Some;
+    /// The file of a profile, which is read if there is no `profile`.
     calibration: Option<PathBuf> = None, from impl Into<PathBuf> => Some;
     /// A state of more tokens than this is judged in overlapping windows of that size.
     windows: Option<usize> = None, from usize => Some;
@@ -237,7 +246,7 @@ impl EngineConfig {
     /// The model for when neither the caller, the profile nor `JET_MODEL` names one.
     #[must_use]
     pub fn default_model(self, name: impl Into<String>) -> Self {
-        if self.names_model() {
+        if self.names_model() || self.loaded.is_some() {
             return self;
         }
         let model = name.into();
@@ -248,7 +257,7 @@ impl EngineConfig {
     /// [`fingerprint`](crate::Engine::fingerprint), since defaults change between releases.
     #[must_use]
     pub fn continuing(self, fingerprint: serde_json::Value) -> Self {
-        Self { continues: Some(fingerprint), ..self }
+        Self { continues: serde_json::from_value(fingerprint).ok(), ..self }
     }
 
     /// Calls `listener` while a model is downloaded or converted.
@@ -262,9 +271,37 @@ impl EngineConfig {
     #[doc(hidden)]
     pub fn leaves_model_open(&self) -> bool {
         !self.names_model()
+            && self.profile.is_none()
             && self.calibration.is_none()
+            && self.loaded.is_none()
             && self.continues.is_none()
             && preferred_model().is_none()
+    }
+
+    /// The profile. Its file is read only once, since it may be a pipe.
+    #[doc(hidden)]
+    pub fn read_profile(&mut self) -> Result<Option<Arc<Profile>>, Error> {
+        if let (None, Some(path)) = (&self.profile, &self.calibration) {
+            let text = std::fs::read_to_string(path).map_err(Error::from);
+            let profile = text.and_then(|text| Profile::from_json(&text));
+            self.profile = Some(profile.map_err(|error| self.blame_profile(error))?.into());
+        }
+        Ok(self.profile.clone())
+    }
+
+    /// Says that the profile is the cause of an error.
+    #[doc(hidden)]
+    pub fn blame_profile(&self, error: Error) -> Error {
+        match &self.calibration {
+            Some(path) => error.at(Setting::Calibration.cannot_use(path)),
+            None => error.at("cannot use the profile"),
+        }
+    }
+
+    /// The limits that are checked before an image is read.
+    #[doc(hidden)]
+    pub fn image_limits(&self) -> ImageLimits {
+        ImageLimits { max_images: self.max_images, max_bytes: self.max_image_bytes }
     }
 
     pub(crate) fn names_model(&self) -> bool {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jet_core::judge::ShouldStop;
 use jet_core::windows::{self, Cutter, Window};
-use jet_core::{Error, Image, Question, Request, Response, wire};
+use jet_core::{Error, Image, Request, Response, trained, wire};
 use serde_json::Value;
 
 use crate::prepare::{Prepared, Preparer};
@@ -54,7 +54,7 @@ impl Document {
             (request.questions.clone(), request.request_id.clone());
         let fits = |most| !preparer.tokenizer.exceeds(&text, most);
         Ok(Some(Self {
-            prior_of_yes: preparer.is_trained.then(|| windows::prior_of_yes(tokens, fits)),
+            prior_of_yes: preparer.is_trained.then(|| trained::prior_of_window(tokens, fits)),
             window: cutter(preparer, tokens).first(&text),
             preparer: preparer.clone(),
             tokens,
@@ -74,7 +74,7 @@ impl Document {
         let mut prepared = self.preparer.prepare(&self.request, &self.images, None, stop)?;
         for asked in &mut prepared.questions {
             if let Some(prior) = self.prior_of_yes
-                && (asked.tag.is_some() || matches!(*asked.question, Question::Noul { .. }))
+                && asked.question.kind().is_yes_or_no()
             {
                 *asked.prior_of_yes.get_or_insert(0.0) += prior;
             }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use jet_core::{Error, Image, Provenance, Request, Response};
-use jet_llama::Model;
-use jet_models::ModelFiles;
-use serde_json::Value;
+use jet_core::hidden::{Observation, Observing};
+use jet_core::{Error, Fingerprint, Image, Provenance, Request, Response};
+use serde_json::{Value, json};
 
 use crate::load::{Loaded, load};
+use crate::loaded_model::LoadedModel;
 use crate::respond::Responder;
 use crate::scheduler::{Worker, open_channel};
 use crate::{Batching, EngineConfig, Responses, Stats, Submitter, fingerprint};
@@ -22,10 +22,12 @@ use crate::{Batching, EngineConfig, Responses, Stats, Submitter, fingerprint};
 /// on an exit with a model loaded.
 pub struct Engine {
     worker: Arc<Worker>,
-    model: Arc<Model>,
+    model: Arc<LoadedModel>,
     responder: Arc<Responder>,
-    files: ModelFiles,
+    /// As it was given.
     config: EngineConfig,
+    /// With what the profile has filled in.
+    settled: EngineConfig,
     load_seconds: f64,
 }
 
@@ -33,10 +35,27 @@ impl Engine {
     /// Loads the configured model, fetching it first if it is not cached.
     pub fn load(mut config: EngineConfig) -> Result<Self, Error> {
         let started = Instant::now();
-        let Loaded { model, scorer, preparer, responder, files } = load(&mut config)?;
+        let mut settled = config.clone();
+        let Loaded { model, scorer, preparer, responder } = load(&mut settled)?;
+        (config.loaded, settled.loaded) = (None, None);
         let worker = Arc::new(Worker::start(scorer, preparer, responder.clone())?);
         let load_seconds = started.elapsed().as_secs_f64();
-        Ok(Self { worker, model, responder, files, config, load_seconds })
+        Ok(Self { worker, model, responder, config, settled, load_seconds })
+    }
+
+    /// This engine's settings. An engine that is loaded from them shares this one's model and threads,
+    /// unless they are changed to choose another model or device. So one model in memory can serve
+    /// several profiles or templates. The settings keep the model loaded.
+    ///
+    /// ```no_run
+    /// # use jet_engine::{Engine, EngineConfig, Profile};
+    /// let plain = Engine::load(EngineConfig::auto())?;
+    /// let profile = Profile::from_json(&std::fs::read_to_string("profile.json")?)?;
+    /// let learned = Engine::load(plain.config().profile(profile))?;
+    /// # Ok::<(), jet_engine::Error>(())
+    /// ```
+    pub fn config(&self) -> EngineConfig {
+        EngineConfig { loaded: Some(self.model.clone()), ..self.config.clone() }
     }
 
     /// Answers one request.
@@ -94,7 +113,14 @@ impl Engine {
     /// # Ok::<(), jet_engine::Error>(())
     /// ```
     pub fn channel(&self, batching: Batching) -> (Submitter, Responses) {
-        open_channel(self.worker.clone(), batching)
+        open_channel(self.worker.clone(), batching, None, |output| output.response)
+    }
+
+    /// A channel that gives what learning reads of each question, in place of its answer. The engine
+    /// must explain, so that no candidate is pruned, and have no profile and no windows.
+    #[doc(hidden)]
+    pub fn observe(&self, observing: Observing) -> (Submitter, Responses<Vec<Observation>>) {
+        open_channel(self.worker.clone(), Batching::full(), Some(observing), |it| it.observations)
     }
 
     /// The `model` of this engine's responses.
@@ -115,7 +141,12 @@ impl Engine {
     /// A JSON object that differs between two engines whose answers may differ by more than
     /// rounding. Store it beside answers that may be continued later. It hashes the model's files.
     pub fn fingerprint(&self) -> Result<Value, Error> {
-        fingerprint::of(&self.config, &self.files, &self.responder)
+        self.typed_fingerprint().map(|fingerprint| json!(fingerprint))
+    }
+
+    #[doc(hidden)]
+    pub fn typed_fingerprint(&self) -> Result<Fingerprint, Error> {
+        fingerprint::of(&self.settled, &self.model.files, &self.responder)
     }
 
     /// What the responses of an engine that explains give as their source.
@@ -126,7 +157,7 @@ impl Engine {
 
     /// The work done so far.
     pub fn stats(&self) -> Stats {
-        let kernel_share = self.model.kernel_share();
+        let kernel_share = self.model.model.kernel_share();
         Stats { load_seconds: self.load_seconds, kernel_share, ..self.worker.stats() }
     }
 }

@@ -1,43 +1,39 @@
-//! What tells one engine's answers from another's. Saved sidecars hold it: only add to it.
+//! Describes an engine for the files that its answers go into.
 
 use std::num::NonZeroU32;
 
-use jet_core::{Conditions, Error, Provenance};
+use jet_core::{Conditions, Error, Fingerprint, Provenance};
 use jet_models::ModelFiles;
-use serde_json::{Value, json};
 
 use crate::respond::Responder;
 use crate::scoring_setup::{ScoringSetup, thinking_of};
 use crate::{EngineConfig, Thinking, model_files};
 
-/// The model and every setting that changes an output line by more than rounding.
 pub(crate) fn of(
     config: &EngineConfig,
     files: &ModelFiles,
     responder: &Responder,
-) -> Result<Value, Error> {
+) -> Result<Fingerprint, Error> {
     let setup = &responder.setup;
     let conditions = conditions(config, files, setup)?;
-    let mut fingerprint = json!({
-        "model": model_files::sha256_of_model(files)?,
-        "model-id": responder.model_id,
-        "image-max-tokens": conditions.image_max_tokens,
-        "mmproj-path": conditions.projector_sha256,
-        "template": setup.templates.digest(),
-        "scoring": setup.scoring,
-        "debias": setup.debias.then_some(true),
-        "calibration": setup.profile_digest,
-        "explain": config.explain,
-        "thinking": config.thinking,
-        "thinking-tokens": conditions.thinking_tokens,
-        "thinking-below": conditions.thinking_below,
-        "seed": (config.thinking != Thinking::Disabled).then_some(config.seed),
-        "kv-cache-type": config.kv_cache_type,
-    });
-    if let Some(tokens) = config.windows {
-        fingerprint["windows"] = tokens.into();
-    }
-    Ok(fingerprint)
+    Ok(Fingerprint {
+        model_sha256: model_files::sha256_of_model(files)?,
+        model_id: responder.model_id.clone(),
+        image_max_tokens: conditions.image_max_tokens,
+        projector_sha256: conditions.projector_sha256,
+        templates_sha256: setup.templates.digest(),
+        scoring: setup.scoring,
+        debias: setup.debias.then_some(true),
+        profile_sha256: setup.profile.as_ref().map(|profile| profile.sha256()),
+        explain: config.explain,
+        thinking: config.thinking,
+        thinking_tokens: conditions.thinking_tokens,
+        thinking_below: conditions.thinking_below,
+        seed: (config.thinking != Thinking::Disabled).then_some(config.seed),
+        kv_cache_type: config.kv_cache_type.to_string(),
+        windows: config.windows,
+        unknown: Default::default(),
+    })
 }
 
 pub(crate) fn conditions(

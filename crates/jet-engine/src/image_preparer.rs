@@ -46,9 +46,7 @@ impl ImagePreparer {
                  on; its direct answers are poor, though learned ones can be good"
             );
         }
-        let limits =
-            ImageLimits { max_images: config.max_images, max_bytes: config.max_image_bytes };
-        let max_pixels = config.max_image_pixels;
+        let (limits, max_pixels) = (config.image_limits(), config.max_image_pixels);
         Ok(Self { projector, limits, max_pixels, cap, last_request: Mutex::default() })
     }
 

@@ -1,7 +1,7 @@
 //! Typed decisions from a local chat model, without generating text.
 //!
 //! Give an [`Engine`] a state and typed questions. It teacher-forces every candidate answer
-//! through the model and returns their weights.
+//! through the model and returns their probabilities.
 //!
 //! ```no_run
 //! use jet_engine::{Answer, Engine, EngineConfig, Question, Request};
@@ -10,7 +10,7 @@
 //! let request = Request::new("The checkout service is down for every customer")
 //!     .question("outage", Question::noul("Is a service down?"));
 //! if let Answer::Noul { noul, .. } = engine.decide(&request)?.answers["outage"] {
-//!     println!("weight of yes: {noul:.2}");
+//!     println!("probability of yes: {noul:.2}");
 //! }
 //! # Ok::<(), jet_engine::Error>(())
 //! ```
@@ -27,6 +27,7 @@ mod image_decoding;
 mod image_preparer;
 mod inspect;
 mod load;
+mod loaded_model;
 mod model_choice;
 mod model_files;
 mod prepare;
@@ -41,6 +42,7 @@ mod stats;
 pub use config::{Backend, EngineConfig, Execution, KvCacheType};
 pub use engine::Engine;
 pub use inspect::{describe_machine, describe_model};
+pub use jet_core::profile::Profile;
 pub use jet_core::{
     Answer, Error, ErrorCode, Explanation, Image, Provenance, Question, QuestionKind, Request,
     Response, ScoredCandidate, Scoring, Thinking, Thought, ThoughtEnd, Usage,

@@ -6,12 +6,12 @@ use jet_core::chat::ChatTemplate;
 use jet_core::hidden::Feature;
 use jet_core::judge::{Rules, Thinker};
 use jet_core::prompt::{Encoder, Tokenizer};
-use jet_core::{Error, Setting, Templates, failure};
+use jet_core::{Error, Setting, Templates, failure, trained};
 use jet_llama::{LlamaRuntime, Model, Options};
-use jet_models::ModelFiles;
 
 use crate::fingerprint::{conditions, provenance};
 use crate::image_preparer::ImagePreparer;
+use crate::loaded_model::LoadedModel;
 use crate::prepare::Preparer;
 use crate::respond::Responder;
 use crate::scorer::{Deliberation, Method, Scorer};
@@ -19,11 +19,10 @@ use crate::scoring_setup::ScoringSetup;
 use crate::{EngineConfig, Execution, KvCacheType, Thinking, hardware, model_files};
 
 pub(crate) struct Loaded {
-    pub model: Arc<Model>,
+    pub model: Arc<LoadedModel>,
     pub scorer: Scorer,
     pub preparer: Arc<Preparer>,
     pub responder: Arc<Responder>,
-    pub files: ModelFiles,
 }
 
 pub(crate) fn load(config: &mut EngineConfig) -> Result<Loaded, Error> {
@@ -32,9 +31,12 @@ pub(crate) fn load(config: &mut EngineConfig) -> Result<Loaded, Error> {
     let config = &*config;
     let placement = hardware::placement(config)?;
     let device_readout = hardware::device_readout()?;
-    let threads = hardware::threads(config);
 
-    let files = model_files::locate(config, setup.model_used_before(config))?;
+    let shared = config.loaded.clone().filter(|loaded| loaded.serves(config));
+    let files = match &shared {
+        Some(loaded) => loaded.files.clone(),
+        None => model_files::locate(config, setup.model_used_before(config))?,
+    };
     let is_trained = files.adapter.is_some();
     if is_trained && config.template.is_none() && setup.profile.is_none() {
         setup.templates = Templates::trained();
@@ -43,15 +45,16 @@ pub(crate) fn load(config: &mut EngineConfig) -> Result<Loaded, Error> {
         profile.check_model(&model_files::sha256_of_model(&files)?)?;
         profile.check_conditions(&conditions(config, &files, &setup)?)?;
     }
-    let model = Arc::new(model_files::load(&files, placement)?);
+    let load_model = || LoadedModel::load(files, placement, config).map(Arc::new);
+    let loaded = shared.map_or_else(load_model, Ok)?;
+    let LoadedModel { model, files, workers, .. } = &*loaded;
     let model_id = config.model_id.clone().unwrap_or_else(|| files.id.clone());
-    hardware::log_placement(&model_id, &model, threads);
 
-    let chat = chat_template(&model)?;
+    let chat = chat_template(model)?;
     let reasoning = wants_reasoning(config.thinking, &chat)?;
     let tokenizer = Arc::new(Tokenizer::new(model.clone()));
-    let trained = model.facts().trained_context;
-    let context_size = config.context_size.unwrap_or(trained);
+    let trained_context = model.facts().trained_context;
+    let context_size = config.context_size.unwrap_or(trained_context);
     let encoder = |templates, chat, reasoning| {
         Encoder::new((templates, setup.scoring), chat, tokenizer.clone(), reasoning, config.explain)
             .map(|encoder| encoder.for_context(context_size))
@@ -67,8 +70,8 @@ pub(crate) fn load(config: &mut EngineConfig) -> Result<Loaded, Error> {
         let (tokenizer, end_marker) = (tokenizer.clone(), marker.to_owned());
         let (budget, seed) = (config.thinking_tokens, config.seed);
         let thinker = Thinker { tokenizer, end_marker, budget, seed };
-        // Calibrated weights need no line for each type.
-        Deliberation { thinker, below: config.thinking_below.or(is_trained.then_some(0.5)) }
+        let below = config.thinking_below.or(is_trained.then_some(trained::THINKS_BELOW));
+        Deliberation { thinker, below }
     });
     let direct = encoder(&setup.templates, direct_chat, false)?;
     let (layers, profile) = (model.facts().layers as usize, setup.profile.clone());
@@ -77,16 +80,15 @@ pub(crate) fn load(config: &mut EngineConfig) -> Result<Loaded, Error> {
     let hidden_templates = profile.as_ref().and_then(|it| it.hidden_templates());
     let hidden = encoder(hidden_templates.unwrap_or(&current), direct_chat, false)?;
     let images =
-        files.projector.as_deref().map(|path| ImagePreparer::load(path, &model, config, &setup));
+        files.projector.as_deref().map(|path| ImagePreparer::load(path, model, config, &setup));
     let images = images.transpose()?;
 
-    if context_size > trained {
+    if context_size > trained_context {
         tracing::warn!(
-            "the model was trained on {trained} tokens; longer prompts get poor answers"
+            "the model was trained on {trained_context} tokens; longer prompts get poor answers"
         );
     }
     let options = Options {
-        threads,
         sequences: config.max_sequences,
         batch_tokens: config.micro_batch,
         output_rows: config.max_output_rows,
@@ -104,7 +106,7 @@ pub(crate) fn load(config: &mut EngineConfig) -> Result<Loaded, Error> {
         context_size,
         short_context: model.facts().short_context,
     };
-    let provenance = config.explain.then(|| provenance(config, &files, &setup)).transpose()?;
+    let provenance = config.explain.then(|| provenance(config, files, &setup)).transpose()?;
     let counts_images = images.is_some();
     let responder = Arc::new(Responder { model_id, setup, provenance, counts_images, layers });
     let preparer = Arc::new(Preparer {
@@ -124,8 +126,9 @@ pub(crate) fn load(config: &mut EngineConfig) -> Result<Loaded, Error> {
     });
     let method =
         Method { rules, deliberation, preparer: preparer.clone(), responder: responder.clone() };
-    let scorer = Scorer::new(LlamaRuntime::new(model.clone(), options)?, Arc::new(method))?;
-    Ok(Loaded { model, scorer, preparer, responder, files })
+    let runtime = LlamaRuntime::new(model.clone(), workers.clone(), options);
+    let scorer = Scorer::new(runtime, Arc::new(method))?;
+    Ok(Loaded { model: loaded, scorer, preparer, responder })
 }
 
 pub(crate) fn chat_template(model: &Model) -> Result<ChatTemplate, Error> {

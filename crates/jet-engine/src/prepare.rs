@@ -12,16 +12,12 @@ use jet_core::prompt::{
 };
 use jet_core::{
     Error, ErrorCode, Image, Question, QuestionKind, Request, Reworded, Setting, failure, phrase,
-    wire,
+    trained, wire,
 };
 use serde_json::Value;
 
 use crate::image_preparer::ImagePreparer;
 use crate::size::{self, Size};
-
-/// The adapter was trained on a few tags at a time, and finds too many on longer lists. Halved odds
-/// help those, and a larger divisor would lose tags on short ones.
-const PRIOR_OF_TAG: f64 = std::f64::consts::LN_2;
 
 /// Validates, renders and tokenises requests on any thread.
 pub(crate) struct Preparer {
@@ -155,7 +151,8 @@ impl Preparer {
                     direct: direct.transpose()?,
                     hidden: hidden.transpose()?,
                     shared_start: 0,
-                    prior_of_yes: (self.is_trained && tag.is_some()).then_some(PRIOR_OF_TAG),
+                    prior_of_yes: (self.is_trained && tag.is_some())
+                        .then_some(trained::PRIOR_OF_TAG),
                 };
                 if observing.is_some() && is_scored {
                     // A later tag shares the state, too, with the one before it.

@@ -3,10 +3,17 @@
 use jet_core::hidden::{DirectAnswer, Observation};
 use jet_core::judge::{Outcome, ResponseBuilder};
 use jet_core::prompt::HiddenTask;
-use jet_core::{Provenance, Question, QuestionKind, Response, scoring};
+use jet_core::{Provenance, Question, Response, scoring, tags};
 
 use crate::prepare::{Prepared, PreparedQuestion};
 use crate::scoring_setup::ScoringSetup;
+
+/// What became of a request.
+pub(crate) struct Output {
+    pub response: Response,
+    /// If it was observed for learning, one for each question. The response then has no answers.
+    pub observations: Vec<Observation>,
+}
 
 pub(crate) struct Responder {
     pub model_id: String,
@@ -20,30 +27,27 @@ pub(crate) struct Responder {
 
 impl Responder {
     /// Takes one outcome for each of the prepared questions.
-    pub fn respond(&self, prepared: &Prepared, outcomes: Vec<Outcome>) -> Response {
+    pub fn respond(&self, prepared: &Prepared, outcomes: Vec<Outcome>) -> Output {
         let request_id = prepared.request_id.clone();
         let mut response =
             ResponseBuilder::new(request_id, self.model_id.clone(), self.counts_images);
-        let mut outcomes = outcomes.into_iter();
+        let (mut outcomes, mut observations) = (outcomes.into_iter(), Vec::new());
         for asked in prepared.questions.chunk_by(|a, b| a.id == b.id) {
             let mut outcomes: Vec<_> = outcomes.by_ref().take(asked.len()).collect();
             let last @ PreparedQuestion { id, question, .. } = &asked[asked.len() - 1];
-            let scores = self.scores(asked, &outcomes);
+            let scores = asked.iter().zip(&outcomes).map(|(it, of)| (it.tag, of.scores()));
+            let scores = tags::collect_scores(question, scores);
             let vectors = std::mem::take(&mut outcomes[asked.len() - 1].hidden);
             if let Some(hidden) = last.hidden.as_ref().filter(|_| prepared.is_observed) {
                 let direct = direct_answer(asked, &outcomes, scores);
-                response.observe(self.observation(hidden, vectors, direct));
+                observations.push(self.observation(hidden, vectors, direct));
                 continue;
             }
-            let (named, weights) = ((id, &**question), self.weights(question, scores, &vectors));
-            let mut read = asked.iter().zip(outcomes).map(|(it, of)| (it.tag, it.behind(&of), of));
-            if question.kind() == QuestionKind::Tags {
-                response.answer_tags(named, read, &weights);
-            } else if let Some((_, task, outcome)) = read.next() {
-                response.answer(named, task, outcome, &weights);
-            }
+            let probabilities = self.probabilities(question, scores, &vectors);
+            let read = asked.iter().zip(outcomes).map(|(it, of)| (it.tag, it.behind(&of), of));
+            response.answer((id, question), read, &probabilities);
         }
-        response.finish(self.provenance.clone())
+        Output { response: response.finish(self.provenance.clone()), observations }
     }
 
     /// The confidence that the answer from this outcome would have. A tag's is the model's own,
@@ -53,28 +57,19 @@ impl Responder {
         let answer = match asked.tag {
             Some(_) => scoring::answer(&Question::noul(""), &scoring::softmax(&scores), None),
             None => {
-                let weights = self.weights(&asked.question, scores, &outcome.hidden);
-                scoring::answer(&asked.question, &weights, None)
+                let probabilities = self.probabilities(&asked.question, scores, &outcome.hidden);
+                scoring::answer(&asked.question, &probabilities, None)
             }
         };
         scoring::confidence(&answer)
     }
 
-    /// The direct scores of one of the request's questions. A tag that was not asked has zero.
-    fn scores(&self, asked: &[PreparedQuestion], outcomes: &[Outcome]) -> Vec<f64> {
-        let Question::Tags { options, .. } = &*asked[0].question else {
-            return outcomes[0].scores();
-        };
-        let mut log_odds = vec![0.0; options.len()];
-        for (asked, outcome) in asked.iter().zip(outcomes) {
-            if let (Some(tag), [yes, no]) = (asked.tag, &outcome.scores()[..]) {
-                log_odds[tag] = yes - no;
-            }
-        }
-        log_odds
-    }
-
-    fn weights(&self, question: &Question, mut scores: Vec<f64>, hidden: &[Vec<f32>]) -> Vec<f64> {
+    fn probabilities(
+        &self,
+        question: &Question,
+        mut scores: Vec<f64>,
+        hidden: &[Vec<f32>],
+    ) -> Vec<f64> {
         if let Some(profile) = &self.setup.profile {
             match profile.head(question) {
                 Some(head) => scores = head.scores(question, hidden, &scores),

@@ -22,9 +22,8 @@ impl Deliberation {
     /// A direct answer of less confidence is thought over.
     fn line_of_doubt(&self, question: &Question) -> f64 {
         // Yes and No are one token each. A mean over an option's several tokens gives much
-        // flatter weights, so the same doubt shows there as a lower confidence.
-        let is_yes_or_no = matches!(question, Question::Noul { .. } | Question::Tags { .. });
-        self.below.unwrap_or(if is_yes_or_no { 0.95 } else { 0.3 })
+        // flatter probabilities, so the same doubt shows there as a lower confidence.
+        self.below.unwrap_or(if question.kind().is_yes_or_no() { 0.95 } else { 0.3 })
     }
 }
 

@@ -4,7 +4,6 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use jet_core::hash::sha256_hex;
 use jet_core::profile::Profile;
 use jet_core::{Conditions, Error, Phrase, Scoring, Setting, Templates, Thinking, failure, phrase};
 
@@ -21,36 +20,28 @@ pub(crate) struct ScoringSetup {
     /// The most that one image may become.
     pub image_tokens: usize,
     pub profile: Option<Arc<Profile>>,
-    /// The hash of the profile's text, which stands for it in a run's fingerprint.
-    pub profile_digest: Option<String>,
 }
 
 impl ScoringSetup {
     /// Thinking that the `config` leaves alone becomes the profile's.
     pub fn read(config: &mut EngineConfig) -> Result<Self, Error> {
         let templates = config.template.as_deref().map(read_templates).transpose()?;
-        let Some(path) = &config.calibration.clone() else {
-            let began_with = config.continues.as_ref().and_then(|run| run["template"].as_str());
-            let classic = Some(Templates::classic()).filter(|it| began_with == Some(&it.digest()));
+        let Some(profile) = config.read_profile()? else {
+            let earlier = config.continues.as_ref();
+            let classic = Some(Templates::classic()).filter(|classic| {
+                earlier.is_some_and(|it| it.templates_sha256 == classic.digest())
+            });
             let templates = templates.or(classic).unwrap_or_default();
             templates.check()?;
             // A template says where the options go, and a run keeps the rule that it began with.
-            let was_mean = config.continues.as_ref().is_some_and(|run| run["scoring"] == "mean");
+            let was_mean = earlier.is_some_and(|run| run.scoring == Scoring::Mean);
             let mean = (was_mean || config.template.is_some()).then_some(Scoring::Mean);
             let (scoring, debias) = (config.scoring.or(mean).unwrap_or_default(), config.debias);
             let image_tokens = config.image_max_tokens.unwrap_or(DEFAULT_IMAGE_TOKENS);
-            return Ok(Self {
-                templates,
-                scoring,
-                debias,
-                image_tokens,
-                profile: None,
-                profile_digest: None,
-            });
+            return Ok(Self { templates, scoring, debias, image_tokens, profile: None });
         };
-        let json = fs::read_to_string(path).map_err(unreadable(path))?;
-        let in_file = |error: Error| error.at(path.display().to_string());
-        let profile = Profile::from_json(&json).map_err(in_file)?;
+        profile.conditions().into_iter().for_each(|fitted| adopt_thinking(config, fitted));
+        let in_file = |error| config.blame_profile(error);
         profile.templates().check().map_err(in_file)?;
         profile.hidden_templates().map(Templates::check).transpose().map_err(in_file)?;
         let conflict = |how: Phrase, setting: Setting| {
@@ -69,11 +60,10 @@ impl ScoringSetup {
         if config.debias && !profile.debias() {
             return conflict(phrase!("without ", Setting::Debias), Setting::Debias);
         }
-        if let Some(fitted) = profile.conditions() {
-            adopt_thinking(config, fitted);
-            config.check().map_err(in_file)?;
-            profile.check_conditions(&thinking_of(config)).map_err(in_file)?;
-        }
+        config
+            .check()
+            .and_then(|()| profile.check_conditions(&thinking_of(config)))
+            .map_err(in_file)?;
         let learned_under = profile.image_max_tokens().map(|it| it.min(MOST_IMAGE_TOKENS));
         // It is no conflict, since a small image is the same under any limit.
         if let (Some(given), Some(learned)) = (config.image_max_tokens, learned_under)
@@ -89,16 +79,14 @@ impl ScoringSetup {
             templates: profile.templates().clone(),
             scoring: profile.scoring(),
             debias: profile.debias(),
-            profile: Some(Arc::new(profile)),
-            profile_digest: Some(sha256_hex(json)),
+            profile: Some(profile),
         })
     }
 
     /// The model of the output that is being continued, or else of the profile.
     pub fn model_used_before<'a>(&'a self, config: &'a EngineConfig) -> Option<UsedBefore<'a>> {
-        let of_run = config.continues.as_ref().and_then(|run| {
-            Some(UsedBefore { id: run["model-id"].as_str()?, sha256: run["model"].as_str()? })
-        });
+        let run = config.continues.as_ref().filter(|run| !run.model_sha256.is_empty());
+        let of_run = run.map(|run| UsedBefore { id: &run.model_id, sha256: &run.model_sha256 });
         let profile = self.profile.as_ref();
         of_run.or(profile.map(|it| UsedBefore { id: it.model(), sha256: it.model_sha256() }))
     }

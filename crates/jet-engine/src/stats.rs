@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use jet_core::ThoughtEnd;
 use jet_core::judge::Outcome;
-use jet_core::{Response, ThoughtEnd};
+
+use crate::respond::Output;
 
 /// What an engine has done since it was loaded.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -85,8 +87,8 @@ impl Totals {
         self.stats.scoring_seconds += time.as_secs_f64();
     }
 
-    pub fn add_response(&mut self, response: &Response) {
-        self.stats.decisions += (response.answers.len() + response.observations.len()) as u64;
+    pub fn add_output(&mut self, Output { response, observations }: &Output) {
+        self.stats.decisions += (response.answers.len() + observations.len()) as u64;
     }
 
     pub fn add_thoughts(&mut self, outcomes: &[Outcome]) {

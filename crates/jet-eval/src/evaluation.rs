@@ -16,6 +16,8 @@ use crate::metrics::{Counts, Graded, Metrics, Outcome, auroc, outcomes};
 use crate::recall::Recall;
 use crate::text::{excerpt, excerpt_of, invalid, text_of};
 
+/// The share of wrong answers that is accepted by default among those decided automatically.
+pub const ERROR_RATE: f64 = 0.05;
 const FORMAT_VERSION: u32 = 1;
 const MISTAKES_KEPT: usize = 10;
 /// Enough of a state to recognise its row.
@@ -29,7 +31,7 @@ pub struct Evaluation {
     /// Labelled decisions.
     pub(crate) decisions: usize,
     /// Rows that got no answer.
-    pub(crate) failed: usize,
+    pub failed: usize,
     pub(crate) error_rate: f64,
     pub(crate) questions: IndexMap<String, QuestionResult>,
     pub(crate) types: BTreeMap<QuestionKind, Metrics>,

@@ -31,11 +31,11 @@ mod text;
 
 pub use answers::Answers;
 pub use calibrate::{Calibration, CalibrationOptions, calibrate};
-pub use evaluation::Evaluation;
+pub use evaluation::{ERROR_RATE, Evaluation};
 pub use example::Example;
 pub use learn::{
-    Cache, Dataset, FeatureRequest, FeatureStore, Key, LearnOptions, PendingRow, Selection,
-    TrainingPlan, TrainingReport,
+    Dataset, FeatureRequest, FeatureStore, Key, LearnOptions, PendingRow, Selection, TrainingPlan,
+    TrainingReport,
 };
 pub use one_class::drop_labels_of_one_class;
 pub use rescoring::Rescoring;

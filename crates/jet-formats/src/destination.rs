@@ -4,15 +4,16 @@ use std::io::{self, Seek};
 
 use jet_core::hash::sha256_hex_of_reader;
 use jet_core::wire::Rejected;
-use jet_core::{Error, Response, Setting, phrase};
-use serde_json::Value;
+use jet_core::{Error, Fingerprint, Response, Setting, phrase};
 
 use crate::faults::{During, phrase_of, unusable};
 use crate::images::ImageLoader;
 use crate::input::Input;
 use crate::notices::Notice;
-use crate::output::{FileKind, OutputFile, Outputs, RowEncoder, WriteOptions};
-use crate::resume::{Completion, Earlier, Finished, OpenSidecar, Record, Sidecar, Subject};
+use crate::output::{FileKind, OutputFile, Outputs, RowEncoder, WriteOptions, holds_something};
+use crate::resume::{
+    Completion, Earlier, FileSettings, Finished, OpenSidecar, Record, Sidecar, Subject,
+};
 
 /// An output with its sidecar.
 pub struct Destination {
@@ -31,11 +32,12 @@ impl WriteOptions {
     /// Whether this run continues one that showed the model such columns as `label`. An output's rows
     /// must all be judged alike.
     pub fn continues_showing_labels(&self) -> bool {
-        self.begun().is_some_and(|sidecar| !sidecar.files.contains_key("hides_labels"))
+        self.begun().is_some_and(|begun| begun.is_ok_and(|it| !it.files.hides_labels))
     }
 
-    fn begun(&self) -> Option<Sidecar> {
-        self.resume.then(|| Sidecar::of_rows_in(&self.path))?
+    /// The sidecar of the rows that this run continues, if there are any.
+    fn begun(&self) -> Option<io::Result<Sidecar>> {
+        (self.resume && holds_something(&self.path)).then(|| Sidecar::read(&self.path))
     }
 }
 
@@ -50,7 +52,9 @@ impl Destination {
     ) -> io::Result<Self> {
         let kind = if options.resume { FileKind::ResumedAnswers } else { FileKind::Answers };
         let file = outputs.stream(Setting::Output, &options.path, kind)?;
-        let encoder = choose_encoder(options, input, &file)?;
+        let begun = options.begun();
+        let settings = begun.iter().flatten().next().map(|sidecar| &sidecar.files);
+        let encoder = choose_encoder(options, settings, input, &file)?;
         let mut sidecar = None;
         if file.regular_file().is_some() {
             outputs.reserve(Sidecar::path(file.path()), FileKind::Sidecar)?;
@@ -59,9 +63,12 @@ impl Destination {
         }
         let earlier = match &sidecar {
             _ if !options.resume => file.refuse_emptying(input).map(|()| None)?,
-            Some(now) if now.files["input"].is_string() => {
-                Earlier::find(&file, now, &encoder, input, loader)
-                    .during(|| cannot_resume(&file))?
+            Some(now) if now.files.input.is_some() => {
+                let check = |(rows, begun): (_, io::Result<_>)| {
+                    Earlier::check((rows, begun?), now, &encoder, input, loader)
+                };
+                let earlier = file.regular_file().zip(begun).map(check);
+                earlier.transpose().during(|| cannot_resume(&file))?
             }
             _ => {
                 let [input, output] = [Setting::Input, Setting::Output].map(|it| it.set_to("FILE"));
@@ -96,8 +103,8 @@ impl Destination {
     }
 
     /// The fingerprint of the engine that began the output.
-    pub fn earlier_engine(&self) -> Option<Value> {
-        self.earlier.as_ref().map(Earlier::fingerprint)
+    pub fn earlier_engine(&self) -> Option<Fingerprint> {
+        self.earlier.as_ref()?.sidecar.engine.clone()
     }
 
     pub fn is_resumable(&self) -> bool {
@@ -111,7 +118,10 @@ impl Destination {
 
     /// The last checks, and then the first change to the output. The engine's `fingerprint` is asked
     /// for only if there is a sidecar to hold it.
-    pub fn start(&mut self, fingerprint: impl FnOnce() -> Result<Value, Error>) -> io::Result<()> {
+    pub fn start(
+        &mut self,
+        fingerprint: impl FnOnce() -> Result<Option<Fingerprint>, Error>,
+    ) -> io::Result<()> {
         if let Some(sidecar) = &mut self.sidecar {
             sidecar.engine = fingerprint().map_err(unusable)?;
         }
@@ -181,17 +191,17 @@ impl Destination {
 
 fn choose_encoder(
     options: &WriteOptions,
+    begun: Option<&FileSettings>,
     input: &Input,
     file: &OutputFile,
 ) -> io::Result<RowEncoder> {
-    let begun = options.begun();
-    let format = options.choose_format(&input.options, begun.as_ref().and_then(Sidecar::format));
+    let format = options.choose_format(&input.options, begun.map(|it| it.output_format));
     let format = format.map_err(unusable)?;
     let Some(questions) = &input.options.questions else { return Ok(RowEncoder::json_lines()) };
     let encoder = RowEncoder::new(format, &input.header(), questions, options.extra);
     // A table that came with a byte-order mark is going back to Excel, which needs it to read UTF-8.
     let keeps_mark = match begun {
-        Some(sidecar) => sidecar.files.contains_key("output_bom"),
+        Some(begun) => begun.output_bom,
         None => encoder.is_table() && input.has_mark() && file.regular_file().is_some(),
     };
     Ok(encoder.with_mark(options.has_mark || keeps_mark))

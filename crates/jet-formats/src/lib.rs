@@ -20,6 +20,7 @@ mod labels;
 mod leaks;
 mod names;
 mod notices;
+mod notify;
 mod options;
 mod output;
 mod questions;
@@ -39,6 +40,7 @@ pub use folder::files_of;
 pub use images::ImageLoader;
 pub use input::{Input, has_files_as_rows, unless_dash};
 pub use notices::Notice;
+pub use notify::Notify;
 pub use options::{
     Columns, Delimiter, Encoding, Header, InputFormat, LabelColumn, Questions, Quotes, ReadOptions,
 };

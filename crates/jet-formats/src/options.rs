@@ -112,7 +112,7 @@ impl FromStr for Delimiter {
 }
 
 /// Where a table's column names are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Header {
     /// In the first row, or below a title.
@@ -124,7 +124,7 @@ pub enum Header {
 }
 
 /// The roles of a table's columns, or of JSON objects' fields.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Columns {
     /// What the model sees. Empty means every column that has no other role.
     pub state: Vec<String>,
@@ -137,7 +137,7 @@ pub struct Columns {
 }
 
 /// `QUESTION=COLUMN`, or just `COLUMN` where the question is plain.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LabelColumn {
     pub question: Option<String>,
     pub column: String,

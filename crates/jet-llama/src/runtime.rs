@@ -28,7 +28,6 @@ const DEFAULT_RECURRENT_SEQUENCES: usize = 4;
 /// How a runtime batches. What is left out gets a default that suits the model.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
-    pub threads: usize,
     pub sequences: Option<usize>,
     pub batch_tokens: Option<usize>,
     pub output_rows: Option<usize>,
@@ -68,15 +67,9 @@ pub struct LlamaRuntime {
 }
 
 impl LlamaRuntime {
-    /// Starts the worker threads. The context comes with the first `reset`.
-    pub fn new(model: Arc<Model>, options: Options) -> Result<Self, Error> {
-        let workers = Arc::new(Workers::start(options.threads)?);
-        Ok(Self::on(model, workers, options))
-    }
-
-    /// A runtime with a cache of its own on the same weights and threads. The two must take turns.
+    /// A runtime with a cache of its own on the same weights and threads.
     pub fn sibling(&self) -> Self {
-        Self::on(self.model.clone(), self.workers.clone(), self.options.clone())
+        Self::new(self.model.clone(), self.workers.clone(), self.options.clone())
     }
 
     /// A sibling that runs the model without its adapter, if it has one.
@@ -89,7 +82,8 @@ impl LlamaRuntime {
         self.options.is_base
     }
 
-    fn on(model: Arc<Model>, workers: Arc<Workers>, options: Options) -> Self {
+    /// The context comes with the first `reset`.
+    pub fn new(model: Arc<Model>, workers: Arc<Workers>, options: Options) -> Self {
         let facts = model.facts();
         Self {
             context: None,
@@ -256,7 +250,8 @@ impl LlamaRuntime {
 
 impl Runtime for LlamaRuntime {
     fn reset(&mut self, cells: usize) -> Result<Limits, Error> {
-        let limits = self.limits(cells);
+        let (limits, workers) = (self.limits(cells), self.workers.clone());
+        let _turn = workers.take_turn();
         let shape = Shape {
             cells,
             sequences: limits.sequences * self.ids_per_sequence + self.spare_ids(),
@@ -283,6 +278,8 @@ impl Runtime for LlamaRuntime {
 
     fn run(&mut self, step: &Step, pictures: &[Arc<dyn Picture>]) -> Result<Vec<Reading>, Error> {
         let no_context = || Error::new(ErrorCode::InferenceFailed, "the model has no context");
+        let workers = self.workers.clone();
+        let _turn = workers.take_turn();
         let mut context = self.context.take().ok_or_else(no_context)?;
         // After a failure the context is dropped, since a backend may be left in any state.
         let readings = self.run_on(&mut context, step, pictures)?;

@@ -5,7 +5,7 @@ use crate::digest::Digest;
 use crate::hub::{Listing, RemoteFile};
 
 /// The model that Jet uses when none is given.
-pub const DEFAULT_MODEL: &str = jet_core::TRAINED_MODEL;
+pub const DEFAULT_MODEL: &str = jet_core::trained::NAME;
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Entry {

@@ -2,19 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
-use jet_core::Setting;
-use jet_eval::Evaluation;
-use jet_formats::FileKind;
+use jet_workflows::{ERROR_RATE, EvaluateOptions};
 
-use crate::flags::OverwriteFlag;
-use crate::measuring::{MeasuringFlags, Need};
+use crate::flags::{AnswersFlag, LabelledFlags};
 use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The share of wrong answers that you accept among those decided automatically
-    #[arg(long, value_name = "SHARE", default_value_t = 0.05, value_parser = share)]
+    #[arg(long, value_name = "SHARE", default_value_t = ERROR_RATE, value_parser = share)]
     error_rate: f64,
 
     /// What another run of `jet judge` wrote for the same rows, to compare with row by row
@@ -34,30 +30,19 @@ pub struct Args {
     output: PathBuf,
 
     #[command(flatten)]
-    measuring: MeasuringFlags,
+    labelled: LabelledFlags,
 
     #[command(flatten)]
-    overwrite: OverwriteFlag,
+    saved: AnswersFlag,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let mut in_use = args.measuring.files_read();
-    in_use.extend(args.against.clone());
-    let mut outputs = args.overwrite.outputs(in_use, args.measuring.labelled.limit());
-    let mut output = outputs.atomic(Setting::Output, &args.output, FileKind::Figures)?;
-    let claim_report = |path| outputs.atomic(Setting::Report, path, FileKind::EvalReport);
-    let report = args.report.as_deref().map(claim_report).transpose()?;
-
-    let judged = args.measuring.gather(Need::Labels, args.against.as_deref())?.judged;
-    let evaluation = Evaluation::new(&judged, args.error_rate)?;
-    // The page first: a reader of the figures that closes its pipe ends Jet.
-    if let Some(mut report) = report {
-        report.write(&evaluation.to_html().context("cannot lay out the report")?)?;
-    }
-    let figures =
-        if args.json { serde_json::to_string(&evaluation)? + "\n" } else { evaluation.to_string() };
-    output.write(&figures)?;
-    Ok(Outcome::from_failures(judged.failed as u64))
+    let mut options = EvaluateOptions::default();
+    (options.answers, options.against) = (args.saved.answers, args.against);
+    (options.output, options.json, options.report) = (Some(args.output), args.json, args.report);
+    options.error_rate = Some(args.error_rate);
+    let evaluation = args.labelled.run(|job, input| job.evaluate(input, &options))?;
+    Ok(Outcome::from_failures(evaluation.failed as u64))
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

@@ -1,11 +1,11 @@
 //! `jet filter`.
 
 use anyhow::ensure;
-use jet_core::QuestionKind::{Choice, Score};
+use jet_workflows::{FilterOptions, Found, Summary};
 
-use crate::flags::weight;
+use crate::flags::probability;
 use crate::outcome::Outcome;
-use crate::shell::{Event, RowFlags, Wanted, heading_text};
+use crate::search::{Search, SearchFlags};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,9 +13,9 @@ pub struct Args {
     #[arg(long, value_name = "KEY", allow_negative_numbers = true)]
     keep: Vec<String>,
 
-    /// The least weight that counts as a yes, or as the answer that is kept [default: 0.5, or the
-    /// heaviest option or level]
-    #[arg(long, value_name = "P", value_parser = weight)]
+    /// The least probability that counts as a yes, or as the answer that is kept [default: 0.5, or
+    /// the likeliest option or level]
+    #[arg(long, value_name = "P", value_parser = probability)]
     threshold: Option<f64>,
 
     /// Keep the other rows instead. A row that fails is never kept
@@ -27,36 +27,29 @@ pub struct Args {
     count: bool,
 
     #[command(flatten)]
-    rows: RowFlags,
+    search: SearchFlags,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let question = args.rows.question.question("filter")?;
-    let needs_keys = matches!(question.kind(), Choice | Score);
-    let wanted = Wanted::new(&question, ("--keep", &args.keep), args.threshold, needs_keys)?;
-    let mut run = args.rows.prepare("filter", question)?;
-    let (mut kept, mut last_header) = (0_u64, None);
-    let has_failed = run.judge(!args.count, |event| {
-        let text = match event {
-            Event::Input(Some(heading)) => {
-                let before = last_header.replace(heading.line.trim_end().to_owned());
-                let is_new = before != last_header;
-                is_new.then(|| heading_text(heading, "", before.is_none() && kept == 0))
-            }
-            Event::Input(None) => None,
-            Event::Row(row, answer) => {
-                (wanted.is_met(answer) != args.invert).then_some(row).inspect(|_| kept += 1)
-            }
-        };
-        Ok(text.filter(|_| !args.count).unwrap_or_default())
+    let Search { job, question, paths, mut printer } =
+        args.search.prepare("filter", !args.count)?;
+    let mut options = FilterOptions::default();
+    (options.keep, options.threshold, options.invert) = (args.keep, args.threshold, args.invert);
+    let summary = job.filter(&question, &paths, &options, |found| {
+        if args.count && !matches!(found, Found::Failure(_)) {
+            Ok(())
+        } else {
+            printer.print(found)
+        }
     })?;
+    printer.finish(summary, &job);
+    let Summary { rows, failed, unread_files, .. } = summary;
     if args.count {
-        run.print(&format!("{kept}\n"))?;
+        printer.write(&format!("{rows}\n"))?;
     }
-    let unread = run.unread_files;
     ensure!(
-        kept > 0 || unread == 0,
-        "no row is kept, but {unread} of the files could not be judged, so there may be a match"
+        rows > 0 || unread_files == 0,
+        "no row is kept, but {unread_files} of the files could not be judged, so there may be a match"
     );
-    Ok(if has_failed { Outcome::Failure } else { Outcome::from_yes(kept > 0) })
+    Ok(if failed > 0 { Outcome::Failure } else { Outcome::from_yes(rows > 0) })
 }

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use anyhow::ensure;
 use indicatif::HumanBytes;
-use jet_engine::{EngineConfig, describe_machine, describe_model};
 use jet_models::{ModelSpec, Store};
+use jet_workflows::{EngineConfig, describe_machine, describe_model};
 use serde_json::{Value, json};
 
 use crate::flags::EngineFlags;

@@ -1,14 +1,113 @@
-//! `jet judge`.
+//! `jet judge` and `jet judge-multimodal`.
 
-use crate::judging::{self, JudgingFlags};
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use clap::builder::RangedU64ValueParser;
+use jet_formats::unless_dash;
+use jet_workflows::{Batching, JudgeOptions, OutputFormat, Review};
+
+use crate::flags::{
+    EngineFlags, ImageFlags, InputFlags, MODEL_RUN_FLAGS, OverwriteFlag, one_of, probability,
+};
+use crate::interrupt;
 use crate::outcome::Outcome;
+use crate::progress::{self, RowBar};
 
 #[derive(clap::Args)]
+#[group(id = "judging")]
 pub struct Args {
     #[command(flatten)]
-    judging: JudgingFlags,
+    input: InputFlags,
+
+    /// The JSONL that `jet judge` wrote for the same rows, to write again as a table or through a
+    /// profile; then no model is loaded
+    #[arg(long, value_name = "FILE", help_heading = "Input")]
+    #[arg(conflicts_with_all = MODEL_RUN_FLAGS, conflicts_with = "resume")]
+    answers: Option<PathBuf>,
+
+    #[command(flatten)]
+    output: OutputFlags,
+
+    #[command(flatten)]
+    engine: EngineFlags,
+
+    /// The most requests that are scored together; only those already waiting are taken
+    #[arg(long, value_name = "N", default_value_t = Batching::MAX_REQUESTS, help_heading = "Batching")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
+    batch_requests: usize,
+
+    /// Prepare no request while the model works, and so take a stream's requests one at a time
+    #[arg(long, help_heading = "Batching")]
+    no_preparation_pipeline: bool,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    judging::run(&args.judging, None)
+#[derive(clap::Args)]
+pub struct MultimodalArgs {
+    #[command(flatten)]
+    pub judging: Args,
+
+    #[command(flatten)]
+    pub images: ImageFlags,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+struct OutputFlags {
+    /// The file to write, or - for standard output
+    #[arg(long, short, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+
+    /// How answers are written; csv and tsv need --questions [default: by the file's extension, or
+    /// else jsonl]
+    #[arg(long, value_name = "FORMAT", value_parser = one_of::<OutputFormat>())]
+    output_format: Option<OutputFormat>,
+
+    /// Start csv or tsv output with the byte-order mark that Excel needs to read UTF-8 [default:
+    /// in a file, if the input has one]
+    #[arg(long)]
+    output_bom: bool,
+
+    /// Write a table with more about each answer, and a column `check` that marks the doubtful rows
+    #[arg(long)]
+    review: bool,
+
+    /// Under --review, mark the answers whose winner has a lower probability than this [default: for yes or
+    /// no, 0.75 with jet-2b and 0.95 with another model; otherwise three times the runner-up's]
+    #[arg(long, value_name = "P", value_parser = probability, requires = "review")]
+    review_below: Option<f64>,
+
+    /// Continue the output file that an interrupted run left, with the same input and settings
+    #[arg(long)]
+    resume: bool,
+
+    /// Write counts and times to this file as JSON when the run ends
+    #[arg(long, value_name = "FILE")]
+    stats: Option<PathBuf>,
+
+    #[command(flatten)]
+    overwrite: OverwriteFlag,
+}
+
+/// With `images`, the rows themselves may name images.
+pub fn run(args: Args, images: Option<ImageFlags>) -> anyhow::Result<Outcome> {
+    let Args { input, answers, output, engine, batch_requests, no_preparation_pipeline } = args;
+    let mut job = input.job(images.iter().fold(engine.config(), |config, it| it.apply(config)))?;
+    (job.multimodal, job.overwrite) = (images.is_some(), output.overwrite.overwrite);
+    let mut options = JudgeOptions::default();
+    (options.format, options.byte_order_mark) = (output.output_format, output.output_bom);
+    options.review = output.review.then_some(Review { below: output.review_below });
+    (options.resume, options.stats, options.answers) = (output.resume, output.stats, answers);
+    options.batch_requests = Some(batch_requests);
+    options.no_preparation_pipeline = no_preparation_pipeline;
+
+    // Answers that scroll past on the terminal, or an open prompt, must not be drawn over.
+    if unless_dash(&output.output).is_none() && io::stdout().is_terminal() {
+        job.monitor.around_write = |write| progress::suspend(write);
+    }
+    let _bar = (!input.is_typed()).then(|| RowBar::follow(&job.monitor)).transpose()?;
+    interrupt::watch(job.monitor.clone());
+    let summary = job.judge(&input.input, &output.output, &options)?;
+    progress::sum_up_trial(summary, &job);
+    Ok(Outcome::from_failures(summary.failed))
 }

@@ -7,7 +7,6 @@ mod eval;
 mod filter;
 mod inspect;
 mod judge;
-mod judge_multimodal;
 mod learn;
 mod models;
 mod pull;
@@ -41,14 +40,14 @@ pub enum Command {
     /// Print the rows or files that get a yes; exits with 1 if there is none, and 2 on any failure
     #[command(after_help = usage::FILTER)]
     Filter(filter::Args),
-    /// Print rows or files by falling weight of yes, or falling score; exits with 2 on any failure
+    /// Print rows or files by falling probability of yes, or falling score; exits with 2 on any failure
     #[command(after_help = usage::RANK)]
     Rank(rank::Args),
     /// Answer requests: one line in, one line out
     #[command(after_help = usage::JUDGE)]
     Judge(judge::Args),
     /// Answer requests that may have images
-    JudgeMultimodal(judge_multimodal::Args),
+    JudgeMultimodal(judge::MultimodalArgs),
     /// Answer requests over HTTP, at POST /v1/systemone
     #[cfg(feature = "serve")]
     Serve(serve::Args),
@@ -57,7 +56,7 @@ pub enum Command {
     /// Measure answers against the labels in the input
     #[command(after_help = usage::EVAL)]
     Eval(eval::Args),
-    /// Fit a profile that corrects a model's weights
+    /// Fit a profile that corrects a model's probabilities
     #[command(after_help = usage::CALIBRATE)]
     Calibrate(calibrate::Args),
     /// Learn your task from labelled rows, for more accurate and faster answers
@@ -79,8 +78,8 @@ impl Command {
             Self::Ask(args) => ask::run(args),
             Self::Filter(args) => filter::run(args),
             Self::Rank(args) => rank::run(args),
-            Self::Judge(args) => judge::run(args),
-            Self::JudgeMultimodal(args) => judge_multimodal::run(args),
+            Self::Judge(args) => judge::run(args, None),
+            Self::JudgeMultimodal(args) => judge::run(args.judging, Some(args.images)),
             #[cfg(feature = "serve")]
             Self::Serve(args) => serve::run(args),
             Self::Validate(args) => validate::run(args),
@@ -98,6 +97,7 @@ impl Command {
 #[cfg(all(test, feature = "serve"))]
 mod tests {
     use jet_core::{Mention, Setting};
+    use strum::VariantArray;
 
     use super::*;
     use crate::messages::as_flag;
@@ -124,7 +124,7 @@ mod tests {
             jet.get_subcommands().flat_map(|it| it.get_arguments()).flat_map(|it| it.get_long());
         let commands = jet.get_subcommands().map(|it| format!("`jet {}`", it.get_name()));
         let names: Vec<_> = flags.map(|flag| format!("--{flag}")).chain(commands).collect();
-        for &setting in Setting::ALL {
+        for &setting in Setting::VARIANTS {
             let name = as_flag(&Mention { setting, value: None });
             assert!(names.contains(&name), "{name}");
         }

@@ -4,8 +4,8 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use std::num::NonZeroU16;
 
 use anyhow::Context;
-use jet_engine::Engine;
 use jet_server::{Access, Ending, Options};
+use jet_workflows::Engine;
 
 use crate::flags::{EngineFlags, ImageFlags};
 use crate::messages::as_flag;
@@ -65,7 +65,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let options = Options {
         access,
         max_queue: args.max_queue,
-        image_limits: args.images.limits(),
+        image_limits: config.image_limits(),
         spelling: as_flag,
     };
     Ok(match jet_server::serve(listener, Engine::load(config)?, options)? {

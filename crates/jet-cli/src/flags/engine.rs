@@ -2,16 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
-use jet_engine::{Backend, EngineConfig, Execution, KvCacheType, Scoring, Thinking};
-use jet_formats::ReadOptions;
+use jet_workflows::{Backend, EngineConfig, Execution, KvCacheType, Scoring, Thinking};
 
 use super::one_of;
-use crate::profiles::{cannot_use, read_profile};
 use crate::progress::Downloads;
-
-/// The engine's default model reads text only.
-const DEFAULT_VISION_MODEL: &str = "smolvlm-256m";
 
 /// The flags that saved answers cannot follow.
 pub const MODEL_RUN_FLAGS: [&str; 7] =
@@ -70,8 +64,8 @@ struct ScoringFlags {
     debias: bool,
 
     /// A profile that `jet calibrate` or `jet learn` wrote
-    #[arg(long, visible_alias = "profile", value_name = "FILE")]
-    calibration: Option<PathBuf>,
+    #[arg(long, alias = "calibration", value_name = "FILE")]
+    profile: Option<PathBuf>,
 
     /// Judge a state of more than N tokens in overlapping windows, and add the place of the one
     /// that decided each answer, as x_span
@@ -87,7 +81,7 @@ struct ScoringFlags {
 #[command(next_help_heading = "Thinking")]
 struct ThinkingFlags {
     /// Whether the model reasons before it is scored; auto does so if the model can, and unsure only
-    /// where the direct answer is doubtful [default: the profile's, or disabled]
+    /// where the first answer is doubtful [default: the profile's, or disabled]
     #[arg(long, value_name = "MODE", value_parser = one_of::<Thinking>())]
     thinking: Option<Thinking>,
 
@@ -95,7 +89,7 @@ struct ThinkingFlags {
     #[arg(long, value_name = "N", default_value_t = EngineConfig::auto().thinking_tokens)]
     thinking_tokens: usize,
 
-    /// Under --thinking unsure, think where the direct answer's confidence is below this [default:
+    /// Under --thinking unsure, think where the first answer's confidence is below this [default:
     /// 0.5 with jet-2b; with another model 0.95 for yes or no, otherwise 0.3]
     #[arg(long, value_name = "C")]
     thinking_below: Option<f64>,
@@ -187,7 +181,7 @@ impl EngineFlags {
         config.mmproj_path = model.mmproj_path.clone();
         config.scoring = scoring.scoring;
         config.template = scoring.template.clone();
-        config.calibration = scoring.calibration.clone();
+        config.calibration = scoring.profile.clone();
         config.windows = scoring.windows;
         config.thinking_below = thinking.thinking_below;
         config.gpu_layers = device.gpu_layers;
@@ -199,48 +193,8 @@ impl EngineFlags {
         config
     }
 
-    /// The settings for a run that reads images.
-    pub fn vision_config(&self) -> EngineConfig {
-        self.config().vision(true).default_model(DEFAULT_VISION_MODEL)
-    }
-
-    /// The settings for so many texts and images. A few images among texts, as a project's logo is,
-    /// do not choose the model. See also `load_engine`.
-    pub fn config_for(&self, (texts, images): (usize, usize)) -> EngineConfig {
-        if images > texts { self.vision_config() } else { self.config().vision(images > 0) }
-    }
-
-    /// Has an input be read as the engine and its profile need. It refuses a profile that could answer
-    /// no row.
-    pub fn prepare_reading(&self, options: &mut ReadOptions) -> anyhow::Result<()> {
-        options.has_windows = self.has_windows();
-        // A pipe can be read only once, and the engine says what is wrong with any other path.
-        let Some(path) = self.scoring.calibration.as_deref().filter(|path| path.is_file()) else {
-            return Ok(());
-        };
-        let profile = read_profile(path)?;
-        let mut questions = options.questions.iter().flat_map(|questions| questions.values());
-        questions
-            .try_for_each(|it| profile.check_question(it))
-            .with_context(|| cannot_use(path))?;
-        options.profile_columns = profile.columns().cloned();
-        Ok(())
-    }
-
-    pub fn has_windows(&self) -> bool {
-        self.scoring.windows.is_some()
-    }
-
     /// Whether the user chose a model, or left it to the default.
     pub fn names_model(&self) -> bool {
         self.model.model.is_some() || self.model.model_path.is_some()
-    }
-
-    /// What no output may overwrite. Names that are no files do no harm here.
-    pub fn files_read(&self) -> Vec<PathBuf> {
-        let Self { model, scoring, .. } = self;
-        let names = [&model.model, &scoring.template].into_iter().flatten().map(PathBuf::from);
-        let paths = [&model.model_path, &model.mmproj_path, &scoring.calibration];
-        paths.into_iter().flatten().cloned().chain(names).collect()
     }
 }

@@ -1,7 +1,6 @@
 //! The limits on images.
 
-use jet_core::ImageLimits;
-use jet_engine::EngineConfig;
+use jet_workflows::EngineConfig;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Images")]
@@ -25,11 +24,6 @@ pub struct ImageFlags {
 }
 
 impl ImageFlags {
-    /// Those that are checked before an image is read.
-    pub fn limits(&self) -> ImageLimits {
-        ImageLimits { max_images: self.max_images, max_bytes: self.max_image_bytes }
-    }
-
     pub fn apply(&self, config: EngineConfig) -> EngineConfig {
         let mut config = config
             .max_images(self.max_images)

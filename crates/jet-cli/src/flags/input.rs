@@ -1,11 +1,11 @@
 //! The flags that say what to read.
 
-use std::fs::File;
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
-use jet_formats::{Input, InputFormat, Questions, ReadOptions, unless_dash};
+use anyhow::ensure;
+use jet_formats::unless_dash;
+use jet_workflows::{EngineConfig, Job};
 
 use super::reading::ReadingFlags;
 
@@ -21,49 +21,28 @@ pub struct InputFlags {
     questions: Option<PathBuf>,
 
     #[command(flatten)]
-    pub reading: ReadingFlags,
+    reading: ReadingFlags,
 }
 
 impl InputFlags {
     /// Whether a person is typing the rows.
     pub fn is_typed(&self) -> bool {
-        self.path().is_none() && io::stdin().is_terminal()
+        unless_dash(&self.input).is_none() && io::stdin().is_terminal()
     }
 
-    /// The input file, unless it is standard input.
-    fn path(&self) -> Option<&Path> {
-        unless_dash(&self.input)
-    }
-
-    /// What no output may overwrite. Standard input is `-`. Of a folder, that is only its rows.
-    pub fn files_read(&self) -> Vec<PathBuf> {
-        let inputs = jet_formats::files_of(&self.input);
-        inputs.into_iter().chain(self.questions.clone()).collect()
-    }
-
-    /// Opens `path` as these flags say, and as `adjust` does.
-    pub fn open_with(
-        &self,
-        path: &Path,
-        adjust: impl FnOnce(&mut ReadOptions) -> anyhow::Result<()>,
-    ) -> anyhow::Result<Input> {
-        let questions = self.questions.as_deref().map(read_questions).transpose()?;
-        let mut options = self.reading.options(path, questions, InputFormat::Jsonl)?;
-        options.limit = options.limit.filter(|_| path == self.input);
-        adjust(&mut options)?;
-        if path == self.input && self.is_typed() {
+    pub fn job(&self, engine: EngineConfig) -> anyhow::Result<Job> {
+        let mut job = self.reading.job(engine);
+        if let Some(path) = &self.questions {
+            let name = path.to_string_lossy();
+            ensure!(
+                path.exists() || !name.ends_with('?'),
+                "--questions takes a JSON file; to ask one question as it stands: jet filter {name:?} FILE"
+            );
+            job = job.read_questions(path)?;
+        }
+        if self.is_typed() {
             tracing::info!("Reading from the terminal; --input FILE reads a file");
         }
-        Ok(Input::open(unless_dash(path), options)?)
+        Ok(job)
     }
-}
-
-fn read_questions(path: &Path) -> anyhow::Result<Questions> {
-    let name = path.to_string_lossy();
-    ensure!(
-        path.exists() || !name.ends_with('?'),
-        "--questions takes a JSON file; to ask one question as it stands: jet filter {name:?} FILE"
-    );
-    let questions = File::open(path).and_then(jet_formats::read_questions);
-    questions.with_context(|| format!("cannot use --questions {name}"))
 }

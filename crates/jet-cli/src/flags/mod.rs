@@ -1,24 +1,25 @@
-//! Groups of flags that several commands share.
+//! Flags that several commands share.
 
-mod choices;
 mod engine;
 mod images;
 mod input;
 mod labelled;
 mod open_question;
-mod output;
-mod overwrite;
 mod question;
 mod reading;
-mod weight;
+mod values;
 
-use choices::one_of;
 pub use engine::{EngineFlags, MODEL_RUN_FLAGS};
 pub use images::ImageFlags;
 pub use input::InputFlags;
-pub use labelled::{LabelledFlags, how_to_label, read_example};
-pub use output::OutputFlags;
-pub use overwrite::OverwriteFlag;
+pub use labelled::{AnswersFlag, LabelledFlags};
 pub use question::QuestionFlags;
-pub use reading::{QUESTION_ID, ReadingFlags};
-pub use weight::weight;
+pub use reading::ReadingFlags;
+pub use values::{one_of, probability};
+
+#[derive(clap::Args)]
+pub struct OverwriteFlag {
+    /// Replace a file even if it is not Jet's own finished and unchanged output of the same kind
+    #[arg(long, help_heading = "Output")]
+    pub overwrite: bool,
+}

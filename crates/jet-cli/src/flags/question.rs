@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::{bail, ensure};
-use jet_core::{Question, Request, wire};
+use jet_formats::unless_dash;
+use jet_workflows::Question;
 use serde_json::Value;
 
 use super::open_question::is_open;
@@ -53,7 +54,7 @@ impl QuestionFlags {
             let levels = described(&self.levels, &[], 1, "--levels low,medium,high")?;
             if let [(only, _)] = &levels[..] {
                 tracing::warn!(
-                    "{only:?} is the only level, so it gets the whole weight; several have commas \
+                    "{only:?} is the only level, so its probability is always 1; several have commas \
                      between them: --levels low,medium,high"
                 );
             }
@@ -72,20 +73,20 @@ impl QuestionFlags {
             );
             Question::noul(text)
         };
-        wire::validate(&Request::new("").question("question", question.clone()))?;
         Ok(question)
     }
 
-    /// What else a word that names no file may have been meant as.
-    pub fn hint_for_missing_file(&self, command: &str) -> String {
-        let is_one_word = !self.text.trim().contains(char::is_whitespace);
-        if !self.levels.is_empty() || !self.options.is_empty() || !self.tags.is_empty() {
+    /// Of a word that names no file, says what else it may have been meant as, and then the `remedy`.
+    pub fn check_exists(&self, path: &Path, command: &str, remedy: &str) -> anyhow::Result<()> {
+        let Some(Err(cause)) = unless_dash(path).map(Path::metadata) else { return Ok(()) };
+        let hint = if !self.levels.is_empty() || !self.options.is_empty() || !self.tags.is_empty() {
             "; a list has commas and no spaces, as in a,b,c".into()
-        } else if is_one_word {
+        } else if !self.text.trim().contains(char::is_whitespace) {
             format!("; a question goes in quotes: jet {command} \"Is this spam?\" FILE")
         } else {
             String::new()
-        }
+        };
+        bail!("cannot read {}: {cause}{hint}{remedy}", path.display())
     }
 }
 

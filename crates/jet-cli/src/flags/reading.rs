@@ -1,27 +1,18 @@
 //! The flags that say how an input is read.
 
-use std::path::Path;
-
-use anyhow::ensure;
-use jet_core::Question;
-use jet_core::wire::Mode;
-use jet_formats::{
-    Columns, Delimiter, Encoding, Header, InputFormat, LabelColumn, Questions, Quotes, ReadOptions,
+use jet_workflows::{
+    Delimiter, Encoding, EngineConfig, Header, InputFormat, Job, LabelColumn, Monitor, Quotes,
 };
 
-use super::engine::EngineFlags;
 use super::one_of;
-use crate::messages;
+use crate::messages::as_flag;
 
-/// The id of a question that is given as an argument.
-pub const QUESTION_ID: &str = "answer";
-
-#[derive(clap::Args, Default, PartialEq)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct ReadingFlags {
     /// Read only the first N rows, for a quick trial
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    pub limit: Option<u64>,
+    limit: Option<u64>,
 
     /// How the input is divided into rows [default: by its extension, or else jsonl; lines for
     /// filter and rank]
@@ -69,75 +60,24 @@ pub struct ReadingFlags {
 }
 
 impl ReadingFlags {
-    pub fn names_label_columns(&self) -> bool {
-        !self.label_column.is_empty()
-    }
-
-    pub fn names_images(&self) -> bool {
-        !self.image_column.is_empty()
-    }
-
-    /// For the commands of the shell. No column has a job there but by a flag, or as the id.
-    pub fn for_question(
-        &self,
-        input: &Path,
-        question: &Question,
-        engine: &EngineFlags,
-    ) -> anyhow::Result<ReadOptions> {
-        let questions = Questions::from([(QUESTION_ID.to_owned(), question.clone())]);
-        let mode = if self.names_images() { Mode::Multimodal } else { Mode::Text };
-        let options = self.options(input, Some(questions), InputFormat::Lines)?;
-        let mut options = ReadOptions { mode, infers_labels: false, ..options };
-        engine.prepare_reading(&mut options)?;
-        Ok(options)
-    }
-
-    /// Whether any flag means that the input is divided into rows.
-    pub fn speaks_of_rows(&self) -> bool {
-        *self != Self { limit: self.limit, input_encoding: self.input_encoding, ..Self::default() }
-    }
-
-    /// For text. `usual` is the format of an input whose name tells none.
-    pub fn options(
-        &self,
-        input: &Path,
-        questions: Option<Questions>,
-        usual: InputFormat,
-    ) -> anyhow::Result<ReadOptions> {
-        ensure!(
-            !input.is_dir() || !self.speaks_of_rows(),
-            "each file of the folder {} is one row, so it has no format and no columns",
-            input.display()
-        );
-        // Requests are often kept in a .txt file, and plain lines mean nothing without questions.
-        let by_extension = InputFormat::of_path(input)
-            .filter(|&format| questions.is_some() || format != InputFormat::Lines);
-        let implied = match by_extension {
-            None | Some(InputFormat::Lines) if self.delimiter.is_some() => Some(InputFormat::Csv),
-            format => format,
+    /// A job that reads as these flags say, and logs in the command's words.
+    pub fn job(&self, engine: EngineConfig) -> Job {
+        let mut job = Job::new(engine);
+        (job.format, job.encoding, job.limit) =
+            (self.input_format, self.input_encoding, self.limit);
+        (job.delimiter, job.quotes) = (self.delimiter, self.quotes);
+        job.columns.state = self.state_columns.clone();
+        job.columns.labels = self.label_column.clone();
+        job.columns.id = self.id_column.clone();
+        job.columns.images = self.image_column.clone();
+        job.header = match self.header_line {
+            Some(line) => Header::OnLine(line),
+            None if self.no_header => Header::Absent,
+            None => Header::Detect,
         };
-        Ok(ReadOptions {
-            format: self.input_format.or(implied).unwrap_or(usual),
-            limit: self.limit,
-            delimiter: self.delimiter,
-            quotes: self.quotes,
-            questions,
-            columns: Columns {
-                state: self.state_columns.clone(),
-                labels: self.label_column.clone(),
-                id: self.id_column.clone(),
-                images: self.image_column.clone(),
-                corrected: false,
-            },
-            header: match self.header_line {
-                Some(line) => Header::OnLine(line),
-                None if self.no_header => Header::Absent,
-                None => Header::Detect,
-            },
-            encoding: self.input_encoding,
-            notify: messages::log,
-            ..ReadOptions::requests(Mode::Text)
-        })
+        job.monitor = Monitor::new(|notice| notice.log(as_flag));
+        job.monitor.spelling = as_flag;
+        job
     }
 }
 

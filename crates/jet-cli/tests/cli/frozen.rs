@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::fixtures::{Folder, assert_close, judge, repository};
 use crate::reference::help;
-use crate::support::{assert_contains, jet, jet_with_model, json_lines};
+use crate::support::{Run, assert_contains, jet, jet_with_model, json_lines};
 
 fn frozen(name: &str) -> String {
     std::fs::read_to_string(repository().join("tests/frozen").join(name)).unwrap()
@@ -26,7 +26,12 @@ fn every_released_command_and_flag_still_exists() {
             .flat_map(|line| line.split_whitespace().take_while(|word| word.starts_with('-')));
         let names: Vec<_> = names.map(|name| name.trim_end_matches(',')).collect();
         for flag in flags.split_whitespace() {
-            assert!(names.contains(&flag), "`jet {command} {flag}` is gone");
+            // The help shows one spelling of each flag. Another is known if it asks for its value.
+            let asks_for_value = || {
+                let run = Run::expect(jet().args([command, flag]), 2);
+                run.stderr.contains("a value is required")
+            };
+            assert!(names.contains(&flag) || asks_for_value(), "`jet {command} {flag}` is gone");
         }
     }
 }
@@ -207,7 +212,7 @@ fn a_released_cache_profile_report_and_statistics_are_jets_own() {
         let mut damaged = sound.clone();
         damaged[range].fill(byte);
         folder.write("states", damaged);
-        assert_contains(&learn(), "direct answers of 1 rows");
+        assert_contains(&learn(), "zero-shot answers of 1 rows");
     }
 }
 

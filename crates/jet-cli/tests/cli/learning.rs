@@ -229,7 +229,7 @@ fn a_cache_spares_the_rows_that_it_holds_and_no_file_is_lost_to_a_wrong_flag() {
         ("--cache notes", "not a cache"),
         ("--report rows.jsonl", "--report"),
         ("--answers rows.jsonl", "--teacher"),
-        ("--profile other.json", "leave out --calibration"),
+        ("--profile other.json", "leave out --profile"),
     ] {
         let run = on_llama(&folder, &format!("learn -i rows.jsonl -o profile.json {flags}"), 2);
         assert_contains(&run.stderr, cause);
@@ -243,7 +243,7 @@ fn a_cache_spares_the_rows_that_it_holds_and_no_file_is_lost_to_a_wrong_flag() {
     let (first, second) = (learn(), learn());
     assert!(first.stdout == second.stdout && !second.stderr.contains("Reading the"));
     folder.write("rows.jsonl", requests(0..34));
-    assert_contains(&learn().stderr, "direct answers of 4 rows");
+    assert_contains(&learn().stderr, "zero-shot answers of 4 rows");
     folder.write("twice.jsonl", requests(30..40).repeat(2));
     let said = on_llama(&folder, "learn -i rows.jsonl --cache states --test twice.jsonl", 0).stderr;
     assert!(

@@ -2,11 +2,10 @@
 
 use serde_json::Value;
 
-use crate::hidden::Observation;
 use crate::prompt::Task;
 use crate::{
-    Answer, Explanation, Provenance, Question, Response, ScoredCandidate, Scoring, Thought, Usage,
-    scoring,
+    Explanation, Provenance, Question, Response, ScoredCandidate, Scoring, Thought, Usage, scoring,
+    tags,
 };
 
 /// What scoring one task found.
@@ -71,50 +70,24 @@ impl ResponseBuilder {
         let split = counts_images.then_some(0);
         let usage =
             Usage { text_input_tokens: split, image_input_tokens: split, ..Usage::default() };
-        let (answers, observations) = Default::default();
-        Self(Response {
-            request_id,
-            model,
-            answers,
-            usage,
-            span_field: None,
-            explain: None,
-            observations,
-        })
+        let answers = Default::default();
+        Self(Response { request_id, model, answers, usage, span_field: None, explain: None })
     }
 
-    /// Adds what learning needs of the next question.
-    pub fn observe(&mut self, observation: Observation) {
-        self.0.observations.push(observation);
-    }
-
-    /// Adds the answer that has these weights.
-    pub fn answer(
+    /// Adds the answer with these probabilities. `asked` is what the model read for it, each with the
+    /// position of the tag that it asked about.
+    pub fn answer<'a>(
         &mut self,
         (id, question): (&String, &Question),
-        task: &Task,
-        outcome: Outcome,
-        weights: &[f64],
+        asked: impl Iterator<Item = (Option<usize>, &'a Task, Outcome)>,
+        probabilities: &[f64],
     ) {
-        self.count(task, &outcome);
-        let explanation = outcome.explain(task, question);
-        self.0.answers.insert(id.clone(), scoring::answer(question, weights, explanation));
-    }
-
-    /// The same for tags. An outcome with no tag's position is that of their hidden states.
-    pub fn answer_tags<'a>(
-        &mut self,
-        (id, question): (&String, &Question),
-        outcomes: impl Iterator<Item = (Option<usize>, &'a Task, Outcome)>,
-        weights: &[f64],
-    ) {
-        let mut answer = scoring::answer(question, weights, None);
-        let Answer::Tags { explain, .. } = &mut answer else { return };
-        let (keys, yes_or_no) = (question.keys(), Question::noul(Value::Null));
-        for (tag, task, outcome) in outcomes {
+        let (mut answer, of_tag) =
+            (scoring::answer(question, probabilities, None), Question::noul(Value::Null));
+        for (tag, task, outcome) in asked {
             self.count(task, &outcome);
-            if let Some((tag, explanation)) = tag.zip(outcome.explain(task, &yes_or_no)) {
-                explain.get_or_insert_default().insert(keys[tag].clone(), explanation);
+            if let Some(explanation) = outcome.explain(task, tag.map_or(question, |_| &of_tag)) {
+                tags::explain(&mut answer, tag, explanation);
             }
         }
         self.0.answers.insert(id.clone(), answer);

@@ -3,6 +3,7 @@
 use super::{Head, Profile, invalid};
 use crate::{Conditions, Error, Question, Request, failure};
 
+#[doc(hidden)]
 impl Profile {
     /// Refuses any model file but the one that the profile was fitted on.
     pub fn check_model(&self, sha256: &str) -> Result<(), Error> {

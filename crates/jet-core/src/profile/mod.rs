@@ -14,6 +14,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::hash::sha256_hex;
 use crate::{Conditions, Error, ErrorCode, Provenance, Question, QuestionKind, Scoring, Templates};
 pub use columns::StateColumns;
 pub use fingerprint::Scope;
@@ -28,9 +29,20 @@ const MIN_TEMPERATURE: f64 = 1e-6;
 /// The largest temperature, and the largest size of an offset.
 const MAX_NUMBER: f64 = 1e6;
 
-/// Adjustments to the scores of one model, under the templates and scoring rule that it carries.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Profile(Stored);
+/// What calibrating or learning has fitted for one model, with the templates and the scoring rule that
+/// it holds under.
+#[derive(Debug, Clone, Serialize)]
+#[serde(transparent)]
+pub struct Profile(Stored, #[serde(skip)] Option<TextHash>);
+
+/// The SHA-256 of the text that a profile was read from.
+type TextHash = String;
+
+impl PartialEq for Profile {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
 
 /// Apart from `Profile` so that nothing can deserialise one without its checks.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -78,43 +90,9 @@ pub struct Entry {
 }
 
 impl Profile {
-    /// A profile that changes no score yet.
-    pub fn new(model: &str, provenance: &Provenance) -> Self {
-        Self(Stored {
-            format: FORMAT.to_owned(),
-            version: VERSION,
-            model: model.to_owned(),
-            model_sha256: provenance.model_sha256.clone(),
-            scoring: provenance.scoring_setting(),
-            debias: provenance.debias,
-            conditions: provenance.conditions.clone(),
-            columns: None,
-            rows: None,
-            temperatures: BTreeMap::new(),
-            questions: IndexMap::new(),
-            pools: IndexMap::new(),
-            templates: provenance.templates.clone(),
-            hidden_templates: None,
-            image_max_tokens: None,
-            heads: IndexMap::new(),
-        })
-    }
-
-    /// The same profile, ready to hold heads.
-    #[must_use]
-    pub fn learned(self) -> Self {
-        let hidden_templates = Some(self.0.templates.for_hidden_states());
-        Self(Stored { hidden_templates, ..self.0 })
-    }
-
-    /// Records how many rows it was fitted on, and what the model saw of them if they had columns.
-    pub fn set_rows(&mut self, rows: u64, columns: Option<StateColumns>) {
-        (self.0.rows, self.0.columns) = (Some(rows), columns);
-    }
-
     /// Reads and checks a profile file.
-    pub fn from_json(json: &str) -> Result<Self, Error> {
-        let json = json.trim_start_matches('\u{feff}');
+    pub fn from_json(text: &str) -> Result<Self, Error> {
+        let json = text.trim_start_matches('\u{feff}');
         let not_a_profile =
             |why| invalid(format!("not a calibration profile ({why}); `jet calibrate` writes one"));
         // The version comes first: a later format need not have this one's fields.
@@ -139,7 +117,56 @@ impl Profile {
         if !stored.heads.is_empty() && stored.hidden_templates.is_none() {
             return Err(not_a_profile("it has heads, but no hidden_templates".into()));
         }
-        Ok(Self(stored))
+        Ok(Self(stored, Some(sha256_hex(text))))
+    }
+
+    /// The text of its file.
+    pub fn to_json(&self) -> String {
+        format!("{:#}\n", serde_json::json!(self))
+    }
+}
+
+/// How Jet's own crates build and apply profiles.
+#[doc(hidden)]
+impl Profile {
+    /// What stands for it in a fingerprint: the hash of its file, be that written yet or not.
+    pub fn sha256(&self) -> String {
+        self.1.clone().unwrap_or_else(|| sha256_hex(self.to_json()))
+    }
+
+    /// A profile that changes no score yet.
+    pub fn new(model: &str, provenance: &Provenance) -> Self {
+        let stored = Stored {
+            format: FORMAT.to_owned(),
+            version: VERSION,
+            model: model.to_owned(),
+            model_sha256: provenance.model_sha256.clone(),
+            scoring: provenance.scoring_setting(),
+            debias: provenance.debias,
+            conditions: provenance.conditions.clone(),
+            columns: None,
+            rows: None,
+            temperatures: BTreeMap::new(),
+            questions: IndexMap::new(),
+            pools: IndexMap::new(),
+            templates: provenance.templates.clone(),
+            hidden_templates: None,
+            image_max_tokens: None,
+            heads: IndexMap::new(),
+        };
+        Self(stored, None)
+    }
+
+    /// The same profile, ready to hold heads.
+    #[must_use]
+    pub fn learned(self) -> Self {
+        let hidden_templates = Some(self.0.templates.for_hidden_states());
+        Self(Stored { hidden_templates, ..self.0 }, None)
+    }
+
+    /// Records how many rows it was fitted on, and what the model saw of them if they had columns.
+    pub fn set_rows(&mut self, rows: u64, columns: Option<StateColumns>) {
+        (self.0.rows, self.0.columns) = (Some(rows), columns);
     }
 
     /// Sets the temperature for questions of `kind` that have no entry.

@@ -14,6 +14,7 @@ use super::work::Work;
 use super::{Batching, Worker};
 use crate::document::Document;
 use crate::prepare::Preparer;
+use crate::respond::Output;
 
 /// Sends requests to an engine. Each call that submits gives exactly one item of [`Responses`],
 /// unless the channel is cancelled first. Dropping it says that no more will come. It does not keep
@@ -27,8 +28,9 @@ pub struct Submitter {
 ///
 /// The iterator blocks, and ends once the submitter is dropped and all is answered, or the channel
 /// is cancelled. Dropping it cancels the channel. It keeps the model loaded.
-pub struct Responses {
+pub struct Responses<T = Response> {
     channel: Canceller,
+    part: fn(Output) -> T,
     _worker: Arc<Worker>,
 }
 
@@ -39,14 +41,20 @@ pub struct Canceller {
     id: ChannelId,
 }
 
-pub(crate) fn open(worker: Arc<Worker>, batching: Batching) -> (Submitter, Responses) {
+/// `part` takes what the caller wants of each request's output.
+pub(crate) fn open<T>(
+    worker: Arc<Worker>,
+    batching: Batching,
+    observing: Option<Observing>,
+    part: fn(Output) -> T,
+) -> (Submitter, Responses<T>) {
     let mut state = worker.shared.lock();
     let id = state.queue.open(batching);
     state.outboxes.insert(id, Outbox::default());
     drop(state);
     let channel = Canceller { shared: worker.shared.clone(), id };
-    let submitter = Submitter { channel: channel.clone(), observing: None };
-    (submitter, Responses { channel, _worker: worker })
+    let submitter = Submitter { channel: channel.clone(), observing };
+    (submitter, Responses { channel, part, _worker: worker })
 }
 
 impl Submitter {
@@ -73,13 +81,6 @@ impl Submitter {
         if let Some(work) = self.channel.shared.with_preparer(begin) {
             self.push(work);
         }
-    }
-
-    /// Has the responses to later requests hold observations in place of answers. The engine must
-    /// explain, so that no candidate is pruned, and have no profile and no windows.
-    #[doc(hidden)]
-    pub fn observe(&mut self, observing: Observing) {
-        self.observing = Some(observing);
     }
 
     /// Gives an error its place among the responses, for an input that could not become a request.
@@ -122,9 +123,9 @@ impl Drop for Submitter {
     }
 }
 
-impl Responses {
+impl<T> Responses<T> {
     /// The iterator's `next`, for async code on any runtime.
-    pub async fn next_async(&mut self) -> Option<Result<Response, Error>> {
+    pub async fn next_async(&mut self) -> Option<Result<T, Error>> {
         let Canceller { shared, id } = &self.channel;
         let next = poll_fn(|context| {
             let mut state = shared.lock();
@@ -132,7 +133,7 @@ impl Responses {
             state.outboxes.entry(*id).and_modify(|outbox| outbox.waker = waker);
             take(&mut state, *id).map_or(Poll::Pending, Poll::Ready)
         });
-        next.await.inspect(|_| shared.notify())
+        next.await.inspect(|_| shared.notify()).map(|output| output.map(self.part))
     }
 
     /// A handle that cancels this channel while another thread waits on it.
@@ -141,17 +142,19 @@ impl Responses {
     }
 }
 
-impl Iterator for Responses {
-    type Item = Result<Response, Error>;
+impl<T> Iterator for Responses<T> {
+    type Item = Result<T, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
         let Canceller { shared, id } = &self.channel;
-        shared.wait_for(|state| take(state, *id)).inspect(|_| shared.notify())
+        let output = shared.wait_for(|state| take(state, *id))?;
+        shared.notify();
+        Some(output.map(self.part))
     }
 }
 
 /// The next response or the end, unless the caller has to wait.
-fn take(state: &mut State, id: ChannelId) -> Option<Option<Result<Response, Error>>> {
+fn take(state: &mut State, id: ChannelId) -> Option<Option<Result<Output, Error>>> {
     let State { queue, outboxes, .. } = state;
     let Outbox { responses, is_complete, .. } = outboxes.get_mut(&id)?;
     let response = responses.pop_front().inspect(|_| queue.count_taken(id));
@@ -159,7 +162,7 @@ fn take(state: &mut State, id: ChannelId) -> Option<Option<Result<Response, Erro
     (response.is_some() || has_ended).then_some(response)
 }
 
-impl Drop for Responses {
+impl<T> Drop for Responses<T> {
     fn drop(&mut self) {
         self.channel.cancel();
         self.channel.shared.lock().outboxes.remove(&self.channel.id);

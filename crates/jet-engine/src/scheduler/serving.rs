@@ -76,9 +76,9 @@ impl Serving<'_> {
             }
         }
         let unfinished = batch.split_off(batch.iter().take_while(|it| it.is_finished()).count());
-        let responses: Vec<_> = batch.into_iter().filter_map(Work::into_response).collect();
+        let responses: Vec<_> = batch.into_iter().filter_map(Work::into_output).collect();
         self.shared.change(id, |state| {
-            responses.iter().flatten().for_each(|response| state.totals.add_response(response));
+            responses.iter().flatten().for_each(|output| state.totals.add_output(output));
             // After a cancellation these may hold errors that only it caused.
             if let Some(outbox) = state.outboxes.get_mut(&id).filter(|_| state.queue.is_open(id)) {
                 outbox.responses.extend(responses);

@@ -4,11 +4,12 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, RwLock};
 use std::task::Waker;
 
-use jet_core::{Error, Response};
+use jet_core::Error;
 
 use super::queue::{ChannelId, Queue};
 use super::work::Work;
 use crate::prepare::Preparer;
+use crate::respond::Output;
 use crate::stats::Totals;
 
 pub(super) struct Shared {
@@ -31,7 +32,7 @@ pub(super) struct State {
 /// A channel's responses that have not been taken.
 #[derive(Default)]
 pub(super) struct Outbox {
-    pub responses: VecDeque<Result<Response, Error>>,
+    pub responses: VecDeque<Result<Output, Error>>,
     pub bytes_read_in_windows: u64,
     /// Whether the submitter is gone.
     pub is_complete: bool,

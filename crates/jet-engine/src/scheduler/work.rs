@@ -1,18 +1,19 @@
 //! A request from its submission to its response.
 
+use jet_core::Error;
 use jet_core::judge::{Outcome, ShouldStop};
-use jet_core::{Error, Response};
 
 use super::queue::Item;
 use crate::document::Document;
 use crate::prepare::{Part, Prepared};
+use crate::respond::Output;
 use crate::scorer::Scorer;
 use crate::size::{BATCH_TOKENS, Size};
 
 pub(super) enum Work {
     Open(Box<Open>),
     /// A request that is over still holds its place in its channel's order.
-    Finished(Result<Box<Response>, Error>),
+    Finished(Result<Box<Output>, Error>),
 }
 
 pub(super) struct Open {
@@ -58,7 +59,7 @@ impl Work {
     /// each question in order. Returns how many bytes further into its document that took it.
     pub fn conclude(
         &mut self,
-        respond: impl FnOnce(&Prepared, Vec<Outcome>) -> Response,
+        respond: impl FnOnce(&Prepared, Vec<Outcome>) -> Output,
     ) -> Result<usize, Error> {
         let Self::Open(open) = self else { return Ok(0) };
         if open.parts_done < open.prepared.parts.len() {
@@ -66,23 +67,23 @@ impl Work {
         }
         open.outcomes.sort_by_key(|(question, _)| *question);
         let outcomes = open.outcomes.drain(..).map(|(_, outcome)| outcome).collect();
-        let mut response = respond(&open.prepared, outcomes);
+        let mut output = respond(&open.prepared, outcomes);
         if let Some(document) = &mut open.document {
             let before = document.bytes_read();
-            let Some(whole) = document.absorb(response) else {
+            let Some(whole) = document.absorb(output.response) else {
                 (open.prepared, open.parts_done) = (document.prepare(&|| false)?, 0);
                 return Ok(document.bytes_read() - before);
             };
-            response = whole;
+            output.response = whole;
         }
-        *self = Self::Finished(Ok(Box::new(response)));
+        *self = Self::Finished(Ok(Box::new(output)));
         Ok(0)
     }
 
     /// None unless it is finished.
-    pub fn into_response(self) -> Option<Result<Response, Error>> {
+    pub fn into_output(self) -> Option<Result<Output, Error>> {
         let Self::Finished(result) = self else { return None };
-        Some(result.map(|response| *response))
+        Some(result.map(|output| *output))
     }
 
     fn next_part(&self) -> Option<(&Prepared, &Part)> {

@@ -15,7 +15,6 @@
 //!
 //! Steps 3 and 4 see a task's rows as a `TrainingSet`.
 
-mod cache;
 mod comparison;
 mod dataset;
 mod features;
@@ -31,7 +30,6 @@ mod selection;
 mod stacking;
 mod training_set;
 
-pub use cache::Cache;
 pub use dataset::Dataset;
 pub use features::{FeatureRequest, FeatureStore, Key, PendingRow};
 pub use plan::{LearnOptions, TrainingPlan};

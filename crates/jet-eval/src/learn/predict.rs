@@ -10,10 +10,7 @@ use super::{Dataset, FeatureRequest, FeatureStore};
 use crate::answers::Checked;
 use crate::case::Case;
 use crate::run::Decision;
-use crate::{Evaluation, Run};
-
-/// `jet eval`'s default.
-const ERROR_RATE: f64 = 0.05;
+use crate::{ERROR_RATE, Evaluation, Run};
 
 impl Dataset {
     /// What the profile reads of the labelled cases.

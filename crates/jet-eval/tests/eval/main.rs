@@ -1,6 +1,5 @@
 //! Metrics and fitting on simulated runs. The commands are tested in `jet-cli`.
 
-mod cache;
 mod fitting;
 mod frozen;
 mod learning;

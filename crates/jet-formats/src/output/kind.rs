@@ -136,7 +136,7 @@ impl std::fmt::Display for FileKind {
     }
 }
 
-pub(super) fn holds_something(path: &Path) -> bool {
+pub(crate) fn holds_something(path: &Path) -> bool {
     path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
 }
 

@@ -15,6 +15,7 @@ pub(crate) use draft::replace;
 pub use encoder::RowEncoder;
 pub use file::OutputFile;
 pub use format::{OutputFormat, WriteOptions};
+pub(crate) use kind::holds_something;
 pub use kind::{FileKind, Replacing};
 pub use outputs::Outputs;
 pub use review::Review;

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use jet_core::{Phrase, Setting, phrase};
+use jet_core::{Setting, phrase};
 use same_file::Handle;
 
 use super::atomic::AtomicFile;
@@ -37,19 +37,20 @@ impl Outputs {
         path: &Path,
         kind: FileKind,
     ) -> io::Result<OutputFile> {
-        self.claim(path, kind).during(|| cannot_use(setting, path))
+        self.claim(path, kind).during(|| setting.cannot_use(path))
     }
 
-    /// For a file that appears whole or not at all.
+    /// For a file that appears whole or not at all, if it is asked for.
     pub fn atomic(
         &mut self,
         setting: Setting,
-        path: &Path,
+        path: &Option<PathBuf>,
         kind: FileKind,
-    ) -> io::Result<AtomicFile> {
-        let replacing = self.replacing;
-        let claimed = self.claim(path, kind).and_then(|it| AtomicFile::new(it, kind, replacing));
-        claimed.during(|| cannot_use(setting, path))
+    ) -> io::Result<Option<AtomicFile>> {
+        let Some(path) = path else { return Ok(None) };
+        let claimed =
+            self.claim(path, kind).and_then(|it| AtomicFile::new(it, kind, self.replacing));
+        claimed.map(Some).during(|| setting.cannot_use(path))
     }
 
     /// For a regular file that runs add to. Whatever else `overwrite` lets it replace is gone at once.
@@ -61,7 +62,7 @@ impl Outputs {
     ) -> io::Result<OutputFile> {
         let mut file = self.stream(setting, path, kind)?;
         if file.regular_file().is_none() {
-            return Err(unusable("it is no regular file")).during(|| cannot_use(setting, path));
+            return Err(unusable("it is no regular file")).during(|| setting.cannot_use(path));
         }
         if self.replacing.overwrite
             && file.unlocked(|| Replacing::default().check(path, kind)).is_err()
@@ -113,10 +114,6 @@ impl Outputs {
         }
         Ok(handle)
     }
-}
-
-fn cannot_use(setting: Setting, path: &Path) -> Phrase {
-    phrase!("cannot use ", setting.set_to(path.display()))
 }
 
 fn refuse_if_read_by_jet(output: &Handle) -> io::Result<()> {

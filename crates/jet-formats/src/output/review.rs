@@ -1,22 +1,20 @@
 //! What a person needs in order to go over a table of answers.
 
 use jet_core::scoring::{YES, first_mode};
-use jet_core::{Answer, QuestionKind, Response, TRAINED_MODEL};
-use serde::Serialize;
+use jet_core::{Answer, QuestionKind, Response, trained};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::added_columns::{LEVEL, RUNNER_UP, WEIGHT};
 
-/// A yes or a no with less weight is doubtful.
-const SURE_IF_TRAINED: f64 = 0.75;
-/// Other models are overconfident about yes and no.
+/// A less probable yes or no is doubtful. Models that are not trained to decide are overconfident.
 const SURE_IF_UNTRAINED: f64 = 0.95;
 /// A winner with less than so many times the weight of the next is doubtful. Among many options even
 /// a clear winner has little weight, so no fixed weight would do.
 const SURE_LEAD: f64 = 3.0;
 
 /// Asks for the columns of a review.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Review {
     /// The user's own line: an answer whose winner has less weight is doubtful.
     pub below: Option<f64>,
@@ -24,14 +22,14 @@ pub struct Review {
 
 impl Review {
     pub(super) fn doubts(self, response: &Response) -> bool {
-        let is_trained = response.model.split(':').next() == Some(TRAINED_MODEL);
-        let sure = if is_trained { SURE_IF_TRAINED } else { SURE_IF_UNTRAINED };
+        let is_trained = response.model.split(':').next() == Some(trained::NAME);
+        let sure = if is_trained { trained::REVIEWED_BELOW } else { SURE_IF_UNTRAINED };
         response.answers.values().any(|answer| self.doubts_answer(answer, sure))
     }
 
     fn doubts_answer(self, answer: &Answer, sure_of_yes_or_no: f64) -> bool {
         let mut weights = answer.weights();
-        if let Answer::Noul { .. } | Answer::Tags { .. } = answer {
+        if answer.kind().is_yes_or_no() {
             let line = self.below.unwrap_or(sure_of_yes_or_no);
             return weights.iter().any(|yes| yes.max(1.0 - yes) < line);
         }
@@ -52,21 +50,17 @@ pub(super) fn endings(kind: QuestionKind) -> &'static [&'static str] {
 pub(super) fn cells(answer: &Answer) -> Vec<String> {
     let weights = answer.weights();
     let winner = first_mode(&weights);
-    let (weight, name) = match answer {
-        Answer::Score { legend, .. } => {
-            (weights[winner], legend.get_index(winner).map(|(_, it)| text(it)))
-        }
+    let name = match answer {
+        Answer::Score { legend, .. } => legend.get_index(winner).map(|(_, it)| text(it)),
         Answer::Choice { probabilities, .. } | Answer::Tags { probabilities, .. } => {
-            let are_tags = matches!(answer, Answer::Tags { .. });
-            let has_lost = |it: &usize| if are_tags { weights[*it] < YES } else { *it != winner };
-            let losers = (0..weights.len()).rev().filter(has_lost);
-            let runner_up = losers.max_by(|&a, &b| weights[a].total_cmp(&weights[b]));
-            let key = runner_up.and_then(|it| probabilities.keys().nth(it));
-            (weights[winner], Some(key.cloned().unwrap_or_default()))
+            let chosen = answer.chosen(YES);
+            let others = (0..weights.len()).rev().filter(|it| !chosen.contains(it));
+            let runner_up = others.max_by(|&a, &b| weights[a].total_cmp(&weights[b]));
+            runner_up.and_then(|it| probabilities.keys().nth(it)).cloned()
         }
-        _ => (weights[0], None),
+        _ => return vec![format!("{:.4}", weights[0])],
     };
-    [format!("{weight:.4}")].into_iter().chain(name).collect()
+    vec![format!("{:.4}", weights[winner]), name.unwrap_or_default()]
 }
 
 fn text(level: &Value) -> String {

@@ -1,15 +1,17 @@
 //! Checks that an earlier run's output can be continued by this one.
 
+use std::fs::File;
 use std::io;
 
-use serde_json::{Map, Value};
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::finished::{Finished, match_finished};
 use super::sidecar::{Sidecar, cannot_continue};
 use crate::faults::phrase_of;
 use crate::images::ImageLoader;
 use crate::input::Input;
-use crate::output::{OutputFile, RowEncoder};
+use crate::output::RowEncoder;
 
 /// What an earlier run left behind.
 pub struct Earlier {
@@ -19,43 +21,33 @@ pub struct Earlier {
 }
 
 impl Earlier {
-    /// Checks all that needs no model, and takes the finished rows from the `input`. `None` means
-    /// that there is nothing to continue.
-    pub fn find(
-        output: &OutputFile,
+    /// Checks all that needs no model, and takes the finished rows from the `input`.
+    pub fn check(
+        (output, mut sidecar): (&File, Sidecar),
         now: &Sidecar,
         encoder: &RowEncoder,
         input: &mut Input,
         loader: &ImageLoader,
-    ) -> io::Result<Option<Self>> {
-        let Some(file) = output.regular_file() else { return Ok(None) };
-        if file.metadata()?.len() == 0 {
-            return Ok(None);
-        }
-        let mut sidecar = Sidecar::read(output.path())?;
+    ) -> io::Result<Self> {
         refuse_differences(&sidecar.files, &now.files)?;
-        if sidecar.engine["mmproj-path"].is_null() {
+        if !sidecar.had_projector() {
             input.leave_out_images();
         }
         let rows = std::iter::from_fn(|| input.read_row());
-        let finished = match_finished(file, encoder, rows, loader, &mut sidecar.rows)
+        let finished = match_finished(output, encoder, rows, loader, &mut sidecar.rows)
             .map_err(|cause| cannot_continue(phrase_of(cause)))?;
         sidecar.finished = None;
-        Ok(Some(Self { finished, sidecar }))
-    }
-
-    pub fn fingerprint(&self) -> Value {
-        self.sidecar.engine.clone()
+        Ok(Self { finished, sidecar })
     }
 
     pub fn check_engine(&self, now: &Sidecar) -> io::Result<()> {
-        let settings = |sidecar: &Sidecar| sidecar.engine.as_object().cloned().unwrap_or_default();
-        refuse_differences(&settings(&self.sidecar), &settings(now))
+        refuse_differences(&self.sidecar.engine, &now.engine)
     }
 }
 
 /// A setting that is absent counts as null, so that a later release can add optional ones.
-fn refuse_differences(then: &Map<String, Value>, now: &Map<String, Value>) -> io::Result<()> {
+fn refuse_differences<T: Serialize>(then: &T, now: &T) -> io::Result<()> {
+    let [then, now] = &[then, now].map(|it| json!(it).as_object().cloned().unwrap_or_default());
     let names = then.keys().chain(now.keys().filter(|name| !then.contains_key(*name)));
     let describe = |name: &String| {
         let [before, after] = [then, now].map(|side| side.get(name).unwrap_or(&Value::Null));

@@ -9,4 +9,4 @@ pub(crate) use earlier::Earlier;
 pub use finished::{Finished, match_finished};
 pub(crate) use record::weights_checksum;
 pub use record::{Record, RowLog, Subject};
-pub(crate) use sidecar::{Completion, OpenSidecar, Sidecar, questions_digest};
+pub(crate) use sidecar::{Completion, FileSettings, OpenSidecar, Sidecar, questions_digest};

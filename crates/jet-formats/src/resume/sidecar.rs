@@ -2,18 +2,19 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
+use std::ops::Not;
 use std::path::{Path, PathBuf};
 
 use jet_core::hash::sha256_hex;
-use jet_core::{Phrase, Setting, phrase};
+use jet_core::{Fingerprint, Phrase, Setting, phrase};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::record::{Record, RowLog};
 use crate::faults::{During, unusable};
 use crate::names::SIDECAR_EXTENSION;
-use crate::options::{Questions, Quotes, ReadOptions};
-use crate::output::{self, OutputFormat, RowEncoder};
+use crate::options::{Columns, Header, InputFormat, Questions, Quotes, ReadOptions};
+use crate::output::{self, OutputFormat, Review, RowEncoder};
 
 const FORMAT_VERSION: u64 = 1;
 /// What surrounds the rows' log, which comes last so that it can grow in place.
@@ -24,14 +25,40 @@ const LOG_END: &str = "\"\n}\n";
 #[derive(Serialize, Deserialize)]
 pub struct Sidecar {
     format_version: u64,
-    /// Known before a model is loaded.
-    pub files: Map<String, Value>,
-    /// Null for rows that no engine gave.
-    pub engine: Value,
+    pub files: FileSettings,
+    /// None for rows that no engine gave.
+    pub engine: Option<Fingerprint>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finished: Option<Completion>,
     #[serde(flatten)]
     pub rows: RowLog,
+}
+
+/// What is known of a run before its model is loaded.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FileSettings {
+    /// A hash, as `questions` is. A stream has none.
+    pub input: Option<String>,
+    pub questions: Option<String>,
+    input_format: InputFormat,
+    input_encoding: Option<String>,
+    pub header: Header,
+    pub columns: Columns,
+    pub output_format: OutputFormat,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    delimiter: Option<char>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    quotes: Option<Quotes>,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub output_bom: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub hides_labels: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    review: Option<Review>,
+    /// The settings of a later release, which make it differ from any run of this one.
+    #[serde(flatten)]
+    unknown: Map<String, Value>,
 }
 
 /// An output as its run left it on reaching the end of its input.
@@ -49,51 +76,38 @@ impl Sidecar {
         options: &ReadOptions,
         encoder: &RowEncoder,
     ) -> Self {
-        let files = [
-            ("input", json!(input_digest)),
-            ("questions", json!(options.questions.as_ref().map(questions_digest))),
-            ("input_format", json!(options.format)),
-            ("input_encoding", json!(options.encoding.map(|encoding| encoding.name()))),
-            ("header", json!(options.header)),
-            ("columns", json!(options.columns)),
-            ("output_format", json!(encoder.format())),
-        ];
-        let if_given = [
-            ("delimiter", options.delimiter.map(|it| json!(char::from(u8::from(it))))),
-            ("quotes", (options.quotes != Quotes::Auto).then(|| json!(options.quotes))),
-            ("output_bom", encoder.has_mark().then_some(json!(true))),
-            ("hides_labels", options.hides_likely_labels.then_some(json!(true))),
-            ("review", encoder.review().map(|review| json!(review))),
-        ];
-        let given = if_given.into_iter().filter_map(|(name, value)| Some((name, value?)));
-        let files = files.into_iter().chain(given).map(|(name, it)| (name.to_owned(), it));
-        Self {
-            format_version: FORMAT_VERSION,
-            files: files.collect(),
-            engine: Value::Null,
-            finished: None,
-            rows: RowLog::default(),
-        }
+        let files = FileSettings {
+            input: input_digest,
+            questions: options.questions.as_ref().map(questions_digest),
+            input_format: options.format,
+            input_encoding: options.encoding.map(|encoding| encoding.name().into()),
+            header: options.header,
+            columns: options.columns.clone(),
+            output_format: encoder.format(),
+            delimiter: options.delimiter.map(|it| u8::from(it).into()),
+            quotes: Some(options.quotes).filter(|&quotes| quotes != Quotes::Auto),
+            output_bom: encoder.has_mark(),
+            hides_labels: options.hides_likely_labels,
+            review: encoder.review(),
+            unknown: Map::new(),
+        };
+        let rows = RowLog::default();
+        Self { format_version: FORMAT_VERSION, files, engine: None, finished: None, rows }
     }
 
     pub fn is_resumable(&self) -> bool {
-        self.files.get("input").is_some_and(Value::is_string) && !self.engine.is_null()
+        self.files.input.is_some() && self.engine.is_some()
+    }
+
+    /// Whether its model could see images.
+    pub fn had_projector(&self) -> bool {
+        self.engine.as_ref().is_some_and(|engine| engine.projector_sha256.is_some())
     }
 
     /// Beside the file itself, whatever link it was named by.
     pub fn path(output: &Path) -> PathBuf {
         let output = output.canonicalize().unwrap_or_else(|_| output.into());
         output.with_added_extension(SIDECAR_EXTENSION)
-    }
-
-    /// That of the rows which `output` holds, if it has any.
-    pub fn of_rows_in(output: &Path) -> Option<Self> {
-        output.metadata().ok().filter(|metadata| metadata.len() > 0)?;
-        Self::read(output).ok()
-    }
-
-    pub fn format(&self) -> Option<OutputFormat> {
-        self.files.get("output_format")?.as_str()?.parse().ok()
     }
 
     pub fn read(output: &Path) -> io::Result<Self> {

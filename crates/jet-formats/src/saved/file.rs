@@ -116,8 +116,7 @@ fn as_table(path: &Path, input: &Input) -> ReadOptions {
 
 /// A run on a model that reads only text skipped a folder's images.
 pub fn leave_out_unseen_images(answers: &Path, input: &mut Input) {
-    let has_projector =
-        || Sidecar::read(answers).is_ok_and(|it| it.engine["mmproj-path"].is_string());
+    let has_projector = || Sidecar::read(answers).is_ok_and(|it| it.had_projector());
     let counts_images = || {
         let lines = open(answers).into_iter().flat_map(BufRead::lines);
         lines.map_while(Result::ok).any(|line| line.contains("\"image_input_tokens\""))

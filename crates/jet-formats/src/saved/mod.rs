@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use std::io;
 use std::path::Path;
 
-use jet_core::{Phrase, Setting, phrase};
-use serde_json::{Value, json};
+use jet_core::{Fingerprint, Phrase, Setting, phrase};
+use serde_json::Value;
 
 use self::file::Entry;
 pub use self::file::leave_out_unseen_images;
@@ -18,6 +18,7 @@ pub use self::matching::Wording;
 use crate::faults::unusable;
 use crate::images::ImageLoader;
 use crate::input::Input;
+use crate::options::Columns;
 use crate::resume::{Sidecar, Subject, questions_digest};
 use crate::row::Row;
 
@@ -26,7 +27,7 @@ pub struct Saved {
     /// For each row, its id and the place of its entry.
     rows: Vec<(Option<Value>, Option<usize>)>,
     is_table: bool,
-    engine: Option<Value>,
+    engine: Option<Fingerprint>,
 }
 
 impl Saved {
@@ -68,7 +69,7 @@ impl Saved {
             }
         };
         let rows = rows.iter().map(Row::request_id).zip(places).collect();
-        let engine = sidecar.filter(|_| !is_table).map(|it| it.engine);
+        let engine = sidecar.filter(|_| !is_table).and_then(|it| it.engine);
         Ok(Self { entries, rows, is_table, engine })
     }
 
@@ -78,7 +79,7 @@ impl Saved {
     }
 
     /// The fingerprint of the engine that gave all its weights, if a sidecar tells.
-    pub fn engine(&self) -> Option<&Value> {
+    pub fn engine(&self) -> Option<&Fingerprint> {
         self.engine.as_ref()
     }
 
@@ -176,12 +177,12 @@ fn check_unrecorded(sidecar: Option<&Sidecar>, input: &Input) -> io::Result<()> 
     let mut saw_the_same = !hidden.by_value;
     if let Some(Sidecar { files, .. }) = sidecar {
         let questions = input.options.questions.as_ref().map(questions_digest);
-        if files.get("questions").and_then(Value::as_str) != questions.as_deref() {
+        if files.questions != questions {
             return Err(other_questions(&input.name));
         }
-        let then = files.get("columns").unwrap_or(&Value::Null);
-        let is_same_choice = !now.state.is_empty() && then["state"] == json!(now.state);
-        saw_the_same &= is_same_choice || (*then == json!(now) && !hidden.by_name);
+        let then = Columns { corrected: now.corrected, ..files.columns.clone() };
+        let is_same_choice = !now.state.is_empty() && then.state == now.state;
+        saw_the_same &= is_same_choice || (then == *now && !hidden.by_name);
     }
     if saw_the_same {
         return Ok(());
@@ -194,9 +195,8 @@ fn check_unrecorded(sidecar: Option<&Sidecar>, input: &Input) -> io::Result<()> 
 }
 
 fn is_same_input(Sidecar { files, .. }: &Sidecar, input: &Input) -> io::Result<bool> {
-    let Some(digest) = input.digest()? else { return Ok(false) };
-    let now = [("input", json!(digest)), ("header", json!(input.options.header))];
-    Ok(now.iter().all(|(name, value)| files.get(*name) == Some(value)))
+    let digest = input.digest()?;
+    Ok(digest.is_some() && files.input == digest && files.header == input.options.header)
 }
 
 /// A sidecar from before records knows the input only as a whole.

@@ -1,0 +1,66 @@
+//! Tags: each is a yes-or-no question of its own, and here their answers become one.
+//!
+//! `prompt::tag_questions` words those questions. Between it and this file, nothing knows of tags but
+//! for the position that a question carries.
+
+use indexmap::IndexMap;
+
+use crate::scoring::{YES, first_mode};
+use crate::{Answer, Explanation, Question};
+
+/// A question's scores, from those of what was asked for it: itself, or each tag with its position.
+/// A tag's score is its log-odds, and zero if it was not asked.
+pub fn collect_scores(
+    question: &Question,
+    mut asked: impl Iterator<Item = (Option<usize>, Vec<f64>)>,
+) -> Vec<f64> {
+    let Question::Tags { options, .. } = question else {
+        return asked.next().map(|(_, scores)| scores).unwrap_or_default();
+    };
+    let mut log_odds = vec![0.0; options.len()];
+    for (tag, scores) in asked {
+        if let (Some(tag), [yes, no]) = (tag, &scores[..]) {
+            log_odds[tag] = yes - no;
+        }
+    }
+    log_odds
+}
+
+/// The keys that get a yes.
+pub(crate) fn chosen(probabilities: &IndexMap<String, f64>) -> Vec<String> {
+    probabilities.iter().filter(|(_, it)| **it >= YES).map(|(key, _)| key.clone()).collect()
+}
+
+/// Gives an answer its explanation, or that of the tag at this position.
+pub(crate) fn explain(answer: &mut Answer, tag: Option<usize>, explanation: Explanation) {
+    match answer {
+        Answer::Noul { explain, .. }
+        | Answer::Choice { explain, .. }
+        | Answer::Score { explain, .. } => *explain = Some(explanation),
+        Answer::Tags { probabilities, explain, .. } => {
+            if let Some((key, _)) = tag.and_then(|tag| probabilities.get_index(tag)) {
+                explain.get_or_insert_default().insert(key.clone(), explanation);
+            }
+        }
+    }
+}
+
+/// Takes from a `new` window's answer each tag that is likelier there.
+pub(crate) fn join_windows(kept: &mut Answer, new: Answer) {
+    let (
+        Answer::Tags { tags, probabilities, span, spans: Some(spans), explain },
+        Answer::Tags { probabilities: theirs, span: Some(window), explain: explained, .. },
+    ) = (kept, new)
+    else {
+        return;
+    };
+    let mut explained = explained.unwrap_or_default();
+    for (key, probability) in theirs {
+        if probability > probabilities[&key] {
+            (probabilities[&key], spans[&key]) = (probability, window);
+            explain.iter_mut().for_each(|all| all.extend(explained.swap_remove_entry(&key)));
+        }
+    }
+    *tags = chosen(probabilities);
+    *span = Some(spans[first_mode(&probabilities.values().copied().collect::<Vec<_>>())]);
+}

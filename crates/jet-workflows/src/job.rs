@@ -1,0 +1,182 @@
+//! The settings that all workflows share, and the steps that each begins with.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use jet_core::wire::Mode;
+use jet_core::{Question, Setting, phrase};
+use jet_engine::{Engine, EngineConfig};
+use jet_formats::{
+    Columns, Delimiter, Encoding, Header, ImageLoader, Input, InputFormat, Outputs, Questions,
+    Quotes, ReadOptions, Replacing, files_of, unless_dash,
+};
+
+use crate::error::{Context, Result, ensure};
+use crate::monitor::Monitor;
+
+/// The engine's default model reads text only.
+const DEFAULT_VISION_MODEL: &str = "smolvlm-256m";
+
+/// A model, and a way to read rows. Its methods are the workflows.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Job {
+    /// Each workflow loads its model from this. With [`Engine::config`], they all share one.
+    pub engine: EngineConfig,
+    /// What is asked about every row. With none, each row is a whole request.
+    pub questions: Option<Questions>,
+    /// How an input is divided into rows; by default its extension says.
+    pub format: Option<InputFormat>,
+    /// The encoding of an input with no byte-order mark; by default it is detected.
+    pub encoding: Option<&'static Encoding>,
+    /// What a table's columns, or a JSON object's fields, are for.
+    pub columns: Columns,
+    /// The character between a table's cells; by default it is detected.
+    pub delimiter: Option<Delimiter>,
+    /// How a table's cells are quoted.
+    pub quotes: Quotes,
+    /// Where a table's column names are.
+    pub header: Header,
+    /// Whether rows may name images.
+    pub multimodal: bool,
+    /// The most rows that are read.
+    pub limit: Option<u64>,
+    /// Whether an output may replace a file that is not Jet's own finished output of the same kind.
+    pub overwrite: bool,
+    /// Hears of progress and warnings, and can cancel.
+    pub monitor: Monitor,
+    questions_file: Option<PathBuf>,
+}
+
+impl Job {
+    /// A job with no questions yet.
+    pub fn new(engine: EngineConfig) -> Self {
+        Self { engine, ..Self::default() }
+    }
+
+    /// Adds a question to ask about every row.
+    #[must_use]
+    pub fn question(mut self, id: impl Into<String>, question: Question) -> Self {
+        self.questions.get_or_insert_default().insert(id.into(), question);
+        self
+    }
+
+    /// Takes the questions from a JSON file, which no output may then replace.
+    pub fn read_questions(self, path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let questions = File::open(path).and_then(jet_formats::read_questions);
+        let questions = Some(questions.context(|| Setting::Questions.cannot_use(path))?);
+        Ok(Self { questions, questions_file: Some(path.into()), ..self })
+    }
+
+    /// Whether any setting means that an input is divided into rows.
+    #[doc(hidden)]
+    pub fn describes_rows(&self) -> bool {
+        (self.format, self.delimiter, self.quotes, self.header) != Default::default()
+            || Columns { corrected: false, ..self.columns.clone() } != Columns::default()
+    }
+
+    /// Guards the files of a run that reads these inputs and other files, besides the job's own.
+    #[doc(hidden)]
+    pub fn outputs<'a>(&self, read: impl IntoIterator<Item = &'a Path>) -> Outputs {
+        let EngineConfig { model, template, model_path, mmproj_path, calibration, .. } =
+            &self.engine;
+        // Names that are no files do no harm here.
+        let names = template.iter().chain([model]).map(PathBuf::from);
+        let paths = [model_path, mmproj_path, calibration, &self.questions_file];
+        let paths = paths.into_iter().flatten().cloned().chain(names);
+        let in_use = read.into_iter().flat_map(files_of).chain(paths).collect();
+        Outputs::new(in_use, Replacing { overwrite: self.overwrite, limit: self.limit })
+    }
+
+    /// The same job with its profile in memory. It refuses a profile that could answer no row.
+    pub(crate) fn with_profile_read(&self) -> Result<Self> {
+        let mut job = self.clone();
+        if let Some(profile) = job.engine.read_profile()? {
+            let mut questions = job.questions.iter().flat_map(Questions::values);
+            let checked = questions.try_for_each(|question| profile.check_question(question));
+            checked.map_err(|error| job.engine.blame_profile(error))?;
+        }
+        Ok(job)
+    }
+
+    /// `usual` is the format of an input whose name tells none.
+    pub(crate) fn read_options(&self, path: &Path, usual: InputFormat) -> Result<ReadOptions> {
+        ensure!(
+            !path.is_dir() || !self.describes_rows(),
+            format!("each file of the folder {} is one row", path.display()),
+            ", so it has no format and no columns",
+        );
+        // Requests are often kept in a .txt file, and plain lines mean nothing without questions.
+        let by_extension = InputFormat::of_path(path)
+            .filter(|&format| self.questions.is_some() || format != InputFormat::Lines);
+        let implied = match by_extension {
+            None | Some(InputFormat::Lines) if self.delimiter.is_some() => Some(InputFormat::Csv),
+            format => format,
+        };
+        Ok(ReadOptions {
+            format: self.format.or(implied).unwrap_or(usual),
+            questions: self.questions.clone(),
+            encoding: self.encoding,
+            columns: self.columns.clone(),
+            delimiter: self.delimiter,
+            quotes: self.quotes,
+            header: self.header,
+            limit: self.limit,
+            has_windows: self.engine.windows.is_some(),
+            profile_columns: self.engine.profile.as_ref().and_then(|it| it.columns().cloned()),
+            notify: self.monitor.notify.0,
+            ..ReadOptions::requests(if self.multimodal { Mode::Multimodal } else { Mode::Text })
+        })
+    }
+
+    /// Opens an input as the job's settings say, and as `adjust` does.
+    pub(crate) fn open(&self, path: &Path, adjust: impl FnOnce(&mut ReadOptions)) -> Result<Input> {
+        let mut options = self.read_options(path, InputFormat::Jsonl)?;
+        adjust(&mut options);
+        Ok(Input::open(unless_dash(path), options)?)
+    }
+
+    pub(crate) fn image_loader(&self, input: &Input) -> ImageLoader {
+        ImageLoader::with_folder(input.folder(), self.engine.image_limits())
+    }
+
+    /// Loads the engine for so many files of text and of images.
+    pub(crate) fn load_engine(&self, (texts, images): (usize, usize)) -> Result<Engine> {
+        let mut config = self.engine.clone();
+        // A few images among texts, as a project's logo is, do not choose the model.
+        if self.multimodal || images > texts {
+            config = config.default_model(DEFAULT_VISION_MODEL);
+        }
+        config.vision |= self.multimodal || images > 0;
+        // The default for images is too weak to be given texts unasked, and the one for text would
+        // leave most of the files out.
+        ensure!(
+            !config.leaves_model_open() || texts == 0 || images <= texts,
+            "{images} of the files are images and {texts} text, and no default model judges both \
+             well. ",
+            Setting::Model.set_to(DEFAULT_VISION_MODEL),
+            " judges them all, and ",
+            Setting::Model.set_to(&self.engine.model),
+            " only the text",
+        );
+        Engine::load(config)
+    }
+
+    /// Whether the images among so many files can be judged. With nothing else, they must be.
+    pub(crate) fn admits_images(
+        &self,
+        engine: &Engine,
+        (texts, images): (usize, usize),
+    ) -> Result<bool> {
+        if images == 0 || engine.takes_images() {
+            return Ok(true);
+        }
+        let (model, other) = (engine.model_id(), Setting::Model.set_to("smolvlm-500m"));
+        let remedy = phrase!("; a model such as ", other, " reads images");
+        ensure!(texts > 0, "{model} reads only text", remedy);
+        let fact = format!("{model} reads only text, so {images} of the files are not judged");
+        self.monitor.warn(phrase!(fact, remedy));
+        Ok(false)
+    }
+}

@@ -1,0 +1,184 @@
+//! What evaluating, calibrating and learning share: labelled rows, and the profile's file.
+
+use std::path::Path;
+
+use jet_core::profile::{Profile, StateColumns};
+use jet_core::{Error, Phrase, Setting, phrase};
+use jet_eval::{Answers, Example};
+use jet_formats::{AtomicFile, ImageLoader, Input, Row, Saved, Wording};
+
+use crate::error::{Context, Result};
+use crate::job::Job;
+use crate::monitor::Monitor;
+
+/// One mistake often fails every row of a file, so only so many are named.
+const MOST_NAMED: usize = 10;
+
+/// What calibrating or learning gave.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fitted {
+    /// Use it with `EngineConfig::profile`.
+    pub profile: Profile,
+    /// What was fitted and how well it does, as text for a person.
+    pub summary: String,
+    /// Reasons to doubt it.
+    pub warnings: Vec<String>,
+    /// How many rows could not be used.
+    pub failed: usize,
+}
+
+/// All of an input, read before the model's slow work so that wrong labels show at once.
+pub(crate) struct LabelledRows {
+    pub input: Input,
+    pub loader: ImageLoader,
+    /// How many text files and images it has, if it is a folder.
+    pub files: (usize, usize),
+    pub rows: Vec<Row>,
+    /// The usable rows, each with its place among all.
+    pub examples: Vec<(usize, Example)>,
+    pub left_out: LeftOut,
+}
+
+impl Job {
+    /// The model sees the columns that are `shown`, if they are given.
+    pub(crate) fn open_labelled(&self, path: &Path, shown: Option<StateColumns>) -> Result<Input> {
+        let input =
+            self.open(path, |it| it.profile_columns = it.profile_columns.take().or(shown))?;
+        let name = &input.name;
+        if input.has_unused_answers() && self.columns.labels.is_empty() {
+            let hint = format!("To use the corrected answers in {name} as labels, add ");
+            self.monitor.note(phrase!(hint, Setting::Corrected));
+        }
+        if let files @ 1.. = input.unlabelled_files() {
+            self.monitor
+                .note(phrase!("{files} files of {name} are in no folder that names an answer"));
+        }
+        Ok(input)
+    }
+
+    /// One that was fitted without some rows does not take the place of one that may have had them all.
+    pub(crate) fn write_profile(
+        &self,
+        profile: &Profile,
+        output: Option<AtomicFile>,
+        failed_rows: usize,
+    ) -> Result<()> {
+        let Some(mut output) = output else { return Ok(()) };
+        if failed_rows == 0 || self.overwrite || !output.holds_earlier_output() {
+            return Ok(output.write(&profile.to_json())?);
+        }
+        let beside = output.write_beside(&profile.to_json())?;
+        self.monitor.warn(phrase!(
+            "rows failed, so the earlier profile is kept, and this run's is in ",
+            format!("{}; ", beside.display()),
+            Setting::Overwrite,
+            " replaces it all the same",
+        ));
+        Ok(())
+    }
+}
+
+impl LabelledRows {
+    /// Without `reads_labels`, the examples have none.
+    pub fn read(job: &Job, mut input: Input, reads_labels: bool) -> Result<Self> {
+        let (files, loader) = (input.texts_and_images(), job.image_loader(&input));
+        let (rows, mut examples) = (input.read_labelled()?, Vec::new());
+        let mut left_out = LeftOut { count: 0, monitor: job.monitor.clone() };
+        for (place, row) in rows.iter().enumerate() {
+            match example_of(row, reads_labels) {
+                Ok(example) => examples.push((place, example)),
+                Err(error) => left_out.add_row(error, row),
+            }
+        }
+        Ok(Self { input, loader, files, rows, examples, left_out })
+    }
+
+    /// The start of the error for an input that has none.
+    pub fn lack_of_labels(&self) -> Phrase {
+        let remedy = match self.input.skipped_files() {
+            Some(_) => {
+                "put its files in folders that are named after their answers, such as yes and no"
+                    .into()
+            }
+            None => phrase!(
+                "give each request `expected`, or name a table's labels with ",
+                Setting::LabelColumn
+            ),
+        };
+        phrase!(format!("{} has no usable labelled row; ", self.input.name), remedy)
+    }
+
+    /// Nothing can be fitted to a question whose labels are all the same.
+    pub fn drop_labels_of_one_class(&mut self) -> Result<()> {
+        let mut examples: Vec<_> = self.examples.iter_mut().map(|(_, example)| example).collect();
+        let warnings = jet_eval::drop_labels_of_one_class(&mut examples)?;
+        warnings.into_iter().for_each(|warning| self.left_out.monitor.warn(warning));
+        Ok(())
+    }
+
+    pub fn saved(&self, path: &Path, wording: Wording) -> Result<Saved> {
+        Ok(Saved::read(path, &self.rows, &self.input, &self.loader, wording)?)
+    }
+
+    /// For each example, its answers in another run's file, which may have worded the questions
+    /// otherwise. `accept` sees each, and may find that it does not fit.
+    pub fn other_run(
+        &mut self,
+        path: &Path,
+        mut accept: impl FnMut(&mut Example, &Answers) -> Result<()>,
+    ) -> Result<Vec<Option<Answers>>> {
+        let saved = self.saved(path, Wording::Any)?;
+        let answers = |(place, example): &mut (usize, Example)| {
+            let answered = saved.of_row(*place).filter(|(_, it)| it.get("error").is_none());
+            let Some((number, response)) = answered else { return Ok(None) };
+            let answers = Answers::from_json(&response);
+            let accepted = answers.and_then(|it| accept(example, &it).map(|()| Some(it)));
+            accepted.context(|| misfit(number, example))
+        };
+        self.examples.iter_mut().map(answers).collect()
+    }
+}
+
+pub(crate) fn misfit(answer: usize, Example { line, .. }: &Example) -> String {
+    format!("answer {answer} does not fit line {line} of the input")
+}
+
+fn example_of(row: &Row, reads_labels: bool) -> Result<Example> {
+    let envelope = row.content.as_ref().map_err(|rejected| rejected.error.clone())?;
+    let expected = envelope.expected.as_ref().filter(|_| reads_labels);
+    let example = Example::new(row.line, envelope.request.clone(), expected);
+    let mut example = example.map_err(|error: Error| error.at(row.place()))?;
+    (example.sheet_row, example.id) = (row.sheet_row, row.id.clone());
+    Ok(example)
+}
+
+/// Counts the rows that cannot be used, and names the first few.
+pub(crate) struct LeftOut {
+    count: usize,
+    monitor: Monitor,
+}
+
+impl LeftOut {
+    /// The `reason` starts with the row's line.
+    pub fn add_row(&mut self, reason: impl Into<Phrase>, Row { sheet_row, id, .. }: &Row) {
+        let id = id.as_ref().map(|id| format!(", {id:?}")).unwrap_or_default();
+        let name = sheet_row.map(|row| format!(" (row {row}{id})")).unwrap_or_default();
+        self.add(phrase!(reason, name));
+    }
+
+    pub fn add(&mut self, reason: impl Into<Phrase>) {
+        self.count += 1;
+        if self.count <= MOST_NAMED {
+            self.monitor.warn(phrase!("Left out ", reason));
+        }
+    }
+
+    /// How many there were. It says how many were not named.
+    pub fn finish(self) -> usize {
+        if let unnamed @ 1.. = self.count.saturating_sub(MOST_NAMED) {
+            self.monitor.warn(phrase!("{unnamed} more rows were left out"));
+        }
+        self.count
+    }
+}

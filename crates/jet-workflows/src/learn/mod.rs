@@ -1,0 +1,150 @@
+//! Learning: from labelled rows to a profile whose heads read the model's hidden states.
+//!
+//! This file is the order of the steps. `examples.rs` reads the rows and has the model compute their
+//! hidden states, `cache.rs` keeps those on disk, and `jet_eval::learn` does the statistics.
+
+mod cache;
+mod examples;
+
+use std::path::{Path, PathBuf};
+
+use jet_core::{Setting, failure, phrase};
+use jet_eval::{Selection, TrainingPlan};
+use jet_formats::{FileKind, OutputFile, unless_dash};
+
+pub use self::cache::Cache;
+use self::examples::Examples;
+use crate::error::{Context, Result, ensure};
+use crate::job::Job;
+use crate::labelled::Fitted;
+
+/// What [`Job::learn`] reads and writes, besides its input.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LearnOptions {
+    /// Saved answers to the same rows, which label those that have no label.
+    pub teacher: Option<PathBuf>,
+    /// A file that keeps the rows' hidden states, so that the next run reads only new rows.
+    pub cache: Option<PathBuf>,
+    /// The most unlabelled rows that are read for each question, to find those worth labelling next.
+    pub unlabelled: usize,
+    /// Whether rare questions that differ only in their instructions are learned together.
+    pub pool: bool,
+    /// Other labelled rows to measure the profile on. They are read as the input is.
+    pub test: Option<PathBuf>,
+    /// A file for the profile.
+    pub output: Option<PathBuf>,
+    /// A file for the summary as JSON, with longer lists of rows.
+    pub report: Option<PathBuf>,
+}
+
+impl Default for LearnOptions {
+    fn default() -> Self {
+        let [teacher, cache, test, output, report] = Default::default();
+        Self { teacher, cache, unlabelled: 500, pool: false, test, output, report }
+    }
+}
+
+impl Job {
+    /// Learns the questions from the labelled rows of the input.
+    pub fn learn(&self, input: impl AsRef<Path>, options: &LearnOptions) -> Result<Fitted> {
+        let &LearnOptions {
+            ref teacher, ref test, ref output, ref report, pool, unlabelled, ..
+        } = options;
+        self.check_learning(options)?;
+
+        // Every file is opened or claimed, and every label checked, before the model is loaded.
+        let mut outputs = self.outputs(
+            [teacher, test].into_iter().flatten().map(AsRef::as_ref).chain([input.as_ref()]),
+        );
+        let input = self.open_labelled(input.as_ref(), None)?;
+        let output = outputs.atomic(Setting::Output, output, FileKind::Profile)?;
+        let report_file = outputs.atomic(Setting::Report, report, FileKind::LearnReport)?;
+        let claim_cache = |path| outputs.appended(Setting::Cache, path, FileKind::LearnCache);
+        let cache_file = options.cache.as_deref().map(claim_cache).transpose()?;
+        let mut training = Examples::for_training(self, input, teacher.as_deref())?;
+        let test =
+            test.as_ref().map(|path| Examples::for_testing(self, path, &training)).transpose()?;
+        let corrected = self.columns.corrected;
+        let plan = TrainingPlan::new(
+            &training.dataset,
+            jet_eval::LearnOptions { pool, corrected, unlabelled },
+        )?;
+        let cache = Cache::open(cache_file.map(OutputFile::into_file).transpose()?);
+        let mut cache = cache.context(|| match &options.cache {
+            Some(path) => Setting::Cache.cannot_use(path),
+            None => phrase!(
+                "cannot make a temporary file; ",
+                Setting::Cache.set_to("FILE"),
+                " names another place"
+            ),
+        })?;
+
+        // An engine that explains prunes no candidate, and says what a profile must record of it.
+        let mut job = self.clone();
+        job.engine.explain = true;
+        let engine = job.load_engine(training.files)?;
+        let provenance = engine
+            .provenance()
+            .ok_or_else(|| failure!(InvalidConfig, "the engine does not name its model's file"))?;
+        let datasets: Vec<_> = test.iter().chain([&training]).map(|it| &it.dataset).collect();
+        if let damaged @ 1.. = cache.serve(engine.typed_fingerprint()?, &datasets) {
+            self.monitor
+                .warn(phrase!("{damaged} records of the cache are damaged, and are not used"));
+        }
+
+        // A sample of the rows is read at every layer, and cross-validation on it chooses the heads.
+        training.observe(&engine, &mut cache, &plan.feature_request())?;
+        let selection = Selection::new(plan, &cache, engine.model_id(), &provenance)?;
+        // The other rows need only the chosen layers, unless a later run is to use the cache.
+        let reads_all = options.cache.is_some();
+        training.observe(
+            &engine,
+            &mut cache,
+            &selection.feature_request().of_all_features(reads_all),
+        )?;
+        let mut failed = training.left_out.finish();
+        let (mut profile, mut report) = selection.fit(&cache)?;
+        profile.set_rows(training.rows, training.columns);
+
+        // A test that fails must not cost the profile, but its rows count among the failures.
+        let tested = test.map(|mut test| -> Result<_> {
+            let features = test.dataset.feature_request(&profile).of_all_features(reads_all);
+            test.observe(&engine, &mut cache, &features)?;
+            let left_out = test.left_out.finish();
+            failed += left_out;
+            Ok(test.dataset.evaluate(&profile, &cache, left_out)?)
+        });
+        let tested = tested.transpose();
+        self.write_profile(&profile, output, failed + usize::from(tested.is_err()))?;
+        report.test = tested?;
+        if let Some(mut file) = report_file {
+            file.write(&format!("{}\n", serde_json::json!(report)))?;
+        }
+        Ok(Fitted { profile, summary: report.to_string(), warnings: report.warnings, failed })
+    }
+
+    fn check_learning(&self, LearnOptions { output, report, .. }: &LearnOptions) -> Result<()> {
+        ensure!(
+            self.engine.windows.is_none(),
+            "a label is about a whole row, so learning reads whole rows; leave out ",
+            Setting::Windows,
+            ", and give it when you use the profile",
+        );
+        ensure!(
+            self.engine.profile.is_none() && self.engine.calibration.is_none(),
+            "a profile is learned from the labels and the model alone; leave out ",
+            Setting::Calibration,
+        );
+        let is_stdout =
+            |path: &Option<PathBuf>| path.as_ref().is_some_and(|it| unless_dash(it).is_none());
+        ensure!(
+            !is_stdout(output) || !is_stdout(report),
+            Setting::Report,
+            " and ",
+            Setting::Output,
+            " cannot both be standard output",
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,50 @@
+//! What the `jet` command does with files, as a library.
+//!
+//! A [`Job`] says which model to use and how to read rows. Each of its workflows checks its files,
+//! loads the model, and takes the rows through it. Wherever a path is asked for, `-` stands for
+//! standard input or output.
+//!
+//! ```no_run
+//! use jet_workflows::{EngineConfig, Job, Question};
+//!
+//! let job = Job::new(EngineConfig::auto()).question("spam", Question::noul("Is this spam?"));
+//! for row in job.responses("messages.csv")? {
+//!     let row = row?;
+//!     println!("{:?}: {:?}", row.cells, row.outcome.map(|response| response.answers));
+//! }
+//! # Ok::<(), jet_workflows::Error>(())
+//! ```
+#![warn(missing_docs)]
+
+mod ask;
+mod error;
+mod job;
+mod judge;
+mod labelled;
+mod learn;
+mod measure;
+mod monitor;
+mod rows;
+mod search;
+mod target;
+mod validate;
+
+pub use ask::Verdict;
+pub use jet_core::wire::Rejected;
+pub use jet_engine::*;
+pub use jet_eval::{ERROR_RATE, Evaluation};
+pub use jet_formats::{
+    Columns, Delimiter, Encoding, Header, Heading, InputFormat, LabelColumn, Notice, OutputFormat,
+    Questions, Quotes, Review,
+};
+pub use job::Job;
+pub use judge::JudgeOptions;
+pub use labelled::Fitted;
+#[doc(hidden)]
+pub use learn::Cache;
+pub use learn::LearnOptions;
+pub use measure::{CalibrateOptions, EvaluateOptions};
+pub use monitor::{Monitor, RowProgress, Summary};
+pub use rows::JudgedRow;
+pub use search::{FilterOptions, Found, RankOptions};
+pub use validate::ValidateOptions;

@@ -1,0 +1,220 @@
+//! Evaluating and calibrating. Both join labelled rows with their answers, from a model or a file.
+
+use std::path::{Path, PathBuf};
+
+use jet_core::{Reworded, Setting, failure, phrase};
+use jet_engine::Batching;
+use jet_eval::{Answers, CalibrationOptions, Evaluation, Run};
+use jet_formats::{FileKind, Wording, leave_out_unseen_images};
+
+use crate::error::{Context, Result, ensure};
+use crate::job::Job;
+use crate::labelled::{Fitted, LabelledRows, misfit};
+use crate::rows::judge_in_memory;
+
+/// What [`Job::evaluate`] measures and writes.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct EvaluateOptions {
+    /// The share of wrong answers to accept among those decided automatically; by default 0.05.
+    pub error_rate: Option<f64>,
+    /// Saved answers to the same rows. They are measured, and no model is loaded.
+    pub answers: Option<PathBuf>,
+    /// Another run's saved answers, to compare with row by row.
+    pub against: Option<PathBuf>,
+    /// A file for the figures.
+    pub output: Option<PathBuf>,
+    /// Whether that file is JSON, in place of tables.
+    pub json: bool,
+    /// A file for one HTML page, with plots and the most confident mistakes.
+    pub report: Option<PathBuf>,
+}
+
+/// What [`Job::calibrate`] fits and writes.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CalibrateOptions {
+    /// Saved answers to the same rows. They are fitted, and no model is loaded.
+    pub answers: Option<PathBuf>,
+    /// Whether to use no labels, and take the answers to be about equally common.
+    pub label_free: bool,
+    /// Whether rare questions that differ only in their instructions are fitted together.
+    pub pool: bool,
+    /// A file for the profile.
+    pub output: Option<PathBuf>,
+}
+
+impl Job {
+    /// Measures answers against the labels in the input.
+    pub fn evaluate(
+        &self,
+        input: impl AsRef<Path>,
+        options: &EvaluateOptions,
+    ) -> Result<Evaluation> {
+        let (job, input) = (self.with_profile_read()?, input.as_ref());
+        let EvaluateOptions { answers, against, output, report, .. } = options;
+        let error_rate = options.error_rate.unwrap_or(jet_eval::ERROR_RATE);
+        ensure!((0.0..1.0).contains(&error_rate), Setting::ErrorRate, " must be from 0 to below 1");
+        let mut outputs =
+            job.outputs([answers, against].into_iter().flatten().map(AsRef::as_ref).chain([input]));
+        let output = outputs.atomic(Setting::Output, output, FileKind::Figures)?;
+        let report = outputs.atomic(Setting::Report, report, FileKind::EvalReport)?;
+
+        let mut labelled = job.read_to_measure(input, answers.as_deref(), true)?;
+        labelled.examples.retain(|(_, example)| example.has_labels());
+        ensure!(!labelled.examples.is_empty(), labelled.lack_of_labels());
+        let baseline = against.as_ref().map(|path| {
+            job.read_baseline(&mut labelled, path).context(|| Setting::Against.cannot_use(path))
+        });
+        let baseline = baseline.transpose()?.unwrap_or_default();
+        let run = job.answer(labelled, answers.as_deref(), &baseline, false)?;
+
+        let evaluation = Evaluation::new(&run, error_rate)?;
+        // The page first: a reader of the figures may close its pipe.
+        if let Some(mut report) = report {
+            let page = evaluation.to_html();
+            report.write(
+                &page.map_err(|it| failure!(InvalidConfig, "cannot lay out the report: {it}"))?,
+            )?;
+        }
+        if let Some(mut output) = output {
+            let json = || format!("{}\n", serde_json::json!(evaluation));
+            output.write(&if options.json { json() } else { evaluation.to_string() })?;
+        }
+        Ok(evaluation)
+    }
+
+    /// Fits a profile that corrects the model's probabilities.
+    pub fn calibrate(&self, input: impl AsRef<Path>, options: &CalibrateOptions) -> Result<Fitted> {
+        let (job, input) = (self.with_profile_read()?, input.as_ref());
+        let &CalibrateOptions { ref answers, ref output, label_free, pool } = options;
+        let mut outputs = job.outputs(answers.as_deref().into_iter().chain([input]));
+        let output = outputs.atomic(Setting::Output, output, FileKind::Profile)?;
+
+        let mut labelled = job.read_to_measure(input, answers.as_deref(), !label_free)?;
+        if label_free {
+            ensure!(!labelled.examples.is_empty(), labelled.input.name, " has no usable row");
+        } else {
+            ensure!(
+                labelled.examples.iter().any(|(_, example)| example.has_labels()),
+                labelled.lack_of_labels(),
+                ". If you know the answers to be about equally common, ",
+                Setting::LabelFree,
+                " needs no labels",
+            );
+            labelled.drop_labels_of_one_class()?;
+        }
+        let (rows, columns) = (labelled.rows.len() as u64, labelled.input.state_columns());
+        let run = job.answer(labelled, answers.as_deref(), &[], true)?;
+
+        let corrected = job.columns.corrected;
+        let mut fitted =
+            jet_eval::calibrate(&run, CalibrationOptions { pool, corrected, label_free })?;
+        fitted.profile.set_rows(rows, columns);
+        job.write_profile(&fitted.profile, output, run.failed)?;
+        if let rare @ 1.. = fitted.could_pool {
+            let fact = format!(
+                "{rare} rows ask questions too rare for offsets, but share their criteria. "
+            );
+            let hint = phrase!(fact, Setting::Pool, " fits offsets for them together.\n");
+            fitted.summary += &hint.spelled(job.monitor.spelling);
+        }
+        let jet_eval::Calibration { profile, summary, warnings, .. } = fitted;
+        Ok(Fitted { profile, summary, warnings, failed: run.failed })
+    }
+
+    fn read_to_measure(
+        &self,
+        path: &Path,
+        answers: Option<&Path>,
+        reads_labels: bool,
+    ) -> Result<LabelledRows> {
+        let mut input = self.open_labelled(path, None)?;
+        answers.into_iter().for_each(|path| leave_out_unseen_images(path, &mut input));
+        LabelledRows::read(self, input, reads_labels)
+    }
+
+    /// Refuses a file that does not fit, before the model's slow work.
+    fn read_baseline(
+        &self,
+        labelled: &mut LabelledRows,
+        path: &Path,
+    ) -> Result<Vec<Option<Answers>>> {
+        let baseline =
+            labelled.other_run(path, |example, it| Run::default().add_baseline(example, it))?;
+        let lacking = baseline.iter().filter(|answers| answers.is_none()).count();
+        ensure!(lacking < baseline.len(), "it answers none of the labelled rows");
+        if lacking > 0 {
+            let name = path.display();
+            self.monitor.warn(phrase!(
+                "{lacking} labelled rows have no answer in {name}, and are not compared"
+            ));
+        }
+        Ok(baseline)
+    }
+
+    /// Joins each example with its answers, from the `saved` file or else from the model, and with any
+    /// that the `baseline` has in the same place.
+    fn answer(
+        &self,
+        mut labelled: LabelledRows,
+        saved: Option<&Path>,
+        baseline: &[Option<Answers>],
+        needs_scores: bool,
+    ) -> Result<Run> {
+        let mut run = Run::default();
+        let saved = saved.map(|path| {
+            let saved = labelled.saved(path, Wording::Same);
+            saved.map(|saved| (path, saved)).context(|| Setting::Answers.cannot_use(path))
+        });
+        let LabelledRows { rows, examples, left_out, loader, files, .. } = &mut labelled;
+        let mut add = |index: usize, answers: &Answers| {
+            let (example, other) = (&examples[index].1, baseline.get(index));
+            run.add(example, answers)?;
+            other.into_iter().flatten().try_for_each(|other| run.add_baseline(example, other))
+        };
+        if let Some((path, saved)) = saved.transpose()? {
+            let add_saved = |(index, (place, example)): (usize, &(usize, jet_eval::Example))| {
+                let line = example.line;
+                let lack = || failure!(InvalidConfig, "line {line} of the input: ", saved.lack());
+                let (number, response) = saved.of_row(*place).ok_or_else(lack)?;
+                match response["error"]["message"].as_str() {
+                    Some(message) => Ok(left_out.add_row(message, &rows[*place])),
+                    None => (Answers::from_json(&response).and_then(|it| add(index, &it)))
+                        .context(|| misfit(number, example)),
+                }
+            };
+            let added = examples.iter().enumerate().try_for_each(add_saved);
+            added.context(|| Setting::Answers.cannot_use(path))?;
+            if let Some(profile) = &self.engine.profile {
+                let known = saved.engine().and_then(|engine| engine.provenance(profile));
+                known.iter().for_each(|known| run.assume_provenance(known));
+                run.apply(profile).map_err(|error| self.engine.blame_profile(error))?;
+                let mut reworded = Reworded::default();
+                let warnings =
+                    examples.iter().flat_map(|it| reworded.warnings(profile, &it.1.request));
+                warnings.for_each(|warning| self.monitor.warn(warning));
+            }
+        } else {
+            let mut job = self.clone();
+            job.engine.explain = needs_scores;
+            let is_usable = |place: &usize| examples.binary_search_by_key(place, |it| it.0).is_ok();
+            let usable = rows.drain(..).enumerate().filter(|(place, _)| is_usable(place));
+            let usable: Vec<_> = usable.map(|(_, row)| row).collect();
+            // As judging batches a file, so that the answers are the same.
+            let channel = job.load_engine(*files)?.channel(Batching::full());
+            judge_in_memory(
+                channel,
+                usable.into_iter(),
+                loader.clone(),
+                &self.monitor,
+                |index, it| match it {
+                    Ok(response) => add(index, &Answers::from(&response)),
+                    Err(error) => Ok(left_out.add(error)),
+                },
+            )?;
+        }
+        run.failed = labelled.left_out.finish();
+        Ok(run)
+    }
+}

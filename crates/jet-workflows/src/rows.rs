@@ -1,0 +1,165 @@
+//! The one row loop. A thread reads and submits rows, the engine's thread scores them, and the
+//! caller's gets each result with its row.
+
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::{self, JoinHandle};
+use std::{io, panic};
+
+use jet_core::prompt::TOKENISING_STACK_BYTES;
+use jet_core::wire::{Envelope, Rejected};
+use jet_engine::{Batching, Error, Response, Responses, Submitter};
+use jet_formats::{ImageLoader, Input, Row, Subject};
+use serde_json::Value;
+
+use crate::error::Result;
+use crate::monitor::{Amount, Monitor};
+
+/// Text that only passes through still takes memory, so this much of it ends a batch.
+const MOST_CARRIED_BYTES: usize = 1 << 20;
+
+/// A row with what became of it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct JudgedRow<T = Response> {
+    /// The response, or why this row has none.
+    pub outcome: std::result::Result<T, Rejected>,
+    /// The row as it was read: a table's cells, or else its text.
+    pub cells: Vec<String>,
+    /// The default unless subjects were asked for.
+    pub(crate) subject: Subject,
+}
+
+/// The rows in order. An `Err` means that the input itself failed, or that the run was cancelled,
+/// and is the last item.
+pub(crate) struct JudgedRows<T = Response> {
+    responses: Responses<T>,
+    origins: Receiver<Origin>,
+    reader: Option<JoinHandle<io::Result<()>>>,
+    monitor: Monitor,
+}
+
+/// What a result needs of its row.
+struct Origin {
+    /// `None` for a row that was refused as it was read, whose error names its place already.
+    place: Option<String>,
+    request_id: Option<Value>,
+    cells: Vec<String>,
+    subject: Subject,
+    bytes_consumed: u64,
+}
+
+/// A file's batches do not depend on timing, so a rerun gives the same bytes. A stream's writer may be
+/// waiting for its answers.
+pub(crate) fn batching_for(input: &Input) -> Batching {
+    if input.length().is_some() { Batching::full() } else { Batching::eager() }
+}
+
+/// Judges rows that have already been read, as one pass.
+pub(crate) fn judge_in_memory<T>(
+    channel: (Submitter, Responses<T>),
+    rows: impl ExactSizeIterator<Item = Row> + Send + 'static,
+    loader: ImageLoader,
+    monitor: &Monitor,
+    mut take: impl FnMut(usize, Result<T>) -> Result<()>,
+) -> Result<()> {
+    let end = Amount { bytes: None, rows: Some(rows.len() as u64) };
+    let _pass = monitor.begin_pass(end, Amount::default());
+    JudgedRows::start(channel, rows.map(|row| Ok((row, 0))), loader, false, monitor)?
+        .enumerate()
+        .try_for_each(|(index, row)| take(index, row?.outcome.map_err(|it| it.error)))
+}
+
+impl<T> JudgedRows<T> {
+    /// Judges an input as it is read.
+    pub fn of_input(
+        channel: (Submitter, Responses<T>),
+        mut input: Input,
+        loader: ImageLoader,
+        with_subjects: bool,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let rows = std::iter::from_fn(move || {
+            Some(input.next()?.map(|row| (row, input.bytes_consumed())))
+        });
+        Self::start(channel, rows, loader, with_subjects, monitor)
+    }
+
+    /// Each row comes with how far into the input it ends.
+    fn start(
+        (submitter, responses): (Submitter, Responses<T>),
+        rows: impl Iterator<Item = io::Result<(Row, u64)>> + Send + 'static,
+        loader: ImageLoader,
+        with_subjects: bool,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        monitor.follow(responses.canceller());
+        let (sender, origins) = mpsc::channel();
+        let reader =
+            thread::Builder::new().name("prepare".into()).stack_size(TOKENISING_STACK_BYTES);
+        let reader =
+            reader.spawn(move || submit_all(rows, &loader, with_subjects, submitter, &sender))?;
+        Ok(Self { responses, origins, reader: Some(reader), monitor: monitor.clone() })
+    }
+}
+
+impl<T> Iterator for JudgedRows<T> {
+    type Item = Result<JudgedRow<T>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let Some(result) = self.responses.next() else {
+            let reader = self.reader.take()?;
+            // A reader that died must not pass for the end of the input.
+            let join =
+                |()| Ok(reader.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?);
+            // After a cancellation the reader may still be waiting for input.
+            return self.monitor.check_cancelled().and_then(join).err().map(Err);
+        };
+        let Origin { place, request_id, cells, subject, bytes_consumed } =
+            self.origins.recv().ok()?;
+        self.monitor.count_row(bytes_consumed);
+        let outcome = result.map_err(|error| Rejected {
+            request_id,
+            error: place.into_iter().fold(error, Error::at),
+        });
+        Some(Ok(JudgedRow { outcome, cells, subject }))
+    }
+}
+
+fn submit_all(
+    mut rows: impl Iterator<Item = io::Result<(Row, u64)>>,
+    loader: &ImageLoader,
+    with_subjects: bool,
+    mut submitter: Submitter,
+    origins: &Sender<Origin>,
+) -> io::Result<()> {
+    let mut carried_bytes = 0;
+    while submitter.wait_for_room() {
+        let Some((row, bytes_consumed)) = rows.next().transpose()? else { break };
+        let (place, request_id) = (row.content.is_ok().then(|| row.place()), row.request_id());
+        let Row { content, cells, .. } = row;
+        carried_bytes += request_id.as_ref().and_then(Value::as_str).map_or(0, str::len);
+        carried_bytes += cells.iter().map(String::len).sum::<usize>();
+        let mut subject = Subject::default();
+        let loaded = content.map_err(|rejected| rejected.error).and_then(
+            |Envelope { request, images, .. }| {
+                let images = loader.load(&images);
+                if with_subjects {
+                    subject = Subject::new(&request, images.as_deref().ok());
+                }
+                Ok((request, images?))
+            },
+        );
+        if origins.send(Origin { place, request_id, cells, subject, bytes_consumed }).is_err() {
+            break;
+        }
+        match loaded {
+            Ok((request, images)) => submitter.submit_multimodal(&request, &images),
+            Err(error) => submitter.submit_error(error),
+        }
+        if carried_bytes >= MOST_CARRIED_BYTES {
+            carried_bytes = 0;
+            submitter.flush();
+        }
+    }
+    Ok(())
+}
