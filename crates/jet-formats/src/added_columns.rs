@@ -8,15 +8,27 @@ use crate::names::same_name;
 pub const INPUT: &str = "input";
 pub const ANSWER: &str = "_answer";
 pub const CONFIDENCE: &str = "_confidence";
-pub const WEIGHT: &str = "_weight";
+pub const PROBABILITY: &str = "_weight";
 pub const RUNNER_UP: &str = "_runner_up";
 pub const LEVEL: &str = "_level";
 pub const SPAN: &str = "_span";
 pub const CHECK: &str = "check";
-const EXTRAS: [&str; 4] = [WEIGHT, RUNNER_UP, LEVEL, SPAN];
+const EXTRAS: [&str; 4] = [PROBABILITY, RUNNER_UP, LEVEL, SPAN];
 const ERROR: &str = "error";
 /// Goes before a name that the table has already, as often as it takes.
 const APART: &str = "jet_";
+
+/// Where Jet wrote a question's answers, and the levels that a review shows beside a score's.
+pub struct AnswerColumn {
+    pub answer: usize,
+    pub level: Option<usize>,
+}
+
+impl AnswerColumn {
+    pub fn at(names: &[&str], id: &str, answer: usize) -> Self {
+        Self { answer, level: with_ending(names, id, LEVEL).find(|&column| column > answer) }
+    }
+}
 
 /// The names to add after `header`. The error column is always last, which is how resuming finds it.
 pub fn names(header: &[String], wanted: Vec<String>) -> Vec<String> {
@@ -32,13 +44,12 @@ pub fn names(header: &[String], wanted: Vec<String>) -> Vec<String> {
 
 /// The columns of a question's answers. A table that was judged twice has two, the newest last.
 pub fn answers(names: &[&str], id: &str) -> Vec<usize> {
-    let is_answer = |&column: &usize| question_of(names[column], ANSWER).is_some_and(is(id));
-    (0..names.len()).filter(is_answer).collect()
+    with_ending(names, id, ANSWER).collect()
 }
 
-/// The column with this ending that Jet wrote beside this column of a question's answers.
-pub fn after(names: &[&str], id: &str, answers: usize, ending: &str) -> Option<usize> {
-    (answers..names.len()).find(|&column| question_of(names[column], ending).is_some_and(is(id)))
+/// A question's columns whose names end so.
+pub fn with_ending(names: &[&str], id: &str, ending: &str) -> impl Iterator<Item = usize> {
+    (0..names.len()).filter(move |&column| question_of(names[column], ending).is_some_and(is(id)))
 }
 
 /// The error column of the run that wrote this column of answers.
@@ -75,12 +86,13 @@ fn moved(names: &[&str], added: &[usize]) -> Vec<usize> {
     let called =
         |name: &str| (0..names.len()).filter(|&it| is_called(it, name)).collect::<Vec<_>>();
     let ids = added.iter().filter_map(|&column| question_of(names[column], ANSWER));
-    let reviewed =
-        ids.filter(|id| !called(&format!("{id}{WEIGHT}")).is_empty() && !called(CHECK).is_empty());
+    let reviewed = ids.filter(|id| {
+        !called(&format!("{id}{PROBABILITY}")).is_empty() && !called(CHECK).is_empty()
+    });
     let mut wanted = Vec::new();
     for id in reviewed {
         wanted.push(CHECK.to_owned());
-        if !called(&format!("{id}{WEIGHT}")).iter().any(|column| added.contains(column)) {
+        if !called(&format!("{id}{PROBABILITY}")).iter().any(|column| added.contains(column)) {
             wanted.extend(
                 EXTRAS.map(|ending| format!("{id}{ending}")).into_iter().chain([ERROR.into()]),
             );
@@ -108,8 +120,7 @@ fn find_plain(names: &[&str], ids: &[String]) -> Vec<usize> {
     }
     for id in ids {
         let answers = answers(names, id);
-        let confidences = (0..names.len()).filter(|&it| of(it, CONFIDENCE).is_some_and(is(id)));
-        let confidences: Vec<_> = confidences.collect();
+        let confidences: Vec<_> = with_ending(names, id, CONFIDENCE).collect();
         let is_whole = !answers.is_empty() && !confidences.is_empty();
         let own: Vec<_> = answers.into_iter().chain(confidences).collect();
         let is_figure = |column| of(column, ANSWER).or(of(column, CONFIDENCE)).is_some();

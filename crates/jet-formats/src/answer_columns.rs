@@ -3,7 +3,7 @@
 use jet_core::{Phrase, Question, phrase};
 use serde_json::{Map, Value, json};
 
-use crate::added_columns::{self, ANSWER, CONFIDENCE, LEVEL};
+use crate::added_columns::{self, ANSWER, AnswerColumn, CONFIDENCE};
 use crate::labels;
 use crate::names::list;
 use crate::options::Questions;
@@ -20,9 +20,8 @@ pub struct AnswerColumns {
 struct OfQuestion {
     id: String,
     question: Question,
-    answer: usize,
+    column: AnswerColumn,
     confidence: usize,
-    level: Option<usize>,
 }
 
 impl AnswerColumns {
@@ -40,32 +39,29 @@ impl AnswerColumns {
         for (id, question) in questions {
             let answer =
                 added_columns::answers(&names, id).pop().ok_or_else(|| lacks(id, ANSWER))?;
-            let after = |ending| added_columns::after(&names, id, answer, ending);
-            let moved = || added_columns::after(&names, id, 0, CONFIDENCE);
+            let confidences = || added_columns::with_ending(&names, id, CONFIDENCE);
+            let confidence = confidences().find(|&it| it > answer).or(confidences().next());
+            let confidence = confidence.ok_or_else(|| lacks(id, CONFIDENCE))?;
+            let column = AnswerColumn::at(&names, id, answer);
             found.push(OfQuestion {
                 id: id.clone(),
                 question: question.clone(),
-                answer,
-                confidence: after(CONFIDENCE)
-                    .or_else(moved)
-                    .ok_or_else(|| lacks(id, CONFIDENCE))?,
-                level: after(LEVEL),
+                column,
+                confidence,
             });
         }
-        let last = found.iter().map(|it| it.answer).max();
-        Ok(Self {
-            questions: found,
-            error: last.and_then(|it| added_columns::error_after(&names, it)),
-        })
+        let last = found.iter().map(|it| it.column.answer).max();
+        let error = last.and_then(|column| added_columns::error_after(&names, column));
+        Ok(Self { questions: found, error })
     }
 
     pub fn are_filled(&self, cells: &[String]) -> bool {
         self.questions
             .iter()
-            .any(|it| !cells[it.answer].is_empty() || !cells[it.confidence].is_empty())
+            .any(|it| !cells[it.column.answer].is_empty() || !cells[it.confidence].is_empty())
     }
 
-    /// None if some cell holds no answer. `x_from_table` says that the weights are rounded, and real
+    /// None if some cell holds no answer. `x_from_table` says that the probabilities are rounded, and real
     /// only for a yes or no and for the winner of a choice.
     pub fn response(&self, cells: &[String]) -> Option<Value> {
         if let Some(error) = self.error.map(|it| cells[it].trim()).filter(|it| !it.is_empty()) {
@@ -79,18 +75,15 @@ impl AnswerColumns {
 
 impl OfQuestion {
     fn answer(&self, cells: &[String]) -> Option<Value> {
-        let (question, cell) = (&self.question, Value::from(cells[self.answer].trim()));
-        let level =
-            self.level.and_then(|it| labels::read_level(question, &cell, &cells[it].trim().into()));
-        let winner = match question {
-            Question::Tags { .. } if cell == "" => json!([]),
-            _ => level.or_else(|| labels::read_answer(question, &cell))?.ok()?,
-        };
+        let (question, cell) = (&self.question, |column: usize| Value::from(cells[column].trim()));
+        let level = self.column.level.map(cell);
+        let winner =
+            labels::read_answer(question, &cell(self.column.answer), level.as_ref())?.ok()?;
         let confidence = labels::as_number(cells[self.confidence].trim());
         let confidence = confidence.filter(|it| (0.0..=1.0).contains(it))?.max(LEAST_CONFIDENCE);
         let keys = question.keys();
         let lead = if let Question::Score { .. } = question { 1.0 } else { confidence };
-        let weight = |key: &String| match &winner {
+        let probability = |key: &String| match &winner {
             Value::Array(tags) => f64::from(tags.iter().any(|tag| tag == key)),
             _ => {
                 let has_won = winner == *key || labels::text_of(&winner) == *key;
@@ -98,11 +91,13 @@ impl OfQuestion {
             }
         };
         Some(match question {
-            Question::Noul { .. } => json!({"type": question.kind(), "noul": weight(&keys[0])}),
+            Question::Noul { .. } => {
+                json!({"type": question.kind(), "noul": probability(&keys[0])})
+            }
             _ => {
-                let weights: Map<_, _> =
-                    keys.iter().map(|it| (it.clone(), weight(it).into())).collect();
-                json!({"type": question.kind(), "probabilities": weights})
+                let probabilities: Map<_, _> =
+                    keys.iter().map(|it| (it.clone(), probability(it).into())).collect();
+                json!({"type": question.kind(), "probabilities": probabilities})
             }
         })
     }

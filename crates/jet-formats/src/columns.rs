@@ -6,13 +6,13 @@ use jet_core::profile::StateColumns;
 use jet_core::wire::Mode;
 use jet_core::{Phrase, Setting, phrase};
 
-use crate::added_columns;
+use crate::added_columns::{self, AnswerColumn};
 use crate::names::{list, same_name};
-use crate::options::{Columns, Questions, ReadOptions};
+use crate::options::{Columns, ReadOptions};
 
 /// The user's choice of columns, checked against the questions.
 pub struct ChosenColumns {
-    question_ids: Vec<String>,
+    pub question_ids: Vec<String>,
     columns: Columns,
     /// A question's id, and the column that was named for its labels.
     labels: Vec<(String, String)>,
@@ -29,22 +29,14 @@ pub struct Roles {
     /// What the model calls each of the row's columns.
     pub keys: Vec<String>,
     pub labels: Vec<(String, usize)>,
-    /// For each question whose corrected answers are its labels: their columns, the newest last.
-    pub corrected: Vec<(String, Vec<usize>)>,
-    /// For corrected scores of a review, the column of levels that goes with each of answers.
-    pub levels: Vec<(usize, usize)>,
+    /// For each question whose corrected answers are its labels, the newest that Jet wrote.
+    pub corrected: Vec<(String, AnswerColumn)>,
     /// Beside corrected answers, the column that is filled where a row got none.
     pub error: Option<usize>,
     /// A column called `expected`, which may hold every question's label.
     pub expected: Option<usize>,
     pub id: Option<usize>,
     pub images: Vec<usize>,
-}
-
-impl Roles {
-    pub fn has_images(&self) -> bool {
-        !self.images.is_empty()
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,22 +48,21 @@ pub enum Source {
 }
 
 impl ChosenColumns {
-    pub fn new(questions: &Questions, options: &ReadOptions) -> Result<Self, Phrase> {
+    pub fn new(options: &ReadOptions) -> Result<Self, Phrase> {
         let &ReadOptions { ref columns, mode, infers_labels, .. } = options;
-        let ids: Vec<&str> = questions.keys().map(String::as_str).collect();
+        let question_ids: Vec<_> =
+            options.questions.iter().flat_map(|it| it.keys().cloned()).collect();
+        let ids: Vec<&str> = question_ids.iter().map(String::as_str).collect();
         let mut labels: Vec<(String, String)> = Vec::new();
         for label in &columns.labels {
             let id = match (&label.question, &ids[..]) {
                 (None, [only]) => Some(*only),
                 (id, _) => position(&ids, id.as_ref().unwrap_or(&label.column)).map(|at| ids[at]),
             };
-            let id = id.ok_or_else(|| {
-                phrase!(
-                    Setting::LabelColumn,
-                    " takes QUESTION=COLUMN; the questions are ",
-                    list(&ids)
-                )
-            })?;
+            let Some(id) = id else {
+                let usage = " takes QUESTION=COLUMN; the questions are ";
+                return Err(phrase!(Setting::LabelColumn, usage, list(&ids)));
+            };
             if labels.iter().any(|(earlier, _)| earlier == id) {
                 return Err(phrase!(
                     Setting::LabelColumn,
@@ -80,17 +71,8 @@ impl ChosenColumns {
             }
             labels.push((id.to_owned(), label.column.clone()));
         }
-        let question_ids = questions.keys().cloned().collect();
         let (columns, of_profile) = (columns.clone(), options.profile_columns.clone());
         Ok(Self { question_ids, columns, labels, mode, infers_labels, of_profile })
-    }
-
-    /// The columns that the user asked for by name, not by number.
-    pub fn named(&self) -> Vec<&str> {
-        let Columns { state, id, images, .. } = &self.columns;
-        let labels = self.labels.iter().map(|(_, column)| column);
-        let names = state.iter().chain(labels).chain(id).chain(images);
-        names.filter(|name| name.parse::<usize>().is_err()).map(String::as_str).collect()
     }
 
     pub fn chosen_for_state(&self) -> usize {
@@ -133,7 +115,7 @@ impl ChosenColumns {
                 return Err(holds_labels(name));
             }
             match added_columns::answers(names, id).contains(&column) {
-                true => roles.corrected.push((id.clone(), vec![column])),
+                true => roles.corrected.push((id.clone(), AnswerColumn::at(names, id, column))),
                 false => roles.labels.push((id.clone(), column)),
             }
         }
@@ -145,20 +127,14 @@ impl ChosenColumns {
             None => position(names, "request_id"),
         };
         if self.columns.corrected {
-            roles.corrected.extend(self.corrected(names, &roles.state, source)?);
+            self.assign_corrected(names, source, &mut roles)?;
         }
-        for (id, columns) in &roles.corrected {
-            let level = |&answers: &usize| {
-                Some((answers, added_columns::after(names, id, answers, added_columns::LEVEL)?))
-            };
-            roles.levels.extend(columns.last().and_then(level));
-        }
-        let newest = roles.corrected.iter().flat_map(|(_, columns)| columns).max();
-        roles.error = newest.and_then(|&column| added_columns::error_after(names, column));
+        let newest = roles.corrected.iter().map(|(_, column)| column.answer).max();
+        roles.error = newest.and_then(|column| added_columns::error_after(names, column));
         self.assign_by_name(names, &mut roles);
-        self.of_profile
-            .iter()
-            .try_for_each(|fitted| self.adopt(fitted, names, source, &mut roles))?;
+        if let Some(fitted) = &self.of_profile {
+            self.adopt(fitted, names, source, &mut roles)?;
+        }
         Ok(roles)
     }
 
@@ -220,19 +196,22 @@ impl ChosenColumns {
     }
 
     /// The answer columns of the questions for which no label column was named.
-    fn corrected(
+    fn assign_corrected(
         &self,
         names: &[&str],
-        state: &[usize],
         source: Source,
-    ) -> Result<Vec<(String, Vec<usize>)>, Phrase> {
-        let ids = self.question_ids.iter().filter(|id| !self.names_labels_of(id));
-        let found = ids.map(|id| (id.clone(), added_columns::answers(names, id)));
-        let found: Vec<_> = found.filter(|(_, columns)| !columns.is_empty()).collect();
-        if let Some(&seen) = found.iter().flat_map(|(_, it)| it).find(|it| state.contains(it)) {
-            return Err(holds_labels(names[seen]));
+        roles: &mut Roles,
+    ) -> Result<(), Phrase> {
+        for id in self.question_ids.iter().filter(|id| !self.names_labels_of(id)) {
+            let answers = added_columns::answers(names, id);
+            if let Some(&seen) = answers.iter().find(|column| roles.state.contains(column)) {
+                return Err(holds_labels(names[seen]));
+            }
+            roles
+                .corrected
+                .extend(answers.last().map(|&it| (id.clone(), AnswerColumn::at(names, id, it))));
         }
-        if found.is_empty() && self.labels.is_empty() && source == Source::Table {
+        if roles.corrected.is_empty() && self.labels.is_empty() && source == Source::Table {
             let wanted = self.question_ids[0].clone() + added_columns::ANSWER;
             return Err(phrase!(
                 Setting::Corrected,
@@ -240,7 +219,7 @@ impl ChosenColumns {
                 list(names),
             ));
         }
-        Ok(found)
+        Ok(())
     }
 
     /// The roles that nobody named a column for.

@@ -2,23 +2,22 @@
 
 use std::io;
 
-use jet_core::wire::Rejected;
-use jet_core::{Error, ErrorCode, Phrase, Setting, phrase};
+use jet_core::{Error, ErrorCode, Phrase, Setting, failure, phrase};
 
-pub(crate) fn rejected(code: ErrorCode, message: impl Into<Phrase>) -> Rejected {
-    Rejected { request_id: None, error: Error::of_phrase(code, message.into()) }
-}
-
-pub(crate) fn too_long(max_bytes: usize) -> Rejected {
+pub(crate) fn too_long(max_bytes: usize) -> Error {
     let mebibytes = max_bytes as f64 / f64::from(1 << 20);
-    let message = format!("longer than the limit of {mebibytes} MiB a line");
-    let error = Error::new(ErrorCode::LimitExceeded, message).past_limit(max_bytes as u64);
-    Rejected { request_id: None, error }
+    failure!(LimitExceeded, "longer than the limit of {mebibytes} MiB a line")
+        .past_limit(max_bytes as u64)
 }
 
-pub(crate) fn not_text(code: ErrorCode) -> Rejected {
-    let fix = "save the file as UTF-8, or name its encoding with";
-    rejected(code, phrase!("invalid UTF-8; {fix} ", Setting::InputEncoding))
+/// The bytes as text, and a row's error if some of them had to be replaced.
+pub(crate) fn checked_text(bytes: Vec<u8>, code: ErrorCode) -> (String, Option<Error>) {
+    let damaged = match String::from_utf8(bytes) {
+        Ok(text) => return (text, None),
+        Err(damaged) => String::from_utf8_lossy(damaged.as_bytes()).into_owned(),
+    };
+    let message = "invalid UTF-8; save the file as UTF-8, or name its encoding with ";
+    (damaged, Some(Error::of_phrase(code, phrase!(message, Setting::InputEncoding))))
 }
 
 /// A file that cannot be used at all, where other faults fail one row. The `io::Error` holds an

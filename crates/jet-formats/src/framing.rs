@@ -5,25 +5,20 @@
 
 use std::io::{self, Read};
 
+use jet_core::failure;
 use serde::de::IgnoredAny;
 
-use crate::decoding::UTF8_MARK;
+use crate::faults::too_long;
+use crate::record::{Content, Record};
 use crate::text::{Text, Wait};
 
 /// How far to look into a line to tell what it is.
 const LOOKAHEAD: usize = 64 * 1024;
 
-pub enum Document {
-    Bytes(Vec<u8>),
-    /// Its first bytes, which may still show its `request_id`.
-    TooLong(Vec<u8>),
-    /// The input ended inside an array of documents, so some may be missing.
-    UnclosedArray,
-}
-
 /// When an array at the top of the input is a list of documents, not a document.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Lists {
+    #[default]
     Always,
     /// When it is empty, begins with an object, or has `[` on a line of its own.
     OfObjects,
@@ -31,6 +26,7 @@ pub enum Lists {
     SpreadOverLines,
 }
 
+#[derive(Default)]
 pub struct Framer {
     lists: Lists,
     max_bytes: usize,
@@ -39,7 +35,7 @@ pub struct Framer {
     one_per_line: bool,
     /// Whitespace at the start of the current line.
     indent: usize,
-    has_read_a_list: bool,
+    pub has_read_a_list: bool,
     /// A document has been cut off where an object could follow. Looking that far is done once.
     has_gone_back: bool,
 }
@@ -55,23 +51,11 @@ enum NextLine {
 
 impl Framer {
     pub fn new(lists: Lists, max_bytes: usize) -> Self {
-        Self {
-            lists,
-            max_bytes,
-            in_list: false,
-            one_per_line: false,
-            indent: 0,
-            has_read_a_list: false,
-            has_gone_back: false,
-        }
+        Self { lists, max_bytes, ..Self::default() }
     }
 
-    pub fn has_read_a_list(&self) -> bool {
-        self.has_read_a_list
-    }
-
-    /// The next document, with the number of its first line.
-    pub fn next(&mut self, text: &mut Text<impl Read>) -> io::Result<Option<(u64, Document)>> {
+    /// Of a document that is too long, the record has the first bytes, which may show its id.
+    pub fn next(&mut self, text: &mut Text<impl Read>) -> io::Result<Option<Record>> {
         let mut in_indent = false;
         while let Some(byte) = text.peek(0)? {
             match byte {
@@ -82,13 +66,15 @@ impl Framer {
                 b'[' if !self.in_list && self.opens_list(text)? => {
                     (self.in_list, self.has_read_a_list) = (true, true);
                 }
-                // Files joined end to end keep their byte-order marks.
-                _ if text.skip_prefix(UTF8_MARK)? => continue,
-                _ => return Ok(Some((text.line(), self.read_document(text)?))),
+                _ if text.skip_mark()? => continue,
+                _ => return self.read_document(text).map(Some),
             }
             text.advance(1);
         }
-        Ok(std::mem::take(&mut self.in_list).then(|| (text.line(), Document::UnclosedArray)))
+        let cut =
+            failure!(InvalidJson, "the input ends before its array's `]`, so it may be cut off");
+        let record = Record::new(text.line(), Content::Json(Vec::new()), Some(cut));
+        Ok(std::mem::take(&mut self.in_list).then_some(record))
     }
 
     fn opens_list(&self, text: &mut Text<impl Read>) -> io::Result<bool> {
@@ -109,9 +95,10 @@ impl Framer {
     }
 
     /// Consumes at least one byte, and leaves the line end that follows the document.
-    fn read_document(&mut self, text: &mut Text<impl Read>) -> io::Result<Document> {
+    fn read_document(&mut self, text: &mut Text<impl Read>) -> io::Result<Record> {
+        let line = text.line();
         let mut bytes = Vec::new();
-        let mut too_long = false;
+        let mut is_too_long = false;
         let mut nesting = Nesting::default();
         let mut has_many_lines = false;
         let mut is_indented = false;
@@ -120,7 +107,7 @@ impl Framer {
         while let Some(byte) = text.peek(0)? {
             let ends_before = match byte {
                 b'\n' => match self.next_line(text, &nesting, &bytes, has_many_lines)? {
-                    NextLine::Either if is_indented && !too_long => {
+                    NextLine::Either if is_indented && !is_too_long => {
                         fallback_end.get_or_insert(bytes.len());
                         self.has_gone_back
                     }
@@ -139,10 +126,10 @@ impl Framer {
             if fallback_end.is_some() && bytes.len() + length > self.max_bytes {
                 break;
             }
-            if !too_long {
+            if !is_too_long {
                 bytes.extend_from_slice(&text.ahead()[..length]);
-                too_long = bytes.len() > self.max_bytes;
-                if too_long {
+                is_too_long = bytes.len() > self.max_bytes;
+                if is_too_long {
                     bytes.truncate(self.max_bytes.min(LOOKAHEAD));
                     bytes.shrink_to_fit();
                 }
@@ -165,7 +152,9 @@ impl Framer {
             // This document's own error says that the input is cut off.
             self.in_list = false;
         }
-        Ok(if too_long { Document::TooLong(bytes) } else { Document::Bytes(bytes) })
+        let (verbatim, fault) =
+            (text.verbatim(line, &bytes), is_too_long.then(|| too_long(self.max_bytes)));
+        Ok(Record { verbatim, ..Record::new(line, Content::Json(bytes), fault) })
     }
 
     fn next_line(

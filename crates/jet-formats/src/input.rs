@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use jet_core::hash::sha256_hex_of_reader;
 use jet_core::profile::StateColumns;
+use same_file::Handle;
 
 use crate::added_columns;
 use crate::faults::During;
@@ -40,39 +41,20 @@ enum Source {
 
 impl Input {
     /// With no path, it is standard input.
-    pub fn open(path: Option<&Path>, options: ReadOptions) -> io::Result<Self> {
+    pub fn open(path: Option<&Path>, mut options: ReadOptions) -> io::Result<Self> {
         let name = path.map_or("standard input".into(), |path| path.display().to_string());
         let cannot_read = || format!("cannot read {name}");
         let has_files = |path: &&Path| {
             path.is_dir() || (options.questions.is_some() && has_files_as_rows(path))
         };
-        if let Some(path) = path.filter(has_files) {
-            let source = Source::Files(Files::open(path, &options).during(cannot_read)?.into());
-            return Ok(Self {
-                source,
-                options,
-                name,
-                length: None,
-                file: None,
-                rows_taken: 0,
-                peeked: None,
-            });
-        }
-        let (source, length) = open_source(path).during(cannot_read)?;
-        let options = ReadOptions { is_stream: length.is_none(), ..options };
-        let source = Source::Text(Rows::open(source, options.clone()).during(cannot_read)?.into());
+        let (source, length) = match path.filter(has_files) {
+            Some(path) => {
+                (Source::Files(Files::open(path, &options).during(cannot_read)?.into()), None)
+            }
+            None => open_text(path, &mut options).during(cannot_read)?,
+        };
         let file = path.filter(|_| length.is_some()).map(Path::to_owned);
-        let mut input = Self { source, options, name, length, file, rows_taken: 0, peeked: None };
-        if length.is_some() {
-            input.check_start()?;
-        }
-        Ok(input)
-    }
-
-    /// Refuses a file that is not text.
-    fn check_start(&mut self) -> io::Result<()> {
-        let Source::Text(rows) = &mut self.source else { return Ok(()) };
-        rows.check_start().during(|| self.cannot_read())
+        Ok(Self { source, options, name, length, file, rows_taken: 0, peeked: None })
     }
 
     /// The names of the rows' cells. A file's path is its id, and must not come back as its text.
@@ -93,7 +75,7 @@ impl Input {
     /// How much of its length the rows so far took up.
     pub fn bytes_consumed(&self) -> u64 {
         match &self.source {
-            Source::Text(rows) => rows.bytes_consumed(),
+            Source::Text(rows) => rows.text.bytes_consumed(),
             Source::Files(files) => files.bytes_consumed,
         }
     }
@@ -114,11 +96,11 @@ impl Input {
 
     /// What the model has seen of the rows so far, unless they are whole requests or files.
     pub fn state_columns(&self) -> Option<StateColumns> {
-        self.rows()?.maker()?.state_columns()
+        self.rows()?.maker.state_columns()
     }
 
     pub(crate) fn hidden_labels(&self) -> Hidden {
-        self.rows().and_then(Rows::maker).map(|maker| maker.hidden).unwrap_or_default()
+        self.rows().map(|rows| rows.maker.hidden).unwrap_or_default()
     }
 
     /// All the rows. A column that repeats their labels is hidden from the model, unless the user or a
@@ -126,7 +108,7 @@ impl Input {
     pub fn read_labelled(&mut self) -> io::Result<Vec<Row>> {
         let mut rows = self.collect::<io::Result<Vec<_>>>()?;
         if let Source::Text(text) = &mut self.source {
-            text.maker_mut().into_iter().for_each(|maker| maker.hide_label_copies(&mut rows));
+            text.maker.hide_label_copies(&mut rows);
         }
         Ok(rows)
     }
@@ -184,7 +166,7 @@ impl Input {
     }
 
     pub(crate) fn has_mark(&self) -> bool {
-        self.rows().is_some_and(Rows::has_mark)
+        self.rows().is_some_and(|rows| rows.text.source.has_mark)
     }
 
     /// A hash of all that it holds, unless it could not be read again.
@@ -230,22 +212,24 @@ pub fn has_files_as_rows(path: &Path) -> bool {
     path.is_dir() || (path.is_file() && kind_of(path).is_ok_and(|kind| kind == Kind::Image))
 }
 
-fn open_source(path: Option<&Path>) -> io::Result<(Box<dyn Read + Send>, Option<u64>)> {
-    let (source, metadata): (Box<dyn Read + Send>, _) = match path {
-        Some(path) => {
-            let file = File::open(path)?;
-            let metadata = file.metadata();
-            (Box::new(file), metadata)
-        }
-        None => {
-            let handle = same_file::Handle::stdin();
-            (Box::new(io::stdin()), handle.and_then(|handle| handle.as_file().metadata()))
-        }
-    };
-    Ok(match metadata {
-        Ok(metadata) if metadata.is_file() => (source, Some(metadata.len())),
-        _ => (Box::new(Stream::new(source)?), None),
-    })
+/// With its length, unless it is a stream.
+fn open_text(path: Option<&Path>, options: &mut ReadOptions) -> io::Result<(Source, Option<u64>)> {
+    let (metadata, mut source): (_, Box<dyn Read + Send>) =
+        match path.map(File::open).transpose()? {
+            Some(file) => (file.metadata(), Box::new(file)),
+            None => (Handle::stdin().and_then(|it| it.as_file().metadata()), Box::new(io::stdin())),
+        };
+    let length = metadata.ok().filter(|it| it.is_file()).map(|it| it.len());
+    options.is_stream = length.is_none();
+    if options.is_stream {
+        source = Box::new(Stream::new(source)?);
+    }
+    let mut rows = Rows::open(source, options.clone())?;
+    if !options.is_stream {
+        // A file that is not text is refused now, before any output is touched.
+        rows.text.peek(0)?;
+    }
+    Ok((Source::Text(rows.into()), length))
 }
 
 /// `-` stands for standard input or output.

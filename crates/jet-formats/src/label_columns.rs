@@ -1,8 +1,9 @@
 //! Gathers a row's labels from the columns that hold them.
 
-use jet_core::{Phrase, QuestionKind, Setting, phrase};
-use serde_json::{Map, Value, json};
+use jet_core::{Phrase, Setting, phrase};
+use serde_json::{Map, Value};
 
+use crate::added_columns;
 use crate::columns::{ChosenColumns, Roles};
 use crate::labels::{self, is_blank};
 use crate::leaks::{MOST_WORDS_IN_A_LABEL, words};
@@ -11,19 +12,16 @@ use crate::notices::{Notices, Topic};
 use crate::options::{Questions, ReadOptions};
 
 pub struct LabelColumns {
-    questions: Questions,
+    pub questions: Questions,
     notices: Notices,
     /// The questions whose columns have held a label, and so are known to be for labels.
     labelled: Vec<String>,
 }
 
 impl LabelColumns {
-    pub fn new(questions: &Questions, options: &ReadOptions) -> Self {
-        Self {
-            questions: questions.clone(),
-            notices: Notices::new(options.notify),
-            labelled: Vec::new(),
-        }
+    pub fn new(options: &ReadOptions) -> Self {
+        let questions = options.questions.clone().unwrap_or_default();
+        Self { questions, notices: Notices::new(options.notify), labelled: Vec::new() }
     }
 
     /// A column is taken for labels if it has a question's id as its name, though it may be the
@@ -33,10 +31,10 @@ impl LabelColumns {
         columns: &ChosenColumns,
         roles: &Roles,
         names: &[&str],
-        rows: &[&[Value]],
+        rows: &[Vec<Value>],
     ) -> Result<(), Phrase> {
-        for (id, answers) in &roles.corrected {
-            let &[.., older, newest] = &answers[..] else { continue };
+        for (id, _) in roles.corrected.iter().filter(|(id, _)| !columns.names_labels_of(id)) {
+            let [.., older, newest] = added_columns::answers(names, id)[..] else { continue };
             self.notices.warn_once(Topic::JudgedTwice, || {
                 phrase!(
                     "the table was judged more than once, so the labels are its newest answers, in ",
@@ -74,7 +72,7 @@ impl LabelColumns {
                 let words_in = |column: &usize| cells(*column).map(words).sum::<usize>();
                 let seen: usize = roles.state.iter().map(words_in).sum();
                 let margin = if seen == 0 { 0 } else { MOST_WORDS_IN_A_LABEL };
-                if !roles.has_images() && words_in(column) > seen + margin {
+                if roles.images.is_empty() && words_in(column) > seen + margin {
                     return Err(doubt);
                 }
                 self.notices.warn_once(Topic::NoLabels, || doubt);
@@ -90,46 +88,32 @@ impl LabelColumns {
             None => Map::new(),
             Some(cell) => labels::by_question(cell).unwrap_or_else(|| self.only_label(cell)),
         };
-        let are_tags = |id: &String| self.questions[id].kind() == QuestionKind::Tags;
-        if roles.labels.iter().any(|(id, column)| are_tags(id) && values[*column] == "") {
-            self.notices.warn_once(Topic::BlankTags, || {
-                phrase!("line {line}: an empty cell of tags is no label; for a row with no tags, write none")
-            });
+        for (id, column) in &roles.labels {
+            if !is_blank(&values[*column]) || !cells.contains_key(id) {
+                cells.insert(id.clone(), values[*column].clone());
+            }
         }
-        let own = roles.labels.iter().filter(|(_, column)| !is_blank(&values[*column]));
-        cells.extend(own.map(|(id, column)| (id.clone(), values[*column].clone())));
+        let mut warn = |doubt: Option<(Topic, Phrase)>| {
+            if let Some((topic, doubt)) = doubt {
+                self.notices.warn_once(topic, || phrase!("line {line}: ", doubt));
+            }
+        };
+        // Only the commands that use labels report a cell that is none.
+        let or_cell = |label: Result<Value, Value>| label.unwrap_or_else(|cell| cell);
         let label = |(id, cell): (String, Value)| {
             let Some(question) = self.questions.get(&id) else { return Some((id, cell)) };
-            if let Some(doubt) = labels::doubt(question, &cell) {
-                self.notices.warn_once(Topic::NumberAsIndex, || phrase!("line {line}: ", doubt));
-            }
-            // Only the commands that use labels report a cell that is none.
-            Some((id, labels::read(question, &cell)?.unwrap_or_else(|cell| cell)))
+            warn(labels::doubt(question, &cell));
+            Some((id, or_cell(labels::read(question, &cell)?)))
         };
         let mut labels: Map<_, _> = cells.into_iter().filter_map(label).collect();
-        for (id, columns) in &roles.corrected {
-            let (question, column) = (&self.questions[id], columns[columns.len() - 1]);
-            let cell = &values[column];
-            let level = roles.levels.iter().find(|(answers, _)| *answers == column);
-            if let Some(label) =
-                level.and_then(|&(_, it)| labels::read_level(question, cell, &values[it]))
-            {
-                labels.insert(id.clone(), label.unwrap_or_else(|cell| cell));
-                continue;
+        let has_failed = roles.error.is_some_and(|column| !is_blank(&values[column]));
+        for (id, column) in &roles.corrected {
+            let (question, cell) = (&self.questions[id], &values[column.answer]);
+            if !(has_failed && is_blank(cell)) {
+                warn(labels::doubt_answer(question, cell));
+                let label = labels::read_answer(question, cell, column.level.map(|it| &values[it]));
+                labels.extend(label.map(|label| (id.clone(), or_cell(label))));
             }
-            if let Some(doubt) = labels::doubt_answer(question, cell) {
-                self.notices.warn_once(Topic::NumberAsIndex, || phrase!("line {line}: ", doubt));
-            }
-            let mut label = labels::read_answer(question, cell);
-            // To take away a row's last tag is to empty its cell.
-            let is_answered = roles.error.is_none_or(|column| is_blank(&values[column]));
-            if are_tags(id) && is_answered && is_blank(cell) {
-                label = Some(Ok(json!([])));
-                self.notices.warn_once(Topic::BlankTags, || {
-                    phrase!("line {line}: an empty answer is read as no tags; in rows that you have not checked, write NA")
-                });
-            }
-            labels.extend(label.map(|label| (id.clone(), label.unwrap_or_else(|cell| cell))));
         }
         labels
     }

@@ -4,6 +4,7 @@ use jet_core::{Phrase, Question, phrase, wire};
 use serde_json::{Map, Value};
 
 use crate::names::same_name;
+use crate::notices::Topic;
 
 /// With the words that Excel saves in its most used languages.
 const YES: [&str; 10] =
@@ -70,42 +71,43 @@ fn read_tags(question: &Question, cell: &Value) -> Option<Result<Value, Value>> 
     Some(split_at(&[';']).or_else(|_| split_at(&[';', ',', '|', '\n'])))
 }
 
-/// The same for a cell of Jet's answers, which a person may have corrected.
-pub fn read_answer(question: &Question, cell: &Value) -> Option<Result<Value, Value>> {
-    let text = text_of(unwrapped(cell)?);
-    // Jet writes a score as the mean of the levels' indexes, and with decimals.
-    let nearest_level = || match question {
-        Question::Score { levels, .. } => index_among(as_number(&text)?.round(), levels.len()),
-        _ => None,
-    };
-    if let Some(level) = nearest_level().filter(|_| text.contains(['.', ','])) {
-        return Some(Ok(level));
-    }
-    Some(read(question, cell)?.or_else(|cell| nearest_level().ok_or(cell)))
-}
-
-/// While a score's answer is still the mean that Jet wrote, the level that a review shows beside it
-/// is what a person has accepted or corrected.
-pub fn read_level(
+/// The same for a cell of Jet's answers, which a person may have corrected. A review shows a `level`
+/// beside a score.
+pub fn read_answer(
     question: &Question,
-    answer: &Value,
-    level: &Value,
+    cell: &Value,
+    level: Option<&Value>,
 ) -> Option<Result<Value, Value>> {
-    let Question::Score { .. } = question else { return None };
-    let (text, level) = (text_of(answer), text_of(level));
-    let is_mean = as_number(&text)?.fract() != 0.0 || text.replace(',', ".").ends_with(".0000");
-    read(question, &level.as_str().into()).filter(|_| is_mean)
+    let levels = match question {
+        // To take away a row's last tag is to empty its cell.
+        Question::Tags { .. } if is_blank(cell) => return Some(Ok(Value::Array(Vec::new()))),
+        Question::Score { levels, .. } => levels,
+        _ => return unwrapped(cell).and_then(|_| read(question, cell)),
+    };
+    // Jet writes a score as the mean of the levels' indexes, and with decimals.
+    let text = text_of(unwrapped(cell)?).replace(',', ".");
+    let nearest = as_number(&text).and_then(|mean| index_among(mean.round(), levels.len()));
+    // While that mean stands, the level beside it is what a person has accepted or corrected.
+    let is_mean = as_number(&text).is_some_and(|it| it.fract() != 0.0 || text.ends_with(".0000"));
+    let reviewed = level.filter(|_| is_mean).and_then(|it| read(question, &text_of(it).into()));
+    reviewed
+        .or(nearest.clone().filter(|_| text.contains('.')).map(Ok))
+        .or_else(|| Some(read(question, cell)?.or_else(|cell| nearest.ok_or(cell))))
 }
 
-/// A whole number among a score's answers is read as a level, though it may be meant as an index.
-pub fn doubt_answer(question: &Question, cell: &Value) -> Option<Phrase> {
-    let (text, level) = (cell.as_str()?.trim(), read_answer(question, cell)?.ok()?.as_u64()?);
-    (text.parse::<u64>().ok()? != level).then(|| {
-        phrase!(
-            "the answer {text} is read as the level \"{text}\", and not as an index from 0, which \
-             Jet's own answers with decimals are"
-        )
-    })
+/// What to say of a corrected answer that may be meant otherwise than it is read.
+pub fn doubt_answer(question: &Question, cell: &Value) -> Option<(Topic, Phrase)> {
+    if matches!(question, Question::Tags { .. }) && is_blank(cell) {
+        let doubt =
+            "an empty answer is read as no tags; in rows that you have not checked, write NA";
+        return Some((Topic::BlankTags, doubt.into()));
+    }
+    let (text, level) = (cell.as_str()?.trim(), read_answer(question, cell, None)?.ok()?.as_u64()?);
+    let doubt = phrase!(
+        "the answer {text} is read as the level \"{text}\", and not as an index from 0, which \
+         Jet's own answers with decimals are"
+    );
+    (text.parse::<u64>().ok()? != level).then_some((Topic::NumberAsIndex, doubt))
 }
 
 /// A cell that holds an object from question id to label, as a value or as its JSON text.
@@ -118,21 +120,23 @@ pub fn by_question(cell: &Value) -> Option<Map<String, Value>> {
     }
 }
 
-/// A JSON number is a level's index, though on a scale of numbers it may be meant as the level.
-pub fn doubt(question: &Question, cell: &Value) -> Option<Phrase> {
+/// The same for a label. A JSON number is a level's index, though on a scale of numbers it may be
+/// meant as the level.
+pub fn doubt(question: &Question, cell: &Value) -> Option<(Topic, Phrase)> {
+    if matches!(question, Question::Tags { .. }) && cell == "" {
+        let doubt = "an empty cell of tags is no label; for a row with no tags, write none";
+        return Some((Topic::BlankTags, doubt.into()));
+    }
     let Question::Score { levels, .. } = question else { return None };
     let number = unwrapped(cell)?.as_f64()?;
     let level = levels.iter().position(|level| as_number(&text_of(level)) == Some(number))?;
-    let read_as = match levels.get(number as usize) {
-        Some(read) => format!("the level {:?}", text_of(read)),
-        None => "no level".to_owned(),
-    };
-    (level as f64 != number).then(|| {
-        phrase!(
-            "the label {number} is a JSON number, and so an index from 0, which is {read_as}; if \
-             it means the level \"{number}\", write it in quotes"
-        )
-    })
+    let read_as = levels.get(number as usize).map(|it| format!("the level {:?}", text_of(it)));
+    let read_as = read_as.unwrap_or("no level".into());
+    let doubt = phrase!(
+        "the label {number} is a JSON number, and so an index from 0, which is {read_as}; if it \
+         means the level \"{number}\", write it in quotes"
+    );
+    (level as f64 != number).then_some((Topic::NumberAsIndex, doubt))
 }
 
 /// Labelling tools save a choice as a list of one, which may lie in a field such as `choices`.

@@ -3,6 +3,9 @@
 //! [`Rows`] reads requests, or states to ask fixed questions about, from any `Read`. It holds one
 //! row at a time, and a bad row fails alone. A [`Destination`] writes their answers, and continues an
 //! output that an earlier run left.
+//!
+//! Reading has two steps. `records` divides a file into records, and knows its format but no
+//! question. `rows` makes a request of each record, and knows the questions but no format.
 
 mod added_columns;
 mod answer_columns;
@@ -23,7 +26,8 @@ mod notices;
 mod notify;
 mod options;
 mod output;
-mod questions;
+mod record;
+mod records;
 mod request_maker;
 mod resume;
 mod row;
@@ -31,8 +35,8 @@ mod rows;
 mod saved;
 mod stream;
 mod table;
+mod table_columns;
 mod text;
-mod values;
 mod whole;
 
 pub use destination::Destination;
@@ -48,10 +52,9 @@ pub use output::{
     AtomicFile, ExtraColumns, FileKind, OutputFile, OutputFormat, Outputs, Replacing, Review,
     RowEncoder, WriteOptions,
 };
-pub use questions::read_questions;
 pub use resume::{Finished, Record, RowLog, Subject, match_finished};
 pub use row::Row;
 pub use rows::Rows;
 pub use saved::{Saved, Wording, leave_out_unseen_images};
 pub use table::{Heading, Skipped};
-pub use whole::read_whole;
+pub use whole::{read_questions, read_whole};

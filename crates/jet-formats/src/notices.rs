@@ -12,6 +12,7 @@ pub enum Notice {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Topic {
+    DamagedText,
     StrayQuotes,
     RepeatedKey,
     NoLabels,

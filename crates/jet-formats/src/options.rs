@@ -136,6 +136,15 @@ pub struct Columns {
     pub corrected: bool,
 }
 
+impl Columns {
+    /// Those that are asked for by name, not by number.
+    pub(crate) fn names(&self) -> Vec<&str> {
+        let labels = self.labels.iter().map(|label| &label.column);
+        let names = self.state.iter().chain(labels).chain(&self.id).chain(&self.images);
+        names.filter(|name| name.parse::<usize>().is_err()).map(String::as_str).collect()
+    }
+}
+
 /// `QUESTION=COLUMN`, or just `COLUMN` where the question is plain.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LabelColumn {

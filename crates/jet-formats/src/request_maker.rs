@@ -3,27 +3,23 @@
 use indexmap::IndexSet;
 use jet_core::profile::StateColumns;
 use jet_core::wire::{self, Envelope, Mode, Rejected};
-use jet_core::{Error, ErrorCode, Phrase, Request, Setting, phrase};
+use jet_core::{Error, Phrase, Request, Setting, failure, phrase};
 use serde_json::{Map, Value, json};
 
 use crate::added_columns::INPUT;
 use crate::columns::{ChosenColumns, Roles, Source, nothing_to_see, what_the_model_sees};
-use crate::faults::rejected;
 use crate::label_columns::LabelColumns;
 use crate::labels::is_blank;
 use crate::leaks;
 use crate::names::{list, same_name};
 use crate::notices::{Notices, Topic};
-use crate::options::{Questions, ReadOptions};
+use crate::options::ReadOptions;
 use crate::row::Row;
-
-const NOTHING_TO_JUDGE: &str = "the row has neither text nor an image to judge";
 
 pub struct RequestMaker {
     pub columns: ChosenColumns,
-    questions: Questions,
     labels: LabelColumns,
-    notices: Notices,
+    pub notices: Notices,
     hides_likely_labels: bool,
     pub hidden: Hidden,
     /// Where the last row with columns came from.
@@ -41,14 +37,13 @@ pub struct Hidden {
 }
 
 impl RequestMaker {
-    pub fn new(questions: &Questions, options: &ReadOptions) -> Result<Self, Phrase> {
+    pub fn new(options: &ReadOptions) -> Result<Self, Phrase> {
         if options.mode == Mode::Text && !options.columns.images.is_empty() {
             return Err(phrase!(Setting::ImageColumn, " needs ", Setting::Vision));
         }
         Ok(Self {
-            columns: ChosenColumns::new(questions, options)?,
-            questions: questions.clone(),
-            labels: LabelColumns::new(questions, options),
+            columns: ChosenColumns::new(options)?,
+            labels: LabelColumns::new(options),
             notices: Notices::new(options.notify),
             hides_likely_labels: options.hides_likely_labels,
             hidden: Hidden::default(),
@@ -58,18 +53,11 @@ impl RequestMaker {
         })
     }
 
-    pub fn question_ids(&self) -> Vec<String> {
-        self.questions.keys().cloned().collect()
-    }
-
     /// What the model has seen of the rows so far.
     pub fn state_columns(&self) -> Option<StateColumns> {
-        match self.value_seen.clone().filter(|_| self.keys_seen.is_empty()) {
-            Some(column) => Some(column),
-            None => {
-                self.source.map(|_| StateColumns::Object(self.keys_seen.iter().cloned().collect()))
-            }
-        }
+        let keys =
+            || self.source.map(|_| StateColumns::Object(self.keys_seen.iter().cloned().collect()));
+        self.value_seen.clone().filter(|_| self.keys_seen.is_empty()).or_else(keys)
     }
 
     /// Settles what the model sees by what some `rows` hold, and refuses columns that cannot be meant.
@@ -77,18 +65,18 @@ impl RequestMaker {
         &mut self,
         roles: &mut Roles,
         names: &[&str],
-        rows: &[&[Value]],
+        rows: &[Vec<Value>],
     ) -> Result<(), Phrase> {
-        if !names.is_empty() && roles.state.is_empty() && !roles.has_images() {
+        if !names.is_empty() && roles.state.is_empty() && roles.images.is_empty() {
             return Err(nothing_to_see(names));
         }
         if self.hides_likely_labels && self.columns.leaves_state_open() {
             let (hidden, shown): (Vec<_>, Vec<_>) = roles.state.iter().partition(|&&column| {
                 let cells = rows.iter().map(|row| &row[column]);
-                leaks::is_named_as_labels(names[column], cells, &self.questions)
+                leaks::is_named_as_labels(names[column], cells, &self.labels.questions)
             });
             // With nothing else to judge, it is the text.
-            if !hidden.is_empty() && (!shown.is_empty() || roles.has_images()) {
+            if !hidden.is_empty() && (!shown.is_empty() || !roles.images.is_empty()) {
                 (roles.state, self.hidden.by_name) = (shown, true);
                 let hidden: Vec<_> = hidden.into_iter().map(|column| names[column]).collect();
                 self.notices
@@ -102,7 +90,7 @@ impl RequestMaker {
     pub fn hide_label_copies(&mut self, rows: &mut [Row]) {
         let Some(source) = self.source.filter(|_| self.columns.leaves_state_open()) else { return };
         let keys: Vec<_> = self.keys_seen.iter().cloned().collect();
-        let copies = leaks::label_copies(rows, &keys, &self.questions);
+        let copies = leaks::label_copies(rows, &keys, &self.labels.questions);
         if copies.is_empty() || copies.len() == keys.len() {
             return;
         }
@@ -120,7 +108,7 @@ impl RequestMaker {
     /// For a line of text, or for a JSON value, whose fields are columns.
     pub fn of_value(&mut self, line: u64, value: Value) -> Result<Envelope, Rejected> {
         match value {
-            Value::Object(fields) => self.of_fields(line, fields.into_iter().collect()),
+            Value::Object(fields) => self.of_fields(line, fields),
             _ if self.columns.chosen_for_state() > 0 => {
                 Err(invalid(phrase!(Setting::StateColumns, " needs a JSON object a row")))
             }
@@ -134,7 +122,7 @@ impl RequestMaker {
     pub fn of_fields(
         &mut self,
         line: u64,
-        fields: Vec<(String, Value)>,
+        fields: impl IntoIterator<Item = (String, Value)>,
     ) -> Result<Envelope, Rejected> {
         let (names, values): (Vec<String>, Vec<Value>) = fields.into_iter().unzip();
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
@@ -149,7 +137,7 @@ impl RequestMaker {
             )));
         }
         let mut roles = self.columns.assign(&names, Source::JsonObject).map_err(invalid)?;
-        if let Err(message) = self.settle(&mut roles, &names, &[&values]) {
+        if let Err(message) = self.settle(&mut roles, &names, std::slice::from_ref(&values)) {
             let request_id = roles.id.map(|at| values[at].clone()).filter(wire::is_id);
             return Err(Rejected { request_id, ..invalid(message) });
         }
@@ -207,19 +195,11 @@ impl RequestMaker {
     ) -> Result<Envelope, Rejected> {
         let filled = |column: usize| Some(&values[column]).filter(|value| !is_blank(value));
         let mut request = Request::new(state);
-        request.questions = self.questions.clone();
+        request.questions = self.labels.questions.clone();
         request.request_id = roles.id.and_then(filled).cloned();
         let images = roles.images.iter().filter_map(|&column| filled(column));
-        let images: Vec<_> = images.flat_map(image_entries).collect();
-        let checked = wire::validate(&request).and_then(|()| {
-            let is_empty = images.is_empty() && says_nothing(&request.state);
-            if is_empty {
-                Err(Error::new(ErrorCode::InvalidRequest, NOTHING_TO_JUDGE))
-            } else {
-                Ok(())
-            }
-        });
-        if let Err(error) = checked {
+        let images = images.flat_map(image_entries).collect();
+        if let Err(error) = wire::validate(&request) {
             let request_id = request.request_id.filter(wire::is_id);
             return Err(Rejected { request_id, error });
         }
@@ -229,8 +209,13 @@ impl RequestMaker {
     }
 }
 
+/// For a row whose id is not known.
+pub fn rejected(error: Error) -> Rejected {
+    Rejected { request_id: None, error }
+}
+
 fn invalid(message: Phrase) -> Rejected {
-    rejected(ErrorCode::InvalidRequest, message)
+    rejected(failure!(InvalidRequest, message))
 }
 
 fn hiding(names: &[&str], reason: &str) -> Phrase {
@@ -242,21 +227,13 @@ fn hiding(names: &[&str], reason: &str) -> Phrase {
     )
 }
 
-/// Whether this is why a row failed. The first release answered such rows.
-pub fn is_empty_row(error: &Error) -> bool {
-    error.message().ends_with(NOTHING_TO_JUDGE)
-}
-
 /// An id beside empty cells is no text.
-fn says_nothing(state: &Value) -> bool {
-    match state {
-        Value::Object(fields) => {
-            let is_beside_others = |name| fields.len() > 1 && same_name(name, "id");
-            !fields.is_empty()
-                && fields.iter().all(|(name, it)| is_blank(it) || is_beside_others(name))
-        }
-        other => is_blank(other),
-    }
+pub fn has_nothing_to_judge(Envelope { request, images, .. }: &Envelope) -> bool {
+    let are_blank = |fields: &Map<String, Value>| {
+        let is_beside_others = |name| fields.len() > 1 && same_name(name, "id");
+        !fields.is_empty() && fields.iter().all(|(name, it)| is_blank(it) || is_beside_others(name))
+    };
+    images.is_empty() && request.state.as_object().map_or(is_blank(&request.state), are_blank)
 }
 
 /// A column of images holds a path or a data URL, or a list as in a request.

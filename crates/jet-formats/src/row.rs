@@ -18,11 +18,13 @@ pub struct Row {
     pub content: Result<Envelope, Rejected>,
     /// The input as it was, one cell for each name in the input's header.
     pub cells: Vec<String>,
+    /// Whether it failed for having neither text nor an image.
+    pub is_blank: bool,
 }
 
 impl Row {
     pub fn on_line(line: u64, content: Result<Envelope, Rejected>, cells: Vec<String>) -> Self {
-        Self { line, sheet_row: None, id: None, file: None, content, cells }
+        Self { line, sheet_row: None, id: None, file: None, content, cells, is_blank: false }
     }
 
     pub fn request_id(&self) -> Option<Value> {

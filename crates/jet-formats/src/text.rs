@@ -1,11 +1,11 @@
 //! The decoded input, with `\n` line ends, lookahead and line numbers. Every reader works on this.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, Read};
 
 use jet_core::wire::Mode;
 
-use crate::decoding::Decoded;
+use crate::decoding::{Decoded, UTF8_MARK};
 use crate::options::{InputFormat, ReadOptions};
 
 const CHUNK_BYTES: usize = 16 * 1024;
@@ -20,37 +20,18 @@ pub enum Wait {
 /// Reads from its source only when asked for a byte that it does not have, so that a complete line
 /// on a stream is never held back.
 pub struct Text<R> {
-    source: Decoded<R>,
-    chunk: Vec<u8>,
+    pub source: Decoded<R>,
     buffer: Vec<u8>,
     position: usize,
     ended: bool,
     after_carriage_return: bool,
     line: u64,
+    lines_read: u64,
     bytes_read: u64,
     is_verbatim: bool,
-    /// Present for a table, or if rows are wanted verbatim.
-    returns: Option<Returns>,
-}
-
-/// The lines that ended in a carriage return, from the last row's on.
-#[derive(Default)]
-struct Returns {
-    /// Each with whether a line feed followed.
-    lines: VecDeque<(u64, bool)>,
-    lines_read: u64,
-}
-
-impl Returns {
-    /// How each line ended. The lines before this one are forgotten.
-    fn endings_from(&mut self, line: u64) -> impl Fn(u64) -> &'static str {
-        self.lines.drain(..self.lines.partition_point(|&(earlier, _)| earlier < line));
-        |line| match self.lines.binary_search_by_key(&line, |&(line, _)| line) {
-            Ok(found) if self.lines[found].1 => "\r\n",
-            Ok(_) => "\r",
-            Err(_) => "\n",
-        }
-    }
+    /// The line ends that were not `\n`, by line, from the last row's on. They are kept for a table,
+    /// or if rows are wanted verbatim.
+    line_ends: Option<BTreeMap<u64, &'static str>>,
 }
 
 impl Text<io::Empty> {
@@ -66,15 +47,15 @@ impl<R: Read> Text<R> {
         let is_table = matches!(options.format, InputFormat::Csv | InputFormat::Tsv);
         Self {
             source: Decoded::new(source, options),
-            chunk: Vec::new(),
             buffer: Vec::new(),
             position: 0,
             ended: false,
             after_carriage_return: false,
             line: 1,
+            lines_read: 0,
             bytes_read: 0,
             is_verbatim: options.is_verbatim,
-            returns: (options.is_verbatim || is_table).then(Returns::default),
+            line_ends: (options.is_verbatim || is_table).then(BTreeMap::new),
         }
     }
 
@@ -88,11 +69,6 @@ impl<R: Read> Text<R> {
         self.ended
     }
 
-    /// Whether the source started with a byte-order mark.
-    pub fn has_mark(&self) -> bool {
-        self.source.has_mark()
-    }
-
     /// About how many of the source's bytes have been consumed.
     pub fn bytes_consumed(&self) -> u64 {
         let consumed = self.bytes_read.saturating_sub(self.ahead().len() as u64);
@@ -104,52 +80,43 @@ impl<R: Read> Text<R> {
         &self.buffer[self.position..]
     }
 
-    pub fn is_verbatim(&self) -> bool {
-        self.is_verbatim
-    }
-
-    pub fn into_ahead(mut self) -> Vec<u8> {
+    /// All that is left, unless that is more than `max_bytes`.
+    pub fn into_rest(mut self, max_bytes: usize) -> io::Result<Option<Vec<u8>>> {
+        let length = self.find(0, max_bytes.saturating_add(1), Wait::Always, |_| false)?;
         self.buffer.drain(..self.position);
-        self.buffer
+        Ok((length <= max_bytes).then_some(self.buffer))
     }
 
     /// A row that starts on `line`, with the line ends that it had in the source, and one at its end.
     /// None unless rows are wanted verbatim.
     pub fn verbatim(&mut self, line: u64, row: &[u8]) -> Option<String> {
-        let own = self.returns.as_mut().filter(|_| self.is_verbatim)?.endings_from(line);
+        let mut row =
+            self.is_verbatim.then(|| [String::from_utf8_lossy(row).into_owned() + "\n"])?;
+        self.restore_line_ends(line, &mut row);
+        let [row] = row;
         // On a stream, the line feed after a row's last return may be yet to come.
-        let ending = |line| if own(line) == "\n" { "\n" } else { "\r\n" };
-        let row = String::from_utf8_lossy(row);
-        Some(row.split('\n').zip(line..).flat_map(|(text, line)| [text, ending(line)]).collect())
+        Some(if row.ends_with('\r') { row + "\n" } else { row })
     }
 
-    /// The cells of a row that starts on `line`, with the line ends that they had in the source.
-    pub fn with_own_line_ends(&mut self, line: u64, mut cells: Vec<String>) -> Vec<String> {
-        let Some(returns) = &mut self.returns else { return cells };
-        let mut endings = (line..).map(returns.endings_from(line));
+    /// Gives the cells of a row that starts on `line` the line ends that they had in the source.
+    /// Those of earlier lines are forgotten.
+    pub fn restore_line_ends(&mut self, line: u64, cells: &mut [String]) {
+        let Some(line_ends) = &mut self.line_ends else { return };
+        *line_ends = line_ends.split_off(&line);
+        let mut endings = (line..).map(|line| line_ends.get(&line).copied().unwrap_or("\n"));
         for cell in cells.iter_mut().filter(|cell| cell.contains('\n')) {
             let mut lines = cell.split('\n');
             let first = lines.next().unwrap_or_default().to_owned();
             *cell =
                 lines.zip(&mut endings).fold(first, |cell, (line, ending)| cell + ending + line);
         }
-        cells
     }
 
     /// The byte `offset` places ahead, or `None` past the end of the input.
     #[inline]
     pub fn peek(&mut self, offset: usize) -> io::Result<Option<u8>> {
-        self.peek_with(offset, Wait::Always)
-    }
-
-    #[inline]
-    pub fn peek_with(&mut self, offset: usize, wait: Wait) -> io::Result<Option<u8>> {
-        while self.ahead().len() <= offset {
-            if !self.read_more(wait)? {
-                return Ok(None);
-            }
-        }
-        Ok(Some(self.ahead()[offset]))
+        while self.ahead().len() <= offset && self.read_more(Wait::Always)? {}
+        Ok(self.ahead().get(offset).copied())
     }
 
     /// The offset of the first byte at or after `from` that `stops` accepts. It is the offset of
@@ -162,8 +129,8 @@ impl<R: Read> Text<R> {
         stops: impl Fn(u8) -> bool,
     ) -> io::Result<usize> {
         let mut offset = from;
-        while offset < limit && self.peek_with(offset, wait)?.is_some() {
-            let window = &self.ahead()[offset..limit.min(self.ahead().len())];
+        while offset < limit && (offset < self.ahead().len() || self.read_more(wait)?) {
+            let window = self.ahead().get(offset..limit.min(self.ahead().len())).unwrap_or(&[]);
             match window.iter().position(|&byte| stops(byte)) {
                 Some(found) => return Ok(offset + found),
                 None => offset += window.len(),
@@ -175,26 +142,25 @@ impl<R: Read> Text<R> {
     /// Consumes bytes that have been peeked at.
     #[inline]
     pub fn advance(&mut self, count: usize) {
-        let passed = &self.ahead()[..count];
-        self.line += passed.iter().filter(|&&byte| byte == b'\n').count() as u64;
+        self.line += line_count(&self.ahead()[..count]);
         self.position += count;
     }
 
     /// Puts back the bytes that were consumed last.
     pub fn put_back(&mut self, bytes: &[u8]) {
-        self.line -= bytes.iter().filter(|&&byte| byte == b'\n').count() as u64;
+        self.line -= line_count(bytes);
         self.buffer.splice(..self.position, bytes.iter().copied());
         self.position = 0;
     }
 
-    /// Consumes `prefix` if the text continues with it.
-    pub fn skip_prefix(&mut self, prefix: &[u8]) -> io::Result<bool> {
-        for (offset, &byte) in prefix.iter().enumerate() {
+    /// Consumes a byte-order mark if one is next. Files that are joined end to end keep theirs.
+    pub fn skip_mark(&mut self) -> io::Result<bool> {
+        for (offset, &byte) in UTF8_MARK.iter().enumerate() {
             if self.peek(offset)? != Some(byte) {
                 return Ok(false);
             }
         }
-        self.advance(prefix.len());
+        self.advance(UTF8_MARK.len());
         Ok(true)
     }
 
@@ -219,9 +185,9 @@ impl<R: Read> Text<R> {
             self.buffer.drain(..self.position);
             self.position = 0;
         }
-        self.chunk.resize(CHUNK_BYTES, 0);
+        let mut chunk = [0; CHUNK_BYTES];
         let length = loop {
-            match self.source.read(&mut self.chunk) {
+            match self.source.read(&mut chunk) {
                 Ok(length) => break length,
                 Err(error) => match error.kind() {
                     ErrorKind::WouldBlock if wait == Wait::UntilQuiet => return Ok(false),
@@ -232,34 +198,34 @@ impl<R: Read> Text<R> {
         };
         self.ended = length == 0;
         self.bytes_read += length as u64;
-        self.keep_with_plain_line_ends(length);
+        chunk[..length].split_inclusive(|&byte| byte == b'\r').for_each(|piece| self.keep(piece));
         Ok(true)
     }
 
-    fn keep_with_plain_line_ends(&mut self, length: usize) {
-        let chunk = &self.chunk[..length];
-        if let Some(Returns { lines, lines_read }) = &mut self.returns {
-            let mut after_return = self.after_carriage_return;
-            for &byte in chunk {
-                *lines_read += u64::from(byte == b'\r' || (byte == b'\n' && !after_return));
-                if let Some((_, has_feed)) = lines.back_mut().filter(|_| after_return) {
-                    *has_feed = byte == b'\n';
-                }
-                after_return = byte == b'\r';
-                lines.extend(after_return.then_some((*lines_read, false)));
-            }
+    /// Takes bytes of which only the last may be a carriage return.
+    fn keep(&mut self, mut piece: &[u8]) {
+        if let (true, [b'\n', rest @ ..]) = (self.after_carriage_return, piece) {
+            self.note_line_end("\r\n");
+            piece = rest;
         }
-        if !self.after_carriage_return && !chunk.contains(&b'\r') {
-            return self.buffer.extend_from_slice(chunk);
-        }
-        for &byte in chunk {
-            // A carriage return ends its line at once: a stream may send nothing after it.
-            match byte {
-                b'\n' if self.after_carriage_return => {}
-                b'\r' => self.buffer.push(b'\n'),
-                _ => self.buffer.push(byte),
-            }
-            self.after_carriage_return = byte == b'\r';
+        self.lines_read += line_count(piece);
+        self.buffer.extend_from_slice(piece.strip_suffix(b"\r").unwrap_or(piece));
+        self.after_carriage_return = piece.ends_with(b"\r");
+        // A carriage return ends its line at once: a stream may send nothing after it.
+        if self.after_carriage_return {
+            self.buffer.push(b'\n');
+            self.lines_read += 1;
+            self.note_line_end("\r");
         }
     }
+
+    fn note_line_end(&mut self, ending: &'static str) {
+        if let Some(line_ends) = &mut self.line_ends {
+            line_ends.insert(self.lines_read, ending);
+        }
+    }
+}
+
+fn line_count(bytes: &[u8]) -> u64 {
+    bytes.iter().filter(|&&byte| byte == b'\n').count() as u64
 }

@@ -1,16 +1,16 @@
-//! All of a file or a stream as one state.
+//! All of a file or a stream as one state, or as the questions that every row is asked.
 
 use std::io::{self, Read};
 
 use encoding_rs::Encoding;
-use jet_core::wire::{self, MAX_TEXT_BYTES};
+use jet_core::wire::{self, MAX_LINE_BYTES, MAX_TEXT_BYTES, Mode};
 use jet_core::{Error, ErrorCode, Image, ImageLimits, Setting, failure};
 use serde_json::Value;
 
 use crate::decoding::not_text;
-use crate::faults::{self, unusable};
-use crate::options::{InputFormat, ReadOptions};
-use crate::text::{Text, Wait};
+use crate::faults::{checked_text, unusable};
+use crate::options::{InputFormat, Questions, ReadOptions};
+use crate::text::Text;
 
 /// So many of a file's first bytes tell its kind.
 pub const START_BYTES: u64 = 8 << 10;
@@ -75,15 +75,9 @@ pub(crate) fn read_text(
     source: impl Read,
     options: &ReadOptions,
 ) -> io::Result<Result<String, Error>> {
-    let options = ReadOptions {
-        format: InputFormat::Lines,
-        is_stream: false,
-        is_verbatim: false,
-        ..options.clone()
-    };
-    let mut text = Text::new(source, &options);
-    let limit = if options.has_windows { usize::MAX } else { MAX_TEXT_BYTES + 1 };
-    if text.find(0, limit, Wait::Always, |_| false)? == limit {
+    let options = ReadOptions { format: InputFormat::Lines, is_stream: false, ..options.clone() };
+    let max_bytes = if options.has_windows { usize::MAX } else { MAX_TEXT_BYTES };
+    let Some(bytes) = Text::new(source, &options).into_rest(max_bytes)? else {
         let error = failure!(
             LimitExceeded,
             wire::too_much_text(),
@@ -91,14 +85,16 @@ pub(crate) fn read_text(
             Setting::Windows
         );
         return Ok(Err(error.past_limit(MAX_TEXT_BYTES as u64)));
-    }
-    let Ok(mut whole) = String::from_utf8(text.into_ahead()) else {
-        return Ok(Err(faults::not_text(ErrorCode::InvalidRequest).error));
     };
+    let (mut whole, fault) = checked_text(bytes, ErrorCode::InvalidRequest);
     whole.truncate(whole.trim_end().len());
-    Ok(if whole.is_empty() {
-        Err(failure!(InvalidRequest, "there is no text to judge"))
-    } else {
-        Ok(whole)
-    })
+    let empty = || whole.is_empty().then(|| failure!(InvalidRequest, "there is no text to judge"));
+    Ok(fault.or_else(empty).map_or(Ok(whole), Err))
+}
+
+/// Reads a questions file, in any encoding that a file of requests may have.
+pub fn read_questions(source: impl Read) -> io::Result<Questions> {
+    let bytes = Text::new(source, &ReadOptions::requests(Mode::Text)).into_rest(MAX_LINE_BYTES)?;
+    let too_large = || unusable(format!("it is larger than {} MiB", MAX_LINE_BYTES >> 20));
+    wire::parse_questions(&bytes.ok_or_else(too_large)?).map_err(unusable)
 }

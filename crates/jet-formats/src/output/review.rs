@@ -5,7 +5,7 @@ use jet_core::{Answer, QuestionKind, Response, trained};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::added_columns::{LEVEL, RUNNER_UP, WEIGHT};
+use crate::added_columns::{LEVEL, PROBABILITY, RUNNER_UP};
 
 /// A less probable yes or no is doubtful. Models that are not trained to decide are overconfident.
 const SURE_IF_UNTRAINED: f64 = 0.95;
@@ -41,9 +41,9 @@ impl Review {
 /// The endings of the names of the [`cells`].
 pub(super) fn endings(kind: QuestionKind) -> &'static [&'static str] {
     match kind {
-        QuestionKind::Noul => &[WEIGHT],
-        QuestionKind::Score => &[WEIGHT, LEVEL],
-        _ => &[WEIGHT, RUNNER_UP],
+        QuestionKind::Noul => &[PROBABILITY],
+        QuestionKind::Score => &[PROBABILITY, LEVEL],
+        _ => &[PROBABILITY, RUNNER_UP],
     }
 }
 

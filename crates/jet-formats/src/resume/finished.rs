@@ -12,7 +12,6 @@ use super::record::{Record, RowLog, Subject, row_checksum};
 use crate::faults::unusable;
 use crate::images::ImageLoader;
 use crate::output::RowEncoder;
-use crate::request_maker::is_empty_row;
 use crate::row::Row;
 
 /// The whole rows at the start of an output.
@@ -157,9 +156,9 @@ fn read_row(output: &mut impl BufRead, is_table: bool, row: &mut Vec<u8>) -> io:
 }
 
 /// The first release answered an empty row, and a state with an image in a chat message.
-fn was_once_answered(error: &Error) -> bool {
+fn was_once_answered(row: &Row, error: &Error) -> bool {
     let is_in_state = error.field().first().is_some_and(|name| name == "state");
-    is_empty_row(error) || (is_in_state && error.code() == ErrorCode::Unsupported)
+    row.is_blank || (is_in_state && error.code() == ErrorCode::Unsupported)
 }
 
 impl Written {
@@ -186,7 +185,9 @@ impl Written {
     fn is_of(&self, row: &Row) -> bool {
         let answerable_id = match &row.content {
             Ok(Envelope { request, .. }) => Some(&request.request_id),
-            Err(rejected) => was_once_answered(&rejected.error).then_some(&rejected.request_id),
+            Err(rejected) => {
+                was_once_answered(row, &rejected.error).then_some(&rejected.request_id)
+            }
         };
         match self {
             Self::Failure(message) => message.starts_with(&format!("{}: ", row.place())),

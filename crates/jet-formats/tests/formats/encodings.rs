@@ -13,10 +13,11 @@ fn encoded(label: &str, rows: &[&str]) -> (&'static Encoding, Vec<u8>) {
 
 #[test]
 fn a_legacy_encoding_is_read_as_written_with_a_warning() {
-    let cases: [(&str, &[&str]); 6] = [
+    let cases: [(&str, &[&str]); 7] = [
         ("windows-1252", &["NESTLÉ’s tin", "Größe", "½ off – 5 €", "Voilà… ça va"]),
         ("windows-1252", &["It cost £5"; 100]),
         ("windows-1252", &["“Fine”"]),
+        ("koi8-u", &["нет", "ok"]),
         ("windows-1251", &["Где мой заказ?", "да", "Посылка пришла вовремя"]),
         ("shift_jis", &["注文はどこですか", "ありがとうございました"]),
         ("gbk", &["我的订单在哪里", "谢谢你们的帮助，包裹已经收到了"]),
@@ -30,8 +31,7 @@ fn a_legacy_encoding_is_read_as_written_with_a_warning() {
 
 #[test]
 fn too_little_to_tell_the_encoding_by_is_refused_until_it_is_named() {
-    for (label, text) in [("windows-1251", "да"), ("koi8-r", "нет"), ("windows-1253", "ναι")]
-    {
+    for (label, text) in [("windows-1251", "да"), ("windows-1253", "ναι")] {
         let (encoding, table) = encoded(label, &[text, "ok"]);
         let rows = read(&table[..], as_states(Csv));
         assert!(message(&rows[0]).contains("`input_encoding`"), "{label}");

@@ -60,10 +60,23 @@ fn a_title_is_skipped_or_gets_a_word_however_sparse_the_rows_are() {
 }
 
 #[test]
-fn names_show_by_their_style_below_a_title() {
-    for header in ["Kunde,Notiz", "kunde,was fehlt?"] {
-        assert_eq!(lines_read(&format!("Tickets\n{header}\nAnn,der Deckel\nBo,nichts\n")), [3, 4]);
-    }
+fn one_cell_is_a_title_above_three_and_may_be_the_header_above_two() {
+    assert_eq!(
+        lines_read("Tickets\nKunde,Ort,Notiz\nAnn,Graz,der Deckel\nBo,Bern,nichts\n"),
+        [3, 4]
+    );
+    let table = "Tickets\nKunde,Notiz\nAnn,der Deckel\nBo,nichts\n";
+    let why = refusal(table, as_states(Csv));
+    assert!(why.contains("`header_line = 1`") && why.contains("`header_line = 2`"), "{why}");
+    assert_eq!(lines_read(&table.replace("Notiz", "Text")), [3, 4]);
+}
+
+#[test]
+fn export_details_above_an_empty_row_are_skipped_or_named() {
+    let table = "\nDay,Payee,Purpose\n1 May,Ann,Rent\n2 May,Bo,Tea\n3 May,Cy,Fuel\n";
+    assert_eq!(lines_read(&format!("Account,12\nPeriod,May\n{table}")), [5, 6, 7]);
+    let padded = format!("Account,12,\nPeriod,May,\n{table}");
+    assert!(refusal(padded, as_states(Csv)).contains("`header_line = 4`"));
 }
 
 #[test]

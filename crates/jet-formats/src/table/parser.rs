@@ -1,0 +1,267 @@
+//! Splits a table's text into cells.
+//!
+//! The `csv` crate's reader accepts anything: it drops the quotes of `"So" he said`, and lets a quote
+//! that is never closed swallow the rest of the file. So Jet gives its parser one quoted cell at a
+//! time, and takes the result only if quoting it again gives the same bytes. Other quotes are text.
+
+use std::io::{self, Read};
+
+use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
+use jet_core::{Error, ErrorCode, Setting, failure};
+
+use crate::faults::{checked_text, too_long};
+use crate::options::Quotes;
+use crate::text::{Text, Wait};
+
+/// As many as a spreadsheet has.
+const MAX_COLUMNS: usize = 16_384;
+/// The delimiter of a table with one column. Decoded text has none of these.
+pub const NO_DELIMITER: u8 = b'\r';
+
+/// How a table is written. Under [`Quotes::Auto`], its rows so far show the last two.
+#[derive(Clone, Copy, Default)]
+pub struct Dialect {
+    pub delimiter: u8,
+    pub quotes: Quotes,
+    pub escapes_with_backslash: bool,
+    /// No program that quotes cells leaves a quote outside quotes.
+    pub has_stray_quotes: bool,
+}
+
+/// One row of the text, which may be a title, the header or a record.
+#[derive(Default)]
+pub struct CsvRow {
+    pub line: u64,
+    pub last_line: u64,
+    /// As far as they could be read.
+    pub cells: Vec<String>,
+    pub fault: Option<Error>,
+    /// Its lines look like rows that stray quotes have joined, though it is valid CSV.
+    pub is_suspect: bool,
+    pub verbatim: Option<String>,
+}
+
+impl CsvRow {
+    /// Its width without the empty cells that spreadsheets pad short rows with.
+    pub fn extent(&self) -> usize {
+        self.cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
+    }
+
+    /// An empty row, or the Markdown fence that comes along when a table is copied from a chat.
+    pub fn is_filler(&self) -> bool {
+        let is_fence = || matches!(self.cells[0].trim(), "```" | "```csv" | "```tsv");
+        self.fault.is_none() && (self.extent() == 0 || (self.extent() == 1 && is_fence()))
+    }
+
+    /// Programs put no space beside a delimiter, and writers do.
+    pub fn reads_as_prose(&self) -> bool {
+        self.cells.windows(2).any(|pair| pair[0].ends_with(' ') || pair[1].starts_with(' '))
+    }
+}
+
+/// Its content, and the offset of the delimiter or line end after it, of the input's end, or of the limit.
+type Cell = (Vec<u8>, usize);
+
+pub struct Parser {
+    pub dialect: Dialect,
+    /// The number of the table's columns, once that is known.
+    pub width: Option<usize>,
+    /// As a spreadsheet numbers them: a row counts once, however many lines it has.
+    pub rows_read: u64,
+    /// Whether a quote has been followed to the end of the text without being closed.
+    pub has_run_out: bool,
+    max_bytes: usize,
+    doubled: Reader,
+    backslash: Reader,
+}
+
+impl Parser {
+    pub fn new(dialect: Dialect, max_bytes: usize) -> Self {
+        let mut builder = ReaderBuilder::new();
+        builder.delimiter(dialect.delimiter);
+        let doubled = builder.build();
+        let backslash = builder.double_quote(false).escape(Some(b'\\')).build();
+        Self {
+            dialect,
+            width: None,
+            rows_read: 0,
+            has_run_out: false,
+            max_bytes,
+            doubled,
+            backslash,
+        }
+    }
+
+    /// Consumes one row and its line end. A broken row costs one line.
+    pub fn read(&mut self, text: &mut Text<impl Read>) -> io::Result<Option<CsvRow>> {
+        text.skip_mark()?;
+        if text.peek(0)?.is_none() {
+            return Ok(None);
+        }
+        self.rows_read += 1;
+        let (mut row, mut end) = self.split(text, self.dialect.quotes)?;
+        if let Some(is_plain) = self.joined_rows(&text.ahead()[..end]).filter(|_| !row.is_filler())
+        {
+            if !self.may_be_unquoted() {
+                row.is_suspect = is_plain;
+            } else if is_plain || self.dialect.has_stray_quotes {
+                (row, end) = self.split(text, Quotes::None)?;
+            } else {
+                row.fault.get_or_insert_with(one_row_or_several);
+            }
+        }
+        let written = text.ahead()[..end].to_vec();
+        text.advance(end);
+        row.last_line = text.line();
+        text.skip_line()?;
+        row.verbatim = text.verbatim(row.line, &written);
+        text.restore_line_ends(row.line, &mut row.cells);
+        Ok(Some(row))
+    }
+
+    /// Much tab-separated text has no quoting at all, and its quotes need not come in pairs.
+    fn may_be_unquoted(&self) -> bool {
+        self.dialect.delimiter == b'\t' && self.dialect.quotes == Quotes::Auto
+    }
+
+    /// The row that is ahead, and where reading it stopped.
+    fn split(
+        &mut self,
+        text: &mut Text<impl Read>,
+        mut quotes: Quotes,
+    ) -> io::Result<(CsvRow, usize)> {
+        let (limit, delimiter) = (self.max_bytes + 1, self.dialect.delimiter);
+        let mut row = CsvRow { line: text.line(), ..CsvRow::default() };
+        let mut start = 0;
+        loop {
+            let opening =
+                text.find(start, limit, Wait::Always, |it| it != b' ' || it == delimiter)?;
+            let opens =
+                quotes != Quotes::None && opening < limit && text.peek(opening)? == Some(b'"');
+            let quoted = if opens { self.quoted(text, opening, limit)? } else { None };
+            let is_bare = quoted.is_none();
+            let (content, end) = quoted.map_or_else(|| bare(text, start, limit, delimiter), Ok)?;
+            let strays = content.iter().filter(|&&byte| is_bare && byte == b'"').count();
+            self.dialect.has_stray_quotes |= strays > 0;
+            if opens && strays % 2 == 1 && !self.may_be_unquoted() {
+                row.fault.get_or_insert_with(unclosed_quote);
+                // Another stray quote must not take in the next line.
+                quotes = Quotes::None;
+            }
+            if end >= limit || row.cells.len() == MAX_COLUMNS {
+                let too_wide = failure!(LimitExceeded, "more than {MAX_COLUMNS} columns");
+                row.fault = Some(if end >= limit { too_long(self.max_bytes) } else { too_wide });
+                return Ok((row, end));
+            }
+            let (cell, fault) = checked_text(content, ErrorCode::InvalidRequest);
+            row.cells.push(cell);
+            row.fault = row.fault.or(fault);
+            if text.peek(end)? != Some(delimiter) {
+                return Ok((row, end));
+            }
+            start = end + 1;
+        }
+    }
+
+    /// The cell whose quote is at `opening`, if it is properly quoted.
+    fn quoted(
+        &mut self,
+        text: &mut Text<impl Read>,
+        opening: usize,
+        limit: usize,
+    ) -> io::Result<Option<Cell>> {
+        let backslash_tries: &[bool] = match self.dialect.quotes {
+            Quotes::Auto if self.dialect.escapes_with_backslash => &[true, false],
+            Quotes::Auto => &[false, true],
+            quotes => &[quotes == Quotes::Backslash],
+        };
+        for &has_backslash in backslash_tries {
+            let parser = if has_backslash { &mut self.backslash } else { &mut self.doubled };
+            let (mut content, end) = read_field(parser, text, opening, limit)?;
+            let written = &text.ahead()[opening + 1..end];
+            let padding = written.iter().rev().take_while(|&&byte| byte == b' ').count();
+            content.truncate(content.len().saturating_sub(padding));
+            let escaped = |&byte: &u8| match (has_backslash, byte) {
+                (true, b'"' | b'\\') => [Some(b'\\'), Some(byte)],
+                _ => [(byte == b'"').then_some(b'"'), Some(byte)],
+            };
+            let rewritten = content.iter().flat_map(escaped).flatten().chain([b'"']);
+            if rewritten.eq(written[..written.len() - padding].iter().copied()) {
+                self.dialect.escapes_with_backslash |= has_backslash;
+                return Ok(Some((content, end)));
+            }
+            self.has_run_out |= end == text.ahead().len();
+        }
+        Ok(None)
+    }
+
+    /// Two stray quotes on different lines make a valid cell of all that lies between them. If each
+    /// line of a row is as wide as the table, this says whether they are plainly rows: their first
+    /// cells count up, or repeat one word.
+    fn joined_rows(&self, written: &[u8]) -> Option<bool> {
+        let Dialect { delimiter, quotes, .. } = self.dialect;
+        let lines = written.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
+        let cells = |line| <[u8]>::split(line, move |&byte| byte == delimiter);
+        let width = self.width.unwrap_or(cells(lines.clone().next()?).count());
+        let is_row = |line| cells(line).count() == width && line[0] != delimiter;
+        let id = |cell: &[u8]| {
+            let digits =
+                str::from_utf8(cell).ok()?.trim_start_matches(|c: char| !c.is_ascii_digit());
+            digits.parse::<u64>().ok().map(u128::from)
+        };
+        let follows = |(above, below): (&[u8], &[u8])| {
+            (above == below && above.iter().all(u8::is_ascii_alphanumeric))
+                || id(above).is_some_and(|it| Some(it + 1) == id(below))
+        };
+        let firsts = lines.clone().filter_map(|line| cells(line).next());
+        let are_rows = width > 1 && written.contains(&b'\n') && lines.clone().all(is_row);
+        (quotes == Quotes::Auto && are_rows)
+            .then(|| firsts.clone().zip(firsts.skip(1)).all(follows))
+    }
+}
+
+/// The cell at `start`, with any quotes as text.
+fn bare(text: &mut Text<impl Read>, start: usize, limit: usize, delimiter: u8) -> io::Result<Cell> {
+    let end = text.find(start, limit, Wait::Always, |byte| byte == delimiter || byte == b'\n')?;
+    Ok((text.ahead()[start..end].to_vec(), end))
+}
+
+fn read_field(
+    parser: &mut Reader,
+    text: &mut Text<impl Read>,
+    start: usize,
+    limit: usize,
+) -> io::Result<Cell> {
+    let (mut content, mut end, mut piece) = (Vec::new(), start, [0; 256]);
+    parser.reset();
+    while end < limit && text.peek(end)?.is_some() {
+        let input = &text.ahead()[end..limit.min(text.ahead().len())];
+        let (result, read, written) = parser.read_field(input, &mut piece);
+        content.extend_from_slice(&piece[..written]);
+        end += read;
+        if let ReadFieldResult::Field { .. } = result {
+            return Ok((content, end - 1));
+        }
+    }
+    Ok((content, end))
+}
+
+fn unclosed_quote() -> Error {
+    failure!(
+        InvalidRequest,
+        "a cell opens a quote and does not close it; inside quotes, write a quote as \"\", or read \
+         every quote as text with ",
+        Setting::Quotes.set_to(Quotes::None),
+    )
+}
+
+fn one_row_or_several() -> Error {
+    failure!(
+        InvalidRequest,
+        "quotes join this line to later ones, which could also be rows of their own; give ",
+        Setting::Quotes.set_to(Quotes::Doubled),
+        " for one row, or ",
+        Setting::Quotes.set_to(Quotes::None),
+        " for several",
+    )
+}
