@@ -28,8 +28,8 @@ pub struct Response {
     pub explain: Option<Provenance>,
 }
 
-/// The answer to one question. Weights sum to one, but for tags. They are calibrated
-/// probabilities only with the default model or a profile.
+/// The answer to one question. Probabilities sum to one, but for tags. They are calibrated
+/// only with the default model or a profile.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 #[non_exhaustive]
@@ -37,57 +37,57 @@ pub enum Answer {
     /// Yes or no.
     #[non_exhaustive]
     Noul {
-        /// The weight of yes.
+        /// The probability of yes.
         noul: f64,
         /// The start and end, in characters, of the window that decided it, if there were windows.
         #[serde(rename = "x_span", default, skip_serializing_if = "Option::is_none")]
         span: Option<[usize; 2]>,
-        /// How the weight arose, when explanations are on.
+        /// How the probability arose, when explanations are on.
         #[serde(rename = "x_explain", default, skip_serializing_if = "Option::is_none")]
         explain: Option<Explanation>,
     },
     /// One of a set.
     #[non_exhaustive]
     Choice {
-        /// The key with the most weight; the first of them in a tie.
+        /// The likeliest key; the first of them in a tie.
         choice: String,
-        /// Each key's weight.
+        /// Each key's probability.
         probabilities: IndexMap<String, f64>,
-        /// From 0 for even weights to 1 for a certain choice.
+        /// From 0 for even probabilities to 1 for a certain choice.
         confidence: f64,
         /// The start and end, in characters, of the window that decided it, if there were windows.
         #[serde(rename = "x_span", default, skip_serializing_if = "Option::is_none")]
         span: Option<[usize; 2]>,
-        /// How the weights arose, when explanations are on.
+        /// How the probabilities arose, when explanations are on.
         #[serde(rename = "x_explain", default, skip_serializing_if = "Option::is_none")]
         explain: Option<Explanation>,
     },
     /// A level on a scale.
     #[non_exhaustive]
     Score {
-        /// The weighted mean of the zero-based level indexes.
+        /// The expected level, counted from 0.
         score: f64,
         /// Each level by its index.
         legend: IndexMap<String, Value>,
-        /// Each level's weight by its index.
+        /// Each level's probability by its index.
         probabilities: IndexMap<String, f64>,
-        /// From 0 for widely spread weights to 1 for a certain level.
+        /// From 0 for widely spread probabilities to 1 for a certain level.
         confidence: f64,
         /// The start and end, in characters, of the window that decided it, if there were windows.
         #[serde(rename = "x_span", default, skip_serializing_if = "Option::is_none")]
         span: Option<[usize; 2]>,
-        /// How the weights arose, when explanations are on.
+        /// How the probabilities arose, when explanations are on.
         #[serde(rename = "x_explain", default, skip_serializing_if = "Option::is_none")]
         explain: Option<Explanation>,
     },
     /// Any number of a set.
     #[non_exhaustive]
     Tags {
-        /// The keys whose weight is at least 0.5.
+        /// The keys whose probability is at least 0.5.
         tags: Vec<String>,
-        /// Each key's weight, which does not depend on the others.
+        /// Each key's probability, which does not depend on the others.
         probabilities: IndexMap<String, f64>,
-        /// The heaviest tag's entry of `spans`.
+        /// The likeliest tag's entry of `spans`.
         #[serde(rename = "x_span", default, skip_serializing_if = "Option::is_none")]
         span: Option<[usize; 2]>,
         /// For each key, the start and end of the window that decided it, if there were windows.
@@ -121,7 +121,7 @@ impl Answer {
         }
     }
 
-    /// Every candidate's weight, in the order of `Question::keys`.
+    /// Every candidate's probability, in the order of `Question::keys`.
     pub fn weights(&self) -> Vec<f64> {
         match self {
             Self::Noul { noul, .. } => vec![*noul, 1.0 - noul],
@@ -131,7 +131,7 @@ impl Answer {
         }
     }
 
-    /// How the weights arose, when explanations are on. Tags have one each, in their own field.
+    /// How the probabilities arose, when explanations are on. Tags have one each, in their own field.
     pub fn explanation(&self) -> Option<&Explanation> {
         match self {
             Self::Noul { explain, .. }
@@ -150,7 +150,7 @@ impl Answer {
         *span
     }
 
-    /// The same weights, with the spans and explanations of another answer to its question.
+    /// The same probabilities, with the spans and explanations of another answer to its question.
     #[doc(hidden)]
     #[must_use]
     pub fn with_notes_of(mut self, other: &Self) -> Self {

@@ -1,10 +1,10 @@
-//! From log-probabilities to weights, and from weights to answers.
+//! From log-probabilities to probabilities, and from probabilities to answers.
 
 use serde_json::Value;
 
 use crate::{Answer, Explanation, Question, Scoring, tags};
 
-/// The least weight that counts as a yes, or puts a tag among the chosen.
+/// The least probability that counts as a yes, or puts a tag among the chosen.
 pub const YES: f64 = 0.5;
 
 /// A candidate's score. Under `Constrained` the log-probabilities are the renormalised ones.
@@ -22,19 +22,19 @@ pub fn log_sum_exp(values: &[f64]) -> f64 {
     top + values.iter().map(|value| (value - top).exp()).sum::<f64>().ln()
 }
 
-/// Weights that sum to one, from finite scores.
+/// Probabilities that sum to one, from finite scores.
 pub fn softmax(scores: &[f64]) -> Vec<f64> {
     let top = scores.iter().copied().fold(f64::MIN, f64::max);
     let total: f64 = scores.iter().map(|score| (score - top).exp()).sum();
     scores.iter().map(|score| (score - top).exp() / total).collect()
 }
 
-/// The weight of yes, from its log-odds.
+/// The probability of yes, from its log-odds.
 pub fn logistic(log_odds: f64) -> f64 {
     1.0 / (1.0 + (-log_odds).exp())
 }
 
-/// The weights of a question's scores. A tag's score is its log-odds: that of yes less that of no.
+/// The probabilities of a question's scores. A tag's score is its log-odds: that of yes less that of no.
 pub fn weights(question: &Question, scores: &[f64]) -> Vec<f64> {
     match question {
         Question::Tags { .. } => scores.iter().copied().map(logistic).collect(),
@@ -42,56 +42,63 @@ pub fn weights(question: &Question, scores: &[f64]) -> Vec<f64> {
     }
 }
 
-/// The index of the first largest weight.
-pub fn first_mode(weights: &[f64]) -> usize {
-    (0..weights.len()).fold(0, |best, i| if weights[i] > weights[best] { i } else { best })
+/// The index of the first largest probability.
+pub fn first_mode(probabilities: &[f64]) -> usize {
+    (0..probabilities.len())
+        .fold(0, |best, i| if probabilities[i] > probabilities[best] { i } else { best })
 }
 
-/// The level that a scale's weights point to, counted from 0.
-pub fn mean_level(weights: &[f64]) -> f64 {
-    weights.iter().enumerate().map(|(level, weight)| level as f64 * weight).sum()
+/// The level that a scale's probabilities point to, counted from 0.
+pub fn mean_level(probabilities: &[f64]) -> f64 {
+    probabilities.iter().enumerate().map(|(level, p)| level as f64 * p).sum()
 }
 
-/// The answer that `weights`, in the order of the question's keys, amount to.
-pub fn answer(question: &Question, weights: &[f64], explain: Option<Explanation>) -> Answer {
+/// The answer that `probabilities`, in the order of the question's keys, amount to.
+pub fn answer(question: &Question, probabilities: &[f64], explain: Option<Explanation>) -> Answer {
     let keys = question.keys();
-    let mode = first_mode(weights);
-    let count = weights.len() as f64;
-    let probabilities = keys.iter().cloned().zip(weights.iter().copied()).collect();
+    let mode = first_mode(probabilities);
+    let count = probabilities.len() as f64;
+    let by_key = keys.iter().cloned().zip(probabilities.iter().copied()).collect();
     let span = None;
     match question {
-        Question::Noul { .. } => Answer::Noul { noul: weights[0], span, explain },
+        Question::Noul { .. } => Answer::Noul { noul: probabilities[0], span, explain },
         Question::Choice { .. } => {
-            let confidence = match weights {
+            let confidence = match probabilities {
                 [_] => 1.0,
-                _ => ((weights[mode] - 1.0 / count) / (1.0 - 1.0 / count)).clamp(0.0, 1.0),
+                _ => ((probabilities[mode] - 1.0 / count) / (1.0 - 1.0 / count)).clamp(0.0, 1.0),
             };
-            Answer::Choice { choice: keys[mode].clone(), probabilities, confidence, span, explain }
+            Answer::Choice {
+                choice: keys[mode].clone(),
+                probabilities: by_key,
+                confidence,
+                span,
+                explain,
+            }
         }
         Question::Score { levels, .. } => {
-            let levelled = || weights.iter().enumerate().map(|(i, weight)| (i as f64, weight));
-            let score = mean_level(weights).min(count - 1.0);
-            let spread: f64 = levelled().map(|(i, weight)| weight * (i - mode as f64).abs()).sum();
+            let levelled = || probabilities.iter().enumerate().map(|(i, p)| (i as f64, p));
+            let score = mean_level(probabilities).min(count - 1.0);
+            let spread: f64 = levelled().map(|(i, p)| p * (i - mode as f64).abs()).sum();
             let even_spread =
                 levelled().map(|(i, _)| (i - (count - 1.0) / 2.0).abs()).sum::<f64>() / count;
             let legend = keys.into_iter().zip(levels.iter().map(Value::clone)).collect();
-            let confidence = match weights {
+            let confidence = match probabilities {
                 [_] => 1.0,
                 _ => (1.0 - spread / even_spread).max(0.0),
             };
-            Answer::Score { score, legend, probabilities, confidence, span, explain }
+            Answer::Score { score, legend, probabilities: by_key, confidence, span, explain }
         }
         Question::Tags { .. } => {
-            let tags = tags::chosen(&probabilities);
-            Answer::Tags { tags, probabilities, span, spans: None, explain: None }
+            let tags = tags::chosen(&by_key);
+            Answer::Tags { tags, probabilities: by_key, span, spans: None, explain: None }
         }
     }
 }
 
-/// From 0 for even weights to 1 for a certain answer. Yes or no counts as a choice of two, and tags as
+/// From 0 for even probabilities to 1 for a certain answer. Yes or no counts as a choice of two, and tags as
 /// the least certain of them.
 pub fn confidence(answer: &Answer) -> f64 {
-    let of_yes = |weight: &f64| (2.0 * weight - 1.0).abs();
+    let of_yes = |probability: &f64| (2.0 * probability - 1.0).abs();
     match answer {
         Answer::Noul { noul, .. } => of_yes(noul),
         Answer::Tags { probabilities, .. } => {
@@ -107,8 +114,8 @@ mod tests {
 
     use super::*;
 
-    fn answered(question: &Question, weights: &[f64]) -> Value {
-        json!(answer(question, weights, None))
+    fn answered(question: &Question, probabilities: &[f64]) -> Value {
+        json!(answer(question, probabilities, None))
     }
 
     #[test]
@@ -135,7 +142,7 @@ mod tests {
     }
 
     #[test]
-    fn extreme_scores_give_finite_weights() {
+    fn extreme_scores_give_finite_probabilities() {
         assert_eq!(softmax(&[-1e9, -1e9]), [0.5, 0.5]);
         assert_eq!(softmax(&[0.0, -1e9]), [1.0, 0.0]);
     }

@@ -201,12 +201,13 @@ mod tests {
         let options = [("a", "A"), ("b", "B")];
         let windows = [[0.25, 0.75], [0.125, 0.875], [0.625, 0.375], [0.625, 0.375]];
         let joined = |question: Question| {
-            let response = windows.iter().enumerate().fold(None, |so_far, (index, weights)| {
-                let answers = json!({"q": scoring::answer(&question, weights, None)});
-                let usage = json!({"input_tokens": 10, "output_tokens": 1});
-                let next = json!({"model": "m", "answers": answers, "usage": usage});
-                Some(join(so_far, serde_json::from_value(next).unwrap(), [index, index + 2]))
-            });
+            let response =
+                windows.iter().enumerate().fold(None, |so_far, (index, probabilities)| {
+                    let answers = json!({"q": scoring::answer(&question, probabilities, None)});
+                    let usage = json!({"input_tokens": 10, "output_tokens": 1});
+                    let next = json!({"model": "m", "answers": answers, "usage": usage});
+                    Some(join(so_far, serde_json::from_value(next).unwrap(), [index, index + 2]))
+                });
             let mut response = json!(response);
             assert_eq!(response["usage"], json!({"input_tokens": 40, "output_tokens": 4}));
             response["answers"]["q"].take()

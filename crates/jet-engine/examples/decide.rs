@@ -20,7 +20,7 @@ fn main() -> Result<(), Error> {
 
     for (id, answer) in engine.decide(&request)?.answers {
         match answer {
-            Answer::Noul { noul, .. } => println!("{id}: yes has weight {noul:.2}"),
+            Answer::Noul { noul, .. } => println!("{id}: yes has probability {noul:.2}"),
             Answer::Choice { choice, confidence, .. } => {
                 println!("{id}: {choice}, with confidence {confidence:.2}");
             }

@@ -4,7 +4,7 @@ use super::labels::labels;
 use super::readable;
 use crate::Question;
 
-/// One question for each tag, in the order of the keys. None names another tag, so each weight
+/// One question for each tag, in the order of the keys. None names another tag, so each probability
 /// stands alone, and the tag comes last, so they share all that goes before it.
 ///
 /// Profiles hold offsets for this wording and no copy of it: never change it.

@@ -9,14 +9,14 @@ use crate::added_columns::{LEVEL, PROBABILITY, RUNNER_UP};
 
 /// A less probable yes or no is doubtful. Models that are not trained to decide are overconfident.
 const SURE_IF_UNTRAINED: f64 = 0.95;
-/// A winner with less than so many times the weight of the next is doubtful. Among many options even
-/// a clear winner has little weight, so no fixed weight would do.
+/// A winner with less than so many times the probability of the next is doubtful. Among many options even
+/// a clear winner has a low probability, so no fixed threshold would do.
 const SURE_LEAD: f64 = 3.0;
 
 /// Asks for the columns of a review.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Review {
-    /// The user's own line: an answer whose winner has less weight is doubtful.
+    /// The user's own threshold: an answer whose winner is less probable is doubtful.
     pub below: Option<f64>,
 }
 
@@ -28,13 +28,13 @@ impl Review {
     }
 
     fn doubts_answer(self, answer: &Answer, sure_of_yes_or_no: f64) -> bool {
-        let mut weights = answer.weights();
+        let mut all = answer.weights();
         if answer.kind().is_yes_or_no() {
             let line = self.below.unwrap_or(sure_of_yes_or_no);
-            return weights.iter().any(|yes| yes.max(1.0 - yes) < line);
+            return all.iter().any(|yes| yes.max(1.0 - yes) < line);
         }
-        weights.sort_by(|a, b| b.total_cmp(a));
-        weights[0] < self.below.unwrap_or(SURE_LEAD * weights.get(1).unwrap_or(&0.0))
+        all.sort_by(|a, b| b.total_cmp(a));
+        all[0] < self.below.unwrap_or(SURE_LEAD * all.get(1).unwrap_or(&0.0))
     }
 }
 
@@ -48,19 +48,19 @@ pub(super) fn endings(kind: QuestionKind) -> &'static [&'static str] {
 }
 
 pub(super) fn cells(answer: &Answer) -> Vec<String> {
-    let weights = answer.weights();
-    let winner = first_mode(&weights);
+    let all = answer.weights();
+    let winner = first_mode(&all);
     let name = match answer {
         Answer::Score { legend, .. } => legend.get_index(winner).map(|(_, it)| text(it)),
         Answer::Choice { probabilities, .. } | Answer::Tags { probabilities, .. } => {
             let chosen = answer.chosen(YES);
-            let others = (0..weights.len()).rev().filter(|it| !chosen.contains(it));
-            let runner_up = others.max_by(|&a, &b| weights[a].total_cmp(&weights[b]));
+            let others = (0..all.len()).rev().filter(|it| !chosen.contains(it));
+            let runner_up = others.max_by(|&a, &b| all[a].total_cmp(&all[b]));
             runner_up.and_then(|it| probabilities.keys().nth(it)).cloned()
         }
-        _ => return vec![format!("{:.4}", weights[0])],
+        _ => return vec![format!("{:.4}", all[0])],
     };
-    vec![format!("{:.4}", weights[winner]), name.unwrap_or_default()]
+    vec![format!("{:.4}", all[winner]), name.unwrap_or_default()]
 }
 
 fn text(level: &Value) -> String {

@@ -7,6 +7,6 @@ mod sidecar;
 
 pub(crate) use earlier::Earlier;
 pub use finished::{Finished, match_finished};
-pub(crate) use record::weights_checksum;
+pub(crate) use record::probabilities_checksum;
 pub use record::{Record, RowLog, Subject};
 pub(crate) use sidecar::{Completion, FileSettings, OpenSidecar, Sidecar, questions_digest};

@@ -53,18 +53,18 @@ pub struct Record {
     /// Of the row as it was written, or zero where that is not known.
     pub(crate) written: u64,
     pub(crate) subject: Subject,
-    /// Of its weights alone, which stay the same when a spreadsheet or `jq` saves it again.
-    pub(crate) weights: u64,
+    /// Of its probabilities alone, which stay the same when a spreadsheet or `jq` saves it again.
+    pub(crate) probabilities: u64,
 }
 
 impl Record {
     pub fn new(row: &[u8], encoder: &RowEncoder, subject: Subject) -> Self {
-        let weights = encoder.response_of(row).as_ref().map_or(0, weights_checksum);
-        Self { written: row_checksum(row), subject, weights }
+        let probabilities = encoder.response_of(row).as_ref().map_or(0, probabilities_checksum);
+        Self { written: row_checksum(row), subject, probabilities }
     }
 
     pub(super) fn to_hex(self) -> String {
-        let parts = [self.written, self.subject.state, self.subject.questions, self.weights];
+        let parts = [self.written, self.subject.state, self.subject.questions, self.probabilities];
         parts.map(|part| format!("{part:0DIGITS$x}")).concat()
     }
 }
@@ -92,7 +92,11 @@ impl RowLog {
         let mut parts = numbers(&self.row_records, DIGITS);
         std::iter::from_fn(move || {
             let (written, state, questions) = (parts.next()?, parts.next()?, parts.next()?);
-            Some(Record { written, subject: Subject { state, questions }, weights: parts.next()? })
+            Some(Record {
+                written,
+                subject: Subject { state, questions },
+                probabilities: parts.next()?,
+            })
         })
     }
 
@@ -114,15 +118,15 @@ pub(super) fn row_checksum(row: &[u8]) -> u64 {
 }
 
 /// Of a failure, it is that of the message.
-pub(crate) fn weights_checksum(response: &Value) -> u64 {
-    let mut weights = BTreeMap::new();
+pub(crate) fn probabilities_checksum(response: &Value) -> u64 {
+    let mut probabilities = BTreeMap::new();
     for (id, answer) in response["answers"].as_object().into_iter().flatten() {
         let by_key = answer["probabilities"].as_object().into_iter().flatten();
         let mut own: BTreeMap<_, _> = by_key.map(|(key, it)| (key.as_str(), it.as_f64())).collect();
         own.extend(answer.get("noul").map(|it| ("true", it.as_f64())));
-        weights.insert(id, own);
+        probabilities.insert(id, own);
     }
-    checksum(json!([weights, response["error"]["message"]]).to_string())
+    checksum(json!([probabilities, response["error"]["message"]]).to_string())
 }
 
 fn checksum(bytes: impl AsRef<[u8]>) -> u64 {

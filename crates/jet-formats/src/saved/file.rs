@@ -14,20 +14,20 @@ use crate::faults::unusable;
 use crate::images::ImageLoader;
 use crate::input::Input;
 use crate::options::{Columns, InputFormat, ReadOptions};
-use crate::resume::{Sidecar, Subject, weights_checksum};
+use crate::resume::{Sidecar, Subject, probabilities_checksum};
 
 /// One response.
 pub(super) struct Entry {
     /// As text, which takes a fraction of a value's memory.
     pub json: String,
     pub id: Option<String>,
-    pub weights: u64,
+    pub probabilities: u64,
 }
 
 impl Entry {
     fn of(response: &Value) -> Self {
         let id = response.get("request_id").filter(|id| !id.is_null()).map(as_text);
-        Self { json: response.to_string(), id, weights: weights_checksum(response) }
+        Self { json: response.to_string(), id, probabilities: probabilities_checksum(response) }
     }
 }
 

@@ -73,12 +73,12 @@ impl Saved {
         Ok(Self { entries, rows, is_table, engine })
     }
 
-    /// A table holds only some of the weights.
+    /// A table holds only some of the probabilities.
     pub fn is_table(&self) -> bool {
         self.is_table
     }
 
-    /// The fingerprint of the engine that gave all its weights, if a sidecar tells.
+    /// The fingerprint of the engine that gave all its probabilities, if a sidecar tells.
     pub fn engine(&self) -> Option<&Fingerprint> {
         self.engine.as_ref()
     }
@@ -115,16 +115,21 @@ impl Saved {
     }
 }
 
-/// What the entries were judged from, for those whose weights are still as the sidecar has them.
+/// What the entries were judged from, for those whose probabilities are still as the sidecar has them.
 fn recorded(sidecar: &Sidecar, entries: &[Entry]) -> Vec<(Subject, usize)> {
     // A kill leaves one row without its record. With more, the file is not that run's alone.
     if entries.len() > sidecar.rows.records().count() + 1 {
         return Vec::new();
     }
-    let by_weights: HashMap<_, _> = entries.iter().map(|it| it.weights).zip(0..).collect();
+    let by_probabilities: HashMap<_, _> =
+        entries.iter().map(|it| it.probabilities).zip(0..).collect();
     let found = sidecar.rows.records().enumerate().filter_map(|(own, record)| {
-        let is_in_place = entries.get(own).is_some_and(|it| it.weights == record.weights);
-        Some((record.subject, if is_in_place { own } else { *by_weights.get(&record.weights)? }))
+        let is_in_place =
+            entries.get(own).is_some_and(|it| it.probabilities == record.probabilities);
+        Some((
+            record.subject,
+            if is_in_place { own } else { *by_probabilities.get(&record.probabilities)? },
+        ))
     });
     found.collect()
 }
