@@ -2,9 +2,13 @@
 
 use std::io::Cursor;
 
-use jet_models::import::{Documents, Importer, Output, Part, Quant, Weights};
+use jet_models::import::documents::{
+    CONFIG, PREPROCESSOR_CONFIG, PROCESSOR_CONFIG, TOKENIZER, TOKENIZER_CONFIG,
+};
+use jet_models::import::{Documents, Importer, Part, Quant, Weights};
 use serde_json::Value;
 
+const QUANTS: [Quant; 5] = [Quant::F16, Quant::Q8_0, Quant::Q4_0, Quant::Q4K, Quant::Q4KM];
 const FORM_FEED: u8 = 0x0c;
 const MAX_TENSOR_BYTES: u64 = 1 << 17;
 
@@ -13,15 +17,10 @@ const MAX_TENSOR_BYTES: u64 = 1 << 17;
 pub fn importer(data: &[u8]) -> bool {
     let mut parts = data.splitn(5, |&byte| byte == FORM_FEED);
     let mut next = || parts.next().filter(|part| !part.is_empty()).map(<[u8]>::to_vec);
-    let mut documents = Documents {
-        config: next().unwrap_or_default(),
-        tokenizer: next().unwrap_or_default(),
-        tokenizer_config: next(),
-        preprocessor_config: next(),
-        ..Documents::default()
-    };
+    let names = [CONFIG, TOKENIZER, TOKENIZER_CONFIG, PREPROCESSOR_CONFIG].into_iter();
+    let mut documents: Documents = names.filter_map(|name| Some((name, next()?))).collect();
     // The settings are read from inside this one if it has them, and from the other if not.
-    documents.processor_config = documents.preprocessor_config.clone();
+    documents.extend(documents.get(PREPROCESSOR_CONFIG).map(|it| (PROCESSOR_CONFIG, it.clone())));
     let weights = next().unwrap_or_default();
     let file = expand(&weights).unwrap_or(weights);
     let (Ok(importer), Ok(mut weights)) =
@@ -29,11 +28,10 @@ pub fn importer(data: &[u8]) -> bool {
     else {
         return false;
     };
-    let quant = Quant::ALL[data.len() % Quant::ALL.len()];
+    let quant = QUANTS[data.len() % QUANTS.len()];
     let written = [Part::Model, Part::Projector].map(|part| {
         let mut gguf = Vec::new();
-        let out = Output { writer: &mut gguf, held: 0 };
-        (importer.write(part, &mut weights, quant, out, &check_progress), gguf)
+        (importer.write(part, &mut weights, quant, 0, &mut gguf, &check_progress), gguf)
     });
     for (outcome, gguf) in &written {
         assert!(outcome.is_err() || gguf.starts_with(b"GGUF"));

@@ -22,7 +22,7 @@ pub(crate) fn locate(
     let with_projector = cfg!(feature = "vision") && config.vision && config.mmproj_path.is_none();
     let store = Store::from_env().map_err(unavailable)?;
     let moved = before.as_ref().filter(|_| !config.names_model());
-    let moved = moved.and_then(|it| store.rediscover(it.id, it.sha256, with_projector, &report));
+    let moved = moved.and_then(|it| store.find_by_hash(it.id, it.sha256, with_projector, &report));
     let mut files = match moved {
         Some(files) => files,
         None => by_name(config, before, &store, with_projector, &report)?,

@@ -1,8 +1,9 @@
 //! The models that have a name, each pinned to a revision and to the hash of every file.
 
 use crate::adapter::{Adapter, JET_2B};
-use crate::digest::Digest;
 use crate::hub::{Listing, RemoteFile};
+use crate::verifier::Digest;
+use Origin::{Converted, ReadyMade};
 
 /// The model that Jet uses when none is given.
 pub const DEFAULT_MODEL: &str = jet_core::trained::NAME;
@@ -14,11 +15,16 @@ pub(crate) struct Entry {
     pub repository: &'static str,
     revision: &'static str,
     pub adapter: Option<&'static Adapter>,
-    /// The one quantisation of a ready-made GGUF. Safetensors convert to any.
-    pub fixed_quant: Option<&'static str>,
-    /// The SHA-256 of the GGUF file that the bare name gives, where Jet converts it.
-    converted: Option<&'static str>,
+    pub origin: Origin,
     files: &'static [Pin],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Origin {
+    /// A GGUF file in this one quantisation.
+    ReadyMade(&'static str),
+    /// Safetensors, which convert to any. The bare name gives a file with this SHA-256.
+    Converted(&'static str),
 }
 
 /// Path, size in bytes and SHA-256.
@@ -27,7 +33,7 @@ type Pin = (&'static str, u64, &'static str);
 impl Entry {
     /// The hash that profiles and sidecars hold for the bare name, where Jet converts it.
     pub fn sha256(&self) -> Option<String> {
-        let file = self.converted?;
+        let Converted(file) = self.origin else { return None };
         Some(self.adapter.map_or_else(|| file.into(), |adapter| adapter.sha256_on(file)))
     }
 
@@ -73,8 +79,7 @@ const GRANITE: Entry = Entry {
     repository: "ibm-granite/granite-3.3-2b-instruct",
     revision: "707f574c62054322f6b5b04b6d075f0a8f05e0f0",
     adapter: None,
-    fixed_quant: None,
-    converted: Some("d89ab1a58672c48c0f013651348947310068d3fa079481ae73fa58dbf172a9a3"),
+    origin: Converted("d89ab1a58672c48c0f013651348947310068d3fa079481ae73fa58dbf172a9a3"),
     files: &[
         ("config.json", 787, "9202d328d8368958aab7dad89a8e6aa35c250b3a2eedd2d8850ee0bcceca65f6"),
         (
@@ -114,8 +119,7 @@ pub(crate) static CATALOGUE: &[Entry] = &[
         repository: "HuggingFaceTB/SmolLM3-3B",
         revision: "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
         adapter: None,
-        fixed_quant: None,
-        converted: Some("81a5264feca879d9cf2acd8bd21e4af7b5bab37ddb7156023d4f6c00d2fa354f"),
+        origin: Converted("81a5264feca879d9cf2acd8bd21e4af7b5bab37ddb7156023d4f6c00d2fa354f"),
         files: &[
             (
                 "config.json",
@@ -155,8 +159,7 @@ pub(crate) static CATALOGUE: &[Entry] = &[
         repository: "HuggingFaceTB/SmolLM2-1.7B-Instruct",
         revision: "31b70e2e869a7173562077fd711b654946d38674",
         adapter: None,
-        fixed_quant: None,
-        converted: Some("5c8f39ea0fa1f5a57a0b37f834acd420b81d72717c7d0d3a91bcf425207feb6f"),
+        origin: Converted("5c8f39ea0fa1f5a57a0b37f834acd420b81d72717c7d0d3a91bcf425207feb6f"),
         files: &[
             (
                 "config.json",
@@ -178,8 +181,7 @@ pub(crate) static CATALOGUE: &[Entry] = &[
         repository: "HuggingFaceTB/SmolLM2-360M-Instruct",
         revision: "a10cc1512eabd3dde888204e902eca88bddb4951",
         adapter: None,
-        fixed_quant: None,
-        converted: Some("59b180bd5444e15c5a4beb993473acdb18711531233ddba20d72fe5b01ed9023"),
+        origin: Converted("59b180bd5444e15c5a4beb993473acdb18711531233ddba20d72fe5b01ed9023"),
         files: &[
             (
                 "config.json",
@@ -201,8 +203,7 @@ pub(crate) static CATALOGUE: &[Entry] = &[
         repository: "HuggingFaceTB/SmolLM2-135M-Instruct",
         revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
         adapter: None,
-        fixed_quant: None,
-        converted: Some("992bdce979049886419387309f53c547a06de36b853c641b13a41b172f3b4d3d"),
+        origin: Converted("992bdce979049886419387309f53c547a06de36b853c641b13a41b172f3b4d3d"),
         files: &[
             (
                 "config.json",
@@ -224,8 +225,7 @@ pub(crate) static CATALOGUE: &[Entry] = &[
         repository: "HuggingFaceTB/SmolVLM-256M-Instruct",
         revision: "d039ab0d4b9311b617e8ffec1d06c8464364aeb3",
         adapter: None,
-        fixed_quant: None,
-        converted: Some("af7f54df938930766a6b350b2f0c8a62f4b106b66bdb059327544071e112d1cb"),
+        origin: Converted("af7f54df938930766a6b350b2f0c8a62f4b106b66bdb059327544071e112d1cb"),
         files: &[
             (
                 "config.json",
@@ -248,8 +248,7 @@ pub(crate) static CATALOGUE: &[Entry] = &[
         repository: "HuggingFaceTB/SmolVLM-500M-Instruct",
         revision: "753c1752602b5e739af7a7fa6947a635051897a3",
         adapter: None,
-        fixed_quant: None,
-        converted: Some("21a3a18f7f6199467573ac97bac1884bd6f1efa1b46f2e2134d206c61c9952b0"),
+        origin: Converted("21a3a18f7f6199467573ac97bac1884bd6f1efa1b46f2e2134d206c61c9952b0"),
         files: &[
             (
                 "config.json",
@@ -277,8 +276,7 @@ pub(crate) static CATALOGUE: &[Entry] = &[
         repository: "Qwen/Qwen3-0.6B-GGUF",
         revision: "23749fefcc72300e3a2ad315e1317431b06b590a",
         adapter: None,
-        fixed_quant: Some("q8_0"),
-        converted: None,
+        origin: ReadyMade("q8_0"),
         files: &[(
             "Qwen3-0.6B-Q8_0.gguf",
             639_446_688,
@@ -291,8 +289,7 @@ pub(crate) static CATALOGUE: &[Entry] = &[
         repository: "unsloth/Qwen3.5-4B-GGUF",
         revision: "e87f176479d0855a907a41277aca2f8ee7a09523",
         adapter: None,
-        fixed_quant: Some("q4_k_m"),
-        converted: None,
+        origin: ReadyMade("q4_k_m"),
         files: &[
             (
                 "Qwen3.5-4B-Q4_K_M.gguf",
@@ -312,8 +309,7 @@ pub(crate) static CATALOGUE: &[Entry] = &[
         repository: "ggml-org/Qwen3.6-35B-A3B-GGUF",
         revision: "baec3ebee244827cda0f4557eafa8b28f7545fa6",
         adapter: None,
-        fixed_quant: Some("q4_k_m"),
-        converted: None,
+        origin: ReadyMade("q4_k_m"),
         files: &[
             (
                 "Qwen3.6-35B-A3B-Q4_K_M.gguf",
@@ -336,7 +332,7 @@ mod tests {
     use jet_testkit::{MockHub, OtherPrograms};
 
     use super::*;
-    use crate::spec::{ModelSpec, Source};
+    use crate::spec::{Kind, ModelSpec};
     use crate::{OtherFolders, Store};
 
     /// The real ready-made models are gigabytes. Each of these files holds one word.
@@ -346,8 +342,7 @@ mod tests {
         repository: "o/r",
         revision: MockHub::REVISION,
         adapter: None,
-        fixed_quant: Some("q8_0"),
-        converted: None,
+        origin: ReadyMade("q8_0"),
         files: &[
             ("m-Q8_0.gguf", 4, "982d9e3eb996f559e633f4d194def3761d909f5a3b647d1a851fead67c32c9d1"),
             (
@@ -359,12 +354,12 @@ mod tests {
     };
 
     #[test]
-    fn pinned_files_are_used_in_place_and_only_a_missing_projector_is_fetched() {
+    fn pinned_files_are_used_external_and_only_a_missing_projector_is_fetched() {
         let hub = MockHub::serving([("mmproj-F16.gguf", b"eye".to_vec())]);
         let (home, others) = (tempfile::tempdir().unwrap(), OtherPrograms::default());
         let folders = OtherFolders { lm_studio: others.folders().lm_studio, ..Default::default() };
         let store = Store::at(home.path()).with_hub(&hub.url(), None).with_other_folders(folders);
-        let spec = ModelSpec { source: Source::Named(&READY_MADE), quant: None };
+        let spec = ModelSpec { kind: Kind::Named(&READY_MADE), quant: None };
         let resolve = |with_projector| store.resolve(&spec, with_projector, &drop).unwrap();
 
         let model = others.add_to_lm_studio("o/r/m-Q8_0.gguf", "text");

@@ -41,14 +41,15 @@ pub enum ModelError {
         (*free as f64 / 1e8).floor() / 10.0
     )]
     NoSpace { folder: PathBuf, needed: u64, free: u64 },
-    #[error("cannot {action}: {cause}")]
-    Io { action: String, cause: io::Error },
+    /// Its message names the file.
+    #[error(transparent)]
+    Io(#[from] io::Error),
 }
 
 impl ModelError {
-    /// For `map_err`: says what was being done to which file.
+    /// For `map_err`: says what was being done, where `fs_err`'s own words would not help a user.
     pub(crate) fn io(verb: &str, path: &Path) -> impl Fn(io::Error) -> Self {
-        move |cause| Self::Io { action: format!("{verb} {}", path.display()), cause }
+        move |cause| io::Error::other(format!("cannot {verb} {}: {cause}", path.display())).into()
     }
 }
 

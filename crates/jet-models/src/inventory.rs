@@ -1,21 +1,22 @@
 //! What Jet knows by name and what the cache and other programs hold, found without the network.
 
-use std::fs;
 use std::path::PathBuf;
 
 use serde::Serialize;
+use strum::VariantNames;
 
-use crate::catalogue::{CATALOGUE, Entry};
+use crate::catalogue::{CATALOGUE, Entry, Origin};
+use crate::external::{self, ExternalModel, Program};
 use crate::hub::Listing;
 use crate::import::Quant;
-use crate::in_place::{self, HeldModel, Program};
-use crate::local::{children, size_of_file};
-use crate::recipe::Recipe;
+use crate::local::size_of_file;
 use crate::selection;
-use crate::store::{LISTING_FILE, Store};
+use crate::snapshot::Snapshot;
+use crate::source::Source;
+use crate::store::Store;
 
 /// A model from the catalogue, the cache or another program's folder.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct ListedModel {
     /// What [`ModelSpec::parse`](crate::ModelSpec::parse) takes.
@@ -29,20 +30,25 @@ pub struct ListedModel {
     pub held_by: Option<Program>,
 }
 
-impl ListedModel {
-    fn held(name: String, program: Program) -> Self {
-        let (about, held_by) = (String::new(), Some(program));
-        Self { name, about, download_bytes: 0, cached: None, cached_projector: None, held_by }
+impl From<ExternalModel> for ListedModel {
+    fn from(model: ExternalModel) -> Self {
+        Self {
+            cached: CachedFile::find(model.parts.iter().map(|part| &part.path)),
+            cached_projector: CachedFile::find(model.projector.iter().map(|file| &file.path)),
+            held_by: Some(model.parts[0].program),
+            name: model.name,
+            ..Self::default()
+        }
     }
 }
 
-impl From<HeldModel> for ListedModel {
-    fn from(model: HeldModel) -> Self {
-        let parts: Vec<_> = model.parts().map(|part| part.path.clone()).collect();
+impl From<&Snapshot<'_>> for ListedModel {
+    fn from(snapshot: &Snapshot) -> Self {
         Self {
-            cached: CachedFile::find(&parts),
-            cached_projector: model.projector.and_then(|file| CachedFile::find(&[file.path])),
-            ..Self::held(model.name, model.first.program)
+            download_bytes: snapshot.source.download_bytes(),
+            cached: CachedFile::find(snapshot.parts.iter().map(|part| &part.path)),
+            cached_projector: CachedFile::find(snapshot.projector.iter().map(|file| &file.path)),
+            ..Self::default()
         }
     }
 }
@@ -56,9 +62,9 @@ pub struct CachedFile {
 }
 
 impl CachedFile {
-    fn find(parts: &[PathBuf]) -> Option<Self> {
-        let bytes = parts.iter().map(|part| size_of_file(part)).sum::<Option<u64>>()?;
-        Some(Self { path: parts.first()?.clone(), bytes })
+    fn find<'a>(mut parts: impl Iterator<Item = &'a PathBuf> + Clone) -> Option<Self> {
+        let bytes = parts.clone().map(|part| size_of_file(part)).sum::<Option<u64>>()?;
+        Some(Self { path: parts.next()?.clone(), bytes })
     }
 }
 
@@ -68,27 +74,22 @@ impl Store {
     pub fn list(&self) -> Vec<ListedModel> {
         let mut models = Vec::new();
         for entry in CATALOGUE {
-            let listing = entry.listing();
-            let described = self.describe(entry.name, entry.about, &listing, None);
-            models.extend(described.map(|model| match model.cached {
-                Some(_) => model,
-                None => self.describe_held(entry).unwrap_or(model),
-            }));
-            if entry.fixed_quant.is_none() {
-                let others = Quant::ALL.into_iter().filter(|quant| *quant != Quant::default());
-                models.extend(self.cached_forms(entry.name, &listing, others));
+            models.extend(self.describe(entry));
+            if let Origin::Converted(_) = entry.origin {
+                let others =
+                    Quant::VARIANTS.iter().filter(|it| **it != Quant::default().to_string());
+                models.extend(others.filter_map(|it| self.cached(entry.name, entry.listing(), it)));
             }
         }
         for listing in self.pinned_listings() {
-            let builds = selection::models(listing.paths());
-            let name = &listing.repository;
-            models.extend(match builds.is_empty() {
-                true => self.cached_forms(name, &listing, Quant::ALL),
-                false => self.cached_forms(name, &listing, builds.iter().map(|build| &build.stem)),
-            });
+            let variants = selection::models(listing.paths());
+            let stems: Vec<_> = variants.iter().map(|variant| variant.stem.as_str()).collect();
+            let quants = if stems.is_empty() { Quant::VARIANTS } else { &stems };
+            let cached = |quant| self.cached(&listing.repository, listing.clone(), quant);
+            models.extend(quants.iter().copied().filter_map(cached));
         }
-        let held = self.others.gguf_models().into_iter().map(ListedModel::from);
-        for model in self.held_checkpoints().chain(held) {
+        let external = self.others.gguf_models().into_iter().map(ListedModel::from);
+        for model in self.external_checkpoints().chain(external) {
             // The cache's own file answers to a name that both have.
             let converted = format!("{}:{}", model.name, Quant::default());
             if !models.iter().any(|own| own.name == model.name || own.name == converted) {
@@ -98,69 +99,37 @@ impl Store {
         models
     }
 
-    /// A named model whose files another program seems to have. Using it checks their hashes.
-    fn describe_held(&self, entry: &Entry) -> Option<ListedModel> {
-        let folders = self.others.repository(entry.repository);
-        let recipe = Recipe::new(&entry.listing(), None).ok()?;
-        let model = match &recipe {
-            Recipe::Download { .. } => {
-                in_place::pinned_model(&folders, entry.name, &recipe, |_| true, true)?.into()
-            }
-            Recipe::Convert { weights, .. } => {
-                let find = |file| folders.iter().find_map(|folder| folder.lookalike(file));
-                let files = weights.iter().map(find).collect::<Option<Vec<_>>>()?;
-                ListedModel::held(entry.name.into(), files.first()?.program)
-            }
+    /// Another program's files are taken on trust here. Using them checks their hashes.
+    fn describe(&self, entry: &Entry) -> Option<ListedModel> {
+        let snapshot = Snapshot::new(self, entry.listing(), None).ok()?;
+        let external = || {
+            let (folders, source) = (self.others.repository(entry.repository), &snapshot.source);
+            let Source::Convert { weights, .. } = source else {
+                return Some(external::pinned_model(&folders, source, |_| true, true)?.into());
+            };
+            let find = |file| folders.iter().find_map(|folder| folder.candidate(file));
+            let files = weights.iter().map(find).collect::<Option<Vec<_>>>()?;
+            Some(ListedModel { held_by: Some(files.first()?.program), ..Default::default() })
         };
-        Some(ListedModel { about: entry.about.into(), ..model })
+        let own = ListedModel::from(&snapshot);
+        let model = own.cached.is_none().then(external).flatten().unwrap_or(own);
+        Some(ListedModel { name: entry.name.into(), about: entry.about.into(), ..model })
+    }
+
+    fn cached(&self, name: &str, listing: Listing, quant: &str) -> Option<ListedModel> {
+        let model = ListedModel::from(&Snapshot::new(self, listing, Some(quant)).ok()?);
+        model.cached.is_some().then(|| ListedModel { name: format!("{name}:{quant}"), ..model })
     }
 
     /// The repositories without a name that convert with no download.
-    fn held_checkpoints(&self) -> impl Iterator<Item = ListedModel> {
+    fn external_checkpoints(&self) -> impl Iterator<Item = ListedModel> {
         let is_named =
             |name: &str| CATALOGUE.iter().any(|it| it.repository.eq_ignore_ascii_case(name));
         self.others.repositories().into_iter().filter_map(move |folders| {
-            let held = folders.into_iter().find(|it| !is_named(&it.name) && it.has_checkpoint())?;
-            Some(ListedModel::held(held.name, held.program))
+            let mut unnamed = folders.into_iter().filter(|folder| !is_named(&folder.name));
+            let found = unnamed.find(|folder| folder.has_checkpoint())?;
+            let held_by = Some(found.program);
+            Some(ListedModel { name: found.name, held_by, ..Default::default() })
         })
-    }
-
-    fn cached_forms(
-        &self,
-        name: &str,
-        listing: &Listing,
-        quants: impl IntoIterator<Item = impl ToString>,
-    ) -> Vec<ListedModel> {
-        let quants = quants.into_iter().map(|quant| quant.to_string());
-        quants
-            .filter_map(|quant| {
-                self.describe(&format!("{name}:{quant}"), "", listing, Some(&quant))
-            })
-            .filter(|model| model.cached.is_some())
-            .collect()
-    }
-
-    fn describe(
-        &self,
-        name: &str,
-        about: &str,
-        listing: &Listing,
-        quant: Option<&str>,
-    ) -> Option<ListedModel> {
-        let recipe = Recipe::new(listing, quant).ok()?;
-        let (parts, projector) = self.snapshot(listing, &drop).paths(&recipe);
-        Some(ListedModel {
-            name: name.into(),
-            about: about.into(),
-            download_bytes: recipe.download_bytes(),
-            cached: CachedFile::find(&parts),
-            cached_projector: CachedFile::find(projector.as_slice()),
-            held_by: None,
-        })
-    }
-
-    pub(crate) fn pinned_listings(&self) -> impl Iterator<Item = Listing> {
-        let repositories = children(&self.models_folder()).into_iter().flat_map(|o| children(&o));
-        repositories.filter_map(|path| Listing::from_json(&fs::read(path.join(LISTING_FILE)).ok()?))
     }
 }

@@ -12,14 +12,14 @@ const SEPARATE_DRAFTS: [&str; 2] = ["eagle3", "dflash"];
 const BUILT_IN_DRAFTS: [&str; 2] = ["mtp", "dspark"];
 
 /// One model: a single file, or the parts of a split one in order.
-pub(crate) struct Build {
+pub(crate) struct Variant {
     /// The path in lower case, without the part number and the extension.
     pub stem: String,
     pub parts: Vec<String>,
     expected_parts: usize,
 }
 
-impl Build {
+impl Variant {
     pub fn is_whole(&self) -> bool {
         self.parts.len() == self.expected_parts
     }
@@ -68,33 +68,33 @@ fn words(name: &str) -> impl Iterator<Item = &str> {
     name.split(['-', '.', '_', ' ', '/'])
 }
 
-pub(crate) fn models<'a>(paths: impl Iterator<Item = &'a str>) -> Vec<Build> {
-    builds(paths).filter(Build::is_model).collect()
+pub(crate) fn models<'a>(paths: impl Iterator<Item = &'a str>) -> Vec<Variant> {
+    variants(paths).filter(Variant::is_model).collect()
 }
 
 pub(crate) fn has_draft<'a>(paths: impl Iterator<Item = &'a str>) -> bool {
-    builds(paths).any(|build| build.is_draft())
+    variants(paths).any(|variant| variant.is_draft())
 }
 
 /// Leaves out what may be a draft for one of the others, unless `quant` names its kind.
 pub(crate) fn without_likely_drafts<'m>(
-    models: &'m [Build],
+    models: &'m [Variant],
     quant: Option<&str>,
-) -> Vec<&'m Build> {
+) -> Vec<&'m Variant> {
     let is_asked_for = words(quant.unwrap_or_default()).any(|it| BUILT_IN_DRAFTS.contains(&it));
-    let keeps_all = is_asked_for || models.iter().all(Build::may_be_draft);
+    let keeps_all = is_asked_for || models.iter().all(Variant::may_be_draft);
     models.iter().filter(|model| keeps_all || !model.may_be_draft()).collect()
 }
 
 /// The models that `quant` may mean. Without it, those of the best usual precision, or else all.
-pub(crate) fn fitting<'m>(models: &'m [Build], quant: Option<&str>) -> Vec<&'m Build> {
+pub(crate) fn fitting<'m>(models: &'m [Variant], quant: Option<&str>) -> Vec<&'m Variant> {
     let models = without_likely_drafts(models, quant);
     let labels = match quant {
         Some("q4_k") => vec!["q4_k", "q4_k_m"],
         Some(quant) => vec![quant.trim_end_matches(".gguf")],
         None => MODEL_PREFERENCE.to_vec(),
     };
-    let labelled = |label: &&str| -> Vec<&Build> {
+    let labelled = |label: &&str| -> Vec<&Variant> {
         match models.iter().find(|model| model.stem == *label) {
             Some(exact) => vec![*exact],
             None => models.iter().copied().filter(|model| model.has_label(label)).collect(),
@@ -106,10 +106,10 @@ pub(crate) fn fitting<'m>(models: &'m [Build], quant: Option<&str>) -> Vec<&'m B
 
 pub(crate) fn pick_model<'m>(
     repository: &str,
-    models: &'m [Build],
+    models: &'m [Variant],
     quant: Option<&str>,
-) -> Result<&'m Build> {
-    let refuse = |problem: String, choices: Vec<&Build>| {
+) -> Result<&'m Variant> {
+    let refuse = |problem: String, choices: Vec<&Variant>| {
         let names: Vec<_> = choices.iter().map(|model| model.stem.as_str()).collect();
         ModelError::InvalidSpec(format!(
             "{repository} {problem}. Write {repository}:QUANT with one of these, or with its \
@@ -134,13 +134,13 @@ pub(crate) fn pick_model<'m>(
 }
 
 pub(crate) fn pick_projector<'a>(paths: impl Iterator<Item = &'a str>) -> Option<String> {
-    let rank = |build: &Build| {
-        PROJECTOR_PREFERENCE.iter().take_while(|label| !build.has_label(label)).count()
+    let rank = |variant: &Variant| {
+        PROJECTOR_PREFERENCE.iter().take_while(|label| !variant.has_label(label)).count()
     };
-    builds(paths).filter(Build::is_projector).min_by_key(rank)?.parts.into_iter().next()
+    variants(paths).filter(Variant::is_projector).min_by_key(rank)?.parts.into_iter().next()
 }
 
-fn builds<'a>(paths: impl Iterator<Item = &'a str>) -> impl Iterator<Item = Build> {
+fn variants<'a>(paths: impl Iterator<Item = &'a str>) -> impl Iterator<Item = Variant> {
     let mut paths: Vec<_> = paths.collect();
     paths.sort_unstable();
     let mut groups = BTreeMap::<_, Vec<_>>::new();
@@ -151,12 +151,12 @@ fn builds<'a>(paths: impl Iterator<Item = &'a str>) -> impl Iterator<Item = Buil
         }
     }
     // Some repositories hold a model both whole and split. The map has the whole one first.
-    let mut builds: Vec<_> = groups
+    let mut variants: Vec<_> = groups
         .into_iter()
-        .map(|((stem, expected_parts), parts)| Build { stem, parts, expected_parts })
+        .map(|((stem, expected_parts), parts)| Variant { stem, parts, expected_parts })
         .collect();
-    builds.dedup_by(|a, b| a.stem == b.stem);
-    builds.into_iter()
+    variants.dedup_by(|a, b| a.stem == b.stem);
+    variants.into_iter()
 }
 
 /// Reads `STEM-00001-of-00003` as the stem and the number of parts.

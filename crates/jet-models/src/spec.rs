@@ -3,22 +3,22 @@
 use std::path::{Path, PathBuf};
 
 use crate::adapter::Adapter;
-use crate::catalogue::{CATALOGUE, Entry};
+use crate::catalogue::{CATALOGUE, Entry, Origin};
 use crate::error::{ModelError, Result};
+use crate::external::OllamaName;
 use crate::hub::is_repository;
 use crate::import::Quant;
-use crate::in_place::OllamaName;
 
 /// A catalogue name, a hub repository, one of Ollama's models or a local file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ModelSpec {
-    pub(crate) source: Source,
+    pub(crate) kind: Kind,
     /// In lower case.
     pub(crate) quant: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Source {
+pub(crate) enum Kind {
     Named(&'static Entry),
     Repository(String),
     Ollama { name: OllamaName, as_typed: String },
@@ -37,7 +37,7 @@ impl ModelSpec {
         };
         if let Some(entry) = CATALOGUE.iter().find(|entry| entry.name.eq_ignore_ascii_case(name)) {
             check_quant(entry, quant.as_deref())?;
-            return Ok(Self { source: Source::Named(entry), quant });
+            return Ok(Self { kind: Kind::Named(entry), quant });
         }
         if text.contains("://") {
             return Err(ModelError::InvalidSpec(format!(
@@ -51,12 +51,12 @@ impl ModelSpec {
                     "{text:?} is not ollama:NAME[:TAG] with a name that `ollama list` could show"
                 ))
             })?;
-            let source = Source::Ollama { name, as_typed: text.into() };
-            return Ok(Self { source, quant: None });
+            let kind = Kind::Ollama { name, as_typed: text.into() };
+            return Ok(Self { kind, quant: None });
         }
         let is_gguf = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gguf"));
         if is_repository(name) && !path.is_file() && (quant.is_some() || !is_gguf) {
-            return Ok(Self { source: Source::Repository(name.into()), quant });
+            return Ok(Self { kind: Kind::Repository(name.into()), quant });
         }
         if is_gguf || path.exists() || text.contains(std::path::is_separator) {
             return Ok(Self::file(path));
@@ -74,35 +74,35 @@ impl ModelSpec {
     pub fn name_of(id: &str, sha256: &str) -> Option<String> {
         // Users can set an id to anything, so the hash has the last word.
         let by_hash = CATALOGUE.iter().find(|entry| entry.sha256().as_deref() == Some(sha256));
-        match (Self::parse(id).map(|spec| spec.source), by_hash) {
-            (Ok(Source::Named(named)), Some(entry)) if named == entry => Some(id.into()),
-            (Ok(Source::Repository(named)), Some(entry))
+        match (Self::parse(id).map(|spec| spec.kind), by_hash) {
+            (Ok(Kind::Named(named)), Some(entry)) if named.name == entry.name => Some(id.into()),
+            (Ok(Kind::Repository(named)), Some(entry))
                 if named == entry.repository && entry.adapter.is_none() =>
             {
                 Some(id.into())
             }
             (_, Some(entry)) => Some(entry.name.into()),
-            (Ok(Source::File(_)) | Err(_), None) => None,
+            (Ok(Kind::File(_)) | Err(_), None) => None,
             (Ok(_), None) => Some(id.into()),
         }
     }
 
     /// A local GGUF file, whatever its name looks like.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { source: Source::File(path.into()), quant: None }
+        Self { kind: Kind::File(path.into()), quant: None }
     }
 
     pub(crate) fn adapter(&self) -> Option<&'static Adapter> {
-        if let Source::Named(entry) = self.source { entry.adapter } else { None }
+        if let Kind::Named(entry) = self.kind { entry.adapter } else { None }
     }
 
     /// The model's name in responses.
     pub(crate) fn id(&self) -> String {
-        let name = match &self.source {
-            Source::Named(entry) => entry.name.into(),
-            Source::Repository(repository) => repository.into(),
-            Source::Ollama { as_typed, .. } => as_typed.into(),
-            Source::File(path) => path.file_stem().unwrap_or_default().to_string_lossy(),
+        let name = match &self.kind {
+            Kind::Named(entry) => entry.name.into(),
+            Kind::Repository(repository) => repository.into(),
+            Kind::Ollama { as_typed, .. } => as_typed.into(),
+            Kind::File(path) => path.file_stem().unwrap_or_default().to_string_lossy(),
         };
         match &self.quant {
             Some(quant) => format!("{name}:{quant}"),
@@ -112,12 +112,14 @@ impl ModelSpec {
 }
 
 fn check_quant(entry: &Entry, quant: Option<&str>) -> Result<()> {
-    match (entry.fixed_quant, quant) {
-        (Some(fixed), Some(quant)) if fixed != quant => Err(ModelError::InvalidSpec(format!(
-            "{} comes only as {fixed}: for another quantisation try {}:{quant}",
-            entry.name, entry.repository
-        ))),
-        (None, Some(quant)) => quant.parse::<Quant>().map(drop),
+    match (entry.origin, quant) {
+        (Origin::ReadyMade(fixed), Some(quant)) if fixed != quant => {
+            Err(ModelError::InvalidSpec(format!(
+                "{} comes only as {fixed}: for another quantisation try {}:{quant}",
+                entry.name, entry.repository
+            )))
+        }
+        (Origin::Converted(_), Some(quant)) => quant.parse::<Quant>().map(drop),
         _ => Ok(()),
     }
 }

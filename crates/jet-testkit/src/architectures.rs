@@ -17,8 +17,9 @@ const MIXER_GAIN: f32 = 3.0;
 const ROUTER_GAIN: f32 = 4.0;
 
 /// The kinds of tiny model. Each was "trained" for a context of 8192 tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tiny {
+    #[default]
     Llama,
     Qwen3,
     Qwen3Moe,

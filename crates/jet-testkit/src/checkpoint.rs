@@ -2,6 +2,7 @@
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use safetensors::tensor::{Dtype, TensorView};
 use serde_json::{Map, Value, json};
 
 use crate::vocabulary::printable;
@@ -110,20 +111,15 @@ impl Checkpoint {
 
     /// `config.json`, `tokenizer.json` and `model.safetensors`, each with its contents.
     pub fn files(&self) -> [(&'static str, Vec<u8>); 3] {
-        let (mut header, mut data) = (Map::new(), Vec::new());
-        for (name, shape, values) in &self.tensors {
-            let start = data.len();
-            data.extend(values.iter().flat_map(|value| value.to_le_bytes()));
-            let entry =
-                json!({"dtype": "F32", "shape": shape, "data_offsets": [start, data.len()]});
-            header.insert(name.clone(), entry);
-        }
-        let header = Value::Object(header).to_string().into_bytes();
-        let length = (header.len() as u64).to_le_bytes().to_vec();
+        let bytes = |values: &[f32]| values.iter().flat_map(|it| it.to_le_bytes()).collect();
+        let data: Vec<Vec<u8>> = self.tensors.iter().map(|(.., values)| bytes(values)).collect();
+        let views = self.tensors.iter().zip(&data).map(|((name, shape, _), data)| {
+            (name, TensorView::new(Dtype::F32, shape.clone(), data).expect("values for the shape"))
+        });
         [
             ("config.json", self.config.to_string().into()),
             ("tokenizer.json", self.tokenizer.to_string().into()),
-            ("model.safetensors", [length, header, data].concat()),
+            ("model.safetensors", safetensors::serialize(views, None).expect("a small header")),
         ]
     }
 }

@@ -1,16 +1,16 @@
 //! A GGUF file under construction, in memory.
 
-use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::{env, fs};
 
+use jet_core::hash::sha256_hex;
 use jet_llama::{GgufValue, GgufWriter, TensorLayout, TensorType};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 pub(crate) struct Draft {
-    metadata: Vec<(String, GgufValue)>,
+    pub metadata: Vec<(String, GgufValue)>,
     tensors: Vec<(TensorLayout, Vec<f32>)>,
     random: ChaCha8Rng,
 }
@@ -58,11 +58,6 @@ impl Draft {
         found.map(|(_, values)| values.as_mut_slice())
     }
 
-    /// For a model whose tensors are too large to hold.
-    pub fn into_metadata(self) -> Vec<(String, GgufValue)> {
-        self.metadata
-    }
-
     /// Saves `STEM.gguf` in a folder named after its contents, so a stale file is never used and
     /// tests that race write the same bytes.
     pub fn save(&self, stem: &str) -> PathBuf {
@@ -75,9 +70,9 @@ impl Draft {
         self.tensors.iter().try_for_each(|(_, values)| writer.write_rows(values))?;
         let bytes = writer.finish()?;
 
-        let mut hasher = DefaultHasher::new();
-        hasher.write(&bytes);
-        let folder = target_folder()?.join(format!("tiny-models/{:016x}", hasher.finish()));
+        // Test programs lie in `TARGET/PROFILE/deps`.
+        let target = env::current_exe()?.ancestors().nth(3).map_or_else(env::temp_dir, Into::into);
+        let folder = target.join("tiny-models").join(&sha256_hex(&bytes)[..16]);
         let path = folder.join(format!("{stem}.gguf"));
         if !path.exists() {
             fs::create_dir_all(&folder)?;
@@ -91,10 +86,4 @@ impl Draft {
         }
         Ok(path)
     }
-}
-
-/// Test programs lie in `TARGET/PROFILE/deps`.
-fn target_folder() -> io::Result<PathBuf> {
-    let program = env::current_exe()?;
-    Ok(program.ancestors().nth(3).map_or_else(env::temp_dir, PathBuf::from))
 }

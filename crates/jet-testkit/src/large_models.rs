@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use jet_llama::{GgufValue, GgufWriter, TensorLayout, TensorType};
+use jet_llama::{GgufWriter, TensorLayout, TensorType};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -36,12 +36,6 @@ pub struct LargeModel {
     feed_forward_gain: f32,
 }
 
-/// A tensor, and the factor by which it scales inputs of unit variance.
-struct Planned {
-    layout: TensorLayout,
-    gain: f32,
-}
-
 /// Writes a few layers of the size of Qwen3-30B-A3B's in Q4_K, about 1.4 GB.
 pub fn write_large_experts(out: impl Write) -> io::Result<()> {
     let model = LargeModel {
@@ -61,9 +55,7 @@ pub fn write_large_experts(out: impl Write) -> io::Result<()> {
     for answer in ["Yes", "No"] {
         vocabulary.add_word(answer);
     }
-    let mut draft = model.settings(CHATML);
-    vocabulary.write_to(&mut draft);
-    model.write_tensors(out, &draft.into_metadata(), vocabulary.size())
+    model.write_tensors(out, model.settings(CHATML, &vocabulary), vocabulary.size())
 }
 
 impl LargeModel {
@@ -112,28 +104,22 @@ impl LargeModel {
         let mut vocabulary = Vocabulary::byte_level();
         words.into_iter().for_each(|word| vocabulary.add_word(word));
         vocabulary.fill_to(self.vocabulary);
-        let mut draft = self.settings(CHATML_WITH_THINKING);
-        vocabulary.write_to(&mut draft);
+        let mut draft = self.settings(CHATML_WITH_THINKING, &vocabulary);
         // This splitter takes a known word whole, where merges might cut it another way first.
         draft.set("tokenizer.ggml.pre", "llama-bpe");
-        self.write_tensors(out, &draft.into_metadata(), vocabulary.size())
+        self.write_tensors(out, draft, vocabulary.size())
     }
 
     fn has_experts(&self) -> bool {
         self.distinct_experts > 0
     }
 
-    fn write_tensors(
-        &self,
-        out: impl Write,
-        metadata: &[(String, GgufValue)],
-        vocabulary_size: usize,
-    ) -> io::Result<()> {
-        let tensors = self.plan(vocabulary_size);
-        let layouts = tensors.iter().map(|tensor| tensor.layout.clone());
-        let mut writer = GgufWriter::new(out, metadata, layouts)?;
+    fn write_tensors(&self, out: impl Write, draft: Draft, tokens: usize) -> io::Result<()> {
+        let tensors = self.plan(tokens);
+        let layouts = tensors.iter().map(|(layout, _)| layout.clone());
+        let mut writer = GgufWriter::new(out, &draft.metadata, layouts)?;
         let mut random = ChaCha8Rng::seed_from_u64(7);
-        for Planned { layout, gain } in &tensors {
+        for (layout, gain) in &tensors {
             let columns = layout.shape[0];
             let reach = gain * (3.0 / columns as f32).sqrt();
             let mut noise = |rows: usize| -> Vec<f32> {
@@ -152,7 +138,7 @@ impl LargeModel {
         writer.finish().map(drop)
     }
 
-    fn settings(&self, chat_template: &str) -> Draft {
+    fn settings(&self, chat_template: &str, vocabulary: &Vocabulary) -> Draft {
         let architecture = if self.has_experts() { "qwen3moe" } else { "qwen3" };
         let mut draft = Draft::new(architecture);
         let common = [
@@ -178,10 +164,12 @@ impl LargeModel {
         draft.set_sizes(architecture, own);
         draft.set(&format!("{architecture}.attention.layer_norm_rms_epsilon"), 1e-6f32);
         draft.set("tokenizer.chat_template", chat_template);
+        vocabulary.write_to(&mut draft);
         draft
     }
 
-    fn plan(&self, vocabulary_size: usize) -> Vec<Planned> {
+    /// Each tensor, and the factor by which it scales inputs of unit variance.
+    fn plan(&self, vocabulary_size: usize) -> Vec<(TensorLayout, f32)> {
         let tensor = |name: &str, shape: &[usize], gain| {
             // As llama.cpp's quantiser leaves them.
             let kind = if shape.len() == 1 || name.ends_with("ffn_gate_inp") {
@@ -191,8 +179,7 @@ impl LargeModel {
             } else {
                 self.table_type
             };
-            let layout = TensorLayout { name: format!("{name}.weight"), shape: shape.into(), kind };
-            Planned { layout, gain }
+            (TensorLayout { name: format!("{name}.weight"), shape: shape.into(), kind }, gain)
         };
         let attention: [(_, &[usize], _); 8] = [
             ("attn_norm", &[WIDTH], 1.0),

@@ -6,9 +6,9 @@ use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
 
+use jet_core::hash::sha256_hex;
 use serde_json::{Value, json};
-use sha1::Sha1;
-use sha2::{Digest, Sha256};
+use sha1::{Digest, Sha1};
 
 /// Small, so that every listing takes several pages.
 const FILES_PER_PAGE: usize = 2;
@@ -168,7 +168,7 @@ fn tree_entry((path, bytes): &(String, Vec<u8>)) -> Value {
     let oid = git_id(bytes);
     let mut entry = json!({"type": "file", "path": path, "size": bytes.len(), "oid": oid});
     if !is_in_git(path) {
-        entry["lfs"] = json!({"oid": sha256(bytes)});
+        entry["lfs"] = json!({"oid": sha256_hex(bytes)});
     }
     entry
 }
@@ -179,12 +179,8 @@ pub(crate) fn is_in_git(path: &str) -> bool {
 }
 
 pub(crate) fn git_id(bytes: &[u8]) -> String {
-    let blob = [format!("blob {}\0", bytes.len()).as_bytes(), bytes].concat();
-    hex::encode(Sha1::digest(blob))
-}
-
-pub(crate) fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
+    let prefix = format!("blob {}\0", bytes.len());
+    hex::encode(Sha1::new_with_prefix(prefix).chain_update(bytes).finalize())
 }
 
 fn read_request(stream: &TcpStream) -> io::Result<Seen> {

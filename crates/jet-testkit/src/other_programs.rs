@@ -4,11 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use jet_core::hash::sha256_hex;
 use jet_models::OtherFolders;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
-use crate::mock_hub::{git_id, is_in_git, sha256};
+use crate::mock_hub::{git_id, is_in_git};
 
 /// It starts empty, and is deleted when it is dropped.
 pub struct OtherPrograms(TempDir);
@@ -59,7 +61,7 @@ impl OtherPrograms {
 
     /// Stores a blob for Ollama. Gives its path, and the layer of a manifest that names it.
     pub fn ollama_layer(&self, kind: &str, bytes: &[u8]) -> (PathBuf, Value) {
-        let hash = sha256(bytes);
+        let hash = sha256_hex(bytes);
         let layer = json!({
             "mediaType": format!("application/vnd.ollama.image.{kind}"),
             "digest": format!("sha256:{hash}"),
@@ -91,7 +93,7 @@ impl OtherPrograms {
         let folder = format!("{}/models--{}", Self::HUB_CACHE, repository.replace('/', "--"));
         self.write(&format!("{folder}/refs/{branch}"), revision);
         for (path, bytes) in files {
-            let hash = if is_in_git(path) { git_id(&bytes) } else { sha256(&bytes) };
+            let hash = if is_in_git(path) { git_id(&bytes) } else { sha256_hex(&bytes) };
             self.write(&format!("{folder}/blobs/{hash}"), bytes);
             let blob = format!("{}blobs/{hash}", "../".repeat(path.split('/').count() + 1));
             link(&blob, &self.path(&format!("{folder}/snapshots/{revision}/{path}")));
@@ -106,15 +108,11 @@ impl OtherPrograms {
 
     /// Every file, link and folder with its size and time, which any writing would change.
     pub fn state(&self) -> Vec<(PathBuf, u64, SystemTime)> {
-        let (mut state, mut waiting) = (Vec::new(), vec![self.0.path().to_owned()]);
-        while let Some(path) = waiting.pop() {
-            let entries = fs::read_dir(&path).into_iter().flatten().flatten();
-            waiting.extend(entries.map(|entry| entry.path()));
-            let about = path.symlink_metadata().expect("a listed file");
-            state.push((path, about.len(), about.modified().expect("a time")));
-        }
-        state.sort();
-        state
+        let entries = WalkDir::new(&self.0).sort_by_file_name().into_iter().flatten();
+        let about = entries.map(|entry| (entry.metadata().expect("a listed file"), entry));
+        about
+            .map(|(it, entry)| (entry.into_path(), it.len(), it.modified().expect("a time")))
+            .collect()
     }
 }
 

@@ -30,7 +30,7 @@ pub const CHATML_WITH_THINKING: &str = r"
 {%- endif %}";
 
 /// A tiny model with changes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct TinyModel {
     kind: Tiny,
     chat_template: Option<String>,
@@ -42,15 +42,7 @@ pub struct TinyModel {
 
 impl TinyModel {
     pub fn new(kind: Tiny) -> Self {
-        let chat_template = Some(CHATML.into());
-        Self {
-            kind,
-            chat_template,
-            metadata: Vec::new(),
-            successors: Vec::new(),
-            words: Vec::new(),
-            overflowing: None,
-        }
+        Self { kind, ..Self::default() }.chat_template(Some(CHATML))
     }
 
     /// A Llama model with [`CHATML_WITH_THINKING`] in which, for each pair, the second token all

@@ -1,17 +1,20 @@
 //! Downloads one file: into `NAME.part`, resumed where it stopped, and renamed once verified.
 
-use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use super::{Attempt, Failure, Hub, Listing, RemoteFile, header, with_retries};
-use crate::Progress;
+use fs_err::{self as fs, File};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::{Attempt, Failure, Hub, Listing, RemoteFile, with_retries};
 use crate::error::{ModelError, Result};
-use crate::local::{create_parent, size_of_file, with_suffix};
+use crate::local::{create_parent, size_of_file};
+use crate::progress::{Progress, reporter};
 
 /// The hub does not promise to serve a larger file in one answer, but does serve ranges of it.
 const LARGEST_WHOLE_FILE: u64 = 50_000_000_000;
 const PIECE_BYTES: u64 = 1 << 30;
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'/');
 
 impl Hub {
     /// The caller holds the lock of `target`'s folder.
@@ -24,25 +27,23 @@ impl Hub {
     ) -> Result<()> {
         let Listing { repository, revision, .. } = listing;
         self.require_online(&format!("{repository}/{}", file.path))?;
-        let url =
-            format!("{}/{repository}/resolve/{revision}/{}", self.endpoint, escape(&file.path));
-        let partial = with_suffix(target, ".part");
-        let report = |verb, done| {
-            let subject = format!("{}/{}", listing.name(), file.path);
-            progress(Progress::new(verb, &subject, done, file.bytes));
-        };
+        let path = utf8_percent_encode(&file.path, ESCAPED);
+        let url = &format!("{}/{repository}/resolve/{revision}/{path}", self.endpoint);
+        let partial = &target.with_added_extension("part");
+        create_parent(partial)?;
+        let report = |verb| reporter(progress, format!("{verb} {}/{}", listing.name(), file.path));
         loop {
-            let inherited = size_of_file(&partial).unwrap_or(0);
+            let inherited = size_of_file(partial).unwrap_or(0);
             let piece = (file.bytes > LARGEST_WHOLE_FILE).then_some(PIECE_BYTES);
-            Transfer { url: &url, partial: &partial, size: file.bytes, piece, furthest: inherited }
-                .complete(self, &|done| report("Downloading", done))?;
-            if file.digest.matches(&partial, &|done, _| report("Verifying", done))? {
-                return fs::rename(&partial, target).map_err(ModelError::io("write", target));
+            Transfer { url, partial, size: file.bytes, piece, furthest: inherited }
+                .complete(self, &report("Downloading"))?;
+            if file.digest.matches(partial, &report("Verifying"))? {
+                return Ok(fs::rename(partial, target)?);
             }
-            fs::remove_file(&partial).map_err(ModelError::io("remove", &partial))?;
+            fs::remove_file(partial)?;
             // The fault may lie in what an earlier run left, so that earns one fresh start.
             if inherited == 0 {
-                return Err(not_the_file(&url, "has the wrong hash"));
+                return Err(not_the_file(url, "has the wrong hash"));
             }
         }
     }
@@ -59,18 +60,16 @@ struct Transfer<'a> {
 }
 
 impl Transfer<'_> {
-    fn complete(mut self, hub: &Hub, progress: &dyn Fn(u64)) -> Result<()> {
+    fn complete(mut self, hub: &Hub, progress: &dyn Fn(u64, u64)) -> Result<()> {
         while with_retries(self.url, || self.resume(hub, progress))? < self.size {}
         Ok(())
     }
 
     /// Makes one request, and returns how many bytes the partial file then holds.
-    fn resume(&mut self, hub: &Hub, progress: &dyn Fn(u64)) -> Attempt<u64> {
-        let failed = ModelError::io("write", self.partial);
-        let mut done = match size_of_file(self.partial) {
+    fn resume(&mut self, hub: &Hub, progress: &dyn Fn(u64, u64)) -> Attempt<u64> {
+        let mut done = match size_of_file(self.partial).filter(|&held| held <= self.size) {
             Some(held) if held == self.size => return Ok(held),
-            Some(held) if held < self.size => held,
-            _ => 0,
+            held => held.unwrap_or(0),
         };
         let mut end = self.size.min(done.saturating_add(self.piece.unwrap_or(u64::MAX)));
         let range = match self.piece {
@@ -82,40 +81,39 @@ impl Transfer<'_> {
         if response.status() != 206 {
             (done, end) = (0, self.size);
         }
-        let length = header(&response, "content-length").and_then(|text| text.parse::<u64>().ok());
-        if let Some(length) = length.filter(|&length| length != end - done) {
+        if let Some(length) = response.body().content_length().filter(|&it| it != end - done) {
             let problem = format!("has {} bytes, not {end}", done.saturating_add(length));
             return Err(not_the_file(self.url, &problem).into());
         }
 
-        create_parent(self.partial).map_err(&failed)?;
-        let file = File::options().write(true).create(true).truncate(false).open(self.partial);
-        let mut file = file.map_err(&failed)?;
-        file.set_len(done).and_then(|()| file.seek(SeekFrom::End(0))).map_err(&failed)?;
+        let mut file = File::options().write(true).create(true).open(self.partial)?;
+        file.set_len(done).and_then(|()| file.seek(SeekFrom::End(0)))?;
         let mut body = response.into_body().into_reader().take(end - done);
         let mut buffer = vec![0; 1 << 18];
         while done < end {
             let count = match body.read(&mut buffer) {
-                Ok(0) => return Err(self.broken(done, "the connection closed")),
-                Err(error) => return Err(self.broken(done, &error.to_string())),
+                Ok(0) => return self.interrupted(done, "the connection closed"),
+                Err(error) => return self.interrupted(done, &error.to_string()),
                 Ok(count) => count,
             };
-            file.write_all(&buffer[..count]).map_err(&failed)?;
+            file.write_all(&buffer[..count])?;
             done += count as u64;
-            progress(done);
+            progress(done, self.size);
         }
-        file.sync_all().map_err(&failed)?;
+        file.sync_all()?;
         self.furthest = self.furthest.max(done);
         Ok(done)
     }
 
-    fn broken(&mut self, done: u64, cause: &str) -> Failure {
+    /// A broken connection is no failure if the download got further than ever before.
+    fn interrupted(&mut self, done: u64, cause: &str) -> Attempt<u64> {
         let reason = format!("the download stopped at {done} of {} bytes: {cause}", self.size);
         if done <= self.furthest {
-            return Failure::Connection(reason);
+            return Err(Failure::connection(reason));
         }
+        tracing::warn!("{reason}; resuming");
         self.furthest = done;
-        Failure::Interrupted(reason)
+        Ok(done)
     }
 }
 
@@ -124,14 +122,6 @@ fn not_the_file(url: &str, problem: &str) -> ModelError {
         "{url} {problem}, so it was discarded. Try again; if it persists, a proxy or HF_ENDPOINT \
          is serving another file"
     ))
-}
-
-fn escape(path: &str) -> String {
-    let escape_byte = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    path.bytes().map(escape_byte).collect()
 }
 
 #[cfg(test)]
@@ -169,7 +159,7 @@ mod tests {
             let url = &format!("{}/o/r/resolve/main/m.gguf", server.url());
             let (size, furthest) = (size as u64, held as u64);
             let transfer = Transfer { url, partial, size, piece: Some(piece as u64), furthest };
-            transfer.complete(&Hub::new(&server.url(), None), &drop).unwrap();
+            transfer.complete(&Hub::new(&server.url(), None), &|_, _| ()).unwrap();
             prop_assert_eq!(fs::read(partial).unwrap(), bytes);
             for seen in server.take_downloads() {
                 let range = seen.range_start.zip(seen.range_last);

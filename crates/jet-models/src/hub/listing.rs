@@ -1,16 +1,18 @@
 //! The files of a repository at one revision.
 
+use std::path::{Path, PathBuf};
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Hub, header, refused, with_retries};
-use crate::digest::{Digest, is_hex};
 use crate::error::Result;
+use crate::verifier::{Digest, is_hex};
 
 const FORMAT_VERSION: u32 = 1;
 const MAX_PAGES: usize = 100;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Listing {
     format_version: u32,
     pub repository: String,
@@ -43,6 +45,11 @@ impl Listing {
     /// The repository's name without its owner.
     pub fn name(&self) -> &str {
         self.repository.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Where this revision's files lie in the cache's folder of models.
+    pub fn folder_in(&self, models: &Path) -> PathBuf {
+        models.join(&self.repository).join(&self.revision)
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
@@ -113,7 +120,7 @@ impl Hub {
             let mut response = self.get(url, None)?;
             let next = header(&response, "link").and_then(next_page);
             let body = response.body_mut().read_to_vec();
-            let body = body.map_err(|error| Failure::Connection(error.to_string()))?;
+            let body = body.map_err(|error| Failure::connection(error.to_string()))?;
             let page = serde_json::from_slice(&body).map_err(|error| {
                 refused(url, &format!("the answer is not a hub's ({error}). Check HF_ENDPOINT"))
             })?;
@@ -133,11 +140,12 @@ fn is_plain(path: &str) -> bool {
         .all(|part| !part.is_empty() && !part.starts_with('.') && !part.contains(['\\', ':', '\0']))
 }
 
-/// The hub's rule for names, which also makes them safe in URLs and as folders.
 pub(crate) fn is_repository(name: &str) -> bool {
-    let is_part = |part: &str| {
-        part.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
-            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
-    name.split_once('/').is_some_and(|(owner, repository)| is_part(owner) && is_part(repository))
+    name.split_once('/').is_some_and(|(owner, repository)| is_word(owner) && is_word(repository))
+}
+
+/// The hub's and Ollama's rule for each part of a name, which makes it safe in URLs and as a folder.
+pub(crate) fn is_word(part: &str) -> bool {
+    part.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+        && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }

@@ -1,4 +1,6 @@
 //! HTTP requests to a Hugging Face hub: the token, redirects and retries.
+//!
+//! The `hf-hub` crate needs an async runtime, and sends the token over plain HTTP too.
 
 mod download;
 mod listing;
@@ -6,16 +8,17 @@ mod proxy;
 mod rate_limit;
 mod token;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
+use oxiri::IriRef;
 use ureq::http::{Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
 use crate::environment;
 use crate::error::{ModelError, Result};
-pub(crate) use listing::{Listing, RemoteFile, is_repository};
+pub(crate) use listing::{Listing, RemoteFile, is_repository, is_word};
 use token::Token;
 
 const MAX_REDIRECTS: usize = 10;
@@ -31,22 +34,25 @@ pub(crate) struct Hub {
     token: OnceLock<Option<Token>>,
     is_offline: bool,
     /// Made on first use: most runs find their model in the cache.
-    agent: OnceLock<Agent>,
+    agent: LazyLock<Agent>,
 }
 
 /// Why one attempt failed.
 enum Failure {
-    /// A 429 or 5xx, with the pause that the server asked for.
-    Busy(String, Option<Duration>),
-    Connection(String),
-    /// The connection broke, but the download got further than ever before.
-    Interrupted(String),
+    /// With how many retries it deserves, and any pause that the server asked for.
+    Transient(String, u32, Option<Duration>),
     Final(ModelError),
 }
 
-impl From<ModelError> for Failure {
-    fn from(error: ModelError) -> Self {
-        Self::Final(error)
+impl Failure {
+    fn connection(reason: String) -> Self {
+        Self::Transient(reason, CONNECTION_RETRIES, None)
+    }
+}
+
+impl<E: Into<ModelError>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Final(error.into())
     }
 }
 
@@ -56,12 +62,9 @@ impl Hub {
     pub const DEFAULT_ENDPOINT: &str = "https://huggingface.co";
 
     pub fn new(endpoint: &str, token: Option<&str>) -> Self {
-        Self {
-            endpoint: endpoint.trim().trim_end_matches('/').into(),
-            token: OnceLock::from(token.map(Token::given)),
-            is_offline: false,
-            agent: OnceLock::new(),
-        }
+        let endpoint = endpoint.trim().trim_end_matches('/').into();
+        let token = OnceLock::from(token.map(Token::given));
+        Self { endpoint, token, is_offline: false, agent: LazyLock::new(new_agent) }
     }
 
     /// With the settings of Hugging Face's own libraries.
@@ -86,8 +89,8 @@ impl Hub {
         if self.is_offline { Err(refused(wanted, reason)) } else { Ok(()) }
     }
 
-    /// Gets `url`, or the `range` of its bytes. Redirects are followed here and not by ureq, whose
-    /// idea of the same host is looser than ours.
+    /// Gets `url`, or the `range` of its bytes. Redirects are followed here, since ureq would take
+    /// the token to another port of the same host, and the first address's proxy to every other.
     fn get(&self, url: &str, range: Option<&str>) -> Attempt<Response<Body>> {
         let home = origin(&self.endpoint).ok_or_else(|| {
             let endpoint = &self.endpoint;
@@ -102,8 +105,7 @@ impl Hub {
             let proxy = proxy::for_url(&uri, environment::text).map_err(|it| refused(url, &it))?;
             let is_private = token::stays_private(&uri, proxy.is_some());
             let token = self.token().filter(|_| place == home && is_private);
-            let mut request =
-                self.agent.get_or_init(new_agent).get(uri).config().proxy(proxy).build();
+            let mut request = self.agent.get(uri).config().proxy(proxy).build();
             if let Some(token) = token {
                 request = request.header("Authorization", format!("Bearer {}", token.secret));
             }
@@ -114,12 +116,13 @@ impl Hub {
                 (ureq::Error::Http(_), Some(token)) => {
                     refused(url, &format!("{} is not a valid token", token.source)).into()
                 }
-                (error, _) => Failure::Connection(format!("cannot reach {place}: {error}")),
+                (error, _) => Failure::connection(format!("cannot reach {place}: {error}")),
             })?;
-            match header(&response, "location").filter(|_| response.status().is_redirection()) {
-                Some(location) => current = join(&current, &place, location),
-                None => return self.check_status(url, response, is_private),
-            }
+            let location = header(&response, "location").map(IriRef::parse_unchecked);
+            let Some(location) = location.filter(|_| response.status().is_redirection()) else {
+                return self.check_status(url, response, is_private);
+            };
+            current = IriRef::parse_unchecked(current).resolve_unchecked(&location).into_inner();
         }
         Err(refused(url, "it redirects too often").into())
     }
@@ -143,7 +146,8 @@ impl Hub {
                     _ => "",
                 };
                 let reason = format!("the server answered {status}{hint}");
-                return Err(Failure::Busy(reason, renewal.or(asked.map(Duration::from_secs))));
+                let pause = renewal.or(asked.map(Duration::from_secs));
+                return Err(Failure::Transient(reason, BUSY_RETRIES, pause));
             }
             400 => ". If the file is very large, get it with `hf download`, whose cache Jet reads",
             401 | 403 => match self.token() {
@@ -171,13 +175,7 @@ fn with_retries<T>(url: &str, mut attempt: impl FnMut() -> Attempt<T>) -> Result
         let (reason, allowed, asked_pause) = match attempt() {
             Ok(value) => return Ok(value),
             Err(Failure::Final(error)) => return Err(error),
-            Err(Failure::Busy(reason, pause)) => (reason, BUSY_RETRIES, pause),
-            Err(Failure::Connection(reason)) => (reason, CONNECTION_RETRIES, None),
-            Err(Failure::Interrupted(reason)) => {
-                tracing::warn!("{reason}; resuming");
-                retries = 0;
-                continue;
-            }
+            Err(Failure::Transient(reason, allowed, pause)) => (reason, allowed, pause),
         };
         if retries >= allowed {
             let advice = "Check the network and HF_ENDPOINT, then run again to resume";
@@ -215,19 +213,6 @@ fn origin(url: &str) -> Option<String> {
     let uri: Uri = url.parse().ok()?;
     let scheme = uri.scheme_str().filter(|scheme| matches!(*scheme, "http" | "https"))?;
     Some(format!("{scheme}://{}", uri.authority()?).to_lowercase())
-}
-
-fn join(url: &str, origin: &str, location: &str) -> String {
-    let before_query = |url: &'_ str| url.split('?').next().unwrap_or_default().to_owned();
-    if location.starts_with("//") {
-        format!("{}:{location}", origin.split(':').next().unwrap_or_default())
-    } else if location.starts_with('/') {
-        format!("{origin}{location}")
-    } else if before_query(location).contains("://") {
-        location.into()
-    } else {
-        format!("{}{location}", before_query(url).trim_end_matches(|c| c != '/'))
-    }
 }
 
 fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {

@@ -12,10 +12,6 @@ pub(super) fn text(config: &Value) -> Value {
         "rms_norm_eps": 1e-6, "rope_theta": 1e4, "tie_word_embeddings": false,
     });
     let own = match config["model_type"].as_str() {
-        Some("granite") => json!({
-            "embedding_multiplier": 1.0, "attention_multiplier": 1.0, "residual_multiplier": 1.0,
-            "logits_scaling": 1.0,
-        }),
         Some("smollm3") => json!({
             "vocab_size": 128_256, "hidden_size": 2048, "num_hidden_layers": 36,
             "num_attention_heads": 16, "num_key_value_heads": 4, "max_position_embeddings": 32768,

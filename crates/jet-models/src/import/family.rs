@@ -1,6 +1,5 @@
 //! The text architectures that have Llama's tensors, and the settings that set each apart.
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::validate::{from_config, is_positive, require};
@@ -9,56 +8,38 @@ use crate::error::{ModelError, Result};
 /// llama.cpp leaves rotary positions out of every so many layers of SmolLM3, whatever a file says.
 const UNROTATED_INTERVAL: u64 = 4;
 
-pub(super) enum Family {
-    Llama,
-    Granite(Multipliers),
-    SmolLm3,
-}
+/// Granite's constant factors, as transformers and as llama.cpp name them.
+const GRANITE_FACTORS: [(&str, &str); 4] = [
+    ("embedding_multiplier", "embedding_scale"),
+    ("attention_multiplier", "attention.scale"),
+    ("residual_multiplier", "residual_scale"),
+    ("logits_scaling", "logit_scale"),
+];
 
-/// Granite's constant factors.
-#[derive(Deserialize)]
-pub(super) struct Multipliers {
-    embedding_multiplier: f32,
-    attention_multiplier: f32,
-    residual_multiplier: f32,
-    logits_scaling: f32,
+pub(super) struct Family {
+    /// llama.cpp's name for it, which starts the keys of its settings.
+    pub architecture: String,
+    /// The settings that it has beyond Llama's.
+    pub factors: Vec<(&'static str, f32)>,
 }
 
 impl Family {
     pub fn new(config: &Value) -> Result<Self> {
-        let family = match config["model_type"].as_str() {
-            Some("llama") => Self::Llama,
-            Some("granite") => Self::Granite(from_config(config)?),
-            Some("smollm3") => check_smollm3(config).map(|()| Self::SmolLm3)?,
-            _ => {
-                let reason = format!("its model_type is {}", config["model_type"]);
-                return Err(ModelError::Unsupported(reason));
+        let (kind, mut factors) = (&config["model_type"], Vec::new());
+        match kind.as_str() {
+            Some("llama") => {}
+            Some("granite") => {
+                for (name, key) in GRANITE_FACTORS {
+                    let factor = from_config::<Option<f32>>(&config[name])?.unwrap_or(1.0);
+                    // llama.cpp reads a factor of zero as no factor at all.
+                    require(is_positive(factor), &format!("{name} is not positive"))?;
+                    factors.push((key, factor));
+                }
             }
-        };
-        // llama.cpp reads a factor of zero as no factor at all.
-        let are_positive = family.factors().into_iter().all(|(_, factor)| is_positive(factor));
-        require(are_positive, "one of the multipliers is not positive")?;
-        Ok(family)
-    }
-
-    /// llama.cpp's name for it, which starts the keys of its settings.
-    pub fn architecture(&self) -> &'static str {
-        match self {
-            Self::Llama => "llama",
-            Self::Granite(_) => "granite",
-            Self::SmolLm3 => "smollm3",
+            Some("smollm3") => check_smollm3(config)?,
+            _ => return Err(ModelError::Unsupported(format!("its model_type is {kind}"))),
         }
-    }
-
-    /// The settings that it has beyond Llama's.
-    pub fn factors(&self) -> Vec<(&'static str, f32)> {
-        let Self::Granite(multipliers) = self else { return Vec::new() };
-        vec![
-            ("embedding_scale", multipliers.embedding_multiplier),
-            ("attention.scale", multipliers.attention_multiplier),
-            ("residual_scale", multipliers.residual_multiplier),
-            ("logit_scale", multipliers.logits_scaling),
-        ]
+        Ok(Self { architecture: from_config(kind)?, factors })
     }
 }
 

@@ -2,16 +2,13 @@
 
 use std::f64::consts::TAU;
 
-use jet_llama::GgufValue;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::defaults;
 use super::family::Family;
-use super::metadata::Metadata;
-use super::mixture::Mixture;
-use super::tensors::{Role, Tensor};
+use super::tensors::{Metadata, Role, Tensor};
 use super::validate::{check_sizes, from_config, is_positive, require};
+use super::{defaults, mixture};
 use crate::error::{ModelError, Result};
 
 #[derive(Deserialize)]
@@ -83,8 +80,8 @@ impl Llama {
         self.config.vocab_size as usize
     }
 
-    pub fn metadata(&self) -> Vec<(String, GgufValue)> {
-        let (config, architecture) = (&self.config, self.family.architecture());
+    pub fn metadata(&self) -> Metadata<String> {
+        let (config, architecture) = (&self.config, self.family.architecture.as_str());
         let shared: Metadata = vec![
             ("vocab_size", config.vocab_size.into()),
             ("context_length", config.max_position_embeddings.into()),
@@ -99,7 +96,7 @@ impl Llama {
             ("rope.dimension_count", self.head_size.into()),
             ("rope.freq_base", self.rope_base.into()),
         ];
-        let own = self.family.factors().into_iter().map(|(key, factor)| (key, factor.into()));
+        let own = self.family.factors.iter().map(|&(key, factor)| (key, factor.into()));
         let settings = shared.into_iter().chain(own);
         let mut metadata = vec![("general.architecture".into(), architecture.into())];
         metadata.extend(settings.map(|(key, value)| (format!("{architecture}.{key}"), value)));
@@ -126,27 +123,27 @@ impl Llama {
             ("mlp.down_proj", "ffn_down", &[width, inner], Role::Matrix),
         ];
 
-        let shares_key_heads = self.kv_heads != config.num_attention_heads;
-        let mixture =
-            Mixture::new(self.family.architecture(), config.num_hidden_layers, shares_key_heads);
+        let is_grouped_llama =
+            self.family.architecture == "llama" && self.kv_heads != config.num_attention_heads;
         let embeddings =
             weight(&format!("{prefix}.embed_tokens"), "token_embd", &table, Role::Embedding);
         let mut tensors = vec![match config.tie_word_embeddings {
-            true => embeddings.mixed_at(Mixture::OUTPUT),
+            true => embeddings.mixed_at(mixture::OUTPUT),
             false => embeddings,
         }];
         for layer in 0..config.num_hidden_layers {
             tensors.extend(layer_parts.map(|(source, name, shape, role)| {
                 let source = format!("{prefix}.layers.{layer}.{source}");
-                weight(&source, &format!("blk.{layer}.{name}"), shape, role)
-                    .mixed_at(mixture.bits(layer, name))
+                weight(&source, &format!("blk.{layer}.{name}"), shape, role).mixed_at(
+                    mixture::of_matrix(name, layer, config.num_hidden_layers, is_grouped_llama),
+                )
             }));
         }
         tensors.push(weight(&format!("{prefix}.norm"), "output_norm", &[width], Role::Exact));
         // Without an output tensor llama.cpp uses the embeddings.
         if !config.tie_word_embeddings {
             tensors.push(
-                weight("lm_head", "output", &table, Role::Embedding).mixed_at(Mixture::OUTPUT),
+                weight("lm_head", "output", &table, Role::Embedding).mixed_at(mixture::OUTPUT),
             );
         }
         if let Some(scaling) = &self.rope_scaling {

@@ -5,52 +5,25 @@
 
 use jet_llama::TensorType;
 
-/// What a matrix gets for each weight in the mixture.
-#[derive(Clone, Copy)]
-pub(super) enum Bits {
-    Four,
-    Five,
-    Six,
-}
+/// A k-quant, then the type for rows that do not divide into its blocks of 256.
+pub(super) type KQuant = &'static [TensorType];
 
-impl Bits {
-    /// The k-quant, then the type for rows that do not divide into its blocks of 256.
-    pub fn types(self) -> &'static [TensorType] {
-        match self {
-            Self::Four => &[TensorType::Q4K, TensorType::Q5_0],
-            Self::Five => &[TensorType::Q5K, TensorType::Q5_1],
-            Self::Six => &[TensorType::Q6K, TensorType::Q8_0],
-        }
-    }
-}
+pub(super) const FOUR_BITS: KQuant = &[TensorType::Q4K, TensorType::Q5_0];
+const FIVE_BITS: KQuant = &[TensorType::Q5K, TensorType::Q5_1];
+const SIX_BITS: KQuant = &[TensorType::Q6K, TensorType::Q8_0];
+/// For the matrix that gives the logits, which may be the embeddings.
+pub(super) const OUTPUT: KQuant = SIX_BITS;
 
-/// What the mixture needs to know of a model.
-pub(super) struct Mixture {
-    layers: u32,
-    is_llama_70b: bool,
-}
-
-impl Mixture {
-    /// For the matrix that gives the logits, which may be the embeddings.
-    pub const OUTPUT: Bits = Bits::Six;
-
-    pub fn new(architecture: &str, layers: u32, shares_key_heads: bool) -> Self {
-        // llama.cpp knows that model by these signs alone.
-        Self { layers, is_llama_70b: architecture == "llama" && layers == 80 && shares_key_heads }
-    }
-
-    /// `part` is llama.cpp's name for a matrix within its layer.
-    pub fn bits(&self, layer: u32, part: &str) -> Bits {
-        match part {
-            "attn_v" | "ffn_down" if self.favours(layer) => Bits::Six,
-            "attn_v" if self.is_llama_70b => Bits::Five,
-            _ => Bits::Four,
-        }
-    }
-
-    /// The first and the last eighth of the layers, and every third between them.
-    fn favours(&self, layer: u32) -> bool {
-        let middle = self.layers / 8..7 * self.layers / 8;
-        !middle.contains(&layer) || (layer - middle.start) % 3 == 2
+/// `part` is llama.cpp's name for a matrix within its layer. `is_grouped_llama` is for a Llama whose
+/// heads share their keys.
+pub(super) fn of_matrix(part: &str, layer: u32, layers: u32, is_grouped_llama: bool) -> KQuant {
+    // The first and the last eighth of the layers, and every third between them.
+    let middle = layers / 8..7 * layers / 8;
+    let is_favoured = !middle.contains(&layer) || (layer - middle.start) % 3 == 2;
+    match part {
+        "attn_v" | "ffn_down" if is_favoured => SIX_BITS,
+        // llama.cpp knows Llama 70B by these signs alone.
+        "attn_v" if is_grouped_llama && layers == 80 => FIVE_BITS,
+        _ => FOUR_BITS,
     }
 }

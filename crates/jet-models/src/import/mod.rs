@@ -4,10 +4,9 @@
 //! The output depends on the input alone, because calibration profiles name its hash.
 
 mod defaults;
-mod documents;
+pub mod documents;
 mod family;
 mod llama;
-mod metadata;
 mod mixture;
 mod preprocessor;
 mod quant;
@@ -17,18 +16,17 @@ mod validate;
 mod vocabulary;
 mod weights;
 
-use std::io::{Cursor, Read, Seek, Write};
+use std::io::{Read, Seek, Write};
 
+use jet_llama::GgufWriter;
 use serde_json::Value;
 
 use crate::error::{ModelError, Result};
 pub use documents::Documents;
 use llama::Llama;
-use metadata::{Metadata, owned};
 pub use quant::Quant;
 use siglip::Siglip;
-pub use tensors::Output;
-use validate::parse;
+use tensors::{Metadata, Tensor};
 pub use vocabulary::TokenType;
 use vocabulary::Vocabulary;
 pub use weights::Weights;
@@ -51,7 +49,7 @@ pub struct Importer {
 
 impl Importer {
     pub fn new(name: &str, documents: &Documents) -> Result<Self> {
-        let config: Value = parse("config.json", &documents.config)?;
+        let config: Value = documents::parse_required(documents, documents::CONFIG)?;
         let text = text_model(&config)?;
         let vision = is_smolvlm(&config).then(|| Siglip::new(&config, documents, text.width()));
         let vision = vision.transpose()?;
@@ -65,44 +63,51 @@ impl Importer {
 
     /// The bytes of one GGUF file, less the few megabytes of its header.
     pub fn size(&self, part: Part, quant: Quant) -> u64 {
-        let tensors = match part {
-            Part::Model => self.text.tensors(),
-            Part::Projector => self.vision.iter().flat_map(Siglip::tensors).collect(),
-        };
-        tensors::size(&tensors, quant)
+        let (tensors, quant) = self.tensors(part, quant);
+        tensors.iter().map(|tensor| tensor.layout(quant).bytes()).sum()
     }
 
-    /// Writes one GGUF file. `progress` receives the source bytes read and their total.
+    /// Writes one GGUF file, but for its first `held` bytes, which an earlier run wrote. `progress`
+    /// receives the source bytes read and their total.
     pub fn write(
         &self,
         part: Part,
         weights: &mut Weights<impl Read + Seek>,
         quant: Quant,
-        out: Output<impl Write>,
+        held: u64,
+        out: impl Write,
         progress: &dyn Fn(u64, u64),
     ) -> Result<()> {
-        let (tensors, settings) = match (part, &self.vision) {
-            (Part::Model, _) => (self.text.tensors(), self.text.metadata()),
-            (Part::Projector, Some(vision)) => (vision.tensors(), owned(vision.metadata())),
-            (Part::Projector, None) => {
-                return Err(ModelError::Unsupported("it has no projector".into()));
-            }
-        };
+        let (tensors, quant) = self.tensors(part, quant);
         // First, so that a made-up vocabulary size fails before it is padded to.
         tensors::check(&tensors, weights)?;
-        let mut metadata = [owned(self.general(quant)), settings].concat();
-        if part == Part::Model {
-            metadata.extend(owned(self.vocabulary.metadata()));
-        }
-        tensors::write(metadata, &tensors, weights, quant, out, progress)
+        let layouts = tensors.iter().map(|tensor| tensor.layout(quant));
+        let writer = GgufWriter::after(held, out, &self.metadata(part, quant)?, layouts);
+        tensors::write(&tensors, weights, writer.map_err(tensors::write_failed)?, progress)
     }
 
-    fn general(&self, quant: Quant) -> Metadata {
-        vec![
+    /// With the precision that this part has in a model of `quant`.
+    fn tensors(&self, part: Part, quant: Quant) -> (Vec<Tensor>, Quant) {
+        let of_projector = self.vision.iter().flat_map(Siglip::tensors);
+        match part {
+            Part::Model => (self.text.tensors(), quant),
+            Part::Projector => (of_projector.collect(), quant.at_least_8_bits()),
+        }
+    }
+
+    fn metadata(&self, part: Part, quant: Quant) -> Result<Metadata<String>> {
+        let owned = |metadata: Metadata| metadata.into_iter().map(|(key, it)| (key.into(), it));
+        let general = owned(vec![
             ("general.name", self.name.as_str().into()),
-            ("general.file_type", quant.file_type().into()),
+            ("general.file_type", (quant as u32).into()),
             ("general.quantization_version", 2u32.into()),
-        ]
+        ]);
+        let (settings, rest) = match (part, &self.vision) {
+            (Part::Model, _) => (self.text.metadata(), self.vocabulary.metadata()),
+            (_, Some(vision)) => (Vec::new(), vision.metadata()),
+            (_, None) => return Err(ModelError::Unsupported("it has no projector".into())),
+        };
+        Ok(general.chain(settings).chain(owned(rest)).collect())
     }
 }
 
@@ -121,23 +126,4 @@ fn text_model(config: &Value) -> Result<Llama> {
         true => Llama::new(&inner, "model.text_model"),
         false => Llama::new(config, "model"),
     }
-}
-
-/// Converts a text model held in memory, from its `config.json`, `tokenizer.json` and weights.
-///
-/// Any bytes give a GGUF file or an error, never a panic.
-pub fn from_bytes(
-    config: &[u8],
-    tokenizer: &[u8],
-    safetensors: &[u8],
-    quant: Quant,
-) -> Result<Vec<u8>> {
-    let documents =
-        Documents { config: config.into(), tokenizer: tokenizer.into(), ..Documents::default() };
-    let importer = Importer::new("model", &documents)?;
-    let mut weights = Weights::open(vec![Cursor::new(safetensors)])?;
-    let mut gguf = Vec::new();
-    let out = Output { writer: &mut gguf, held: 0 };
-    importer.write(Part::Model, &mut weights, quant, out, &|_, _| ())?;
-    Ok(gguf)
 }

@@ -3,12 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::defaults;
 use super::documents::Documents;
-use super::metadata::Metadata;
-use super::preprocessor::Preprocessor;
-use super::tensors::{Role, Tensor};
+use super::tensors::{Metadata, Role, Tensor};
 use super::validate::{check_sizes, from_config, is_positive, require};
+use super::{defaults, preprocessor};
 use crate::error::{ModelError, Result};
 
 #[derive(Deserialize)]
@@ -27,7 +25,7 @@ const ACTIVATION: &str = "gelu_pytorch_tanh";
 
 pub(super) struct Siglip {
     config: Config,
-    preprocessor: Preprocessor,
+    preprocessing: Metadata,
     /// The side of the square of patches that becomes one token.
     scale_factor: u32,
     text_width: u32,
@@ -58,13 +56,13 @@ impl Siglip {
         let patches_fit = (config.image_size / config.patch_size).is_multiple_of(scale_factor);
         require(patches_fit, "scale_factor does not divide the patches of an image")?;
         require(is_positive(config.layer_norm_eps), "layer_norm_eps is not positive")?;
-        let preprocessor = Preprocessor::new(documents, config.image_size)?;
-        Ok(Self { config, preprocessor, scale_factor, text_width })
+        let preprocessing = preprocessor::metadata(documents, config.image_size)?;
+        Ok(Self { config, preprocessing, scale_factor, text_width })
     }
 
     pub fn metadata(&self) -> Metadata {
-        let Self { config, preprocessor, .. } = self;
-        vec![
+        let config = &self.config;
+        let encoder: Metadata = vec![
             ("general.architecture", "clip".into()),
             ("general.type", "mmproj".into()),
             ("clip.projector_type", "idefics3".into()),
@@ -79,10 +77,8 @@ impl Siglip {
             ("clip.vision.projector.scale_factor", self.scale_factor.into()),
             ("clip.vision.image_size", config.image_size.into()),
             ("clip.vision.patch_size", config.patch_size.into()),
-            ("clip.vision.preproc_image_size", preprocessor.longest_edge.into()),
-            ("clip.vision.image_mean", preprocessor.mean.to_vec().into()),
-            ("clip.vision.image_std", preprocessor.deviation.to_vec().into()),
-        ]
+        ];
+        [encoder, self.preprocessing.clone()].concat()
     }
 
     pub fn tensors(&self) -> Vec<Tensor> {

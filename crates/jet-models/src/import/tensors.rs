@@ -4,18 +4,14 @@ use std::io::{self, Read, Seek, Write};
 
 use jet_llama::{GgufValue, GgufWriter, TensorLayout, TensorType};
 
-use super::mixture::Bits;
+use super::mixture::{FOUR_BITS, KQuant};
 use super::{Quant, Weights};
 use crate::error::{ModelError, Result};
 
 const VALUES_PER_READ: usize = 1 << 18;
 
-/// Where a GGUF file goes.
-pub struct Output<W> {
-    pub writer: W,
-    /// How many of the file's first bytes an earlier run wrote. The writer gets the rest.
-    pub held: u64,
-}
+/// The keys and values in a GGUF header.
+pub(super) type Metadata<Key = &'static str> = Vec<(Key, GgufValue)>;
 
 /// One tensor of the output.
 pub(super) struct Tensor {
@@ -23,7 +19,7 @@ pub(super) struct Tensor {
     /// In PyTorch's order: the length of a row comes last.
     shape: Vec<usize>,
     role: Role,
-    in_mixture: Bits,
+    in_mixture: KQuant,
     origin: Origin,
 }
 
@@ -45,16 +41,16 @@ enum Origin {
 impl Tensor {
     pub fn copy(source: String, name: String, shape: &[u32], role: Role) -> Self {
         let shape = shape.iter().map(|&size| size as usize).collect();
-        Self { name, shape, role, in_mixture: Bits::Four, origin: Origin::Stored(source) }
+        Self { name, shape, role, in_mixture: FOUR_BITS, origin: Origin::Stored(source) }
     }
 
     pub fn computed(name: &str, values: Vec<f32>) -> Self {
         let shape = vec![values.len()];
         let origin = Origin::Computed(values);
-        Self { name: name.into(), shape, role: Role::Exact, in_mixture: Bits::Four, origin }
+        Self { name: name.into(), shape, role: Role::Exact, in_mixture: FOUR_BITS, origin }
     }
 
-    pub fn mixed_at(self, in_mixture: Bits) -> Self {
+    pub fn mixed_at(self, in_mixture: KQuant) -> Self {
         Self { in_mixture, ..self }
     }
 
@@ -73,7 +69,7 @@ impl Tensor {
         }
     }
 
-    fn layout(&self, quant: Quant) -> TensorLayout {
+    pub fn layout(&self, quant: Quant) -> TensorLayout {
         let type_at = |quant: Quant| quant.tensor_type(self.row_length(), self.in_mixture);
         let kind = match self.role {
             Role::Exact => TensorType::F32,
@@ -99,22 +95,13 @@ pub(super) fn check(tensors: &[Tensor], weights: &Weights<impl Read + Seek>) -> 
     })
 }
 
-pub(super) fn size(tensors: &[Tensor], quant: Quant) -> u64 {
-    tensors.iter().map(|tensor| tensor.layout(quant).bytes()).sum()
-}
-
-/// The tensors must have passed [`check`].
+/// The tensors must have passed [`check`], and be those of the writer's header.
 pub(super) fn write(
-    metadata: Vec<(String, GgufValue)>,
     tensors: &[Tensor],
     weights: &mut Weights<impl Read + Seek>,
-    quant: Quant,
-    out: Output<impl Write>,
+    mut writer: GgufWriter<impl Write>,
     progress: &dyn Fn(u64, u64),
 ) -> Result<()> {
-    let layouts = tensors.iter().map(|tensor| tensor.layout(quant));
-    let mut writer =
-        GgufWriter::after(out.held, out.writer, &metadata, layouts).map_err(write_failed)?;
     let source_bytes = |tensors: &[Tensor]| {
         let size = |t: &Tensor| Some(t.values() * weights.bytes_per_value(t.source()?));
         tensors.iter().filter_map(size).sum::<usize>() as u64
@@ -150,11 +137,11 @@ fn interleave_halves(head: &[f32], row_length: usize) -> Vec<f32> {
     pairs.flat_map(|(a, b)| [a, b]).collect::<Vec<_>>().concat()
 }
 
-fn write_failed(cause: io::Error) -> ModelError {
+pub(super) fn write_failed(cause: io::Error) -> ModelError {
     match cause.kind() {
         io::ErrorKind::InvalidInput => {
             ModelError::Corrupt(format!("the model is invalid: {cause}"))
         }
-        _ => ModelError::Io { action: "write the converted model".into(), cause },
+        _ => cause.into(),
     }
 }

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::documents::Documents;
-use super::metadata::Metadata;
-use super::validate::{invalid, parse};
+use super::documents::{self, Documents, TOKENIZER, parse, parse_required};
+use super::tensors::Metadata;
+use super::validate::invalid;
 use crate::error::{ModelError, Result};
 
-const FILE: &str = "tokenizer.json";
+/// Starts the text of a row of the embeddings that no token has.
+const FILLER: &str = "[unused token ";
 const LLAMA_3_PATTERN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 
 /// llama.cpp's `llama_token_type`.
@@ -78,13 +79,11 @@ pub(super) struct Vocabulary {
 
 impl Vocabulary {
     pub fn new(documents: &Documents, model_config: &Value, size: usize) -> Result<Self> {
-        let splitter = splitter_name(&parse(FILE, &documents.tokenizer)?)?;
-        let Tokenizer { model, added_tokens, post_processor } = parse(FILE, &documents.tokenizer)?;
+        let splitter = splitter_name(&parse_required(documents, TOKENIZER)?)?;
+        let Tokenizer { model, added_tokens, post_processor } =
+            parse_required(documents, TOKENIZER)?;
         let tokens = number_tokens(model.vocab, added_tokens, size)?;
-        let config = match &documents.tokenizer_config {
-            Some(bytes) => parse("tokenizer_config.json", bytes)?,
-            None => Value::Null,
-        };
+        let config: Value = parse(documents, documents::TOKENIZER_CONFIG)?.unwrap_or_default();
         let merges = model.merges.into_iter().map(|merge| match merge {
             Merge::Joined(joined) => joined,
             Merge::Pair(pair) => pair.join(" "),
@@ -121,7 +120,7 @@ impl Vocabulary {
         let (texts, types): (Vec<_>, Vec<_>) = (0..self.size)
             .map(|id| match self.tokens.get(&id) {
                 Some((text, kind)) => (text.clone(), *kind as i32),
-                None => (filler(id), TokenType::Unused as i32),
+                None => (format!("{FILLER}{id}]"), TokenType::Unused as i32),
             })
             .unzip();
         let mut metadata = self.settings.clone();
@@ -129,10 +128,6 @@ impl Vocabulary {
         metadata.push(("tokenizer.ggml.token_type", types.into()));
         metadata
     }
-}
-
-fn filler(id: usize) -> String {
-    format!("[unused token {id}]")
 }
 
 fn number_tokens(
@@ -143,7 +138,7 @@ fn number_tokens(
     let mut tokens = BTreeMap::new();
     for (text, id) in vocab {
         if tokens.insert(id, (text, TokenType::Normal)).is_some() {
-            return Err(invalid(FILE, format!("two tokens have the id {id}")));
+            return Err(invalid(TOKENIZER, format!("two tokens have the id {id}")));
         }
     }
     for AddedToken { id, content, special } in added {
@@ -154,10 +149,13 @@ fn number_tokens(
     let mut seen = HashSet::new();
     for (&id, (text, _)) in &tokens {
         if id >= size {
-            return Err(invalid(FILE, format!("token {id} is beyond the vocab_size of {size}")));
+            return Err(invalid(
+                TOKENIZER,
+                format!("token {id} is beyond the vocab_size of {size}"),
+            ));
         }
-        if text.is_empty() || text.starts_with("[unused token ") || !seen.insert(text) {
-            return Err(invalid(FILE, format!("token {id}, {text:?}, is empty or repeated")));
+        if text.is_empty() || text.starts_with(FILLER) || !seen.insert(text) {
+            return Err(invalid(TOKENIZER, format!("token {id}, {text:?}, is empty or repeated")));
         }
     }
     Ok(tokens)
@@ -192,7 +190,7 @@ fn steps<'a>(stage: &'a Value, key: &str) -> &'a [Value] {
 }
 
 fn chat_template(documents: &Documents, config: &Value) -> Option<String> {
-    if let Some(bytes) = &documents.chat_template {
+    if let Some(bytes) = documents.get(documents::CHAT_TEMPLATE) {
         return Some(String::from_utf8_lossy(bytes).into_owned());
     }
     let template = match &config["chat_template"] {

@@ -48,14 +48,8 @@ impl<R: Read + Seek> Weights<R> {
         if !matches!(stored.dtype, Dtype::F32 | Dtype::F16 | Dtype::BF16) {
             return Err(ModelError::Unsupported(format!("{name} is stored as {:?}", stored.dtype)));
         }
-        if stored.shape != shape {
-            let found = &stored.shape;
-            return Err(invalid(
-                FILE,
-                format!("{name} is {found:?}, but config.json says {shape:?}"),
-            ));
-        }
-        Ok(())
+        let problem = || format!("{name} is {:?}, but config.json says {shape:?}", stored.shape);
+        if stored.shape == shape { Ok(()) } else { Err(invalid(FILE, problem())) }
     }
 
     pub(super) fn bytes_per_value(&self, name: &str) -> usize {
@@ -68,10 +62,8 @@ impl<R: Read + Seek> Weights<R> {
         let width = self.bytes_per_value(name);
         self.buffer.resize(count * width, 0);
         let reader = &mut self.files[file];
-        reader
-            .seek(SeekFrom::Start(offset + (first * width) as u64))
-            .and_then(|_| reader.read_exact(&mut self.buffer))
-            .map_err(|cause| ModelError::Io { action: format!("read the tensor {name}"), cause })?;
+        reader.seek(SeekFrom::Start(offset + (first * width) as u64))?;
+        reader.read_exact(&mut self.buffer)?;
         Ok(match dtype {
             Dtype::BF16 => decode(&self.buffer, |bytes| bf16::from_le_bytes(bytes).to_f32()),
             Dtype::F16 => decode(&self.buffer, |bytes| f16::from_le_bytes(bytes).to_f32()),

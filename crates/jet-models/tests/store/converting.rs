@@ -5,7 +5,7 @@ use std::fs;
 use std::io::Cursor;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use jet_models::import::{Documents, Importer, Output, Part, Quant, Weights};
+use jet_models::import::{Importer, Part, Quant, Weights};
 use jet_models::{ModelSpec, Progress};
 use jet_testkit::Checkpoint;
 use serde_json::{Value, json};
@@ -56,16 +56,15 @@ fn an_interrupted_conversion_continues_unless_its_bytes_have_changed() {
 
 #[test]
 fn a_conversion_can_go_on_from_any_byte() {
-    let [(_, config), (_, tokenizer), (_, weights)] = Checkpoint::default().files();
-    let importer = Importer::new("model", &Documents { config, tokenizer, ..Default::default() });
-    let importer = importer.unwrap();
+    let [config, tokenizer, (_, weights)] = Checkpoint::default().files();
+    let importer = Importer::new("model", &[config, tokenizer].into()).unwrap();
     let whole = convert(&Checkpoint::default(), Quant::Q4K).unwrap();
     let size = importer.size(Part::Model, Quant::Q4K) as usize;
     assert!((whole.len() / 2..whole.len()).contains(&size));
     for held in (0..=whole.len()).rev().step_by(32).chain((0..whole.len()).step_by(997)) {
         let (mut rest, mut weights) = (vec![], Weights::open(vec![Cursor::new(&weights)]).unwrap());
-        let out = Output { writer: &mut rest, held: held as u64 };
-        importer.write(Part::Model, &mut weights, Quant::Q4K, out, &|_, _| ()).unwrap();
+        let (part, quant) = (Part::Model, Quant::Q4K);
+        importer.write(part, &mut weights, quant, held as u64, &mut rest, &|_, _| ()).unwrap();
         assert!(rest == whole[held..], "from byte {held}");
     }
 }

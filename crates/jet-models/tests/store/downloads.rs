@@ -217,3 +217,11 @@ fn named_ggufs_come_from_their_pinned_address_and_refuse_other_bytes() {
         assert!(setup.files_ending(".gguf").is_empty());
     }
 }
+
+#[test]
+fn a_redirect_may_leave_out_the_scheme() {
+    let mirror = MockHub::serving([(FILE, model())]);
+    let setup = setup([Fault::Redirect(mirror.url().replace("http:", ""))]);
+    assert!(setup.contents(SPEC) == model());
+    assert_eq!(mirror.take_downloads()[0].authorization, None);
+}

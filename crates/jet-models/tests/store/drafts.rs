@@ -47,7 +47,7 @@ fn a_draft_beside_its_model_is_neither_picked_nor_listed() {
 fn a_held_draft_does_not_stand_in_for_the_hubs_model() {
     let setup = Setup::new(named(&[MODEL]));
     setup.others.add_to_hub_cache("o/r", MAIN, named(&DRAFTS));
-    assert!(setup.held_names().is_empty());
+    assert!(setup.external_names().is_empty());
     assert_eq!(setup.contents("o/r"), MODEL.as_bytes());
 }
 

@@ -1,4 +1,6 @@
-use jet_models::import::{self, Quant};
+use std::io::Cursor;
+
+use jet_models::import::{Importer, Part, Quant, Weights};
 use jet_models::{ModelError, ModelSpec, Store};
 use jet_testkit::{Checkpoint, real_model};
 use proptest::prelude::*;
@@ -8,8 +10,14 @@ use serde_json::{Value, json};
 use crate::assert_fails;
 
 pub fn convert(checkpoint: &Checkpoint, quant: Quant) -> Result<Vec<u8>, ModelError> {
-    let [config, tokenizer, weights] = checkpoint.files();
-    import::from_bytes(&config.1, &tokenizer.1, &weights.1, quant)
+    convert_files(checkpoint.files(), quant)
+}
+
+fn convert_files(files: [(&str, Vec<u8>); 3], quant: Quant) -> Result<Vec<u8>, ModelError> {
+    let [config, tokenizer, (_, weights)] = files;
+    let importer = Importer::new("model", &[config, tokenizer].into())?;
+    let (mut gguf, mut weights) = (Vec::new(), Weights::open(vec![Cursor::new(weights)])?);
+    importer.write(Part::Model, &mut weights, quant, 0, &mut gguf, &|_, _| ()).map(|()| gguf)
 }
 
 fn convert_changed(change: impl FnOnce(&mut Checkpoint)) -> Result<Vec<u8>, ModelError> {
@@ -221,17 +229,17 @@ proptest! {
 
     #[test]
     fn a_damaged_header_gives_a_gguf_or_an_error(at in 0..1000usize, byte in b'0'..=b'9') {
-        let [config, tokenizer, (_, mut weights)] = Checkpoint::default().files();
-        weights[at] = byte;
-        let result = import::from_bytes(&config.1, &tokenizer.1, &weights, Quant::Q4K);
+        let mut files = Checkpoint::default().files();
+        files[2].1[at] = byte;
+        let result = convert_files(files, Quant::Q4K);
         prop_assert!(result.ok().is_none_or(|gguf| gguf.starts_with(b"GGUF")));
     }
 
     #[test]
     fn a_cut_file_is_an_error(file in 0..3usize, length: Index) {
-        let mut files = Checkpoint::default().files().map(|(_, bytes)| bytes);
-        let length = length.index(files[file].len());
-        files[file].truncate(length);
-        prop_assert!(import::from_bytes(&files[0], &files[1], &files[2], Quant::Q8_0).is_err());
+        let mut files = Checkpoint::default().files();
+        let (_, bytes) = &mut files[file];
+        bytes.truncate(length.index(bytes.len()));
+        prop_assert!(convert_files(files, Quant::Q8_0).is_err());
     }
 }

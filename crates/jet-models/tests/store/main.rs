@@ -3,8 +3,8 @@
 mod converting;
 mod downloads;
 mod drafts;
-mod held_checkpoints;
-mod held_repositories;
+mod external_checkpoints;
+mod external_repositories;
 mod importer;
 mod mixture;
 mod ollama;
@@ -54,7 +54,7 @@ impl Setup {
     }
 
     /// The names that `list` gives to what other programs hold.
-    fn held_names(&self) -> Vec<String> {
+    fn external_names(&self) -> Vec<String> {
         let models = self.store().list().into_iter();
         models.filter(|model| model.held_by.is_some()).map(|model| model.name).collect()
     }

@@ -26,7 +26,7 @@ fn every_form_of_a_name_finds_its_manifest() {
         setup.others.add_to_ollama(manifest, &layers);
     }
     for (manifest, names) in forms {
-        assert!(setup.held_names().contains(&format!("ollama:{}", names[0])), "{manifest}");
+        assert!(setup.external_names().contains(&format!("ollama:{}", names[0])), "{manifest}");
         for name in names.iter().map(|name| format!("ollama:{name}")) {
             assert_eq!(setup.contents(&name), manifest.as_bytes(), "{name}");
             assert_eq!(setup.resolve(&name).unwrap().id, name);
@@ -63,7 +63,7 @@ fn the_newer_layout_and_the_first_folder_come_first() {
     setup.others.add_to_ollama("manifests-v2/ollama.com/library/m/latest", &[("model", b"new")]);
     service.add_to_ollama(MANIFEST, &[("model", b"shadowed")]);
     service.add_to_ollama("manifests/registry.ollama.ai/library/s/latest", &[("model", b"served")]);
-    assert_eq!(setup.held_names(), ["ollama:m:latest"]);
+    assert_eq!(setup.external_names(), ["ollama:m:latest"]);
 
     let ollama = [setup.others.folders().ollama, service.folders().ollama].concat();
     let store = setup.store().with_other_folders(OtherFolders { ollama, ..Default::default() });
@@ -104,7 +104,7 @@ fn what_would_not_answer_as_in_ollama_is_refused_and_not_listed() {
         let setup = Setup::new([]);
         setup.others.add_to_ollama(MANIFEST, layers);
         assert_fails(setup.resolve("ollama:m"), expected);
-        assert!(setup.held_names().is_empty());
+        assert!(setup.external_names().is_empty());
     }
 }
 
@@ -121,7 +121,7 @@ fn a_broken_manifest_is_an_error() {
         let setup = Setup::new([]);
         setup.others.write(&format!("{}/{MANIFEST}", OtherPrograms::OLLAMA), contents);
         assert_fails(setup.resolve("ollama:m"), expected);
-        assert!(setup.held_names().is_empty());
+        assert!(setup.external_names().is_empty());
     }
 }
 
@@ -133,7 +133,7 @@ fn an_unfinished_or_damaged_blob_is_refused_and_left_alone() {
     assert_fails(setup.resolve("ollama:m"), "missing or unfinished");
     fs::write(&blob, "weig").unwrap();
     assert_fails(setup.resolve("ollama:m"), "missing or unfinished");
-    assert!(setup.held_names().is_empty());
+    assert!(setup.external_names().is_empty());
 
     fs::write(&blob, "WEIGHTS").unwrap();
     let before = setup.others.state();

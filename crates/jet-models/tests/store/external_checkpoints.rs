@@ -34,7 +34,7 @@ fn a_held_checkpoint_converts_as_a_download_does_and_stays() {
     let (setup, downloading) = (Setup::new(chat_model()), Setup::new(chat_model()));
     setup.others.add_to_hub_cache("o/model", MAIN, chat_model());
     let before = setup.others.state();
-    assert_eq!(setup.held_names(), ["o/model"]);
+    assert_eq!(setup.external_names(), ["o/model"]);
     for name in ["o/model", "o/model:f16"] {
         assert!(setup.contents(name) == downloading.contents(name));
         assert!(setup.resolve(name).unwrap().model.starts_with(setup.home.path()));
@@ -82,7 +82,7 @@ fn only_the_files_that_the_other_cache_lacks_are_downloaded() {
         let setup = Setup::new(chat_model());
         let older = "1".repeat(40);
         setup.others.add_to_hub_cache("o/model", ("main", &older), without(chat_model(), name));
-        assert!(setup.held_names().is_empty(), "{name}");
+        assert!(setup.external_names().is_empty(), "{name}");
         assert!(setup.contents("o/model") == wanted, "{name}");
         assert_eq!(downloaded_names(&setup), [name]);
         assert!(setup.files_ending(".safetensors").is_empty());
@@ -116,7 +116,7 @@ fn half_of_the_shards_and_other_architectures_are_not_listed() {
     let mut files = chat_model();
     files[0].1 = json!({"model_type": "bert"}).to_string().into();
     setup.others.add_to_hub_cache("o/bert", MAIN, files);
-    assert!(setup.held_names().is_empty());
+    assert!(setup.external_names().is_empty());
 }
 
 #[cfg(unix)]

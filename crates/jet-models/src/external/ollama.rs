@@ -2,18 +2,19 @@
 //!
 //! A blob has another name until its download is whole.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::held::{HeldFile, HeldModel, Program};
+use super::model::{ExternalFile, ExternalModel, Program};
 use super::ollama_name::OllamaName;
-use crate::digest::{Digest, is_hex};
 use crate::environment;
 use crate::error::{ModelError, Result};
-use crate::local::{files_under, size_of_file};
+use crate::local::{size_of_file, walk};
+use crate::verifier::{Digest, is_hex};
 
 /// The newer layout first, as Ollama looks.
 const MANIFEST_FOLDERS: [&str; 2] = ["manifests-v2", "manifests"];
@@ -59,30 +60,24 @@ pub(super) fn folders_from_env() -> Vec<PathBuf> {
 }
 
 /// The models that Jet can use.
-pub(super) fn models(folders: &[PathBuf]) -> Vec<HeldModel> {
-    let mut entries: Vec<Entry> = Vec::new();
-    for entry in all_entries(folders) {
-        if !entries.iter().any(|earlier| earlier.name == entry.name) {
-            entries.push(entry);
-        }
-    }
+pub(super) fn models(folders: &[PathBuf]) -> Vec<ExternalModel> {
+    let (mut entries, mut seen) = (entries(folders), HashSet::new());
+    entries.retain(|entry| seen.insert(entry.name.clone()));
     entries.iter().filter_map(|entry| entry.model().ok()).collect()
 }
 
-pub(super) fn model(folders: &[PathBuf], name: &OllamaName) -> Result<HeldModel> {
-    let entries = all_entries(folders);
-    let exact = entries.iter().find(|entry| entry.name == *name);
-    let entry = exact.or_else(|| entries.iter().find(|entry| entry.name.means(name)));
-    entry.ok_or_else(|| not_found(folders, name))?.model()
+pub(crate) fn ollama_model(folders: &[PathBuf], name: &OllamaName) -> Result<ExternalModel> {
+    let matching = entries(folders).into_iter().filter(|entry| entry.name.means(name));
+    let exact_first = matching.min_by_key(|entry| entry.name != *name);
+    exact_first.ok_or_else(|| not_found(folders, name))?.model()
 }
 
-fn all_entries(folders: &[PathBuf]) -> Vec<Entry<'_>> {
+fn entries(folders: &[PathBuf]) -> Vec<Entry<'_>> {
     let mut entries = Vec::new();
     for folder in folders {
         for root in MANIFEST_FOLDERS.map(|name| folder.join(name)) {
-            entries.extend(files_under(&root, 4).iter().filter_map(|path| {
-                let name = OllamaName::of_manifest(path)?;
-                Some(Entry { name, folder, manifest: root.join(path) })
+            entries.extend(walk(&root, 4).filter_map(|(manifest, inside)| {
+                Some(Entry { name: OllamaName::of_manifest(&inside)?, folder, manifest })
             }));
         }
     }
@@ -104,7 +99,7 @@ fn not_found(folders: &[PathBuf], name: &OllamaName) -> ModelError {
 }
 
 impl Entry<'_> {
-    fn model(&self) -> Result<HeldModel> {
+    fn model(&self) -> Result<ExternalModel> {
         let layers = self.layers()?;
         let of_kind = |kind: &str| -> Vec<&Layer> {
             let media_type = format!("application/vnd.ollama.image.{kind}");
@@ -114,10 +109,9 @@ impl Entry<'_> {
             _ if !of_kind("adapter").is_empty() => "it has an adapter, which Jet does not apply",
             [] => "it has no GGUF file on this machine",
             [model] => {
-                return Ok(HeldModel {
+                return Ok(ExternalModel {
                     name: format!("{}{}", OllamaName::PREFIX, self.name),
-                    first: self.file(model)?,
-                    later_parts: Vec::new(),
+                    parts: vec![self.file(model)?],
                     projector: of_kind("projector").first().map(|it| self.file(it)).transpose()?,
                 });
             }
@@ -141,8 +135,7 @@ impl Entry<'_> {
     }
 
     fn read(&self, path: &Path) -> Result<Manifest> {
-        let bytes = fs::read(path).map_err(ModelError::io("read", path))?;
-        serde_json::from_slice(&bytes)
+        serde_json::from_slice(&fs_err::read(path)?)
             .map_err(|error| self.broken(&format!("{} is no manifest ({error})", path.display())))
     }
 
@@ -153,14 +146,14 @@ impl Entry<'_> {
         is_hex(hash, 64).then(|| (path, hash.into()))
     }
 
-    fn file(&self, layer: &Layer) -> Result<HeldFile> {
+    fn file(&self, layer: &Layer) -> Result<ExternalFile> {
         let blob = self.blob(&layer.digest);
         let (path, hash) = blob.ok_or_else(|| self.broken("a layer has no valid digest"))?;
         if size_of_file(&path) != Some(layer.size) {
             return Err(self.broken(&format!("{} is missing or unfinished", path.display())));
         }
         let digest = Some(Digest::Sha256(hash));
-        Ok(HeldFile { program: Program::Ollama, path, bytes: layer.size, digest })
+        Ok(ExternalFile { program: Program::Ollama, path, bytes: layer.size, digest })
     }
 
     fn broken(&self, problem: &str) -> ModelError {

@@ -2,13 +2,15 @@
 
 use std::fmt;
 
+use crate::hub::is_word;
+
 /// Ollama's own registry, as its newer and its older folders spell it.
 const OWN_HOSTS: [&str; 2] = ["ollama.com", "registry.ollama.ai"];
 const OWN_NAMESPACE: &str = "library";
 const USUAL_TAG: &str = "latest";
 
 /// Displayed as `ollama list` shows it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct OllamaName(String);
 
 impl OllamaName {
@@ -33,10 +35,6 @@ impl OllamaName {
     }
 
     fn new(host: &str, namespace: &str, model: &str, tag: &str) -> Option<Self> {
-        let is_word = |word: &str| {
-            word.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
-                && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        };
         let is_own = OWN_HOSTS.iter().any(|own| own.eq_ignore_ascii_case(host));
         let place = match (is_own, namespace.eq_ignore_ascii_case(OWN_NAMESPACE)) {
             (true, true) => String::new(),

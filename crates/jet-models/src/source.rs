@@ -5,12 +5,12 @@ use crate::hub::{Listing, RemoteFile};
 use crate::import::Quant;
 use crate::selection;
 
-pub(crate) enum Recipe {
+pub(crate) enum Source {
     Download { parts: Vec<RemoteFile>, projector: Option<RemoteFile> },
     Convert { weights: Vec<RemoteFile>, quant: Quant },
 }
 
-impl Recipe {
+impl Source {
     pub fn new(listing: &Listing, quant: Option<&str>) -> Result<Self> {
         let file = |path: &str| listing.file(path).cloned();
         let models = selection::models(listing.paths());

@@ -68,7 +68,7 @@ fn unfinished_downloads_are_no_models() {
     let blob = fs::canonicalize(snapshot.join("m-Q8_0.gguf")).unwrap();
     fs::rename(&blob, blob.with_extension("incomplete")).unwrap();
     for setup in [cached, studio] {
-        assert!(setup.held_names().is_empty());
+        assert!(setup.external_names().is_empty());
         assert_eq!(setup.contents("o/r"), b"from the hub");
     }
 }
@@ -82,7 +82,7 @@ fn what_the_cache_holds_keeps_answering() {
     assert_eq!(setup.resolve("o/r").unwrap(), own);
     assert_eq!(setup.resolve("o/r:q8_0").unwrap().model, own.model);
     assert_eq!(setup.contents("o/r:q4_k_m"), b"a preferred precision");
-    assert_eq!(setup.held_names(), ["o/r:m-q4_k_m"]);
+    assert_eq!(setup.external_names(), ["o/r:m-q4_k_m"]);
 }
 
 #[test]
@@ -116,16 +116,16 @@ fn a_damaged_blob_is_refused_and_left_alone() {
 fn a_name_takes_only_its_pinned_bytes() {
     let setup = Setup::new([]);
     let path = setup.others.add_to_lm_studio("Qwen/Qwen3-0.6B-GGUF/Qwen3-0.6B-Q8_0.gguf", "GGUF");
-    assert!(!setup.held_names().contains(&"qwen3-0.6b".into()));
+    assert!(!setup.external_names().contains(&"qwen3-0.6b".into()));
     File::options().write(true).open(path).unwrap().set_len(639_446_688).unwrap();
-    assert!(setup.held_names().contains(&"qwen3-0.6b".into()));
+    assert!(setup.external_names().contains(&"qwen3-0.6b".into()));
     assert_fails(setup.resolve("qwen3-0.6b"), "answered 404");
 }
 
 #[test]
-fn a_model_is_rediscovered_by_its_hash_when_its_name_leads_elsewhere() {
+fn a_model_is_found_by_its_hash_when_its_name_leads_elsewhere() {
     for (setup, folder) in held_by_each(&["m-Q8_0.gguf", "m-Q4_K_M.gguf"]) {
-        let find = |id, file| setup.store().rediscover(id, &sha256_hex(file), false, &drop);
+        let find = |id, file| setup.store().find_by_hash(id, &sha256_hex(file), false, &drop);
         assert_eq!(find("o/r", "m-Q4_K_M.gguf"), None, "its name is enough");
         assert_eq!(find("o/r", "a file that has gone"), None);
         for id in ["m-Q8_0", "o/r", "an alias"] {
