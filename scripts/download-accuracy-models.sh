@@ -3,7 +3,6 @@
 # Fetches qwen3.5-4b and qwen3.6-35b-a3b, 23 GB together, into models/ and prints their paths.
 # --qwen36-vision adds the projector of qwen3.6-35b-a3b.
 set -euo pipefail
-# shellcheck source=scripts/lib/models.sh
 source "$(dirname "$0")/lib/models.sh"
 
 case $* in

@@ -1,6 +1,4 @@
 # Prepares a cargo build. Source it; do not run it.
-# shellcheck shell=bash
-# shellcheck source=scripts/lib/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 as_root() {
@@ -12,16 +10,6 @@ as_root() {
   else
     return 1
   fi
-}
-
-package_manager() {
-  local manager
-  for manager in apt-get dnf pacman brew; do
-    if have "$manager"; then
-      echo "$manager"
-      return
-    fi
-  done
 }
 
 # package_for MANAGER TOOL
@@ -40,17 +28,16 @@ package_for() {
 
 # install_tools TOOL...: stdin is kept away from the installer, because it may hold jet's input.
 install_tools() {
-  local manager tool packages=() command
-  manager=$(package_manager)
-  [[ -n $manager ]] || fail "install these with your system's package manager, then run this again: $*"
-  for tool in "$@"; do packages+=("$(package_for "$manager" "$tool")"); done
+  local manager tool command
+  for manager in apt-get dnf pacman brew ""; do ! have "$manager" || break; done
   case $manager in
     apt-get) command=(apt-get install --yes --no-install-recommends) ;;
     dnf) command=(dnf install --assumeyes) ;;
     pacman) command=(pacman --sync --needed --noconfirm) ;;
     brew) command=(brew install) ;;
+    *) fail "install these with your system's package manager, then run this again: $*" ;;
   esac
-  command+=("${packages[@]}")
+  for tool in "$@"; do command+=("$(package_for "$manager" "$tool")"); done
   note "Installing missing tools: ${command[*]}"
   {
     case $manager in
@@ -114,6 +101,7 @@ forget_other_cuda_architectures() {
 workspace_cargo() {
   local subcommand=$1 features=${JET_FEATURES:-} feature flags=()
   shift
+  ensure_build_tools
   for feature in ${features//,/ }; do
     case $feature in
       cpu) ;;
@@ -128,10 +116,15 @@ workspace_cargo() {
   )
 }
 
-# Builds $CARGO_TARGET_DIR/release/jet. Asking for the examples makes cargo choose the features that
-# it chooses for the tests, so the two builds share every dependency.
+# build_jet [--example NAME]...: builds $CARGO_TARGET_DIR/release/jet, and those examples beside it.
 build_jet() {
-  workspace_cargo build --bin jet --examples </dev/null >&2
+  workspace_cargo build --bin jet "$@" </dev/null >&2
+}
+
+require_portable_build() {
+  if [[ "${RUSTFLAGS:-} ${CARGO_ENCODED_RUSTFLAGS:-} ${CARGO_BUILD_RUSTFLAGS:-}" == *target-cpu=native* ]]; then
+    fail "a build with target-cpu=native may not run on other machines; unset RUSTFLAGS"
+  fi
 }
 
 # The scripts change folder, so a relative target folder is fixed first.

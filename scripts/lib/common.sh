@@ -1,5 +1,4 @@
 # Shared by the scripts in this repository. Source it; do not run it.
-# shellcheck shell=bash
 
 JET_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 export JET_ROOT

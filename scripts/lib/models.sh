@@ -1,6 +1,4 @@
 # Puts models from Jet's cache into a plain folder. Source it; do not run it.
-# shellcheck shell=bash
-# shellcheck source=scripts/lib/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 # place FILE NAME: a hard link takes no space; across file systems it has to be a copy.
