@@ -1,129 +1,81 @@
-"""Measure the time and memory that one very large line takes, within the limits and past them.
+"""Measure the time and memory of one very large line, within the limits and past them. Linux only.
 
-Writes results/large_lines.json and the table in docs/requests.md. Linux only.
+The memory is that beyond a short line's. `validate` runs with its memory capped at 300 MiB.
 """
 
-import argparse
-import json
-import os
 import resource
 import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from functools import partial
 
-from benchmarks.reporting import RESULTS, ROOT, hardware, table, update_page, write_json
+from jet_client import noul
 
-MODEL = "smollm2-135m"
-RESULT = RESULTS / "large_lines.json"
-MIB = 1 << 20
-MOST_SECONDS, MOST_MIB, MOST_TIMES_THE_LINE = 2, 300, 10
-QUESTIONS = '{"q": {"type": "noul", "instructions": "Is it late?"}}'
-REQUEST = f'{{"questions": {QUESTIONS}, "state": '
+from .results import Measured, Results
+from .runner import Runner, cost_of
+from .tables import Table, joined, machines
 
-
-@dataclass(frozen=True)
-class Shape:
-    """A line is `start`, then item after item, then `end`."""
-
-    file: str
-    start: str
-    item: Callable[[int], str]
-    end: str
-
-    def write(self, folder: Path, size: int) -> list[str]:
-        """Return the flags that read the line. It is never whole here, as a child's peak starts
-        from its parent's."""
-        with (folder / self.file).open("w") as file:
-            written, number = file.write(self.start), 0
-            while written < size:
-                written += file.write("".join(map(self.item, range(number, number + 4))))
-                number += 4
-            file.write(self.end + "\n")
-        (folder / "questions.json").write_text(QUESTIONS)
-        questions = [] if self.file.startswith("request") else ["--questions", "questions.json"]
-        return ["--input", self.file, *questions]
-
-
-SHAPES = {
-    "request of words": Shape("request.jsonl", REQUEST + '"', lambda _: "late order ", '"}'),
-    "request of numbers": Shape("request.jsonl", REQUEST + "[", lambda _: "1,", "1]}"),
-    "row of numbers": Shape("rows.jsonl", "[", lambda _: "1,", "1]"),
-    "row of objects": Shape("rows.jsonl", "[", lambda _: '{"a":{}},', "1]"),
-    "row of fields": Shape("rows.jsonl", "{", lambda number: f'"{number}":1,', '"z":1}'),
-    "quoted cell": Shape("rows.csv", 'id,text\n1,"', lambda _: 'late, "" ', '"'),
-    "row of cells": Shape("rows.csv", "id,text\n", lambda _: "a,", "a"),
-    "line of words": Shape("rows.txt", "", lambda _: "late order ", ""),
-    "line of one word": Shape("rows.txt", "", lambda _: "abcdefgh", ""),
-}
+_MOST_SECONDS, _MOST_MIB, _MOST_TIMES_THE_LINE = 2, 300, 10
 # The first fits the limit on text, the second only the limit on a line, and the third neither.
-SIZES_MIB = [3, 31, 64]
+_SIZES_MIB = [3, 31, 64]
+_REQUEST = '{"questions": {"q": {"type": "noul", "instructions": "Is it late?"}}, "state": '
+#: A file's name, the line's start, the item that is repeated with its number for #, and the end.
+_SHAPES = {
+    "request of words": ("request.jsonl", _REQUEST + '"', "late order ", '"}'),
+    "request of numbers": ("request.jsonl", _REQUEST + "[", "1,", "1]}"),
+    "row of numbers": ("rows.jsonl", "[", "1,", "1]"),
+    "row of objects": ("rows.jsonl", "[", '{"a":{}},', "1]"),
+    "row of fields": ("rows.jsonl", "{", '"#":1,', '"z":1}'),
+    "quoted cell": ("rows.csv", 'id,text\n1,"', 'late, "" ', '"'),
+    "row of cells": ("rows.csv", "id,text\n", "a,", "a"),
+    "line of words": ("rows.txt", "", "late order ", ""),
+    "line of one word": ("rows.txt", "", "abcdefgh", ""),
+}
 
 
-def run(command: list[str], folder: Path, *, is_capped: bool) -> tuple[float, float]:
-    """Return the seconds and the peak MiB."""
+def _cost(jet: Runner, verb: str, shape: str, size: int) -> tuple[float, float]:
+    name, start, item, end = _SHAPES[shape]
+    # The line is never whole here, because a child's peak starts from its parent's.
+    with (jet.folder / name).open("w") as file:
+        written, number = file.write(start), 0
+        while written < size:
+            written += file.write("".join(item.replace("#", str(number + n)) for n in range(4)))
+            number += 4
+        file.write(end + "\n")
+    words = ["--input", jet.folder / name]
+    if not name.startswith("request"):
+        words += ["--questions", jet.write("questions", [{"q": noul("Is it late?")}])]
+    cap = partial(resource.setrlimit, resource.RLIMIT_DATA, (_MOST_MIB << 20, _MOST_MIB << 20))
+    options = {"stderr": subprocess.DEVNULL, "preexec_fn": cap if verb == "validate" else None}
+    return cost_of(jet.command(verb, *words), **options)[:2]
 
-    def cap() -> None:
-        resource.setrlimit(resource.RLIMIT_DATA, (MOST_MIB * MIB, MOST_MIB * MIB))
 
-    started, quiet = time.perf_counter(), subprocess.DEVNULL
-    child = subprocess.Popen(
-        command, cwd=folder, stdout=quiet, stderr=quiet, preexec_fn=cap if is_capped else None
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode not in (0, 1):
-        sys.exit(f"{command} ended with status {child.returncode}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+def arguments(parser: ArgumentParser) -> None:
+    parser.set_defaults(model="smollm2-135m")
 
 
-def measure(jet: str, folder: Path) -> list[dict[str, Any]]:
-    commands = {"validate": [jet, "validate"], "judge": [jet, "judge", "--model", MODEL]}
-    runs = []
-    for name, command in commands.items():
-        is_capped = name == "validate"
-        small = SHAPES["line of words"].write(folder, 1)
-        _, base = run(command + small, folder, is_capped=is_capped)
-        for size in SIZES_MIB:
-            for shape_name, shape in SHAPES.items():
-                flags = shape.write(folder, size * MIB)
-                seconds, peak = run(command + flags, folder, is_capped=is_capped)
+def measure(args: Namespace, jet: Runner) -> Measured:
+    for verb in ("validate", "judge"):
+        _, base = _cost(jet, verb, "line of words", 1)
+        for size in _SIZES_MIB[: 1 if args.smoke else None]:
+            for shape in _SHAPES:
+                seconds, peak = _cost(jet, verb, shape, size << 20)
                 figures = {"seconds": round(seconds, 2), "mib": round(peak - base)}
-                runs.append({"command": name, "size": size, "shape": shape_name, **figures})
-    return runs
+                yield {"command": verb, "size": size, "shape": shape}, figures
 
 
-def describe(results: dict[str, Any]) -> str:
-    def worst(command: str, size: int) -> str:
-        runs = [it for it in results["runs"] if (it["command"], it["size"]) == (command, size)]
-        return f"{max(it['seconds'] for it in runs):.1f} s, {max(it['mib'] for it in runs)} MiB"
-
-    rows = [(f"{size} MiB", worst("validate", size), worst("judge", size)) for size in SIZES_MIB]
-    return table([f"line ({results['hardware']})", "`validate`", f"`judge`, `{MODEL}`"], rows)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jet", type=Path, default=ROOT / "target/release/jet")
-    parser.add_argument("--check", action="store_true", help="only compare the docs and results")
-    args = parser.parse_args()
-    if not args.check:
-        with tempfile.TemporaryDirectory() as folder:
-            runs = measure(str(args.jet.resolve()), Path(folder))
-        write_json(RESULT, {"hardware": hardware(), "runs": runs})
-    results = json.loads(RESULT.read_text())
-    update_page(ROOT / "docs/requests.md", {"large-lines": describe(results)}, check=args.check)
-
-    for it in results["runs"]:
-        is_past_a_limit = it["size"] > SIZES_MIB[0]
-        most_mib = MOST_MIB if is_past_a_limit else MOST_TIMES_THE_LINE * it["size"]
-        if it["mib"] > most_mib or (is_past_a_limit and it["seconds"] > MOST_SECONDS):
-            sys.exit(f"too slow or too large: {it}")
+def problems(results: Results) -> Iterator[str]:
+    for it in results.load("large-lines"):
+        is_past_a_limit = it["size"] > _SIZES_MIB[0]
+        most_mib = _MOST_MIB if is_past_a_limit else _MOST_TIMES_THE_LINE * it["size"]
+        if it["mib"] > most_mib or (is_past_a_limit and it["seconds"] > _MOST_SECONDS):
+            yield f"a line is too slow or too large: {it}"
 
 
-if __name__ == "__main__":
-    main()
+def tables(results: Results) -> dict[str, Table]:
+    records, rows = results.load("large-lines"), []
+    for it in records:
+        alike = results.load("large-lines", command=it["command"], size=it["size"])
+        worst = f"{max(a['seconds'] for a in alike):.1f} s, {max(a['mib'] for a in alike)} MiB"
+        rows.append({machines(records): f"`jet {it['command']}`", f"{it['size']} MiB": worst})
+    return {"large-lines": joined(rows, machines(records))}

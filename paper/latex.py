@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from textwrap import wrap
+
+from benchmarks.tables import Table, cell, grid
 
 _ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -9,13 +12,12 @@ _ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "~": r"\textasciitilde{}",
     "±": r"$\pm$",
     "×": r"$\times$",
-    "\N{EM SPACE}": r"\quad{}",
 }
 
 
 def text(plain: object) -> str:
     """Escape text for LaTeX, and set what stands between backticks as code."""
-    escaped = "".join(_ESCAPES.get(character, character) for character in str(plain))
+    escaped = "".join(_ESCAPES.get(character, character) for character in cell(plain))
     return re.sub(r"`([^`]*)`", r"\\texttt{\1}", escaped.replace("--", "-{}-"))
 
 
@@ -23,20 +25,15 @@ def macros(values: Mapping[str, object]) -> str:
     return "".join(f"\\newcommand{{\\{name}}}{{{text(value)}}}\n" for name, value in values.items())
 
 
-def table(
-    caption: str, columns: str, header: Sequence[str], groups: Iterable[Sequence[Sequence[str]]]
-) -> str:
-    """A table that may span pages, and breaks only between its groups of rows."""
-
-    def line(cells: Sequence[str]) -> str:
-        return " & ".join(map(text, cells))
-
-    body = "\\addlinespace[3pt]\n".join(
-        " \\\\*\n".join(map(line, group)) + " \\\\\n" for group in groups
-    )
-    head = f"\\toprule\n{line(header)} \\\\\n\\midrule\n"
+def table(caption: str, rows: Table) -> str:
+    """A table that may span pages. A column is as wide as its longest cell, and titles wrap."""
+    titles, *cells = grid(rows)
+    wrapped = ("\\\\".join(map(text, wrap(it, 8, break_long_words=False))) for it in titles)
+    head = " & ".join(f"\\shortstack[l]{{{it}}}" for it in wrapped)
+    body = "".join(" & ".join(map(text, row)) + " \\\\\n" for row in cells)
+    head = f"\\toprule\n{head} \\\\\n\\midrule\n"
     return (
-        f"{{\\small\\begin{{longtable}}{{@{{}}{columns}@{{}}}}\n"
+        f"{{\\scriptsize\\begin{{longtable}}{{@{{}}{'l' * len(titles)}@{{}}}}\n"
         f"\\caption{{{text(caption)}}} \\\\\n{head}\\endfirsthead\n{head}\\endhead\n"
         f"\\bottomrule\n\\endfoot\n{body}\\end{{longtable}}}}\n"
     )

@@ -9,7 +9,7 @@ from statistics import fmean
 
 import torch
 
-from benchmarks.reporting import table
+from benchmarks.tables import markdown
 from training.granite import Granite, Weights, export, restore
 from training.objective import Batch, evaluate
 from training.tasks import Json
@@ -101,8 +101,8 @@ def main() -> None:
     model.load_state_dict(average)
     tuning = _trees(args.trees / "tuning.jsonl.gz")[: args.tuning_trees]
     figures = evaluate(model, [Batch(tree, device) for tree in tuning])
-    rows = [[task, *(f"{it:.3f}" for it in row.values())] for task, row in figures.items()]
-    print(table(["tuning task", *next(iter(figures.values()))], rows))
+    cells = {task: {name: f"{it:.3f}" for name, it in row.items()} for task, row in figures.items()}
+    print(markdown([{"tuning task": task} | row for task, row in cells.items()]))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from benchmarks.accuracy.rows import draw
+from benchmarks.tasks.rows import draw
 from training import public, states, wording, written
 from training.generated import commands, events, planted, records
 from training.tasks import Json, Question, Row, Task

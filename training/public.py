@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
 
-from benchmarks.accuracy import prepare, public, rows
-from benchmarks.daily import tags
-from benchmarks.learning import tasks as learning
+from benchmarks import learning
+from benchmarks.tasks import public, rows, splits
 from training.tasks import Json, Question, Row, Task, certain
 
 #: The public ones have licences that are unclear or restricted, so they are not trained on.
@@ -56,10 +55,9 @@ def _as_asked(row: rows.Row) -> Row:
 
 def _unreported(name: str, data: Path | None) -> list[rows.Row]:
     """The rows of a set that no benchmark uses."""
-    used = {str(row.state) for split in prepare.splits(name, data).values() for row in split}
-    text = prepare.read(name, public.SETS[name].sources[0], data)
-    read = public.read_boolq if name == "boolq" else public.read_vader_amazon
-    return [row for row in rows.without_repeats(read(text)) if row.state not in used]
+    used = {str(row.state) for split in splits(name, data).values() for row in split}
+    read = public.boolq if name == "boolq" else public.vader_amazon
+    return [row for row in rows.without_repeats(read(data)) if row.state not in used]
 
 
 def _reading(passages: Sequence[rows.Row], random: Random) -> Iterator[Row]:
@@ -127,9 +125,9 @@ def _banking(data: Path | None) -> Iterator[Row]:
     """Only the intents that are not reported on, and none of the rows that `jet learn` is."""
     learned = {row.state for part in learning.load("banking77", data) for row in part}
     by_intent: defaultdict[str, list[object]] = defaultdict(list)
-    every = list(public.read_banking77(prepare.read("banking77", learning.BANKING_TRAIN, data)))
+    every = public.banking77(data, "train")
     reported = public.held_out_intents(every)
-    for row in sorted(every, key=lambda row: rows.draw("train", row.state)):
+    for row in rows.shuffled(every, "train"):
         if row.label not in reported and row.state not in learned:
             by_intent[str(row.label)].append(row.state)
     question = Question("choice", _INTENT, options=dict.fromkeys(by_intent, ""))
@@ -139,17 +137,17 @@ def _banking(data: Path | None) -> Iterator[Row]:
 
 def _several_intents(data: Path | None) -> Iterator[Row]:
     """The folds of NLU++ that the benchmark of tags does not report."""
-    asked, folds = tags.load(data)
+    fitted = [row for fold in public.nlupp_tags(data)[: public.FITTED_FOLDS] for row in fold]
+    asked = fitted[0].question
     question = Question("tags", [asked["instructions"], "Intents"], options=asked["criteria"])
-    for row in (row for fold in tags.FITTED_FOLDS for row in folds[fold]):
-        yield Row(row["state"], [(question, dict.fromkeys(row["expected"]["intents"], 1.0))])
+    return (Row(it.state, [(question, dict.fromkeys(it.label, 1.0))]) for it in fitted)
 
 
 def training_tasks(data: Path | None, random: Random) -> tuple[list[Task], list[str]]:
     """Return the tasks, and paragraphs to plant sentences in."""
 
     def of(name: str) -> list[rows.Row]:
-        return prepare.splits(name, data)["report"]
+        return splits(name, data)["report"]
 
     passages = _unreported("boolq", data)
     tasks = {
@@ -169,6 +167,6 @@ def training_tasks(data: Path | None, random: Random) -> tuple[list[Task], list[
 def tuning_tasks(data: Path | None) -> Iterator[Task]:
     """Yield the tasks that settings are chosen on, without the rows that the docs report."""
     for name in TUNING:
-        splits = prepare.splits(name, data)
-        chosen = splits["tune"] + splits.get("fit", []) if "tune" in splits else splits["report"]
+        found = splits(name, data)
+        chosen = found["tune"] + found.get("fit", []) if "tune" in found else found["report"]
         yield Task(name, [_as_asked(row) for row in chosen[:_TUNING_ROWS]])

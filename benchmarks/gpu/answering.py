@@ -1,7 +1,6 @@
 """Has the CPU and a device answer the scenarios, and makes sure which of them did."""
 
 import json
-import os
 import re
 import shlex
 import subprocess
@@ -12,6 +11,8 @@ from pathlib import Path
 
 from jet_client import Request, Response
 
+from ..results import replace_file
+from ..runner import Runner
 from .comparing import compare
 from .scenarios import Scenario
 from .steps import Failure, Figures
@@ -21,16 +22,6 @@ _LINES_QUOTED = 6
 _LOG_END = 20_000
 # Mesa's software device.
 _SOFTWARE = "llvmpipe"
-
-
-@dataclass(frozen=True)
-class Device:
-    """An executable, and the backend that it is to use."""
-
-    jet: Path
-    backend: str
-    threads: int
-    environment: Mapping[str, str] = field(default_factory=dict)
 
 
 def require_offload(log: str, settings: str, *, has_images: bool, thinks: bool = False) -> None:
@@ -54,12 +45,12 @@ def require_offload(log: str, settings: str, *, has_images: bool, thinks: bool =
 
 @dataclass
 class Checker:
-    """Runs Jet in a scratch folder, and adds its messages to a log."""
+    """Runs Jet, and adds its messages to a log."""
 
-    cpu: Device
-    device: Device
+    cpu: Runner
+    device: Runner
+    #: Each model's file, and then any projector's.
     files: Mapping[str, Sequence[Path]]
-    folder: Path
     log: Path
     # For each scenario, the flags that name any profile, and the CPU's responses.
     _expected: dict[str, tuple[list[str], list[Response]]] = field(default_factory=dict)
@@ -67,8 +58,7 @@ class Checker:
 
     def start(self) -> Figures:
         """Fail unless the device's backend can load a model."""
-        model = str(self.files["tiny-dense"][0])
-        _, log = self._run(self.device, ["judge", "--model", model], [])
+        _, log = self._run(self.device.on(*self.files["tiny-dense"]), ["judge"], [])
         placed = re.search(r" on (.+): \d+ of \d+ layers offloaded", log)
         if not placed:
             raise Failure("Jet did not say which device it is on")
@@ -77,14 +67,14 @@ class Checker:
 
     def require_real_gpu(self) -> Figures:
         """Fail in a rehearsal, which must not pass for a GPU's result."""
-        if self.device.backend == "cpu" or _SOFTWARE in self._device_name:
+        if "cpu" in self.device.flags or _SOFTWARE in self._device_name:
             raise Failure(f"this is a rehearsal on {self._device_name}")
         return {}
 
     def expected(self, scenario: Scenario) -> tuple[list[str], list[Response]]:
         """Do the CPU's part of a scenario, unless that is done."""
         if scenario.name not in self._expected:
-            profile = ["--profile", self._learn(scenario)] if scenario.lessons else []
+            profile = ["--profile", self._learn(scenario)] if scenario.labelled else []
             self._expected[scenario.name] = profile, self._judge(self.cpu, scenario, profile)
         return self._expected[scenario.name]
 
@@ -95,65 +85,53 @@ class Checker:
         return compare(expected, found, scenario.tolerance, thinks=scenario.thinks)
 
     def _learn(self, scenario: Scenario) -> str:
-        device = self.device if scenario.learns_on_device else self.cpu
+        jet = self.device if scenario.learns_on_device else self.cpu
         words = ["learn", *(["--multimodal"] if scenario.has_images else [])]
-        profile = self._on_model(device, scenario, words, scenario.lessons)
-        with tempfile.NamedTemporaryFile(
-            "w", suffix=".json", dir=self.folder, delete=False
-        ) as file:
-            file.write(profile)
-        return file.name
+        profile = jet.folder / f"{scenario.name}.profile.json"
+        replace_file(profile, self._on_model(jet, scenario, words, scenario.labelled))
+        return str(profile)
 
     def _judge(
-        self, device: Device, scenario: Scenario, profile: Sequence[str], settings: str = ""
+        self, jet: Runner, scenario: Scenario, profile: Sequence[str], settings: str = ""
     ) -> list[Response]:
-        command = "judge-multimodal" if scenario.has_images else "judge"
-        words = [command, "--explain", *scenario.flags, *profile]
-        output = self._on_model(device, scenario, words, scenario.requests, settings)
+        verb = "judge-multimodal" if scenario.has_images else "judge"
+        words = [verb, "--explain", *scenario.flags, *profile]
+        output = self._on_model(jet, scenario, words, scenario.requests, settings)
         # A thought may hold characters at which `splitlines` would also cut.
         return [json.loads(line) for line in output.split("\n") if line]
 
     def _on_model(
         self,
-        device: Device,
-        scenario: Scenario,
-        words: Sequence[str],
+        jet: Runner,
+        it: Scenario,
+        words: list[str],
         rows: Sequence[Request],
         settings: str = "",
     ) -> str:
-        files = zip(["--model", "--mmproj-path"], self.files[scenario.model], strict=False)
-        words = [*words, *(str(word) for pair in files for word in pair)]
-        output, log = self._run(device, words, rows, settings)
-        if device.backend != "cpu":
-            require_offload(log, settings, has_images=scenario.has_images, thinks=scenario.thinks)
+        output, log = self._run(jet.on(*self.files[it.model]).under(settings), words, rows)
+        if "cpu" not in jet.flags:
+            require_offload(log, settings, has_images=it.has_images, thinks=it.thinks)
         return output
 
-    def _run(
-        self, device: Device, words: Sequence[str], rows: Sequence[Request], settings: str = ""
-    ) -> tuple[str, str]:
+    def _run(self, jet: Runner, words: list[str], rows: Sequence[Request]) -> tuple[str, str]:
         # From a pipe, timing would decide the batches, and with them the rounding.
-        rows_file = self.folder / "rows.jsonl"
-        rows_file.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        variables = dict(word.split("=") for word in settings.split() if "=" in word)
-        variables |= device.environment
-        command = [str(device.jet), *words, "--input", str(rows_file), "--verbose"]
-        command += ["--backend", device.backend, "--threads", str(device.threads)]
-        command += [word for word in settings.split() if "=" not in word]
-        with tempfile.TemporaryFile(dir=self.folder) as stderr:
+        words = [*words, "--input", str(jet.write("rows", rows)), "--verbose"]
+        with tempfile.TemporaryFile("w+", errors="replace", dir=jet.folder) as stderr:
             try:
-                done = subprocess.run(
-                    command, stdout=subprocess.PIPE, stderr=stderr, env=os.environ | variables
-                )
+                output, status = jet.run(*words, stderr=stderr), 0
+            except subprocess.CalledProcessError as error:
+                output, status = error.stdout.decode(), error.returncode
             finally:
                 stderr.seek(0)
-                messages = stderr.read().decode(errors="replace")
-                self._add_to_log([*map("=".join, variables.items()), *command], messages)
-        output = done.stdout.decode()
-        if done.returncode:
+                log = stderr.read()
+                self._add_to_log(
+                    [*map("=".join, jet.environment.items()), *jet.command(*words)], log
+                )
+        if status:
             refusals = [line for line in output.split("\n") if '"error":' in line]
-            lines = [*messages.splitlines()[-_LINES_QUOTED:], *refusals[:1]]
-            raise Failure("\n".join([f"jet's exit status is {done.returncode}", *lines]))
-        return output, messages
+            lines = [*log.splitlines()[-_LINES_QUOTED:], *refusals[:1]]
+            raise Failure("\n".join([f"jet's exit status is {status}", *lines]))
+        return output, log
 
     def _add_to_log(self, command: Sequence[str], messages: str) -> None:
         # On a GPU, llama.cpp says much the same about every pass, which comes to megabytes.

@@ -1,11 +1,11 @@
 """Decides whether a device's responses are the CPU's, but for rounding."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from jet_client import Answer, Response, weights
 
+from ..speed.timing import largest_difference, largest_gap
 from .steps import Failure, Figures
 
 # Rounding changes a draw only at a near tie, but a thought that has parted from the CPU's never
@@ -15,19 +15,13 @@ _LEAST_SHARE_OF_SAME_THOUGHTS = 1 / 3
 
 @dataclass(frozen=True)
 class Gap:
-    """The most that any weight and any token's log-probability differ, or may differ."""
+    """The most that any probability and any token's log-probability differ, or may differ."""
 
-    weight: float
+    probability: float
     logprob: float
 
     def is_within(self, tolerance: "Gap") -> bool:
-        return self.weight <= tolerance.weight and self.logprob <= tolerance.logprob
-
-
-def largest_difference(pairs: Iterable[tuple[float, float]]) -> float:
-    """Return infinity for a NaN, which `max` would pass over."""
-    differences = (abs(left - right) for left, right in pairs)
-    return max((math.inf if math.isnan(one) else one for one in differences), default=0.0)
+        return self.probability <= tolerance.probability and self.logprob <= tolerance.logprob
 
 
 def _logprobs(answer: Answer) -> list[float]:
@@ -48,18 +42,9 @@ def _paired(left: Sequence[Response], right: Sequence[Response]) -> list[tuple[A
 
 
 def _gap(pairs: Sequence[tuple[Answer, Answer]]) -> Gap:
-    return Gap(
-        largest_difference(
-            (weight, weights(other)[key])
-            for one, other in pairs
-            for key, weight in weights(one).items()
-        ),
-        largest_difference(
-            pair
-            for one, other in pairs
-            for pair in zip(_logprobs(one), _logprobs(other), strict=True)
-        ),
-    )
+    logprobs = (pair for a, b in pairs for pair in zip(_logprobs(a), _logprobs(b), strict=True))
+    gaps = (largest_gap(weights(one), weights(other)) for one, other in pairs)
+    return Gap(max(gaps, default=0), largest_difference(logprobs))
 
 
 def compare(
@@ -74,7 +59,7 @@ def compare(
     told_apart = sum(not _gap(_paired([a], [b])).is_within(tolerance) for a, b in neighbours)
     figures = {
         "answers_compared": f"{len(pairs)} of {len(everything)}",
-        "weight_gap": float(f"{gap.weight:.2g}"),
+        "probability_gap": float(f"{gap.probability:.2g}"),
         "rows_told_apart": f"{told_apart} of {len(cpu)}",
     }
     # A learned answer has no tokens.
@@ -87,7 +72,9 @@ def compare(
     if len(pairs) < _LEAST_SHARE_OF_SAME_THOUGHTS * len(everything):
         raise Failure("too few thoughts are the CPU's", figures)
     if not gap.is_within(tolerance):
-        limits = f"{tolerance.weight} in a weight, or {tolerance.logprob} in a log-probability"
+        limits = (
+            f"{tolerance.probability} in a probability, or {tolerance.logprob} in its logarithm"
+        )
         raise Failure(f"the answers differ from the CPU's by more than {limits}", figures)
     if gap == Gap(0, 0):
         raise Failure("every bit is the CPU's, so the same kernels computed both", figures)

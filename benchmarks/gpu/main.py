@@ -1,6 +1,6 @@
 """Build Jet with CUDA, compare the GPU's answers with the CPU's, and time it.
 
-The exit status is 0 only if every step passed.
+Building needs the bundle that scripts/gpu-bundle writes. The status is 0 only if every step passed.
 """
 
 import argparse
@@ -8,27 +8,25 @@ import os
 import re
 import shlex
 import signal
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from benchmarks.reporting import ROOT, hardware
-
-from . import report
-from .answering import Checker, Device
+from ..results import ROOT, hardware, replace_file
+from ..runner import Runner
+from .answering import Checker
 from .background import Job
 from .models import Models, words_of
 from .scenarios import Scenario, scenarios
 from .steps import Figures, Progress, Step
 from .timing import Timing, timings
 
-_PROGRAMS = ROOT / "target" / "release"
-_BUILD, _START = "prepare CUDA", "prepare device"
+_TINY, _BUILD, _START = "prepare tiny", "prepare CUDA", "prepare device"
 _ROUNDS_OF_TIMING = 3
 _STEP_SECONDS = 120
 
@@ -39,19 +37,13 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="jet-gpu/run", description=__doc__)
+def _parse_arguments(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="benchmarks/run gpu", description=__doc__)
     add = parser.add_argument
     number = partial(add, type=_positive, metavar="N")
     add("output", type=Path, help="the folder for the results and logs")
     number("--seconds", default=560, help="skip what is not done by then (default: %(default)s)")
-    add(
-        "--only",
-        type=re.compile,
-        default="",
-        metavar="REGEX",
-        help="skip the other comparisons and timings",
-    )
+    add("--only", type=re.compile, default="", metavar="REGEX", help="compare and time only these")
     add("--work", type=Path, metavar="FOLDER", help="keep the build and the models here")
     number("--cores", default=len(os.sched_getaffinity(0)), help="default: %(default)s")
     add("--architectures", default="", metavar="LIST", help="for CMake (default: the GPU's)")
@@ -60,29 +52,16 @@ def _parse_arguments() -> argparse.Namespace:
     number("--shrink", default=1, help="divide the sizes of the timed workloads")
     add("--backend", choices=["cuda", "vulkan", "cpu"], default="cuda", help="cpu is a rehearsal")
     add("--jet", type=Path, metavar="FILE", help="an executable with that backend; none is built")
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(words)
     if arguments.backend == "vulkan" and not arguments.jet:
         parser.error("--backend vulkan needs --jet")
+    if arguments.backend == "cuda" and not (arguments.jet or (ROOT / "jet.o").exists()):
+        parser.error("give --jet, or run this from the bundle that scripts/gpu-bundle writes")
     return arguments
 
 
-def _start_build(arguments: argparse.Namespace, folder: Path) -> Job:
-    words = [Path(__file__).parent / "cuda" / "build", folder, arguments.cores]
-    command = shlex.join([*map(str, words), arguments.architectures])
-    return Job(command, arguments.output / "build.log")
-
-
-def _devices(arguments: argparse.Namespace, built: Path) -> tuple[Device, Device]:
-    # The compilers have the other cores.
-    cpu = Device(_PROGRAMS / "jet", "cpu", max(1, arguments.cores // 4))
-    if arguments.backend == "cpu":
-        # llama.cpp's kernels stand in for a GPU's.
-        return cpu, replace(cpu, environment={"JET_KERNELS": "stock"})
-    return cpu, replace(cpu, jet=(arguments.jet or built).absolute(), backend=arguments.backend)
-
-
-def _work_ahead(build: Job, models: Models, checker: Checker, ahead: Sequence[Scenario]) -> None:
-    """Compute the CPU's answers for as long as the build runs."""
+def _work_ahead(build: Job, models: Models, checker: Checker, ahead: list[Scenario]) -> Figures:
+    """Compute the CPU's answers for as long as the build runs, and then wait for it."""
     for scenario in ahead:
         writer = models.jobs.get(scenario.model)
         while writer and writer.is_running() and build.is_running():
@@ -91,111 +70,86 @@ def _work_ahead(build: Job, models: Models, checker: Checker, ahead: Sequence[Sc
             # The step that needs these answers tries again, and reports what is wrong.
             with suppress(Exception):
                 checker.expected(scenario)
+    return build.wait()
 
 
 def _steps(
-    build: Job | None,
-    models: Models,
-    checker: Checker,
-    timed: Sequence[Timing],
-    only: re.Pattern[str],
-) -> list[Step]:
+    build: Job | None, models: Models, checker: Checker, timed: list[Timing], only: re.Pattern[str]
+) -> Iterator[Step]:
     def on_model(name: str, model: str, action: Callable[[], Figures]) -> Step:
-        needs = [_START, f"prepare {model if model in models.jobs else 'tiny'}"]
+        needs = [_START, f"prepare {model}" if model in models.jobs else _TINY]
         return Step(name, action, needs, _STEP_SECONDS, is_wanted=bool(only.search(name)))
 
-    comparisons, ahead = [], []
-    for scenario in scenarios():
-        for settings in scenario.device_settings:
-            name = f"compare {scenario.name} {settings}".strip()
-            comparisons.append(
-                on_model(name, scenario.model, partial(checker.check, scenario, settings))
-            )
-            if comparisons[-1].is_wanted:
-                ahead.append(scenario)
-
-    def finish(build: Job) -> Figures:
-        _work_ahead(build, models, checker, ahead)
-        return build.wait()
-
-    return [
-        Step("prepare tiny", models.write_tiny, limit=_STEP_SECONDS),
-        *([Step(_BUILD, partial(finish, build))] if build else []),
-        Step(_START, checker.start, ["prepare tiny", *([_BUILD] if build else [])], _STEP_SECONDS),
-        Step("require a real GPU", checker.require_real_gpu, [_START]),
-        *(step for step in comparisons if "prepare tiny" in step.needs),
-        *(
-            step
-            for name in models.jobs
-            for step in [
-                Step(f"prepare {name}", partial(models.wait_for, name), [_START]),
-                *(step for step in comparisons if f"prepare {name}" in step.needs),
-            ]
-        ),
-        *(
-            on_model(
-                f"time {one.workload}, {one.model}",
-                one.model,
-                partial(one.run, checker.device, models.files),
-            )
-            for one in timed
-        ),
+    comparisons = [
+        (it, on_model(name, it.model, partial(checker.check, it, settings)))
+        for it in scenarios()
+        for settings in it.device_settings
+        for name in [f"compare {it.name} {settings}".strip()]
     ]
+    yield Step(_TINY, models.write_tiny, limit=_STEP_SECONDS)
+    if build:
+        ahead = [scenario for scenario, step in comparisons if step.is_wanted]
+        yield Step(_BUILD, partial(_work_ahead, build, models, checker, ahead))
+    yield Step(_START, checker.start, [_TINY, _BUILD] if build else [_TINY], _STEP_SECONDS)
+    yield Step("require a real GPU", checker.require_real_gpu, [_START])
+    for name in ("tiny", *models.jobs):
+        if name in models.jobs:
+            yield Step(f"prepare {name}", partial(models.wait_for, name), [_START])
+        yield from (step for _, step in comparisons if f"prepare {name}" in step.needs)
+    for it in timed:
+        yield on_model(f"time {it.workload}, {it.model}", it.model, partial(it.run, checker))
 
 
-def _run(steps: Sequence[Step], progress: Progress, output: Path, setup: Figures) -> None:
-    def run(step: Step) -> None:
-        progress.run(step)
-        report.save(output, setup, progress.outcomes)
-        print(report.one_line(step.name, progress.outcomes[step.name]), flush=True)
+def _prepare(args: argparse.Namespace, cleanup: ExitStack) -> list[Step]:
+    """Start the build and the generators of the models, and return the steps."""
+    work = (args.work or Path(cleanup.enter_context(tempfile.TemporaryDirectory()))).absolute()
+    work.mkdir(parents=True, exist_ok=True)
+    replace_file(args.output / "jet.log", "")
+    build = None
+    if args.backend == "cuda" and not args.jet:
+        words = [
+            Path(__file__).parent / "cuda/build",
+            work / "cuda",
+            args.cores,
+            args.architectures,
+        ]
+        build = cleanup.enter_context(Job(shlex.join(map(str, words)), args.output / "build.log"))
+    # The compilers have the other cores.
+    jet = Runner(work, "").under(f"--threads {max(1, args.cores // 4)}")
+    device = jet.under(f"--backend {args.backend}")
+    if args.backend == "cpu":
+        # llama.cpp's kernels stand in for a GPU's.
+        device = device.under("JET_KERNELS=stock")
+    else:
+        device = replace(device, binary=str((args.jet or work / "cuda/jet").absolute()))
+    timed = timings(args.shrink)
+    vocabulary = words_of(request for one in timed for request in one.case.requests)
+    layers = {"dense": args.dense_layers, "experts": args.expert_layers}
+    models = Models(jet.example("gpu-models"), layers, vocabulary, work)
+    for job in models.jobs.values():
+        cleanup.enter_context(job)
+    checker = Checker(jet.under("--backend cpu"), device, models.files, args.output / "jet.log")
+    return list(_steps(build, models, checker, timed, args.only))
 
-    report.save(output, setup, progress.outcomes)
-    for step in steps:
-        run(step)
-    # Every workload has had its run, so the time that is left can go on repeats.
-    for step in [step for step in steps if step.name.startswith("time ")] * (_ROUNDS_OF_TIMING - 1):
-        if progress.passed(step.name) and progress.seconds_left() > 0:
-            run(step)
 
-
-def main() -> int:
+def main(words: list[str]) -> int:
     """Run every step, saving after each."""
-    arguments = _parse_arguments()
-    ends = time.monotonic() + arguments.seconds
+    args, revision = _parse_arguments(words), ROOT / "REVISION"
+    ends = time.monotonic() + args.seconds
+    setup = {"revision": revision.read_text().strip() if revision.exists() else "a checkout"}
+    setup |= {"host": hardware(), "arguments": shlex.join(words)}
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     with ExitStack() as cleanup:
-        work = (
-            arguments.work or Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        ).absolute()
-        for folder in (work, arguments.output):
-            folder.mkdir(parents=True, exist_ok=True)
-        build = None
-        if arguments.backend == "cuda" and not arguments.jet:
-            build = cleanup.enter_context(_start_build(arguments, work / "cuda"))
-        timed = timings(arguments.shrink)
-        words = words_of(request for one in timed for request in one.case.requests)
-        layers = {"dense": arguments.dense_layers, "experts": arguments.expert_layers}
-        models = Models(_PROGRAMS / "examples" / "gpu-models", layers, words, work)
-        for job in models.jobs.values():
-            cleanup.enter_context(job)
-        cpu, device = _devices(arguments, work / "cuda" / "jet")
-        checker = Checker(cpu, device, models.files, work, arguments.output / "jet.log")
-        checker.log.write_text("")
-        steps = _steps(build, models, checker, timed, arguments.only)
+        steps = _prepare(args, cleanup)
         progress = Progress(steps, ends - time.monotonic())
-        setup = {
-            "revision": (ROOT / "REVISION").read_text().strip(),
-            "host": hardware(),
-            "arguments": shlex.join(sys.argv[1:]),
-        }
-        _run(steps, progress, arguments.output, setup)
-    print(f"{report.totals(progress.outcomes)}; see {arguments.output / 'summary.md'}")
+        progress.save(args.output, setup)
+        # Once every workload has had its run, the time that is left goes on repeats.
+        timed = [step for step in steps if step.name.startswith("time ")] * (_ROUNDS_OF_TIMING - 1)
+        repeats = (it for it in timed if progress.passed(it.name) and time.monotonic() < ends)
+        for step in chain(steps, repeats):
+            progress.run(step)
+            progress.save(args.output, setup)
+            print(progress.describe(step.name), flush=True)
+    print(f"{progress.totals()}; see {args.output / 'summary.md'}")
     return 0 if all(map(progress.passed, progress.outcomes)) else 1
-
-
-if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except KeyboardInterrupt:
-        sys.exit("interrupted; the results so far are saved")

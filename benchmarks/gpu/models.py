@@ -7,10 +7,9 @@ import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from benchmarks.reporting import ROOT
-from benchmarks.speed.records import MIB
 from jet_client import Request
 
+from ..results import ROOT
 from .background import Job
 from .steps import Figures
 
@@ -56,4 +55,4 @@ class Models:
 
     def wait_for(self, name: str) -> Figures:
         self.jobs[name].wait()
-        return {"layers": self._layers[name], "mib": self.files[name][0].stat().st_size // MIB}
+        return {"layers": self._layers[name], "mib": self.files[name][0].stat().st_size >> 20}

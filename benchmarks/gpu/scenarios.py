@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from benchmarks.speed import pictures, texts
 from jet_client import Request, choice, noul
 
+from ..speed import texts
 from .comparing import Gap
 
-# docs/backends.md gives the reasons for these.
-FLOATS = Gap(weight=0.01, logprob=0.1)
-QUANTISED = Gap(weight=0.1, logprob=0.3)
+# Each is at least twice the largest gap that was seen between Jet's CPU kernels and llama.cpp's.
+# That is 0.002 and 0.025 for floats, where CUDA's shorter mantissa needs more room, and 0.02 and
+# 0.12 for quantised models, which round their activations to 8 bits on a GPU too.
+FLOATS = Gap(probability=0.01, logprob=0.1)
+QUANTISED = Gap(probability=0.1, logprob=0.3)
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Scenario:
     # Each is compared with the CPU. Its words are flags, or else NAME=VALUE for the environment.
     device_settings: Sequence[str] = ("",)
     # Labelled rows, from which the profile for `requests` is learned.
-    lessons: Sequence[Request] = ()
+    labelled: Sequence[Request] = ()
     learns_on_device: bool = False
 
     @property
@@ -63,35 +65,35 @@ def _thinking(tokens: int) -> Scenario:
 def _learned() -> Scenario:
     kinds = {"cold": "brrr brr", "late": "zzz zzzz", "bill": "$$ $$$$$"}
     questions = {"kind": choice("What is wrong?", kinds)}
-    lessons: list[Request] = [
+    labelled: list[Request] = [
         {"state": f"{sign} {row}", "questions": questions, "expected": {"kind": kind}}
         for row in range(12)
         for kind, sign in kinds.items()
     ]
-    # A row of one kind gets weights of 0 and 1, which would hide a fault. These are of two.
+    # A row of one kind gets probabilities of 0 and 1, which would hide a fault. These are of two.
     rows: list[Request] = [
         {"state": f"{first[:4]} {second[4:]} 7", "questions": questions}
         for first in kinds.values()
         for second in kinds.values()
     ]
-    return Scenario("learned", "", rows, lessons=lessons)
+    return Scenario("learned", "", rows, labelled=labelled)
 
 
 def _images() -> list[Scenario]:
     def row(seed: int, side: int, questions: dict[str, object]) -> Request:
-        return {"images": [pictures.stripes(side, seed)], "questions": questions}
+        return {"images": [texts.stripes(side, seed)], "questions": questions}
 
     questions = texts.mixed_questions(2)
     rows = [row(seed, side, questions) for seed, side in enumerate([96, 160, 256, 512])]
     first: dict[str, object] = {"first": noul("Is it the first picture?")}
-    lessons = [
-        {**row(lesson % 2, 96 + lesson, first), "expected": {"first": lesson % 2 == 0}}
-        for lesson in range(24)
+    labelled = [
+        {**row(number % 2, 96 + number, first), "expected": {"first": number % 2 == 0}}
+        for number in range(24)
     ]
     unseen = [row(seed, 96, first) for seed in range(8)]
     return [
         Scenario("images", "tiny-vision", rows),
-        Scenario("learned", "tiny-vision", unseen, lessons=lessons),
+        Scenario("learned", "tiny-vision", unseen, labelled=labelled),
     ]
 
 

@@ -1,29 +1,18 @@
 """Times the speed benchmark's workloads on a device, beside the reference plan."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
-from benchmarks.speed import texts
-from benchmarks.speed.jet_runner import JetRunner
-from benchmarks.speed.records import Sample
-from benchmarks.speed.summary import summarise
-from benchmarks.speed.workloads import Case, workloads
-from jet_client import Request
-
-from .answering import Device
-from .comparing import largest_difference
+from ..speed import texts
+from ..speed.timing import Case, Sample, agreement, summarise, time_jet, warm_up_tokens
+from ..speed.workloads import workloads
+from .answering import Checker
 from .scenarios import QUANTISED
 from .steps import Failure, Figures
 
 # Workloads and their models, in the order in which they matter if time runs short.
-_TIMED = (
-    ("default-questions", "dense"), ("default-questions", "experts"),
-    ("default-file", "dense"), ("default-file", "experts"),
-    ("prompt", "dense"), ("prompt", "experts"),
-    ("thinking", "dense"), ("thinking", "experts"),
-    ("list", "dense"), ("long", "dense"), ("image", "tiny-vision"),
-)  # fmt: skip
+_ON_BOTH = ("granite-questions", "granite-file", "prompt", "thinking")
+_TIMED = [(workload, model) for workload in _ON_BOTH for model in ("dense", "experts")]
+_TIMED += [("list", "dense"), ("long", "dense"), ("image", "tiny-vision")]
 
 
 @dataclass
@@ -33,52 +22,42 @@ class Timing:
     workload: str
     model: str
     case: Case
-    _runs: list[tuple[JetRunner, list[Sample]]] = field(default_factory=list)
+    # For each plan, the tokens of its warm-up and its samples.
+    _runs: list[tuple[int, list[Sample]]] = field(default_factory=list)
 
-    def run(self, device: Device, files: Mapping[str, Sequence[Path]]) -> Figures:
+    def run(self, checker: Checker) -> Figures:
         """Time both plans once more, and return the medians."""
-        self._runs = self._runs or [
-            (
-                JetRunner(case, str(device.jet), files[self.model], device.threads, device.backend),
-                [],
-            )
-            for case in (self.case, self.case.with_flags("--execution", "reference"))
-        ]
-        for runner, samples in self._runs:
-            samples.append(runner.time())
-        batched, reference = (summarise(samples) for _, samples in self._runs)
-        figures: dict[str, object] = {
-            "seconds": round(batched["median_seconds"], 4),
-            "reference_seconds": round(reference["median_seconds"], 4),
-            "speed_up": round(reference["median_seconds"] / batched["median_seconds"], 1),
-            "tokens": batched["tokens_evaluated"],
-            "reference_tokens": reference["tokens_evaluated"],
-            "runs": len(batched["seconds"]),
+        jet = checker.device.on(*checker.files[self.model])
+        plans = [jet, jet.under("--execution reference")]
+        self._runs = self._runs or [(warm_up_tokens(it, self.case), []) for it in plans]
+        for plan, (_, samples) in zip(plans, self._runs, strict=True):
+            samples.append(time_jet(plan, self.case))
+        batched, reference = (summarise(samples, untimed) for untimed, samples in self._runs)
+        figures = {
+            "seconds": round(batched["seconds"], 4),
+            "reference_seconds": round(reference["seconds"], 4),
+            "speed_up": round(reference["seconds"] / batched["seconds"], 1),
+            "tokens": batched["tokens"],
+            "reference_tokens": reference["tokens"],
+            "runs": len(batched["runs"]),
         }
         # Thoughts this long part ways, so their answers have no reason to agree.
-        if "--thinking" not in self.case.flags:
-            answers = zip(*(samples[-1]["weights"] for _, samples in self._runs), strict=True)
-            gap = largest_difference(
-                (one[key], other[key]) for one, other in answers for key in one
-            )
-            figures["weight_gap"] = float(f"{gap:.2g}")
-            if gap > QUANTISED.weight:
-                raise Failure(f"the plans' weights are over {QUANTISED.weight} apart", figures)
+        if "--thinking" not in self.case.settings:
+            gap = agreement(*(samples[-1] for _, samples in self._runs))["largest_gap"]
+            figures["probability_gap"] = gap
+            if gap > QUANTISED.probability:
+                raise Failure(f"the plans' answers are over {QUANTISED.probability} apart", figures)
         return figures
 
 
 def timings(shrink: int) -> list[Timing]:
-    """Return Jet's first case of each workload."""
+    """Return Jet's usual case of each workload."""
     known = workloads(shrink)
     # A GPU loads each kernel at its first use, so the warm-up needs a pass of full size.
-    state = texts.long_state(512 // shrink, seed=0)
-    warm_up: Request = {"state": state, "questions": texts.similar_questions(2)}
+    first = {"state": texts.long_state(512 // shrink, 0), "questions": texts.similar_questions(2)}
 
     def warmed(case: Case) -> Case:
-        return replace(case, requests=[warm_up, *case.requests], warm_up=case.warm_up + 1)
+        longer = replace(case, requests=[first, *case.requests], warm_up=case.warm_up + 1)
+        return case if case.has_images else longer
 
-    cases = [(name, model, known[name].cases[0]) for name, model in _TIMED]
-    return [
-        Timing(name, model, case if case.has_images else warmed(case))
-        for name, model, case in cases
-    ]
+    return [Timing(name, model, warmed(known[name].cases[""])) for name, model in _TIMED]

@@ -7,8 +7,8 @@ from functools import cache
 import llama_cpp
 import numpy as np
 
-from .records import Prompt, Sample
-from .scoring import Logits, Row, Scorer, longest_sequence, shared_length, time_decisions
+from .scoring import Row, Scorer, longest_sequence, shared_length, time_decisions
+from .timing import Prompt, Sample
 
 _BATCH = 512
 
@@ -20,7 +20,7 @@ class _Model:
         self._llama = llama
         self._batch = llama_cpp.llama_batch_init(_BATCH, 0, 1)
 
-    def extend(self, kept: int, tokens: Sequence[int], outputs: int) -> Logits:
+    def extend(self, kept: int, tokens: Sequence[int], outputs: int) -> list[Row]:
         context, batch = self._llama.ctx, self._batch
         first_output = len(tokens) - outputs
         memory = llama_cpp.llama_get_memory(context)
@@ -54,7 +54,7 @@ def _grammar(texts: tuple[str, ...]) -> llama_cpp.LlamaGrammar:
 
 
 class _Generator:
-    """Generates greedily under a grammar of the candidates, which finds a winner but no weights."""
+    """Generates greedily under a grammar of the candidates, so it finds only the winner."""
 
     def __init__(self, llama: llama_cpp.Llama) -> None:
         self.tokens_evaluated = 0
@@ -63,13 +63,15 @@ class _Generator:
     def decide(self, prompt: Prompt) -> dict[str, float]:
         keys = {candidate["text"]: candidate["key"] for candidate in prompt["candidates"]}
         cached = self._llama.input_ids[: self._llama.n_tokens].tolist()
-        kept = shared_length(cached, prompt["tokens"][:-1])
+        kept = shared_length(cached, prompt["prompt_tokens"][:-1])
         generated = []
         for token in self._llama.generate(
-            prompt["tokens"], temp=0, repeat_penalty=1, grammar=_grammar(tuple(keys))
+            prompt["prompt_tokens"], temp=0, repeat_penalty=1, grammar=_grammar(tuple(keys))
         ):
             generated.append(token)
-            text = self._llama.detokenize(generated, prompt["tokens"]).decode(errors="replace")
+            text = self._llama.detokenize(generated, prompt["prompt_tokens"]).decode(
+                errors="replace"
+            )
             # Stopping here spares the pass that would only produce the end of the turn.
             if text in keys:
                 self.tokens_evaluated += self._llama.n_tokens - kept
@@ -77,12 +79,8 @@ class _Generator:
         raise RuntimeError("generation ended before a whole candidate")
 
 
-def run_llama_cpp(
-    method: str,
-    model: str,
-    threads: int,
-    warm_up: Sequence[Prompt],
-    timed: Sequence[Prompt],
+def run(
+    model: str, threads: int, warm_up: list[Prompt], timed: list[Prompt], scores: bool
 ) -> Sample:
     """Load the model, answer the warm-up prompts, and time the rest. Needs a process of its own."""
     llama = llama_cpp.Llama(
@@ -94,5 +92,5 @@ def run_llama_cpp(
         flash_attn=True,  # Off by default, but faster on prompts.
         verbose=False,
     )
-    peer = Scorer(_Model(llama)) if method == "scoring" else _Generator(llama)
+    peer = Scorer(_Model(llama).extend) if scores else _Generator(llama)
     return time_decisions(peer, warm_up, timed)

@@ -7,33 +7,19 @@ prefix a prompt shares with the one before.
 import math
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .records import Prompt, Sample, peak_mib
+from ..runner import memory_mib
+from .timing import Prompt, Sample
 
 Row = NDArray[np.float32]
-Logits = list[Row]
-
-
-class Model(Protocol):
-    """A library's model, with a cache of one sequence."""
-
-    def extend(self, kept: int, tokens: Sequence[int], outputs: int) -> Logits:
-        """Put `tokens` after the first `kept` of the cache. Return logits after the last few."""
-
-
-class Decider(Protocol):
-    """A way to answer prompts."""
-
-    tokens_evaluated: int
-
-    def decide(self, prompt: Prompt) -> dict[str, float]:
-        """Return the candidates' weights."""
+#: Puts tokens after the first so many of a model's cache, and returns logits after the last few.
+Extend = Callable[[int, Sequence[int], int], list[Row]]
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
@@ -45,7 +31,7 @@ def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
 def longest_sequence(prompts: Iterable[Prompt]) -> int:
     """Count the tokens of the longest prompt and candidate."""
     return max(
-        len(prompt["tokens"]) + len(candidate["tokens"]) - 1
+        len(prompt["prompt_tokens"]) + len(candidate["tokens"]) - 1
         for prompt in prompts
         for candidate in prompt["candidates"]
     )
@@ -60,13 +46,13 @@ def _log_softmax(logits: Row) -> Row:
 class Scorer:
     """Scores each candidate by its mean log-probability, as Jet does."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, extend: Extend) -> None:
         self.tokens_evaluated = 0
-        self._model = model
+        self._extend = extend
         self._cached: list[int] = []
 
     def decide(self, prompt: Prompt) -> dict[str, float]:
-        base = prompt["tokens"]
+        base = prompt["prompt_tokens"]
         # In sorted order, candidates that start alike are neighbours, and share those rows too.
         candidates = sorted(prompt["candidates"], key=lambda candidate: candidate["tokens"])
         # Row i predicts a candidate's token i. The first candidate rides in the prompt's pass.
@@ -88,22 +74,18 @@ class Scorer:
     def _evaluate(self, tokens: list[int], outputs: int) -> list[Row]:
         """Make the cache hold `tokens`, and return log-probabilities after the last few."""
         kept = min(shared_length(self._cached, tokens), len(tokens) - outputs)
-        logits = self._model.extend(kept, tokens[kept:], outputs)
+        logits = self._extend(kept, tokens[kept:], outputs)
         self._cached = tokens
         self.tokens_evaluated += len(tokens) - kept
         return [_log_softmax(row) for row in logits]
 
 
-def time_decisions(peer: Decider, warm_up: Iterable[Prompt], timed: Iterable[Prompt]) -> Sample:
-    """Answer the warm-up prompts, and time the rest."""
+def time_decisions(peer: Any, warm_up: Iterable[Prompt], timed: Iterable[Prompt]) -> Sample:
+    """Answer the warm-up prompts, and time the rest. `peer` is a `Scorer` or like one."""
     for prompt in warm_up:
         peer.decide(prompt)
     peer.tokens_evaluated = 0
     started = time.perf_counter()
-    weights = [peer.decide(prompt) for prompt in timed]
-    return {
-        "seconds": time.perf_counter() - started,
-        "tokens_evaluated": peer.tokens_evaluated,
-        "peak_mib": peak_mib(os.getpid()),
-        "weights": weights,
-    }
+    answers = [peer.decide(prompt) for prompt in timed]
+    seconds = time.perf_counter() - started
+    return Sample(seconds, peer.tokens_evaluated, memory_mib(os.getpid()), answers)

@@ -1,7 +1,10 @@
-"""Seeded, made-up customer messages, and questions about them."""
+"""Seeded, made-up customer messages and images, and questions about them."""
 
+import base64
 import itertools
 import random
+import struct
+import zlib
 
 from jet_client import choice, noul, score
 
@@ -91,3 +94,20 @@ def intent_question(options: int) -> dict[str, object]:
 def _intents(count: int) -> list[str]:
     intents = [intent.format(thing) for thing in _THINGS for intent in _INTENTS]
     return random.Random(0).sample(intents, count)
+
+
+def _chunk(kind: bytes, data: bytes) -> bytes:
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+
+def stripes(side: int, seed: int) -> str:
+    """Return a square PNG of coloured stripes, in base64."""
+    rng = random.Random(seed)
+    colours = [rng.randbytes(3) for _ in range(8)]
+    rows = (b"\0" + colours[row * len(colours) // side] * side for row in range(side))
+    chunks = [
+        _chunk(b"IHDR", struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0)),
+        _chunk(b"IDAT", zlib.compress(b"".join(rows))),
+        _chunk(b"IEND", b""),
+    ]
+    return base64.b64encode(b"\x89PNG\r\n\x1a\n" + b"".join(chunks)).decode()

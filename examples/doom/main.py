@@ -13,26 +13,22 @@ from typing import TextIO
 
 from PIL import Image
 
-from benchmarks.reporting import hardware, write_json
 from jet_client import Jet, JetError
 
 from .episodes import Episode, play
-from .evaluation import evaluate
 from .game import FRAME_SIZE, SCENARIOS, Game, GameError, open_game
 from .lessons import labelled_requests, learn
 from .pilot import Decision, Pilot
-from .report import RESULTS_FILES
 from .tactics import LEARNED, UNLABELLED
 from .views import Recording, Window, has_display
 
 _FORMAT_VERSION = 1
 _INTERRUPTED = 130
-_COMMITTED_RESULTS = object()
 
 View = Window | Recording
 
 
-def _parse_arguments() -> tuple[argparse.Namespace, list[str]]:
+def parse_arguments(words: list[str]) -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser("examples/doom/run", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
     add("--learn", action="store_true", help="first learn from frames that the game labels")
@@ -42,29 +38,18 @@ def _parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     add("--scenario", choices=SCENARIOS, default=SCENARIOS[0], help="default: %(default)s")
     add("--map", help="play a level of the IWAD, such as map01 or e1m1, and not a scenario")
     add("--iwad", type=Path, help="your own game file (default: Freedoom 2)")
-    add("--episodes", type=int, help="default: 3, or 20 with --evaluate")
+    add("--episodes", type=int, default=3, help="default: %(default)s")
     add("--seconds", type=float, default=20, help="the longest episode (default: %(default)s)")
     add("--seed", type=int, default=1, help="of the first episode (default: %(default)s)")
     add("--headless", action="store_true", help="write a GIF even where there is a display")
     add("--output", type=Path, default=Path("doom-output"), help="default: %(default)s")
-    add(
-        "--evaluate",
-        nargs="?",
-        type=Path,
-        const=_COMMITTED_RESULTS,
-        metavar="FILE",
-        help="show nothing, and write latency and reward beside those of blind players",
-    )
-    arguments, jet_flags = parser.parse_known_args()
+    arguments, jet_flags = parser.parse_known_args(words)
     arguments.tactic = LEARNED if arguments.learn else UNLABELLED
-    if arguments.evaluate is _COMMITTED_RESULTS:
-        arguments.evaluate = RESULTS_FILES["learned" if arguments.learn else "no labels"]
+    arguments.game = arguments.scenario, arguments.map, arguments.iwad, arguments.seconds
     if arguments.frames < 1:
         parser.error("--frames must be at least 1")
-    if arguments.episodes is None:
-        arguments.episodes = 20 if arguments.evaluate else 3
-    if arguments.episodes < (2 if arguments.evaluate else 1):
-        parser.error("--episodes must be at least 1, or 2 with --evaluate")
+    if arguments.episodes < 1:
+        parser.error("--episodes must be at least 1")
     if not 1 <= arguments.seconds <= 86_400:
         parser.error("--seconds must be from 1 to 86400")
     if not 0 <= arguments.seed < 2**31:
@@ -100,23 +85,23 @@ def _play_logged(game: Game, pilot: Pilot, seed: int, view: View | None, log: Te
     return episode
 
 
-def _run(arguments: argparse.Namespace, jet_flags: list[str]) -> None:
+def run(arguments: argparse.Namespace, jet_flags: list[str], *, is_shown: bool) -> list[Episode]:
+    """Learn if asked to, and play the episodes."""
     arguments.output.mkdir(parents=True, exist_ok=True)
     seeds = range(arguments.seed, arguments.seed + arguments.episodes)
-    setting = (arguments.scenario, arguments.map, arguments.iwad, arguments.seconds)
     profile_flags = []
     if arguments.learn:
-        with open_game(*setting, labelled=True) as game:
+        with open_game(*arguments.game, labelled=True) as game:
             requests = list(itertools.islice(labelled_requests(game, seeds), arguments.frames))
         profile_flags = ["--profile", str(learn(requests, arguments.output, jet_flags))]
     with contextlib.ExitStack() as stack:
-        game = stack.enter_context(open_game(*setting, hides_gun=arguments.tactic.hides_gun))
+        game = stack.enter_context(open_game(*arguments.game, hides_gun=arguments.tactic.hides_gun))
         jet = stack.enter_context(Jet(multimodal=True, flags=[*jet_flags, *profile_flags]))
         # The monsters would otherwise win while the model is still downloading.
-        model = jet.decide(arguments.tactic.request(Image.new("RGB", FRAME_SIZE)))["model"]
+        jet.decide(arguments.tactic.request(Image.new("RGB", FRAME_SIZE)))
         log = stack.enter_context((arguments.output / "log.jsonl").open("w"))
         view: View | None = None
-        if not arguments.evaluate:
+        if is_shown:
             windowed = has_display() and not arguments.headless
             gif = arguments.output / "play.gif"
             view = Window(arguments.tactic) if windowed else Recording(arguments.tactic, gif)
@@ -124,19 +109,7 @@ def _run(arguments: argparse.Namespace, jet_flags: list[str]) -> None:
         pilot = Pilot(jet, arguments.tactic)
         episodes = [_play_logged(game, pilot, seed, view, log) for seed in seeds]
         jet.kill()  # Nobody needs the decision that is still in flight.
-        if arguments.evaluate:
-            results = {
-                "format_version": _FORMAT_VERSION,
-                "hardware": hardware(),
-                "model": model,
-                "jet_flags": jet_flags,
-                "labelled_frames": arguments.frames if arguments.learn else 0,
-                "scenario": arguments.map or arguments.scenario,
-                "episode_limit_seconds": arguments.seconds,
-                **evaluate(game, episodes, list(arguments.tactic.action_by_answer.values())),
-            }
-            write_json(arguments.evaluate, results)
-            print(f"Wrote {arguments.evaluate}", file=sys.stderr)
+    return episodes
 
 
 def main() -> None:
@@ -147,7 +120,7 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
-        _run(*_parse_arguments())
+        run(*parse_arguments(sys.argv[1:]), is_shown=True)
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
     except (JetError, GameError, OSError) as error:

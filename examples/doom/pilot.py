@@ -11,13 +11,13 @@ from jet_client import Jet, Response, weights
 
 from .tactics import QUESTION_ID, Tactic
 
-# Keeps an answer that has never had any weight from dividing by zero.
+# Keeps an answer that has never had any probability from dividing by zero.
 _TINY = 1e-9
 
 
 @dataclass(frozen=True)
 class Decision:
-    """What Jet chose at `tic`, from the frame of `frame_tic`, and the weight of each action."""
+    """What Jet chose at `tic`, from the frame of `frame_tic`, and each action's probability."""
 
     frame_tic: int
     tic: int

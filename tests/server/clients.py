@@ -19,7 +19,7 @@ from typesafe_sdk import (
     TypeSafeClient,
 )
 
-from benchmarks.serving import running_server
+from benchmarks.runner import Runner
 
 IMAGES = Path(__file__).parents[2] / "crates/jet-engine/tests/images"
 KEY = "a-key-for-this-check"
@@ -44,7 +44,7 @@ def check_error_shape(client):
 
 def check_conformance(jet, model, key):
     """jevcompat's own verdict lets a SHOULD fail, so every result is looked at."""
-    with running_server(jet, ["--threads", "1", "--model-path", model], key) as server:
+    with Runner(Path(), model, binary=jet).serving("--threads", "1", key=key) as server:
         outcome = runner.run(server.url, key=key, timeout=PATIENCE)
         check_error_shape(Client(server.url, key=key, timeout=PATIENCE))
     not_passed = {result.id: result.status for result in outcome.results if result.status != "pass"}
@@ -88,8 +88,8 @@ def check_images(client, sent):
 
 
 def check_sdk(jet, model, projector):
-    flags = ["--threads", "1", "--model-id", "tiny", "--model-path", model]
-    with running_server(jet, [*flags, "--mmproj-path", projector], KEY) as server:
+    flags = ["--threads", "1", "--model-id", "tiny", "--mmproj-path", projector]
+    with Runner(Path(), model, flags, jet).serving(key=KEY) as server:
         sent = []
         recording = httpx2.Client(event_hooks={"request": [sent.append]})
         options = {"base_url": server.url, "timeout": PATIENCE}

@@ -7,10 +7,10 @@ from random import Random
 
 import pytest
 
-from benchmarks.accuracy import prepare, public
-from benchmarks.daily.robustness import ORDERS
-from benchmarks.daily.windows import PLANTED
-from benchmarks.reporting import ROOT
+from benchmarks.results import ROOT
+from benchmarks.robustness import ORDERS
+from benchmarks.tasks import TASKS, public, splits
+from benchmarks.windows import PLANTED
 from training import mixture, packing, states, wording, written
 from training.generated import commands, planted, records
 from training.tasks import Question, certain
@@ -162,11 +162,11 @@ def test_nothing_that_is_reported_on_is_trained_on():
     mixes = [mixture.mix(SHARED_DATA, epoch) for epoch in mixture.EPOCHS]
     requests = [it for mixed in mixes for group in mixed["training"] for it in group]
     trained = {json.dumps(it.state) for it in requests}
-    for task in prepare.TASKS:
-        reported = {json.dumps(row.state) for row in prepare.splits(task, SHARED_DATA)["report"]}
+    for task in TASKS:
+        reported = {json.dumps(row.state) for row in splits(task, SHARED_DATA)["report"]}
         # Anyone might write a few words such as "git status".
         assert not {state for state in reported & trained if len(state) > 40}, task
-    intents = public.held_out_intents(prepare.splits("banking77", SHARED_DATA)["report"])
+    intents = public.held_out_intents(splits("banking77", SHARED_DATA)["report"])
     banking = [it.asked[0].question for it in requests if it.task == "banking77"]
     assert banking and not {key for it in banking for key in it.get("criteria", ())} & set(intents)
     text = "\n".join(trained)

@@ -17,8 +17,8 @@ import pytest
 import vizdoom
 from PIL import Image
 
-from examples.doom.episodes import Episode, play_blind
-from examples.doom.evaluation import evaluate
+from benchmarks.doom.blind import evaluate, play_blind
+from examples.doom.episodes import Episode
 from examples.doom.game import ACTIONS, FRAME_SIZE, GameError, Monster, open_game
 from examples.doom.lessons import labelled_requests, where_is_the_nearest
 from examples.doom.pilot import Decision, Pilot

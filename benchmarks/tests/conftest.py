@@ -1,0 +1,8 @@
+import pytest
+
+from benchmarks.results import Results
+
+
+@pytest.fixture
+def results(tmp_path):
+    return Results(tmp_path)
