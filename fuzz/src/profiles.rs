@@ -24,9 +24,9 @@ pub fn profiles(data: &[u8]) -> bool {
                 Some(head) => {
                     let vector = vec![3.0; head.centres.len() / head.features.len()];
                     // Unlike a profile's own, the model's scores are bounded.
-                    let direct = scores.map(|score: f64| score.max(-1e12));
+                    let zero_shot = scores.map(|score: f64| score.max(-1e12));
                     let vectors = vec![vector; head.features.len()];
-                    scores.copy_from_slice(&head.scores(question, &vectors, &direct));
+                    scores.copy_from_slice(&head.scores(question, &vectors, &zero_shot));
                 }
                 None => profile.adjust(question, &mut scores),
             }

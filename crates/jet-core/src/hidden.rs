@@ -62,7 +62,7 @@ impl Feature {
 /// What learning wants to be told of a question.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Observing {
-    pub asks_directly: bool,
+    pub needs_zero_shot: bool,
     /// By default all of [`Feature::candidates`].
     pub features: Option<Arc<[Feature]>>,
 }
@@ -81,12 +81,13 @@ pub struct Observation {
     /// The same for the other poolings.
     pub prompt_tokens: usize,
     /// Present where it was asked for.
-    pub direct: Option<DirectAnswer>,
+    #[serde(rename = "direct")]
+    pub zero_shot: Option<ZeroShotAnswer>,
 }
 
 /// The scores of an ordinary question, before any profile.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct DirectAnswer {
+pub struct ZeroShotAnswer {
     /// In the order of the question's keys.
     pub scores: Vec<f64>,
     pub tokens_per_candidate: f64,

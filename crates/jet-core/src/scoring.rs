@@ -35,7 +35,7 @@ pub fn logistic(log_odds: f64) -> f64 {
 }
 
 /// The probabilities of a question's scores. A tag's score is its log-odds: that of yes less that of no.
-pub fn weights(question: &Question, scores: &[f64]) -> Vec<f64> {
+pub fn probabilities(question: &Question, scores: &[f64]) -> Vec<f64> {
     match question {
         Question::Tags { .. } => scores.iter().copied().map(logistic).collect(),
         _ => softmax(scores),

@@ -178,16 +178,19 @@ impl Preparer {
     fn needs<'a>(&self, question: &'a Question, observing: Option<&Observing>) -> Vec<Need<'a>> {
         let head = self.profile.as_ref().and_then(|profile| profile.head(question));
         let (features, is_scored) = match observing {
-            Some(Observing { asks_directly, features }) => {
-                (Some(features.as_ref().unwrap_or(&self.learning_features).clone()), *asks_directly)
+            Some(Observing { needs_zero_shot, features }) => (
+                Some(features.as_ref().unwrap_or(&self.learning_features).clone()),
+                *needs_zero_shot,
+            ),
+            None => {
+                (head.map(|head| head.features.clone()), head.is_none_or(Head::needs_zero_shot))
             }
-            None => (head.map(|head| head.features.clone()), head.is_none_or(Head::asks_directly)),
         };
         let whole = Need { question: Cow::Borrowed(question), tag: None, features, is_scored };
         if question.kind() != QuestionKind::Tags || !is_scored {
             return vec![whole];
         }
-        let asked = head.map(|head| head.tags_asked_directly(question));
+        let asked = head.map(|head| head.zero_shot_tags(question));
         let tags = tag_questions(question).into_iter().enumerate();
         let tags = tags.filter(|&(tag, _)| asked.as_ref().is_none_or(|asked| asked[tag]));
         let need = |(tag, it)| Need {

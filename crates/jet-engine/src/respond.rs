@@ -1,6 +1,6 @@
 //! Joins a request's outcomes and the calibration profile into its response.
 
-use jet_core::hidden::{DirectAnswer, Observation};
+use jet_core::hidden::{Observation, ZeroShotAnswer};
 use jet_core::judge::{Outcome, ResponseBuilder};
 use jet_core::prompt::HiddenTask;
 use jet_core::{Provenance, Question, Response, scoring, tags};
@@ -39,8 +39,8 @@ impl Responder {
             let scores = tags::collect_scores(question, scores);
             let vectors = std::mem::take(&mut outcomes[asked.len() - 1].hidden);
             if let Some(hidden) = last.hidden.as_ref().filter(|_| prepared.is_observed) {
-                let direct = direct_answer(asked, &outcomes, scores);
-                observations.push(self.observation(hidden, vectors, direct));
+                let zero_shot = zero_shot(asked, &outcomes, scores);
+                observations.push(self.observation(hidden, vectors, zero_shot));
                 continue;
             }
             let probabilities = self.probabilities(question, scores, &vectors);
@@ -76,14 +76,14 @@ impl Responder {
                 None => profile.adjust(question, &mut scores),
             }
         }
-        scoring::weights(question, &scores)
+        scoring::probabilities(question, &scores)
     }
 
     fn observation(
         &self,
         hidden: &HiddenTask,
         vectors: Vec<Vec<f32>>,
-        direct: Option<DirectAnswer>,
+        zero_shot: Option<ZeroShotAnswer>,
     ) -> Observation {
         Observation {
             features: hidden.features.to_vec(),
@@ -91,21 +91,21 @@ impl Responder {
             layers: self.layers,
             state_tokens: hidden.cells(hidden.state.clone()),
             prompt_tokens: hidden.cells(hidden.state.start..usize::MAX),
-            direct,
+            zero_shot,
         }
     }
 }
 
 /// None if only hidden states were read.
-fn direct_answer(
+fn zero_shot(
     asked: &[PreparedQuestion],
     outcomes: &[Outcome],
     scores: Vec<f64>,
-) -> Option<DirectAnswer> {
+) -> Option<ZeroShotAnswer> {
     let scored = || asked.iter().zip(outcomes).filter(|(asked, _)| asked.is_scored());
     let candidates = scored().next().map(|(asked, outcome)| &asked.behind(outcome).candidates)?;
     let candidate_tokens: usize = candidates.iter().map(|it| it.tokens.len()).sum();
-    Some(DirectAnswer {
+    Some(ZeroShotAnswer {
         scores,
         tokens_per_candidate: candidate_tokens as f64 / candidates.len() as f64,
         tokens: scored().map(|(it, of)| of.tokens_needed.saturating_sub(it.shared_start)).sum(),

@@ -2,7 +2,7 @@
 //! types: each tag is a yes-or-no problem of its own, whose score is its log-odds.
 
 use jet_core::Question;
-use jet_core::profile::Leaning;
+use jet_core::profile::Stacking;
 use jet_core::scoring::{YES, first_mode, log_sum_exp, logistic, softmax};
 
 /// The keys that are right, or that an answer gives, as positions in rising order. There is exactly
@@ -105,7 +105,7 @@ impl Target {
     }
 
     /// Adds the zero-shot answer's part to a head's scores.
-    pub fn stack(self, stacking: &Leaning, scores: &mut [f64], zero_shot: &[f64]) {
+    pub fn stack(self, stacking: &Stacking, scores: &mut [f64], zero_shot: &[f64]) {
         match self {
             Self::Multiclass => stacking.apply(scores, zero_shot),
             Self::Multilabel => stacking.apply_to_tags(scores, zero_shot),

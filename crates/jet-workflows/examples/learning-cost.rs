@@ -34,7 +34,7 @@ fn observe(request: &FeatureRequest, cache: &mut Cache) -> std::io::Result<()> {
             layers: LAYERS,
             state_tokens: 13,
             prompt_tokens: 35,
-            direct: None,
+            zero_shot: None,
         };
         row.keys().try_for_each(|key| cache.put(&key, observation.clone()))?;
     }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use jet_core::Fingerprint;
-use jet_core::hidden::{DirectAnswer, Feature, Observation};
+use jet_core::hidden::{Feature, Observation, ZeroShotAnswer};
 use jet_eval::FeatureStore;
 use jet_workflows::Cache;
 use rand::{Rng, SeedableRng};
@@ -16,15 +16,15 @@ fn fill(cache: &mut Cache, rows: u8) -> usize {
         let mut rng = ChaCha8Rng::seed_from_u64(row.into());
         let features = Feature::candidates(6);
         let vector = |_| (0..12).map(|_| rng.random_range(-3.0..3.0)).collect();
-        let direct =
-            DirectAnswer { scores: vec![0.5, -1.5], tokens_per_candidate: 1.0, tokens: 40 };
+        let zero_shot =
+            ZeroShotAnswer { scores: vec![0.5, -1.5], tokens_per_candidate: 1.0, tokens: 40 };
         let observation = Observation {
             vectors: features.iter().map(vector).collect(),
             features,
             layers: 6,
             state_tokens: 10,
             prompt_tokens: 20,
-            direct: Some(direct),
+            zero_shot: Some(zero_shot),
         };
         cache.put(&[row; 32], observation).unwrap();
     }

@@ -21,8 +21,9 @@ pub struct Head {
     /// The fingerprint of the question's type and criteria, which tells a near match.
     pub pool: String,
     pub features: Arc<[Feature]>,
-    /// None if the question is not asked directly at all.
-    pub leaning: Option<Leaning>,
+    /// None if the head answers alone.
+    #[serde(rename = "leaning")]
+    pub stacking: Option<Stacking>,
     pub biases: Vec<f64>,
     /// One for each input.
     #[serde(with = "floats")]
@@ -35,42 +36,43 @@ pub struct Head {
     pub weights: Vec<f32>,
 }
 
-/// The part that the direct answer plays.
+/// The part that the zero-shot answer plays.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Leaning {
-    /// So many times its direct score is added to each candidate's.
-    pub lean: f64,
-    /// The candidates that had no example, in rising order. Each has the weight that the direct
-    /// answer gives it, and the others share the rest.
+pub struct Stacking {
+    /// So many times its zero-shot score is added to each candidate's.
+    #[serde(rename = "lean")]
+    pub weight: f64,
+    /// The candidates that had no example, in rising order. Each has the probability that the
+    /// zero-shot answer gives it, and the others share the rest.
     pub unseen: Vec<usize>,
-    /// For that weight, this multiplies the direct scores.
+    /// For that probability, this multiplies the zero-shot scores.
     pub sharpness: f64,
     /// And this is then taken from those of the unseen.
     pub handicap: f64,
 }
 
-impl Leaning {
+impl Stacking {
     /// Changes the scores that came from hidden states.
-    pub fn apply(&self, scores: &mut [f64], direct: &[f64]) {
-        scores.iter_mut().zip(direct).for_each(|(score, direct)| *score += self.lean * direct);
+    pub fn apply(&self, scores: &mut [f64], zero_shot: &[f64]) {
+        scores.iter_mut().zip(zero_shot).for_each(|(score, it)| *score += self.weight * it);
         if self.unseen.is_empty() {
             return;
         }
         let is_seen = |candidate: &usize| self.unseen.binary_search(candidate).is_err();
         let seen: Vec<_> = (0..scores.len()).filter(is_seen).collect();
         let total = |all: &[f64]| log_sum_exp(&seen.iter().map(|&it| all[it]).collect::<Vec<_>>());
-        let sharpened: Vec<_> = direct.iter().map(|score| self.sharpness * score).collect();
+        let sharpened: Vec<_> = zero_shot.iter().map(|score| self.sharpness * score).collect();
         let shift = total(scores) - total(&sharpened) - self.handicap;
         self.unseen.iter().for_each(|&candidate| scores[candidate] = sharpened[candidate] + shift);
     }
 
     /// The same for tags, whose scores stand alone.
-    pub fn apply_to_tags(&self, scores: &mut [f64], direct: &[f64]) {
-        scores.iter_mut().zip(direct).for_each(|(score, direct)| *score += self.lean * direct);
+    pub fn apply_to_tags(&self, scores: &mut [f64], zero_shot: &[f64]) {
+        scores.iter_mut().zip(zero_shot).for_each(|(score, it)| *score += self.weight * it);
         self.unseen
             .iter()
-            .for_each(|&tag| scores[tag] = self.sharpness * direct[tag] - self.handicap);
+            .for_each(|&tag| scores[tag] = self.sharpness * zero_shot[tag] - self.handicap);
     }
 }
 
@@ -97,19 +99,20 @@ pub fn stored_order(question: &Question) -> Vec<usize> {
 }
 
 impl Head {
-    pub fn asks_directly(&self) -> bool {
-        self.leaning.is_some()
+    pub fn needs_zero_shot(&self) -> bool {
+        self.stacking.is_some()
     }
 
-    /// For each of a question's tags, whether its direct score plays a part.
-    pub fn tags_asked_directly(&self, question: &Question) -> Vec<bool> {
+    /// For each of a question's tags, whether its zero-shot score plays a part.
+    pub fn zero_shot_tags(&self, question: &Question) -> Vec<bool> {
         let order = stored_order(question);
-        let mut asked = vec![self.leaning.as_ref().is_some_and(|it| it.lean != 0.0); order.len()];
-        self.leaning.iter().flat_map(|it| &it.unseen).for_each(|&tag| asked[order[tag]] = true);
+        let mut asked =
+            vec![self.stacking.as_ref().is_some_and(|it| it.weight != 0.0); order.len()];
+        self.stacking.iter().flat_map(|it| &it.unseen).for_each(|&tag| asked[order[tag]] = true);
         asked
     }
 
-    /// The scores that a vector for each feature gives, before any leaning, in the stored order.
+    /// The scores that a vector for each feature gives, before any stacking, in the stored order.
     pub fn learned_scores(&self, vectors: &[Vec<f32>]) -> Vec<f64> {
         let width = self.centres.len() / self.features.len();
         let parts = vectors.iter().zip(self.centres.chunks(width)).zip(self.scales.chunks(width));
@@ -122,14 +125,14 @@ impl Head {
         self.weights.chunks(self.centres.len()).zip(&self.biases).map(score).collect()
     }
 
-    /// The scores in the order of `question.keys()`, as `direct` is. That is read only if it leans.
-    pub fn scores(&self, question: &Question, vectors: &[Vec<f32>], direct: &[f64]) -> Vec<f64> {
+    /// The scores in the order of `question.keys()`, as `zero_shot` is. That is read only for stacking.
+    pub fn scores(&self, question: &Question, vectors: &[Vec<f32>], zero_shot: &[f64]) -> Vec<f64> {
         let (order, mut stored) = (stored_order(question), self.learned_scores(vectors));
-        if let Some(leaning) = &self.leaning {
-            let direct: Vec<_> = order.iter().map(|&position| direct[position]).collect();
+        if let Some(stacking) = &self.stacking {
+            let zero_shot: Vec<_> = order.iter().map(|&position| zero_shot[position]).collect();
             match question {
-                Question::Tags { .. } => leaning.apply_to_tags(&mut stored, &direct),
-                _ => leaning.apply(&mut stored, &direct),
+                Question::Tags { .. } => stacking.apply_to_tags(&mut stored, &zero_shot),
+                _ => stacking.apply(&mut stored, &zero_shot),
             }
         }
         let mut scores = vec![0.0; order.len()];
@@ -140,7 +143,7 @@ impl Head {
     /// What is wrong with it on any model.
     pub(super) fn fault(&self) -> Option<&'static str> {
         let (inputs, candidates) = (self.centres.len(), self.biases.len());
-        let unseen = self.leaning.as_ref().map_or(&[][..], |leaning| &leaning.unseen);
+        let unseen = self.stacking.as_ref().map_or(&[][..], |stacking| &stacking.unseen);
         let is_in_shape = inputs > 0
             && inputs.is_multiple_of(self.features.len())
             && (self.scales.len(), self.weights.len()) == (inputs, inputs * candidates)
@@ -148,11 +151,11 @@ impl Head {
             && unseen.is_sorted_by(|a, b| a < b)
             && unseen.iter().all(|&candidate| candidate < candidates);
         let floats = [&self.centres, &self.scales, &self.weights].into_iter().flatten();
-        let leaning = self.leaning.iter().flat_map(|it| [it.lean, it.sharpness, it.handicap]);
+        let stacking = self.stacking.iter().flat_map(|it| [it.weight, it.sharpness, it.handicap]);
         let numbers = floats.map(|&it| f64::from(it)).chain(self.biases.iter().copied());
         if !is_in_shape {
             Some("its lists of numbers do not match in length")
-        } else if !numbers.chain(leaning).all(|number| number.abs() <= MAX_NUMBER) {
+        } else if !numbers.chain(stacking).all(|number| number.abs() <= MAX_NUMBER) {
             Some("it holds a number that is out of range")
         } else {
             None

@@ -18,7 +18,7 @@ use crate::hash::sha256_hex;
 use crate::{Conditions, Error, ErrorCode, Provenance, Question, QuestionKind, Scoring, Templates};
 pub use columns::StateColumns;
 pub use fingerprint::Scope;
-pub use head::{Head, Leaning, normalise, stored_order};
+pub use head::{Head, Stacking, normalise, stored_order};
 
 const FORMAT: &str = "jet-profile";
 /// Each adds optional fields to the one before: 2 the heads, and 3 what it was fitted on.

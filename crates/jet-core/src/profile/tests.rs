@@ -83,13 +83,13 @@ fn damaged_profiles_are_refused_with_the_cause() {
 }
 
 /// A learned profile whose head for `team("Who?", ..)` reads one vector of two numbers.
-fn with_head(leaning: Option<Leaning>) -> Value {
+fn with_head(stacking: Option<Stacking>) -> Value {
     let question = team("Who?", ["ops", "sales"]);
     let head = Head {
         name: "team".into(),
         pool: Scope::Pool.fingerprint(&question),
         features: [Feature { layer: 1, pooling: Pooling::Last }].into(),
-        leaning,
+        stacking,
         biases: vec![0.5, 0.0],
         centres: vec![1.0, 1.0],
         scales: vec![1.0, 2.0],
@@ -106,8 +106,8 @@ fn head(stored: &mut Value) -> &mut Value {
 
 #[test]
 fn a_head_scores_by_its_definition_in_any_order_of_options() {
-    let scores = |leaning, keys| {
-        let (profile, question) = (with_head(leaning).to_string(), team("Who?", keys));
+    let scores = |stacking, keys| {
+        let (profile, question) = (with_head(stacking).to_string(), team("Who?", keys));
         let profile = Profile::from_json(&profile).unwrap();
         let scores =
             profile.head(&question).unwrap().scores(&question, &[vec![4.0, 3.0]], &[-1.0, -3.0]);
@@ -116,11 +116,11 @@ fn a_head_scores_by_its_definition_in_any_order_of_options() {
     // The inputs are (3, 4) over their length.
     assert_eq!(scores(None, ["ops", "sales"]), [3.5, 8.0]);
     assert_eq!(scores(None, ["sales", "ops"]), [8.0, 3.5]);
-    let leaning = Leaning { lean: 2.0, unseen: vec![], sharpness: 1.0, handicap: 0.5 };
-    assert_eq!(scores(Some(leaning.clone()), ["sales", "ops"]), [6.0, -2.5]);
-    // An unseen option keeps its direct lead of 2, less the handicap.
+    let stacking = Stacking { weight: 2.0, unseen: vec![], sharpness: 1.0, handicap: 0.5 };
+    assert_eq!(scores(Some(stacking.clone()), ["sales", "ops"]), [6.0, -2.5]);
+    // An unseen option keeps its zero-shot lead of 2, less the handicap.
     assert_eq!(
-        scores(Some(Leaning { unseen: vec![1], ..leaning }), ["sales", "ops"]),
+        scores(Some(Stacking { unseen: vec![1], ..stacking }), ["sales", "ops"]),
         [-1.0, -2.5]
     );
 }
@@ -139,7 +139,7 @@ fn damaged_heads_are_refused_with_the_cause() {
         (|p| p["hidden_templates"] = Value::Null, "no hidden_templates"),
     ];
     let sound =
-        with_head(Some(Leaning { lean: 1.0, unseen: vec![], sharpness: 1.0, handicap: 0.0 }));
+        with_head(Some(Stacking { weight: 1.0, unseen: vec![], sharpness: 1.0, handicap: 0.0 }));
     for (damage, cause) in cases {
         let mut profile = sound.clone();
         damage(&mut profile);

@@ -23,7 +23,7 @@ pub trait FeatureStore {
 
     /// The scores of the question as it is ordinarily asked, before any profile.
     fn zero_shot_scores(&self, key: &Key) -> Option<&[f64]> {
-        Some(&self.get(key)?.direct.as_ref()?.scores)
+        Some(&self.get(key)?.zero_shot.as_ref()?.scores)
     }
 }
 
@@ -53,14 +53,14 @@ impl FeatureRequest {
         let is_enough = |held: &Observation| {
             let wanted =
                 self.features.clone().unwrap_or_else(|| Feature::candidates(held.layers).into());
-            (held.direct.is_some() || !zero_shot)
+            (held.zero_shot.is_some() || !zero_shot)
                 && wanted.iter().all(|it| held.features.contains(it))
         };
         let mut cases = if zero_shot { &self.zero_shot } else { &self.cases }.clone();
         cases.retain(|case| !store.get(&case.key()).is_some_and(is_enough));
         cases.sort_by_key(|case| case.row.index);
         let rows = cases.chunk_by(|a, b| a.row.index == b.row.index);
-        let observing = Observing { asks_directly: zero_shot, features: self.features.clone() };
+        let observing = Observing { needs_zero_shot: zero_shot, features: self.features.clone() };
         (observing, rows.map(|cases| PendingRow(cases.to_vec())).collect())
     }
 }

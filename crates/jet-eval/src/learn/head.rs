@@ -108,7 +108,7 @@ impl ChosenHead {
             name: rows.asked.id.clone(),
             pool: Scope::Pool.fingerprint(&rows.asked.question),
             features: self.hyperparameters.features.as_slice().into(),
-            leaning: stack.zero_shot,
+            stacking: stack.zero_shot,
             biases: rows.by_key(&biases),
             centres: regression.scalings.iter().flat_map(|it| it.centres.clone()).collect(),
             scales: regression.scalings.iter().flat_map(|it| it.scales.clone()).collect(),

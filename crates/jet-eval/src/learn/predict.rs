@@ -47,7 +47,7 @@ impl Dataset {
 }
 
 fn needs_zero_shot(case: &Case, profile: &Profile) -> bool {
-    profile.head(&case.asked.question).is_none_or(Head::asks_directly)
+    profile.head(&case.asked.question).is_none_or(Head::needs_zero_shot)
 }
 
 /// None if the store lacks the case. A head is stacked only where there is a zero-shot answer.

@@ -120,7 +120,7 @@ impl QuestionReport {
             layers: store.get(&fitted.held_out[0].0.key()).map_or(0, |it| it.layers),
             features: fitted.head.features.to_vec(),
             penalty: chosen.hyperparameters.penalty,
-            needs_zero_shot: fitted.head.asks_directly(),
+            needs_zero_shot: fitted.head.needs_zero_shot(),
             unseen: fitted.unseen.iter().map(|&key| asked.keys[key].clone()).collect(),
         });
         // Rows that a fit has all but seen tell nothing of new ones.

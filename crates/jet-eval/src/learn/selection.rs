@@ -48,7 +48,7 @@ impl Selection {
         let TrainingPlan { tasks, options: LearnOptions { pool, corrected, .. } } = plan;
         let scored =
             tasks.iter().flat_map(|task| &task.cases[..task.zero_shot]).filter_map(|case| {
-                let answer = store.get(&case.key())?.direct.clone()?;
+                let answer = store.get(&case.key())?.zero_shot.clone()?;
                 let (scores, tokens_per_candidate) = (answer.scores, answer.tokens_per_candidate);
                 Some((case.clone(), RawScores { scores, tokens_per_candidate }))
             });

@@ -1,7 +1,7 @@
 //! A head's last step: a logistic regression that combines its scores with the zero-shot answer's.
 
 use itertools::Itertools;
-use jet_core::profile::Leaning;
+use jet_core::profile::Stacking;
 use jet_core::scoring::first_mode;
 use ndarray::{Array1, Array2, Axis};
 
@@ -23,7 +23,7 @@ const SKILL_BEYOND_A_GUESS: f64 = 0.1;
 pub(super) struct Stack {
     pub scale: f64,
     pub biases: Array1<f64>,
-    pub zero_shot: Option<Leaning>,
+    pub zero_shot: Option<Stacking>,
     /// For the rows that it was fitted on, by cross-validation.
     pub predictions: Vec<Prediction>,
 }
@@ -53,7 +53,7 @@ impl<'a> ZeroShot<'a> {
         let asked = labelled.with(task.labelled_zero_shot());
         let answer = |place: usize| {
             let observation = asked.store.get(&asked.cases[place].key())?;
-            Some((place, (observation.direct.as_ref()?, observation.layers)))
+            Some((place, (observation.zero_shot.as_ref()?, observation.layers)))
         };
         let (places, answers): (Vec<_>, Vec<_>) = (0..asked.len()).filter_map(answer).unzip();
         let shape = (places.len(), asked.asked.keys.len());
@@ -99,7 +99,7 @@ impl<'a> ZeroShot<'a> {
         let (weights, held_out) = (rows.fit(&terms), rows.cross_val_scores(&terms));
         let sharpness = rows.fit(&terms[2..])[0] / plain_spread;
 
-        let mut part = Leaning { lean: 0.0, unseen: rows.unseen(), sharpness, handicap: 0.0 };
+        let mut part = Stacking { weight: 0.0, unseen: rows.unseen(), sharpness, handicap: 0.0 };
         let lead_of_unseen = |scores: Vec<f64>| {
             let seen = rows.classes.iter().map(|&key| scores[key]).fold(f64::MIN, f64::max);
             scores[first_mode(&scores)] - seen
@@ -109,7 +109,7 @@ impl<'a> ZeroShot<'a> {
         // A hair more, so that the row which sets the line is not left in a tie.
         part.handicap = leads[(rows.len() as f64 * SHARE_FOR_THE_UNSEEN).round() as usize] * 1.001;
         let predictions = rows.predictions(self.with_unseen(&held_out, &part));
-        part.lean = weights[1] / spread + weights[2] / plain_spread;
+        part.weight = weights[1] / spread + weights[2] / plain_spread;
         let biases = -weights[1] / spread * centres;
         Stack { scale: weights[0], biases, zero_shot: Some(part), predictions }
     }
@@ -129,10 +129,10 @@ impl<'a> ZeroShot<'a> {
         let highest =
             self.by_key.select(Axis(1), &unseen).fold(f64::MIN, |top, it| top.max(sharpness * it));
         let handicap = (-alone[1]).max(highest + MARGIN_FOR_THE_UNSEEN);
-        let mut part = Leaning { lean: 0.0, unseen, sharpness, handicap };
+        let mut part = Stacking { weight: 0.0, unseen, sharpness, handicap };
         let predictions = rows.predictions(self.with_unseen(&rows.cross_val_scores(terms), &part));
-        part.lean = weights[1] / spread;
-        let biases = weights[2] - part.lean * centres;
+        part.weight = weights[1] / spread;
+        let biases = weights[2] - part.weight * centres;
         Stack { scale: weights[0], biases, zero_shot: Some(part), predictions }
     }
 
@@ -143,7 +143,7 @@ impl<'a> ZeroShot<'a> {
     }
 
     /// Fills in the scores of the keys with no example.
-    fn with_unseen(&self, scores: &[Vec<f64>], part: &Leaning) -> Vec<Vec<f64>> {
+    fn with_unseen(&self, scores: &[Vec<f64>], part: &Stacking) -> Vec<Vec<f64>> {
         let mut all = scores.to_vec();
         for (scores, zero_shot) in all.iter_mut().zip(self.by_key.outer_iter()) {
             self.rows.asked.target.stack(part, scores, &zero_shot.to_vec());

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io;
 
-use jet_core::hidden::{DirectAnswer, Feature, Observation, Observing, Pooling};
+use jet_core::hidden::{Feature, Observation, Observing, Pooling, ZeroShotAnswer};
 use jet_core::profile::Profile;
 use jet_core::{Provenance, Question, Request, Scoring, Templates};
 use jet_eval::{Dataset, FeatureRequest, FeatureStore, Key, LearnOptions, Selection, TrainingPlan};
@@ -23,8 +23,8 @@ struct World {
     question: Question,
     /// How far apart the answers lie in a feature, in deviations of its noise.
     signal: fn(Feature) -> f32,
-    /// The same in the direct scores.
-    direct: f64,
+    /// The same in the zero-shot scores.
+    zero_shot: f64,
     seed: u64,
     /// Whether each row asks a yes-or-no question of its own.
     rewords: bool,
@@ -54,11 +54,11 @@ fn bell(rng: &mut ChaCha8Rng) -> f64 {
 }
 
 impl World {
-    fn new(kind: &str, candidates: usize, signal: fn(Feature) -> f32, direct: f64) -> Self {
+    fn new(kind: &str, candidates: usize, signal: fn(Feature) -> f32, zero_shot: f64) -> Self {
         Self {
             question: question(kind, candidates),
             signal,
-            direct,
+            zero_shot,
             seed: 0,
             rewords: false,
             copies: 1,
@@ -121,16 +121,16 @@ impl World {
         };
         let features = observing.features.as_deref().map_or(Feature::candidates(LAYERS), Vec::from);
         let mut rng = rng(0);
-        let score = |key| bell(&mut rng) + if Some(key) == truth { self.direct } else { 0.0 };
+        let score = |key| bell(&mut rng) + if Some(key) == truth { self.zero_shot } else { 0.0 };
         let scores = (0..self.question.keys().len()).map(score).collect();
-        let direct = DirectAnswer { scores, tokens_per_candidate: 1.0, tokens: 40 };
+        let zero_shot = ZeroShotAnswer { scores, tokens_per_candidate: 1.0, tokens: 40 };
         Observation {
             vectors: features.iter().map(vector).collect(),
             features,
             layers: LAYERS,
             state_tokens: 10,
             prompt_tokens: 20,
-            direct: observing.asks_directly.then_some(direct),
+            zero_shot: observing.needs_zero_shot.then_some(zero_shot),
         }
     }
 

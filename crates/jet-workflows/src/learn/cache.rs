@@ -10,7 +10,7 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 
 use half::f16;
 use jet_core::hash::{sha256, sha256_hex};
-use jet_core::hidden::{DirectAnswer, Feature, Observation, Pooling};
+use jet_core::hidden::{Feature, Observation, Pooling, ZeroShotAnswer};
 use jet_core::{Fingerprint, Scoring, Templates};
 use jet_eval::{Dataset, FeatureStore, Key};
 use serde::{Deserialize, Serialize};
@@ -177,7 +177,7 @@ fn is_possible(observation: &Observation, vectors: &[u8]) -> bool {
     const LARGEST_SCORE: f64 = 1e5;
     /// No real state has so many zeros in a row, but a block that a disk has lost does.
     const LOST_BLOCK: [u8; 32] = [0; 32];
-    let Observation { features, layers, direct, state_tokens, prompt_tokens, .. } = observation;
+    let Observation { features, layers, zero_shot, state_tokens, prompt_tokens, .. } = observation;
     let width = vectors.len() / 2 / features.len().max(1);
     let is_pooled = |(feature, vector): (&Feature, &[u8])| {
         let mean_square = floats(vector).map(|it| it * it).sum::<f32>() / width as f32;
@@ -191,13 +191,13 @@ fn is_possible(observation: &Observation, vectors: &[u8]) -> bool {
                 Pooling::StateMax | Pooling::StateMin => true,
             }
     };
-    let is_answer = |it: &DirectAnswer| {
+    let is_answer = |it: &ZeroShotAnswer| {
         it.tokens_per_candidate >= 1.0 && it.scores.iter().all(|it| it.abs() < LARGEST_SCORE)
     };
     *layers <= MOST_LAYERS
         && *features == Feature::candidates(*layers)
         && state_tokens <= prompt_tokens
-        && direct.iter().all(is_answer)
+        && zero_shot.iter().all(is_answer)
         && width > 0
         && vectors.len() == 2 * width * features.len()
         && features.iter().zip(vectors.chunks(2 * width)).all(is_pooled)
