@@ -44,15 +44,9 @@ impl Forecast {
             Some((said, at)) => now != said && elapsed >= at + INTERVAL.max(at / 10),
         };
         self.said = is_due.then_some((now, elapsed)).or(self.said);
-        let Standing { rows, share } = now;
-        is_due.then(|| match share.zip(left) {
-            Some((share, left)) => {
-                format!(
-                    "{rows} rows done ({:.0}%), about {} left",
-                    100.0 * share,
-                    HumanDuration(left.max(Duration::from_secs(1)))
-                )
-            }
+        let (rows, left) = (now.rows, left.map(|it| HumanDuration(it.max(Duration::from_secs(1)))));
+        is_due.then(|| match now.share.map(|share| 100.0 * share).zip(left) {
+            Some((percent, left)) => format!("{rows} rows done ({percent:.0}%), about {left} left"),
             None => format!("{rows} rows done in {}", HumanDuration(elapsed)),
         })
     }

@@ -1,9 +1,13 @@
 //! Ctrl-C, or a request to terminate: stop within a second, and between rows.
 
+#[cfg(not(unix))]
+use std::process::exit;
 use std::thread::sleep;
 use std::time::Duration;
 
 use jet_workflows::Monitor;
+#[cfg(unix)]
+use signal_hook::low_level::exit;
 
 use crate::outcome::Outcome;
 
@@ -16,23 +20,13 @@ pub fn watch(monitor: Monitor) {
             sleep(GRACE);
         }
         monitor.abandon();
-        exit_at_once(Outcome::Interrupted.status().into());
+        // An ordinary exit destroys llama.cpp's globals while the model is still in use, and Metal's
+        // abort if it is so much as loaded. Every row has been flushed.
+        exit(Outcome::Interrupted as i32);
     };
     if let Err(cause) = on_signal(stop) {
         tracing::warn!("Ctrl-C may leave half a line: {cause}");
     }
-}
-
-/// An ordinary exit destroys llama.cpp's globals while the model is still in use, and Metal's abort
-/// if it is so much as loaded. Every row has been flushed.
-#[cfg(unix)]
-fn exit_at_once(status: i32) -> ! {
-    signal_hook::low_level::exit(status)
-}
-
-#[cfg(not(unix))]
-fn exit_at_once(status: i32) -> ! {
-    std::process::exit(status)
 }
 
 /// A hang-up is left alone, so `nohup` works. `ctrlc` can take SIGTERM only together with it.

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use jet_core::{Error, Mention, Setting};
+use jet_core::{Error, ErrorCode, Mention, Setting};
 
 pub fn as_flag(Mention { setting, value }: &Mention) -> String {
     let flag = match setting {
@@ -13,12 +13,9 @@ pub fn as_flag(Mention { setting, value }: &Mention) -> String {
     value.iter().fold(flag, |flag, value| format!("{flag} {value}"))
 }
 
-/// What stopped a command, with its causes.
-pub fn describe(error: &anyhow::Error) -> String {
-    let describe_one = |cause: &(dyn std::error::Error + 'static)| {
-        let inside = cause.downcast_ref::<io::Error>().and_then(io::Error::get_ref);
-        let ours = cause.downcast_ref::<Error>().or_else(|| inside?.downcast_ref());
-        ours.map_or_else(|| cause.to_string(), |error| error.clone().spelled(as_flag).to_string())
-    };
-    error.chain().map(describe_one).collect::<Vec<_>>().join(": ")
+/// What stopped a command, with a code and in the command's words.
+pub fn describe(error: anyhow::Error) -> Error {
+    let ours = error.downcast().or_else(|other| other.downcast::<io::Error>().map(Error::from));
+    let with_causes = |other| Error::new(ErrorCode::InvalidConfig, format!("{other:#}"));
+    ours.unwrap_or_else(with_causes).spelled(as_flag)
 }

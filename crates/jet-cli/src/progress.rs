@@ -1,9 +1,9 @@
 //! Progress on standard error. Bars are drawn only on a terminal.
 
 use std::io::{self, IsTerminal};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{LazyLock, Mutex, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
@@ -29,43 +29,34 @@ pub fn sum_up_trial(Summary { time_for_rest, .. }: Summary, job: &Job) {
     }
 }
 
-/// Shows each pass of a workflow over its rows, until it is dropped: as a bar on a terminal, and
-/// otherwise as a line now and then.
-pub struct RowBar(Option<(Sender<()>, JoinHandle<()>)>);
-
-impl RowBar {
-    pub fn follow(monitor: &Monitor) -> io::Result<Self> {
-        let (monitor, (stop, stopped)) = (monitor.clone(), mpsc::channel());
-        let ticker = thread::Builder::new().name("progress".into()).spawn(move || {
-            let mut shown = None::<(Instant, _, _)>;
-            while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                let now = monitor.progress();
-                shown.take_if(|(pass, ..)| Some(*pass) != now.map(|it| it.started));
-                let Some(RowProgress { started, rows, share, at_start, .. }) = now else {
-                    continue;
-                };
-                let first = Standing { rows: at_start.0, share: at_start.1 };
-                let (_, bar, forecast) =
-                    shown.get_or_insert_with(|| (started, rows_bar(first), Forecast::new(first)));
-                bar.set_position((share.unwrap_or(0.0) * BAR_STEPS) as u64);
-                bar.set_prefix(format!("{rows} rows"));
-                if share > first.share {
-                    bar.set_message(format!(", {:#} left", HumanDuration(bar.eta())));
-                }
-                let line = forecast.line(Standing { rows, share }, started.elapsed());
-                line.filter(|_| !io::stderr().is_terminal()).inspect(|it| tracing::info!("{it}"));
-            }
-        })?;
-        Ok(Self(Some((stop, ticker))))
-    }
+/// Does the `work`, and meanwhile shows each pass over its rows, if `is_shown`: as a bar on a terminal,
+/// and otherwise as a line now and then.
+pub fn with_row_bar<T>(monitor: &Monitor, is_shown: bool, work: impl FnOnce() -> T) -> T {
+    thread::scope(|scope| {
+        let (_working, ended) = mpsc::channel();
+        if is_shown {
+            scope.spawn(move || show_rows(monitor, &ended));
+        }
+        work()
+    })
 }
 
-impl Drop for RowBar {
-    fn drop(&mut self) {
-        if let Some((stop, ticker)) = self.0.take() {
-            drop(stop);
-            let _ = ticker.join();
+fn show_rows(monitor: &Monitor, ended: &Receiver<()>) {
+    let mut shown = None::<(Instant, _, _)>;
+    while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+        let now = monitor.progress();
+        shown.take_if(|(pass, ..)| Some(*pass) != now.map(|it| it.started));
+        let Some(RowProgress { started, rows, share, at_start, .. }) = now else { continue };
+        let first = Standing { rows: at_start.0, share: at_start.1 };
+        let (_, bar, forecast) =
+            shown.get_or_insert_with(|| (started, rows_bar(first), Forecast::new(first)));
+        bar.set_position((share.unwrap_or(0.0) * BAR_STEPS) as u64);
+        bar.set_prefix(format!("{rows} rows"));
+        if share > first.share {
+            bar.set_message(format!(", {:#} left", HumanDuration(bar.eta())));
         }
+        let line = forecast.line(Standing { rows, share }, started.elapsed());
+        line.filter(|_| !io::stderr().is_terminal()).inspect(|it| tracing::info!("{it}"));
     }
 }
 
@@ -77,15 +68,11 @@ fn rows_bar(Standing { share, .. }: Standing) -> ProgressBar {
     bar
 }
 
-/// Shows the fetching and converting of a model, one task after another.
-#[derive(Default)]
-pub struct Downloads {
-    current: Mutex<Option<(String, ProgressBar)>>,
-}
-
-impl Downloads {
-    pub fn update(&self, Progress { task, done, total, .. }: Progress) {
-        let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+/// A listener that shows the fetching and converting of a model, one task after another.
+pub fn download_bars() -> impl Fn(Progress) + Send + Sync {
+    let current = Mutex::new(None::<(String, ProgressBar)>);
+    move |Progress { task, done, total, .. }| {
+        let mut current = current.lock().unwrap_or_else(PoisonError::into_inner);
         current.take_if(|(shown, _)| *shown != task);
         let (_, bar) = current.get_or_insert_with(|| (task.clone(), task_bar(&task, done, total)));
         bar.set_position(done);

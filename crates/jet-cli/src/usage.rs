@@ -1,7 +1,6 @@
 //! Examples of each command's form, for its help and for when it is mistyped.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use crate::outcome::Outcome;
 
@@ -40,7 +39,7 @@ pub const LEARN: &str = r#"Examples:
   jet learn --input labelled.csv --questions questions.json --output profile.json"#;
 
 /// Prints clap's help or error, and after an error the examples of the command that was meant.
-pub fn report(error: &clap::Error, jet: &clap::Command) -> ExitCode {
+pub fn report(error: &clap::Error, jet: &clap::Command) -> Outcome {
     let _ = error.print();
     let name = std::env::args_os().skip(1).find(|word| !word.as_encoded_bytes().starts_with(b"-"));
     // A text that holds `-h` and has lost its quotes must not pass for a yes.
@@ -50,7 +49,5 @@ pub fn report(error: &clap::Error, jet: &clap::Command) -> ExitCode {
     if let Some(examples) = examples.filter(|_| error.use_stderr()) {
         let _ = writeln!(io::stderr(), "\n{examples}");
     }
-    let has_failed = error.use_stderr() || may_pass_for_an_answer;
-    let outcome = if has_failed { Outcome::Failure } else { Outcome::Success };
-    outcome.status().into()
+    if error.use_stderr() || may_pass_for_an_answer { Outcome::Failure } else { Outcome::Success }
 }

@@ -42,13 +42,8 @@ impl AnswerColumns {
             let confidences = || added_columns::with_ending(&names, id, CONFIDENCE);
             let confidence = confidences().find(|&it| it > answer).or(confidences().next());
             let confidence = confidence.ok_or_else(|| lacks(id, CONFIDENCE))?;
-            let column = AnswerColumn::at(&names, id, answer);
-            found.push(OfQuestion {
-                id: id.clone(),
-                question: question.clone(),
-                column,
-                confidence,
-            });
+            let (column, question) = (AnswerColumn::at(&names, id, answer), question.clone());
+            found.push(OfQuestion { id: id.clone(), question, column, confidence });
         }
         let last = found.iter().map(|it| it.column.answer).max();
         let error = last.and_then(|column| added_columns::error_after(&names, column));
@@ -90,15 +85,10 @@ impl OfQuestion {
                 ((1.0 - lead) / keys.len() as f64 + lead * f64::from(has_won)).min(1.0)
             }
         };
-        Some(match question {
-            Question::Noul { .. } => {
-                json!({"type": question.kind(), "noul": probability(&keys[0])})
-            }
-            _ => {
-                let probabilities: Map<_, _> =
-                    keys.iter().map(|it| (it.clone(), probability(it).into())).collect();
-                json!({"type": question.kind(), "probabilities": probabilities})
-            }
-        })
+        if let Question::Noul { .. } = question {
+            return Some(json!({"type": question.kind(), "noul": probability(&keys[0])}));
+        }
+        let all: Value = keys.iter().map(|key| (key, probability(key))).collect();
+        Some(json!({"type": question.kind(), "probabilities": all}))
     }
 }

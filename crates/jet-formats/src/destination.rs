@@ -1,30 +1,37 @@
 //! Where answers go: claiming the output before a model loads, and starting or continuing it after.
 
+use std::fs::{self, File};
 use std::io::{self, Seek};
 
 use jet_core::hash::sha256_hex_of_reader;
 use jet_core::wire::Rejected;
-use jet_core::{Error, Fingerprint, Response, Setting, phrase};
+use jet_core::{Fingerprint, Response, Setting, phrase};
 
-use crate::faults::{During, phrase_of, unusable};
+use crate::faults::{During, phrase_of, refuse};
 use crate::images::ImageLoader;
 use crate::input::Input;
 use crate::notices::Notice;
 use crate::output::{FileKind, OutputFile, Outputs, RowEncoder, WriteOptions, holds_something};
 use crate::resume::{
-    Completion, Earlier, FileSettings, Finished, OpenSidecar, Record, Sidecar, Subject,
+    Completion, FileSettings, Finished, Record, Sidecar, Subject, cannot_continue, match_finished,
+    refuse_differences,
 };
 
 /// An output with its sidecar.
 pub struct Destination {
+    /// The rows that an earlier run wrote, and this one skips.
+    pub earlier: Finished,
+    /// How many rows this run has written, and how many of those are failures.
+    pub rows: u64,
+    pub failed: u64,
     file: OutputFile,
     encoder: RowEncoder,
-    /// Present when the output is a regular file.
+    /// Present when the output is a regular file. It is the earlier run's if that is continued.
     sidecar: Option<Sidecar>,
-    records: Option<OpenSidecar>,
-    earlier: Option<Earlier>,
+    /// The sidecar's file, while it takes the rows' records.
+    records: Option<File>,
+    is_continued: bool,
     must_be_resumable: bool,
-    rows_written: u64,
     notify: fn(Notice),
 }
 
@@ -51,108 +58,96 @@ impl Destination {
         outputs: &mut Outputs,
     ) -> io::Result<Self> {
         let kind = if options.resume { FileKind::ResumedAnswers } else { FileKind::Answers };
-        let file = outputs.stream(Setting::Output, &options.path, kind)?;
+        let file = outputs.claim_stream(Setting::Output, &options.path, kind)?;
         let begun = options.begun();
         let settings = begun.iter().flatten().next().map(|sidecar| &sidecar.files);
         let encoder = choose_encoder(options, settings, input, &file)?;
         let mut sidecar = None;
         if file.regular_file().is_some() {
-            outputs.reserve(Sidecar::path(file.path()), FileKind::Sidecar)?;
+            outputs.reserve(Sidecar::path(&file.path), FileKind::Sidecar)?;
             let digest = input.digest().during(|| input.cannot_read())?;
             sidecar = Some(Sidecar::of_files(digest, &input.options, &encoder));
         }
-        let earlier = match &sidecar {
-            _ if !options.resume => file.refuse_emptying(input).map(|()| None)?,
-            Some(now) if now.files.input.is_some() => {
-                let check = |(rows, begun): (_, io::Result<_>)| {
-                    Earlier::check((rows, begun?), now, &encoder, input, loader)
-                };
-                let earlier = file.regular_file().zip(begun).map(check);
-                earlier.transpose().during(|| cannot_resume(&file))?
-            }
-            _ => {
-                let [input, output] = [Setting::Input, Setting::Output].map(|it| it.set_to("FILE"));
-                return Err(unusable(phrase!(
-                    Setting::Resume,
-                    " needs ",
-                    input,
-                    " and ",
-                    output,
-                    ", both regular files"
-                )));
-            }
-        };
-        let notify = input.options.notify;
-        earlier.iter().for_each(|it| announce(it.finished, notify));
-        let must_be_resumable = options.resume;
+        if !options.resume {
+            file.refuse_emptying(input)?;
+        } else if sidecar.as_ref().is_none_or(|it| it.files.input.is_none()) {
+            let [input, output] = [Setting::Input, Setting::Output].map(|it| it.set_to("FILE"));
+            refuse!(Setting::Resume, " needs ", input, " and ", output, ", both regular files");
+        }
+        let (mut earlier, is_continued) = (Finished::default(), begun.is_some());
+        if let (Some(begun), Some(now), Some(written)) = (begun, &mut sidecar, file.regular_file())
+        {
+            let continued = begun.and_then(|mut begun| {
+                refuse_differences(&begun.files, &now.files)?;
+                if !begun.had_projector() {
+                    input.leave_out_images();
+                }
+                let rows = std::iter::from_fn(|| input.read_row());
+                earlier = match_finished(written, &encoder, rows, loader, &mut begun.rows)
+                    .map_err(|cause| cannot_continue(phrase_of(cause)))?;
+                begun.finished = None;
+                Ok(begun)
+            });
+            *now = continued.during(|| cannot_resume(&file))?;
+        }
+        announce(earlier, input.options.notify);
         Ok(Self {
+            earlier,
+            rows: 0,
+            failed: 0,
             file,
             encoder,
             sidecar,
             records: None,
-            earlier,
-            must_be_resumable,
-            rows_written: 0,
-            notify,
+            is_continued,
+            must_be_resumable: options.resume,
+            notify: input.options.notify,
         })
     }
 
-    /// The rows that an earlier run wrote, and this one skips.
-    pub fn finished(&self) -> Finished {
-        self.earlier.as_ref().map(|earlier| earlier.finished).unwrap_or_default()
-    }
-
-    /// The fingerprint of the engine that began the output.
-    pub fn earlier_engine(&self) -> Option<Fingerprint> {
-        self.earlier.as_ref()?.sidecar.engine.clone()
+    /// The fingerprint of the engine that began the output, if one has.
+    pub fn engine(&self) -> Option<Fingerprint> {
+        self.sidecar.as_ref()?.engine.clone()
     }
 
     pub fn is_resumable(&self) -> bool {
         self.sidecar.as_ref().is_some_and(Sidecar::is_resumable)
     }
 
-    /// Whether [`write`](Self::write) has any use for a row's subject.
-    pub fn records_subjects(&self) -> bool {
+    /// An output with no sidecar has no use for the engine's fingerprint or a row's subject.
+    pub fn has_sidecar(&self) -> bool {
         self.sidecar.is_some()
     }
 
-    /// The last checks, and then the first change to the output. The engine's `fingerprint` is asked
-    /// for only if there is a sidecar to hold it.
-    pub fn start(
-        &mut self,
-        fingerprint: impl FnOnce() -> Result<Option<Fingerprint>, Error>,
-    ) -> io::Result<()> {
-        if let Some(sidecar) = &mut self.sidecar {
-            sidecar.engine = fingerprint().map_err(unusable)?;
-        }
-        if let (Some(earlier), Some(now)) = (&self.earlier, &self.sidecar) {
-            earlier.check_engine(now).during(|| cannot_resume(&self.file))?;
+    /// The last check, and then the first change to the output.
+    pub fn start(&mut self, engine: Option<Fingerprint>) -> io::Result<()> {
+        match &mut self.sidecar {
+            Some(begun) if self.is_continued => {
+                refuse_differences(&begun.engine, &engine).during(|| cannot_resume(&self.file))?;
+            }
+            Some(new) => new.engine = engine,
+            None => {}
         }
         // Old rows go before the sidecar changes, so that it never describes another run's rows.
-        let kept_bytes = self.finished().bytes;
-        self.file.keep(kept_bytes)?;
-        self.records = match &self.earlier {
-            Some(earlier) => Some(earlier.sidecar.write(self.file.path())?),
-            None => self.replace_sidecar()?,
-        };
-        if kept_bytes == 0 {
+        self.file.start_after(self.earlier.bytes)?;
+        if let Some(sidecar) = &self.sidecar {
+            if !self.is_continued {
+                // If the new one cannot be written, the old one must not vouch for the new rows.
+                let _ = fs::remove_file(Sidecar::path(&self.file.path));
+            }
+            match sidecar.write(&self.file.path) {
+                Err(cause) if !self.must_be_resumable => {
+                    let warning = phrase!("this run cannot be resumed: ", phrase_of(cause));
+                    (self.notify)(Notice::Warning(warning));
+                    self.sidecar = None;
+                }
+                written => self.records = Some(written?),
+            }
+        }
+        if self.earlier.bytes == 0 {
             self.file.append(&self.encoder.header())?;
         }
         Ok(())
-    }
-
-    fn replace_sidecar(&mut self) -> io::Result<Option<OpenSidecar>> {
-        let Some(sidecar) = &self.sidecar else { return Ok(None) };
-        Sidecar::remove(self.file.path());
-        match sidecar.write(self.file.path()) {
-            Err(cause) if !self.must_be_resumable => {
-                let warning = phrase!("this run cannot be resumed: ", phrase_of(cause));
-                (self.notify)(Notice::Warning(warning));
-                self.sidecar = None;
-                Ok(None)
-            }
-            written => written.map(Some),
-        }
     }
 
     pub fn write(
@@ -163,9 +158,11 @@ impl Destination {
     ) -> io::Result<()> {
         let row = self.encoder.row(cells, outcome);
         self.file.append(&row)?;
-        self.rows_written += 1;
+        self.rows += 1;
+        self.failed += u64::from(outcome.is_err());
         // The answers matter more, and rows past the last record can still be resumed.
-        self.records.take_if(|log| log.add(Record::new(&row, &self.encoder, subject)).is_err());
+        let record = || Record::new(&row, &self.encoder, subject);
+        self.records.take_if(|file| Sidecar::add_record(file, record()).is_err());
         Ok(())
     }
 
@@ -174,12 +171,12 @@ impl Destination {
         let (Some(_), Some(mut file)) = (self.records.take(), self.file.regular_file()) else {
             return;
         };
-        let (Finished { rows, edited, .. }, path) = (self.finished(), self.file.path());
+        let (Finished { rows, edited, .. }, path) = (self.earlier, &self.file.path);
         let mut note = || {
             file.rewind()?;
             let sha256 = (edited == 0).then(|| sha256_hex_of_reader(file)).transpose()?;
             let mut sidecar = Sidecar::read(path)?;
-            sidecar.finished = Some(Completion { rows: rows + self.rows_written, sha256 });
+            sidecar.finished = Some(Completion { rows: rows + self.rows, sha256 });
             sidecar.write(path)
         };
         if let Err(cause) = note() {
@@ -195,8 +192,7 @@ fn choose_encoder(
     input: &Input,
     file: &OutputFile,
 ) -> io::Result<RowEncoder> {
-    let format = options.choose_format(&input.options, begun.map(|it| it.output_format));
-    let format = format.map_err(unusable)?;
+    let format = options.choose_format(&input.options, begun.map(|it| it.output_format))?;
     let Some(questions) = &input.options.questions else { return Ok(RowEncoder::json_lines()) };
     let encoder = RowEncoder::new(format, &input.header(), questions, options.extra);
     // A table that came with a byte-order mark is going back to Excel, which needs it to read UTF-8.
@@ -222,5 +218,5 @@ fn announce(Finished { rows, unchecked, .. }: Finished, notify: fn(Notice)) {
 }
 
 fn cannot_resume(file: &OutputFile) -> String {
-    format!("cannot resume {}", file.path().display())
+    format!("cannot resume {}", file.path.display())
 }

@@ -27,6 +27,12 @@ pub(crate) fn unusable(why: impl Into<Phrase>) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, error)
 }
 
+/// Returns that error. The arguments are those of `phrase!`.
+macro_rules! refuse {
+    ($($part:tt)+) => { return Err($crate::faults::unusable(jet_core::phrase!($($part)+))) };
+}
+pub(crate) use refuse;
+
 /// The words of an `io::Error`, with any settings in them still data.
 pub(crate) fn phrase_of(cause: io::Error) -> Phrase {
     cause.downcast::<Error>().map_or_else(|other| other.to_string().into(), Phrase::from)

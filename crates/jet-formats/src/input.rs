@@ -62,7 +62,7 @@ impl Input {
         self.rows().map_or(vec!["request_id".into()], |rows| rows.header().to_vec())
     }
 
-    /// None but for a table that is read verbatim.
+    /// The header as it was written, if the input is a table that is read verbatim.
     pub fn heading(&self) -> Option<&Heading> {
         self.rows()?.heading()
     }
@@ -129,7 +129,7 @@ impl Input {
         self.file.as_ref().is_some_and(|own| same_file::is_same_file(own, path).unwrap_or(false))
     }
 
-    /// Those of a folder.
+    /// How many of a folder's files are in no subfolder that names an answer.
     pub fn unlabelled_files(&self) -> usize {
         self.files().map_or(0, Files::unlabelled)
     }
@@ -233,6 +233,10 @@ fn open_text(path: Option<&Path>, options: &mut ReadOptions) -> io::Result<(Sour
 }
 
 /// `-` stands for standard input or output.
+pub fn is_dash(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
 pub fn unless_dash(path: &Path) -> Option<&Path> {
-    (path != Path::new("-")).then_some(path)
+    (!is_dash(path)).then_some(path)
 }

@@ -42,7 +42,8 @@ mod whole;
 pub use destination::Destination;
 pub use folder::files_of;
 pub use images::ImageLoader;
-pub use input::{Input, has_files_as_rows, unless_dash};
+pub use input::{Input, has_files_as_rows, is_dash, unless_dash};
+pub use names::as_text;
 pub use notices::Notice;
 pub use notify::Notify;
 pub use options::{

@@ -19,6 +19,11 @@ pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
 }
 
+/// An id or a level as a table's cell has it: a string without its quotes, and anything else as JSON.
+pub fn as_text(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 /// Names for a message, which a wide table must not flood.
 pub fn list(names: &[&str]) -> String {
     const SHOWN: usize = 20;

@@ -49,12 +49,13 @@ impl Job {
     fn read_state(&self, path: &Path) -> Result<(Value, Vec<Image>)> {
         let (options, limits) = (self.unlabelled_options(path)?, self.engine.image_limits());
         if !self.describes_rows() {
-            return match unless_dash(path) {
-                Some(path) => (File::open(path).and_then(|it| read_whole(it, &options, limits)))
-                    .context(|| format!("cannot read {}", path.display())),
-                None => read_whole(io::stdin(), &options, limits)
-                    .context(|| "cannot read standard input"),
+            let (read, name) = match unless_dash(path) {
+                Some(path) => {
+                    (File::open(path).and_then(|it| read_whole(it, &options, limits)), path)
+                }
+                None => (read_whole(io::stdin(), &options, limits), Path::new("standard input")),
             };
+            return read.context(|| format!("cannot read {}", name.display()));
         }
         let mut input = Input::open(unless_dash(path), options)?;
         let name = input.name.clone();
@@ -87,10 +88,10 @@ impl Job {
         let _pass = self.monitor.begin_pass(end, Amount::default());
         let (mut submitter, mut responses) = engine.channel(Batching::eager());
         self.monitor.follow(responses.canceller());
-        submitter.submit_multimodal(
-            &Request::new(state).question(QUESTION_ID, question.clone()),
-            &images,
-        );
+        let request = Request::new(state).question(QUESTION_ID, question.clone());
+        submitter.submit_multimodal(&request, &images);
+        // A long document is not kept twice while it is judged.
+        drop(request);
         let response = responses.next().ok_or_else(|| failure!(Cancelled, "cancelled"))??;
 
         let chosen = response.answers[0].chosen(threshold.unwrap_or(YES));

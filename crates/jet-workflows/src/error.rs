@@ -1,10 +1,11 @@
-//! Shorthand for the errors that stop a workflow.
+//! Shorthand for the errors that stop a workflow. It is like `anyhow`'s, but settings stay data.
 
 use jet_core::{Error, Phrase};
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
-/// Returns an error unless the condition holds. The rest are the parts of a `phrase!`.
+/// Returns an error unless the condition holds. The rest are the parts of its message: a literal is a
+/// format string, and any other part is a text, a `Setting` or a `Phrase`.
 macro_rules! ensure {
     ($condition:expr, $($part:expr),+ $(,)?) => {
         if !$condition {

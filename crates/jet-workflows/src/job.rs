@@ -76,17 +76,18 @@ impl Job {
             || Columns { corrected: false, ..self.columns.clone() } != Columns::default()
     }
 
-    /// Guards the files of a run that reads these inputs and other files, besides the job's own.
+    /// Gives the means to claim outputs, none of which may be a file that is `read` or that the job names.
     #[doc(hidden)]
-    pub fn outputs<'a>(&self, read: impl IntoIterator<Item = &'a Path>) -> Outputs {
+    pub fn outputs_apart_from<'a>(&self, read: impl IntoIterator<Item = &'a Path>) -> Outputs {
         let EngineConfig { model, template, model_path, mmproj_path, calibration, .. } =
             &self.engine;
-        // Names that are no files do no harm here.
-        let names = template.iter().chain([model]).map(PathBuf::from);
+        // These may be paths. The default model's name never is, even if a folder is called so.
+        let model = Some(model).filter(|&name| *name != EngineConfig::auto().model);
+        let names = template.iter().chain(model).map(PathBuf::from);
         let paths = [model_path, mmproj_path, calibration, &self.questions_file];
         let paths = paths.into_iter().flatten().cloned().chain(names);
         let in_use = read.into_iter().flat_map(files_of).chain(paths).collect();
-        Outputs::new(in_use, Replacing { overwrite: self.overwrite, limit: self.limit })
+        Outputs { in_use, replacing: Replacing { overwrite: self.overwrite, limit: self.limit } }
     }
 
     /// The same job with its profile in memory. It refuses a profile that could answer no row.

@@ -33,18 +33,28 @@ pub(crate) struct LabelledRows {
     pub input: Input,
     pub loader: ImageLoader,
     /// How many text files and images it has, if it is a folder.
-    pub files: (usize, usize),
+    pub texts_and_images: (usize, usize),
     pub rows: Vec<Row>,
-    /// The usable rows, each with its place among all.
+    /// The usable rows with their labels checked, each with its index in `rows`.
     pub examples: Vec<(usize, Example)>,
     pub left_out: LeftOut,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Labels {
+    Read,
+    Ignored,
+}
+
 impl Job {
-    /// The model sees the columns that are `shown`, if they are given.
-    pub(crate) fn open_labelled(&self, path: &Path, shown: Option<StateColumns>) -> Result<Input> {
+    /// A test file takes the `columns` that the model saw of the training file.
+    pub(crate) fn open_labelled(
+        &self,
+        path: &Path,
+        columns: Option<StateColumns>,
+    ) -> Result<Input> {
         let input =
-            self.open(path, |it| it.profile_columns = it.profile_columns.take().or(shown))?;
+            self.open(path, |it| it.profile_columns = columns.or(it.profile_columns.take()))?;
         let name = &input.name;
         if input.has_unused_answers() && self.columns.labels.is_empty() {
             let hint = format!("To use the corrected answers in {name} as labels, add ");
@@ -57,7 +67,7 @@ impl Job {
         Ok(input)
     }
 
-    /// One that was fitted without some rows does not take the place of one that may have had them all.
+    /// If rows failed, an existing profile may be the better one. It is kept, and the new one goes beside it.
     pub(crate) fn write_profile(
         &self,
         profile: &Profile,
@@ -80,33 +90,31 @@ impl Job {
 }
 
 impl LabelledRows {
-    /// Without `reads_labels`, the examples have none.
-    pub fn read(job: &Job, mut input: Input, reads_labels: bool) -> Result<Self> {
-        let (files, loader) = (input.texts_and_images(), job.image_loader(&input));
+    pub fn read(job: &Job, mut input: Input, labels: Labels) -> Result<Self> {
+        let (texts_and_images, loader) = (input.texts_and_images(), job.image_loader(&input));
         let (rows, mut examples) = (input.read_labelled()?, Vec::new());
         let mut left_out = LeftOut { count: 0, monitor: job.monitor.clone() };
-        for (place, row) in rows.iter().enumerate() {
-            match example_of(row, reads_labels) {
-                Ok(example) => examples.push((place, example)),
+        for (index, row) in rows.iter().enumerate() {
+            match example_of(row, labels) {
+                Ok(example) => examples.push((index, example)),
                 Err(error) => left_out.add_row(error, row),
             }
         }
-        Ok(Self { input, loader, files, rows, examples, left_out })
+        Ok(Self { input, loader, texts_and_images, rows, examples, left_out })
     }
 
-    /// The start of the error for an input that has none.
+    /// The start of the error for an input that has no labels.
     pub fn lack_of_labels(&self) -> Phrase {
-        let remedy = match self.input.skipped_files() {
-            Some(_) => {
+        let is_folder = self.input.skipped_files().is_some();
+        let remedy = if is_folder {
+            phrase!(
                 "put its files in folders that are named after their answers, such as yes and no"
-                    .into()
-            }
-            None => phrase!(
-                "give each request `expected`, or name a table's labels with ",
-                Setting::LabelColumn
-            ),
+            )
+        } else {
+            let setting = Setting::LabelColumn;
+            phrase!("give each request `expected`, or name a table's labels with ", setting)
         };
-        phrase!(format!("{} has no usable labelled row; ", self.input.name), remedy)
+        phrase!(&*self.input.name, " has no usable labelled row; ", remedy)
     }
 
     /// Nothing can be fitted to a question whose labels are all the same.
@@ -123,14 +131,14 @@ impl LabelledRows {
 
     /// For each example, its answers in another run's file, which may have worded the questions
     /// otherwise. `accept` sees each, and may find that it does not fit.
-    pub fn other_run(
+    pub fn read_other_run(
         &mut self,
         path: &Path,
         mut accept: impl FnMut(&mut Example, &Answers) -> Result<()>,
     ) -> Result<Vec<Option<Answers>>> {
         let saved = self.saved(path, Wording::Any)?;
-        let answers = |(place, example): &mut (usize, Example)| {
-            let answered = saved.of_row(*place).filter(|(_, it)| it.get("error").is_none());
+        let answers = |(index, example): &mut (usize, Example)| {
+            let answered = saved.of_row(*index).filter(|(_, it)| it.get("error").is_none());
             let Some((number, response)) = answered else { return Ok(None) };
             let answers = Answers::from_json(&response);
             let accepted = answers.and_then(|it| accept(example, &it).map(|()| Some(it)));
@@ -144,9 +152,9 @@ pub(crate) fn misfit(answer: usize, Example { line, .. }: &Example) -> String {
     format!("answer {answer} does not fit line {line} of the input")
 }
 
-fn example_of(row: &Row, reads_labels: bool) -> Result<Example> {
+fn example_of(row: &Row, labels: Labels) -> Result<Example> {
     let envelope = row.content.as_ref().map_err(|rejected| rejected.error.clone())?;
-    let expected = envelope.expected.as_ref().filter(|_| reads_labels);
+    let expected = envelope.expected.as_ref().filter(|_| labels == Labels::Read);
     let example = Example::new(row.line, envelope.request.clone(), expected);
     let mut example = example.map_err(|error: Error| error.at(row.place()))?;
     (example.sheet_row, example.id) = (row.sheet_row, row.id.clone());

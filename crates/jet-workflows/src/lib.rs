@@ -16,6 +16,8 @@
 //! ```
 #![warn(missing_docs)]
 
+// `Job` and the steps that every workflow begins with are in `job`. Each workflow is an `impl Job` in
+// the module of its name, but `search` filters and ranks, and `measure` evaluates and calibrates.
 mod ask;
 mod error;
 mod job;

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use jet_core::{Reworded, Setting, failure, phrase};
-use jet_engine::Batching;
+use jet_engine::{Batching, Response};
 use jet_eval::{Answers, CalibrationOptions, Evaluation, Run};
 use jet_formats::{FileKind, Wording, leave_out_unseen_images};
 
 use crate::error::{Context, Result, ensure};
 use crate::job::Job;
-use crate::labelled::{Fitted, LabelledRows, misfit};
-use crate::rows::judge_in_memory;
+use crate::labelled::{Fitted, LabelledRows, Labels, misfit};
+use crate::rows::run_in_memory;
 
 /// What [`Job::evaluate`] measures and writes.
 #[derive(Clone, Debug, Default)]
@@ -51,31 +51,30 @@ impl Job {
         input: impl AsRef<Path>,
         options: &EvaluateOptions,
     ) -> Result<Evaluation> {
-        let (job, input) = (self.with_profile_read()?, input.as_ref());
+        let (mut job, input) = (self.with_profile_read()?, input.as_ref());
+        job.engine.explain = false;
         let EvaluateOptions { answers, against, output, report, .. } = options;
         let error_rate = options.error_rate.unwrap_or(jet_eval::ERROR_RATE);
         ensure!((0.0..1.0).contains(&error_rate), Setting::ErrorRate, " must be from 0 to below 1");
-        let mut outputs =
-            job.outputs([answers, against].into_iter().flatten().map(AsRef::as_ref).chain([input]));
-        let output = outputs.atomic(Setting::Output, output, FileKind::Figures)?;
-        let report = outputs.atomic(Setting::Report, report, FileKind::EvalReport)?;
+        let saved = [answers, against].into_iter().flatten().map(AsRef::as_ref);
+        let mut outputs = job.outputs_apart_from(saved.chain([input]));
+        let output = outputs.claim_atomic(Setting::Output, output, FileKind::Figures)?;
+        let report = outputs.claim_atomic(Setting::Report, report, FileKind::EvalReport)?;
 
-        let mut labelled = job.read_to_measure(input, answers.as_deref(), true)?;
+        let mut labelled = job.read_to_measure(input, answers.as_deref(), Labels::Read)?;
         labelled.examples.retain(|(_, example)| example.has_labels());
         ensure!(!labelled.examples.is_empty(), labelled.lack_of_labels());
         let baseline = against.as_ref().map(|path| {
             job.read_baseline(&mut labelled, path).context(|| Setting::Against.cannot_use(path))
         });
         let baseline = baseline.transpose()?.unwrap_or_default();
-        let run = job.answer(labelled, answers.as_deref(), &baseline, false)?;
+        let run = job.answer(labelled, answers.as_deref(), &baseline)?;
 
         let evaluation = Evaluation::new(&run, error_rate)?;
         // The page first: a reader of the figures may close its pipe.
         if let Some(mut report) = report {
-            let page = evaluation.to_html();
-            report.write(
-                &page.map_err(|it| failure!(InvalidConfig, "cannot lay out the report: {it}"))?,
-            )?;
+            let cannot = |cause| failure!(InvalidConfig, "cannot lay out the report: {cause}");
+            report.write(&evaluation.to_html().map_err(cannot)?)?;
         }
         if let Some(mut output) = output {
             let json = || format!("{}\n", serde_json::json!(evaluation));
@@ -86,12 +85,15 @@ impl Job {
 
     /// Fits a profile that corrects the model's probabilities.
     pub fn calibrate(&self, input: impl AsRef<Path>, options: &CalibrateOptions) -> Result<Fitted> {
-        let (job, input) = (self.with_profile_read()?, input.as_ref());
+        let (mut job, input) = (self.with_profile_read()?, input.as_ref());
+        // Fitting needs the raw scores, which come with explanations.
+        job.engine.explain = true;
         let &CalibrateOptions { ref answers, ref output, label_free, pool } = options;
-        let mut outputs = job.outputs(answers.as_deref().into_iter().chain([input]));
-        let output = outputs.atomic(Setting::Output, output, FileKind::Profile)?;
+        let mut outputs = job.outputs_apart_from(answers.as_deref().into_iter().chain([input]));
+        let output = outputs.claim_atomic(Setting::Output, output, FileKind::Profile)?;
 
-        let mut labelled = job.read_to_measure(input, answers.as_deref(), !label_free)?;
+        let labels = if label_free { Labels::Ignored } else { Labels::Read };
+        let mut labelled = job.read_to_measure(input, answers.as_deref(), labels)?;
         if label_free {
             ensure!(!labelled.examples.is_empty(), labelled.input.name, " has no usable row");
         } else {
@@ -105,7 +107,7 @@ impl Job {
             labelled.drop_labels_of_one_class()?;
         }
         let (rows, columns) = (labelled.rows.len() as u64, labelled.input.state_columns());
-        let run = job.answer(labelled, answers.as_deref(), &[], true)?;
+        let run = job.answer(labelled, answers.as_deref(), &[])?;
 
         let corrected = job.columns.corrected;
         let mut fitted =
@@ -113,10 +115,11 @@ impl Job {
         fitted.profile.set_rows(rows, columns);
         job.write_profile(&fitted.profile, output, run.failed)?;
         if let rare @ 1.. = fitted.could_pool {
-            let fact = format!(
-                "{rare} rows ask questions too rare for offsets, but share their criteria. "
+            let hint = phrase!(
+                "{rare} rows ask questions too rare for offsets, but share their criteria. ",
+                Setting::Pool,
+                " fits offsets for them together.\n"
             );
-            let hint = phrase!(fact, Setting::Pool, " fits offsets for them together.\n");
             fitted.summary += &hint.spelled(job.monitor.spelling);
         }
         let jet_eval::Calibration { profile, summary, warnings, .. } = fitted;
@@ -127,11 +130,11 @@ impl Job {
         &self,
         path: &Path,
         answers: Option<&Path>,
-        reads_labels: bool,
+        labels: Labels,
     ) -> Result<LabelledRows> {
         let mut input = self.open_labelled(path, None)?;
         answers.into_iter().for_each(|path| leave_out_unseen_images(path, &mut input));
-        LabelledRows::read(self, input, reads_labels)
+        LabelledRows::read(self, input, labels)
     }
 
     /// Refuses a file that does not fit, before the model's slow work.
@@ -140,8 +143,8 @@ impl Job {
         labelled: &mut LabelledRows,
         path: &Path,
     ) -> Result<Vec<Option<Answers>>> {
-        let baseline =
-            labelled.other_run(path, |example, it| Run::default().add_baseline(example, it))?;
+        let baseline = labelled
+            .read_other_run(path, |example, it| Run::default().add_baseline(example, it))?;
         let lacking = baseline.iter().filter(|answers| answers.is_none()).count();
         ensure!(lacking < baseline.len(), "it answers none of the labelled rows");
         if lacking > 0 {
@@ -160,34 +163,34 @@ impl Job {
         mut labelled: LabelledRows,
         saved: Option<&Path>,
         baseline: &[Option<Answers>],
-        needs_scores: bool,
     ) -> Result<Run> {
         let mut run = Run::default();
         let saved = saved.map(|path| {
             let saved = labelled.saved(path, Wording::Same);
             saved.map(|saved| (path, saved)).context(|| Setting::Answers.cannot_use(path))
         });
-        let LabelledRows { rows, examples, left_out, loader, files, .. } = &mut labelled;
+        let LabelledRows { rows, examples, left_out, loader, texts_and_images, .. } = &mut labelled;
         let mut add = |index: usize, answers: &Answers| {
             let (example, other) = (&examples[index].1, baseline.get(index));
             run.add(example, answers)?;
             other.into_iter().flatten().try_for_each(|other| run.add_baseline(example, other))
         };
         if let Some((path, saved)) = saved.transpose()? {
-            let add_saved = |(index, (place, example)): (usize, &(usize, jet_eval::Example))| {
+            let add_saved = |(index, (row, example)): (usize, &(usize, jet_eval::Example))| {
                 let line = example.line;
                 let lack = || failure!(InvalidConfig, "line {line} of the input: ", saved.lack());
-                let (number, response) = saved.of_row(*place).ok_or_else(lack)?;
-                match response["error"]["message"].as_str() {
-                    Some(message) => Ok(left_out.add_row(message, &rows[*place])),
-                    None => (Answers::from_json(&response).and_then(|it| add(index, &it)))
-                        .context(|| misfit(number, example)),
+                let (number, response) = saved.of_row(*row).ok_or_else(lack)?;
+                if let Some(message) = response["error"]["message"].as_str() {
+                    left_out.add_row(message, &rows[*row]);
+                    return Ok(());
                 }
+                let added = Answers::from_json(&response).and_then(|it| add(index, &it));
+                added.context(|| misfit(number, example))
             };
             let added = examples.iter().enumerate().try_for_each(add_saved);
             added.context(|| Setting::Answers.cannot_use(path))?;
             if let Some(profile) = &self.engine.profile {
-                let known = saved.engine().and_then(|engine| engine.provenance(profile));
+                let known = saved.engine.as_ref().and_then(|engine| engine.provenance(profile));
                 known.iter().for_each(|known| run.assume_provenance(known));
                 run.apply(profile).map_err(|error| self.engine.blame_profile(error))?;
                 let mut reworded = Reworded::default();
@@ -196,23 +199,19 @@ impl Job {
                 warnings.for_each(|warning| self.monitor.warn(warning));
             }
         } else {
-            let mut job = self.clone();
-            job.engine.explain = needs_scores;
-            let is_usable = |place: &usize| examples.binary_search_by_key(place, |it| it.0).is_ok();
-            let usable = rows.drain(..).enumerate().filter(|(place, _)| is_usable(place));
+            let is_usable = |row: &usize| examples.binary_search_by_key(row, |it| it.0).is_ok();
+            let usable = rows.drain(..).enumerate().filter(|(index, _)| is_usable(index));
             let usable: Vec<_> = usable.map(|(_, row)| row).collect();
             // As judging batches a file, so that the answers are the same.
-            let channel = job.load_engine(*files)?.channel(Batching::full());
-            judge_in_memory(
-                channel,
-                usable.into_iter(),
-                loader.clone(),
-                &self.monitor,
-                |index, it| match it {
-                    Ok(response) => add(index, &Answers::from(&response)),
-                    Err(error) => Ok(left_out.add(error)),
-                },
-            )?;
+            let channel = self.load_engine(*texts_and_images)?.channel(Batching::full());
+            let take = |index, response: Result<Response>| match response {
+                Ok(response) => add(index, &Answers::from(&response)),
+                Err(error) => {
+                    left_out.add(error);
+                    Ok(())
+                }
+            };
+            run_in_memory(channel, usable.into_iter(), loader, &self.monitor, take)?;
         }
         run.failed = labelled.left_out.finish();
         Ok(run)

@@ -73,7 +73,7 @@ struct State {
     on_abandon: Option<Arc<dyn Fn() + Send + Sync>>,
 }
 
-/// One pass over rows, which ends when this is dropped.
+/// One pass of rows through the model, which a progress bar shows. It ends when this is dropped.
 pub(crate) struct Pass(pub Monitor);
 
 impl Default for Monitor {
@@ -132,7 +132,7 @@ impl Monitor {
         self.notify.warn(warning.into());
     }
 
-    /// `done` is what an earlier run did.
+    /// `end` is all the work, as far as that is known, and `done` what an earlier run did of it.
     pub(crate) fn begin_pass(&self, end: Amount<Option<u64>>, done: Amount) -> Pass {
         let state = &mut *self.lock();
         (state.started, state.end, state.first, state.done) =

@@ -3,15 +3,16 @@
 
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
-use std::{io, panic};
+use std::{io, iter, panic};
 
 use jet_core::prompt::TOKENISING_STACK_BYTES;
-use jet_core::wire::{Envelope, Rejected};
-use jet_engine::{Batching, Error, Response, Responses, Submitter};
+use jet_core::wire::Rejected;
+use jet_engine::{Batching, Engine, Error, Response, Responses, Submitter};
 use jet_formats::{ImageLoader, Input, Row, Subject};
 use serde_json::Value;
 
 use crate::error::Result;
+use crate::job::Job;
 use crate::monitor::{Amount, Monitor};
 
 /// Text that only passes through still takes memory, so this much of it ends a batch.
@@ -25,7 +26,7 @@ pub struct JudgedRow<T = Response> {
     pub outcome: std::result::Result<T, Rejected>,
     /// The row as it was read: a table's cells, or else its text.
     pub cells: Vec<String>,
-    /// The default unless subjects were asked for.
+    /// Checksums of what the row asked, if they were wanted for an output's sidecar.
     pub(crate) subject: Subject,
 }
 
@@ -54,36 +55,39 @@ pub(crate) fn batching_for(input: &Input) -> Batching {
     if input.length().is_some() { Batching::full() } else { Batching::eager() }
 }
 
-/// Judges rows that have already been read, as one pass.
-pub(crate) fn judge_in_memory<T>(
+impl Job {
+    /// Judges an input as it is read. `with_subjects` is for an output that has a sidecar.
+    pub(crate) fn judge_input(
+        &self,
+        engine: &Engine,
+        batching: Batching,
+        mut input: Input,
+        with_subjects: bool,
+    ) -> Result<JudgedRows> {
+        let loader = self.image_loader(&input);
+        let rows =
+            iter::from_fn(move || Some(input.next()?.map(|row| (row, input.bytes_consumed()))));
+        JudgedRows::start(engine.channel(batching), rows, loader, with_subjects, &self.monitor)
+    }
+}
+
+/// Takes rows that have already been read through one of an engine's channels, as one pass. `take` gets
+/// each row's index with what the channel gives: a response, or hidden states.
+pub(crate) fn run_in_memory<T>(
     channel: (Submitter, Responses<T>),
     rows: impl ExactSizeIterator<Item = Row> + Send + 'static,
-    loader: ImageLoader,
+    loader: &ImageLoader,
     monitor: &Monitor,
     mut take: impl FnMut(usize, Result<T>) -> Result<()>,
 ) -> Result<()> {
     let end = Amount { bytes: None, rows: Some(rows.len() as u64) };
     let _pass = monitor.begin_pass(end, Amount::default());
-    JudgedRows::start(channel, rows.map(|row| Ok((row, 0))), loader, false, monitor)?
+    JudgedRows::start(channel, rows.map(|row| Ok((row, 0))), loader.clone(), false, monitor)?
         .enumerate()
         .try_for_each(|(index, row)| take(index, row?.outcome.map_err(|it| it.error)))
 }
 
 impl<T> JudgedRows<T> {
-    /// Judges an input as it is read.
-    pub fn of_input(
-        channel: (Submitter, Responses<T>),
-        mut input: Input,
-        loader: ImageLoader,
-        with_subjects: bool,
-        monitor: &Monitor,
-    ) -> Result<Self> {
-        let rows = std::iter::from_fn(move || {
-            Some(input.next()?.map(|row| (row, input.bytes_consumed())))
-        });
-        Self::start(channel, rows, loader, with_subjects, monitor)
-    }
-
     /// Each row comes with how far into the input it ends.
     fn start(
         (submitter, responses): (Submitter, Responses<T>),
@@ -108,19 +112,19 @@ impl<T> Iterator for JudgedRows<T> {
     fn next(&mut self) -> Option<Self::Item> {
         let Some(result) = self.responses.next() else {
             let reader = self.reader.take()?;
-            // A reader that died must not pass for the end of the input.
-            let join =
-                |()| Ok(reader.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?);
             // After a cancellation the reader may still be waiting for input.
-            return self.monitor.check_cancelled().and_then(join).err().map(Err);
+            if let Err(cancelled) = self.monitor.check_cancelled() {
+                return Some(Err(cancelled));
+            }
+            // A reader that died must not pass for the end of the input.
+            let read = reader.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
+            return read.err().map(|cause| Err(cause.into()));
         };
         let Origin { place, request_id, cells, subject, bytes_consumed } =
             self.origins.recv().ok()?;
         self.monitor.count_row(bytes_consumed);
-        let outcome = result.map_err(|error| Rejected {
-            request_id,
-            error: place.into_iter().fold(error, Error::at),
-        });
+        let placed = result.map_err(|error| place.into_iter().fold(error, Error::at));
+        let outcome = placed.map_err(|error| Rejected { request_id, error });
         Some(Ok(JudgedRow { outcome, cells, subject }))
     }
 }
@@ -139,22 +143,17 @@ fn submit_all(
         let Row { content, cells, .. } = row;
         carried_bytes += request_id.as_ref().and_then(Value::as_str).map_or(0, str::len);
         carried_bytes += cells.iter().map(String::len).sum::<usize>();
-        let mut subject = Subject::default();
-        let loaded = content.map_err(|rejected| rejected.error).and_then(
-            |Envelope { request, images, .. }| {
-                let images = loader.load(&images);
-                if with_subjects {
-                    subject = Subject::new(&request, images.as_deref().ok());
-                }
-                Ok((request, images?))
-            },
-        );
+        let loaded = content.map(|envelope| (envelope.request, loader.load(&envelope.images)));
+        let subject = match &loaded {
+            Ok((request, images)) if with_subjects => Subject::new(request, images.as_deref().ok()),
+            _ => Subject::default(),
+        };
         if origins.send(Origin { place, request_id, cells, subject, bytes_consumed }).is_err() {
             break;
         }
         match loaded {
-            Ok((request, images)) => submitter.submit_multimodal(&request, &images),
-            Err(error) => submitter.submit_error(error),
+            Ok((request, Ok(images))) => submitter.submit_multimodal(&request, &images),
+            Ok((_, Err(error))) | Err(Rejected { error, .. }) => submitter.submit_error(error),
         }
         if carried_bytes >= MOST_CARRIED_BYTES {
             carried_bytes = 0;

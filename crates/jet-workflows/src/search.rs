@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use jet_core::{Answer, Error, ErrorCode, Question, QuestionKind, Request, Setting, wire};
+use jet_core::wire::{self, Mode};
+use jet_core::{Answer, Error, ErrorCode, Question, QuestionKind, Request, Setting};
 use jet_engine::Engine;
 use jet_formats::{Heading, Input, InputFormat, ReadOptions, has_files_as_rows, unless_dash};
 
 use crate::error::{Result, ensure};
 use crate::job::Job;
 use crate::monitor::{Amount, Summary};
-use crate::rows::{JudgedRows, batching_for};
+use crate::rows::batching_for;
 use crate::target::Target;
 
 /// The id of a question that is asked alone.
@@ -40,6 +41,7 @@ pub struct RankOptions {
 /// What filtering and ranking give, in the order in which to print it.
 #[derive(Debug)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "nearly every value is a row")]
 pub enum Found {
     /// The header of the table rows that follow.
     Heading(Heading),
@@ -58,6 +60,7 @@ pub enum Found {
 }
 
 /// What happens as the inputs are judged.
+#[allow(clippy::large_enum_variant, reason = "nearly every value is a row")]
 enum Event {
     /// An input begins. A table has a heading.
     Input(Option<Heading>),
@@ -137,13 +140,16 @@ impl Job {
     pub(crate) fn asking(&self, question: &Question) -> Result<Self> {
         wire::validate(&Request::new("").question("question", question.clone()))?;
         let mut job = self.clone();
-        (job.questions, job.multimodal) = (None, job.multimodal || !job.columns.images.is_empty());
+        job.questions = None;
         job.question(QUESTION_ID, question.clone()).with_profile_read()
     }
 
-    /// For a question that is asked alone, no column holds labels unless the job says so.
+    /// For a question that is asked alone, no column holds labels unless the job says so, and to name a
+    /// column of images is to ask for them.
     pub(crate) fn unlabelled_options(&self, path: &Path) -> Result<ReadOptions> {
-        Ok(ReadOptions { infers_labels: false, ..self.read_options(path, InputFormat::Lines)? })
+        let options = self.read_options(path, InputFormat::Lines)?;
+        let mode = if self.columns.images.is_empty() { options.mode } else { Mode::Multimodal };
+        Ok(ReadOptions { mode, infers_labels: false, ..options })
     }
 
     fn search(
@@ -158,9 +164,10 @@ impl Job {
         };
         // Files of rows are opened in their turn, since there may be more than can be open at once.
         let (mut inputs, mut files) = (Vec::new(), (0, 0));
+        let has_images = self.multimodal || !self.columns.images.is_empty();
         for path in paths.iter().map(AsRef::as_ref) {
             let folder = has_files_as_rows(path).then(|| open(path)).transpose()?;
-            let of_rows = if self.multimodal { (0, 1) } else { (1, 0) };
+            let of_rows = if has_images { (0, 1) } else { (1, 0) };
             let (texts, images) = folder.as_ref().map_or(of_rows, Input::texts_and_images);
             files = (files.0 + texts, files.1 + images);
             inputs.push((path, folder));
@@ -209,9 +216,8 @@ impl Job {
         take(Event::Input(input.heading().cloned()))?;
         // A line's number alone would not tell where it is.
         let name = (is_one_of_many && input.skipped_files().is_none()).then(|| input.name.clone());
-        let (channel, loader) = (engine.channel(batching_for(&input)), self.image_loader(&input));
         let mut rows = 0;
-        for row in JudgedRows::of_input(channel, input, loader, false, &self.monitor)? {
+        for row in self.judge_input(engine, batching_for(&input), input, false)? {
             rows += u64::from(row.is_ok());
             take(match row.map(|row| (row.outcome, row.cells)) {
                 Ok((Ok(mut response), cells)) => {

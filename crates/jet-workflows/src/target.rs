@@ -1,7 +1,7 @@
 //! The answer that a user is after: how probable it is for a row, and whether that is enough.
 
 use jet_core::scoring::YES;
-use jet_core::{Answer, Question, QuestionKind, Setting, failure};
+use jet_core::{Answer, Question, QuestionKind, Setting};
 
 use crate::error::{Result, ensure};
 
@@ -15,10 +15,7 @@ pub(crate) struct Target {
 pub(crate) fn answer_names(question: &Question) -> Vec<String> {
     match question {
         Question::Noul { .. } => vec!["yes".into(), "no".into()],
-        Question::Score { levels, .. } => levels
-            .iter()
-            .map(|it| it.as_str().map_or_else(|| it.to_string(), str::to_owned))
-            .collect(),
+        Question::Score { levels, .. } => levels.iter().map(jet_formats::as_text).collect(),
         _ => question.keys(),
     }
 }
@@ -40,19 +37,15 @@ impl Target {
             let is_whole = names.contains(given);
             for key in given.split(|c| c == ',' && !is_whole).map(str::trim) {
                 let exact = names.iter().position(|name| name == key);
-                let position =
-                    exact.or_else(|| names.iter().position(|it| it.eq_ignore_ascii_case(key)));
-                positions.push(position.ok_or_else(|| {
-                    failure!(
-                        InvalidConfig,
-                        setting,
-                        " {key:?} is none of the answers, which are {all}"
-                    )
-                })?);
+                let loose = names.iter().position(|name| name.eq_ignore_ascii_case(key));
+                ensure!(
+                    loose.is_some(),
+                    setting,
+                    " {key:?} is none of the answers, which are {all}"
+                );
+                positions.extend(exact.or(loose));
             }
         }
-        positions.sort_unstable();
-        positions.dedup();
         Ok(Self { positions, threshold })
     }
 

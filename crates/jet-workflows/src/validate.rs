@@ -5,8 +5,8 @@ use std::path::Path;
 use jet_core::Setting;
 use jet_core::wire::{Envelope, Rejected};
 use jet_eval::Example;
-use jet_formats::{FileKind, ImageLoader, Row, RowEncoder};
-use serde_json::{Map, Value};
+use jet_formats::{FileKind, ImageLoader, Row};
+use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::job::Job;
@@ -28,12 +28,13 @@ impl Job {
         output: impl AsRef<Path>,
         options: &ValidateOptions,
     ) -> Result<Summary> {
-        let mut outputs = self.outputs([input.as_ref()]);
-        let mut input = self.open(input.as_ref(), |_| {})?;
+        let mut outputs = self.outputs_apart_from([input.as_ref()]);
+        let mut input = self.with_profile_read()?.open(input.as_ref(), |_| {})?;
         let (loader, mut summary) = (self.image_loader(&input), Summary::default());
-        let mut output = outputs.stream(Setting::Output, output.as_ref(), FileKind::Errors)?;
+        let mut output =
+            outputs.claim_stream(Setting::Output, output.as_ref(), FileKind::Errors)?;
         output.refuse_emptying(&mut input)?;
-        output.keep(0)?;
+        output.start_after(0)?;
         for row in &mut input {
             summary.rows += 1;
             match check(row?, &loader) {
@@ -42,7 +43,7 @@ impl Job {
                 Err(mut rejected) => {
                     rejected.error = rejected.error.spelled(self.monitor.spelling);
                     summary.failed += 1;
-                    output.append(&RowEncoder::json_lines().row(&[], &Err(rejected)))?;
+                    output.append(format!("{}\n", json!(rejected)).as_bytes())?;
                 }
             }
         }
@@ -57,20 +58,15 @@ fn check(row: Row, loader: &ImageLoader) -> std::result::Result<Envelope, Reject
     let envelope = row.content?;
     let check_labels = |labels| Example::new(row.line, envelope.request.clone(), Some(labels));
     let labels = envelope.expected.as_ref().map(check_labels).transpose();
-    match labels.and_then(|_| loader.load(&envelope.images)) {
-        Ok(_) => Ok(envelope),
-        Err(error) => {
-            Err(Rejected { request_id: envelope.request.request_id, error: error.at(place) })
-        }
+    if let Err(error) = labels.and_then(|_| loader.load(&envelope.images)) {
+        return Err(Rejected { request_id: envelope.request.request_id, error: error.at(place) });
     }
+    Ok(envelope)
 }
 
 fn show(Envelope { request, expected, .. }: Envelope) -> String {
-    let fields = [
-        ("request_id", request.request_id),
-        ("state", Some(request.state)),
-        ("expected", expected),
-    ];
-    let present = fields.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-    format!("{}\n", Value::Object(Map::from_iter(present)))
+    let values = [request.request_id, Some(request.state), expected];
+    let fields = ["request_id", "state", "expected"].into_iter().zip(values);
+    let present: Value = fields.filter_map(|(name, value)| Some((name, value?))).collect();
+    format!("{present}\n")
 }

@@ -4,12 +4,12 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
-use jet_formats::unless_dash;
+use jet_formats::is_dash;
 use jet_workflows::Verdict;
 
 use crate::flags::{EngineFlags, ImageFlags, QuestionFlags, ReadingFlags, probability};
 use crate::outcome::Outcome;
-use crate::progress::RowBar;
+use crate::progress::with_row_bar;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,14 +48,13 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let question = args.question.question("ask")?;
     let job = args.reading.job(args.images.apply(args.engine.config()));
-    let bar = RowBar::follow(&job.monitor)?;
     let Verdict { words, is_yes, response, .. } = if let Some(text) = &args.text {
         ensure!(
             !job.describes_rows(),
             "--text is the state as it stands; the flags for rows need a FILE"
         );
         ensure!(!text.trim().is_empty(), "--text is empty, so there is nothing to judge");
-        job.ask(&question, text, args.threshold)?
+        with_row_bar(&job.monitor, true, || job.ask(&question, text, args.threshold))?
     } else {
         let path = args.file.or(args.input).unwrap_or("-".into());
         let (asked, name) = (&args.question.text, path.display());
@@ -63,28 +62,23 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
             !path.is_dir(),
             "{name} is a folder; to ask about each file: jet filter {asked:?} {name}"
         );
-        args.question.check_exists(
-            &path,
-            "ask",
-            "; to judge a text itself, put --text before it",
-        )?;
-        if unless_dash(&path).is_none() && io::stdin().is_terminal() {
+        let remedy = "; to judge a text itself, put --text before it";
+        args.question.check_exists(&path, "ask", remedy)?;
+        if is_dash(&path) && io::stdin().is_terminal() {
             tracing::info!("Reading from the terminal until Ctrl-D; --text TEXT gives the text");
         }
-        job.ask_about_file(&question, path, args.threshold)?
+        with_row_bar(&job.monitor, true, || job.ask_about_file(&question, path, args.threshold))?
     };
-    drop(bar);
 
     let lines = if args.json { vec![serde_json::to_string(&response)?] } else { words };
     let text: String = lines.iter().flat_map(|line| [line, "\n"]).collect();
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-            bail!("cannot write to standard output: {cause}")
-        }
-        _ => {}
+    // A closed pipe must not change the status, which is the answer.
+    let failure = io::stdout().write_all(text.as_bytes()).err();
+    if let Some(cause) = failure.filter(|it| it.kind() != ErrorKind::BrokenPipe) {
+        bail!("cannot write to standard output: {cause}");
     }
     if let Some([start, end]) = response.answers[0].span().filter(|_| is_yes && !args.json) {
         tracing::info!("Decided by characters {start} to {end}");
     }
-    Ok(Outcome::from_yes(is_yes))
+    Ok(Outcome::success_if(is_yes))
 }

@@ -42,7 +42,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     (options.output, options.json, options.report) = (Some(args.output), args.json, args.report);
     options.error_rate = Some(args.error_rate);
     let evaluation = args.labelled.run(|job, input| job.evaluate(input, &options))?;
-    Ok(Outcome::from_failures(evaluation.failed as u64))
+    Ok(Outcome::success_if(evaluation.failed == 0))
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

@@ -1,11 +1,11 @@
 //! `jet filter`.
 
 use anyhow::ensure;
-use jet_workflows::{FilterOptions, Found, Summary};
+use jet_workflows::{FilterOptions, Summary};
 
 use crate::flags::probability;
 use crate::outcome::Outcome;
-use crate::search::{Search, SearchFlags};
+use crate::search::{Printing, SearchFlags};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,25 +31,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let Search { job, question, paths, mut printer } =
-        args.search.prepare("filter", !args.count)?;
+    let question = args.search.question.question("filter")?;
     let mut options = FilterOptions::default();
     (options.keep, options.threshold, options.invert) = (args.keep, args.threshold, args.invert);
-    let summary = job.filter(&question, &paths, &options, |found| {
-        if args.count && !matches!(found, Found::Failure(_)) {
-            Ok(())
-        } else {
-            printer.print(found)
-        }
-    })?;
-    printer.finish(summary, &job);
-    let Summary { rows, failed, unread_files, .. } = summary;
-    if args.count {
-        printer.write(&format!("{rows}\n"))?;
-    }
+    let printing = if args.count { Printing::Count } else { Printing::AsJudged };
+    let Summary { rows, failed, unread_files, .. } =
+        args.search.run("filter", printing, |job, paths, print| {
+            job.filter(&question, paths, &options, print)
+        })?;
     ensure!(
         rows > 0 || unread_files == 0,
         "no row is kept, but {unread_files} of the files could not be judged, so there may be a match"
     );
-    Ok(if failed > 0 { Outcome::Failure } else { Outcome::from_yes(rows > 0) })
+    Ok(if failed > 0 { Outcome::Failure } else { Outcome::success_if(rows > 0) })
 }

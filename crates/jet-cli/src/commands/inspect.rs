@@ -26,12 +26,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let config = args.engine.config();
-    let model = match args.name {
-        Some(name) => Some(inspect_without_download(config.model(name))?),
-        None if args.engine.names_model() => Some(inspect_without_download(config)?),
-        None => None,
-    };
+    let has_model = args.name.is_some() || args.engine.names_model();
+    let config = args.name.into_iter().fold(args.engine.config(), EngineConfig::model);
+    let model = has_model.then(|| inspect_without_download(config)).transpose()?;
     let report = json!({"model": model, "machine": describe_machine()?});
     let mut stdout = io::stdout().lock();
     if args.json {

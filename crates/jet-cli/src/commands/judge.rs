@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use clap::builder::RangedU64ValueParser;
-use jet_formats::unless_dash;
+use jet_formats::is_dash;
 use jet_workflows::{Batching, JudgeOptions, OutputFormat, Review};
 
 use crate::flags::{
@@ -12,7 +12,7 @@ use crate::flags::{
 };
 use crate::interrupt;
 use crate::outcome::Outcome;
-use crate::progress::{self, RowBar};
+use crate::progress;
 
 #[derive(clap::Args)]
 #[group(id = "judging")]
@@ -102,12 +102,12 @@ pub fn run(args: Args, images: Option<ImageFlags>) -> anyhow::Result<Outcome> {
     options.no_preparation_pipeline = no_preparation_pipeline;
 
     // Answers that scroll past on the terminal, or an open prompt, must not be drawn over.
-    if unless_dash(&output.output).is_none() && io::stdout().is_terminal() {
+    if is_dash(&output.output) && io::stdout().is_terminal() {
         job.monitor.around_write = |write| progress::suspend(write);
     }
-    let _bar = (!input.is_typed()).then(|| RowBar::follow(&job.monitor)).transpose()?;
     interrupt::watch(job.monitor.clone());
-    let summary = job.judge(&input.input, &output.output, &options)?;
+    let judge = || job.judge(&input.path, &output.output, &options);
+    let summary = progress::with_row_bar(&job.monitor, !input.reads_terminal(), judge)?;
     progress::sum_up_trial(summary, &job);
-    Ok(Outcome::from_failures(summary.failed))
+    Ok(Outcome::success_if(summary.failed == 0))
 }

@@ -39,10 +39,11 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
 
-    /// Calibrating takes this, so people will try it.
+    // `jet calibrate` takes this flag, so people will try it here. It is only refused, with advice.
     #[arg(long, hide = true)]
     answers: Option<PathBuf>,
 
+    // --input, --questions and the flags of the model, from which the `Job` is made.
     #[command(flatten)]
     labelled: LabelledFlags,
 }
@@ -53,8 +54,12 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         "saved answers hold no hidden states; --teacher FILE takes them as the labels"
     );
     let mut options = LearnOptions::default();
-    (options.teacher, options.cache, options.test) = (args.teacher, args.cache, args.test);
-    (options.unlabelled, options.pool) = (args.unlabelled, args.pool);
-    (options.output, options.report) = (Some(args.output), args.report);
-    args.labelled.fit(|job, input| job.learn(input, &options))
+    options.teacher = args.teacher;
+    options.cache = args.cache;
+    options.unlabelled = args.unlabelled;
+    options.pool = args.pool;
+    options.test = args.test;
+    options.output = Some(args.output);
+    options.report = args.report;
+    args.labelled.run_and_summarise(|job, input| job.learn(input, &options))
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use jet_models::{DEFAULT_MODEL, ModelSpec, Store};
 
 use crate::outcome::Outcome;
-use crate::progress::Downloads;
+use crate::progress::download_bars;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,9 +21,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let spec = ModelSpec::parse(&args.model)?;
-    let bars = Downloads::default();
-    let show = |progress| bars.update(progress);
-    let files = Store::from_env()?.pull(&spec, !args.no_projector, &show)?;
+    let files = Store::from_env()?.pull(&spec, !args.no_projector, &download_bars())?;
     for path in std::iter::once(files.model).chain(files.projector) {
         writeln!(io::stdout(), "{}", path.display())?;
     }

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use jet_workflows::{QuestionKind, RankOptions};
 
 use crate::outcome::Outcome;
-use crate::search::{Search, SearchFlags};
+use crate::search::{Printing, SearchFlags};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,12 +26,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let Search { job, question, paths, mut printer } = args.search.prepare("rank", false)?;
+    let question = args.search.question.question("rank")?;
     let is_score = question.kind() == QuestionKind::Score && args.by.is_empty();
-    printer.value_column = args.show_weights.then_some(if is_score { "score" } else { "weight" });
+    let column = args.show_weights.then_some(if is_score { "score" } else { "weight" });
     let mut options = RankOptions::default();
     (options.by, options.top) = (args.by, args.top.map(usize::from));
-    let summary = job.rank(&question, &paths, &options, |found| printer.print(found))?;
-    printer.finish(summary, &job);
+    let summary = args.search.run("rank", Printing::AtEnd(column), |job, paths, print| {
+        job.rank(&question, paths, &options, print)
+    })?;
     Ok(if summary.failed > 0 { Outcome::Failure } else { Outcome::Success })
 }

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use std::num::NonZeroU16;
 
-use anyhow::Context;
+use anyhow::anyhow;
 use jet_server::{Access, Ending, Options};
 use jet_workflows::Engine;
 
@@ -57,8 +57,9 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let access = Access::new(args.host, key, args.allow_unauthenticated, args.allow_host)?;
     // Before the model, so that a taken port is not reported after a long download.
     let wanted = SocketAddr::new(args.host, args.port);
-    let listener = TcpListener::bind(wanted)
-        .with_context(|| format!("cannot listen on {wanted} (--host and --port choose another)"))?;
+    let listener = TcpListener::bind(wanted).map_err(|cause| {
+        anyhow!("cannot listen on {wanted} (--host and --port choose another): {cause}")
+    })?;
 
     let mut config = args.images.apply(args.engine.config());
     config.vision = cfg!(feature = "vision") && !args.no_projector;

@@ -36,10 +36,10 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
-    args.input.input = args.file.unwrap_or(args.input.input);
+    args.input.path = args.file.unwrap_or(args.input.path);
     let mut job = args.input.job(args.images.apply(EngineConfig::auto()))?;
     (job.multimodal, job.overwrite) = (args.multimodal, args.overwrite.overwrite);
     let mut options = ValidateOptions::default();
     options.show_rows = args.show_rows;
-    Ok(Outcome::from_failures(job.validate(&args.input.input, &args.output, &options)?.failed))
+    Ok(Outcome::success_if(job.validate(&args.input.path, &args.output, &options)?.failed == 0))
 }

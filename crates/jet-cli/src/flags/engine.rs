@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jet_workflows::{Backend, EngineConfig, Execution, KvCacheType, Scoring, Thinking};
 
 use super::one_of;
-use crate::progress::Downloads;
+use crate::progress::download_bars;
 
 /// The flags that saved answers cannot follow.
 pub const MODEL_RUN_FLAGS: [&str; 7] =
@@ -158,9 +158,8 @@ impl EngineFlags {
     /// The engine's settings, with a progress bar for any download.
     pub fn config(&self) -> EngineConfig {
         let Self { model, scoring, thinking, device, batching } = self;
-        let downloads = Downloads::default();
         let mut config = EngineConfig::auto()
-            .on_progress(move |report| downloads.update(report))
+            .on_progress(download_bars())
             .explain(scoring.explain)
             .debias(scoring.debias)
             .thinking_tokens(thinking.thinking_tokens)
@@ -181,6 +180,7 @@ impl EngineFlags {
         config.mmproj_path = model.mmproj_path.clone();
         config.scoring = scoring.scoring;
         config.template = scoring.template.clone();
+        // `calibration` is a profile's file, and `profile` one in memory.
         config.calibration = scoring.profile.clone();
         config.windows = scoring.windows;
         config.thinking_below = thinking.thinking_below;

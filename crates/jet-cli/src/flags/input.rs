@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use jet_formats::unless_dash;
+use jet_formats::is_dash;
 use jet_workflows::{EngineConfig, Job};
 
 use super::reading::ReadingFlags;
@@ -13,8 +13,8 @@ use super::reading::ReadingFlags;
 #[command(next_help_heading = "Input")]
 pub struct InputFlags {
     /// The file or folder to read, or - for standard input
-    #[arg(long, short, value_name = "FILE", default_value = "-")]
-    pub input: PathBuf,
+    #[arg(id = "input", long = "input", short = 'i', value_name = "FILE", default_value = "-")]
+    pub path: PathBuf,
 
     /// A JSON file of questions to ask about every row, which is then a state and not a request
     #[arg(long, value_name = "FILE")]
@@ -26,8 +26,8 @@ pub struct InputFlags {
 
 impl InputFlags {
     /// Whether a person is typing the rows.
-    pub fn is_typed(&self) -> bool {
-        unless_dash(&self.input).is_none() && io::stdin().is_terminal()
+    pub fn reads_terminal(&self) -> bool {
+        is_dash(&self.path) && io::stdin().is_terminal()
     }
 
     pub fn job(&self, engine: EngineConfig) -> anyhow::Result<Job> {
@@ -40,7 +40,7 @@ impl InputFlags {
             );
             job = job.read_questions(path)?;
         }
-        if self.is_typed() {
+        if self.reads_terminal() {
             tracing::info!("Reading from the terminal; --input FILE reads a file");
         }
         Ok(job)

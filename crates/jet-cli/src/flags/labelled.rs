@@ -10,7 +10,7 @@ use super::engine::{EngineFlags, MODEL_RUN_FLAGS};
 use super::images::ImageFlags;
 use super::input::InputFlags;
 use crate::outcome::Outcome;
-use crate::progress::RowBar;
+use crate::progress::with_row_bar;
 
 #[derive(clap::Args)]
 pub struct LabelledFlags {
@@ -50,21 +50,22 @@ impl LabelledFlags {
         &self,
         workflow: impl FnOnce(&Job, &Path) -> Result<T, Error>,
     ) -> anyhow::Result<T> {
-        let mut job = self.input.job(self.images.apply(self.engine.config()))?;
-        (job.columns.corrected, job.multimodal) = (self.corrected, self.multimodal);
+        let engine = self.images.apply(self.engine.config());
+        let mut job = self.input.job(engine)?;
+        job.columns.corrected = self.corrected;
+        job.multimodal = self.multimodal;
         job.overwrite = self.overwrite.overwrite;
-        let _bar = RowBar::follow(&job.monitor)?;
-        Ok(workflow(&job, &self.input.input)?)
+        Ok(with_row_bar(&job.monitor, true, || workflow(&job, &self.input.path))?)
     }
 
-    /// The same for one that fits a profile, whose summary it prints.
-    pub fn fit(
+    /// Runs a workflow that fits a profile, and prints its summary.
+    pub fn run_and_summarise(
         &self,
         workflow: impl FnOnce(&Job, &Path) -> Result<Fitted, Error>,
     ) -> anyhow::Result<Outcome> {
         let Fitted { summary, warnings, failed, .. } = self.run(workflow)?;
         write!(io::stderr(), "{summary}")?;
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        Ok(Outcome::from_failures(failed as u64))
+        Ok(Outcome::success_if(failed == 0))
     }
 }

@@ -1,4 +1,5 @@
-//! Flags that several commands share.
+//! Flags that several commands share. `engine` and `images` make an `EngineConfig`, and `reading` makes
+//! a `Job` of that. `input` adds --input and --questions, and `labelled` joins them all.
 
 mod engine;
 mod images;

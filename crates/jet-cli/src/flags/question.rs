@@ -102,9 +102,8 @@ fn described(
     let mut all: Vec<(String, Value)> = Vec::new();
     for (key, text) in keys.chain(pairs).map(|(key, text)| (key.trim(), text.trim())) {
         ensure!(!key.is_empty(), "{text:?} has no key; the form is KEY=TEXT");
-        if all.iter().any(|(earlier, _)| earlier == key) {
-            bail!("{key:?} is given twice; the form is {form}");
-        }
+        let is_new = all.iter().all(|(earlier, _)| earlier != key);
+        ensure!(is_new, "{key:?} is given twice; the form is {form}");
         all.push((key.to_owned(), Some(text).filter(|text| !text.is_empty()).into()));
     }
     ensure!(all.len() >= fewest, "give at least {fewest}, with commas between them: {form}");

@@ -63,9 +63,11 @@ impl ReadingFlags {
     /// A job that reads as these flags say, and logs in the command's words.
     pub fn job(&self, engine: EngineConfig) -> Job {
         let mut job = Job::new(engine);
-        (job.format, job.encoding, job.limit) =
-            (self.input_format, self.input_encoding, self.limit);
-        (job.delimiter, job.quotes) = (self.delimiter, self.quotes);
+        job.format = self.input_format;
+        job.encoding = self.input_encoding;
+        job.limit = self.limit;
+        job.delimiter = self.delimiter;
+        job.quotes = self.quotes;
         job.columns.state = self.state_columns.clone();
         job.columns.labels = self.label_column.clone();
         job.columns.id = self.id_column.clone();

@@ -19,8 +19,9 @@ const ONE_OBJECT: &str = "a request is one JSON object";
 type RequestFields = (Map<String, Value>, Option<String>);
 
 /// Why a line is not a valid request, with its id if that could be read.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
 pub struct Rejected {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub request_id: Option<Value>,
     pub error: Error,
 }

@@ -3,12 +3,10 @@
 use std::io;
 use std::path::PathBuf;
 
-use jet_core::phrase;
-
 use super::draft::{draft, replace};
 use super::file::OutputFile;
 use super::kind::{FileKind, Replacing, holds_something};
-use crate::faults::{During, phrase_of, unusable};
+use crate::faults::{During, phrase_of, refuse};
 
 /// Until it is written, nothing on disk has changed.
 pub struct AtomicFile {
@@ -25,9 +23,10 @@ impl AtomicFile {
         kind: FileKind,
         replacing: Replacing,
     ) -> io::Result<Self> {
-        let path = claimed.path().to_owned();
+        let path = claimed.path.clone();
         let stream = Some(claimed).filter(|file| file.regular_file().is_none());
         if stream.is_none() {
+            // A trial draft, so that a folder which takes none fails now and not after the work.
             draft(&path, ".", "", "").during(|| "cannot write in its folder")?;
         }
         Ok(Self { path, stream, kind, replacing })
@@ -46,7 +45,7 @@ impl AtomicFile {
         // A long run gives people time to put something else there.
         if let Err(cause) = self.replacing.check(&self.path, self.kind) {
             let saved = format!(". This run's is in {}", self.write_beside(text)?.display());
-            return Err(unusable(phrase!("cannot write to {name}: ", phrase_of(cause), saved)));
+            refuse!("cannot write to {name}: ", phrase_of(cause), saved);
         }
         replace(&self.path, text).map(drop).during(|| format!("cannot write to {name}"))
     }

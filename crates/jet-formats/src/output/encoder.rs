@@ -2,13 +2,11 @@
 
 use std::io::Read;
 
+use jet_core::Response;
 use jet_core::wire::Rejected;
-use jet_core::{Error, Response};
-use serde::Serialize;
 use serde_json::Value;
 
 use super::format::OutputFormat;
-use super::review::Review;
 use super::table::{self, ExtraColumns};
 use crate::answer_columns::AnswerColumns;
 use crate::decoding::UTF8_MARK;
@@ -17,20 +15,13 @@ use crate::options::Questions;
 
 /// Makes the bytes of whole rows, so that the caller can write each in one piece.
 pub struct RowEncoder {
-    format: OutputFormat,
+    pub(crate) format: OutputFormat,
     /// A table's names.
     columns: Vec<String>,
     /// Where a table's answers stand.
     answers: Option<AnswerColumns>,
-    extra: ExtraColumns,
-    has_mark: bool,
-}
-
-#[derive(Serialize)]
-struct Failure<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    request_id: Option<&'a Value>,
-    error: &'a Error,
+    pub(crate) extra: ExtraColumns,
+    pub(crate) has_mark: bool,
 }
 
 impl RowEncoder {
@@ -55,24 +46,8 @@ impl RowEncoder {
         Self { has_mark, ..self }
     }
 
-    pub(crate) fn format(&self) -> OutputFormat {
-        self.format
-    }
-
     pub(crate) fn is_table(&self) -> bool {
         self.format.delimiter().is_some()
-    }
-
-    pub(crate) fn has_mark(&self) -> bool {
-        self.has_mark
-    }
-
-    pub(crate) fn review(&self) -> Option<Review> {
-        self.extra.review
-    }
-
-    pub(crate) fn width(&self) -> usize {
-        self.columns.len()
     }
 
     /// What comes before the first row.
@@ -88,16 +63,14 @@ impl RowEncoder {
         let (row, delimiter) = (b"\n".chain(row), self.format.delimiter()?);
         let mut reader =
             csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).from_reader(row);
-        let cells = reader.records().next()?.ok().filter(|it| it.len() == self.width())?;
+        let cells = reader.records().next()?.ok().filter(|it| it.len() == self.columns.len())?;
         Some(cells.iter().map(|cell| guard::remove(cell).to_owned()).collect())
     }
 
     /// Whether it is a row of this table with something in place of an answer.
     pub(crate) fn is_answered(&self, row: &[u8]) -> bool {
-        self.answers
-            .as_ref()
-            .zip(self.cells_of(row))
-            .is_some_and(|(columns, cells)| columns.are_filled(&cells))
+        let cells = self.cells_of(row);
+        self.answers.as_ref().zip(cells).is_some_and(|(columns, cells)| columns.are_filled(&cells))
     }
 
     /// As much of its response as a written row holds.
@@ -110,14 +83,12 @@ impl RowEncoder {
 
     pub fn row(&self, cells: &[String], outcome: &Result<Response, Rejected>) -> Vec<u8> {
         if let Some(delimiter) = self.format.delimiter() {
-            return table::encode(&table::row(cells, outcome, self.extra, self.width()), delimiter);
+            return table::encode(
+                &table::row(cells, outcome, self.extra, self.columns.len()),
+                delimiter,
+            );
         }
-        let line = match outcome {
-            Ok(response) => serde_json::to_vec(response),
-            Err(Rejected { request_id, error }) => {
-                serde_json::to_vec(&Failure { request_id: request_id.as_ref(), error })
-            }
-        };
+        let line = outcome.as_ref().map_or_else(serde_json::to_vec, serde_json::to_vec);
         let mut line = line.expect("responses and errors are plain data with string keys");
         line.push(b'\n');
         line

@@ -1,20 +1,19 @@
 //! A file to write that stays as it was until the run has started.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, IsTerminal, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use jet_core::phrase;
 use same_file::Handle;
 
 use super::draft::resolved;
-use crate::faults::{During, unusable};
+use crate::faults::{During, refuse, unusable};
 use crate::input::{Input, unless_dash};
 
 /// Claimed before a model is loaded, so that a wrong path fails at once. If it is dropped before
-/// [`keep`](Self::keep), an existing file is untouched and a new one is removed.
+/// [`start_after`](Self::start_after), an existing file is untouched and a new one is removed.
 pub struct OutputFile {
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     /// `None` for standard output.
     file: Option<File>,
     is_regular: bool,
@@ -24,26 +23,17 @@ pub struct OutputFile {
 }
 
 impl OutputFile {
-    pub(super) fn standard_output() -> Self {
-        Self { path: "-".into(), file: None, is_regular: false, is_provisional: false, length: 0 }
-    }
-
-    /// A file that a standard stream writes to, and that is only added to.
-    pub(super) fn of_stream(path: &Path, file: File) -> Self {
-        let (path, file) = (path.into(), Some(file));
-        Self { path, file, is_regular: false, is_provisional: false, length: 0 }
+    /// A file that is only added to. With none, it is standard output.
+    pub(super) fn of_stream(path: &Path, file: Option<File>) -> Self {
+        Self { path: path.into(), file, is_regular: false, is_provisional: false, length: 0 }
     }
 
     pub(super) fn open(path: &Path) -> io::Result<Self> {
         let is_new = !path.exists();
         let is_regular = is_new || path.is_file();
-        let file = OpenOptions::new()
-            .read(is_regular)
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(path)?;
-        let mut output = Self::of_stream(path, file);
+        let file =
+            File::options().read(is_regular).write(true).create(true).truncate(false).open(path);
+        let mut output = Self::of_stream(path, Some(file?));
         output.is_regular = is_regular;
         output.lock()?;
         output.is_provisional = is_new;
@@ -52,20 +42,21 @@ impl OutputFile {
 
     /// A file system with no locks is no reason to refuse.
     fn lock(&self) -> io::Result<()> {
-        match self.regular_file().map(File::try_lock) {
-            Some(Err(TryLockError::WouldBlock)) => Err(unusable(
-                "another run is writing to it; wait for that one, or write to another file",
-            )),
-            _ => Ok(()),
+        if let Some(Err(TryLockError::WouldBlock)) = self.regular_file().map(File::try_lock) {
+            refuse!("another run is writing to it; wait for that one, or write to another file");
         }
+        Ok(())
     }
 
-    /// For reading it by its path, which a lock forbids on Windows.
-    pub(super) fn unlocked(&mut self, read: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    /// Runs a `check` that reads the file by its path, which a lock forbids on Windows.
+    pub(super) fn with_lock_released(
+        &self,
+        check: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<()> {
         if cfg!(windows) {
             self.regular_file().map(File::unlock);
         }
-        read().and(self.lock())
+        check().and(self.lock())
     }
 
     /// An empty input is more often a failed step of a pipeline than a wish to lose the output. On a
@@ -75,7 +66,7 @@ impl OutputFile {
             self.regular_file().is_some_and(|it| it.metadata().is_ok_and(|it| it.len() > 0));
         if holds_rows && input.is_empty()? {
             let (name, output) = (&input.name, self.path.display());
-            return Err(unusable(phrase!("{name} has no rows, so {output} is left as it is")));
+            refuse!("{name} has no rows, so {output} is left as it is");
         }
         Ok(())
     }
@@ -85,10 +76,6 @@ impl OutputFile {
         let is_file =
             || Handle::stdout().and_then(|it| it.as_file().metadata()).is_ok_and(|it| it.is_file());
         self.file.is_none() && !io::stdout().is_terminal() && !is_file()
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
     }
 
     /// The file, if it is one that can be read back.
@@ -102,8 +89,8 @@ impl OutputFile {
         self.file.take().ok_or_else(|| unusable("standard output is no file"))
     }
 
-    /// Starts the writing, after the first `length` bytes of what is there.
-    pub fn keep(&mut self, length: u64) -> io::Result<()> {
+    /// Starts the writing. All but the first `length` bytes of what is there are lost.
+    pub fn start_after(&mut self, length: u64) -> io::Result<()> {
         self.is_provisional = false;
         self.length = length;
         self.cut_to_length().during(|| self.cannot_write())
@@ -133,10 +120,8 @@ impl OutputFile {
     }
 
     fn cannot_write(&self) -> String {
-        match unless_dash(&self.path) {
-            Some(path) => format!("cannot write to {}", path.display()),
-            None => "cannot write to standard output".into(),
-        }
+        let path = unless_dash(&self.path).unwrap_or(Path::new("standard output"));
+        format!("cannot write to {}", path.display())
     }
 }
 

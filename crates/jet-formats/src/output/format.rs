@@ -1,12 +1,14 @@
 //! The format of an output, by what the user asks for or by the file's name.
 
+use std::io;
 use std::path::PathBuf;
 
-use jet_core::{Error, Phrase, Setting, phrase};
+use jet_core::{Error, Setting, phrase};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 use super::table::ExtraColumns;
+use crate::faults::refuse;
 use crate::names::extension;
 use crate::options::ReadOptions;
 
@@ -64,47 +66,37 @@ impl WriteOptions {
         &self,
         input: &ReadOptions,
         begun: Option<OutputFormat>,
-    ) -> Result<OutputFormat, Phrase> {
+    ) -> io::Result<OutputFormat> {
         let extension = extension(&self.path);
         let format = match (self.format.or(begun), extension.as_str()) {
             (Some(format), _) => format,
             (None, "csv") => OutputFormat::Csv,
             (None, "tsv") => OutputFormat::Tsv,
             (None, "") if self.extra.review.is_some() => OutputFormat::Csv,
-            (None, other) if NOT_WRITTEN.contains(&other) => {
-                return Err(phrase!(
-                    "Jet does not write .{other} files; a name that ends in .csv gives a table that \
-                     spreadsheets open, and ",
-                    Setting::OutputFormat,
-                    " chooses a format for any name"
-                ));
-            }
+            (None, other) if NOT_WRITTEN.contains(&other) => refuse!(
+                "Jet does not write .{other} files; a name that ends in .csv gives a table that \
+                 spreadsheets open, and ",
+                Setting::OutputFormat,
+                " chooses a format for any name"
+            ),
             _ => OutputFormat::Jsonl,
         };
-        match (format.delimiter(), self.obstacle_to_a_table(input)) {
-            (_, Some(obstacle)) if self.extra.review.is_some() => {
-                Err(phrase!(Setting::Review, " writes a table, which ", obstacle))
+        let obstacle = if input.questions.is_none() {
+            let flag = Setting::Questions.set_to("FILE");
+            Some(phrase!("needs the same questions for every row, from ", flag))
+        } else {
+            self.explains.then(|| phrase!("has no place for ", Setting::Explain))
+        };
+        let (name, is_review) = (format.to_string().to_uppercase(), self.extra.review.is_some());
+        let advise = |format| phrase!("; use ", Setting::OutputFormat.set_to(format));
+        match (format.delimiter(), obstacle) {
+            (_, Some(why)) if is_review => refuse!(Setting::Review, " writes a table, which ", why),
+            (Some(_), Some(why)) => refuse!("{name} output ", why, advise(OutputFormat::Jsonl)),
+            (None, _) if self.has_mark || is_review => {
+                let flag = if self.has_mark { Setting::OutputBom } else { Setting::Review };
+                refuse!(flag, " is for tables, and the output is jsonl", advise(OutputFormat::Csv))
             }
-            (Some(_), Some(obstacle)) => Err(phrase!(
-                format!("{} output ", format.to_string().to_uppercase()),
-                obstacle,
-                "; use ",
-                Setting::OutputFormat.set_to(OutputFormat::Jsonl),
-            )),
-            (None, _) if self.has_mark || self.extra.review.is_some() => Err(phrase!(
-                if self.has_mark { Setting::OutputBom } else { Setting::Review },
-                " is for tables, and the output is jsonl; use ",
-                Setting::OutputFormat.set_to(OutputFormat::Csv),
-            )),
             _ => Ok(format),
         }
-    }
-
-    fn obstacle_to_a_table(&self, input: &ReadOptions) -> Option<Phrase> {
-        if input.questions.is_none() {
-            let flag = Setting::Questions.set_to("FILE");
-            return Some(phrase!("needs the same questions for every row, from ", flag));
-        }
-        self.explains.then(|| phrase!("has no place for ", Setting::Explain))
     }
 }

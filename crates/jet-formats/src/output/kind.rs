@@ -8,25 +8,31 @@ use jet_core::hash::sha256_hex_of_reader;
 use jet_core::{Phrase, Setting, phrase};
 use serde_json::Value;
 
-use crate::faults::unusable;
+use crate::faults::refuse;
 use crate::resume::{Completion, Sidecar};
 
-/// What a run writes to a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a run writes to a file. It is displayed as what some other file is not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum FileKind {
     Answers,
     /// Answers that are added to those in the file. Resuming has checks of its own.
     ResumedAnswers,
+    #[strum(to_string = "Jet's record of a run")]
     Sidecar,
+    #[strum(to_string = "a profile")]
     Profile,
+    #[strum(to_string = "Jet's statistics")]
     Statistics,
-    /// What `jet eval` prints, as tables or as JSON.
+    #[strum(to_string = "the figures of `jet eval`")]
     Figures,
-    /// Its page.
+    #[strum(to_string = "a report of `jet eval`")]
     EvalReport,
+    #[strum(to_string = "a report of `jet learn`")]
     LearnReport,
+    #[strum(to_string = "a cache of `jet learn`")]
     LearnCache,
-    /// What `jet validate` prints. Rows that it shows look like anyone's, and so never count.
+    /// A file that also shows good rows could be anyone's data, so only error lines count.
+    #[strum(to_string = "the errors of `jet validate`")]
     Errors,
 }
 
@@ -49,14 +55,13 @@ impl Replacing {
             FileKind::Answers => self.objection_to_answers(path)?,
             _ if !kind.is_that_of(path)? => Some(phrase!("it exists, and is not {kind}")),
             // A profile of an earlier version does not tell its rows.
-            FileKind::Profile => self.shortfall(json(path)["rows"].as_u64().unwrap_or(u64::MAX)),
+            FileKind::Profile => {
+                self.objection_to_limit(json(path)["rows"].as_u64().unwrap_or(u64::MAX))
+            }
             _ => None,
         };
-        objection.map_or(Ok(()), |why| {
-            let remedy =
-                phrase!("; write to another file, or replace it with ", Setting::Overwrite);
-            Err(unusable(phrase!(why, remedy)))
-        })
+        let Some(why) = objection else { return Ok(()) };
+        refuse!(why, "; write to another file, or replace it with ", Setting::Overwrite)
     }
 
     fn objection_to_answers(self, path: &Path) -> io::Result<Option<Phrase>> {
@@ -76,10 +81,11 @@ impl Replacing {
         if sha256 != sha256_hex_of_reader(File::open(path)?)? {
             return Ok(Some("it has been changed since Jet wrote it".into()));
         }
-        Ok(self.shortfall(rows))
+        Ok(self.objection_to_limit(rows))
     }
 
-    fn shortfall(self, rows: u64) -> Option<Phrase> {
+    /// A trial on a few rows must not replace what came from more.
+    fn objection_to_limit(self, rows: u64) -> Option<Phrase> {
         let limit = self.limit.filter(|&limit| limit < rows)?;
         Some(phrase!("it comes from more rows than ", Setting::Limit.set_to(limit), " reads"))
     }
@@ -116,22 +122,6 @@ impl FileKind {
                     serde_json::from_str(&line.unwrap_or_default()).unwrap_or_default();
                 line["error"]["code"].is_string() && line["error"]["message"].is_string()
             }),
-        })
-    }
-}
-
-impl std::fmt::Display for FileKind {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(match self {
-            Self::Answers | Self::ResumedAnswers => "Jet's answers",
-            Self::Sidecar => "Jet's record of a run",
-            Self::Profile => "a profile",
-            Self::Statistics => "Jet's statistics",
-            Self::Figures => "the figures of `jet eval`",
-            Self::EvalReport => "a report of `jet eval`",
-            Self::LearnReport => "a report of `jet learn`",
-            Self::LearnCache => "a cache of `jet learn`",
-            Self::Errors => "the errors of `jet validate`",
         })
     }
 }

@@ -4,34 +4,31 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use jet_core::{Setting, phrase};
+use jet_core::Setting;
 use same_file::Handle;
 
 use super::atomic::AtomicFile;
 use super::draft::resolved;
 use super::file::OutputFile;
 use super::kind::{FileKind, Replacing};
-use crate::faults::{During, unusable};
-use crate::input::unless_dash;
+use crate::faults::{During, refuse, unusable};
+use crate::input::{is_dash, unless_dash};
 
 /// Cached models and requests' images are read under names that no setting shows.
 const READ_BY_JET: [(&[u8], &str); 3] =
     [(b"GGUF", "a model"), (b"\x89PNG", "an image"), (b"\xFF\xD8\xFF", "an image")];
 
-/// The files that one run reads and writes.
+/// Hands out the files that one run writes. A claim fails, with the reason, if its file may not be written.
 pub struct Outputs {
-    in_use: Vec<PathBuf>,
-    replacing: Replacing,
+    /// The files that the run reads, and those that it has claimed. A folder stands for its files, and
+    /// `-` for standard input.
+    pub in_use: Vec<PathBuf>,
+    pub replacing: Replacing,
 }
 
 impl Outputs {
-    /// Among the `files_read`, a folder stands for its files and `-` for standard input.
-    pub fn new(files_read: Vec<PathBuf>, replacing: Replacing) -> Self {
-        Self { in_use: files_read, replacing }
-    }
-
     /// For a file that is written as the run goes. `path` is the value of `setting`, and may be `-`.
-    pub fn stream(
+    pub fn claim_stream(
         &mut self,
         setting: Setting,
         path: &Path,
@@ -41,7 +38,7 @@ impl Outputs {
     }
 
     /// For a file that appears whole or not at all, if it is asked for.
-    pub fn atomic(
+    pub fn claim_atomic(
         &mut self,
         setting: Setting,
         path: &Option<PathBuf>,
@@ -54,20 +51,19 @@ impl Outputs {
     }
 
     /// For a regular file that runs add to. Whatever else `overwrite` lets it replace is gone at once.
-    pub fn appended(
+    pub fn claim_appended(
         &mut self,
         setting: Setting,
         path: &Path,
         kind: FileKind,
     ) -> io::Result<OutputFile> {
-        let mut file = self.stream(setting, path, kind)?;
+        let mut file = self.claim_stream(setting, path, kind)?;
         if file.regular_file().is_none() {
-            return Err(unusable("it is no regular file")).during(|| setting.cannot_use(path));
+            refuse!(setting.cannot_use(path), ": it is no regular file");
         }
-        if self.replacing.overwrite
-            && file.unlocked(|| Replacing::default().check(path, kind)).is_err()
-        {
-            file.keep(0)?;
+        let without_overwrite = || Replacing::default().check(path, kind);
+        if self.replacing.overwrite && file.with_lock_released(without_overwrite).is_err() {
+            file.start_after(0)?;
         }
         Ok(file)
     }
@@ -79,21 +75,21 @@ impl Outputs {
     }
 
     fn claim(&mut self, path: &Path, kind: FileKind) -> io::Result<OutputFile> {
-        if unless_dash(path).is_none() {
+        if is_dash(path) {
             Handle::stdout().map_or(Ok(()), |stdout| refuse_if_in_use(&stdout, &self.in_use))?;
-            return Ok(OutputFile::standard_output());
+            return Ok(OutputFile::of_stream(path, None));
         }
         if let Some(handle) = self.check_unused(path)? {
             // As with /dev/stderr: cutting this file would lose what the stream has written.
             let mut streams = [Handle::stdout(), Handle::stderr()].into_iter().flatten();
             if let Some(stream) = streams.find(|stream| *stream == handle) {
-                return Ok(OutputFile::of_stream(path, stream.as_file().try_clone()?));
+                return Ok(OutputFile::of_stream(path, Some(stream.as_file().try_clone()?)));
             }
             refuse_if_read_by_jet(&handle)?;
         }
-        let mut file = OutputFile::open(path)?;
+        let file = OutputFile::open(path)?;
         if file.regular_file().is_some() {
-            file.unlocked(|| self.replacing.check(path, kind))?;
+            file.with_lock_released(|| self.replacing.check(path, kind))?;
         }
         Ok(file)
     }
@@ -101,7 +97,7 @@ impl Outputs {
     /// Gives the file, if there is a regular one. From now on the path counts as in use.
     fn check_unused(&mut self, path: &Path) -> io::Result<Option<Handle>> {
         if path.is_dir() {
-            return Err(unusable("it is a folder"));
+            refuse!("it is a folder");
         }
         let handle = path.is_file().then(|| Handle::from_path(path)).transpose()?;
         handle.iter().try_for_each(|handle| refuse_if_in_use(handle, &self.in_use))?;
@@ -120,13 +116,11 @@ fn refuse_if_read_by_jet(output: &Handle) -> io::Result<()> {
     let mut start = Vec::new();
     // On Windows this fails while another run holds the lock, which opening reports.
     let _ = output.as_file().take(4).read_to_end(&mut start);
-    READ_BY_JET.iter().find(|(magic, _)| start.starts_with(magic)).map_or(Ok(()), |(_, what)| {
-        Err(unusable(phrase!(
-            "it is {what}, which the run may need, so not even ",
-            Setting::Overwrite,
-            " replaces it; write to another file"
-        )))
-    })
+    if let Some((_, what)) = READ_BY_JET.iter().find(|(magic, _)| start.starts_with(magic)) {
+        let remedy = " replaces it; write to another file";
+        refuse!("it is {what}, which the run may need, so not even ", Setting::Overwrite, remedy);
+    }
+    Ok(())
 }
 
 /// Compares files and not names, so links and other spellings of a path are caught.

@@ -3,9 +3,9 @@
 use jet_core::scoring::{YES, first_mode};
 use jet_core::{Answer, QuestionKind, Response, trained};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::added_columns::{LEVEL, PROBABILITY, RUNNER_UP};
+use crate::names::as_text;
 
 /// A less probable yes or no is doubtful. Models that are not trained to decide are overconfident.
 const SURE_IF_UNTRAINED: f64 = 0.95;
@@ -51,7 +51,7 @@ pub(super) fn cells(answer: &Answer) -> Vec<String> {
     let all = answer.weights();
     let winner = first_mode(&all);
     let name = match answer {
-        Answer::Score { legend, .. } => legend.get_index(winner).map(|(_, it)| text(it)),
+        Answer::Score { legend, .. } => legend.get_index(winner).map(|(_, it)| as_text(it)),
         Answer::Choice { probabilities, .. } | Answer::Tags { probabilities, .. } => {
             let chosen = answer.chosen(YES);
             let others = (0..all.len()).rev().filter(|it| !chosen.contains(it));
@@ -61,8 +61,4 @@ pub(super) fn cells(answer: &Answer) -> Vec<String> {
         _ => return vec![format!("{:.4}", all[0])],
     };
     vec![format!("{:.4}", all[winner]), name.unwrap_or_default()]
-}
-
-fn text(level: &Value) -> String {
-    level.as_str().map_or_else(|| level.to_string(), str::to_owned)
 }

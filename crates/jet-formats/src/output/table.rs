@@ -6,6 +6,7 @@ use jet_core::{Answer, Response, scoring};
 use super::review::{self, Review};
 use crate::added_columns::{self, ANSWER, CHECK, CONFIDENCE, SPAN};
 use crate::guard;
+use crate::names::as_text;
 use crate::options::Questions;
 
 /// What a table has beside each question's answer and confidence.
@@ -44,8 +45,7 @@ pub fn row(
     row.resize(width - 1 - usize::from(check.is_some()), String::new());
     row.extend(check);
     row.push(outcome.as_ref().err().map_or_else(String::new, |Rejected { error, .. }| {
-        let code = serde_json::to_value(error.code()).unwrap_or_default();
-        format!("{}: {error}", code.as_str().unwrap_or_default())
+        format!("{}: {error}", as_text(&serde_json::json!(error.code())))
     }));
     row
 }

@@ -2,14 +2,12 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use jet_core::wire::Envelope;
-use jet_core::{Error, ErrorCode};
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use jet_core::ErrorCode;
+use jet_core::wire::Rejected;
 use serde_json::Value;
 
 use super::record::{Record, RowLog, Subject, row_checksum};
-use crate::faults::unusable;
+use crate::faults::{refuse, unusable};
 use crate::images::ImageLoader;
 use crate::output::RowEncoder;
 use crate::row::Row;
@@ -32,21 +30,8 @@ enum Written {
     /// The error's message.
     Failure(String),
     Cells(Vec<String>),
-    Response {
-        request_id: Option<Value>,
-    },
-}
-
-#[derive(Deserialize)]
-struct Line {
-    request_id: Option<Value>,
-    answers: Option<IgnoredAny>,
-    error: Option<LineError>,
-}
-
-#[derive(Deserialize)]
-struct LineError {
-    message: String,
+    /// The `request_id`, or null.
+    Response(Value),
 }
 
 /// Takes one row of the `input` for each of the `output`'s, and leaves the `log` as that of
@@ -66,10 +51,10 @@ pub fn match_finished(
     let mut bytes = Vec::new();
     output.by_ref().take(header.len() as u64).read_to_end(&mut bytes)?;
     if !header.starts_with(&bytes) {
-        return Err(unusable(
+        refuse!(
             "its header is not the one that this run writes, if only in its quotes, line end or \
-             byte-order mark; restore the file",
-        ));
+             byte-order mark; restore the file"
+        );
     }
     if bytes.len() < header.len() {
         return Ok(Finished::default());
@@ -77,7 +62,7 @@ pub fn match_finished(
     let mut finished = Finished { bytes: header.len() as u64, ..Finished::default() };
     while read_row(&mut output, encoder.is_table(), &mut bytes)? {
         let number = finished.rows + 1;
-        let refuse = |why: &str| {
+        let fault = |why: &str| {
             // The change may lie among rows above that could not be checked.
             let remedy = match finished.unchecked {
                 0 => "restore the file, or delete that row and all below it",
@@ -85,27 +70,26 @@ pub fn match_finished(
             };
             unusable(format!("its row {number} {why}; {remedy}"))
         };
-        let written = Written::of(&bytes, encoder).ok_or_else(|| refuse("is not one of Jet's"))?;
-        let row = input.next().transpose()?.ok_or_else(|| refuse("is past the input's end"))?;
+        let written = Written::of(&bytes, encoder).ok_or_else(|| fault("is not one of Jet's"))?;
+        let row = input.next().transpose()?.ok_or_else(|| fault("is past the input's end"))?;
         let now = Record::new(&bytes, encoder, Subject::of_row(&row, loader));
         let (then, short_check) = (records.next(), short_checks.next());
         let is_unchanged =
             then.map(|it| it.written == now.written).or(short_check.map(|it| it(&bytes)));
         let is_as_recorded = encoder.is_table() || is_unchanged != Some(false);
+        let place = row.place();
         if !is_as_recorded || !written.is_of(&row) {
-            return Err(refuse(&format!(
-                "is not what was written for {} of the input, so rows have been deleted, \
-                 moved or changed",
-                row.place()
+            return Err(fault(&format!(
+                "is not what was written for {place} of the input, so rows have been deleted, \
+                 moved or changed"
             )));
         }
         let has_failed = matches!(written, Written::Failure(_));
         if !has_failed && then.is_some_and(|then| then.subject.state != now.subject.state) {
-            let place = row.place();
-            return Err(unusable(format!(
+            refuse!(
                 "an image of {place} of the input is gone, or is not the one that its row {number} \
                  answers; restore the image, or delete that row and all below it"
-            )));
+            );
         }
         // A kill can come between a row and its record, but only the last row's.
         let is_last = !earlier.is_empty() && output.fill_buf()?.is_empty();
@@ -113,7 +97,7 @@ pub fn match_finished(
         log.add(
             then.unwrap_or(Record { written: if may_be_edited { 0 } else { now.written }, ..now }),
         );
-        let is_nameless = matches!(written, Written::Response { request_id: None });
+        let is_nameless = matches!(written, Written::Response(Value::Null));
         finished.rows += 1;
         finished.failed += u64::from(has_failed);
         finished.unchecked += u64::from(is_nameless && is_unchanged.is_none());
@@ -121,10 +105,10 @@ pub fn match_finished(
         finished.bytes += bytes.len() as u64;
     }
     if is_edited(&bytes, encoder, records.next()) {
-        return Err(unusable(format!(
-            "its row {} has answers, but lacks a closing quote or its line end; add that",
-            finished.rows + 1
-        )));
+        let number = finished.rows + 1;
+        refuse!(
+            "its row {number} has answers, but lacks a closing quote or its line end; add that"
+        );
     }
     Ok(finished)
 }
@@ -156,7 +140,7 @@ fn read_row(output: &mut impl BufRead, is_table: bool, row: &mut Vec<u8>) -> io:
 }
 
 /// The first release answered an empty row, and a state with an image in a chat message.
-fn was_once_answered(row: &Row, error: &Error) -> bool {
+fn was_once_answered(row: &Row, Rejected { error, .. }: &Rejected) -> bool {
     let is_in_state = error.field().first().is_some_and(|name| name == "state");
     row.is_blank || (is_in_state && error.code() == ErrorCode::Unsupported)
 }
@@ -165,13 +149,10 @@ impl Written {
     /// `None` for a row that Jet does not write.
     fn of(row: &[u8], encoder: &RowEncoder) -> Option<Self> {
         if !encoder.is_table() {
-            return match serde_json::from_slice(row).ok()? {
-                Line { request_id, answers: Some(_), error: None } => {
-                    Some(Self::Response { request_id })
-                }
-                Line { answers: None, error: Some(error), .. } => {
-                    Some(Self::Failure(error.message))
-                }
+            let line: Value = serde_json::from_slice(row).ok()?;
+            return match (&line["answers"], &line["error"]) {
+                (Value::Null, error) => Some(Self::Failure(error["message"].as_str()?.into())),
+                (_, Value::Null) => Some(Self::Response(line["request_id"].clone())),
                 _ => None,
             };
         }
@@ -183,12 +164,6 @@ impl Written {
     }
 
     fn is_of(&self, row: &Row) -> bool {
-        let answerable_id = match &row.content {
-            Ok(Envelope { request, .. }) => Some(&request.request_id),
-            Err(rejected) => {
-                was_once_answered(row, &rejected.error).then_some(&rejected.request_id)
-            }
-        };
         match self {
             Self::Failure(message) => message.starts_with(&format!("{}: ", row.place())),
             Self::Cells(cells) => {
@@ -200,8 +175,10 @@ impl Written {
                 let is_same = |(read, written): (&String, &String)| plain(read) == plain(written);
                 row.cells.iter().zip(cells).all(is_same)
             }
-            Self::Response { request_id } => answerable_id
-                .is_some_and(|id| id.as_ref().filter(|it| !it.is_null()) == request_id.as_ref()),
+            Self::Response(id) => {
+                row.request_id().unwrap_or_default() == *id
+                    && row.content.as_ref().err().is_none_or(|it| was_once_answered(row, it))
+            }
         }
     }
 }

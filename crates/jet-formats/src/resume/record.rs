@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use jet_core::hash::{sha256, sha256_hex};
 use jet_core::profile::Scope;
 use jet_core::{Image, Request};
@@ -16,7 +17,7 @@ use crate::row::Row;
 const DIGITS: usize = 16;
 const SHORT_DIGITS: usize = 8;
 
-/// What the model was given. It is the default for a row that was no request.
+/// Checksums of what a row asked the model. They are zero for a row that was no request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Subject {
     /// With the images.
@@ -89,15 +90,13 @@ impl RowLog {
     }
 
     pub(crate) fn records(&self) -> impl Iterator<Item = Record> {
-        let mut parts = numbers(&self.row_records, DIGITS);
-        std::iter::from_fn(move || {
-            let (written, state, questions) = (parts.next()?, parts.next()?, parts.next()?);
-            Some(Record {
+        numbers(&self.row_records, DIGITS).tuples().map(
+            |(written, state, questions, probabilities)| Record {
                 written,
                 subject: Subject { state, questions },
-                probabilities: parts.next()?,
-            })
-        })
+                probabilities,
+            },
+        )
     }
 
     /// For each row in turn, tells whether it is the one that a sidecar without records has there.
@@ -117,7 +116,7 @@ pub(super) fn row_checksum(row: &[u8]) -> u64 {
     checksum(row.iter().copied().filter(|it| !it.is_ascii_whitespace()).collect::<Vec<_>>())
 }
 
-/// Of a failure, it is that of the message.
+/// A failure has no probabilities, so its message is hashed.
 pub(crate) fn probabilities_checksum(response: &Value) -> u64 {
     let mut probabilities = BTreeMap::new();
     for (id, answer) in response["answers"].as_object().into_iter().flatten() {

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::ops::Not;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use jet_core::hash::sha256_hex;
 use jet_core::{Fingerprint, Phrase, Setting, phrase};
 use serde::{Deserialize, Serialize};
@@ -83,12 +84,12 @@ impl Sidecar {
             input_encoding: options.encoding.map(|encoding| encoding.name().into()),
             header: options.header,
             columns: options.columns.clone(),
-            output_format: encoder.format(),
+            output_format: encoder.format,
             delimiter: options.delimiter.map(|it| u8::from(it).into()),
             quotes: Some(options.quotes).filter(|&quotes| quotes != Quotes::Auto),
-            output_bom: encoder.has_mark(),
+            output_bom: encoder.has_mark,
             hides_labels: options.hides_likely_labels,
-            review: encoder.review(),
+            review: encoder.extra.review,
             unknown: Map::new(),
         };
         let rows = RowLog::default();
@@ -134,26 +135,34 @@ impl Sidecar {
     }
 
     /// Replaces the sidecar in one step, since the output's rows may depend on it.
-    pub fn write(&self, output: &Path) -> io::Result<OpenSidecar> {
-        let path = Self::path(output);
-        let written = output::replace(&path, &format!("{:#}\n", json!(self)));
-        written.map(OpenSidecar).during(|| format!("cannot write {}", path.display()))
+    pub fn write(&self, output: &Path) -> io::Result<File> {
+        let (path, text) = (Self::path(output), format!("{:#}\n", json!(self)));
+        output::replace(&path, &text).during(|| format!("cannot write {}", path.display()))
     }
 
-    /// For an output with new rows, which an old sidecar must not vouch for.
-    pub fn remove(output: &Path) {
-        let _ = fs::remove_file(Self::path(output));
+    /// Extends the log in the file that `write` gave.
+    pub fn add_record(file: &mut File, record: Record) -> io::Result<()> {
+        file.seek(SeekFrom::End(-(LOG_END.len() as i64)))?;
+        file.write_all((record.to_hex() + LOG_END).as_bytes())
     }
 }
 
-/// A sidecar that is open for the records of further rows.
-pub struct OpenSidecar(File);
-
-impl OpenSidecar {
-    pub fn add(&mut self, record: Record) -> io::Result<()> {
-        self.0.seek(SeekFrom::End(-(LOG_END.len() as i64)))?;
-        self.0.write_all((record.to_hex() + LOG_END).as_bytes())
+/// A setting that is absent counts as null, so that a later release can add optional ones.
+pub fn refuse_differences<T: Serialize>(then: &T, now: &T) -> io::Result<()> {
+    let (then, now) = (json!(then), json!(now));
+    let names = [&then, &now].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+    let describe = |name: &String| {
+        let is_readable = !then[name].is_null() && then[name].to_string().len() <= 40;
+        let was = if is_readable { format!(" (it was {})", then[name]) } else { String::new() };
+        name.replace('_', " ") + &was
+    };
+    let differences = names.unique().filter(|&it| then[it] != now[it]).map(describe).join(", ");
+    if differences.is_empty() {
+        return Ok(());
     }
+    Err(cannot_continue(format!(
+        "this run differs from the one that wrote it in: {differences}; run as before"
+    )))
 }
 
 /// A full disk or a power cut can leave the last records unfinished.
@@ -168,7 +177,7 @@ fn mend_log(bytes: &[u8]) -> String {
 }
 
 /// `remedy` says what is wrong and how to mend it.
-pub(super) fn cannot_continue(remedy: impl Into<Phrase>) -> io::Error {
+pub fn cannot_continue(remedy: impl Into<Phrase>) -> io::Error {
     let (overwrite, resume) = (Setting::Overwrite, Setting::Resume);
     unusable(phrase!(remedy, ", or start again with ", overwrite, " in place of ", resume))
 }

@@ -3,16 +3,16 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
-use std::slice;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use jet_core::{Setting, phrase};
+use jet_core::Setting;
 use serde_json::Value;
 
 use crate::answer_columns::AnswerColumns;
-use crate::faults::unusable;
+use crate::faults::{refuse, unusable};
 use crate::images::ImageLoader;
 use crate::input::Input;
+use crate::names::as_text;
 use crate::options::{Columns, InputFormat, ReadOptions};
 use crate::resume::{Sidecar, Subject, probabilities_checksum};
 
@@ -20,6 +20,7 @@ use crate::resume::{Sidecar, Subject, probabilities_checksum};
 pub(super) struct Entry {
     /// As text, which takes a fraction of a value's memory.
     pub json: String,
+    /// As text, since a table gives as text what JSON may give as a number.
     pub id: Option<String>,
     pub probabilities: u64,
 }
@@ -29,11 +30,6 @@ impl Entry {
         let id = response.get("request_id").filter(|id| !id.is_null()).map(as_text);
         Self { json: response.to_string(), id, probabilities: probabilities_checksum(response) }
     }
-}
-
-/// A table gives as text the id that JSON may give as a number.
-pub(super) fn as_text(id: &Value) -> String {
-    id.as_str().map_or_else(|| id.to_string(), str::to_owned)
 }
 
 /// PowerShell's `>` writes UTF-16.
@@ -53,12 +49,11 @@ pub(super) fn read_json(path: &Path) -> io::Result<Vec<Entry>> {
     let mut entries = Vec::new();
     // A last response that was cut short counts as missing.
     for value in values.take_while(|it| !it.as_ref().is_err_and(serde_json::Error::is_eof)) {
-        let value = value.map_err(|cause| {
-            unusable(format!("expected the JSON lines that `jet judge` prints: {cause}"))
-        })?;
-        entries.extend(
-            value.as_array().map_or(slice::from_ref(&value), Vec::as_slice).iter().map(Entry::of),
-        );
+        match value {
+            Ok(Value::Array(responses)) => entries.extend(responses.iter().map(Entry::of)),
+            Ok(response) => entries.push(Entry::of(&response)),
+            Err(cause) => refuse!("expected the JSON lines that `jet judge` prints: {cause}"),
+        }
     }
     Ok(entries)
 }
@@ -66,29 +61,23 @@ pub(super) fn read_json(path: &Path) -> io::Result<Vec<Entry>> {
 pub(super) fn read_table(path: &Path, input: &Input) -> io::Result<Vec<Entry>> {
     let Some(questions) = &input.options.questions else {
         let flag = Setting::Questions.set_to("FILE");
-        return Err(unusable(phrase!(
-            "expected the JSON lines that `jet judge` prints; a table needs the rows' ",
-            flag
-        )));
+        refuse!("expected the JSON lines that `jet judge` prints; a table needs the rows' ", flag);
     };
     if input.options.columns.corrected && input.is_file(path) {
-        return Err(unusable(
+        refuse!(
             "it is the corrected table itself, whose answers are the labels; give the answers as \
-             they were before the corrections",
-        ));
+             they were before the corrections"
+        );
     }
     // Only the cells matter here, and every table has a first column to show.
     let columns = Columns { state: vec!["1".into()], ..Columns::default() };
     let table = Input::open(Some(path), ReadOptions { columns, ..as_table(path, input) })?;
     let columns = AnswerColumns::find(&table.header(), questions).map_err(unusable)?;
-    let entry = |row: crate::Row| {
-        let response = columns.response(&row.cells).ok_or_else(|| {
-            unusable(format!(
-                "its {} has neither answers as Jet writes them nor an error",
-                row.place()
-            ))
-        })?;
-        Ok(Entry::of(&response))
+    let entry = |row: crate::Row| match columns.response(&row.cells) {
+        Some(response) => Ok(Entry::of(&response)),
+        None => {
+            refuse!("its ", row.place(), " has neither answers as Jet writes them nor an error")
+        }
     };
     table.map(|row| entry(row?)).collect()
 }

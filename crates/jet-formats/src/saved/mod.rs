@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::Path;
 
+use itertools::Itertools;
 use jet_core::{Fingerprint, Phrase, Setting, phrase};
 use serde_json::Value;
 
@@ -15,9 +16,10 @@ use self::file::Entry;
 pub use self::file::leave_out_unseen_images;
 use self::matching::Places;
 pub use self::matching::Wording;
-use crate::faults::unusable;
+use crate::faults::{refuse, unusable};
 use crate::images::ImageLoader;
 use crate::input::Input;
+use crate::names::as_text;
 use crate::options::Columns;
 use crate::resume::{Sidecar, Subject, questions_digest};
 use crate::row::Row;
@@ -26,8 +28,10 @@ pub struct Saved {
     entries: Vec<Entry>,
     /// For each row, its id and the place of its entry.
     rows: Vec<(Option<Value>, Option<usize>)>,
-    is_table: bool,
-    engine: Option<Fingerprint>,
+    /// A table holds only some of the probabilities.
+    pub is_table: bool,
+    /// The fingerprint of the engine that gave all the probabilities, if a sidecar tells.
+    pub engine: Option<Fingerprint>,
 }
 
 impl Saved {
@@ -63,7 +67,14 @@ impl Saved {
                 match &sidecar {
                     _ if is_table => match_to(&file::subjects_in_table(path, input, loader)?)?,
                     Some(sidecar) if is_same_input(sidecar, input)? => in_order(),
-                    Some(_) if input.digest()?.is_some() => return Err(other_input(&input.name)),
+                    // A sidecar from before records knows the input only as a whole.
+                    Some(_) if input.digest()?.is_some() => refuse!(
+                        &*input.name,
+                        " is not the input that it was judged from. To use it for rows that have \
+                         moved, repeat its `jet judge` command with ",
+                        Setting::Resume,
+                        ", which records each row"
+                    ),
                     _ => unrecorded::places(path, &entries, rows, input, wording)?,
                 }
             }
@@ -73,45 +84,29 @@ impl Saved {
         Ok(Self { entries, rows, is_table, engine })
     }
 
-    /// A table holds only some of the probabilities.
-    pub fn is_table(&self) -> bool {
-        self.is_table
-    }
-
-    /// The fingerprint of the engine that gave all its probabilities, if a sidecar tells.
-    pub fn engine(&self) -> Option<&Fingerprint> {
-        self.engine.as_ref()
-    }
-
     /// The row's response under the row's own id, and its number in the file.
     pub fn of_row(&self, row: usize) -> Option<(usize, Value)> {
-        let (id, place) = &self.rows[row];
-        let mut response: Value = serde_json::from_str(&self.entries[(*place)?].json).ok()?;
+        let (id, Some(place)) = &self.rows[row] else { return None };
+        let mut response: Value = serde_json::from_str(&self.entries[*place].json).ok()?;
         let fields = response.as_object_mut()?;
         match id {
-            Some(id) if fields.get("request_id").map(file::as_text) == Some(file::as_text(id)) => {
-                None
-            }
+            Some(id) if fields.get("request_id").map(as_text) == Some(as_text(id)) => None,
             Some(id) => fields.shift_insert(0, "request_id".into(), id.clone()),
             None => fields.shift_remove("request_id"),
         };
-        Some(((*place)? + 1, response))
+        Some((place + 1, response))
     }
 
     /// Why a row may have no response.
     pub fn lack(&self) -> Phrase {
         let (answers, rows) = (self.entries.len(), self.rows.len());
-        if answers < rows {
-            return phrase!(
-                "no saved answer is for this row: ",
-                unrecorded::too_few(answers, rows)
-            );
-        }
-        phrase!(
-            "no saved answer is for this row: it was judged with another text, image or ",
-            Setting::StateColumns,
-            ", or its answer has been changed since"
-        )
+        let why = if answers < rows {
+            unrecorded::too_few(answers, rows)
+        } else {
+            let or_changed = ", or its answer has been changed since";
+            phrase!("it was judged with another text, image or ", Setting::StateColumns, or_changed)
+        };
+        phrase!("no saved answer is for this row: ", why)
     }
 }
 
@@ -124,12 +119,9 @@ fn recorded(sidecar: &Sidecar, entries: &[Entry]) -> Vec<(Subject, usize)> {
     let by_probabilities: HashMap<_, _> =
         entries.iter().map(|it| it.probabilities).zip(0..).collect();
     let found = sidecar.rows.records().enumerate().filter_map(|(own, record)| {
-        let is_in_place =
-            entries.get(own).is_some_and(|it| it.probabilities == record.probabilities);
-        Some((
-            record.subject,
-            if is_in_place { own } else { *by_probabilities.get(&record.probabilities)? },
-        ))
+        let checksum = record.probabilities;
+        let is_in_place = entries.get(own).is_some_and(|it| it.probabilities == checksum);
+        Some((record.subject, if is_in_place { own } else { *by_probabilities.get(&checksum)? }))
     });
     found.collect()
 }
@@ -149,22 +141,17 @@ fn by_subject(
     let place = |row: &Row| {
         let subject = Subject::of_row(row, loader);
         let Some(asked) = by_state.get(&subject.state) else { return Ok(None) };
-        let id = row.request_id().as_ref().map(file::as_text);
-        let only = |fits: &dyn Fn(&Entry) -> bool| {
-            let mut found = asked.values().filter(|&&place| fits(&entries[place]));
-            found.next().filter(|_| found.next().is_none())
-        };
-        let reworded = || only(&|_| true).or_else(|| only(&|it| id.is_some() && it.id == id));
-        let place = row.place();
-        match (asked.get(&subject.questions), wording) {
-            (Some(&found), _) => Ok(Some(found)),
-            (None, Wording::Same) => Err(other_questions(&place)),
-            (None, Wording::Any) => reworded().map(|&found| Some(found)).ok_or_else(|| {
-                unusable(format!(
-                    "several answers are about the state of {place}, so each needs a request_id of \
-                     its own"
-                ))
-            }),
+        if let Some(&found) = asked.get(&subject.questions) {
+            return Ok(Some(found));
+        }
+        let (id, name) = (row.request_id().as_ref().map(as_text), row.place());
+        let with_id = asked.values().filter(|&&place| id.is_some() && entries[place].id == id);
+        match asked.values().exactly_one().ok().or(with_id.exactly_one().ok()) {
+            _ if wording == Wording::Same => Err(other_questions(&name)),
+            Some(&reworded) => Ok(Some(reworded)),
+            None => refuse!(
+                "several answers are about the state of {name}, so each needs a request_id of its own"
+            ),
         }
     };
     rows.iter().map(place).collect()
@@ -202,16 +189,6 @@ fn check_unrecorded(sidecar: Option<&Sidecar>, input: &Input) -> io::Result<()> 
 fn is_same_input(Sidecar { files, .. }: &Sidecar, input: &Input) -> io::Result<bool> {
     let digest = input.digest()?;
     Ok(digest.is_some() && files.input == digest && files.header == input.options.header)
-}
-
-/// A sidecar from before records knows the input only as a whole.
-fn other_input(name: &str) -> io::Error {
-    unusable(phrase!(
-        "{name} is not the input that it was judged from. To use it for rows that have moved, repeat \
-         its `jet judge` command with ",
-        Setting::Resume,
-        ", which records each row"
-    ))
 }
 
 fn other_questions(place: &str) -> io::Error {

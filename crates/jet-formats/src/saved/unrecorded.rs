@@ -4,15 +4,17 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::io;
 use std::path::Path;
 
+use itertools::Itertools;
 use jet_core::wire::Envelope;
 use jet_core::{Phrase, Setting, Templates, phrase};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::file::{Entry, as_text};
+use super::file::Entry;
 use super::matching::{Places, Wording};
-use crate::faults::unusable;
+use crate::faults::refuse;
 use crate::input::Input;
+use crate::names::as_text;
 use crate::notices::Notice;
 use crate::row::Row;
 
@@ -30,23 +32,16 @@ pub(super) fn places(
     for (place, entry) in entries.iter().enumerate() {
         entry.id.iter().for_each(|id| by_id.entry(id).or_default().push_back(place));
     }
-    let mut seen = HashSet::new();
-    let repeated: HashSet<_> = (ids.iter().flatten())
-        .filter(|&id| !seen.insert(id) || by_id.get(id).is_some_and(|it| it.len() > 1))
-        .collect();
-    let (mut places, mut sizes) = (Vec::new(), Vec::new());
+    let in_entries = entries.iter().flat_map(|entry| &entry.id).duplicates();
+    let repeated: HashSet<_> = ids.iter().flatten().duplicates().chain(in_entries).collect();
+    let (mut places, mut sizes, count) = (Vec::new(), Vec::new(), rows.len());
     for (own, (row, id)) in rows.iter().zip(&ids).enumerate() {
         let id = id.as_ref().filter(|_| !by_id.is_empty());
         let place = match id {
             Some(id) => by_id.get_mut(id).and_then(VecDeque::pop_front),
-            None if entries.len() < rows.len() => {
-                return Err(unusable(too_few(entries.len(), rows.len())));
-            }
-            None if entries.len() > rows.len() && !input.is_at_limit() => {
-                return Err(unusable(format!(
-                    "it has more answers than the input's {} rows",
-                    rows.len()
-                )));
+            None if entries.len() < count => refuse!(too_few(entries.len(), count)),
+            None if entries.len() > count && !input.is_at_limit() => {
+                refuse!("it has more answers than the input's {count} rows")
             }
             None => Some(own),
         };
@@ -56,24 +51,25 @@ pub(super) fn places(
         let (number, name) = (place + 1, row.place());
         match shows(&response, envelope, wording) {
             Some(true) => {}
-            Some(false) => {
-                return Err(unusable(format!(
-                    "answer {number} does not fit {name} of the input: its prompt has another state \
-                     or question"
-                )));
-            }
+            Some(false) => refuse!(
+                "answer {number} does not fit {name} of the input: its prompt has another state or \
+                 question"
+            ),
             // The commands say what is wrong with a failure, or with what is no response.
             None if response.get("answers").is_none() => {}
             None if id.is_some_and(|id| !repeated.contains(id)) => {
                 sizes.push(size(envelope, &response))
             }
-            None => return Err(unverified(&name)),
+            None => refuse!(
+                "nothing shows which answer is that of {name}. Judge with ",
+                Setting::Output.set_to("FILE"),
+                " and keep its .jet-resume file, or give each row and its answer a request_id that \
+                 no other has"
+            ),
         }
     }
     if are_unrelated(sizes.iter().flatten().copied().collect()) {
-        return Err(unusable(
-            "its ids are those of the rows, but its counts of tokens are those of other texts",
-        ));
+        refuse!("its ids are those of the rows, but its counts of tokens are those of other texts");
     }
     if !sizes.is_empty() {
         (input.options.notify)(Notice::Warning(phrase!(
@@ -89,14 +85,6 @@ pub(super) fn too_few(answers: usize, rows: usize) -> Phrase {
         "it has {answers} answers, but the input has {rows} rows (`jet judge --resume` finishes an \
          interrupted run)"
     )
-}
-
-fn unverified(place: &str) -> io::Error {
-    unusable(phrase!(
-        "nothing shows which answer is that of {place}. Judge with ",
-        Setting::Output.set_to("FILE"),
-        " and keep its .jet-resume file, or give each row and its answer a request_id that no other has"
-    ))
 }
 
 /// Whether the response's prompts are those of this row, if they can tell.

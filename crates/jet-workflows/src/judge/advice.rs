@@ -72,14 +72,11 @@ impl Winners {
 
 /// `None` where there was nothing to choose.
 fn winner(answer: &Answer) -> Option<String> {
+    let position = *answer.chosen(YES).first().filter(|_| answer.weights().len() > 1)?;
     match answer {
-        Answer::Noul { noul, .. } => Some(if *noul >= YES { "yes" } else { "no" }.into()),
-        Answer::Choice { choice, probabilities, .. } if probabilities.len() > 1 => {
-            Some(format!("{choice:?}"))
-        }
-        Answer::Score { probabilities, .. } if probabilities.len() > 1 => {
-            Some(format!("level {}", answer.chosen(YES)[0]))
-        }
+        Answer::Noul { .. } => Some(["yes", "no"][position].into()),
+        Answer::Choice { choice, .. } => Some(format!("{choice:?}")),
+        Answer::Score { .. } => Some(format!("level {position}")),
         _ => None,
     }
 }

@@ -1,24 +1,24 @@
 //! Judging: one response for each row of an input.
 
 mod advice;
+mod output;
 mod saved;
-mod statistics;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use jet_core::wire::Rejected;
-use jet_core::{Error, Setting, phrase};
-use jet_engine::{Batching, Engine};
+use jet_core::{Setting, phrase};
+use jet_engine::{Batching, Engine, Stats};
 use jet_formats::{
-    Destination, ExtraColumns, FileKind, Input, OutputFormat, Review, WriteOptions, unless_dash,
+    Destination, ExtraColumns, FileKind, Input, OutputFormat, Review, WriteOptions, is_dash,
 };
 
 use self::advice::Tally;
-use self::statistics::Statistics;
+use self::output::{Output, SharedOutput};
 use crate::error::{Result, ensure};
 use crate::job::Job;
 use crate::monitor::{Amount, Summary};
-use crate::rows::{JudgedRow, JudgedRows, batching_for};
+use crate::rows::{JudgedRow, batching_for};
 
 /// How [`Job::judge`] writes its answers.
 #[derive(Clone, Debug, Default)]
@@ -55,8 +55,7 @@ impl Job {
         let engine = job.engine_for(&mut input)?;
         let end = Amount { bytes: input.length(), rows: job.limit };
         let pass = job.monitor.begin_pass(end, Amount::default());
-        let (channel, loader) = (engine.channel(batching_for(&input)), job.image_loader(&input));
-        let rows = JudgedRows::of_input(channel, input, loader, false, &job.monitor)?;
+        let rows = job.judge_input(&engine, batching_for(&input), input, false)?;
         // The pass lasts as long as the iterator.
         Ok(rows.inspect(move |_| _ = &pass))
     }
@@ -71,7 +70,7 @@ impl Job {
     ) -> Result<Summary> {
         let (path, answers) = (input.as_ref(), options.answers.as_deref());
         let mut job = self.with_profile_read()?;
-        let mut output = WriteOptions {
+        let mut writing = WriteOptions {
             path: output.as_ref().into(),
             format: options.format,
             has_mark: options.byte_order_mark,
@@ -84,46 +83,53 @@ impl Job {
         // Files first: a wrong path should not cost a model's download.
         let mut input = job.open(path, |reading| {
             reading.has_windows |= answers.is_some();
-            reading.hides_likely_labels = !output.continues_showing_labels();
+            reading.hides_likely_labels = !writing.continues_showing_labels();
         })?;
         let loader = job.image_loader(&input);
         let saved = answers.map(|path| saved::rows(&job, path, &mut input, &loader)).transpose()?;
         let responses = saved.iter().flatten().flat_map(|row| &row.outcome);
-        output.extra.spans |=
+        writing.extra.spans |=
             responses.flat_map(|it| it.answers.values()).any(|it| it.span().is_some());
-        let mut outputs = job.outputs(answers.into_iter().chain([path]));
-        let mut destination = Destination::claim(&output, &mut input, &loader, &mut outputs)?;
-        let stats_file = outputs.atomic(Setting::Stats, &options.stats, FileKind::Statistics)?;
-        let statistics = Statistics::new(destination.finished(), &input, stats_file, &job.monitor);
+        let mut outputs = job.outputs_apart_from(answers.into_iter().chain([path]));
+        let output = SharedOutput::new(Output {
+            destination: Destination::claim(&writing, &mut input, &loader, &mut outputs)?,
+            stats_file: outputs.claim_atomic(
+                Setting::Stats,
+                &options.stats,
+                FileKind::Statistics,
+            )?,
+            engine: Stats::default(),
+            skipped_lines: input.skipped_lines().total(),
+            skipped_files: None,
+            can_offer_resume: false,
+            monitor: job.monitor.clone(),
+        });
 
-        let ended = match saved {
-            Some(rows) => {
-                destination.start(|| Ok(None))?;
-                let mut rows = rows.into_iter();
-                rows.try_for_each(|row| job.write(row, &mut destination, &statistics))
-                    .map(|()| None)
-            }
-            None => {
-                job.engine.continues = destination.earlier_engine().or(job.engine.continues);
-                let engine = job.engine_for(&mut input)?;
-                destination.start(|| engine.typed_fingerprint().map(Some))?;
-                statistics.start(&engine, &input, destination.is_resumable());
-                let ended = job.write_all(input, &engine, options, &mut destination, &statistics);
-                statistics.lock().engine = engine.stats();
-                ended
-            }
+        let mut unread_files = 0;
+        let ended = if let Some(rows) = saved {
+            output.lock().destination.start(None)?;
+            rows.into_iter().try_for_each(|row| output.lock().write(row)).map(|()| None)
+        } else {
+            job.engine.continues = output.lock().destination.engine().or(job.engine.continues);
+            let engine = job.engine_for(&mut input)?;
+            output.start(&engine, &input)?;
+            unread_files = input.unread_files();
+            let ended = job.write_all(input, &engine, options, &output);
+            output.lock().engine = engine.stats();
+            ended
         };
-        let mut counts = statistics.lock();
+        let mut output = output.lock();
         if ended.is_ok() {
-            destination.finish();
+            output.destination.finish();
         }
-        let closed = counts.close(ended.is_err());
+        let closed = output.close(ended.is_err());
         let (time_for_rest, ()) = (ended?, closed?);
-        let Summary { rows, failed, .. } = counts.summary();
-        if failed > 0 && unless_dash(&output.path).is_some() {
+        let Destination { earlier, rows, failed, .. } = output.destination;
+        let (rows, failed) = (earlier.rows + rows, earlier.failed + failed);
+        if failed > 0 && !is_dash(&writing.path) {
             job.monitor.warn(phrase!("{failed} of {rows} rows failed; the output has the reasons"));
         }
-        Ok(Summary { time_for_rest, ..counts.summary() })
+        Ok(Summary { rows, failed, unread_files, time_for_rest })
     }
 
     /// A folder's images are left out if its model cannot see them.
@@ -147,35 +153,26 @@ impl Job {
         input: Input,
         engine: &Engine,
         options: &JudgeOptions,
-        destination: &mut Destination,
-        statistics: &Statistics,
-    ) -> Result<Option<std::time::Duration>> {
-        let done = Amount { bytes: input.bytes_consumed(), rows: destination.finished().rows };
+        output: &SharedOutput,
+    ) -> Result<Option<Duration>> {
+        let rows = output.lock().destination.earlier.rows;
+        let done = Amount { bytes: input.bytes_consumed(), rows };
         let pass =
             self.monitor.begin_pass(Amount { bytes: input.length(), rows: self.limit }, done);
         let batching = batching_for(&input)
             .max_requests(options.batch_requests.unwrap_or(Batching::MAX_REQUESTS))
             .prepare_ahead(!options.no_preparation_pipeline);
-        let (channel, loader) = (engine.channel(batching), self.image_loader(&input));
-        let (with_subjects, mut tally) = (destination.records_subjects(), Tally::default());
-        for row in JudgedRows::of_input(channel, input, loader, with_subjects, &self.monitor)? {
-            let row = row?;
+        let with_subjects = output.lock().destination.has_sidecar();
+        let mut tally = Tally::default();
+        for row in self.judge_input(engine, batching, input, with_subjects)? {
+            let (row, mut output) = (row?, output.lock());
             row.outcome.iter().for_each(|response| tally.add(response));
-            statistics.lock().engine = engine.stats();
-            self.write(row, destination, statistics)?;
+            output.engine = engine.stats();
+            output.write(row)?;
         }
         for note in tally.notes(engine.is_debiased(), engine.stats()) {
             self.monitor.note(phrase!("Note: ", note));
         }
         Ok(pass.time_for_rest())
-    }
-
-    fn write(&self, row: JudgedRow, to: &mut Destination, statistics: &Statistics) -> Result<()> {
-        let spell =
-            |it: Rejected| Rejected { error: it.error.spelled(self.monitor.spelling), ..it };
-        let (outcome, mut written) = (row.outcome.map_err(spell), Ok(()));
-        let mut counts = statistics.lock();
-        (self.monitor.around_write)(&mut || written = to.write(&row.cells, row.subject, &outcome));
-        written.map(|()| counts.count_row(outcome.is_err())).map_err(Error::from)
     }
 }

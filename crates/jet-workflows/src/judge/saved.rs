@@ -30,11 +30,11 @@ pub fn rows(
     let read = || {
         let saved = Saved::read(path, &rows, input, loader, Wording::Same)?;
         ensure!(
-            !saved.is_table(),
+            !saved.is_table,
             "a table holds only some of the probabilities; give the JSON lines that `jet judge` writes"
         );
         let (profile, keeps_explanations) = (job.engine.profile.as_deref(), job.engine.explain);
-        let plain_run = saved.engine().zip(profile).and_then(|(run, it)| run.provenance(it));
+        let plain_run = saved.engine.as_ref().zip(profile).and_then(|(run, it)| run.provenance(it));
         let rescoring = Rescoring { profile, plain_run, keeps_explanations };
         let (mut all, mut reworded, mut has_match) = (Vec::new(), Reworded::default(), false);
         for (index, row) in rows.into_iter().enumerate() {

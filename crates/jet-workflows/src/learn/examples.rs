@@ -11,19 +11,20 @@ use jet_formats::{ImageLoader, Input, Row};
 use super::cache::Cache;
 use crate::error::{Context, Result, ensure};
 use crate::job::Job;
-use crate::labelled::{LabelledRows, LeftOut};
+use crate::labelled::{LabelledRows, Labels, LeftOut};
 use crate::monitor::Monitor;
-use crate::rows::judge_in_memory;
+use crate::rows::run_in_memory;
 
+/// A `Dataset`, which is all that `jet_eval` needs, with what it takes to run a model on its rows.
 pub struct Examples {
     pub dataset: Dataset,
     pub left_out: LeftOut,
-    /// How many the file has, usable or not.
+    /// How many rows the file has, usable or not.
     pub rows: u64,
     /// What the model sees of them.
     pub columns: Option<StateColumns>,
     /// How many text files and images, if it is a folder.
-    pub files: (usize, usize),
+    pub texts_and_images: (usize, usize),
     loader: ImageLoader,
     monitor: Monitor,
 }
@@ -31,7 +32,7 @@ pub struct Examples {
 impl Examples {
     /// The answers in the `teacher`'s file label the rows that have no label.
     pub fn for_training(job: &Job, input: Input, teacher: Option<&Path>) -> Result<Self> {
-        let mut labelled = LabelledRows::read(job, input, true)?;
+        let mut labelled = LabelledRows::read(job, input, Labels::Read)?;
         if let Some(path) = teacher {
             let taught =
                 pseudo_label(&mut labelled, path).context(|| Setting::Teacher.cannot_use(path))?;
@@ -48,7 +49,7 @@ impl Examples {
         job.limit = None;
         let input = job.open_labelled(path, training.columns.clone())?;
         let name = input.name.clone();
-        let mut test = Self::new(&job, LabelledRows::read(&job, input, true)?)?;
+        let mut test = Self::new(&job, LabelledRows::read(&job, input, Labels::Read)?)?;
         if let shared @ 1.. = test.dataset.drop_labels_shared_with(&training.dataset) {
             ensure!(
                 test.dataset.has_labels(),
@@ -62,9 +63,10 @@ impl Examples {
 
     fn new(job: &Job, labelled: LabelledRows) -> Result<Self> {
         let (lack_of_labels, mut dataset) = (labelled.lack_of_labels(), Dataset::default());
-        let LabelledRows { input, loader, files, rows, examples, mut left_out } = labelled;
-        for (place, example) in examples {
-            let row = &rows[place];
+        let LabelledRows { input, loader, texts_and_images, rows, examples, mut left_out } =
+            labelled;
+        for (index, example) in examples {
+            let row = &rows[index];
             let entries: Vec<_> = row.content.iter().flat_map(|it| it.images.clone()).collect();
             match loader.load(&entries) {
                 Ok(images) => dataset.add(example, entries, &images),
@@ -84,7 +86,7 @@ impl Examples {
         }
         let (rows, columns, monitor) =
             (rows.len() as u64, input.state_columns(), job.monitor.clone());
-        Ok(Self { dataset, left_out, rows, columns, files, loader, monitor })
+        Ok(Self { dataset, left_out, rows, columns, texts_and_images, loader, monitor })
     }
 
     /// Has the model compute what the cache lacks of `wanted`. The rows that need a zero-shot answer
@@ -107,8 +109,8 @@ impl Examples {
                 let (line, envelope) = row.request();
                 Row::on_line(line, Ok(envelope), Vec::new())
             });
-            let (channel, loader) = (engine.observe(observing), self.loader.clone());
-            judge_in_memory(channel, rows, loader, &self.monitor, |index, observations| {
+            let channel = engine.observe(observing);
+            run_in_memory(channel, rows, &self.loader, &self.monitor, |index, observations| {
                 match observations {
                     Ok(observations) => (missing[index].keys().zip(observations))
                         .try_for_each(|(key, observation)| cache.put(&key, observation))
@@ -126,7 +128,7 @@ impl Examples {
 /// Returns how many rows got a label.
 fn pseudo_label(labelled: &mut LabelledRows, teacher: &Path) -> Result<usize> {
     let mut taught = 0;
-    labelled.other_run(teacher, |example, answers| {
+    labelled.read_other_run(teacher, |example, answers| {
         answers.pseudo_label(example).map(|is_taught| taught += usize::from(is_taught))
     })?;
     ensure!(

@@ -1,7 +1,10 @@
-//! Learning: from labelled rows to a profile whose heads read the model's hidden states.
+//! Learning: from labelled rows to a profile with a head for each question.
 //!
-//! This file is the order of the steps. `examples.rs` reads the rows and has the model compute their
-//! hidden states, `cache.rs` keeps those on disk, and `jet_eval::learn` does the statistics.
+//! A head is a linear classifier on the model's hidden states. A feature is one layer's hidden states,
+//! pooled into one vector. To observe a row is to have the model compute its features.
+//!
+//! This file is the order of the steps. `examples.rs` reads and observes the rows, `cache.rs` keeps the
+//! observations on disk, `jet_eval::learn` does the statistics, and `../labelled.rs` writes the profile.
 
 mod cache;
 mod examples;
@@ -10,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use jet_core::{Setting, failure, phrase};
 use jet_eval::{Selection, TrainingPlan};
-use jet_formats::{FileKind, OutputFile, unless_dash};
+use jet_formats::{FileKind, OutputFile, is_dash};
 
 pub use self::cache::Cache;
 use self::examples::Examples;
@@ -40,53 +43,49 @@ pub struct LearnOptions {
 
 impl Default for LearnOptions {
     fn default() -> Self {
-        let [teacher, cache, test, output, report] = Default::default();
-        Self { teacher, cache, unlabelled: 500, pool: false, test, output, report }
+        Self {
+            teacher: None,
+            cache: None,
+            unlabelled: 500,
+            pool: false,
+            test: None,
+            output: None,
+            report: None,
+        }
     }
 }
 
 impl Job {
     /// Learns the questions from the labelled rows of the input.
     pub fn learn(&self, input: impl AsRef<Path>, options: &LearnOptions) -> Result<Fitted> {
-        let &LearnOptions {
-            ref teacher, ref test, ref output, ref report, pool, unlabelled, ..
-        } = options;
+        let LearnOptions { teacher, test, output, report, .. } = options;
         self.check_learning(options)?;
 
         // Every file is opened or claimed, and every label checked, before the model is loaded.
-        let mut outputs = self.outputs(
-            [teacher, test].into_iter().flatten().map(AsRef::as_ref).chain([input.as_ref()]),
-        );
+        let also_read = [teacher, test].into_iter().flatten().map(AsRef::as_ref);
+        let mut outputs = self.outputs_apart_from(also_read.chain([input.as_ref()]));
         let input = self.open_labelled(input.as_ref(), None)?;
-        let output = outputs.atomic(Setting::Output, output, FileKind::Profile)?;
-        let report_file = outputs.atomic(Setting::Report, report, FileKind::LearnReport)?;
-        let claim_cache = |path| outputs.appended(Setting::Cache, path, FileKind::LearnCache);
+        let output = outputs.claim_atomic(Setting::Output, output, FileKind::Profile)?;
+        let report_file = outputs.claim_atomic(Setting::Report, report, FileKind::LearnReport)?;
+        let claim_cache = |path| outputs.claim_appended(Setting::Cache, path, FileKind::LearnCache);
         let cache_file = options.cache.as_deref().map(claim_cache).transpose()?;
         let mut training = Examples::for_training(self, input, teacher.as_deref())?;
         let test =
             test.as_ref().map(|path| Examples::for_testing(self, path, &training)).transpose()?;
-        let corrected = self.columns.corrected;
-        let plan = TrainingPlan::new(
-            &training.dataset,
-            jet_eval::LearnOptions { pool, corrected, unlabelled },
-        )?;
-        let cache = Cache::open(cache_file.map(OutputFile::into_file).transpose()?);
-        let mut cache = cache.context(|| match &options.cache {
-            Some(path) => Setting::Cache.cannot_use(path),
-            None => phrase!(
-                "cannot make a temporary file; ",
-                Setting::Cache.set_to("FILE"),
-                " names another place"
-            ),
-        })?;
+        let (pool, unlabelled) = (options.pool, options.unlabelled);
+        let how = jet_eval::LearnOptions { pool, unlabelled, corrected: self.columns.corrected };
+        let plan = TrainingPlan::new(&training.dataset, how)?;
+        let mut cache = open_cache(cache_file, options.cache.as_deref())?;
 
-        // An engine that explains prunes no candidate, and says what a profile must record of it.
+        // With `explain`, the engine scores every option in full. It also gives its provenance: the
+        // model and settings that the profile records.
         let mut job = self.clone();
         job.engine.explain = true;
-        let engine = job.load_engine(training.files)?;
+        let engine = job.load_engine(training.texts_and_images)?;
         let provenance = engine
             .provenance()
             .ok_or_else(|| failure!(InvalidConfig, "the engine does not name its model's file"))?;
+        // A cache may hold several engines' observations. From here on it gives only this one's.
         let datasets: Vec<_> = test.iter().chain([&training]).map(|it| &it.dataset).collect();
         if let damaged @ 1.. = cache.serve(engine.typed_fingerprint()?, &datasets) {
             self.monitor
@@ -97,19 +96,16 @@ impl Job {
         training.observe(&engine, &mut cache, &plan.feature_request())?;
         let selection = Selection::new(plan, &cache, engine.model_id(), &provenance)?;
         // The other rows need only the chosen layers, unless a later run is to use the cache.
-        let reads_all = options.cache.is_some();
-        training.observe(
-            &engine,
-            &mut cache,
-            &selection.feature_request().of_all_features(reads_all),
-        )?;
+        let is_cache_kept = options.cache.is_some();
+        let features = selection.feature_request().of_all_features(is_cache_kept);
+        training.observe(&engine, &mut cache, &features)?;
         let mut failed = training.left_out.finish();
         let (mut profile, mut report) = selection.fit(&cache)?;
         profile.set_rows(training.rows, training.columns);
 
         // A test that fails must not cost the profile, but its rows count among the failures.
         let tested = test.map(|mut test| -> Result<_> {
-            let features = test.dataset.feature_request(&profile).of_all_features(reads_all);
+            let features = test.dataset.feature_request(&profile).of_all_features(is_cache_kept);
             test.observe(&engine, &mut cache, &features)?;
             let left_out = test.left_out.finish();
             failed += left_out;
@@ -136,15 +132,18 @@ impl Job {
             "a profile is learned from the labels and the model alone; leave out ",
             Setting::Calibration,
         );
-        let is_stdout =
-            |path: &Option<PathBuf>| path.as_ref().is_some_and(|it| unless_dash(it).is_none());
-        ensure!(
-            !is_stdout(output) || !is_stdout(report),
-            Setting::Report,
-            " and ",
-            Setting::Output,
-            " cannot both be standard output",
-        );
+        let are_both_stdout = [output, report].iter().all(|it| it.as_deref().is_some_and(is_dash));
+        let why = " cannot both be standard output";
+        ensure!(!are_both_stdout, Setting::Report, " and ", Setting::Output, why);
         Ok(())
     }
+}
+
+/// With no file, the cache is a temporary one.
+fn open_cache(file: Option<OutputFile>, path: Option<&Path>) -> Result<Cache> {
+    let advice = phrase!(Setting::Cache.set_to("FILE"), " names another place");
+    Cache::open(file.map(OutputFile::into_file).transpose()?).context(|| match path {
+        Some(path) => Setting::Cache.cannot_use(path),
+        None => phrase!("cannot make a temporary file; ", advice),
+    })
 }
