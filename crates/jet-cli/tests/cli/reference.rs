@@ -18,7 +18,7 @@ Results go to standard output, and notes and progress go to standard error.
 | 2 | Jet could not start (flags, model, files), or could no longer read or write. |
 | 130 | Ctrl-C or SIGTERM stopped a run. |
 
-[`ask`, `filter` and `rank`](shell.md#exit-status) keep 1 for a no, and end with 2 on any failure.
+[`ask`, `filter` and `rank`](guide.md#exit-status) keep 1 for a no, and end with 2 on any failure.
 ";
 
 pub fn help(command: &[&str]) -> String {
