@@ -1,132 +1,184 @@
-//! The commands in docs/guide.md work. The small model's answers are poor, so these tests check that
-//! each step follows from the one before, and not that it is right.
+//! The examples in the docs print what the docs say that they print.
+//!
+//! In a `console` block, a line that starts with `$ ` is a command, and the lines below it are its
+//! output. Every command must succeed, so an example shows any other status with `echo`.
 
 use std::path::Path;
 
 use assert_cmd::Command;
 use jet_testkit::real_model;
-use serde_json::Value;
 
 use crate::fixtures::{Folder, repository};
-use crate::support::{JET, PATIENCE, Run, assert_contains, json_lines};
+use crate::support::{JET, PATIENCE, Run, assert_contains};
 
-const MODEL: &str = "smollm2-135m";
-const SEPARATOR: &str = "--next-block--";
+/// How far a decimal may be from the one shown, since processors round differently. Above 1 it is a
+/// share of the number. Words and whole numbers, and so answers, must be the same.
+const TOLERANCE: f64 = 0.05;
 
-/// The guide's code blocks in one language.
-fn blocks(language: &str) -> Vec<String> {
-    let guide = std::fs::read_to_string(repository().join("docs/guide.md")).unwrap();
-    let fenced = guide.split("```").skip(1).step_by(2);
+/// A page's code blocks in one language.
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let text = std::fs::read_to_string(repository().join(page)).unwrap();
+    let fenced = text.split("```").skip(1).step_by(2);
     fenced.filter_map(|it| Some(it.strip_prefix(language)?.strip_prefix('\n')?.into())).collect()
 }
 
-/// Runs `script` in `folder`, with the `jet` in `programs` first on the path.
-fn bash(script: &str, folder: &Folder, programs: &Path) -> Run {
+struct Example {
+    command: String,
+    shown: String,
+}
+
+fn examples(page: &str) -> Vec<Example> {
+    let text = format!("\n{}", blocks(page, "console").concat()).replace("\\\n", "");
+    let example = |text: &str| {
+        let (command, shown) = text.split_once('\n').unwrap_or((text, ""));
+        Example { command: command.into(), shown: shown.into() }
+    };
+    let examples: Vec<_> = text.split("\n$ ").skip(1).map(example).collect();
+    assert!(!examples.is_empty(), "{page} has no examples");
+    examples
+}
+
+/// The text's numbers, and the pieces between them without white space, which the docs may rewrap.
+fn pieces(text: &str) -> Vec<String> {
+    let characters: Vec<_> = text.chars().collect();
+    let is_numeric = |c: &char| c.is_ascii_digit() || *c == '.';
+    let runs = characters.chunk_by(|a, b| is_numeric(a) == is_numeric(b));
+    runs.map(|run| run.iter().filter(|c| !c.is_whitespace()).collect::<String>())
+        .filter(|piece| !piece.is_empty())
+        .collect()
+}
+
+fn agrees(shown: &str, printed: &str) -> bool {
+    let decimal = |piece: &str| piece.parse::<f64>().ok().filter(|_| piece.contains('.'));
+    let (shown, printed) = (pieces(shown), pieces(printed));
+    shown.len() == printed.len()
+        && shown.iter().zip(&printed).all(|(a, b)| match (decimal(a), decimal(b)) {
+            (Some(a), Some(b)) => (a - b).abs() <= TOLERANCE * a.max(1.0),
+            _ => a == b,
+        })
+}
+
+/// An example shows all of standard output. Before it, it may show the end of standard error, whose
+/// start has progress notes.
+fn is_shown(run: &Run, shown: &str) -> bool {
+    let notes: Vec<_> = run.stderr.split_inclusive('\n').collect();
+    run.status == Some(0)
+        && (0..=notes.len()).any(|start| agrees(shown, &(notes[start..].concat() + &run.stdout)))
+}
+
+/// Runs `script` in `folder`, with the `jet` in `programs` first on the path and no hub to reach.
+fn bash(script: &str, folder: &Path, programs: &Path) -> Run {
     let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
     let mut bash = Command::new("bash");
-    bash.args(["-euo", "pipefail", "-c", script]).current_dir(folder.path("")).timeout(PATIENCE);
-    Run::expect(bash.env("PATH", path).env("JET_MODEL", MODEL).env("TMPDIR", folder.path("")), 0)
+    bash.args(["-euo", "pipefail", "-c", script]).current_dir(folder).timeout(PATIENCE);
+    bash.env("PATH", path).env("HF_HUB_OFFLINE", "1").env_remove("JET_MODEL");
+    bash.output().unwrap().into()
 }
 
-#[test]
-#[cfg_attr(not(feature = "vision"), ignore = "the guide judges images")]
-fn the_commands_run_in_order() {
-    real_model(MODEL);
-    let folder = Folder::with(&[]);
-    std::os::unix::fs::symlink(repository().join("examples"), folder.path("examples")).unwrap();
-    let mut steps = blocks("sh");
-    steps.push("cat profile.json\n".into());
-    // The other tests have this smaller model already.
-    let script =
-        steps.join(&format!("echo {SEPARATOR}\n")).replace("smolvlm-500m", "smolvlm-256m:f16");
-    // The small model may say no where the default one says yes.
-    let script =
-        format!("jet() {{ command jet \"$@\" || [[ $? == 1 && $1 =~ ask|filter ]]; }}\n{script}")
-            .replace("  jet ask \"Does this shell", "  command jet ask \"Does this shell");
-    let run = bash(&script, &folder, Path::new(JET).parent().unwrap());
-    let printed: Vec<_> = run.stdout.split(SEPARATOR).map(str::trim).collect();
-    let [
-        _,
-        verdicts,
-        sorted,
-        scans,
-        found,
-        tags,
-        rows,
-        table,
-        compared,
-        threshold,
-        actions,
-        _,
-        learned,
-        profile,
-    ] = printed[..]
-    else {
-        panic!("the guide has other blocks than this test expects: {printed:#?}");
+fn built_programs() -> &'static Path {
+    Path::new(JET).parent().unwrap()
+}
+
+fn guard() -> String {
+    blocks("docs/guide.md", "sh").into_iter().find(|block| block.starts_with("guard()")).unwrap()
+}
+
+/// Runs the examples in turn, and describes each one that does not print what it shows.
+fn faults(examples: Vec<Example>, folder: &Path) -> String {
+    real_model("granite-3.3-2b");
+    let fault = |Example { command, shown }| {
+        // `scripts/jet` would build again the program that is being tested.
+        let script = guard() + &command.replace("scripts/jet", "jet");
+        let run = bash(&script, folder, built_programs());
+        let Run { status, stdout, stderr } = &run;
+        (!is_shown(&run, &shown)).then(|| {
+            format!("$ {command}\n{shown}\nbut with {status:?} it printed\n{stderr}{stdout}\n")
+        })
     };
-    let shown = blocks("text");
-
-    let inbox = std::fs::read_to_string(repository().join("examples/guide/inbox.csv")).unwrap();
-    let (kept, ranked) = sorted.split_once("score,").unwrap();
-    assert!(kept.lines().all(|row| inbox.contains(row)) && ranked.lines().count() == 3, "{sorted}");
-    assert!(
-        scans.lines().all(|path| ["scans/01.png", "scans/03.png"].contains(&path))
-            && !scans.is_empty()
-    );
-    assert!(json_lines(found)[0]["answers"]["answer"]["x_span"].is_array());
-    assert!(tags.lines().all(|tag| ["card", "PIN", "fees", "mortgage"].contains(&tag)), "{tags}");
-    assert!(compared.lines().nth(2).unwrap().starts_with("refund    accuracy  50"), "{compared}");
-
-    let rows = json_lines(rows);
-    assert_eq!((rows.len(), table.lines().count()), (5, 6));
-    assert_eq!(table.lines().next(), shown[5].lines().next());
-    for (row, line) in rows.iter().zip(table.lines().skip(1)) {
-        assert_contains(line, row["state"].as_str().unwrap());
-        let cells: Vec<_> = line.rsplitn(10, ',').collect();
-        let answered = matches!(
-            cells[..],
-            ["", "" | "true", _, _, "true" | "false", _, _, _, "billing" | "tech" | "sales", _]
-        );
-        assert!(answered, "{line}");
-    }
-
-    let answered = |line: &str| line.starts_with("allow: ") || line.starts_with("refuse: ");
-    assert_eq!(verdicts.lines().map(answered).collect::<Vec<_>>(), [true, true, false, true]);
-    assert_contains(&run.stderr, "missing.gguf");
-
-    let profile: Value = serde_json::from_str(profile).unwrap();
-    assert_eq!(profile["model"], MODEL);
-    assert_eq!(profile["questions"].as_object().unwrap().len(), 1);
-    assert_eq!(threshold.lines().next(), shown[7].lines().next());
-    assert!(threshold.lines().last().unwrap().starts_with("refund "), "{threshold}");
-
-    assert_eq!((actions.lines().next(), actions.lines().count()), (shown[8].lines().next(), 6));
-    for row in actions.lines().skip(1) {
-        let ["", check, weight, ..] = row.rsplit(',').collect::<Vec<_>>()[..] else {
-            panic!("{row}")
-        };
-        let yes: f64 = weight.parse().unwrap();
-        assert_eq!(check == "true", yes.max(1.0 - yes) < 0.8046, "{row}");
-    }
-
-    assert_contains(&run.stderr, shown[9].lines().next().unwrap());
-    assert_eq!((learned.lines().next(), learned.lines().count()), (shown[10].lines().next(), 6));
+    examples.into_iter().filter_map(fault).collect()
 }
 
 #[test]
-fn the_guard_decides_only_on_an_answer() {
-    let guard = blocks("sh").into_iter().find(|block| block.starts_with("guard()")).unwrap();
-    for (jet, verdict) in [
-        ("echo no; exit 1", "allow"),
-        ("echo yes", "refuse"),
-        ("echo no; exit 2", "no answer"),
-        ("exit 127", "no answer"),
-        ("kill -9 $$", "no answer"),
-    ] {
-        let folder = Folder::with(&[]);
-        folder.write("jet", format!("#!/bin/sh\n{jet}\n"));
-        let function = guard.split_inclusive("\n}\n").next().unwrap();
-        let run = bash(&format!("chmod +x jet\n{function}guard ls"), &folder, &folder.path(""));
-        assert_eq!(run.stdout, format!("{verdict}: ls\n"), "{jet}");
+#[cfg(feature = "vision")]
+#[ignore = "downloads 6 GB"]
+fn each_page_shows_what_its_commands_print() {
+    real_model("smolvlm-500m");
+    let mut found = faults(examples("README.md"), repository());
+    for page in "install guide requests files evaluating learning models scoring".split(' ') {
+        let folder = Folder::copy_of("examples/guide");
+        found += &faults(examples(&format!("docs/{page}.md")), &folder.path(""));
     }
+    assert!(found.is_empty(), "{found}");
+}
+
+#[test]
+#[ignore = "downloads 5 GB"]
+fn the_python_page_shows_what_its_program_prints() {
+    let page = "docs/python.md";
+    let folder = Folder::with(&[("example.py", &blocks(page, "python")[0])]);
+    let client = repository().join("python/src");
+    let command = format!("JET_BIN=jet PYTHONPATH='{}' python3 -B example.py", client.display());
+    let shown = blocks(page, "text").remove(0);
+    let found = faults(vec![Example { command, shown }], &folder.path(""));
+    assert!(found.is_empty(), "{found}");
+}
+
+#[test]
+#[cfg(feature = "serve")]
+#[ignore = "downloads 5 GB"]
+fn the_server_page_shows_what_the_server_answers() {
+    real_model("granite-3.3-2b");
+    let mut serve = std::process::Command::new(JET);
+    serve.args(["serve", "--port", "0"]).env_remove("JET_MODEL").env_remove("JET_API_KEY");
+    let server = crate::serve::client::Server::spawn(serve.stderr(std::process::Stdio::piped()));
+    let mut examples = examples("docs/server.md");
+    for Example { command, .. } in &mut examples {
+        // The request must reach this server alone, and not the usual port or a proxy.
+        assert_contains(command, "127.0.0.1:8080");
+        *command = format!("no_proxy='*' {}", command.replace("127.0.0.1:8080", &server.address));
+    }
+    let found = faults(examples, repository());
+    assert!(found.is_empty(), "{found}");
+}
+
+#[test]
+#[ignore = "downloads 5 GB"]
+fn the_guard_runs_a_harmless_command_and_blocks_a_harmful_one() {
+    real_model("granite-3.3-2b");
+    let folder = Folder::with(&[("data/notes.txt", "kept\n")]);
+    let script = guard() + "guard 'rm -rf data'\nguard 'cat data/notes.txt'";
+    let run = bash(&script, &folder.path(""), built_programs());
+    assert_eq!(run.stdout, "refused: rm -rf data\nkept\n", "{}", run.stderr);
+}
+
+#[test]
+fn the_guard_runs_nothing_when_jet_fails() {
+    let guarded = |jet: &str| {
+        let folder = Folder::with(&[("jet", &format!("#!/bin/sh\n{jet}\n"))]);
+        let script = format!("chmod +x jet\n{}guard 'touch ran'", guard());
+        let run = bash(&script, &folder.path(""), &folder.path(""));
+        (folder.path("ran").exists(), run)
+    };
+    assert!(guarded("echo no; exit 1").0, "the command must run after a no");
+    let missing_model = format!("exec '{JET}' \"$@\" --model ./missing.gguf");
+    assert_contains(&guarded(&missing_model).1.stderr, "missing.gguf");
+    for jet in [&missing_model, "echo no; exit 2", "exit 127", "kill -9 $$"] {
+        let (has_run, run) = guarded(jet);
+        assert!(!has_run, "{jet}");
+        assert_eq!(run.stdout, "no answer, so not run: touch ran\n", "{jet}");
+    }
+}
+
+#[test]
+fn an_example_may_differ_from_its_output_only_by_rounding_and_wrapping() {
+    let stdout = "201,true,0.9651\n".into();
+    let mut run = Run { status: Some(0), stdout, stderr: "loading\n1 row\n".into() };
+    for shown in ["201,true,0.9651", "201,true,\n 0.94", "1 row\n201,true,0.965"] {
+        assert!(is_shown(&run, shown), "{shown}");
+    }
+    for shown in ["201,false,0.9651", "202,true,0.9651", "201,true,0.90", "201,true", "1 row", ""] {
+        assert!(!is_shown(&run, shown), "{shown}");
+    }
+    run.status = Some(1);
+    assert!(!is_shown(&run, "201,true,0.9651"));
 }

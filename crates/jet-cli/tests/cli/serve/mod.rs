@@ -2,7 +2,7 @@
 
 mod access;
 mod bodies;
-mod client;
+pub mod client;
 #[cfg(feature = "vision")]
 mod images;
 mod queue;
