@@ -22,7 +22,7 @@ pub enum Thinking {
     Auto,
     /// Think, and refuse a model that cannot.
     Required,
-    /// Score directly, and think only where that answer is doubtful and the model can.
+    /// Score directly, and think only where that answer has little confidence and the model can.
     Unsure,
 }
 

@@ -1,6 +1,6 @@
 //! The one error type that reaches users.
 
-use std::{fmt, io};
+use std::io;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -39,7 +39,10 @@ pub enum ErrorCode {
 /// A failure: its kind, the field, limit and setting that it concerns, and a message.
 ///
 /// It serialises to its code and message, and two errors are equal if those are.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(derive_more::Debug, derive_more::Display, Clone, Serialize, Deserialize)]
+#[display("{}", _0.message)]
+// `main` prints this when it returns an error, so it is kept short.
+#[debug("Error {{ code: {:?}, message: {:?} }}", _0.code, _0.message)]
 #[serde(from = "Written", into = "Written")]
 pub struct Error(Box<Details>);
 
@@ -64,6 +67,17 @@ struct Written {
 macro_rules! failure {
     ($code:ident, $($part:expr),+ $(,)?) => {
         $crate::Error::of_phrase($crate::ErrorCode::$code, $crate::phrase!($($part),+))
+    };
+}
+
+/// Returns an `InvalidConfig` error unless the condition holds. The rest are the parts of its message:
+/// a literal is a format string, and any other part is a text, a `Setting` or a `Phrase`.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $($part:expr),+ $(,)?) => {
+        if !$condition {
+            return Err($crate::failure!(InvalidConfig, $($part),+));
+        }
     };
 }
 
@@ -202,19 +216,5 @@ impl PartialEq for Error {
 }
 
 impl Eq for Error {}
-
-impl fmt::Display for Error {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.message())
-    }
-}
-
-/// `main` prints this when it returns an error, so it is kept short.
-impl fmt::Debug for Error {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { code, message, .. } = &*self.0;
-        formatter.debug_struct("Error").field("code", code).field("message", message).finish()
-    }
-}
 
 impl std::error::Error for Error {}

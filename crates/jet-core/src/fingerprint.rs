@@ -46,7 +46,7 @@ impl Fingerprint {
     /// probabilities no longer give its scores, or templates that are neither built in nor `profile`'s.
     pub fn provenance(&self, profile: &Profile) -> Option<Provenance> {
         let built_in = Templates::NAMES.iter().filter_map(|name| Templates::builtin(name));
-        let mut known = built_in.chain([Templates::trained(), profile.templates().clone()]);
+        let mut known = built_in.chain([Templates::trained(), profile.templates.clone()]);
         let templates = known.find(|templates| templates.digest() == self.templates_sha256)?;
         let (model, debias) = (self.model_sha256.clone(), self.debias == Some(true));
         let mut run = Provenance::new(model, self.scoring, debias, templates);

@@ -1,4 +1,7 @@
 //! Hidden states: what the model has made of a prompt after some of its layers.
+//!
+//! A learned question is a prompt with no candidates, whose states are pooled into features. `jet learn`
+//! gets those as observations in place of answers, and a profile's head turns them into scores.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;

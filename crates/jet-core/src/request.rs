@@ -80,6 +80,8 @@ pub enum Question {
 /// The type of a question.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[derive(strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum QuestionKind {
     /// Yes or no.
@@ -97,12 +99,6 @@ impl QuestionKind {
     #[doc(hidden)]
     pub fn is_yes_or_no(self) -> bool {
         matches!(self, Self::Noul | Self::Tags)
-    }
-}
-
-impl std::fmt::Display for QuestionKind {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(formatter)
     }
 }
 

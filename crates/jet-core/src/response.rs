@@ -28,6 +28,18 @@ pub struct Response {
     pub explain: Option<Provenance>,
 }
 
+impl Response {
+    /// One with no answers yet. With `counts_images`, the usage tells text from image tokens.
+    #[doc(hidden)]
+    pub fn new(model: String, counts_images: bool) -> Self {
+        let split = counts_images.then_some(0);
+        let usage =
+            Usage { text_input_tokens: split, image_input_tokens: split, ..Usage::default() };
+        let answers = IndexMap::new();
+        Self { request_id: None, model, answers, usage, span_field: None, explain: None }
+    }
+}
+
 /// The answer to one question. Probabilities sum to one, but for tags. They are calibrated
 /// only with the default model or a profile.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -155,17 +167,11 @@ impl Answer {
     #[must_use]
     pub fn with_notes_of(mut self, other: &Self) -> Self {
         other.span().into_iter().for_each(|window| self.set_span(window));
-        match (&mut self, other) {
-            (Self::Tags { spans, explain, .. }, Self::Tags { spans: all, explain: each, .. }) => {
-                (*spans, *explain) = (all.clone(), each.clone());
-            }
-            (
-                Self::Noul { explain, .. }
-                | Self::Choice { explain, .. }
-                | Self::Score { explain, .. },
-                _,
-            ) => *explain = other.explanation().cloned(),
-            (Self::Tags { .. }, _) => {}
+        other.explanation().into_iter().for_each(|it| self.explain(None, it.clone()));
+        if let (Self::Tags { spans, explain, .. }, Self::Tags { spans: all, explain: each, .. }) =
+            (&mut self, other)
+        {
+            (*spans, *explain) = (all.clone(), each.clone());
         }
         self
     }
@@ -177,6 +183,20 @@ impl Answer {
             | Self::Choice { explain, .. }
             | Self::Score { explain, .. } => *explain = None,
             Self::Tags { explain, .. } => *explain = None,
+        }
+    }
+
+    /// Sets its explanation, or that of the tag at this position.
+    pub(crate) fn explain(&mut self, tag: Option<usize>, explanation: Explanation) {
+        match self {
+            Self::Noul { explain, .. }
+            | Self::Choice { explain, .. }
+            | Self::Score { explain, .. } => *explain = Some(explanation),
+            Self::Tags { probabilities, explain, .. } => {
+                if let Some((key, _)) = tag.and_then(|tag| probabilities.get_index(tag)) {
+                    explain.get_or_insert_default().insert(key.clone(), explanation);
+                }
+            }
         }
     }
 

@@ -1,8 +1,6 @@
 //! From log-probabilities to probabilities, and from probabilities to answers.
 
-use serde_json::Value;
-
-use crate::{Answer, Explanation, Question, Scoring, tags};
+use crate::{Answer, Question, Scoring, tags};
 
 /// The least probability that counts as a yes, or puts a tag among the chosen.
 pub const YES: f64 = 0.5;
@@ -54,12 +52,12 @@ pub fn mean_level(probabilities: &[f64]) -> f64 {
 }
 
 /// The answer that `probabilities`, in the order of the question's keys, amount to.
-pub fn answer(question: &Question, probabilities: &[f64], explain: Option<Explanation>) -> Answer {
+pub fn answer(question: &Question, probabilities: &[f64]) -> Answer {
     let keys = question.keys();
     let mode = first_mode(probabilities);
     let count = probabilities.len() as f64;
     let by_key = keys.iter().cloned().zip(probabilities.iter().copied()).collect();
-    let span = None;
+    let (span, explain) = (None, None);
     match question {
         Question::Noul { .. } => Answer::Noul { noul: probabilities[0], span, explain },
         Question::Choice { .. } => {
@@ -67,13 +65,8 @@ pub fn answer(question: &Question, probabilities: &[f64], explain: Option<Explan
                 [_] => 1.0,
                 _ => ((probabilities[mode] - 1.0 / count) / (1.0 - 1.0 / count)).clamp(0.0, 1.0),
             };
-            Answer::Choice {
-                choice: keys[mode].clone(),
-                probabilities: by_key,
-                confidence,
-                span,
-                explain,
-            }
+            let choice = keys[mode].clone();
+            Answer::Choice { choice, probabilities: by_key, confidence, span, explain }
         }
         Question::Score { levels, .. } => {
             let levelled = || probabilities.iter().enumerate().map(|(i, p)| (i as f64, p));
@@ -81,7 +74,7 @@ pub fn answer(question: &Question, probabilities: &[f64], explain: Option<Explan
             let spread: f64 = levelled().map(|(i, p)| p * (i - mode as f64).abs()).sum();
             let even_spread =
                 levelled().map(|(i, _)| (i - (count - 1.0) / 2.0).abs()).sum::<f64>() / count;
-            let legend = keys.into_iter().zip(levels.iter().map(Value::clone)).collect();
+            let legend = keys.into_iter().zip(levels.iter().cloned()).collect();
             let confidence = match probabilities {
                 [_] => 1.0,
                 _ => (1.0 - spread / even_spread).max(0.0),
@@ -110,12 +103,12 @@ pub fn confidence(answer: &Answer) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 
     fn answered(question: &Question, probabilities: &[f64]) -> Value {
-        json!(answer(question, probabilities, None))
+        json!(answer(question, probabilities))
     }
 
     #[test]

@@ -6,7 +6,7 @@
 use indexmap::IndexMap;
 
 use crate::scoring::{YES, first_mode};
-use crate::{Answer, Explanation, Question};
+use crate::{Answer, Question};
 
 /// A question's scores, from those of what was asked for it: itself, or each tag with its position.
 /// A tag's score is its log-odds, and zero if it was not asked.
@@ -29,20 +29,6 @@ pub fn collect_scores(
 /// The keys that get a yes.
 pub(crate) fn chosen(probabilities: &IndexMap<String, f64>) -> Vec<String> {
     probabilities.iter().filter(|(_, it)| **it >= YES).map(|(key, _)| key.clone()).collect()
-}
-
-/// Gives an answer its explanation, or that of the tag at this position.
-pub(crate) fn explain(answer: &mut Answer, tag: Option<usize>, explanation: Explanation) {
-    match answer {
-        Answer::Noul { explain, .. }
-        | Answer::Choice { explain, .. }
-        | Answer::Score { explain, .. } => *explain = Some(explanation),
-        Answer::Tags { probabilities, explain, .. } => {
-            if let Some((key, _)) = tag.and_then(|tag| probabilities.get_index(tag)) {
-                explain.get_or_insert_default().insert(key.clone(), explanation);
-            }
-        }
-    }
 }
 
 /// Takes from a `new` window's answer each tag that is likelier there.

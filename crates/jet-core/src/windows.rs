@@ -203,7 +203,7 @@ mod tests {
         let joined = |question: Question| {
             let response =
                 windows.iter().enumerate().fold(None, |so_far, (index, probabilities)| {
-                    let answers = json!({"q": scoring::answer(&question, probabilities, None)});
+                    let answers = json!({"q": scoring::answer(&question, probabilities)});
                     let usage = json!({"input_tokens": 10, "output_tokens": 1});
                     let next = json!({"model": "m", "answers": answers, "usage": usage});
                     Some(join(so_far, serde_json::from_value(next).unwrap(), [index, index + 2]))

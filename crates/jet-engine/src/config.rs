@@ -1,11 +1,13 @@
 //! The settings of an engine.
 
+use std::fmt::Display;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use jet_core::profile::Profile;
 use jet_core::windows::FEWEST_TOKENS;
-use jet_core::{Error, Fingerprint, ImageLimits, Scoring, Setting, Thinking, failure};
+use jet_core::{Error, Fingerprint, ImageLimits, Scoring, Setting, Thinking, ensure};
 use jet_models::{DEFAULT_MODEL, Progress};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
@@ -80,22 +82,12 @@ impl Execution {
     pub const NAMES: &[&str] = Self::VARIANTS;
 }
 
-/// A function that hears of downloads and conversions.
-#[derive(Clone)]
-pub(crate) struct ProgressListener(pub Arc<dyn Fn(Progress) + Send + Sync>);
-
-impl std::fmt::Debug for ProgressListener {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str("ProgressListener")
-    }
-}
-
 /// Declares each setting once: its field, its default and a builder method of the same name.
 macro_rules! settings {
     ($($(#[$doc:meta])* $name:ident: $type:ty = $default:expr, from $argument:ty $(=> $wrap:path)?;)*) => {
         /// The settings of an [`Engine`](crate::Engine). Start from a constructor, then set fields
         /// or chain the methods of the same names. `Engine::load` checks the values.
-        #[derive(Debug, Clone)]
+        #[derive(derive_more::Debug, Clone)]
         #[non_exhaustive]
         pub struct EngineConfig {
             /// A known name such as `smollm2-360m:f16`, `OWNER/REPO[:QUANT]` on the hub, or a GGUF's
@@ -114,7 +106,8 @@ macro_rules! settings {
             pub continues: Option<Fingerprint>,
             /// The model of the engine that these settings were taken from.
             pub(crate) loaded: Option<Arc<LoadedModel>>,
-            pub(crate) progress: Option<ProgressListener>,
+            #[debug(skip)]
+            pub(crate) progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
         }
 
         impl Default for EngineConfig {
@@ -188,7 +181,7 @@ settings! {
     explain: bool = false, from bool;
     /// The most reasoning tokens for each question.
     thinking_tokens: usize = 256, from usize;
-    /// Under [`Thinking::Unsure`], the confidence below which a direct answer is doubtful; by
+    /// Under [`Thinking::Unsure`], the confidence below which a direct answer is thought over; by
     /// default 0.5 with `jet-2b`. With another model it is 0.95 for yes or no, and otherwise 0.3.
     thinking_below: Option<f64> = None, from f64 => Some;
     /// The seed from which reasoning is sampled.
@@ -262,9 +255,8 @@ impl EngineConfig {
 
     /// Calls `listener` while a model is downloaded or converted.
     #[must_use]
-    pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        self.progress = Some(ProgressListener(Arc::new(listener)));
-        self
+    pub fn on_progress(self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self { progress: Some(Arc::new(listener)), ..self }
     }
 
     /// Whether nothing names the model: not the caller, a profile, an earlier run or `JET_MODEL`.
@@ -310,38 +302,28 @@ impl EngineConfig {
 
     /// Refuses the values that llama.cpp would abort on, or that can only be mistakes.
     pub(crate) fn check(&self) -> Result<(), Error> {
-        let pixels = usize::try_from(self.max_image_pixels).unwrap_or(usize::MAX);
-        let ranges = [
-            (Setting::Threads, self.threads, 1..=512),
-            (Setting::ContextSize, self.context_size, 1..=1 << 24),
-            (Setting::Windows, self.windows, FEWEST_TOKENS..=1 << 24),
-            (Setting::MaxSequences, self.max_sequences, 2..=256),
-            (Setting::MicroBatch, self.micro_batch, 1..=1 << 16),
-            (Setting::MaxOutputRows, self.max_output_rows, 1..=1 << 16),
-            (Setting::ThinkingTokens, Some(self.thinking_tokens), 0..=1 << 24),
-            (Setting::CpuMoeLayers, Some(self.cpu_moe_layers as usize), 0..=1 << 16),
-            (Setting::MaxImagePixels, Some(pixels), 0..=1 << 28),
-            (Setting::ImageMaxTokens, self.image_max_tokens, 1..=MOST_IMAGE_TOKENS),
-        ];
-        for (setting, value, range) in ranges {
-            if let Some(value) = value.filter(|value| !range.contains(value)) {
-                let (least, most) = range.into_inner();
-                return Err(failure!(
-                    InvalidConfig,
-                    setting,
-                    " is {value}; it must be from {least} to {most}"
-                ));
-            }
-        }
-        if let Some(below) = self.thinking_below.filter(|it| !(0.0..=1.0).contains(it)) {
-            return Err(failure!(
-                InvalidConfig,
-                Setting::ThinkingBelow,
-                " is {below}; it must be from 0 to 1"
-            ));
-        }
-        Ok(())
+        check_range(Setting::Threads, self.threads, 1..=512)?;
+        check_range(Setting::ContextSize, self.context_size, 1..=1 << 24)?;
+        check_range(Setting::Windows, self.windows, FEWEST_TOKENS..=1 << 24)?;
+        check_range(Setting::MaxSequences, self.max_sequences, 2..=256)?;
+        check_range(Setting::MicroBatch, self.micro_batch, 1..=1 << 16)?;
+        check_range(Setting::MaxOutputRows, self.max_output_rows, 1..=1 << 16)?;
+        check_range(Setting::ThinkingTokens, Some(self.thinking_tokens), 0..=1 << 24)?;
+        check_range(Setting::CpuMoeLayers, Some(self.cpu_moe_layers), 0..=1 << 16)?;
+        check_range(Setting::MaxImagePixels, Some(self.max_image_pixels), 0..=1 << 28)?;
+        check_range(Setting::ImageMaxTokens, self.image_max_tokens, 1..=MOST_IMAGE_TOKENS)?;
+        check_range(Setting::ThinkingBelow, self.thinking_below, 0.0..=1.0)
     }
+}
+
+fn check_range<T: PartialOrd + Display>(
+    setting: Setting,
+    value: Option<T>,
+    range: RangeInclusive<T>,
+) -> Result<(), Error> {
+    let (Some(value), least, most) = (value, range.start(), range.end()) else { return Ok(()) };
+    ensure!(range.contains(&value), setting, " is {value}; it must be from {least} to {most}");
+    Ok(())
 }
 
 pub(crate) fn preferred_model() -> Option<String> {

@@ -1,17 +1,16 @@
-//! A request whose state is judged a window at a time.
-
-use std::sync::Arc;
+//! A request whose state is judged a window at a time, each in a turn of its own. When one is
+//! answered, the model's thread joins that answer to the earlier ones and prepares the next.
 
 use jet_core::judge::ShouldStop;
 use jet_core::windows::{self, Cutter, Window};
 use jet_core::{Error, Image, Request, Response, trained, wire};
 use serde_json::Value;
 
-use crate::prepare::{Prepared, Preparer};
+use crate::pipeline::Pipeline;
+use crate::prepare::Prepared;
 
 /// Only one window is ever tokens, and only the strongest answers so far are kept.
 pub(crate) struct Document {
-    preparer: Arc<Preparer>,
     tokens: usize,
     text: String,
     /// The request about the current window.
@@ -28,12 +27,12 @@ pub(crate) struct Document {
 impl Document {
     /// None if the state fits one window, or the engine has none.
     pub fn open(
-        preparer: &Arc<Preparer>,
+        pipeline: &Pipeline,
         request: &Request,
         images: &[Image],
     ) -> Result<Option<Self>, Error> {
-        let Some(tokens) = preparer.windows else { return Ok(None) };
-        let is_long = |text: &str| preparer.tokenizer.exceeds(text, tokens);
+        let Some(tokens) = pipeline.setup.config.windows else { return Ok(None) };
+        let is_long = |text: &str| pipeline.tokenizer.exceeds(text, tokens);
         let (state, field, text) = match &request.state {
             Value::String(text) if is_long(text) => (Value::Null, String::new(), text.clone()),
             Value::String(_) => return Ok(None),
@@ -50,13 +49,12 @@ impl Document {
             }
         };
         let mut first = Request::new(state);
-        (first.questions, first.request_id) =
-            (request.questions.clone(), request.request_id.clone());
-        let fits = |most| !preparer.tokenizer.exceeds(&text, most);
+        first.questions = request.questions.clone();
+        first.request_id = request.request_id.clone();
+        let fits = |most| !pipeline.tokenizer.exceeds(&text, most);
         Ok(Some(Self {
-            prior_of_yes: preparer.is_trained.then(|| trained::prior_of_window(tokens, fits)),
-            window: cutter(preparer, tokens).first(&text),
-            preparer: preparer.clone(),
+            prior_of_yes: pipeline.is_trained.then(|| trained::prior_of_window(tokens, fits)),
+            window: cutter(pipeline, tokens).first(&text),
             tokens,
             text,
             request: first,
@@ -67,11 +65,11 @@ impl Document {
     }
 
     /// The request about the current window.
-    pub fn prepare(&mut self, stop: ShouldStop) -> Result<Prepared, Error> {
+    pub fn prepare(&mut self, pipeline: &Pipeline, stop: ShouldStop) -> Result<Prepared, Error> {
         if let Some(place) = self.request.state.pointer_mut(&self.field) {
             *place = self.text[self.window.bytes.clone()].into();
         }
-        let mut prepared = self.preparer.prepare(&self.request, &self.images, None, stop)?;
+        let mut prepared = pipeline.prepare(&self.request, &self.images, None, stop)?;
         for asked in &mut prepared.questions {
             if let Some(prior) = self.prior_of_yes
                 && asked.question.kind().is_yes_or_no()
@@ -84,9 +82,9 @@ impl Document {
 
     /// Takes the current window's response. After the last it gives the whole text's, and otherwise
     /// it moves on.
-    pub fn absorb(&mut self, response: Response) -> Option<Response> {
+    pub fn absorb(&mut self, pipeline: &Pipeline, response: Response) -> Option<Response> {
         let mut all = windows::join(self.so_far.take(), response, self.window.span);
-        let Some(next) = cutter(&self.preparer, self.tokens).after(&self.text, &self.window) else {
+        let Some(next) = cutter(pipeline, self.tokens).after(&self.text, &self.window) else {
             all.span_field = Some(self.field.clone()).filter(|field| !field.is_empty());
             return Some(all);
         };
@@ -100,8 +98,8 @@ impl Document {
     }
 }
 
-fn cutter(preparer: &Preparer, tokens: usize) -> Cutter<impl Fn(&str, usize) -> bool> {
-    Cutter { tokens, fits: |piece: &str, most| !preparer.tokenizer.exceeds(piece, most) }
+fn cutter(pipeline: &Pipeline, tokens: usize) -> Cutter<impl Fn(&str, usize) -> bool> {
+    Cutter { tokens, fits: |piece: &str, most| !pipeline.tokenizer.exceeds(piece, most) }
 }
 
 /// The rest of the state, the string's JSON pointer, and the string.

@@ -7,9 +7,7 @@ use jet_core::hidden::{Observation, Observing};
 use jet_core::{Error, Fingerprint, Image, Provenance, Request, Response};
 use serde_json::{Value, json};
 
-use crate::load::{Loaded, load};
-use crate::loaded_model::LoadedModel;
-use crate::respond::Responder;
+use crate::pipeline::Pipeline;
 use crate::scheduler::{Worker, open_channel};
 use crate::{Batching, EngineConfig, Responses, Stats, Submitter, fingerprint};
 
@@ -20,27 +18,24 @@ use crate::{Batching, EngineConfig, Responses, Stats, Submitter, fingerprint};
 ///
 /// On macOS, drop it and its [`Responses`] before the process exits: llama.cpp's Metal backend aborts
 /// on an exit with a model loaded.
+#[derive(derive_more::Debug)]
+#[debug("Engine {{ model: {:?}, .. }}", pipeline.model_id)]
 pub struct Engine {
     worker: Arc<Worker>,
-    model: Arc<LoadedModel>,
-    responder: Arc<Responder>,
+    pipeline: Arc<Pipeline>,
     /// As it was given.
     config: EngineConfig,
-    /// With what the profile has filled in.
-    settled: EngineConfig,
     load_seconds: f64,
 }
 
 impl Engine {
     /// Loads the configured model, fetching it first if it is not cached.
-    pub fn load(mut config: EngineConfig) -> Result<Self, Error> {
+    pub fn load(config: EngineConfig) -> Result<Self, Error> {
         let started = Instant::now();
-        let mut settled = config.clone();
-        let Loaded { model, scorer, preparer, responder } = load(&mut settled)?;
-        (config.loaded, settled.loaded) = (None, None);
-        let worker = Arc::new(Worker::start(scorer, preparer, responder.clone())?);
-        let load_seconds = started.elapsed().as_secs_f64();
-        Ok(Self { worker, model, responder, config, settled, load_seconds })
+        let pipeline = Arc::new(Pipeline::load(config.clone())?);
+        let worker = Arc::new(Worker::start(pipeline.clone())?);
+        let config = EngineConfig { loaded: Some(pipeline.loaded.clone()), ..config };
+        Ok(Self { worker, pipeline, config, load_seconds: started.elapsed().as_secs_f64() })
     }
 
     /// This engine's settings. An engine that is loaded from them shares this one's model and threads,
@@ -55,7 +50,7 @@ impl Engine {
     /// # Ok::<(), jet_engine::Error>(())
     /// ```
     pub fn config(&self) -> EngineConfig {
-        EngineConfig { loaded: Some(self.model.clone()), ..self.config.clone() }
+        self.config.clone()
     }
 
     /// Answers one request.
@@ -92,7 +87,7 @@ impl Engine {
     }
 
     /// Opens a channel: requests go in at one end, and their responses come out of the other in
-    /// order. Channels share the model in turns, and a small request overtakes another channel's
+    /// order. Channels share the model in turns, and a small request preempts another channel's
     /// large one. A channel costs next to nothing, so use one for all that is cancelled together.
     ///
     /// ```no_run
@@ -125,17 +120,17 @@ impl Engine {
 
     /// The `model` of this engine's responses.
     pub fn model_id(&self) -> &str {
-        &self.responder.model_id
+        &self.pipeline.model_id
     }
 
     /// Whether a projector is loaded, so that requests may have images.
     pub fn takes_images(&self) -> bool {
-        self.responder.counts_images
+        self.pipeline.images.is_some()
     }
 
     /// Whether options' priors are removed, as the configuration or its profile asks.
     pub fn is_debiased(&self) -> bool {
-        self.responder.setup.debias
+        self.pipeline.setup.config.debias
     }
 
     /// A JSON object that differs between two engines whose answers may differ by more than
@@ -146,24 +141,18 @@ impl Engine {
 
     #[doc(hidden)]
     pub fn typed_fingerprint(&self) -> Result<Fingerprint, Error> {
-        fingerprint::of(&self.settled, &self.model.files, &self.responder)
+        fingerprint::of(&self.pipeline)
     }
 
     /// What the responses of an engine that explains give as their source.
     #[doc(hidden)]
     pub fn provenance(&self) -> Option<Provenance> {
-        self.responder.provenance.clone()
+        self.pipeline.provenance.clone()
     }
 
     /// The work done so far.
     pub fn stats(&self) -> Stats {
-        let kernel_share = self.model.model.kernel_share();
+        let kernel_share = self.pipeline.loaded.model.kernel_share();
         Stats { load_seconds: self.load_seconds, kernel_share, ..self.worker.stats() }
-    }
-}
-
-impl std::fmt::Debug for Engine {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Engine").field("model", &self.model_id()).finish_non_exhaustive()
     }
 }

@@ -1,6 +1,6 @@
 //! Chooses the devices and threads that a model runs on.
 
-use jet_core::{Error, ErrorCode, Setting, failure};
+use jet_core::{Error, Setting, ensure, failure};
 use jet_llama::{Gpu, Kernels, Model, Placement};
 
 use crate::{Backend, EngineConfig};
@@ -75,11 +75,8 @@ pub(crate) fn device_readout() -> Result<Option<bool>, Error> {
 fn switch<T: Copy>(name: &str, choices: &[(&str, T)]) -> Result<Option<T>, Error> {
     let given = std::env::var(name).unwrap_or_default();
     let chosen = choices.iter().find(|(word, _)| *word == given).map(|&(_, choice)| choice);
-    if chosen.is_none() && !given.is_empty() {
-        let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
-        let message = format!("{name} is {given:?}; it must be {}", words.join(" or "));
-        return Err(Error::new(ErrorCode::InvalidConfig, message));
-    }
+    let words = choices.iter().map(|(word, _)| *word).collect::<Vec<_>>().join(" or ");
+    ensure!(chosen.is_some() || given.is_empty(), "{name} is {given:?}; it must be {words}");
     Ok(chosen)
 }
 

@@ -10,8 +10,8 @@ use jet_core::prompt::PromptImage;
 use jet_core::{Error, Image, ImageLimits, Setting, failure};
 use jet_llama::{Model, Picture, Projector};
 
-use crate::scoring_setup::ScoringSetup;
-use crate::{EngineConfig, hardware, image_decoding};
+use crate::setup::Setup;
+use crate::{hardware, image_decoding};
 
 /// No projector makes an embedding of more pixels than this, so larger images are reduced here,
 /// where it is much quicker than in mtmd.
@@ -28,18 +28,12 @@ pub(crate) struct ImagePreparer {
 }
 
 impl ImagePreparer {
-    pub fn load(
-        path: &Path,
-        model: &Arc<Model>,
-        config: &EngineConfig,
-        setup: &ScoringSetup,
-    ) -> Result<Self, Error> {
-        let (threads, cap) = (hardware::threads(config), setup.image_tokens);
-        let projector = Arc::new(Projector::load(path, model.clone(), threads, cap)?);
-        let is_learned = setup
-            .profile
-            .as_ref()
-            .is_some_and(|it| it.is_learned() && it.image_max_tokens().is_some());
+    pub fn load(path: &Path, model: &Arc<Model>, setup: &Setup) -> Result<Self, Error> {
+        let (config, cap) = (&setup.config, setup.image_tokens);
+        let projector =
+            Arc::new(Projector::load(path, model.clone(), hardware::threads(config), cap)?);
+        let is_learned =
+            config.profile.as_ref().is_some_and(|it| it.is_learned() && it.image_limit().is_some());
         if projector.has_small_tile && !is_learned {
             tracing::warn!(
                 "a limit of {cap} image tokens gives this model smaller tiles than it was trained \
@@ -80,10 +74,8 @@ impl ImagePreparer {
     ) -> Result<Arc<Picture>, Error> {
         self.limits.check_size(image.bytes.len() as u64)?;
         let media_type = image.media_type.as_deref();
-        let hash = std::array::from_fn({
-            let digest = sha256(&image.bytes);
-            move |byte| digest[byte]
-        });
+        let digest = sha256(&image.bytes);
+        let hash = std::array::from_fn(|byte| digest[byte]);
         // Decoding comes first even for known bytes, since it also checks the media type.
         let rgb = image_decoding::decode(&image.bytes, media_type, self.max_pixels)?;
         if let Some(picture) = recent.find(|picture| picture.hash() == hash) {

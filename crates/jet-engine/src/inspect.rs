@@ -6,7 +6,8 @@ use jet_core::Error;
 use jet_llama::Placement;
 use serde_json::{Value, json};
 
-use crate::{EngineConfig, KvCacheType, hardware, load, model_files};
+use crate::loaded_model::load_weights;
+use crate::{EngineConfig, KvCacheType, hardware, model_files, pipeline};
 
 /// The backends, threads and GPUs that this build can use: the `machine` of `jet inspect --json`.
 pub fn describe_machine() -> Result<Value, Error> {
@@ -23,8 +24,7 @@ pub fn describe_machine() -> Result<Value, Error> {
 pub fn describe_model(config: &EngineConfig) -> Result<Value, Error> {
     config.check()?;
     let files = model_files::locate(config, None)?;
-    let model =
-        model_files::load(&files, Placement { describe_only: true, ..Placement::default() })?;
+    let model = load_weights(&files, Placement { describe_only: true, ..Placement::default() })?;
     let facts = model.facts();
     let cache_bytes_per_token = match config.kv_cache_type {
         KvCacheType::F16 => facts.cached_numbers_per_token * 2,
@@ -46,7 +46,7 @@ pub fn describe_model(config: &EngineConfig) -> Result<Value, Error> {
         "vocabulary_size": facts.vocabulary_size,
         "trained_context": facts.trained_context,
         "chat_template": facts.chat_template.is_some(),
-        "thinking": load::chat_template(&model)?.frame(true, true).is_ok(),
+        "thinking": pipeline::chat_template(&model)?.frame(true, true).is_ok(),
         "weight_bytes": facts.weight_bytes,
         // An estimate from the attention layers' sizes; a recurrent state comes on top.
         "cache_bytes_per_token": cache_bytes_per_token,

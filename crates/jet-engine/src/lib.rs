@@ -26,16 +26,15 @@ mod image_decoding;
 #[cfg_attr(not(feature = "vision"), path = "no_image_preparer.rs")]
 mod image_preparer;
 mod inspect;
-mod load;
 mod loaded_model;
-mod model_choice;
 mod model_files;
+mod pipeline;
 mod prepare;
 mod priors;
 mod respond;
 mod scheduler;
 mod scorer;
-mod scoring_setup;
+mod setup;
 mod size;
 mod stats;
 

@@ -6,9 +6,11 @@ use jet_core::Error;
 use jet_llama::{Model, Placement, Workers};
 use jet_models::ModelFiles;
 
-use crate::{EngineConfig, hardware, model_files};
+use crate::{EngineConfig, hardware};
 
 /// The weights, and the threads that run them.
+#[derive(derive_more::Debug)]
+#[debug("{}", files.id)]
 pub(crate) struct LoadedModel {
     pub files: ModelFiles,
     pub model: Arc<Model>,
@@ -22,11 +24,11 @@ impl LoadedModel {
         placement: Placement,
         config: &EngineConfig,
     ) -> Result<Self, Error> {
-        let model = Arc::new(model_files::load(&files, placement)?);
+        let model = Arc::new(load_weights(&files, placement)?);
         let threads = hardware::threads(config);
         hardware::log_placement(config.model_id.as_ref().unwrap_or(&files.id), &model, threads);
         let workers = Arc::new(Workers::start(threads)?);
-        let config = EngineConfig { loaded: None, profile: None, ..config.clone() };
+        let config = EngineConfig { profile: None, ..config.clone() };
         Ok(Self { files, model, workers, config })
     }
 
@@ -41,8 +43,10 @@ impl LoadedModel {
     }
 }
 
-impl std::fmt::Debug for LoadedModel {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&self.files.id)
+pub(crate) fn load_weights(files: &ModelFiles, placement: Placement) -> Result<Model, Error> {
+    let model = Model::load(&files.model, placement)?;
+    match files.adapter {
+        Some(adapter) => model.adapted(adapter.file),
+        None => Ok(model),
     }
 }

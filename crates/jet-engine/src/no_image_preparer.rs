@@ -8,27 +8,17 @@ use jet_core::prompt::PromptImage;
 use jet_core::{Error, ErrorCode, Image};
 use jet_llama::Model;
 
-use crate::EngineConfig;
-use crate::scoring_setup::ScoringSetup;
+use crate::setup::Setup;
 
 pub(crate) enum ImagePreparer {}
 
 impl ImagePreparer {
-    pub fn load(
-        _: &Path,
-        _: &Arc<Model>,
-        _: &EngineConfig,
-        _: &ScoringSetup,
-    ) -> Result<Self, Error> {
+    pub fn load(_: &Path, _: &Arc<Model>, _: &Setup) -> Result<Self, Error> {
         let message = "this build cannot read images; build Jet with the cargo feature `vision`";
         Err(Error::new(ErrorCode::Unsupported, message))
     }
 
-    pub fn lay_out<'a>(
-        &self,
-        _: &'a [Image],
-        _: ShouldStop,
-    ) -> Result<Vec<PromptImage<'a>>, Error> {
+    pub fn lay_out(&self, _: &[Image], _: ShouldStop) -> Result<Vec<PromptImage<'static>>, Error> {
         match *self {}
     }
 }

@@ -1,47 +1,23 @@
-//! All the work on a request that does not need the model's weights.
+//! Validates, renders and tokenises requests: all the work that does not need the model's weights.
+//!
+//! It runs on the caller's thread. A state is tokenised once, and its questions share those tokens.
 
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError};
 
 use jet_core::debias::NEUTRAL_STATES;
 use jet_core::hidden::{Feature, Observing};
 use jet_core::judge::{Outcome, ShouldStop, check_stop};
-use jet_core::profile::{Head, Profile};
-use jet_core::prompt::{
-    Encoder, HiddenTask, PromptImage, StateEncoder, Task, Tokenizer, tag_questions,
-};
+use jet_core::profile::Head;
+use jet_core::prompt::{Encoder, HiddenTask, PromptImage, StateEncoder, Task, tag_questions};
 use jet_core::{
-    Error, ErrorCode, Image, Question, QuestionKind, Request, Reworded, Setting, failure, phrase,
+    Error, ErrorCode, Image, Question, QuestionKind, Request, Setting, Thinking, failure, phrase,
     trained, wire,
 };
 use serde_json::Value;
 
-use crate::image_preparer::ImagePreparer;
+use crate::pipeline::Pipeline;
 use crate::size::{self, Size};
-
-/// Validates, renders and tokenises requests on any thread.
-pub(crate) struct Preparer {
-    pub direct: Encoder,
-    /// For probes of the model under an adapter, if that is to think and have its priors removed.
-    pub base: Option<Encoder>,
-    /// For prompts that open a reasoning block, with the most tokens that its body may have.
-    pub reasoned: Option<(Encoder, usize)>,
-    /// Whether every question is thought about, with no direct answer first.
-    pub always_thinks: bool,
-    /// For the prompts whose hidden states the profile's heads read, or else those that learning does.
-    pub hidden: Encoder,
-    /// What learning reads of each question.
-    pub learning_features: Arc<[Feature]>,
-    pub profile: Option<Arc<Profile>>,
-    pub reworded: Mutex<Reworded>,
-    pub images: Option<ImagePreparer>,
-    pub context_size: usize,
-    /// The tokens of a window.
-    pub windows: Option<usize>,
-    /// Whether an adapter makes the direct answers calibrated.
-    pub is_trained: bool,
-    pub tokenizer: Arc<Tokenizer>,
-}
 
 /// A request that is known to fit the engine that prepared it.
 pub(crate) struct Prepared {
@@ -76,8 +52,8 @@ pub(crate) struct PreparedQuestion {
     pub prior_of_yes: Option<f64>,
 }
 
-/// What one [`PreparedQuestion`] has the model do.
-struct Need<'a> {
+/// What one [`PreparedQuestion`] is made from.
+struct Subquestion<'a> {
     /// As it is put to the model.
     question: Cow<'a, Question>,
     tag: Option<usize>,
@@ -107,7 +83,7 @@ impl PreparedQuestion {
     }
 }
 
-impl Preparer {
+impl Pipeline {
     /// Fails with whatever can be known without running the model. `stop` is asked before each
     /// image and question.
     pub fn prepare(
@@ -122,10 +98,12 @@ impl Preparer {
         let shown = self.lay_out(images, stop)?;
         let about = |encoder| Encoder::about(encoder, &request.state, &shown);
         let (mut direct, mut reasoned, mut hidden) = (None::<StateEncoder>, None, None);
+        let config = &self.setup.config;
+        let always_thinks = self.reasoned.is_some() && config.thinking != Thinking::Unsure;
         let mut questions = Vec::with_capacity(request.questions.len());
         for (id, whole) in &request.questions {
             let shared = Arc::new(whole.clone());
-            for Need { question, tag, features, is_scored } in self.needs(whole, observing) {
+            for Subquestion { question, tag, features, is_scored } in self.split(whole, observing) {
                 check_stop(stop)?;
                 let question = &*question;
                 let scored = |encoder, begun: &mut Option<_>, budget| {
@@ -135,9 +113,10 @@ impl Preparer {
                     self.fitting(task, Task::cells, budget, id, without_list)
                 };
                 let reasoning = self.reasoned.as_ref().filter(|_| is_scored);
-                let reasoned = reasoning.map(|(with, budget)| scored(with, &mut reasoned, *budget));
-                let is_direct = is_scored && !self.always_thinks;
-                let direct = is_direct.then(|| scored(&self.direct, &mut direct, 0));
+                let reasoned =
+                    reasoning.map(|it| scored(it, &mut reasoned, config.thinking_tokens));
+                let direct =
+                    (is_scored && !always_thinks).then(|| scored(&self.direct, &mut direct, 0));
                 let hidden = features.map(|features| {
                     let begun = hidden.get_or_insert_with(|| about(&self.hidden));
                     let task = begun.hidden_task(question, features);
@@ -166,7 +145,7 @@ impl Preparer {
                 questions.push(prepared);
             }
         }
-        if let Some(profile) = &self.profile {
+        if let Some(profile) = self.profile() {
             let mut reworded = self.reworded.lock().unwrap_or_else(PoisonError::into_inner);
             reworded.warnings(profile, request).iter().for_each(|it| tracing::warn!("{it}"));
         }
@@ -175,32 +154,33 @@ impl Preparer {
         Ok(Prepared { is_observed, request_id, questions, parts })
     }
 
-    fn needs<'a>(&self, question: &'a Question, observing: Option<&Observing>) -> Vec<Need<'a>> {
-        let head = self.profile.as_ref().and_then(|profile| profile.head(question));
+    /// A question stays whole, but each tag that is scored is asked apart.
+    fn split<'a>(
+        &self,
+        whole: &'a Question,
+        observing: Option<&Observing>,
+    ) -> Vec<Subquestion<'a>> {
+        let head = self.profile().and_then(|profile| profile.head(whole));
+        let all_features = || Feature::candidates(self.layers()).into();
         let (features, is_scored) = match observing {
-            Some(Observing { needs_zero_shot, features }) => (
-                Some(features.as_ref().unwrap_or(&self.learning_features).clone()),
-                *needs_zero_shot,
-            ),
-            None => {
-                (head.map(|head| head.features.clone()), head.is_none_or(Head::needs_zero_shot))
+            Some(it) => {
+                (Some(it.features.clone().unwrap_or_else(all_features)), it.needs_zero_shot)
             }
+            None => (head.map(|it| it.features.clone()), head.is_none_or(Head::needs_zero_shot)),
         };
-        let whole = Need { question: Cow::Borrowed(question), tag: None, features, is_scored };
-        if question.kind() != QuestionKind::Tags || !is_scored {
-            return vec![whole];
+        let unsplit =
+            Subquestion { question: Cow::Borrowed(whole), tag: None, features, is_scored };
+        if whole.kind() != QuestionKind::Tags || !is_scored {
+            return vec![unsplit];
         }
-        let asked = head.map(|head| head.zero_shot_tags(question));
-        let tags = tag_questions(question).into_iter().enumerate();
+        let asked = head.map(|head| head.zero_shot_tags(whole));
+        let tags = tag_questions(whole).into_iter().map(Cow::Owned).enumerate();
         let tags = tags.filter(|&(tag, _)| asked.as_ref().is_none_or(|asked| asked[tag]));
-        let need = |(tag, it)| Need {
-            question: Cow::Owned(it),
-            tag: Some(tag),
-            features: None,
-            is_scored,
-        };
-        let hidden = whole.features.is_some().then_some(Need { is_scored: false, ..whole });
-        tags.map(need).chain(hidden).collect()
+        let of_tag =
+            |(tag, question)| Subquestion { question, tag: Some(tag), features: None, is_scored };
+        let hidden =
+            unsplit.features.is_some().then_some(Subquestion { is_scored: false, ..unsplit });
+        tags.map(of_tag).chain(hidden).collect()
     }
 
     /// The question put directly about each neutral state, in place of a request's own.
@@ -238,7 +218,7 @@ impl Preparer {
     fn parts(&self, questions: &[PreparedQuestion], images: usize) -> Vec<Part> {
         let tasks: Vec<&Task> = questions.iter().map(PreparedQuestion::first).collect();
         let thinks = questions.iter().any(|question| question.reasoned.is_some());
-        let thinking = self.reasoned.as_ref().filter(|_| thinks).map_or(0, |(_, budget)| *budget);
+        let thinking = if thinks { self.setup.config.thinking_tokens } else { 0 };
         let sized = |questions: Vec<usize>| {
             let own: Vec<&Task> = questions.iter().map(|&index| tasks[index]).collect();
             Part { questions, size: Size::of(&own, images, thinking) }
@@ -255,7 +235,7 @@ impl Preparer {
         id: &str,
         without_list: impl FnOnce() -> Option<usize>,
     ) -> Result<T, Error> {
-        let context = self.context_size;
+        let context = self.rules.context_size;
         let (about, cells) = match task {
             Ok(task) if cells(&task) + budget <= context => return Ok(task),
             Ok(task) => ("", cells(&task)),
@@ -265,22 +245,16 @@ impl Preparer {
         let thinking =
             if budget > 0 { format!(" and {budget} more for thinking") } else { "".into() };
         let raise = phrase!("raise ", Setting::ContextSize);
-        let remedy = match without_list().filter(|unlisted| unlisted + budget <= context) {
-            Some(_) if cells >= context => phrase!(
-                "leave the options out of the prompt with ",
-                Setting::Template.set_to("unlisted"),
-                ", or ",
-                raise,
-            ),
-            _ if budget == 0 || cells >= context => match self.windows {
-                Some(_) => phrase!(raise, " or lower ", Setting::Windows),
-                None => phrase!(
-                    raise,
-                    " or shorten the text, or judge it in parts with ",
-                    Setting::Windows
-                ),
-            },
-            _ => phrase!(raise, " or lower ", Setting::ThinkingTokens),
+        let fits_unlisted = without_list().is_some_and(|unlisted| unlisted + budget <= context);
+        let remedy = if cells < context && budget > 0 {
+            phrase!(raise, " or lower ", Setting::ThinkingTokens)
+        } else if fits_unlisted {
+            let unlisted = Setting::Template.set_to("unlisted");
+            phrase!("leave the options out of the prompt with ", unlisted, ", or ", raise)
+        } else if self.setup.config.windows.is_some() {
+            phrase!(raise, " or lower ", Setting::Windows)
+        } else {
+            phrase!(raise, " or shorten the text, or judge it in parts with ", Setting::Windows)
         };
         let error = failure!(
             ContextOverflow,

@@ -1,68 +1,65 @@
-//! The priors that debiasing removes, estimated once for each distinct choice.
+//! The priors that debiasing removes, estimated once for each distinct choice. The latest are kept.
 
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
-use jet_core::debias;
 use jet_core::judge::{Judge, Outcome, ShouldStop};
 use jet_core::profile::Scope;
-use jet_core::{Error, Question};
+use jet_core::{Error, debias};
 use jet_llama::LlamaRuntime;
 
-use crate::prepare::{PreparedQuestion, Preparer};
+use crate::pipeline::Pipeline;
+use crate::prepare::PreparedQuestion;
 
 /// Keeps the remembered priors to some tens of megabytes.
 const MOST_OPTIONS_KEPT: usize = 1 << 18;
 
-/// A question's fingerprint, and the number of images that its prompt speaks of.
-type Key = (String, usize);
-
-#[derive(Default)]
-pub(crate) struct Priors {
-    /// By option key, since rows may write the same options in any order. The oldest come first.
-    estimated: IndexMap<Key, BTreeMap<String, f64>>,
+/// One cache on the model, and the priors that were found with it.
+pub(crate) struct DebiasingJudge {
+    pub judge: Judge<LlamaRuntime>,
+    /// By a question's fingerprint and the number of images that its prompt speaks of, oldest first.
+    /// Then by option key, since rows may write the same options in any order.
+    priors: IndexMap<(String, usize), BTreeMap<String, f64>>,
 }
 
-impl Priors {
-    /// For each question: its options' priors, if it is a choice between several.
-    pub fn of(
+impl DebiasingJudge {
+    pub fn new(runtime: LlamaRuntime, pipeline: &Pipeline) -> Result<Self, Error> {
+        Ok(Self { judge: Judge::new(runtime, pipeline.rules)?, priors: IndexMap::new() })
+    }
+
+    /// Gives the outcome of each choice its options' priors, if those are to be removed.
+    pub fn debias(
         &mut self,
-        questions: &[&PreparedQuestion],
-        preparer: &Preparer,
-        judge: &mut Judge<LlamaRuntime>,
+        scored: Vec<&mut (&PreparedQuestion, Outcome)>,
+        pipeline: &Pipeline,
         stop: ShouldStop,
-    ) -> Result<Vec<Option<Vec<f64>>>, Error> {
+    ) -> Result<(), Error> {
         self.forget_oldest();
-        let mut all = Vec::new();
-        for prepared in questions {
+        for (prepared, outcome) in scored {
             let question = &prepared.question;
-            if !prepared.is_scored() || !debias::applies_to(question) {
-                all.push(None);
+            if !pipeline.setup.config.debias || !debias::applies_to(question) {
                 continue;
             }
             let key = (Scope::Question.fingerprint(question), prepared.images());
-            if !self.estimated.contains_key(&key) {
-                let probes = preparer.probes(prepared, judge.runtime().is_base())?;
-                let outcomes = judge.score(&probes.iter().collect::<Vec<_>>(), stop)?;
+            if !self.priors.contains_key(&key) {
+                let probes = pipeline.probes(prepared, self.judge.runtime().is_base())?;
+                let outcomes = self.judge.score(&probes.iter().collect::<Vec<_>>(), stop)?;
                 let scores: Vec<_> = outcomes.iter().map(Outcome::scores).collect();
                 let priors = question.keys().into_iter().zip(debias::priors(&scores));
-                self.estimated.insert(key.clone(), priors.collect());
+                self.priors.insert(key.clone(), priors.collect());
             }
-            all.push(Some(in_order(&self.estimated[&key], question)));
+            let priors = &self.priors[&key];
+            outcome.priors = Some(question.keys().iter().map(|option| priors[option]).collect());
         }
-        Ok(all)
+        Ok(())
     }
 
     fn forget_oldest(&mut self) {
         let mut kept = 0;
-        let last_too_many = self.estimated.values().rposition(|priors| {
+        let last_too_many = self.priors.values().rposition(|priors| {
             kept += priors.len();
             kept > MOST_OPTIONS_KEPT
         });
-        self.estimated.drain(..last_too_many.map_or(0, |index| index + 1));
+        self.priors.drain(..last_too_many.map_or(0, |index| index + 1));
     }
-}
-
-fn in_order(priors: &BTreeMap<String, f64>, question: &Question) -> Vec<f64> {
-    question.keys().iter().map(|key| priors[key]).collect()
 }

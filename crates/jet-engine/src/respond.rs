@@ -1,12 +1,11 @@
 //! Joins a request's outcomes and the calibration profile into its response.
 
 use jet_core::hidden::{Observation, ZeroShotAnswer};
-use jet_core::judge::{Outcome, ResponseBuilder};
-use jet_core::prompt::HiddenTask;
-use jet_core::{Provenance, Question, Response, scoring, tags};
+use jet_core::judge::Outcome;
+use jet_core::{Question, Response, scoring, tags, trained};
 
+use crate::pipeline::Pipeline;
 use crate::prepare::{Prepared, PreparedQuestion};
-use crate::scoring_setup::ScoringSetup;
 
 /// What became of a request.
 pub(crate) struct Output {
@@ -15,22 +14,12 @@ pub(crate) struct Output {
     pub observations: Vec<Observation>,
 }
 
-pub(crate) struct Responder {
-    pub model_id: String,
-    pub setup: ScoringSetup,
-    /// Known where explanations are on.
-    pub provenance: Option<Provenance>,
-    pub counts_images: bool,
-    /// The model's.
-    pub layers: usize,
-}
-
-impl Responder {
+impl Pipeline {
     /// Takes one outcome for each of the prepared questions.
     pub fn respond(&self, prepared: &Prepared, outcomes: Vec<Outcome>) -> Output {
-        let request_id = prepared.request_id.clone();
-        let mut response =
-            ResponseBuilder::new(request_id, self.model_id.clone(), self.counts_images);
+        let mut response = Response::new(self.model_id.clone(), self.images.is_some());
+        response.request_id = prepared.request_id.clone();
+        response.explain = self.provenance.clone();
         let (mut outcomes, mut observations) = (outcomes.into_iter(), Vec::new());
         for asked in prepared.questions.chunk_by(|a, b| a.id == b.id) {
             let mut outcomes: Vec<_> = outcomes.by_ref().take(asked.len()).collect();
@@ -39,29 +28,51 @@ impl Responder {
             let scores = tags::collect_scores(question, scores);
             let vectors = std::mem::take(&mut outcomes[asked.len() - 1].hidden);
             if let Some(hidden) = last.hidden.as_ref().filter(|_| prepared.is_observed) {
-                let zero_shot = zero_shot(asked, &outcomes, scores);
-                observations.push(self.observation(hidden, vectors, zero_shot));
+                observations.push(Observation {
+                    features: hidden.features.to_vec(),
+                    vectors,
+                    layers: self.layers(),
+                    state_tokens: hidden.cells(hidden.state.clone()),
+                    prompt_tokens: hidden.cells(hidden.state.start..usize::MAX),
+                    zero_shot: zero_shot(asked, &outcomes, scores),
+                });
                 continue;
             }
-            let probabilities = self.probabilities(question, scores, &vectors);
-            let read = asked.iter().zip(outcomes).map(|(it, of)| (it.tag, it.behind(&of), of));
-            response.answer((id, question), read, &probabilities);
+            let mut answer =
+                scoring::answer(question, &self.probabilities(question, scores, &vectors));
+            for (it, outcome) in asked.iter().zip(outcomes) {
+                let task = it.behind(&outcome);
+                outcome.count(task, &mut response.usage);
+                outcome.explain(task, (question, it.tag), &mut answer);
+            }
+            response.answers.insert(id.clone(), answer);
         }
-        Output { response: response.finish(self.provenance.clone()), observations }
+        Output { response, observations }
     }
 
-    /// The confidence that the answer from this outcome would have. A tag's is the model's own,
-    /// since a profile takes all the tags at once.
-    pub fn confidence(&self, asked: &PreparedQuestion, outcome: &Outcome) -> f64 {
+    /// Whether a question can be thought about, and has no direct answer of enough confidence. A tag's
+    /// confidence is the model's own, since a profile takes all the tags at once.
+    pub fn needs_thought(&self, asked: &PreparedQuestion, outcome: &Outcome) -> bool {
+        let PreparedQuestion { question, tag, direct, reasoned, .. } = asked;
+        if direct.is_none() || reasoned.is_none() {
+            return reasoned.is_some();
+        }
         let scores = outcome.scores();
-        let answer = match asked.tag {
-            Some(_) => scoring::answer(&Question::noul(""), &scoring::softmax(&scores), None),
+        let answer = match tag {
+            Some(_) => scoring::answer(&Question::noul(""), &scoring::softmax(&scores)),
             None => {
-                let probabilities = self.probabilities(&asked.question, scores, &outcome.hidden);
-                scoring::answer(&asked.question, &probabilities, None)
+                scoring::answer(question, &self.probabilities(question, scores, &outcome.hidden))
             }
         };
-        scoring::confidence(&answer)
+        let threshold = match self.setup.config.thinking_below {
+            Some(given) => given,
+            None if self.is_trained => trained::THINKS_BELOW,
+            // Yes and No are one token each. A mean over an option's several tokens gives much
+            // flatter probabilities, so the same uncertainty shows there as a lower confidence.
+            None if question.kind().is_yes_or_no() => 0.95,
+            None => 0.3,
+        };
+        scoring::confidence(&answer) < threshold
     }
 
     fn probabilities(
@@ -70,29 +81,13 @@ impl Responder {
         mut scores: Vec<f64>,
         hidden: &[Vec<f32>],
     ) -> Vec<f64> {
-        if let Some(profile) = &self.setup.profile {
+        if let Some(profile) = self.profile() {
             match profile.head(question) {
                 Some(head) => scores = head.scores(question, hidden, &scores),
                 None => profile.adjust(question, &mut scores),
             }
         }
         scoring::probabilities(question, &scores)
-    }
-
-    fn observation(
-        &self,
-        hidden: &HiddenTask,
-        vectors: Vec<Vec<f32>>,
-        zero_shot: Option<ZeroShotAnswer>,
-    ) -> Observation {
-        Observation {
-            features: hidden.features.to_vec(),
-            vectors,
-            layers: self.layers,
-            state_tokens: hidden.cells(hidden.state.clone()),
-            prompt_tokens: hidden.cells(hidden.state.start..usize::MAX),
-            zero_shot,
-        }
     }
 }
 

@@ -1,11 +1,8 @@
 //! Counts of the work that an engine has done.
 
-use std::time::Duration;
-
 use jet_core::ThoughtEnd;
-use jet_core::judge::Outcome;
-
-use crate::respond::Output;
+use jet_core::judge::{Judge, Outcome};
+use jet_llama::LlamaRuntime;
 
 /// What an engine has done since it was loaded.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -39,56 +36,26 @@ pub struct Stats {
     pub model_seconds: f64,
 }
 
-/// What one scorer has had the model do.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Effort {
-    pub tokens_evaluated: u64,
-    /// With nothing shared between questions.
-    pub tokens_needed: u64,
-    pub images_encoded: u64,
-    pub layer_passes: u64,
-    pub layer_passes_skipped: u64,
-    pub model_time: Duration,
-}
-
-impl Effort {
-    pub fn since(self, earlier: Self) -> Self {
-        Self {
-            tokens_evaluated: self.tokens_evaluated - earlier.tokens_evaluated,
-            tokens_needed: self.tokens_needed - earlier.tokens_needed,
-            images_encoded: self.images_encoded - earlier.images_encoded,
-            layer_passes: self.layer_passes - earlier.layer_passes,
-            layer_passes_skipped: self.layer_passes_skipped - earlier.layer_passes_skipped,
-            model_time: self.model_time - earlier.model_time,
-        }
-    }
-}
-
+/// The counts so far, with those from which the differences and shares of `Stats` are derived.
 #[derive(Default)]
 pub(crate) struct Totals {
-    stats: Stats,
+    pub stats: Stats,
+    /// With nothing shared between questions.
     tokens_needed: u64,
     layer_passes: u64,
     layer_passes_skipped: u64,
 }
 
 impl Totals {
-    pub fn count_batch(&mut self) {
-        self.stats.batches += 1;
-    }
-
-    pub fn add_effort(&mut self, effort: Effort, time: Duration) {
-        self.tokens_needed += effort.tokens_needed;
-        self.layer_passes += effort.layer_passes;
-        self.layer_passes_skipped += effort.layer_passes_skipped;
-        self.stats.tokens_evaluated += effort.tokens_evaluated;
-        self.stats.images_encoded += effort.images_encoded;
-        self.stats.model_seconds += effort.model_time.as_secs_f64();
-        self.stats.scoring_seconds += time.as_secs_f64();
-    }
-
-    pub fn add_output(&mut self, Output { response, observations }: &Output) {
-        self.stats.decisions += (response.answers.len() + observations.len()) as u64;
+    /// Takes over what a judge has had the model do since the last call.
+    pub fn add_work(&mut self, judge: &mut Judge<LlamaRuntime>) {
+        self.stats.tokens_evaluated += judge.take_tokens_evaluated();
+        self.tokens_needed += judge.take_tokens_needed();
+        let counts = judge.runtime().take_counts();
+        self.layer_passes += counts.layer_passes;
+        self.layer_passes_skipped += counts.layer_passes_skipped;
+        self.stats.images_encoded += counts.images_encoded;
+        self.stats.model_seconds += counts.model_time.as_secs_f64();
     }
 
     pub fn add_thoughts(&mut self, outcomes: &[Outcome]) {

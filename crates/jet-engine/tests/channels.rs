@@ -94,7 +94,7 @@ fn each_thread_gets_its_own_responses_in_order_with_errors_in_their_places() {
 }
 
 #[test]
-fn a_small_request_overtakes_a_large_one_and_costs_it_nothing() {
+fn a_small_request_preempts_a_large_one_and_costs_it_nothing() {
     for kind in [Tiny::Llama, Tiny::Qwen35] {
         let large = long_state(4000);
         let mut alone = engine(kind);
@@ -135,7 +135,7 @@ fn cancelling_or_dropping_stops_a_large_request() {
         assert_eq!(responses.next(), None);
         drop(start(&engine, &request));
 
-        // Too large to overtake, so its answer shows that the model is free.
+        // Too large to preempt, so its answer shows that the model is free.
         engine.decide(&long_state(1000)).unwrap();
         let stats = engine.stats();
         assert!(stats.decisions == 1 && stats.tokens_evaluated < 50_000, "{stats:?}");

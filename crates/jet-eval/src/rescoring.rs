@@ -31,8 +31,7 @@ impl Rescoring<'_> {
             run.apply(profile)?;
             for ((id, answer), decision) in response.answers.iter_mut().zip(run.decisions) {
                 let probabilities = decision.answer.probabilities;
-                *answer =
-                    scoring::answer(&questions[id], &probabilities, None).with_notes_of(answer);
+                *answer = scoring::answer(&questions[id], &probabilities).with_notes_of(answer);
             }
         }
         if !self.keeps_explanations {

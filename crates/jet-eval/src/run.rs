@@ -100,10 +100,8 @@ impl Run {
         let run = self.provenance()?;
         profile.check_model(&run.model_sha256)?;
         run.conditions.iter().try_for_each(|it| profile.check_conditions(it))?;
-        let has_same_rules = self.rules(profile.scoring()).eq(self.rules(run.scoring_setting()));
-        if !has_same_rules
-            || (profile.debias(), profile.templates()) != (run.debias, &run.templates)
-        {
+        let has_same_rules = self.rules(profile.scoring).eq(self.rules(run.scoring_setting()));
+        if !has_same_rules || (profile.debias, &profile.templates) != (run.debias, &run.templates) {
             return Err(failure!(
                 InvalidRequest,
                 "the answers were scored with another template or scoring rule than the profile \

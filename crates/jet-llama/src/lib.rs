@@ -16,4 +16,4 @@ pub use ffi::workers::Workers;
 pub use jet_kernels::Format as TensorType;
 #[cfg(feature = "vision")]
 pub use picture::Picture;
-pub use runtime::{LayerPasses, LlamaRuntime, Options};
+pub use runtime::{Counts, LlamaRuntime, Options};

@@ -40,12 +40,15 @@ pub struct Options {
     pub is_base: bool,
 }
 
-/// Counts of one cell's pass through one layer.
+/// The work that a runtime has done.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct LayerPasses {
-    /// With every pass run to its end.
-    pub all: u64,
-    pub skipped: u64,
+pub struct Counts {
+    /// Of one cell through one layer, with every pass run to its end.
+    pub layer_passes: u64,
+    pub layer_passes_skipped: u64,
+    pub images_encoded: u64,
+    /// The time spent inside llama.cpp while running plans.
+    pub model_time: Duration,
 }
 
 /// A model with its context and worker threads.
@@ -61,21 +64,16 @@ pub struct LlamaRuntime {
     saved_states: Vec<Vec<u8>>,
     taps: Taps,
     hidden_states: Vec<Vec<f32>>,
-    layer_passes: LayerPasses,
-    images_encoded: u64,
-    model_time: Duration,
+    counts: Counts,
 }
 
 impl LlamaRuntime {
-    /// A runtime with a cache of its own on the same weights and threads.
-    pub fn sibling(&self) -> Self {
-        Self::new(self.model.clone(), self.workers.clone(), self.options.clone())
-    }
-
-    /// A sibling that runs the model without its adapter, if it has one.
+    /// A runtime on the same weights and threads that runs the model without its adapter, if it has one.
     pub fn base(&self) -> Option<Self> {
         let options = Options { is_base: true, ..self.options.clone() };
-        self.model.has_adapter().then(|| Self { options, ..self.sibling() })
+        self.model
+            .has_adapter()
+            .then(|| Self::new(self.model.clone(), self.workers.clone(), options))
     }
 
     pub fn is_base(&self) -> bool {
@@ -94,24 +92,13 @@ impl LlamaRuntime {
             saved_states: Vec::new(),
             taps: Taps::default(),
             hidden_states: Vec::new(),
-            layer_passes: LayerPasses::default(),
-            images_encoded: 0,
-            model_time: Duration::ZERO,
+            counts: Counts::default(),
         }
     }
 
-    /// How many images have gone through the vision encoder.
-    pub fn images_encoded(&self) -> u64 {
-        self.images_encoded
-    }
-
-    pub fn layer_passes(&self) -> LayerPasses {
-        self.layer_passes
-    }
-
-    /// The time spent inside llama.cpp while running plans.
-    pub fn model_time(&self) -> Duration {
-        self.model_time
+    /// The work since the last call.
+    pub fn take_counts(&mut self) -> Counts {
+        std::mem::take(&mut self.counts)
     }
 
     fn limits(&self, cells: usize) -> Limits {
@@ -185,8 +172,9 @@ impl LlamaRuntime {
         self.hidden_states.resize(states.len(), Vec::new());
         self.hidden_states.iter_mut().zip(states).for_each(|(all, new)| all.extend(new));
         let layers = self.model.facts().layers as usize;
-        self.layer_passes.all += (cells * layers) as u64;
-        self.layer_passes.skipped += (cells * self.taps.depth().map_or(0, |it| layers - it)) as u64;
+        self.counts.layer_passes += (cells * layers) as u64;
+        self.counts.layer_passes_skipped +=
+            (cells * self.taps.depth().map_or(0, |it| layers - it)) as u64;
         Ok(())
     }
 
@@ -220,7 +208,7 @@ impl LlamaRuntime {
                 let first = self.ids(sequence).start;
                 context.begin_tap(&self.taps, part.cells as usize);
                 let is_new = crate::picture::decode(context, pictures, part, first, position)?;
-                self.images_encoded += u64::from(is_new);
+                self.counts.images_encoded += u64::from(is_new);
                 self.copy_to_other_ids(context, sequence)?;
                 self.end_pass(context, part.cells as usize)?;
             }
@@ -243,7 +231,7 @@ impl LlamaRuntime {
             }
             Step::Discard => require(self.saved_states.pop().is_some(), "saved states")?,
         }
-        self.model_time += started.elapsed().saturating_sub(host_time);
+        self.counts.model_time += started.elapsed().saturating_sub(host_time);
         Ok(readings)
     }
 }

@@ -1,6 +1,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use jet_core::{Error, ErrorCode};
+
 /// Why a model could not be found, fetched or converted.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -50,6 +52,17 @@ impl ModelError {
     /// For `map_err`: says what was being done, where `fs_err`'s own words would not help a user.
     pub(crate) fn io(verb: &str, path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| io::Error::other(format!("cannot {verb} {}: {cause}", path.display())).into()
+    }
+}
+
+impl From<ModelError> for Error {
+    fn from(error: ModelError) -> Self {
+        let code = match error {
+            ModelError::InvalidSpec(_) => ErrorCode::InvalidConfig,
+            ModelError::Unsupported(_) => ErrorCode::Unsupported,
+            _ => ErrorCode::ModelUnavailable,
+        };
+        Self::new(code, error.to_string())
     }
 }
 

@@ -1,19 +1,9 @@
 //! Shorthand for the errors that stop a workflow. It is like `anyhow`'s, but settings stay data.
 
+pub(crate) use jet_core::ensure;
 use jet_core::{Error, Phrase};
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
-
-/// Returns an error unless the condition holds. The rest are the parts of its message: a literal is a
-/// format string, and any other part is a text, a `Setting` or a `Phrase`.
-macro_rules! ensure {
-    ($condition:expr, $($part:expr),+ $(,)?) => {
-        if !$condition {
-            return Err(jet_core::failure!(InvalidConfig, $($part),+));
-        }
-    };
-}
-pub(crate) use ensure;
 
 pub(crate) trait Context<T> {
     /// Puts what was being done before an error's message.

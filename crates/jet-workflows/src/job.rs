@@ -125,7 +125,7 @@ impl Job {
             header: self.header,
             limit: self.limit,
             has_windows: self.engine.windows.is_some(),
-            profile_columns: self.engine.profile.as_ref().and_then(|it| it.columns().cloned()),
+            profile_columns: self.engine.profile.as_ref().and_then(|it| it.columns.clone()),
             notify: self.monitor.notify.0,
             ..ReadOptions::requests(if self.multimodal { Mode::Multimodal } else { Mode::Text })
         })

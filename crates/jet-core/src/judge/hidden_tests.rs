@@ -80,5 +80,5 @@ fn a_prompt_that_is_scored_and_tapped_is_evaluated_once() {
     let hidden = HiddenTask { task: task(vec![1, 2, 3, 4], []), state: 1..3, features };
     let mut judge = Judge::new(Fake::new(LIMITS), rules(Scoring::Sum)).unwrap();
     judge.score_and_tap(&[&scored], &[&hidden, &hidden], &|| false).unwrap();
-    assert_eq!(judge.tokens_evaluated(), 4);
+    assert_eq!(judge.take_tokens_evaluated(), 4);
 }

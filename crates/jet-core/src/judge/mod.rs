@@ -26,7 +26,7 @@ mod thinking_tests;
 
 use evaluator::{Evaluator, not_a_number};
 use memo::Memo;
-pub use outcome::{Outcome, ResponseBuilder};
+pub use outcome::Outcome;
 use pools::Pools;
 pub use rules::{Rules, ShouldStop, check_stop};
 use task_state::TaskState;
@@ -54,18 +54,18 @@ impl<R: Runtime> Judge<R> {
         Ok(Self { evaluator, rules, memo: Memo::default(), tokens_needed: 0 })
     }
 
-    pub fn runtime(&self) -> &R {
-        &self.evaluator.runtime
+    pub fn runtime(&mut self) -> &mut R {
+        &mut self.evaluator.runtime
     }
 
-    /// Tokens and image embeddings sent through the model so far.
-    pub fn tokens_evaluated(&self) -> u64 {
-        self.evaluator.evaluated
+    /// Tokens and image embeddings sent through the model since the last call.
+    pub fn take_tokens_evaluated(&mut self) -> u64 {
+        std::mem::take(&mut self.evaluator.evaluated)
     }
 
-    /// What the answers so far would have cost with nothing shared between questions.
-    pub fn tokens_needed(&self) -> u64 {
-        self.tokens_needed
+    /// What the answers since the last call would have cost with nothing shared between questions.
+    pub fn take_tokens_needed(&mut self) -> u64 {
+        std::mem::take(&mut self.tokens_needed)
     }
 
     /// Scores the tasks together. After a failure the judge can still be used.

@@ -1,12 +1,7 @@
 //! What scoring a task found, and its share of a response.
 
-use serde_json::Value;
-
 use crate::prompt::Task;
-use crate::{
-    Explanation, Provenance, Question, Response, ScoredCandidate, Scoring, Thought, Usage, scoring,
-    tags,
-};
+use crate::{Answer, Explanation, Question, ScoredCandidate, Scoring, Thought, Usage, scoring};
 
 /// What scoring one task found.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -37,12 +32,30 @@ impl Outcome {
         self.priors.as_ref().map(|priors| priors[candidate])
     }
 
-    /// None unless the task kept its text.
-    fn explain(self, task: &Task, question: &Question) -> Option<Explanation> {
-        let (prompt, closing) = task.text.as_ref()?;
-        let thought = self.thought.as_ref();
-        let body = thought.map_or(&[][..], |thought| &thought.tokens);
-        let candidates = question.keys().into_iter().zip(&task.candidates).enumerate();
+    /// Adds what the model read and wrote for its task to a response's usage.
+    pub fn count(&self, task: &Task, usage: &mut Usage) {
+        let text = (task.prompt.tokens().count() + task.closing.len()) as u64;
+        let all = (task.prompt.cells() + task.closing.len()) as u64;
+        usage.add(Usage {
+            input_tokens: all,
+            output_tokens: self.thought.as_ref().map_or(0, |it| it.tokens.len() as u64),
+            text_input_tokens: Some(text),
+            image_input_tokens: Some(all - text),
+        });
+    }
+
+    /// If its task kept its text, explains the answer to a question, or to the tag at a position.
+    pub fn explain(
+        self,
+        task: &Task,
+        (question, tag): (&Question, Option<usize>),
+        to: &mut Answer,
+    ) {
+        let Some((prompt, closing)) = &task.text else { return };
+        let (thought, body) =
+            self.thought.as_ref().map_or(("", &[][..]), |it| (&it.text, &it.tokens));
+        let keys = if tag.is_some() { Question::noul("").keys() } else { question.keys() };
+        let candidates = keys.into_iter().zip(&task.candidates).enumerate();
         let candidates = candidates.map(|(index, (key, candidate))| ScoredCandidate {
             key,
             text: candidate.text.clone(),
@@ -51,60 +64,12 @@ impl Outcome {
             prior: self.prior(index),
             logprobs: self.logprobs[index].clone(),
         });
-        Some(Explanation {
-            prompt: [prompt.as_str(), thought.map_or("", |thought| &thought.text), closing]
-                .concat(),
+        let explanation = Explanation {
+            prompt: [prompt, thought, closing].concat(),
             prompt_tokens: task.prompt.tokens().chain([body, &task.closing].concat()).collect(),
             candidates: candidates.collect(),
             thinking: self.thought,
-        })
-    }
-}
-
-/// Builds one response, a question at a time.
-pub struct ResponseBuilder(Response);
-
-impl ResponseBuilder {
-    /// With `counts_images`, the usage tells text from image tokens.
-    pub fn new(request_id: Option<Value>, model: String, counts_images: bool) -> Self {
-        let split = counts_images.then_some(0);
-        let usage =
-            Usage { text_input_tokens: split, image_input_tokens: split, ..Usage::default() };
-        let answers = Default::default();
-        Self(Response { request_id, model, answers, usage, span_field: None, explain: None })
-    }
-
-    /// Adds the answer with these probabilities. `asked` is what the model read for it, each with the
-    /// position of the tag that it asked about.
-    pub fn answer<'a>(
-        &mut self,
-        (id, question): (&String, &Question),
-        asked: impl Iterator<Item = (Option<usize>, &'a Task, Outcome)>,
-        probabilities: &[f64],
-    ) {
-        let (mut answer, of_tag) =
-            (scoring::answer(question, probabilities, None), Question::noul(Value::Null));
-        for (tag, task, outcome) in asked {
-            self.count(task, &outcome);
-            if let Some(explanation) = outcome.explain(task, tag.map_or(question, |_| &of_tag)) {
-                tags::explain(&mut answer, tag, explanation);
-            }
-        }
-        self.0.answers.insert(id.clone(), answer);
-    }
-
-    fn count(&mut self, task: &Task, outcome: &Outcome) {
-        let text = (task.prompt.tokens().count() + task.closing.len()) as u64;
-        let all = (task.prompt.cells() + task.closing.len()) as u64;
-        self.0.usage.add(Usage {
-            input_tokens: all,
-            output_tokens: outcome.thought.as_ref().map_or(0, |it| it.tokens.len() as u64),
-            text_input_tokens: Some(text),
-            image_input_tokens: Some(all - text),
-        });
-    }
-
-    pub fn finish(self, explain: Option<Provenance>) -> Response {
-        Response { explain, ..self.0 }
+        };
+        to.explain(tag, explanation);
     }
 }

@@ -112,7 +112,7 @@ fn each_rule_scores_as_it_is_defined() {
         let mut judge = judge(rules(rule));
         let scores = score(&mut judge, &tasks)[0].scores();
         assert!(scores.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-9), "{rule}");
-        assert_eq!(judge.tokens_evaluated(), tokens, "{rule}");
+        assert_eq!(judge.take_tokens_evaluated(), tokens, "{rule}");
     }
 }
 
@@ -144,7 +144,7 @@ fn pruning_skips_work() {
     let [pruned, whole] = [true, false].map(|prune| {
         let mut judge = judge(Rules { prune, ..rules(Scoring::Constrained) });
         score(&mut judge, &tasks);
-        judge.tokens_evaluated()
+        judge.take_tokens_evaluated()
     });
     assert!(pruned * 2 < whole, "{pruned} of {whole}");
 }
@@ -154,7 +154,7 @@ fn a_repeated_question_costs_nothing() {
     let tasks = [task(vec![0, 1, 0], [vec![1, 2], vec![2, 2]])];
     let mut judge = judge(rules(Scoring::Mean));
     assert_eq!(score(&mut judge, &tasks), score(&mut judge, &tasks));
-    assert_eq!((judge.tokens_evaluated(), judge.tokens_needed()), (5, 10));
+    assert_eq!((judge.take_tokens_evaluated(), judge.take_tokens_needed()), (5, 10));
 }
 
 #[test]
@@ -173,5 +173,5 @@ fn a_failed_or_stopped_batch_leaves_the_judge_fit() {
 fn the_cache_grows_for_a_long_prompt() {
     let mut judge = judge(rules(Scoring::Mean));
     score(&mut judge, &[task(vec![0; 1100], [vec![1], vec![2]])]);
-    assert_eq!(judge.tokens_evaluated(), 1100);
+    assert_eq!(judge.take_tokens_evaluated(), 1100);
 }

@@ -1,40 +1,40 @@
 //! Refuses to use a profile on anything but what it was fitted for.
 
-use super::{Head, Profile, invalid};
-use crate::{Conditions, Error, Question, Request, failure};
+use super::{Head, Profile, Stored};
+use crate::{Conditions, Error, Question, Request, ensure, failure};
 
 #[doc(hidden)]
 impl Profile {
     /// Refuses any model file but the one that the profile was fitted on.
     pub fn check_model(&self, sha256: &str) -> Result<(), Error> {
-        if sha256 == self.model_sha256() {
-            return Ok(());
-        }
-        Err(invalid(format!(
-            "the profile was fitted on a different model: {} with SHA-256 {}, not {sha256}; \
-             use that model, or run `jet {}` with this one",
-            self.model(),
-            self.model_sha256(),
-            if self.is_learned() { "learn" } else { "calibrate" },
-        )))
+        let Stored { model, model_sha256, .. } = &self.0;
+        let command = if self.is_learned() { "learn" } else { "calibrate" };
+        ensure!(
+            sha256 == model_sha256,
+            "the profile was fitted on a different model: {model} with SHA-256 {model_sha256}, \
+             not {sha256}; use that model, or run `jet {command}` with this one"
+        );
+        Ok(())
     }
 
     /// Refuses heads that do not suit a model of so many layers, with hidden states of this width.
     pub fn check_heads(&self, layers: usize, width: usize) -> Result<(), Error> {
-        match self.0.heads.values().find(|head| !head.fits(layers, width)) {
-            None => Ok(()),
-            Some(Head { name, .. }) => Err(invalid(format!(
+        for Head { name, features, centres, .. } in self.heads.values() {
+            ensure!(
+                features.iter().all(|feature| (1..layers).contains(&feature.layer))
+                    && centres.len() == features.len() * width,
                 "the profile's head {name:?} does not suit the model's layers; run `jet learn` again"
-            ))),
+            );
         }
+        Ok(())
     }
 
     /// Refuses other thinking, or another projector, than it was fitted with.
     pub fn check_conditions(&self, run: &Conditions) -> Result<(), Error> {
-        self.conditions().and_then(|fitted| fitted.unmet_by(run)).map_or(Ok(()), |needed| {
-            let remedy = "; use that, or fit the profile again";
-            Err(failure!(InvalidConfig, "the profile was fitted with ", needed, remedy))
-        })
+        let unmet = self.conditions.as_ref().and_then(|fitted| fitted.unmet_by(run));
+        let Some(needed) = unmet else { return Ok(()) };
+        let remedy = "; use that, or fit the profile again";
+        Err(failure!(InvalidConfig, "the profile was fitted with ", needed, remedy))
     }
 
     /// Refuses a head that has another number of answers than its question. The file knows a question
@@ -56,7 +56,7 @@ impl Profile {
     pub fn check_request(&self, request: &Request) -> Result<(), Error> {
         request.questions.values().try_for_each(|question| self.check_question(question))?;
         let is_fitted = |question| self.head(question).is_some() || self.entry(question).is_some();
-        match self.columns().filter(|columns| !columns.fit(&request.state)) {
+        match self.columns.as_ref().filter(|columns| !columns.fit(&request.state)) {
             Some(columns) if request.questions.values().any(is_fitted) => Err(failure!(
                 InvalidRequest,
                 format!("the profile was fitted on the columns {:?}", columns.names()),

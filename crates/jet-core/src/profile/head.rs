@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Question;
 use crate::hidden::Feature;
 use crate::scoring::log_sum_exp;
+use crate::{Error, Question, ensure};
 
 /// Far beyond any fitted number, and small enough that no sum of products overflows.
 const MAX_NUMBER: f64 = 1e12;
@@ -140,8 +140,8 @@ impl Head {
         scores
     }
 
-    /// What is wrong with it on any model.
-    pub(super) fn fault(&self) -> Option<&'static str> {
+    /// Refuses a head that no model could use.
+    pub(super) fn check(&self) -> Result<(), Error> {
         let (inputs, candidates) = (self.centres.len(), self.biases.len());
         let unseen = self.stacking.as_ref().map_or(&[][..], |stacking| &stacking.unseen);
         let is_in_shape = inputs > 0
@@ -153,19 +153,11 @@ impl Head {
         let floats = [&self.centres, &self.scales, &self.weights].into_iter().flatten();
         let stacking = self.stacking.iter().flat_map(|it| [it.weight, it.sharpness, it.handicap]);
         let numbers = floats.map(|&it| f64::from(it)).chain(self.biases.iter().copied());
-        if !is_in_shape {
-            Some("its lists of numbers do not match in length")
-        } else if !numbers.chain(stacking).all(|number| number.abs() <= MAX_NUMBER) {
-            Some("it holds a number that is out of range")
-        } else {
-            None
-        }
-    }
-
-    /// Whether it suits a model of so many layers, whose hidden states have this width.
-    pub(super) fn fits(&self, layers: usize, width: usize) -> bool {
-        self.features.iter().all(|feature| (1..layers).contains(&feature.layer))
-            && self.centres.len() == self.features.len() * width
+        let is_in_range = numbers.chain(stacking).all(|number| number.abs() <= MAX_NUMBER);
+        let name = &self.name;
+        ensure!(is_in_shape, "the head {name:?}: its lists of numbers do not match in length");
+        ensure!(is_in_range, "the head {name:?}: it holds a number that is out of range");
+        Ok(())
     }
 }
 

@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::hash::sha256_hex;
-use crate::{Conditions, Error, ErrorCode, Provenance, Question, QuestionKind, Scoring, Templates};
+use crate::{Conditions, Error, Provenance, Question, QuestionKind, Scoring, Templates};
+use crate::{ensure, failure};
 pub use columns::StateColumns;
 pub use fingerprint::Scope;
 pub use head::{Head, Stacking, normalise, stored_order};
@@ -31,9 +32,9 @@ const MAX_NUMBER: f64 = 1e6;
 
 /// What calibrating or learning has fitted for one model, with the templates and the scoring rule that
 /// it holds under.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, derive_more::Deref)]
 #[serde(transparent)]
-pub struct Profile(Stored, #[serde(skip)] Option<TextHash>);
+pub struct Profile(#[deref] Stored, #[serde(skip)] Option<TextHash>);
 
 /// The SHA-256 of the text that a profile was read from.
 type TextHash = String;
@@ -44,31 +45,36 @@ impl PartialEq for Profile {
     }
 }
 
-/// Apart from `Profile` so that nothing can deserialise one without its checks.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// Apart from `Profile` so that nothing can deserialise or change one without its checks.
+#[doc(hidden)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Stored {
+pub struct Stored {
     format: String,
     version: u64,
-    model: String,
-    model_sha256: String,
-    scoring: Scoring,
+    /// The id of the model that it was fitted on, for messages.
+    pub model: String,
+    pub model_sha256: String,
+    pub scoring: Scoring,
+    /// Whether it was fitted on scores whose priors had been removed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    debias: bool,
+    pub debias: bool,
+    /// None before version 3.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    conditions: Option<Conditions>,
+    pub conditions: Option<Conditions>,
+    /// None before version 3, and for rows that had no columns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    columns: Option<StateColumns>,
+    pub columns: Option<StateColumns>,
     /// How many rows it was fitted on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     rows: Option<u64>,
     temperatures: BTreeMap<QuestionKind, f64>,
     questions: IndexMap<String, Entry>,
     pools: IndexMap<String, Entry>,
-    templates: Templates,
+    pub templates: Templates,
     /// For the prompts that heads read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    hidden_templates: Option<Templates>,
+    pub hidden_templates: Option<Templates>,
     /// Version 2 has this in place of `conditions`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     image_max_tokens: Option<NonZeroU32>,
@@ -93,29 +99,25 @@ impl Profile {
     /// Reads and checks a profile file.
     pub fn from_json(text: &str) -> Result<Self, Error> {
         let json = text.trim_start_matches('\u{feff}');
-        let not_a_profile =
-            |why| invalid(format!("not a calibration profile ({why}); `jet calibrate` writes one"));
         // The version comes first: a later format need not have this one's fields.
-        let header: Value = serde_json::from_str(json).map_err(|e| not_a_profile(e.to_string()))?;
+        let header: Value = serde_json::from_str(json).map_err(not_a_profile)?;
         if header["format"] != FORMAT {
             return Err(not_a_profile(format!("its format is not {FORMAT:?}")));
         }
-        if !(1..=VERSION).any(|version| header["version"] == version) {
-            return Err(invalid(format!(
-                "the profile has version {}, but this Jet reads versions 1 to {VERSION}; \
-                 update Jet, or make the profile again",
-                header["version"]
-            )));
-        }
-        let stored: Stored =
-            serde_json::from_str(json).map_err(|e| not_a_profile(e.to_string()))?;
+        let version = &header["version"];
+        ensure!(
+            (1..=VERSION).any(|known| *version == known),
+            "the profile has version {version}, but this Jet reads versions 1 to {VERSION}; \
+             update Jet, or make the profile again"
+        );
+        let stored: Stored = serde_json::from_str(json).map_err(not_a_profile)?;
         for (kind, &temperature) in &stored.temperatures {
             check_temperature(temperature).map_err(|e| e.at(format!("temperatures.{kind}")))?;
         }
         stored.questions.values().chain(stored.pools.values()).try_for_each(Entry::check)?;
-        stored.heads.values().try_for_each(check_head)?;
+        stored.heads.values().try_for_each(Head::check)?;
         if !stored.heads.is_empty() && stored.hidden_templates.is_none() {
-            return Err(not_a_profile("it has heads, but no hidden_templates".into()));
+            return Err(not_a_profile("it has heads, but no hidden_templates"));
         }
         Ok(Self(stored, Some(sha256_hex(text))))
     }
@@ -144,15 +146,8 @@ impl Profile {
             scoring: provenance.scoring_setting(),
             debias: provenance.debias,
             conditions: provenance.conditions.clone(),
-            columns: None,
-            rows: None,
-            temperatures: BTreeMap::new(),
-            questions: IndexMap::new(),
-            pools: IndexMap::new(),
             templates: provenance.templates.clone(),
-            hidden_templates: None,
-            image_max_tokens: None,
-            heads: IndexMap::new(),
+            ..Stored::default()
         };
         Self(stored, None)
     }
@@ -194,7 +189,7 @@ impl Profile {
         question: &Question,
         head: Head,
     ) -> Result<(), Error> {
-        check_head(&head)?;
+        head.check()?;
         let fingerprint = scope.fingerprint(question);
         self.0.questions.shift_remove(&fingerprint);
         self.0.pools.shift_remove(&fingerprint);
@@ -240,50 +235,11 @@ impl Profile {
         unused.min_by_key(|&(_, name, _)| name != id).map(|(_, name, _)| name.as_str())
     }
 
-    /// The templates of the prompts that its heads read, if it is a learned profile.
-    pub fn hidden_templates(&self) -> Option<&Templates> {
-        self.0.hidden_templates.as_ref()
-    }
-
-    /// The id of the model that the profile was fitted on, for messages.
-    pub fn model(&self) -> &str {
-        &self.0.model
-    }
-
-    /// The SHA-256 of that model's file.
-    pub fn model_sha256(&self) -> &str {
-        &self.0.model_sha256
-    }
-
-    /// The templates that the profile was fitted with.
-    pub fn templates(&self) -> &Templates {
-        &self.0.templates
-    }
-
-    /// The scoring rule that the profile was fitted with.
-    pub fn scoring(&self) -> Scoring {
-        self.0.scoring
-    }
-
-    /// Whether it was fitted on scores whose priors had been removed.
-    pub fn debias(&self) -> bool {
-        self.0.debias
-    }
-
     /// The limit on an image's tokens that it was learned under.
-    pub fn image_max_tokens(&self) -> Option<usize> {
-        let limit = self.conditions().map_or(self.0.image_max_tokens, |it| it.image_max_tokens);
+    pub fn image_limit(&self) -> Option<usize> {
+        let limit =
+            self.conditions.as_ref().map_or(self.image_max_tokens, |it| it.image_max_tokens);
         limit.map(|limit| limit.get() as usize)
-    }
-
-    /// None before version 3.
-    pub fn conditions(&self) -> Option<&Conditions> {
-        self.0.conditions.as_ref()
-    }
-
-    /// None before version 3, and for rows that had no columns.
-    pub fn columns(&self) -> Option<&StateColumns> {
-        self.0.columns.as_ref()
     }
 
     /// Whether `jet learn` wrote it.
@@ -310,28 +266,24 @@ impl Entry {
     fn check(&self) -> Result<(), Error> {
         let place = format!("the entry {:?}", self.name);
         check_temperature(self.temperature).map_err(|error| error.at(place.as_str()))?;
-        match self.offsets.iter().find(|(_, size)| !(0.0..=MAX_NUMBER).contains(&size.abs())) {
-            None => Ok(()),
-            Some((key, offset)) => Err(invalid(format!(
+        for (key, offset) in &self.offsets {
+            ensure!(
+                (0.0..=MAX_NUMBER).contains(&offset.abs()),
                 "{place}: the offset of {key:?} is {offset:?}; its size is at most {MAX_NUMBER}"
-            ))),
+            );
         }
+        Ok(())
     }
-}
-
-fn check_head(head: &Head) -> Result<(), Error> {
-    head.fault().map_or(Ok(()), |fault| Err(invalid(format!("the head {:?}: {fault}", head.name))))
 }
 
 fn check_temperature(temperature: f64) -> Result<(), Error> {
-    if (MIN_TEMPERATURE..=MAX_NUMBER).contains(&temperature) {
-        return Ok(());
-    }
-    Err(invalid(format!(
+    ensure!(
+        (MIN_TEMPERATURE..=MAX_NUMBER).contains(&temperature),
         "the temperature is {temperature:?}; expected {MIN_TEMPERATURE} to {MAX_NUMBER}"
-    )))
+    );
+    Ok(())
 }
 
-fn invalid(message: String) -> Error {
-    Error::new(ErrorCode::InvalidConfig, message)
+fn not_a_profile(why: impl std::fmt::Display) -> Error {
+    failure!(InvalidConfig, "not a calibration profile ({why}); `jet calibrate` writes one")
 }

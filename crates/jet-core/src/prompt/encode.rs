@@ -1,7 +1,7 @@
 //! Joins the rendered texts, the model's chat markup and images into the tokens to score.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 use tera::Context;
@@ -19,10 +19,13 @@ use crate::{Error, Question, Request, Scoring, failure};
 /// Learned profiles depend on it.
 const STAND_IN_STATE: &str = "¤";
 
+type Compile = Box<dyn FnOnce() -> Result<Renderer, Error> + Send>;
+
 /// Turns requests into tasks for one model and one set of templates.
 pub struct Encoder {
     renderer: Renderer,
-    long_lists: Option<Renderer>,
+    /// Most runs have no long list, and compiling templates slows every start.
+    long_lists: Option<LazyLock<Result<Renderer, Error>, Compile>>,
     tokenizer: Arc<Tokenizer>,
     /// A frame's [markup](Frame::markup), cut at its special tokens.
     with_system: [Vec<Markup>; 3],
@@ -45,9 +48,10 @@ impl Encoder {
         let split = |frame: &Frame| frame.markup().map(|text| tokenizer.split_markup(text));
         let frame = chat.frame(reasoning, true)?;
         let long_lists = templates.for_long_lists().filter(|_| scoring == Scoring::Auto);
+        let compile = |it| Box::new(move || Renderer::new(&it, reasoning)) as Compile;
         Ok(Self {
             renderer: Renderer::new(templates, reasoning)?,
-            long_lists: long_lists.map(|it| Renderer::new(&it, reasoning)).transpose()?,
+            long_lists: long_lists.map(compile).map(LazyLock::new),
             with_system: split(&frame),
             without_system: split(&chat.frame(reasoning, false)?),
             reasoning: frame.close_reasoning.map(|close| {
@@ -134,7 +138,8 @@ pub struct StateEncoder<'a> {
 impl StateEncoder<'_> {
     pub fn task(&mut self, question: &Question) -> Result<Task, Error> {
         let Encoder { renderer, long_lists, .. } = self.encoder;
-        let renderer = long_lists.as_ref().filter(|_| question.is_long_list()).unwrap_or(renderer);
+        let long_lists = long_lists.as_ref().filter(|_| question.is_long_list());
+        let renderer = long_lists.map_or(Ok(renderer), |it| it.as_ref().map_err(Error::clone))?;
         self.encode(renderer.render(&self.state, question)?)
     }
 

@@ -1,10 +1,10 @@
 //! The two ends of a caller's channel to the model.
 
-use std::fmt;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
 
+use derive_more::Debug;
 use jet_core::hidden::Observing;
 use jet_core::{Error, Image, Request, Response};
 
@@ -12,13 +12,13 @@ use super::queue::ChannelId;
 use super::shared::{Outbox, Shared, State};
 use super::work::Work;
 use super::{Batching, Worker};
-use crate::document::Document;
-use crate::prepare::Preparer;
 use crate::respond::Output;
 
 /// Sends requests to an engine. Each call that submits gives exactly one item of [`Responses`],
 /// unless the channel is cancelled first. Dropping it says that no more will come. It does not keep
 /// the model loaded.
+#[derive(Debug)]
+#[debug("Submitter {{ .. }}")]
 pub struct Submitter {
     channel: Canceller,
     observing: Option<Observing>,
@@ -28,6 +28,8 @@ pub struct Submitter {
 ///
 /// The iterator blocks, and ends once the submitter is dropped and all is answered, or the channel
 /// is cancelled. Dropping it cancels the channel. It keeps the model loaded.
+#[derive(Debug)]
+#[debug("Responses {{ .. }}")]
 pub struct Responses<T = Response> {
     channel: Canceller,
     part: fn(Output) -> T,
@@ -35,7 +37,8 @@ pub struct Responses<T = Response> {
 }
 
 /// Cancels a channel from any thread.
-#[derive(Clone)]
+#[derive(Debug, Clone)]
+#[debug("Canceller {{ .. }}")]
 pub struct Canceller {
     shared: Arc<Shared>,
     id: ChannelId,
@@ -66,19 +69,9 @@ impl Submitter {
     /// The same for a request about images.
     pub fn submit_multimodal(&mut self, request: &Request, images: &[Image]) {
         let stop = || self.channel.is_cancelled();
-        let begin = |preparer: &Arc<Preparer>| {
-            preparer.profile.iter().try_for_each(|profile| profile.check_request(request))?;
-            match Document::open(preparer, request, images)? {
-                Some(mut document) => Ok(Work::new(document.prepare(&stop)?, Some(document))),
-                None => {
-                    let prepared =
-                        preparer.prepare(request, images, self.observing.as_ref(), &stop);
-                    Ok(Work::new(prepared?, None))
-                }
-            }
-        };
-        // Without a preparer there is no engine, and every channel is cancelled.
-        if let Some(work) = self.channel.shared.with_preparer(begin) {
+        let begin = |it: &_| Work::begin(it, request, images, self.observing.as_ref(), &stop);
+        // Without a pipeline there is no engine, and every channel is cancelled.
+        if let Some(work) = self.channel.shared.with_pipeline(begin) {
             self.push(work);
         }
     }
@@ -190,15 +183,3 @@ impl Canceller {
         self.shared.change(self.id, |state| change(state, self.id));
     }
 }
-
-macro_rules! debug_as_name {
-    ($($name:ident),*) => {$(
-        impl fmt::Debug for $name {
-            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.debug_struct(stringify!($name)).finish_non_exhaustive()
-            }
-        }
-    )*};
-}
-
-debug_as_name!(Submitter, Responses, Canceller);

@@ -2,6 +2,9 @@
 //!
 //! `queue` decides what runs next and knows nothing of models or threads. `shared` puts it behind a
 //! lock, `serving` runs what it hands out on the `worker`, and `channel` is what callers hold.
+//!
+//! A request of many questions, or of many windows, takes a turn for each part. Cancelling is noticed
+//! before each question is prepared and before each pass, but a shared batch runs to its end.
 
 mod batching;
 mod channel;

@@ -1,4 +1,8 @@
 //! Decides what the model runs next.
+//!
+//! Channels are served in rotation, and others' batches join a turn if they fit, smallest first. A
+//! batch may preempt a turn of at least 500 tokens if it is no more than half that size and no more
+//! than a full batch, thinking budgets included.
 
 #[cfg(test)]
 mod tests;
@@ -10,8 +14,8 @@ use indexmap::IndexMap;
 use super::Batching;
 use crate::size::{BATCH_TOKENS, Size};
 
-/// Shorter work is over within about one pass, so overtaking it would gain nothing.
-const SHORTEST_OVERTAKEN: usize = BATCH_TOKENS / 4;
+/// Shorter work is over within about one pass, so preempting it would gain nothing.
+const SHORTEST_PREEMPTED: usize = BATCH_TOKENS / 4;
 
 pub(super) type ChannelId = u64;
 
@@ -43,9 +47,9 @@ pub(super) struct Turn<T>(pub Vec<(ChannelId, Vec<T>)>);
 
 impl<T: Item> Turn<T> {
     /// How long a turn may be that runs between this one's passes.
-    pub fn room_to_overtake(&self) -> usize {
+    pub fn room_to_preempt(&self) -> usize {
         let longest = self.longest();
-        if longest < SHORTEST_OVERTAKEN { 0 } else { BATCH_TOKENS.min(longest / 2) }
+        if longest < SHORTEST_PREEMPTED { 0 } else { BATCH_TOKENS.min(longest / 2) }
     }
 
     /// The duration of its longest batch.
@@ -137,7 +141,7 @@ impl<T: Item> Queue<T> {
     }
 
     /// The smallest waiting batches that are together no longer than `room`.
-    pub fn overtaking_turn(&mut self, room: usize) -> Option<Turn<T>> {
+    pub fn preempting_turn(&mut self, room: usize) -> Option<Turn<T>> {
         let mut offers = self.offers();
         offers.sort_by_key(|(_, size)| size.duration());
         self.take(offers, room, Size::duration)

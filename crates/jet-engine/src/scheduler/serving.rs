@@ -1,44 +1,44 @@
-//! Runs the queue's turns through the model, and lets small requests overtake a large one.
+//! Runs the queue's turns through the model, and lets small requests preempt a large one.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jet_core::judge::{Outcome, ShouldStop};
+use jet_core::judge::ShouldStop;
 use jet_core::{Error, failure};
 
 use super::queue::{ChannelId, Turn};
 use super::shared::Shared;
 use super::work::Work;
-use crate::prepare::Prepared;
-use crate::respond::Responder;
-use crate::scorer::{Scorer, Spare};
+use crate::pipeline::Pipeline;
+use crate::respond::Output;
+use crate::scorer::Scorer;
 
-/// Returns when the engine is shut down.
-pub(super) fn run(shared: &Shared, mut scorer: Scorer, responder: &Responder) {
-    let serving = Serving { shared, responder };
-    let overtaking = RefCell::new(Overtaking::new(scorer.spare()));
-    loop {
-        let next = shared.wait_for(|state| match state.is_shut_down {
+pub(super) struct Serving {
+    pub shared: Arc<Shared>,
+    pub pipeline: Arc<Pipeline>,
+}
+
+impl Serving {
+    /// Returns when the engine is shut down.
+    pub fn run(&self, mut scorer: Scorer) {
+        let preemption =
+            Preemption { scorer: None, cooldown_end: Instant::now(), cooldown_room: 0 };
+        let preemption = RefCell::new(preemption);
+        while let Some(turn) = self.shared.wait_for(|state| match state.is_shut_down {
             true => Some(None),
             false => state.queue.next_turn().map(Some),
-        });
-        let Some(turn) = next else { return };
-        let room = turn.room_to_overtake();
-        let between_steps = || overtaking.borrow_mut().serve(&serving, room);
-        serving.serve(turn, &mut scorer, &between_steps, advance_or_fail);
-        if shared.lock().queue.waiting() == 0 {
-            overtaking.borrow_mut().scorer = None;
+        }) {
+            let room = turn.room_to_preempt();
+            let between_steps = || preemption.borrow_mut().serve(self, room);
+            self.serve(turn, &mut scorer, &between_steps, advance_or_fail);
+            if self.shared.lock().queue.waiting() == 0 {
+                preemption.borrow_mut().scorer = None;
+            }
         }
     }
-}
 
-struct Serving<'a> {
-    shared: &'a Shared,
-    responder: &'a Responder,
-}
-
-impl Serving<'_> {
     /// Has `advance` score the turn, and delivers what that finishes. `between_steps` says for how
     /// long it used the model.
     fn serve(
@@ -48,29 +48,29 @@ impl Serving<'_> {
         between_steps: &dyn Fn() -> Duration,
         advance: impl FnOnce(&mut [&mut Work], &mut Scorer, ShouldStop),
     ) {
-        self.shared.lock().totals.count_batch();
-        let (started, lent) = (Instant::now(), RefCell::new(Duration::ZERO));
+        self.shared.lock().totals.stats.batches += 1;
+        let (started, paused) = (Instant::now(), Cell::new(Duration::ZERO));
         let ids: Vec<ChannelId> = batches.iter().map(|(id, _)| *id).collect();
         let stop = || {
-            *lent.borrow_mut() += between_steps();
+            paused.update(|time| time + between_steps());
             let state = self.shared.lock();
             !ids.iter().any(|&id| state.queue.is_open(id))
         };
         let all = batches.iter_mut().flat_map(|(_, batch)| batch);
         advance(&mut all.filter(|work| !work.is_finished()).collect::<Vec<_>>(), scorer, &stop);
-        let time = started.elapsed().saturating_sub(lent.into_inner());
-        self.shared.lock().totals.add_effort(scorer.take_effort(), time);
+        let time = started.elapsed().saturating_sub(paused.get());
+        let mut state = self.shared.lock();
+        state.totals.stats.scoring_seconds += time.as_secs_f64();
+        scorer.judges().for_each(|judge| state.totals.add_work(judge));
+        drop(state);
         batches.into_iter().for_each(|(id, batch)| self.deliver(id, batch));
     }
 
     fn deliver(&self, id: ChannelId, mut batch: Vec<Work>) {
-        let respond = |prepared: &Prepared, outcomes: Vec<Outcome>| {
-            self.shared.lock().totals.add_thoughts(&outcomes);
-            self.responder.respond(prepared, outcomes)
-        };
+        let count = |outcomes: &[_]| self.shared.lock().totals.add_thoughts(outcomes);
         let mut bytes_read = 0;
         for work in &mut batch {
-            match contained(|| work.conclude(respond)) {
+            match contained(|| work.conclude(&self.pipeline, count)) {
                 Ok(bytes) => bytes_read += bytes as u64,
                 Err(error) => work.fail(error),
             }
@@ -78,7 +78,10 @@ impl Serving<'_> {
         let unfinished = batch.split_off(batch.iter().take_while(|it| it.is_finished()).count());
         let responses: Vec<_> = batch.into_iter().filter_map(Work::into_output).collect();
         self.shared.change(id, |state| {
-            responses.iter().flatten().for_each(|output| state.totals.add_output(output));
+            for Output { response, observations } in responses.iter().flatten() {
+                state.totals.stats.decisions +=
+                    (response.answers.len() + observations.len()) as u64;
+            }
             // After a cancellation these may hold errors that only it caused.
             if let Some(outbox) = state.outboxes.get_mut(&id).filter(|_| state.queue.is_open(id)) {
                 outbox.responses.extend(responses);
@@ -110,36 +113,32 @@ fn contained<T>(call: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
 
 /// Answers small requests between the steps of a large one. They get a small cache of their own, so
 /// the large one loses no work and its answer does not change.
-struct Overtaking {
-    spare: Spare,
+struct Preemption {
     /// Made when it is first needed, and dropped when the queue is empty. After a failure, such as
     /// for lack of memory, requests wait for their ordinary turn until then.
     scorer: Option<Result<Scorer, Error>>,
-    /// The large request is owed as much time as was taken from it, and has had that by then.
-    repaid_at: Instant,
+    /// Each preemption adds its own duration to this, which gives the large request equal time.
+    cooldown_end: Instant,
     /// The room until then. It halves with each turn, so the large request is never starved.
-    room_in_debt: usize,
+    cooldown_room: usize,
 }
 
-impl Overtaking {
-    fn new(spare: Spare) -> Self {
-        Self { spare, scorer: None, repaid_at: Instant::now(), room_in_debt: 0 }
-    }
-
+impl Preemption {
     /// Runs one turn of at most `room` tokens, if one is waiting, and says how long that took.
     fn serve(&mut self, serving: &Serving, room: usize) -> Duration {
         let started = Instant::now();
-        let debt = self.repaid_at.saturating_duration_since(started);
-        let room = if debt.is_zero() { room } else { room.min(self.room_in_debt) };
+        let cooldown = self.cooldown_end.saturating_duration_since(started);
+        let room = if cooldown.is_zero() { room } else { room.min(self.cooldown_room) };
         if room == 0 || matches!(self.scorer, Some(Err(_))) {
             return Duration::ZERO;
         }
-        let Some(turn) = serving.shared.lock().queue.overtaking_turn(room) else {
+        let Some(turn) = serving.shared.lock().queue.preempting_turn(room) else {
             return Duration::ZERO;
         };
-        self.room_in_debt = turn.longest() / 2;
+        self.cooldown_room = turn.longest() / 2;
         let mut failure = None;
-        match self.scorer.get_or_insert_with(|| contained(|| self.spare.scorer())) {
+        match self.scorer.get_or_insert_with(|| contained(|| Scorer::new(serving.pipeline.clone())))
+        {
             Ok(scorer) => serving.serve(turn, scorer, &Duration::default, |all, scorer, stop| {
                 failure = contained(|| Work::advance(all, scorer, stop)).err().filter(|_| !stop());
             }),
@@ -152,7 +151,7 @@ impl Overtaking {
             tracing::debug!("small requests now wait for their turn: {error}");
             self.scorer = Some(Err(error));
         }
-        self.repaid_at = Instant::now() + debt + started.elapsed();
+        self.cooldown_end = Instant::now() + cooldown + started.elapsed();
         started.elapsed()
     }
 }

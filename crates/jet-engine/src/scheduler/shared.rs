@@ -8,7 +8,7 @@ use jet_core::Error;
 
 use super::queue::{ChannelId, Queue};
 use super::work::Work;
-use crate::prepare::Preparer;
+use crate::pipeline::Pipeline;
 use crate::respond::Output;
 use crate::stats::Totals;
 
@@ -17,7 +17,7 @@ pub(super) struct Shared {
     changed: Condvar,
     /// It holds the model, so the worker takes it away at the end. A submitter may well outlive
     /// `main`, on a thread that waits for input, and Metal aborts on an exit with a model loaded.
-    preparer: RwLock<Option<Arc<Preparer>>>,
+    pipeline: RwLock<Option<Arc<Pipeline>>>,
 }
 
 #[derive(Default)]
@@ -41,19 +41,19 @@ pub(super) struct Outbox {
 }
 
 impl Shared {
-    pub fn new(preparer: Arc<Preparer>) -> Self {
-        let preparer = RwLock::new(Some(preparer));
-        Self { state: Mutex::default(), changed: Condvar::new(), preparer }
+    pub fn new(pipeline: Arc<Pipeline>) -> Self {
+        let pipeline = RwLock::new(Some(pipeline));
+        Self { state: Mutex::default(), changed: Condvar::new(), pipeline }
     }
 
-    /// None once the preparer is dropped.
-    pub fn with_preparer<T>(&self, prepare: impl FnOnce(&Arc<Preparer>) -> T) -> Option<T> {
-        self.preparer.read().unwrap_or_else(PoisonError::into_inner).as_ref().map(prepare)
+    /// None once the pipeline is dropped.
+    pub fn with_pipeline<T>(&self, prepare: impl FnOnce(&Pipeline) -> T) -> Option<T> {
+        self.pipeline.read().unwrap_or_else(PoisonError::into_inner).as_deref().map(prepare)
     }
 
     /// Waits for those who are using it.
-    pub fn drop_preparer(&self) {
-        *self.preparer.write().unwrap_or_else(PoisonError::into_inner) = None;
+    pub fn drop_pipeline(&self) {
+        *self.pipeline.write().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
     pub fn lock(&self) -> MutexGuard<'_, State> {
@@ -61,14 +61,13 @@ impl Shared {
     }
 
     /// Changes the state, and wakes whoever may be waiting for that.
-    pub fn change<T>(&self, id: ChannelId, change: impl FnOnce(&mut State) -> T) -> T {
+    pub fn change(&self, id: ChannelId, change: impl FnOnce(&mut State)) {
         let mut state = self.lock();
-        let result = change(&mut state);
+        change(&mut state);
         let waker = state.outboxes.get_mut(&id).and_then(|outbox| outbox.waker.take());
         drop(state);
         self.notify();
         waker.into_iter().for_each(Waker::wake);
-        result
     }
 
     pub fn notify(&self) {

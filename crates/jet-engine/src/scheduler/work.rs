@@ -1,11 +1,13 @@
 //! A request from its submission to its response.
 
-use jet_core::Error;
+use jet_core::hidden::Observing;
 use jet_core::judge::{Outcome, ShouldStop};
+use jet_core::{Error, Image, Request};
 
 use super::queue::Item;
 use crate::document::Document;
-use crate::prepare::{Part, Prepared};
+use crate::pipeline::Pipeline;
+use crate::prepare::{Prepared, PreparedQuestion};
 use crate::respond::Output;
 use crate::scorer::Scorer;
 use crate::size::{BATCH_TOKENS, Size};
@@ -20,14 +22,28 @@ pub(super) struct Open {
     /// The request, or its document's current window.
     prepared: Prepared,
     document: Option<Document>,
+    /// Between turns, this is less than the number of parts.
     parts_done: usize,
     /// Each with its question's index.
     outcomes: Vec<(usize, Outcome)>,
 }
 
 impl Work {
-    pub fn new(prepared: Prepared, document: Option<Document>) -> Self {
-        Self::Open(Box::new(Open { prepared, document, parts_done: 0, outcomes: Vec::new() }))
+    /// Prepares a request, or its first window.
+    pub fn begin(
+        pipeline: &Pipeline,
+        request: &Request,
+        images: &[Image],
+        observing: Option<&Observing>,
+        stop: ShouldStop,
+    ) -> Result<Self, Error> {
+        pipeline.profile().iter().try_for_each(|profile| profile.check_request(request))?;
+        let mut document = Document::open(pipeline, request, images)?;
+        let prepared = match &mut document {
+            Some(document) => document.prepare(pipeline, stop)?,
+            None => pipeline.prepare(request, images, observing, stop)?,
+        };
+        Ok(Self::Open(Box::new(Open { prepared, document, parts_done: 0, outcomes: Vec::new() })))
     }
 
     pub fn is_finished(&self) -> bool {
@@ -44,8 +60,8 @@ impl Work {
         scorer: &mut Scorer,
         stop: ShouldStop,
     ) -> Result<(), Error> {
-        let parts: Vec<_> = all.iter().filter_map(|work| work.next_part()).collect();
-        let mut outcomes = scorer.outcomes(&parts, stop)?.into_iter();
+        let questions: Vec<_> = all.iter().flat_map(|work| work.next_questions()).collect();
+        let mut outcomes = scorer.outcomes(&questions, stop)?.into_iter();
         for work in all {
             let Self::Open(open) = work else { continue };
             let questions = open.prepared.parts[open.parts_done].questions.iter().copied();
@@ -55,23 +71,25 @@ impl Work {
         Ok(())
     }
 
-    /// If every part is scored, finishes or begins the next window. `respond` gets an outcome for
-    /// each question in order. Returns how many bytes further into its document that took it.
+    /// If every part is scored, finishes or begins the next window. `count` sees the outcomes.
+    /// Returns how many bytes further into its document that took it.
     pub fn conclude(
         &mut self,
-        respond: impl FnOnce(&Prepared, Vec<Outcome>) -> Output,
+        pipeline: &Pipeline,
+        count: impl FnOnce(&[Outcome]),
     ) -> Result<usize, Error> {
         let Self::Open(open) = self else { return Ok(0) };
         if open.parts_done < open.prepared.parts.len() {
             return Ok(0);
         }
         open.outcomes.sort_by_key(|(question, _)| *question);
-        let outcomes = open.outcomes.drain(..).map(|(_, outcome)| outcome).collect();
-        let mut output = respond(&open.prepared, outcomes);
+        let outcomes: Vec<_> = open.outcomes.drain(..).map(|(_, outcome)| outcome).collect();
+        count(&outcomes);
+        let mut output = pipeline.respond(&open.prepared, outcomes);
         if let Some(document) = &mut open.document {
             let before = document.bytes_read();
-            let Some(whole) = document.absorb(output.response) else {
-                (open.prepared, open.parts_done) = (document.prepare(&|| false)?, 0);
+            let Some(whole) = document.absorb(pipeline, output.response) else {
+                (open.prepared, open.parts_done) = (document.prepare(pipeline, &|| false)?, 0);
                 return Ok(document.bytes_read() - before);
             };
             output.response = whole;
@@ -86,21 +104,19 @@ impl Work {
         Some(result.map(|output| *output))
     }
 
-    fn next_part(&self) -> Option<(&Prepared, &Part)> {
-        let Self::Open(open) = self else { return None };
-        Some((&open.prepared, open.prepared.parts.get(open.parts_done)?))
+    fn next_questions(&self) -> Vec<&PreparedQuestion> {
+        let Self::Open(open) = self else { return Vec::new() };
+        let Prepared { questions, parts, .. } = &open.prepared;
+        parts[open.parts_done].questions.iter().map(|&index| &questions[index]).collect()
     }
 }
 
 impl Item for Work {
     fn size(&self) -> Size {
-        match (self, self.next_part()) {
-            (_, None) => Size { tokens: 1, thinking: 0 },
-            // A document fills its batch, or dozens would be in memory and none answered early.
-            (Self::Open(open), Some((_, part))) if open.document.is_some() => {
-                Size { tokens: part.size.tokens.max(BATCH_TOKENS), ..part.size }
-            }
-            (_, Some((_, part))) => part.size,
-        }
+        let Self::Open(open) = self else { return Size { tokens: 1, thinking: 0 } };
+        let size = open.prepared.parts[open.parts_done].size;
+        // A document fills its batch, or dozens would be in memory and none answered early.
+        let least = if open.document.is_some() { BATCH_TOKENS } else { 0 };
+        Size { tokens: size.tokens.max(least), ..size }
     }
 }

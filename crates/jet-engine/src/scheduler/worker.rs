@@ -1,16 +1,15 @@
 //! The thread that owns the model.
 
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::thread::{Builder, JoinHandle};
 
 use jet_core::prompt::TOKENISING_STACK_BYTES;
 use jet_core::{Error, failure};
 
-use super::serving;
+use super::serving::Serving;
 use super::shared::Shared;
 use crate::Stats;
-use crate::prepare::Preparer;
-use crate::respond::Responder;
+use crate::pipeline::Pipeline;
 use crate::scorer::Scorer;
 
 /// Dropping it stops the thread, and waits until that has freed the model.
@@ -20,20 +19,17 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    pub fn start(
-        scorer: Scorer,
-        preparer: Arc<Preparer>,
-        responder: Arc<Responder>,
-    ) -> Result<Self, Error> {
-        let shared = Arc::new(Shared::new(preparer));
-        let theirs = shared.clone();
-        let thread =
-            thread::Builder::new().name("jet-model".into()).stack_size(TOKENISING_STACK_BYTES);
-        let thread =
-            thread.spawn(move || serving::run(&theirs, scorer, &responder)).map_err(|cause| {
-                failure!(InferenceFailed, "cannot start the model's thread: {cause}")
-            })?;
-        Ok(Self { shared, thread: Some(thread) })
+    pub fn start(pipeline: Arc<Pipeline>) -> Result<Self, Error> {
+        let scorer = Scorer::new(pipeline.clone())?;
+        let shared = Arc::new(Shared::new(pipeline.clone()));
+        let serving = Serving { shared: shared.clone(), pipeline };
+        let thread = Builder::new().name("jet-model".into()).stack_size(TOKENISING_STACK_BYTES);
+        match thread.spawn(move || serving.run(scorer)) {
+            Ok(thread) => Ok(Self { shared, thread: Some(thread) }),
+            Err(cause) => {
+                Err(failure!(InferenceFailed, "cannot start the model's thread: {cause}"))
+            }
+        }
     }
 
     pub fn stats(&self) -> Stats {
@@ -47,6 +43,6 @@ impl Drop for Worker {
         self.shared.lock().is_shut_down = true;
         self.shared.notify();
         self.thread.take().map(JoinHandle::join);
-        self.shared.drop_preparer();
+        self.shared.drop_pipeline();
     }
 }

@@ -30,7 +30,7 @@ impl Dataset {
         store: &dyn FeatureStore,
         failed: usize,
     ) -> io::Result<Evaluation> {
-        let mut run = Run { model: Some(profile.model().to_owned()), failed, ..Run::default() };
+        let mut run = Run { model: Some(profile.model.clone()), failed, ..Run::default() };
         for case in self.labelled() {
             let is_whole =
                 store.zero_shot_scores(&case.key()).is_some() || !needs_zero_shot(case, profile);

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 fn a_version_1_profile_opens_and_gives_the_same_adjustments() {
     let profile = Profile::from_json(include_str!("../../../../tests/frozen/profile-v1.json"));
     let profile = profile.unwrap();
-    assert_eq!(profile.scoring(), Scoring::Mean);
-    assert_eq!(profile.model_sha256(), "0".repeat(64));
+    assert_eq!(profile.scoring, Scoring::Mean);
+    assert_eq!(profile.model_sha256, "0".repeat(64));
     let outage = Question::noul_with_criteria("Is a service down?", "Nothing loads", Value::Null);
     let teams = [("sales", Value::Null), ("ops", json!({"does": "Opérations"}))];
     for (question, adjusted) in [

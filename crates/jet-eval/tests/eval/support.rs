@@ -33,7 +33,7 @@ pub fn row(question: &Question, label: Option<usize>) -> Example {
 }
 
 pub fn plain_response(question: &Question, weights: &[f64]) -> Value {
-    json!({"model": "tiny", "answers": {"q": answer(question, weights, None)}})
+    json!({"model": "tiny", "answers": {"q": answer(question, weights)}})
 }
 
 pub fn explained_response(question: &Question, scores: &[f64]) -> Value {

@@ -61,7 +61,7 @@ fn an_eager_channel_does_not_wait_for_company_and_waiting_channels_share_a_turn(
 }
 
 #[test]
-fn a_small_request_is_in_the_next_turn_or_overtakes_it_whatever_waits_before_it() {
+fn a_small_request_is_in_the_next_turn_or_preempts_it_whatever_waits_before_it() {
     let one_each = |sizes: &[usize]| sizes.iter().map(|&size| vec![size]).collect();
     for before in [
         one_each(&[490; 21]),
@@ -75,8 +75,8 @@ fn a_small_request_is_in_the_next_turn_or_overtakes_it_whatever_waits_before_it(
         }
         let small = with_channel(&mut queue, Batching::eager(), &[74]);
         let turn = queue.next_turn().unwrap();
-        let overtaking = queue.overtaking_turn(turn.room_to_overtake());
-        let mut served = [turn].into_iter().chain(overtaking).flat_map(|turn| turn.0);
+        let preempting = queue.preempting_turn(turn.room_to_preempt());
+        let mut served = [turn].into_iter().chain(preempting).flat_map(|turn| turn.0);
         assert!(served.any(|(id, _)| id == small), "{before:?}");
     }
 }
@@ -106,21 +106,21 @@ fn an_unfinished_request_lets_the_other_channels_go_first() {
 }
 
 #[test]
-fn only_a_much_smaller_request_of_another_channel_overtakes() {
-    for (running, waiting, overtakes) in [
+fn only_a_much_smaller_request_of_another_channel_preempts() {
+    for (running, waiting, preempts) in [
         (9000, BATCH_TOKENS, true),
         (9000, BATCH_TOKENS + 1, false),
         (1000, 500, true),
         (1000, 501, false),
-        (SHORTEST_OVERTAKEN - 1, 1, false),
+        (SHORTEST_PREEMPTED - 1, 1, false),
     ] {
         let mut queue = Queue::default();
         let first = with_channel(&mut queue, Batching::eager(), &[running]);
-        let room = queue.next_turn().unwrap().room_to_overtake();
+        let room = queue.next_turn().unwrap().room_to_preempt();
         queue.push(first, (1, 1));
         let second = with_channel(&mut queue, Batching::eager(), &[waiting]);
-        let expected = overtakes.then(|| vec![(second, vec![(0, waiting)])]);
-        assert_eq!(queue.overtaking_turn(room).map(|turn| turn.0), expected, "{running} {waiting}");
+        let expected = preempts.then(|| vec![(second, vec![(0, waiting)])]);
+        assert_eq!(queue.preempting_turn(room).map(|turn| turn.0), expected, "{running} {waiting}");
     }
 }
 
