@@ -4,7 +4,6 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::scoring::first_mode;
 use crate::{Conditions, QuestionKind, Scoring, Templates};
 
 /// The answers to one request. It serialises to the line that `jet judge` prints.
@@ -119,17 +118,6 @@ impl Answer {
             Self::Choice { .. } => QuestionKind::Choice,
             Self::Score { .. } => QuestionKind::Score,
             Self::Tags { .. } => QuestionKind::Tags,
-        }
-    }
-
-    /// The positions among `Question::keys` of what it amounts to: the likeliest option or level, yes
-    /// or no, or any number of tags. A yes or a tag needs a probability of at least `threshold`.
-    pub fn chosen(&self, threshold: f64) -> Vec<usize> {
-        let all = self.weights();
-        match self {
-            Self::Noul { noul, .. } => vec![usize::from(*noul < threshold)],
-            Self::Tags { .. } => (0..all.len()).filter(|&tag| all[tag] >= threshold).collect(),
-            Self::Choice { .. } | Self::Score { .. } => vec![first_mode(&all)],
         }
     }
 

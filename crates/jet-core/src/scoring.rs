@@ -1,6 +1,8 @@
 //! From log-probabilities to probabilities, and from probabilities to answers.
 
-use crate::{Answer, Question, Scoring, tags};
+use indexmap::IndexMap;
+
+use crate::{Answer, Question, Scoring};
 
 /// The least probability that counts as a yes, or puts a tag among the chosen.
 pub const YES: f64 = 0.5;
@@ -82,8 +84,26 @@ pub fn answer(question: &Question, probabilities: &[f64]) -> Answer {
             Answer::Score { score, legend, probabilities: by_key, confidence, span, explain }
         }
         Question::Tags { .. } => {
-            let tags = tags::chosen(&by_key);
+            let tags = chosen_tags(&by_key);
             Answer::Tags { tags, probabilities: by_key, span, spans: None, explain: None }
+        }
+    }
+}
+
+/// The keys that get a yes.
+pub(crate) fn chosen_tags(probabilities: &IndexMap<String, f64>) -> Vec<String> {
+    probabilities.iter().filter(|(_, it)| **it >= YES).map(|(key, _)| key.clone()).collect()
+}
+
+impl Answer {
+    /// The positions among `Question::keys` of what it amounts to: the likeliest option or level, yes
+    /// or no, or any number of tags. A yes or a tag needs a probability of at least `threshold`.
+    pub fn chosen(&self, threshold: f64) -> Vec<usize> {
+        let all = self.weights();
+        match self {
+            Self::Noul { noul, .. } => vec![usize::from(*noul < threshold)],
+            Self::Tags { .. } => (0..all.len()).filter(|&tag| all[tag] >= threshold).collect(),
+            Self::Choice { .. } | Self::Score { .. } => vec![first_mode(&all)],
         }
     }
 }

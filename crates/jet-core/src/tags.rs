@@ -3,9 +3,7 @@
 //! `prompt::tag_questions` words those questions. Between it and this file, nothing knows of tags but
 //! for the position that a question carries.
 
-use indexmap::IndexMap;
-
-use crate::scoring::{YES, first_mode};
+use crate::scoring::{chosen_tags, first_mode};
 use crate::{Answer, Question};
 
 /// A question's scores, from those of what was asked for it: itself, or each tag with its position.
@@ -26,11 +24,6 @@ pub fn collect_scores(
     log_odds
 }
 
-/// The keys that get a yes.
-pub(crate) fn chosen(probabilities: &IndexMap<String, f64>) -> Vec<String> {
-    probabilities.iter().filter(|(_, it)| **it >= YES).map(|(key, _)| key.clone()).collect()
-}
-
 /// Takes from a `new` window's answer each tag that is likelier there.
 pub(crate) fn join_windows(kept: &mut Answer, new: Answer) {
     let (
@@ -47,6 +40,6 @@ pub(crate) fn join_windows(kept: &mut Answer, new: Answer) {
             explain.iter_mut().for_each(|all| all.extend(explained.swap_remove_entry(&key)));
         }
     }
-    *tags = chosen(probabilities);
+    *tags = chosen_tags(probabilities);
     *span = Some(spans[first_mode(&probabilities.values().copied().collect::<Vec<_>>())]);
 }

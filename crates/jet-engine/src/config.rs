@@ -82,6 +82,10 @@ impl Execution {
     pub const NAMES: &[&str] = Self::VARIANTS;
 }
 
+/// The settings that choose a model's files, and those that place it.
+type ModelChoice =
+    ((String, [Option<PathBuf>; 2], bool), (Backend, Option<u32>, u32, bool, Option<usize>));
+
 /// Declares each setting once: its field, its default and a builder method of the same name.
 macro_rules! settings {
     ($($(#[$doc:meta])* $name:ident: $type:ty = $default:expr, from $argument:ty $(=> $wrap:path)?;)*) => {
@@ -105,7 +109,7 @@ macro_rules! settings {
             #[doc(hidden)]
             pub continues: Option<Fingerprint>,
             /// The model of the engine that these settings were taken from.
-            pub(crate) loaded: Option<Arc<LoadedModel>>,
+            pub(crate) loaded: Option<(ModelChoice, Arc<LoadedModel>)>,
             #[debug(skip)]
             pub(crate) progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
         }
@@ -294,6 +298,14 @@ impl EngineConfig {
     #[doc(hidden)]
     pub fn image_limits(&self) -> ImageLimits {
         ImageLimits { max_images: self.max_images, max_bytes: self.max_image_bytes }
+    }
+
+    /// Two engines can share a model if this is the same for both.
+    pub(crate) fn model_choice(&self) -> ModelChoice {
+        let paths = [self.model_path.clone(), self.mmproj_path.clone()];
+        let place =
+            (self.backend, self.gpu_layers, self.cpu_moe_layers, self.use_mmap, self.threads);
+        ((self.model.clone(), paths, self.vision), place)
     }
 
     pub(crate) fn names_model(&self) -> bool {

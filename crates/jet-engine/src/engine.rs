@@ -30,11 +30,11 @@ pub struct Engine {
 
 impl Engine {
     /// Loads the configured model, fetching it first if it is not cached.
-    pub fn load(config: EngineConfig) -> Result<Self, Error> {
+    pub fn load(mut config: EngineConfig) -> Result<Self, Error> {
         let started = Instant::now();
         let pipeline = Arc::new(Pipeline::load(config.clone())?);
         let worker = Arc::new(Worker::start(pipeline.clone())?);
-        let config = EngineConfig { loaded: Some(pipeline.loaded.clone()), ..config };
+        config.loaded = Some((config.model_choice(), pipeline.loaded.clone()));
         Ok(Self { worker, pipeline, config, load_seconds: started.elapsed().as_secs_f64() })
     }
 

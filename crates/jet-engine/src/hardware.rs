@@ -1,7 +1,7 @@
 //! Chooses the devices and threads that a model runs on.
 
 use jet_core::{Error, Setting, ensure, failure};
-use jet_llama::{Gpu, Kernels, Model, Placement};
+use jet_llama::{Gpu, Kernels, Placement};
 
 use crate::{Backend, EngineConfig};
 
@@ -78,14 +78,4 @@ fn switch<T: Copy>(name: &str, choices: &[(&str, T)]) -> Result<Option<T>, Error
     let words = choices.iter().map(|(word, _)| *word).collect::<Vec<_>>().join(" or ");
     ensure!(chosen.is_some() || given.is_empty(), "{name} is {given:?}; it must be {words}");
     Ok(chosen)
-}
-
-pub(crate) fn log_placement(id: &str, model: &Model, threads: usize) {
-    let describe = |gpu: &Gpu| format!("{} ({})", gpu.name, gpu.description);
-    let gpus: Vec<_> = model.placement().gpus.iter().map(describe).collect();
-    let device = if gpus.is_empty() { "CPU".to_owned() } else { gpus.join(", ") };
-    let (offloaded, layers) = (model.offloaded_layers(), model.facts().layers + 1);
-    tracing::info!(
-        "{id} on {device}: {offloaded} of {layers} layers offloaded, threads: {threads}"
-    );
 }

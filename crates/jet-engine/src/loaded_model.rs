@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use jet_core::Error;
-use jet_llama::{Model, Placement, Workers};
+use jet_llama::{Gpu, Model, Placement, Workers};
 use jet_models::ModelFiles;
-
-use crate::{EngineConfig, hardware};
 
 /// The weights, and the threads that run them.
 #[derive(derive_more::Debug)]
@@ -15,31 +13,19 @@ pub(crate) struct LoadedModel {
     pub files: ModelFiles,
     pub model: Arc<Model>,
     pub workers: Arc<Workers>,
-    config: EngineConfig,
 }
 
 impl LoadedModel {
-    pub fn load(
-        files: ModelFiles,
-        placement: Placement,
-        config: &EngineConfig,
-    ) -> Result<Self, Error> {
-        let model = Arc::new(load_weights(&files, placement)?);
-        let threads = hardware::threads(config);
-        hardware::log_placement(config.model_id.as_ref().unwrap_or(&files.id), &model, threads);
-        let workers = Arc::new(Workers::start(threads)?);
-        let config = EngineConfig { profile: None, ..config.clone() };
-        Ok(Self { files, model, workers, config })
-    }
-
-    /// Whether `config` still chooses this model, and puts it in the same place.
-    pub fn serves(&self, config: &EngineConfig) -> bool {
-        let choice = |it: &EngineConfig| {
-            let files =
-                (it.model.clone(), it.model_path.clone(), it.mmproj_path.clone(), it.vision);
-            (files, it.backend, it.gpu_layers, it.cpu_moe_layers, it.use_mmap, it.threads)
-        };
-        choice(&self.config) == choice(config)
+    pub fn load(id: &str, files: ModelFiles, on: Placement, threads: usize) -> Result<Self, Error> {
+        let model = Arc::new(load_weights(&files, on)?);
+        let describe = |gpu: &Gpu| format!("{} ({})", gpu.name, gpu.description);
+        let gpus: Vec<_> = model.placement().gpus.iter().map(describe).collect();
+        let device = if gpus.is_empty() { "CPU".to_owned() } else { gpus.join(", ") };
+        let (offloaded, layers) = (model.offloaded_layers(), model.facts().layers + 1);
+        tracing::info!(
+            "{id} on {device}: {offloaded} of {layers} layers offloaded, threads: {threads}"
+        );
+        Ok(Self { files, model, workers: Arc::new(Workers::start(threads)?) })
     }
 }
 

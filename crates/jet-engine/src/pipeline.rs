@@ -42,14 +42,14 @@ pub(crate) struct Pipeline {
 
 impl Pipeline {
     pub fn load(mut config: EngineConfig) -> Result<Self, Error> {
-        let shared = config.loaded.take().filter(|loaded| loaded.serves(&config));
+        let shared = config.loaded.take().filter(|(choice, _)| *choice == config.model_choice());
         let mut setup = Setup::new(config)?;
         let config = &setup.config;
         let placement = hardware::placement(config)?;
         let device_readout = hardware::device_readout()?;
 
         let files = match &shared {
-            Some(loaded) => loaded.files.clone(),
+            Some((_, loaded)) => loaded.files.clone(),
             None => model_files::locate(config, setup.earlier_model())?,
         };
         let is_trained = files.adapter.is_some();
@@ -59,8 +59,9 @@ impl Pipeline {
         } else if is_trained && config.template.is_none() {
             setup.templates = Templates::trained();
         }
-        let load_model = || LoadedModel::load(files, placement, config).map(Arc::new);
-        let loaded = shared.map_or_else(load_model, Ok)?;
+        let model_id = config.model_id.clone().unwrap_or_else(|| files.id.clone());
+        let load = || LoadedModel::load(&model_id, files, placement, hardware::threads(config));
+        let loaded = shared.map_or_else(|| load().map(Arc::new), |(_, loaded)| Ok(loaded))?;
         let (LoadedModel { model, files, .. }, facts) = (&*loaded, loaded.model.facts());
 
         let chat = chat_template(model)?;
@@ -126,7 +127,7 @@ impl Pipeline {
                 short_context: facts.short_context,
             },
             provenance: config.explain.then(|| setup.provenance(files)).transpose()?,
-            model_id: config.model_id.clone().unwrap_or_else(|| files.id.clone()),
+            model_id,
             reworded: Mutex::default(),
             setup,
             loaded,

@@ -17,7 +17,7 @@ use jet_core::{
 use serde_json::Value;
 
 use crate::pipeline::Pipeline;
-use crate::size::{self, Size};
+use crate::size::{self, Part};
 
 /// A request that is known to fit the engine that prepared it.
 pub(crate) struct Prepared {
@@ -26,12 +26,6 @@ pub(crate) struct Prepared {
     pub request_id: Option<Value>,
     pub questions: Vec<PreparedQuestion>,
     pub parts: Vec<Part>,
-}
-
-/// Those of a request's questions that are scored in one turn.
-pub(crate) struct Part {
-    pub questions: Vec<usize>,
-    pub size: Size,
 }
 
 /// A question, and the ways in which it may be put. It has at least one.
@@ -97,7 +91,7 @@ impl Pipeline {
         wire::validate(request)?;
         let shown = self.lay_out(images, stop)?;
         let about = |encoder| Encoder::about(encoder, &request.state, &shown);
-        let (mut direct, mut reasoned, mut hidden) = (None::<StateEncoder>, None, None);
+        let (mut direct, mut reasoned, mut hidden) = (None, None, None);
         let config = &self.setup.config;
         let always_thinks = self.reasoned.is_some() && config.thinking != Thinking::Unsure;
         let mut questions = Vec::with_capacity(request.questions.len());
@@ -107,10 +101,9 @@ impl Pipeline {
                 check_stop(stop)?;
                 let question = &*question;
                 let scored = |encoder, begun: &mut Option<_>, budget| {
-                    let task =
-                        StateEncoder::task(begun.get_or_insert_with(|| about(encoder)), question);
+                    let begun: &mut StateEncoder = begun.get_or_insert_with(|| about(encoder));
                     let without_list = || encoder.cells_with_two_options(request, question, &shown);
-                    self.fitting(task, Task::cells, budget, id, without_list)
+                    self.fitting(begun.task(question), Task::cells, budget, id, without_list)
                 };
                 let reasoning = self.reasoned.as_ref().filter(|_| is_scored);
                 let reasoned =
@@ -149,7 +142,10 @@ impl Pipeline {
             let mut reworded = self.reworded.lock().unwrap_or_else(PoisonError::into_inner);
             reworded.warnings(profile, request).iter().for_each(|it| tracing::warn!("{it}"));
         }
-        let parts = self.parts(&questions, images.len());
+        let tasks: Vec<&Task> = questions.iter().map(PreparedQuestion::first).collect();
+        let thinks = questions.iter().any(|question| question.reasoned.is_some());
+        let parts =
+            size::parts(&tasks, images.len(), if thinks { config.thinking_tokens } else { 0 });
         let (request_id, is_observed) = (request.request_id.clone(), observing.is_some());
         Ok(Prepared { is_observed, request_id, questions, parts })
     }
@@ -213,17 +209,6 @@ impl Pipeline {
             )
             .in_field(&["images"])),
         }
-    }
-
-    fn parts(&self, questions: &[PreparedQuestion], images: usize) -> Vec<Part> {
-        let tasks: Vec<&Task> = questions.iter().map(PreparedQuestion::first).collect();
-        let thinks = questions.iter().any(|question| question.reasoned.is_some());
-        let thinking = if thinks { self.setup.config.thinking_tokens } else { 0 };
-        let sized = |questions: Vec<usize>| {
-            let own: Vec<&Task> = questions.iter().map(|&index| tasks[index]).collect();
-            Part { questions, size: Size::of(&own, images, thinking) }
-        };
-        size::parts(&tasks).into_iter().map(sized).collect()
     }
 
     /// `without_list` is about what a choice would need if its options were not listed.

@@ -56,12 +56,8 @@ impl Setup {
         }
         let image_tokens =
             config.image_max_tokens.or(learned_under).unwrap_or(DEFAULT_IMAGE_TOKENS);
-        Ok(Self {
-            config,
-            templates: profile.templates.clone(),
-            scoring: profile.scoring,
-            image_tokens,
-        })
+        let (templates, scoring) = (profile.templates.clone(), profile.scoring);
+        Ok(Self { config, templates, scoring, image_tokens })
     }
 
     /// The model of the output that is being continued, or else of the profile.
@@ -82,10 +78,10 @@ impl Setup {
 
     pub fn provenance(&self, files: &ModelFiles) -> Result<Provenance, Error> {
         let model = Store::from_env()?.sha256_of_model(files)?;
-        let mut it =
-            Provenance::new(model, self.scoring, self.config.debias, self.templates.clone());
-        it.conditions = Some(self.conditions(files)?);
-        Ok(it)
+        let Self { config, templates, scoring, .. } = self;
+        let mut provenance = Provenance::new(model, *scoring, config.debias, templates.clone());
+        provenance.conditions = Some(self.conditions(files)?);
+        Ok(provenance)
     }
 }
 
@@ -98,8 +94,9 @@ fn adopt(
     profile.templates.check()?;
     profile.hidden_templates.iter().try_for_each(Templates::check)?;
     let remedy = |setting| phrase!("; leave out ", setting, ", or fit the profile again");
-    let (has_rule, rule) = (|it| it == profile.scoring, Setting::Scoring.set_to(profile.scoring));
-    ensure!(config.scoring.is_none_or(has_rule), "fitted with ", rule, remedy(Setting::Scoring));
+    let has_rule = config.scoring.is_none_or(|scoring| scoring == profile.scoring);
+    let rule = Setting::Scoring.set_to(profile.scoring);
+    ensure!(has_rule, "fitted with ", rule, remedy(Setting::Scoring));
     let has_templates = given.is_none_or(|templates| templates == profile.templates);
     ensure!(has_templates, "fitted with other templates", remedy(Setting::Template));
     let debias = Setting::Debias;

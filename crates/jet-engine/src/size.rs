@@ -20,22 +20,20 @@ pub(crate) struct Size {
 }
 
 impl Size {
-    /// Of questions about one state: the first's prompt, and what each adds to that.
-    pub fn of(tasks: &[&Task], images: usize, thinking_tokens: usize) -> Self {
-        let own: usize = tasks.iter().map(|task| own_tokens(task, tasks[0])).sum();
-        // An image takes far more memory and time than its tokens suggest.
-        let tokens = (tasks[0].prompt.cells() + own).max(images * BATCH_TOKENS);
-        Self { tokens, thinking: tasks.len() * thinking_tokens }
-    }
-
     /// Roughly how long it keeps the model, in tokens.
     pub fn duration(self) -> usize {
         self.tokens + self.thinking
     }
 }
 
-/// Cuts a request's questions into parts that take a turn each. Most requests have one.
-pub(crate) fn parts(tasks: &[&Task]) -> Vec<Vec<usize>> {
+/// Those of a request's questions that are scored in one turn. Most requests have one part.
+pub(crate) struct Part {
+    pub questions: Vec<usize>,
+    pub size: Size,
+}
+
+/// Cuts questions about one state into parts. `thinking_tokens` is the budget of each question.
+pub(crate) fn parts(tasks: &[&Task], images: usize, thinking_tokens: usize) -> Vec<Part> {
     // In this order, the order in which the questions were written changes nothing.
     let mut order: Vec<usize> = (0..tasks.len()).collect();
     order.sort_by_key(|&index| &tasks[index].prompt.tail);
@@ -58,8 +56,15 @@ pub(crate) fn parts(tasks: &[&Task]) -> Vec<Vec<usize>> {
         }
         tokens += candidate_tokens(task);
     }
-    parts.iter_mut().for_each(|part| part.sort_unstable());
-    parts
+    let sized = |mut questions: Vec<usize>| {
+        questions.sort_unstable();
+        let first = tasks[questions[0]];
+        let own: usize = questions.iter().map(|&index| own_tokens(tasks[index], first)).sum();
+        // An image takes far more memory and time than its tokens suggest.
+        let tokens = (first.prompt.cells() + own).max(images * BATCH_TOKENS);
+        Part { size: Size { tokens, thinking: questions.len() * thinking_tokens }, questions }
+    };
+    parts.into_iter().map(sized).collect()
 }
 
 /// What a task costs once the prompt of `first` is cached.
@@ -96,7 +101,8 @@ mod tests {
             text: None,
         };
         let tasks: Vec<Task> = (100..).zip(states).map(task).collect();
-        let parts = parts(&tasks.iter().collect::<Vec<_>>());
+        let parts = parts(&tasks.iter().collect::<Vec<_>>(), 0, 0);
+        let parts: Vec<_> = parts.into_iter().map(|part| part.questions).collect();
         let mut all = parts.concat();
         all.sort_unstable();
         assert!(all.into_iter().eq(0..states.len()));

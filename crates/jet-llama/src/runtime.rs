@@ -68,7 +68,7 @@ pub struct LlamaRuntime {
 }
 
 impl LlamaRuntime {
-    /// A runtime on the same weights and threads that runs the model without its adapter, if it has one.
+    /// A runtime on the same weights and threads without the adapter, if the model has one.
     pub fn base(&self) -> Option<Self> {
         let options = Options { is_base: true, ..self.options.clone() };
         self.model

@@ -9,7 +9,7 @@ use jet_core::judge::ShouldStop;
 use jet_core::{Error, failure};
 
 use super::queue::{ChannelId, Turn};
-use super::shared::Shared;
+use super::shared::{Shared, State};
 use super::work::Work;
 use crate::pipeline::Pipeline;
 use crate::respond::Output;
@@ -26,10 +26,11 @@ impl Serving {
         let preemption =
             Preemption { scorer: None, cooldown_end: Instant::now(), cooldown_room: 0 };
         let preemption = RefCell::new(preemption);
-        while let Some(turn) = self.shared.wait_for(|state| match state.is_shut_down {
+        let next = |state: &mut State| match state.is_shut_down {
             true => Some(None),
             false => state.queue.next_turn().map(Some),
-        }) {
+        };
+        while let Some(turn) = self.shared.wait_for(next) {
             let room = turn.room_to_preempt();
             let between_steps = || preemption.borrow_mut().serve(self, room);
             self.serve(turn, &mut scorer, &between_steps, advance_or_fail);
@@ -92,7 +93,8 @@ impl Serving {
     }
 }
 
-/// If the requests fail together each is tried alone, so that one's fault is not its neighbours'.
+/// If the requests fail together each is tried alone, so that one's fault is not its neighbours'. The
+/// judge has emptied its cache by then.
 fn advance_or_fail(all: &mut [&mut Work], scorer: &mut Scorer, stop: ShouldStop) {
     match contained(|| Work::advance(all, scorer, stop)) {
         Ok(()) => {}
@@ -137,8 +139,8 @@ impl Preemption {
         };
         self.cooldown_room = turn.longest() / 2;
         let mut failure = None;
-        match self.scorer.get_or_insert_with(|| contained(|| Scorer::new(serving.pipeline.clone())))
-        {
+        let new_scorer = || contained(|| Scorer::new(serving.pipeline.clone()));
+        match self.scorer.get_or_insert_with(new_scorer) {
             Ok(scorer) => serving.serve(turn, scorer, &Duration::default, |all, scorer, stop| {
                 failure = contained(|| Work::advance(all, scorer, stop)).err().filter(|_| !stop());
             }),
