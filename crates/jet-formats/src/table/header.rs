@@ -1,7 +1,7 @@
-//! Finds a table's header. It is the first row that is neither a `# ` comment nor a title.
+//! Finds a table's header. It is the first row that is not a `# ` comment, a caption or a title.
 //!
 //! A title is narrower than most rows below it. To take a row of data for the header would lose that
-//! row, so a title must also stand above an empty row, or be one cell above three or more.
+//! row, so a title must also stand above an empty row, or be one cell above a row that plainly has names.
 //! Above a single column only a usual name, such as `text`, shows where the table starts.
 
 use jet_core::{Phrase, Setting, phrase};
@@ -12,14 +12,16 @@ use crate::names::same_name;
 const LONGEST_LIKELY_NAME: usize = 160;
 const TEXT_NAMES: [&str; 7] =
     ["text", "message", "comment", "review", "feedback", "body", "sentence"];
+const OTHER_NAMES: [&str; 9] =
+    ["id", "request_id", "name", "subject", "content", "tweet", "utterance", "label", "expected"];
 
 /// Its position among the `rows`, and whether that is sure. If not, the first row may be the header.
 pub fn find(rows: &[CsvRow]) -> (usize, bool) {
-    let first = rows.iter().position(|row| !is_comment(row)).unwrap_or(0);
+    let first = rows.iter().position(|row| !is_comment_or_caption(row)).unwrap_or(0);
     if let [title, next, ..] = &rows[first..]
         && is_one_cell(title)
         && !names_text(title)
-        && names_text(next)
+        && (names_text(next) || (has_any(next, &OTHER_NAMES) && !has_any(title, &OTHER_NAMES)))
     {
         return (first + 1, true);
     }
@@ -37,7 +39,8 @@ pub fn find(rows: &[CsvRow]) -> (usize, bool) {
     let header = &rows[at];
     let is_title = |row: &CsvRow| match below_gap {
         Some(_) => is_one_cell(row) || row.cells.len() < header.cells.len(),
-        None => filled(header) > 2,
+        // One name and an unnamed column of notes look just like a title above two columns.
+        None => filled(header) > 2 || is_phrase(row) || stands_out(header, &rows[at + 1..]),
     };
     let is_name = |cell: &String| cell.contains(char::is_alphabetic) && !is_sentence(cell);
     let has_names = header.cells.iter().filter(|cell| !cell.trim().is_empty()).all(is_name);
@@ -47,10 +50,10 @@ pub fn find(rows: &[CsvRow]) -> (usize, bool) {
 
 /// What to say of a header that may not be one.
 pub fn warning(header: &CsvRow, below: &[CsvRow], has_title: bool) -> Option<Phrase> {
-    let stands_out = |next: &CsvRow| is_apart(header, next) || filled(next) > 1;
+    let could_be_header = |next: &CsvRow| is_apart(header, next) || filled(next) > 1;
     let may_be_title = is_narrow(header, below)
         || header.cells[0].ends_with(':')
-        || (is_one_cell(header) && below.first().is_some_and(stands_out));
+        || (is_one_cell(header) && below.first().is_some_and(could_be_header));
     let is_known = names_text(header) && below.iter().all(|row| row.extent() <= header.cells.len());
     let (doubt, setting) = if has_title {
         ("so the lines above it are skipped; name another line with ", Setting::HeaderLine)
@@ -77,17 +80,37 @@ fn is_narrow(row: &CsvRow, below: &[CsvRow]) -> bool {
 }
 
 fn names_text(row: &CsvRow) -> bool {
-    row.cells.iter().any(|cell| TEXT_NAMES.iter().any(|name| same_name(cell, name)))
+    has_any(row, &TEXT_NAMES)
+}
+
+fn has_any(row: &CsvRow, names: &[&str]) -> bool {
+    row.cells.iter().any(|cell| names.iter().any(|name| same_name(cell, name)))
+}
+
+fn is_phrase(row: &CsvRow) -> bool {
+    row.cells.len() == 1 && row.cells[0].trim().contains(' ')
+}
+
+/// Whether a cell is unlike all below it, by having no digit, a capital or a question mark.
+fn stands_out(row: &CsvRow, below: &[CsvRow]) -> bool {
+    let signs: [fn(&str) -> bool; 3] =
+        [|it| !is_code(it), |it| it.starts_with(char::is_uppercase), |it| it.ends_with('?')];
+    row.cells.iter().enumerate().any(|(column, name)| {
+        let cells = || below.iter().filter_map(|row| row.cells.get(column));
+        cells().count() > 1 && signs.iter().any(|has| has(name) && !cells().any(|it| has(it)))
+    })
 }
 
 fn is_one_cell(row: &CsvRow) -> bool {
     row.extent() == 1
 }
 
-/// As in `# generated`, but not `# id,text`.
-fn is_comment(row: &CsvRow) -> bool {
-    row.cells.first().is_some_and(|cell| cell.trim().starts_with("# "))
-        && (is_one_cell(row) || row.reads_as_prose())
+/// As `# generated` and `Exported:,today` are, but not `# id,text` or `Name:,Comment:`.
+fn is_comment_or_caption(row: &CsvRow) -> bool {
+    let ends_with_colon = |at: usize| row.cells[at].trim().ends_with(':');
+    let has_hash = row.cells.first().is_some_and(|cell| cell.trim().starts_with("# "));
+    (has_hash && (is_one_cell(row) || row.reads_as_prose()))
+        || (row.extent() == 2 && ends_with_colon(0) && !ends_with_colon(1))
 }
 
 /// Whether a name is a sentence, recurs below, or is a number, date or id above others.

@@ -60,12 +60,30 @@ fn a_title_is_skipped_or_gets_a_word_however_sparse_the_rows_are() {
 }
 
 #[test]
+fn names_show_by_their_style_below_a_title() {
+    for header in ["Kunde,Notiz", "kunde,was fehlt?"] {
+        assert_eq!(lines_read(&format!("Tickets\n{header}\nAnn,der Deckel\nBo,nichts\n")), [3, 4]);
+    }
+}
+
+#[test]
+fn a_title_above_one_column_of_a_usual_name_is_skipped() {
+    for name in ["text", "id", "name", "Subject", "content", "tweet"] {
+        assert_eq!(
+            lines_read(&format!("Tickets\n{name}\nIt broke\nIt is late\n")),
+            [3, 4],
+            "{name}"
+        );
+    }
+}
+
+#[test]
 fn one_cell_is_a_title_above_three_and_may_be_the_header_above_two() {
     assert_eq!(
         lines_read("Tickets\nKunde,Ort,Notiz\nAnn,Graz,der Deckel\nBo,Bern,nichts\n"),
         [3, 4]
     );
-    let table = "Tickets\nKunde,Notiz\nAnn,der Deckel\nBo,nichts\n";
+    let table = "Tickets\nKunde,Notiz\nAnn,Der Deckel\nBo,Nichts\n";
     let why = refusal(table, as_states(Csv));
     assert!(why.contains("`header_line = 1`") && why.contains("`header_line = 2`"), "{why}");
     assert_eq!(lines_read(&table.replace("Notiz", "Text")), [3, 4]);

@@ -48,9 +48,10 @@ fn untidy_tables_give_the_states_of_a_clean_one() {
         table.replace('\n', "\n;\n\n"),
         table.replace("\nc", "\n\u{FEFF}item;price\nc"),
         format!("sep=;\n{table}"),
+        format!("Price list\n{table}"),
         format!("Price list\n\n{table}"),
         format!("Prices, spring;\n;\n{table}"),
-        format!("# made by a script\n# Exported: today\n{table}"),
+        format!("# made by a script\nExported:;today\n{table}"),
         format!("```csv\n{table}```\n"),
         "item, price\n\"tea, green\", \"1,50\"\ncafé, \"2,25\"\n".to_owned(),
     ];
@@ -58,13 +59,6 @@ fn untidy_tables_give_the_states_of_a_clean_one() {
         assert_eq!(states(&text, as_states(Csv)), wanted, "{text}");
     }
     assert_eq!(states(b"item;price\ntea, green;1,50\ncaf\xE9;2,25", as_states(Csv)), wanted);
-}
-
-#[test]
-fn a_caption_as_wide_as_its_table_is_taken_for_the_header_with_a_warning() {
-    let table = "Exported:;today\nitem;price\ntea;1,50\n";
-    let said = said(|| assert_eq!(read(table.as_bytes(), as_states(Csv)).len(), 2));
-    assert!(said.contains("may be a title") && said.contains("`header_line`"), "{said}");
 }
 
 #[test]
