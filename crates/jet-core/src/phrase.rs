@@ -12,7 +12,7 @@ enum Part {
     Setting(Mention),
 }
 
-/// Joins its arguments into a [`Phrase`]. A literal is a format string.
+/// Joins its arguments into a [`Phrase`]. A literal is a format string, so `"{name}"` is filled in.
 #[macro_export]
 macro_rules! phrase {
     (@part $words:literal) => { format!($words) };
@@ -42,6 +42,13 @@ impl Phrase {
             Part::Words(_) => None,
             Part::Setting(mention) => Some(mention.setting),
         })
+    }
+}
+
+/// Names settings as Rust callers know them.
+impl std::fmt::Display for Phrase {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.spelled(Mention::as_field))
     }
 }
 

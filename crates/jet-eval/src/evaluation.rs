@@ -98,6 +98,11 @@ pub(crate) struct Mistake {
 }
 
 impl Evaluation {
+    /// The share of a question's labelled answers that are right. Serialise it for the other figures.
+    pub fn accuracy(&self, question_id: &str) -> Option<f64> {
+        Some(self.questions.get(question_id)?.metrics.accuracy.value)
+    }
+
     /// Measures the labelled decisions. `error_rate` is the share of wrong answers that the user
     /// accepts among automatic ones.
     pub fn new(run: &Run, error_rate: f64) -> Result<Self, Error> {

@@ -10,7 +10,7 @@ use jet_core::{Fingerprint, Response, Setting, phrase};
 use crate::faults::{During, phrase_of, refuse};
 use crate::images::ImageLoader;
 use crate::input::Input;
-use crate::notices::Notice;
+use crate::notices::Notify;
 use crate::output::{FileKind, OutputFile, Outputs, RowEncoder, WriteOptions, holds_something};
 use crate::resume::{
     Completion, FileSettings, Finished, Record, Sidecar, Subject, cannot_continue, match_finished,
@@ -32,7 +32,7 @@ pub struct Destination {
     records: Option<File>,
     is_continued: bool,
     must_be_resumable: bool,
-    notify: fn(Notice),
+    notify: Notify,
 }
 
 impl WriteOptions {
@@ -90,7 +90,7 @@ impl Destination {
             });
             *now = continued.during(|| cannot_resume(&file))?;
         }
-        announce(earlier, input.options.notify);
+        announce(earlier, &input.options.notify);
         Ok(Self {
             earlier,
             rows: 0,
@@ -101,7 +101,7 @@ impl Destination {
             records: None,
             is_continued,
             must_be_resumable: options.resume,
-            notify: input.options.notify,
+            notify: input.options.notify.clone(),
         })
     }
 
@@ -138,7 +138,7 @@ impl Destination {
             match sidecar.write(&self.file.path) {
                 Err(cause) if !self.must_be_resumable => {
                     let warning = phrase!("this run cannot be resumed: ", phrase_of(cause));
-                    (self.notify)(Notice::Warning(warning));
+                    self.notify.warn(warning);
                     self.sidecar = None;
                 }
                 written => self.records = Some(written?),
@@ -181,7 +181,7 @@ impl Destination {
         };
         if let Err(cause) = note() {
             let warning = phrase!("cannot note that this run has finished: ", phrase_of(cause));
-            (self.notify)(Notice::Warning(warning));
+            self.notify.warn(warning);
         }
     }
 }
@@ -203,17 +203,17 @@ fn choose_encoder(
     Ok(encoder.with_mark(options.has_mark || keeps_mark))
 }
 
-fn announce(Finished { rows, unchecked, .. }: Finished, notify: fn(Notice)) {
+fn announce(Finished { rows, unchecked, .. }: Finished, notify: &Notify) {
     if rows > 0 {
-        notify(Notice::Note(phrase!("Continuing after {rows} finished rows")));
+        notify.note(phrase!("Continuing after {rows} finished rows"));
     }
     // A kill can come between the last row and its checksum.
     if unchecked > 1 {
-        notify(Notice::Warning(phrase!(
+        notify.warn(phrase!(
             "{unchecked} of them have neither ids nor checksums, and are taken to answer the \
              first rows in order; start again if any were deleted, or if the earlier run chose \
              another header"
-        )));
+        ));
     }
 }
 

@@ -21,7 +21,7 @@ pub struct LabelColumns {
 impl LabelColumns {
     pub fn new(options: &ReadOptions) -> Self {
         let questions = options.questions.clone().unwrap_or_default();
-        Self { questions, notices: Notices::new(options.notify), labelled: Vec::new() }
+        Self { questions, notices: Notices::new(&options.notify), labelled: Vec::new() }
     }
 
     /// A column is taken for labels if it has a question's id as its name, though it may be the

@@ -23,7 +23,6 @@ mod labels;
 mod leaks;
 mod names;
 mod notices;
-mod notify;
 mod options;
 mod output;
 mod record;
@@ -44,8 +43,7 @@ pub use folder::files_of;
 pub use images::ImageLoader;
 pub use input::{Input, has_files_as_rows, is_dash, unless_dash};
 pub use names::as_text;
-pub use notices::Notice;
-pub use notify::Notify;
+pub use notices::{Notice, Notify};
 pub use options::{
     Columns, Delimiter, Encoding, Header, InputFormat, LabelColumn, Questions, Quotes, ReadOptions,
 };

@@ -1,13 +1,39 @@
-//! Telling the user how an input is read, without repeating it for every row.
+//! Telling the user what they should know, without repeating it for every row.
 
-use jet_core::Phrase;
+use std::sync::Arc;
 
-/// Something that the user should know about how the input is read.
+use jet_core::{Phrase, Spelling};
+
+/// Something that the user should know. `to_string` on its `Phrase` gives the words.
 #[derive(Clone, Debug)]
 pub enum Notice {
     Note(Phrase),
-    /// About a guess that may be wrong.
+    /// About a guess that may be wrong, or a row that is left out.
     Warning(Phrase),
+}
+
+impl Notice {
+    #[doc(hidden)]
+    pub fn log(self, spelling: Spelling) {
+        match self {
+            Self::Note(note) => tracing::info!("{}", note.spelled(spelling)),
+            Self::Warning(warning) => tracing::warn!("{}", warning.spelled(spelling)),
+        }
+    }
+}
+
+/// Where notices go.
+#[derive(Clone)]
+pub struct Notify(pub Arc<dyn Fn(Notice) + Send + Sync>);
+
+impl Notify {
+    pub fn note(&self, note: impl Into<Phrase>) {
+        self.0(Notice::Note(note.into()));
+    }
+
+    pub fn warn(&self, warning: impl Into<Phrase>) {
+        self.0(Notice::Warning(warning.into()));
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,26 +51,18 @@ pub(crate) enum Topic {
 }
 
 pub(crate) struct Notices {
-    notify: fn(Notice),
+    pub notify: Notify,
     raised: Vec<Topic>,
 }
 
 impl Notices {
-    pub fn new(notify: fn(Notice)) -> Self {
-        Self { notify, raised: Vec::new() }
-    }
-
-    pub fn note(&self, note: Phrase) {
-        (self.notify)(Notice::Note(note));
-    }
-
-    pub fn warn(&self, warning: Phrase) {
-        (self.notify)(Notice::Warning(warning));
+    pub fn new(notify: &Notify) -> Self {
+        Self { notify: notify.clone(), raised: Vec::new() }
     }
 
     pub fn warn_once(&mut self, topic: Topic, warning: impl FnOnce() -> Phrase) {
         if self.is_new(topic) {
-            self.warn(warning());
+            self.notify.warn(warning());
         }
     }
 

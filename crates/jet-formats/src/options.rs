@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::str::FromStr;
+use std::sync::Arc;
 
 pub use encoding_rs::Encoding;
 use indexmap::IndexMap;
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 use crate::names::extension;
-use crate::notices::Notice;
+use crate::notices::Notify;
 
 pub type Questions = IndexMap<String, Question>;
 
@@ -163,7 +164,7 @@ impl FromStr for LabelColumn {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct ReadOptions {
     pub mode: Mode,
     pub format: InputFormat,
@@ -193,7 +194,7 @@ pub struct ReadOptions {
     pub name: Option<String>,
     /// The most rows that are read.
     pub limit: Option<u64>,
-    pub notify: fn(Notice),
+    pub notify: Notify,
 }
 
 impl ReadOptions {
@@ -217,7 +218,7 @@ impl ReadOptions {
             profile_columns: None,
             name: None,
             limit: None,
-            notify: drop,
+            notify: Notify(Arc::new(drop)),
         }
     }
 

@@ -44,7 +44,7 @@ impl RequestMaker {
         Ok(Self {
             columns: ChosenColumns::new(options)?,
             labels: LabelColumns::new(options),
-            notices: Notices::new(options.notify),
+            notices: Notices::new(&options.notify),
             hides_likely_labels: options.hides_likely_labels,
             hidden: Hidden::default(),
             source: None,
@@ -95,7 +95,7 @@ impl RequestMaker {
             return;
         }
         let names: Vec<_> = copies.iter().map(String::as_str).collect();
-        self.notices.warn(hiding(&names, "repeats the labels"));
+        self.notices.notify.warn(hiding(&names, "repeats the labels"));
         self.hidden.by_value = true;
         self.keys_seen.clear();
         for Envelope { request, .. } in rows.iter_mut().flat_map(|row| &mut row.content) {
@@ -143,7 +143,7 @@ impl RequestMaker {
         }
         let seen: Vec<_> = roles.state.iter().map(|&field| names[field]).collect();
         if !is_chosen && seen.len() < names.len() && self.notices.is_new(Topic::HiddenFields) {
-            self.notices.note(what_the_model_sees("fields", &seen));
+            self.notices.notify.note(what_the_model_sees("fields", &seen));
         }
         self.of_columns(line, &roles, roles.state.iter().copied(), &values, Source::JsonObject)
     }

@@ -153,7 +153,7 @@ impl<R: Read> Iterator for Rows<R> {
         let record = self.records.next(&mut self.text).transpose();
         self.has_ended = !matches!(record, Some(Ok(_)));
         if let Some(warning) = self.lone_record_warning.take_if(|_| record.is_none()) {
-            self.maker.notices.warn(warning);
+            self.maker.notices.notify.warn(warning);
         }
         Some(record?.map(|record| self.row(record)))
     }

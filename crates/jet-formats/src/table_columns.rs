@@ -59,7 +59,7 @@ impl TableColumns {
         maker.settle(&mut roles, &names, &sample)?;
         if maker.columns.chosen_for_state() == 0 {
             let seen: Vec<_> = roles.state.iter().map(|&column| names[column]).collect();
-            maker.notices.note(what_the_model_sees("columns", &seen));
+            maker.notices.notify.note(what_the_model_sees("columns", &seen));
         }
         Ok(Self { roles, ..table })
     }

@@ -126,7 +126,7 @@ impl Job {
             limit: self.limit,
             has_windows: self.engine.windows.is_some(),
             profile_columns: self.engine.profile.as_ref().and_then(|it| it.columns.clone()),
-            notify: self.monitor.notify.0,
+            notify: self.monitor.notify.clone(),
             ..ReadOptions::requests(if self.multimodal { Mode::Multimodal } else { Mode::Text })
         })
     }

@@ -32,6 +32,7 @@ mod target;
 mod validate;
 
 pub use ask::Verdict;
+pub use jet_core::Phrase;
 pub use jet_core::wire::Rejected;
 pub use jet_engine::*;
 pub use jet_eval::{ERROR_RATE, Evaluation};

@@ -85,8 +85,8 @@ impl Default for Monitor {
 
 impl Monitor {
     /// A monitor that gives each note and warning to `notify`.
-    pub fn new(notify: fn(Notice)) -> Self {
-        let (notify, state) = (Notify(notify), Arc::default());
+    pub fn new(notify: impl Fn(Notice) + Send + Sync + 'static) -> Self {
+        let (notify, state) = (Notify(Arc::new(notify)), Arc::default());
         Self { notify, spelling: Mention::as_field, around_write: |write| write(), state }
     }
 
@@ -125,11 +125,11 @@ impl Monitor {
     }
 
     pub(crate) fn note(&self, note: impl Into<Phrase>) {
-        self.notify.note(note.into());
+        self.notify.note(note);
     }
 
     pub(crate) fn warn(&self, warning: impl Into<Phrase>) {
-        self.notify.warn(warning.into());
+        self.notify.warn(warning);
     }
 
     /// `end` is all the work, as far as that is known, and `done` what an earlier run did of it.

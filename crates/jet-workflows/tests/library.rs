@@ -36,7 +36,9 @@ fn filtering_and_ranking_agree_with_each_rows_own_answer() {
     let mut expected: Vec<_> = rows.lines().map(String::from).zip(yes).collect();
     let collect = |all: &mut Vec<_>, found| {
         match found {
-            Found::Heading(heading) => assert_eq!((heading.line.trim_end(), all.len()), (header, 0)),
+            Found::Heading(heading) => {
+                assert_eq!((heading.line.trim_end(), all.len()), (header, 0))
+            }
             Found::Row { text, value, .. } => all.push((text.trim_end().to_owned(), value)),
             other => panic!("{other:?}"),
         }

@@ -56,7 +56,7 @@ impl<R: Read> Decoded<R> {
             is_json: matches!(options.format, InputFormat::Jsonl | InputFormat::Json),
             is_stream: options.is_stream,
             name: options.name.clone().unwrap_or("the input".into()),
-            notices: Notices::new(options.notify),
+            notices: Notices::new(&options.notify),
         }
     }
 
@@ -113,7 +113,7 @@ impl<R: Read> Decoded<R> {
         }
         let example: String = text.chars().take_while(|c| !c.is_control()).take(30).collect();
         let (input, name) = (&self.name, encoding.name());
-        self.notices.warn(phrase!(
+        self.notices.notify.warn(phrase!(
             "{input} is not UTF-8, and is read as {name}, as in {example:?}; ",
             Setting::InputEncoding,
             " names another encoding",

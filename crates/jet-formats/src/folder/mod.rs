@@ -14,7 +14,6 @@ use serde_json::{Map, Value, json};
 use self::listing::{Listed, Listing};
 pub use self::listing::{files_of, kind_of};
 use crate::faults::{phrase_of, unusable};
-use crate::notices::Notice;
 use crate::options::{Columns, Questions, ReadOptions};
 use crate::row::Row;
 use crate::{labels, whole};
@@ -54,14 +53,14 @@ impl Files {
             listing = Listing::of(root)?;
         }
         let (name, skipped, reasons) = (root.display(), listing.skipped(), listing.reasons());
-        listing.warning().map(Notice::Warning).into_iter().for_each(options.notify);
+        listing.warning().into_iter().for_each(|warning| options.notify.warn(warning));
         if listing.files.is_empty() && skipped > 0 {
             return Err(unusable(format!(
                 "it has no text, PNG or JPEG file to judge; skipped: {reasons}"
             )));
         }
         if skipped > 0 {
-            (options.notify)(Notice::Note(phrase!("Skipped in {name}: {reasons}")));
+            options.notify.note(phrase!("Skipped in {name}: {reasons}"));
         }
         let unread = listing.unread.len() as u64;
         let (root, listed, options) = (root.into(), listing.files, options.clone());

@@ -15,7 +15,6 @@ use super::matching::{Places, Wording};
 use crate::faults::refuse;
 use crate::input::Input;
 use crate::names::as_text;
-use crate::notices::Notice;
 use crate::row::Row;
 
 /// A row takes the response with its id, or else the one at its own place. That has to show the row
@@ -72,10 +71,10 @@ pub(super) fn places(
         refuse!("its ids are those of the rows, but its counts of tokens are those of other texts");
     }
     if !sizes.is_empty() {
-        (input.options.notify)(Notice::Warning(phrase!(
+        input.options.notify.warn(phrase!(
             format!("no .jet-resume file says what {} was judged from, ", path.display()),
             "so its answers are matched by request_id"
-        )));
+        ));
     }
     Ok(places)
 }

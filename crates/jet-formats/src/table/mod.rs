@@ -68,9 +68,11 @@ impl Table {
             return Err(unusable(fault.at(format!("line {}", first.line))));
         }
         let sample: Vec<_> = rows.into_iter().skip(1).filter(|row| row.fault.is_none()).collect();
-        let (notices, skipped) = (Notices::new(options.notify), Skipped::default());
+        let (notices, skipped) = (Notices::new(&options.notify), Skipped::default());
         if options.header == Header::Detect {
-            header::warning(&first, &sample, has_title).into_iter().for_each(|it| notices.warn(it));
+            header::warning(&first, &sample, has_title)
+                .into_iter()
+                .for_each(|it| notices.notify.warn(it));
         }
         let has_header = options.header != Header::Absent;
         skipped.add(if has_header { Reason::AboveHeader } else { Reason::Empty }, first.line - 1);
@@ -107,7 +109,7 @@ impl Table {
                 return Ok(Some(self.record(row)));
             }
         }
-        self.skipped.summary().into_iter().for_each(|summary| self.notices.note(summary));
+        self.skipped.summary().into_iter().for_each(|summary| self.notices.notify.note(summary));
         Ok(None)
     }
 

@@ -1,9 +1,10 @@
 use std::cell::RefCell;
 use std::io::{self, ErrorKind, Read};
+use std::sync::Arc;
 
 use jet_core::Mention;
 use jet_core::wire::Mode;
-use jet_formats::{InputFormat, Notice, Questions, ReadOptions, Row, Rows};
+use jet_formats::{InputFormat, Notice, Notify, Questions, ReadOptions, Row, Rows};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
@@ -26,11 +27,11 @@ pub fn questions() -> Questions {
 }
 
 pub fn as_requests() -> ReadOptions {
-    ReadOptions { notify: record, ..ReadOptions::requests(Mode::Text) }
+    ReadOptions { notify: Notify(Arc::new(record)), ..ReadOptions::requests(Mode::Text) }
 }
 
 pub fn as_states(format: InputFormat) -> ReadOptions {
-    ReadOptions { notify: record, ..ReadOptions::states(format, questions()) }
+    ReadOptions { notify: Notify(Arc::new(record)), ..ReadOptions::states(format, questions()) }
 }
 
 thread_local!(static SAID: RefCell<String> = RefCell::default());
