@@ -139,12 +139,13 @@ impl Engine {
         self.typed_fingerprint().map(|fingerprint| json!(fingerprint))
     }
 
+    /// The `fingerprint` before it becomes JSON. Resuming and `learn`'s cache compare it.
     #[doc(hidden)]
     pub fn typed_fingerprint(&self) -> Result<Fingerprint, Error> {
         fingerprint::of(&self.pipeline)
     }
 
-    /// What the responses of an engine that explains give as their source.
+    /// The model and the whole templates, which a new profile records. None unless the engine explains.
     #[doc(hidden)]
     pub fn provenance(&self) -> Option<Provenance> {
         self.pipeline.provenance.clone()

@@ -1,5 +1,6 @@
 //! The `constrained` rule: at each fork of the candidates' token tree, the probabilities are
 //! renormalised over the tokens that some candidate continues with. Only forks need be evaluated.
+//! A candidate that is a prefix of another gets the probability of the tokens that continue neither.
 
 use super::logprobs::{Logprobs, Place};
 use crate::prompt::Candidate;

@@ -1,4 +1,5 @@
-//! Lets SmolVLM make fewer tokens of an image than its one size of tile does.
+//! Lets SmolVLM make fewer tokens of an image than its one size of tile does. A limit of 36 tokens
+//! gives a tile of 384 pixels a side, and 16 one of 256.
 //!
 //! mtmd takes the tile's size and its position embeddings from the projector's file, so it is given
 //! a copy of that file with a smaller tile, which has the top left corner of those embeddings.
