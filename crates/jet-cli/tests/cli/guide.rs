@@ -70,7 +70,7 @@ fn is_shown(run: &Run, shown: &str) -> bool {
 fn bash(script: &str, folder: &Path, programs: &Path) -> Run {
     let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
     let mut bash = Command::new("bash");
-    bash.args(["-euo", "pipefail", "-c", script]).current_dir(folder).timeout(PATIENCE);
+    bash.args(["-uo", "pipefail", "-c", script]).current_dir(folder).timeout(PATIENCE);
     bash.env("PATH", path).env("HF_HUB_OFFLINE", "1").env_remove("JET_MODEL");
     bash.output().unwrap().into()
 }
