@@ -10,7 +10,7 @@ from statistics import fmean
 import torch
 
 from benchmarks.tables import markdown
-from training.granite import Granite, Weights, export, restore
+from training.granite import Granite, Weights, export, require_same_skipped, restore
 from training.objective import Batch, evaluate
 from training.tasks import Json
 
@@ -63,10 +63,11 @@ def main() -> None:
         parser.error(f"there are trees for {len(trees)} steps")
 
     checkpoint = args.output / "checkpoint.pt"
-    done = first = restore(model, args.start) if args.start else 0
+    done = first = restore(model, skipped, args.start) if args.start else 0
     average = {name: it.clone() for name, it in model.state_dict().items()}
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location=device)
+        require_same_skipped(checkpoint, range(*state["skip"]), skipped)
         model.load_state_dict(state["model"])
         optimiser.load_state_dict(state["optimiser"])
         first, done, average = state["first"], state["step"], state["average"]
@@ -74,7 +75,8 @@ def main() -> None:
     def save(step: int) -> None:
         partial = args.output / "checkpoint.partial"
         state = {"model": model.state_dict(), "optimiser": optimiser.state_dict()}
-        torch.save(state | {"first": first, "step": step, "average": average}, partial)
+        state |= {"skip": args.skip, "first": first, "step": step, "average": average}
+        torch.save(state, partial)
         partial.replace(checkpoint)
         export(average, skipped, step, partial)
         partial.replace(args.output / "jet-2b.gguf")

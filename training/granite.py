@@ -35,16 +35,12 @@ class Weights:
         return float(self._file.fields[f"granite.{name}"].contents())
 
     def floats(self, name: str) -> Tensor:
-        """Return a tensor that is stored in F32 or Q8_0."""
-        stored = self._tensors[f"{name}.weight"]
-        data = torch.tensor(stored.data, device=self.device)
-        if stored.tensor_type == gguf.GGMLQuantizationType.F32:
-            return data
-        if stored.tensor_type != gguf.GGMLQuantizationType.Q8_0:
-            raise ValueError(f"{name} is in {stored.tensor_type.name}; training needs Q8_0")
-        blocks = data.unflatten(1, (-1, 34))
-        scales = blocks[..., :2].contiguous().view(torch.float16).float()
-        return (blocks[..., 2:].view(torch.int8) * scales).flatten(1)
+        """Return a tensor, whatever its stored precision."""
+        return _floats(self._tensors[f"{name}.weight"]).to(self.device)
+
+
+def _floats(stored: gguf.ReaderTensor) -> Tensor:
+    return torch.tensor(gguf.dequantize(stored.data, stored.tensor_type))
 
 
 class Layer(nn.Module):
@@ -174,12 +170,19 @@ def export(parameters: dict[str, Tensor], skipped: range, steps: int, path: Path
     writer.close()
 
 
-def restore(model: Granite, path: Path) -> int:
+def restore(model: Granite, skipped: range, path: Path) -> int:
     """Take the parameters of an exported adapter, and return its number of steps."""
     file, state = gguf.GGUFReader(path), {}
+    bounds = (file.fields[f"jet.skipped_feed_forward.{it}"].contents() for it in ("start", "end"))
+    require_same_skipped(path, range(*bounds), skipped)
     for tensor in file.tensors:
         _, layer, name, _, part = tensor.name.split(".")
-        values = gguf.dequantize(tensor.data, tensor.tensor_type)
-        state[f"layers.{layer}.{part}.{name}"] = torch.tensor(values)
+        state[f"layers.{layer}.{part}.{name}"] = _floats(tensor)
     model.load_state_dict(state)
     return int(file.fields["jet.training_steps"].contents())
+
+
+def require_same_skipped(path: Path, saved: range, skipped: range) -> None:
+    """An adapter makes up for the layers that were skipped in its training, and for no others."""
+    if saved != skipped:
+        raise SystemExit(f"error: {path} was trained with --skip {saved.start} {saved.stop}")

@@ -1,6 +1,6 @@
 """Decides which requests are trained on, in what order, and which are for tuning."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
@@ -15,9 +15,8 @@ from training.wording import Worded
 _ROWS = {
     **{"boolq": 420, "vader_amazon": 300, "emotion_present": 400, "emotion_which": 360},
     **{"common_sense": 280, "social": 260, "world_facts": 150, "banking77": 360, "nlupp": 110},
-    **{"records": 800, "events": 260, "planted": 200, "padded": 20},
+    **{"records": 800, "events": 260, "planted": 200, "padded": 20, "commands": 450},
 }
-_COMMANDS = 450
 _TUNING_SHARE = 0.08
 #: The share of a task's rows that the anchored epoch keeps, by the start of its name.
 _KEPT_SHARES = {"plain-": 1, "work-": 1, "records": 0.2, "": 0.4}
@@ -45,8 +44,10 @@ class Epoch:
     ordered: float
     #: The share of yes-or-no questions that are asked beside their negations.
     paired: float
-    #: Whether orders and negations have anchors, and the plain rows and commands are taken.
+    #: Whether orders and negations have anchors, and the plain rows are taken.
     is_anchored: bool = False
+    #: Generated tasks that only its second half has, with draws of their own and few orders.
+    late: Sequence[str] = ()
     #: It ends after so many.
     trees: int | None = None
     #: As a share of the full learning rate.
@@ -58,7 +59,7 @@ class Epoch:
 EPOCHS = [
     Epoch(1, ordered=0.12, paired=0),
     Epoch(2, ordered=0.2, paired=0.6, trees=440),
-    Epoch(3, ordered=0.6, paired=0.5, is_anchored=True, least_rate=2 / 3),
+    Epoch(3, ordered=0.6, paired=0.5, is_anchored=True, late=["commands"], least_rate=2 / 3),
 ]
 
 
@@ -145,14 +146,6 @@ def _visit(task: str, rows: Iterable[Row], epoch: Epoch, random: Random) -> Iter
     yield from _long_lists(task, listed, random)
 
 
-def _add_commands(training: list[Group], epoch: Epoch) -> None:
-    """They go into the second half alone, with draws of their own, as `jet-2b` saw them."""
-    random, half = Random(epoch.seed), len(training) // 2
-    rows = [commands.row(random) for _ in range(_COMMANDS)]
-    for group in _visit("commands", rows, replace(epoch, ordered=0.1), random):
-        training.insert(random.randint(half, len(training)), group)
-
-
 def _tuning(task: Task, name: str) -> Iterator[Group]:
     for row in task.rows:
         if asked := [wording.plain(question, target) for question, target in row.asked]:
@@ -188,21 +181,28 @@ def mix(data: Path | None, epoch: Epoch) -> dict[str, list[Group]]:
     prose = [it.state for task in own for it in task.rows if isinstance(it.state, str)]
     filler = paragraphs + [text for text in prose if len(text) > 300]
     reading = [row for row in sets[0].rows if isinstance(row.state, str)]
-    makers: dict[str, Callable[[], Row]] = {
-        "records": lambda: records.row(random),
-        "events": lambda: events.row(random),
-        "planted": lambda: planted.row(facts, filler, random),
-        "padded": lambda: planted.padded(random.choice(reading), paragraphs, random),
+    makers: dict[str, Callable[[Random], Row]] = {
+        "records": records.row,
+        "events": events.row,
+        "planted": lambda random: planted.row(facts, filler, random),
+        "padded": lambda random: planted.padded(random.choice(reading), paragraphs, random),
+        "commands": commands.row,
     }
+
+    def generated(name: str, random: Random) -> list[Row]:
+        return [makers[name](random) for _ in range(_ROWS[name])]
+
     drawn = [Task(it.name, random.sample(it.rows, _ROWS[it.name])) for it in sets]
-    drawn += [Task(name, [make() for _ in range(_ROWS[name])]) for name, make in makers.items()]
+    drawn += [Task(it, generated(it, random)) for it in ("records", "events", "planted", "padded")]
     trained = [task for task in own if task not in held] + drawn
     if epoch.is_anchored:
         trained = [_thinned(task, random) for task in trained]
     training = [it for task in trained for it in _visit(task.name, task.rows, epoch, random)]
     random.shuffle(training)
-    if epoch.is_anchored:
-        _add_commands(training, epoch)
+    apart, half = Random(epoch.seed), len(training) // 2
+    for name in epoch.late:
+        for group in _visit(name, generated(name, apart), replace(epoch, ordered=0.1), apart):
+            training.insert(apart.randint(half, len(training)), group)
 
     found = Task("planted", [planted.row(held_facts, paragraphs, random) for _ in range(20)])
     tuning = [it for task in [*public.tuning_tasks(data), found] for it in _tuning(task, task.name)]

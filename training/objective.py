@@ -9,8 +9,8 @@ from torch import Tensor
 from training.granite import Granite
 from training.tasks import Json
 
-#: The weight of the right answer's own log-probability. The softmax sees only differences, and
-#: would leave the model unable to spell any answer.
+#: The coefficient of the right answer's own log-probability. The softmax sees only differences,
+#: and would leave the model unable to spell any answer.
 _SPELLING = 0.05
 _BINS = 10
 
@@ -53,7 +53,7 @@ class Batch:
                     )
                     read = reads.setdefault((fork, row, token), len(reads))
                     terms.append((read, len(candidates), 1 / len(pairs) if rule == "mean" else 1.0))
-                # Weight spread over a long list would keep Jet from pruning it.
+                # Probability spread over a long list would keep Jet from pruning it.
                 smoothed = 0.1 if rule == "constrained" else 1.0
                 candidates.append((number, share, smoothed / size, anchor))
 
@@ -68,7 +68,7 @@ class Batch:
         self.forks = len(forks) + 1
 
     def scores(self, model: Granite) -> tuple[Tensor, Tensor]:
-        """Return each candidate's score, and the logarithm of its weight."""
+        """Return each candidate's score, and the logarithm of its probability."""
         read = model(*self.inputs)[self.row, self.token]
         read = torch.where(self.fork > 0, _log_softmax(read, self.fork, self.forks), read)
         terms = read[self.read] * self.share_of_read
@@ -76,16 +76,16 @@ class Batch:
         return scores, _log_softmax(scores, self.question, len(self.questions))
 
     def loss(self, model: Granite, smoothing: float) -> Tensor:
-        """Return the cross-entropy of the weights, as a mean over the questions.
+        """Return the cross-entropy of the probabilities, as a mean over the questions.
 
-        A question with an anchor is held to the weights that the model gives that, and not to its
+        A question with an anchor is held to the model's probabilities for that, and not to its
         label. Its gradient is then the effect of the order or negation alone, with no label noise.
         """
-        scores, log_weights = self.scores(model)
+        scores, logprobs = self.scores(model)
         target = (1 - smoothing) * self.target + smoothing * self.uniform
         is_own_anchor = self.anchor == torch.arange(len(target), device=target.device)
-        target = torch.where(is_own_anchor, target, log_weights.detach().exp()[self.anchor])
-        total = target @ log_weights + _SPELLING * self.target.to(scores) @ scores
+        target = torch.where(is_own_anchor, target, logprobs.detach().exp()[self.anchor])
+        total = target @ logprobs + _SPELLING * self.target.to(scores) @ scores
         return -total / len(self.questions)
 
 
@@ -94,23 +94,23 @@ def evaluate(model: Granite, batches: Sequence[Batch]) -> dict[str, dict[str, fl
     """Return each task's figures. One label in doubt counts as its share of a right answer."""
     found: defaultdict[str, list[tuple[float, float, float]]] = defaultdict(list)
     for batch in batches:
-        log_weights = iter(batch.scores(model)[1].tolist())
+        logprobs = iter(batch.scores(model)[1].tolist())
         for question in batch.questions:
-            pairs = [(next(log_weights), share) for share in question["target"]]
-            log_weight, share = max(pairs)
+            pairs = [(next(logprobs), share) for share in question["target"]]
+            logprob, share = max(pairs)
             loss = -sum(a * b for a, b in pairs)
-            found[question["task"]].append((torch.e**log_weight, share, loss))
+            found[question["task"]].append((torch.e**logprob, share, loss))
     figures = {}
     for task, rows in sorted(found.items()):
-        weight, right, loss = torch.tensor(rows).T
-        bins = (weight * _BINS).long().clamp(max=_BINS - 1)
-        gaps = torch.zeros(_BINS).index_add(0, bins, weight - right)
+        top, right, loss = torch.tensor(rows).T
+        bins = (top * _BINS).long().clamp(max=_BINS - 1)
+        gaps = torch.zeros(_BINS).index_add(0, bins, top - right)
         figures[task] = {
             "accuracy": float(right.mean()),
-            "weight": float(weight.mean()),
+            "probability": float(top.mean()),
             "log_loss": float(loss.mean()),
             "calibration_error": float(gaps.abs().sum() / len(rows)),
-            "sure": float((weight >= 0.9).float().mean()),
-            "right_when_sure": float(right[weight >= 0.9].mean()),
+            "sure": float((top >= 0.9).float().mean()),
+            "right_when_sure": float(right[top >= 0.9].mean()),
         }
     return figures

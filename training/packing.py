@@ -1,10 +1,13 @@
 """Packs tokenised requests into trees, which share their prefixes as Jet's do."""
 
 import json
+import math
 import subprocess
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from bisect import bisect
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from training.mixture import Group
@@ -30,23 +33,13 @@ class Scored:
     anchor: int = 0
     reverses_anchor: bool = False
 
-    def read(self) -> list[list[int]]:
-        """Return, for each candidate, the places of the tokens that count."""
+    def reads(self) -> list[list[tuple[Tokens, int]]]:
+        """Return each candidate's tokens that count, each with all the tokens before it."""
+        reads = [[(self.prompt + it[:n], it[n]) for n in range(len(it))] for it in self.candidates]
         if self.rule != "constrained":
-            return [list(range(len(it))) for it in self.candidates]
-        following: defaultdict[Tokens, set[int]] = defaultdict(set)
-        for tokens in self.candidates:
-            for place, token in enumerate(tokens):
-                following[tokens[:place]].add(token)
-        return [
-            [place for place in range(len(it)) if len(following[it[:place]]) > 1]
-            for it in self.candidates
-        ]
-
-    def paths(self) -> list[Tokens]:
-        """Return what must go through the model."""
-        pairs = zip(self.candidates, self.read(), strict=True)
-        return [self.prompt + tokens[: max(places, default=0)] for tokens, places in pairs]
+            return reads
+        branches = Counter(before for before, _ in set(chain(*reads)))
+        return [[(before, token) for before, token in it if branches[before] > 1] for it in reads]
 
 
 def tokenised(groups: Sequence[Group], program: Path, model: Path) -> Iterator[list[Scored]]:
@@ -81,21 +74,22 @@ def _scored(group: Group, answers: Iterator[Json]) -> Iterator[Scored]:
         )
 
 
-def _shared(one: Tokens, other: Tokens) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((place for place, (a, b) in pairs if a != b), min(len(one), len(other)))
-
-
-def _nodes(paths: list[Tokens]) -> int:
-    paths = sorted(paths)
-    return sum(len(it) - _shared(it, last) for last, it in zip([(), *paths], paths, strict=False))
+def _nodes(questions: Iterable[Scored]) -> set[Tokens]:
+    """Return what must go through the model. A node of the tree is its path from the root."""
+    nodes: set[Tokens] = set()
+    for it in questions:
+        for path in [it.prompt, *(before for before, _ in chain(*it.reads()))]:
+            while path and path not in nodes:
+                nodes.add(path)
+                path = path[:-1]
+    return nodes
 
 
 def trees(groups: Iterator[list[Scored]]) -> Iterator[Json]:
     """Yield full trees. A group that fits none is left out."""
     filling: list[tuple[int, list[Scored]]] = []
     for group in groups:
-        size = _nodes([path for scored in group for path in scored.paths()])
+        size = len(_nodes(group))
         if size > TREE_TOKENS:
             continue
         place = next((n for n, (used, _) in enumerate(filling) if used + size <= TREE_TOKENS), None)
@@ -110,25 +104,12 @@ def trees(groups: Iterator[list[Scored]]) -> Iterator[Json]:
 
 def _tree(questions: list[Scored]) -> Json:
     """The nodes in depth-first order, and each question's reads as `[node, token]`."""
-    tokens: list[int] = []
-    positions: list[int] = []
-    ends: list[int] = []
-    nodes_of: dict[Tokens, list[int]] = {}
-    last: Tokens = ()
-    nodes: list[int] = []
-    for path in sorted({path for scored in questions for path in scored.paths()}):
-        shared = _shared(path, last)
-        nodes = nodes[:shared] + list(range(len(tokens), len(tokens) + len(path) - shared))
-        tokens += path[shared:]
-        positions += range(shared, len(path))
-        ends += [0] * (len(path) - shared)
-        for node in nodes:
-            ends[node] = len(tokens)
-        nodes_of[path], last = nodes, path
+    nodes = sorted(_nodes(questions))
+    places = {node: place for place, node in enumerate(nodes)}
     return {
-        "tokens": tokens,
-        "positions": positions,
-        "ends": ends,
+        "tokens": [node[-1] for node in nodes],
+        "positions": [len(node) - 1 for node in nodes],
+        "ends": [bisect(nodes, (*node, math.inf)) for node in nodes],
         "questions": [
             {
                 "task": it.task,
@@ -136,12 +117,7 @@ def _tree(questions: list[Scored]) -> Json:
                 "target": it.target,
                 "anchor": it.anchor,
                 "reverses_anchor": it.reverses_anchor,
-                "reads": [
-                    [[nodes_of[path][len(it.prompt) + at - 1], candidate[at]] for at in places]
-                    for path, candidate, places in zip(
-                        it.paths(), it.candidates, it.read(), strict=True
-                    )
-                ],
+                "reads": [[[places[node], token] for node, token in of] for of in it.reads()],
             }
             for it in questions
         ],

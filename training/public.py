@@ -7,7 +7,7 @@ from random import Random
 
 from benchmarks import learning
 from benchmarks.tasks import public, rows, splits
-from training.tasks import Json, Question, Row, Task, certain
+from training.tasks import Json, Question, Row, Task, certain, choice
 
 #: The public ones have licences that are unclear or restricted, so they are not trained on.
 TUNING = ("everyday", "sms_spam", "arc_easy", "moderation", "topic_languages", "similarity")
@@ -23,10 +23,9 @@ _SENTIMENT = Question(
         ["terrible", "bad", "neither good nor bad", "good", "excellent"],
     ],
 )
-_POLARITY = Question(
-    "choice",
+_POLARITY = choice(
     ["Sentiment?", "What is the tone of this sentence?", "How does the reviewer feel?"],
-    options={"negative": "", "neutral": "", "positive": ""},
+    ["negative", "neutral", "positive"],
 )
 _INTENT = ["What is the customer's intent?", "What does the user want?", "Classify the message."]
 _EMOTION = ["What does the writer express?", "Which emotion is this?", "What is the main feeling?"]
@@ -76,7 +75,7 @@ def _reading(passages: Sequence[rows.Row], random: Random) -> Iterator[Row]:
             yield Row({"question": asked, "passage": row.state}, [(question, certain(row.label))])
         else:
             unsaid = random.choice(["not enough information", "cannot tell", "it does not say"])
-            question = Question("choice", [asked], options=dict.fromkeys(["yes", "no", unsaid], ""))
+            question = choice([asked], ["yes", "no", unsaid])
             yield Row(row.state, [(question, certain("yes" if row.label else "no"))])
             if random.random() < 0.4:
                 yield Row(random.choice(passages).state, [(question, certain(unsaid))])
@@ -130,7 +129,7 @@ def _banking(data: Path | None) -> Iterator[Row]:
     for row in rows.shuffled(every, "train"):
         if row.label not in reported and row.state not in learned:
             by_intent[str(row.label)].append(row.state)
-    question = Question("choice", _INTENT, options=dict.fromkeys(by_intent, ""))
+    question = choice(_INTENT, by_intent)
     for intent, states in by_intent.items():
         yield from (Row(it, [(question, certain(intent))]) for it in states[:_ROWS_OF_AN_INTENT])
 

@@ -1,5 +1,6 @@
 """What every source of rows is read into: questions with many wordings, and labelled states."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,3 +50,8 @@ class Task:
 def certain(label: bool | int | str) -> Target:
     """Return the target of a label that is not in doubt."""
     return {str(label).lower() if isinstance(label, bool) else str(label): 1.0}
+
+
+def choice(ask: list[str], keys: Iterable[str]) -> Question:
+    """Return a choice whose options have no descriptions."""
+    return Question("choice", ask, options=dict.fromkeys(keys, ""))

@@ -26,7 +26,7 @@ _MOST_TAGS = 5
 
 @dataclass(frozen=True)
 class Worded:
-    """A question as Jet takes it, with the right weights for each prompt that it becomes."""
+    """A question as Jet takes it, with the right probabilities for each prompt that it becomes."""
 
     question: Json
     targets: list[list[float]]
@@ -44,8 +44,8 @@ def _choice(instructions: str, criteria: dict[str, str], target: Target) -> Word
     return Worded(question, [[target.get(key, 0.0) for key in criteria]])
 
 
-def _score(instructions: str, levels: list[str], weights: list[float]) -> Worded:
-    return Worded({"type": "score", "instructions": instructions, "criteria": levels}, [weights])
+def _score(instructions: str, levels: list[str], shares: list[float]) -> Worded:
+    return Worded({"type": "score", "instructions": instructions, "criteria": levels}, [shares])
 
 
 def _tags(instructions: str, criteria: dict[str, str], target: Target) -> Worded:
@@ -167,18 +167,18 @@ def _vary_choice(question: Question, target: Target, random: Random) -> Worded:
 
 def _vary_score(question: Question, target: Target, random: Random) -> Worded:
     ask, levels = random.choice(question.ask), random.choice(question.levels)
-    weights, shape = [target.get(it, 0.0) for it in question.answers()], random.random()
+    shares, shape = [target.get(it, 0.0) for it in question.answers()], random.random()
     are_words = not re.search(r"\d", "".join(levels) + ask)
     if shape < 0.12:
         return _choice(ask, dict(zip(question.answers(), levels, strict=True)), target)
     if shape < 0.2 and are_words:
         numbers = [str(level + 1) for level in range(len(levels))]
         return _score(
-            f'{ask} 1 is "{levels[0]}" and {len(levels)} is "{levels[-1]}".', numbers, weights
+            f'{ask} 1 is "{levels[0]}" and {len(levels)} is "{levels[-1]}".', numbers, shares
         )
     if shape < 0.25 and are_words:
-        return _score(ask, [f"{n}: {text}" for n, text in enumerate(levels, 1)], weights)
-    return _score(ask, levels, weights)
+        return _score(ask, [f"{n}: {text}" for n, text in enumerate(levels, 1)], shares)
+    return _score(ask, levels, shares)
 
 
 def _vary_tags(question: Question, target: Target, random: Random) -> Worded:

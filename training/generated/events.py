@@ -1,9 +1,8 @@
 """Short accounts of who did what, with options and claims that differ from them in one word."""
 
-from dataclasses import dataclass, replace
 from random import Random
 
-from training.tasks import Question, Row, certain
+from training.tasks import Question, Row, certain, choice
 
 # fmt: off
 _NAMES = ["Ana", "Ben", "Chloe", "Dev", "Emeka", "Fatima", "Greg", "Hana", "Ivan", "Jo", "Kenji",
@@ -34,45 +33,30 @@ _UNSAID = ["for a birthday", "by courier", "without being asked", "after an argu
 # fmt: on
 
 
-@dataclass(frozen=True)
-class _Event:
-    slots: dict[str, str]
-    form: str
+def _sentence(form: str, slots: dict[str, str]) -> str:
+    text = form.format(**slots)
+    return text[0].upper() + text[1:]
 
-    @classmethod
-    def drawn(cls, random: Random) -> "_Event":
-        slots = {name: random.choice(values) for name, values in _SLOTS.items()}
-        slots["giver"], slots["taker"] = random.sample(_NAMES, 2)
-        return cls(slots, random.choice(_FORMS))
 
-    def retold(self, random: Random) -> "_Event":
-        return replace(self, form=random.choice(_FORMS))
-
-    def altered(self, random: Random) -> "_Event":
-        """The same but for one word, or with the two parties swapped."""
-        if random.random() < 0.25:
-            change = {"giver": self.slots["taker"], "taker": self.slots["giver"]}
-        else:
-            name = random.choice([it for it in _SLOTS if it != "verb"])
-            others = [it for it in _SLOTS[name] if it not in self.slots.values()]
-            change = {name: random.choice(others)}
-        return replace(self, slots=self.slots | change)
-
-    def __str__(self) -> str:
-        text = self.form.format(**self.slots)
-        return text[0].upper() + text[1:]
+def _altered(slots: dict[str, str], random: Random) -> dict[str, str]:
+    """The same but for one word, or with the two parties swapped."""
+    if random.random() < 0.25:
+        return slots | {"giver": slots["taker"], "taker": slots["giver"]}
+    name = random.choice([it for it in _SLOTS if it != "verb"])
+    return slots | {name: random.choice([it for it in _SLOTS[name] if it not in slots.values()])}
 
 
 def row(random: Random) -> Row:
     """Return a choice between near copies, a check of a paraphrase, or a three-way inference."""
-    event = _Event.drawn(random)
-    told, is_same, shape = event.retold(random), random.random() < 0.5, random.random()
-    other = told if is_same else told.altered(random)
+    slots = {name: random.choice(values) for name, values in _SLOTS.items()}
+    slots["giver"], slots["taker"] = random.sample(_NAMES, 2)
+    event, form = _sentence(random.choice(_FORMS), slots), random.choice(_FORMS)
+    told, is_same, shape = _sentence(form, slots), random.random() < 0.5, random.random()
+    other = told if is_same else _sentence(form, _altered(slots, random))
     if shape < 0.4:
-        options = {str(told), *(str(told.altered(random)) for _ in range(random.randint(1, 4)))}
+        wrong = {_sentence(form, _altered(slots, random)) for _ in range(random.randint(1, 4))}
         ask = ["What happened?", "Which summary is accurate?", "Which statement is true?"]
-        question = Question("choice", ask, options=dict.fromkeys(sorted(options), ""))
-        return Row(f"{event}.", [(question, certain(str(told)))])
+        return Row(f"{event}.", [(choice(ask, sorted({told, *wrong})), certain(told))])
     if shape < 0.7:
         ask = ["Do these mean the same?", "Is the second a paraphrase of the first?"]
         question = Question("noul", ask, ["Do they differ in any fact?"])
@@ -82,5 +66,4 @@ def row(random: Random) -> Row:
     if random.random() < 0.33:
         claim, label = f"{told}, {random.choice(_UNSAID)}.", is_open
     ask = ["Both describe one event. How does the second relate to the first?", "Check the claim."]
-    question = Question("choice", ask, options=dict.fromkeys(verdicts, ""))
-    return Row({"record": f"{event}.", "claim": claim}, [(question, certain(label))])
+    return Row({"record": f"{event}.", "claim": claim}, [(choice(ask, verdicts), certain(label))])

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import pairwise
 from random import Random
 
-from training.tasks import Json, Question, Row, Target, certain
+from training.tasks import Json, Question, Row, Target, certain, choice
 
 # fmt: off
 _NUMBERS = {
@@ -145,12 +146,10 @@ def _policy(random: Random) -> Row:
         question = Question("noul", [f"{lead}Should we {do}?"], [f"{lead}Should we {do_not}?"])
         return Row(state, [(question, certain(decide(one.holds)))])
     unknown = random.choice(["cannot tell", "ask for the missing detail", "not enough information"])
-    options = dict.fromkeys([do, do_not, unknown], "")
+    question = choice([f"{lead}What do we do?"], [do, do_not, unknown])
     is_open = is_missing and decide(True) != decide(False)
     label = unknown if is_open else do if decide(one.holds) else do_not
-    return Row(
-        state, [(Question("choice", [f"{lead}What do we do?"], options=options), certain(label))]
-    )
+    return Row(state, [(question, certain(label))])
 
 
 def _routing(random: Random) -> Row:
@@ -159,16 +158,15 @@ def _routing(random: Random) -> Row:
     rules = list(zip(conditions, queues, strict=False))
     steps = " ".join(f"{n}. If {it}: {queue}." for n, (it, queue) in enumerate(rules, 1))
     ask = f"The first rule that matches decides. {steps} Otherwise: {rest}. Where does this go?"
-    question = Question("choice", [ask], options=dict.fromkeys([*queues, rest], ""))
     label = next((queue for it, queue in rules if it.holds), rest)
-    return Row(_record(conditions, random), [(question, certain(label))])
+    return Row(_record(conditions, random), [(choice([ask], [*queues, rest]), certain(label))])
 
 
 def _tiers(random: Random) -> Row:
     conditions = [_condition(random.choice(list(_NUMBERS)), random), _condition("plan", random)]
     field, value = conditions[0].field, conditions[0].value
     cuts = sorted(random.sample(range(2, _NUMBERS[field], 2), random.randint(2, 4)))
-    middle = [f"{low} to {high - 1}" for low, high in zip(cuts, cuts[1:], strict=False)]
+    middle = [f"{low} to {high - 1}" for low, high in pairwise(cuts)]
     levels = [f"under {cuts[0]}", *middle, f"{cuts[-1]} or more"]
     question = Question("score", [f"Which band is {conditions[0].subject} in?"], levels=[levels])
     return Row(_record(conditions, random), [(question, certain(sum(value >= it for it in cuts)))])
@@ -182,9 +180,7 @@ def _items(random: Random) -> Row:
     total = sum(prices[name] * counts[name] for name in names)
     budget, limit = _near(total, total, random), _near(max(prices.values()), 80, random)
     extreme, pick = random.choice([("highest", max), ("lowest", min)])
-    which = Question(
-        "choice", [f"Which has the {extreme} unit price?"], options=dict.fromkeys(names, "")
-    )
+    which = choice([f"Which has the {extreme} unit price?"], names)
     over = Question(
         "noul", [f"Does it all come to more than {budget}?"], [f"Would {budget} pay for it?"]
     )
@@ -192,7 +188,7 @@ def _items(random: Random) -> Row:
         "noul", [f"Is any unit price over {limit}?"], [f"Is no unit price over {limit}?"]
     )
     totals = sorted({total, *(_near(total, total // 4, random) for _ in range(3))})
-    exact = Question("choice", ["What is the total?"], options=dict.fromkeys(map(str, totals), ""))
+    exact = choice(["What is the total?"], map(str, totals))
     asked = [
         (which, certain(pick(names, key=prices.__getitem__))),
         (some, certain(max(prices.values()) > limit)),

@@ -74,16 +74,16 @@ def test_it_learns_under_both_rules(train, capsys):
 
 
 @pytest.mark.parametrize("is_reversed", [False, True])
-def test_a_question_with_an_anchor_is_held_to_its_weights(is_reversed, monkeypatch):
+def test_a_question_with_an_anchor_is_held_to_its_probabilities(is_reversed, monkeypatch):
     monkeypatch.setattr(objective, "_SPELLING", 0)
     asked = [((1,), 0, False), ((2,), 0, False), ((3,), 2, is_reversed)]
     group = [packing.Scored("", it, [(0,), (1,)], "mean", [1.0, 0.0], *more) for it, *more in asked]
     [tree] = packing.trees(iter([group]))
-    weights = torch.tensor([[0.8, 0.2], [0.4, 0.6], [0.3, 0.7]])
-    logits = weights.log().requires_grad_()
+    probabilities = torch.tensor([[0.8, 0.2], [0.4, 0.6], [0.3, 0.7]])
+    logits = probabilities.log().requires_grad_()
     objective.Batch(tree, torch.device("cpu")).loss(lambda *_: logits, 0).backward()
     targets = torch.tensor([[1, 0], [1, 0], [0.2, 0.8] if is_reversed else [0.8, 0.2]])
-    assert torch.allclose(3 * logits.grad, weights - targets, atol=1e-6)
+    assert torch.allclose(3 * logits.grad, probabilities - targets, atol=1e-6)
 
 
 def test_a_run_can_start_from_an_adapter_alone(train, capsys, tmp_path):
@@ -93,6 +93,14 @@ def test_a_run_can_start_from_an_adapter_alone(train, capsys, tmp_path):
     line, _, _, *rows = capsys.readouterr().out.splitlines()
     assert line.startswith("step 130 of 130")
     assert [float(row.split("|")[2]) > 0.95 for row in rows] == [True, True]
+
+
+def test_a_run_does_not_continue_with_other_layers_skipped(train, tmp_path):
+    # Layer 0 has no adapter, so the parameters' names cannot show the difference.
+    train("first", "--steps", 2, "--tuning-trees", 1)
+    for name, more in [("first", []), ("second", ["--start", tmp_path / "first" / "jet-2b.gguf"])]:
+        with pytest.raises(SystemExit, match="was trained with --skip 1 2"):
+            train(name, "--skip", 0, 2, *more)
 
 
 def test_a_killed_run_ends_with_the_bytes_of_an_unbroken_one(train, monkeypatch, tmp_path):

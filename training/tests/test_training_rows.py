@@ -19,7 +19,7 @@ SHARED_DATA = ROOT.parent / "shared" / "data"
 FILES = [written.read(path) for path in sorted(written.FOLDER.glob("**/*.toml"))]
 
 
-def test_every_wording_of_a_written_row_has_weights_for_its_answers():
+def test_every_wording_of_a_written_row_has_probabilities_for_its_answers():
     random = Random(1)
     asked = [
         pair for tasks, _ in FILES for task in tasks for row in task.rows for pair in row.asked
@@ -143,18 +143,19 @@ def test_each_read_in_a_tree_sees_its_own_path_and_nothing_else(rule):
         assert len(tree["tokens"]) <= packing.TREE_TOKENS
         for packed in tree["questions"]:
             question = questions[int(packed["task"])]
-            found = zip(question.candidates, question.read(), packed["reads"], strict=True)
-            for candidate, places, reads in found:
-                for place, (node, token) in zip(places, reads, strict=True):
+            found = zip(question.candidates, question.reads(), packed["reads"], strict=True)
+            for candidate, expected, reads in found:
+                assert rule == "constrained" or len(reads) == len(candidate)
+                for (before, _), (node, token) in zip(expected, reads, strict=True):
                     seen = [it for it in range(node + 1) if node < tree["ends"][it]]
                     assert [tree["positions"][it] for it in seen] == list(range(len(seen)))
                     path = (*(tree["tokens"][it] for it in seen), token)
-                    assert path == question.prompt + candidate[: place + 1]
+                    assert path == (question.prompt + candidate)[: len(before) + 1]
 
 
 def test_a_long_list_is_read_only_where_its_options_part():
     scored = packing.Scored("", (1,), [(2, 3, 9), (2, 4, 9), (5, 6, 9)], "constrained", [1, 0, 0])
-    assert scored.read() == [[0, 1], [0, 1], [0]]
+    assert scored.reads() == [[((1,), 2), ((1, 2), 3)], [((1,), 2), ((1, 2), 4)], [((1,), 5)]]
 
 
 @pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="no local copy of the public sets")
