@@ -102,7 +102,7 @@ def main() -> None:
     results = parser.parse_args().results
     caption = (
         "Doom in real time, with the median and 95th percentile of the latency. A blind player's "
-        "cell gives its reward and the pilot's lead, and ± is a standard error."
+        "cell gives its reward and the agent's lead, and ± is a standard error."
     )
     files = {"doom-table": latex.table(caption, doom.tables(results)["doom"])}
     folder = ROOT / "paper" / "build"

@@ -4,13 +4,14 @@ import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from operator import sub
 from statistics import mean, median, stdev
 
 from examples.doom.episodes import Episode
 from examples.doom.game import ACTIONS, Action, Game, GameError
 
 _RANDOM_DRAWS_PER_SEED = 5
-# No pilot can do this, but it is the strongest way to play with closed eyes.
+# No agent can do this, but it is the strongest way to play with closed eyes.
 _SPINS = {
     f"turn {degrees} degrees while shooting": Action(degrees, shoots=True)
     for degrees in (-45, -30, -20, -15, -10, -5, 5, 10, 15, 20, 30, 45)
@@ -25,18 +26,17 @@ def play_blind(
     Nothing here depends on the clock, so it runs as fast as Doom can.
     """
     rng = random.Random(f"{seed} {draw}")
-    game.start_episode(seed)
     next_at = rng.choice(gaps)
-    while not game.over:
-        if game.tic >= next_at:
+    for tic in game.play(seed):
+        if tic >= next_at:
             game.act(rng.choice(actions))
             next_at += rng.choice(gaps)
-        game.advance()
     return game.reward
 
 
 def _summary(by_seed: Sequence[float]) -> dict[str, object]:
     error = stdev(by_seed) / len(by_seed) ** 0.5
+    by_seed = [round(it, 3) for it in by_seed]
     return {"mean": round(mean(by_seed), 3), "standard_error": round(error, 3), "by_seed": by_seed}
 
 
@@ -49,7 +49,7 @@ def evaluate(
 ) -> dict[str, object]:
     """Summarise Jet's episodes, and play their seeds blind at the rate that Jet decided.
 
-    Random play draws from the pilot's own `repertoire` of actions.
+    Random play draws from the agent's own `repertoire` of actions.
     """
     decisions = [decision for episode in episodes for decision in episode.decisions]
     if not decisions:
@@ -71,7 +71,7 @@ def evaluate(
     constants = {name: blind([action]) for name, action in ACTIONS.items()}
     spins = {name: blind([action]) for name, action in _SPINS.items()}
     rewards = [episode.reward for episode in episodes]
-    rivals = {
+    baselines = {
         "random": blind([ACTIONS[name] for name in repertoire], _RANDOM_DRAWS_PER_SEED),
         # If this does as well as Jet, the model's prior earned the reward, and not its sight.
         "commonest_action": constants[chosen[0][0]],
@@ -90,11 +90,6 @@ def evaluate(
         "random_draws_per_seed": _RANDOM_DRAWS_PER_SEED,
         "best_constant_action": _best(constants),
         "best_spin": _best(spins),
-        "reward": {name: _summary(found) for name, found in {"jet": rewards, **rivals}.items()},
-        "lead": {
-            name: _summary(
-                [round(ours - theirs, 3) for ours, theirs in zip(rewards, found, strict=True)]
-            )
-            for name, found in rivals.items()
-        },
+        "reward": {name: _summary(it) for name, it in {"jet": rewards, **baselines}.items()},
+        "lead": {name: _summary(list(map(sub, rewards, it))) for name, it in baselines.items()},
     }

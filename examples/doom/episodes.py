@@ -1,35 +1,37 @@
 """One episode, played by Jet in real time."""
 
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
+from typing import TextIO
 
-from .game import ACTIONS, TICS_PER_SECOND, Game
-from .pilot import Decision, Pilot
+from .agent import Agent, Decision
+from .game import ACTIONS, Game
+from .views import View
+
+_FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
 class Episode:
-    """How an episode went."""
-
     seed: int
     reward: float
-    tics: int
     decisions: list[Decision]
 
 
-def play(game: Game, pilot: Pilot, seed: int, watch: Callable[[Decision | None], None]) -> Episode:
-    """Play at Doom's own speed. `watch` is called before each tic, with any new decision."""
-    pilot.discard()
-    game.start_episode(seed)
-    decisions = []
-    started = time.monotonic()
-    while not game.over:
-        decision = None if game.turning else pilot.poll(game.tic, game.frame)
-        if decision is not None:
+def play(game: Game, agent: Agent, seed: int, view: View | None, log: TextIO) -> Episode:
+    def record(event: str, **fields: object) -> None:
+        line = {"format_version": _FORMAT_VERSION, "event": event, "seed": seed, **fields}
+        print(json.dumps(line), file=log, flush=True)
+
+    agent.discard()
+    decisions: list[Decision] = []
+    for tic in game.play(seed, in_real_time=True):
+        if not game.turning and (decision := agent.poll(tic, game.frame)):
             decisions.append(decision)
             game.act(ACTIONS[decision.action])
-        watch(decision)
-        game.advance()
-        time.sleep(max(0, started + game.tic / TICS_PER_SECOND - time.monotonic()))
-    return Episode(seed, game.reward, game.tic, decisions)
+            record("decision", **asdict(decision))
+        if view:
+            view(game, decisions[-1] if decisions else None)
+    record("episode", reward=game.reward, tics=game.tic)
+    print(f"Seed {seed}: reward {game.reward:g}, {len(decisions)} decisions")
+    return Episode(seed, game.reward, decisions)

@@ -4,6 +4,7 @@ import contextlib
 import signal
 import struct
 import tempfile
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -40,21 +41,12 @@ _TICS_PER_TURN = 3
 _BUTTONS = [Button.ATTACK, Button.TURN_LEFT_RIGHT_DELTA]
 
 
-@dataclass(frozen=True)
-class Monster:
-    """Where a monster is in the frame, in pixels."""
-
-    left: int
-    width: int
-    height: int
-
-
 class GameError(Exception):
     """Doom could not start, or ended on its own."""
 
 
 class Game:
-    """A running Doom. The caller sets the pace."""
+    """A running Doom."""
 
     def __init__(self, doom: vizdoom.DoomGame) -> None:
         self._doom = doom
@@ -62,17 +54,19 @@ class Game:
         self._turn_ends_at = 0
         self.tic = 0
 
-    def start_episode(self, seed: int) -> None:
-        """Begin again. The same seed and actions give the same episode."""
+    def play(self, seed: int, *, in_real_time: bool = False) -> Iterator[int]:
+        """Yield each tic before it runs. The same seed and actions give the same episode."""
         self._doom.set_seed(seed)
         self._doom.new_episode()
-        self._action = Action(0)
-        self.tic = self._turn_ends_at = 0
-
-    @property
-    def over(self) -> bool:
-        """Whether the player has died, won or run out of time."""
-        return bool(self._doom.is_episode_finished())
+        self.tic, started = 0, time.monotonic()
+        self.act(Action(0))
+        while not self._doom.is_episode_finished():
+            yield self.tic
+            degrees = self._action.degrees / _TICS_PER_TURN if self.turning else 0
+            self._doom.make_action([self._action.shoots, degrees])
+            self.tic += 1
+            if in_real_time:
+                time.sleep(max(0, started + self.tic / TICS_PER_SECOND - time.monotonic()))
 
     @property
     def reward(self) -> float:
@@ -88,23 +82,14 @@ class Game:
         """Return what the player sees now."""
         return Image.fromarray(self._doom.get_state().screen_buffer)
 
-    def monsters(self) -> list[Monster]:
+    def monsters(self) -> list[vizdoom.Label]:
         """List the living monsters in the frame, if the game was opened as `labelled`."""
-        labels = self._doom.get_state().labels or []
-        return [
-            Monster(it.x, it.width, it.height) for it in labels if it.object_category == "Monster"
-        ]
+        return [it for it in self._doom.get_state().labels or [] if it.object_category == "Monster"]
 
     def act(self, action: Action) -> None:
         """Start an action, in place of the last."""
         self._action = action
         self._turn_ends_at = self.tic + (_TICS_PER_TURN if action.degrees else 0)
-
-    def advance(self) -> None:
-        """Run one tic."""
-        degrees = self._action.degrees / _TICS_PER_TURN if self.turning else 0
-        self._doom.make_action([self._action.shoots, degrees])
-        self.tic += 1
 
 
 def _levels(iwad: Path) -> list[str]:
@@ -138,7 +123,7 @@ def _configure(scenario: str, level: str | None, iwad: Path | None) -> vizdoom.D
     doom.set_available_buttons(_BUTTONS)
     doom.set_screen_resolution(vizdoom.ScreenResolution.RES_320X200)
     doom.set_screen_format(vizdoom.ScreenFormat.RGB24)
-    # The status bar would lift the horizon, along which the pilots look.
+    # The status bar would lift the horizon, along which the agents look.
     doom.set_render_hud(False)
     doom.set_window_visible(False)
     return doom

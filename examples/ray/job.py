@@ -9,7 +9,6 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -32,36 +31,26 @@ _JOB_FAILED = 2
 _LABEL_COLUMNS = ("label", "labels", "gold", "ground_truth", "expected")
 
 
-@dataclass(frozen=True)
-class Task:
-    """What every actor needs to know."""
-
-    questions: Mapping[str, object]
-    id_column: str
-    columns: Sequence[str] | None
-    parquet: bool
-    jet_flags: Sequence[str]
-
-    def request(self, record: Mapping[str, Any]) -> Request | RequestError:
-        """Turn a row into a request, or say why it cannot be one."""
-        row_id = None
-        # Dates and decimals become text.
-        line = json.dumps(record, default=str).encode() if self.parquet else record["line"]
-        text = line.decode(errors="replace")
-        try:
-            row = json.loads(line.decode(), parse_constant=lambda _: None)
-            if not isinstance(row, dict):
-                return RequestError("invalid_request", f"a row must be an object: {text[:80]}")
-            row_id = row.pop(self.id_column)
-            names = self.columns or [name for name in row if name.lower() not in _LABEL_COLUMNS]
-            state = {name: row[name] for name in names}
-        except ValueError as error:
-            return RequestError("invalid_json", f"{error}, in the row {text[:80]}")
-        except KeyError as error:
-            return RequestError("invalid_request", f"no column {error} in {text[:80]}", row_id)
-        # A lone column reads best without its name.
-        shown = next(iter(state.values())) if len(state) == 1 else state
-        return {"request_id": row_id, "state": shown, "questions": self.questions}
+def to_request(record: Mapping[str, Any], arguments: argparse.Namespace) -> Request | RequestError:
+    """Turn a row into a request, or say why it cannot be one."""
+    row_id, is_parquet = None, arguments.input_format == "parquet"
+    # Dates and decimals become text.
+    line = json.dumps(record, default=str).encode() if is_parquet else record["line"]
+    text = line.decode(errors="replace")
+    try:
+        row = json.loads(line.decode(), parse_constant=lambda _: None)
+        if not isinstance(row, dict):
+            return RequestError("invalid_request", f"a row must be an object: {text[:80]}")
+        row_id = row.pop(arguments.id_column)
+        names = arguments.columns or [name for name in row if name.lower() not in _LABEL_COLUMNS]
+        state = {name: row[name] for name in names}
+    except ValueError as error:
+        return RequestError("invalid_json", f"{error}, in the row {text[:80]}")
+    except KeyError as error:
+        return RequestError("invalid_request", f"no column {error} in {text[:80]}", row_id)
+    # A lone column reads best without its name.
+    shown = next(iter(state.values())) if len(state) == 1 else state
+    return {"request_id": row_id, "state": shown, "questions": arguments.questions}
 
 
 def split_lines(data: bytes) -> list[bytes]:
@@ -84,13 +73,13 @@ class Lines(FileBasedDatasource):  # type: ignore[misc, unused-ignore]
 class Judge:
     """An actor. Ray restarts it if it dies, and gives it the unfinished batch again."""
 
-    def __init__(self, task: Task) -> None:
-        self._task = task
-        self._jet = Jet(flags=task.jet_flags)
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self._arguments = arguments
+        self._jet = Jet(flags=arguments.jet_flags)
 
     def __call__(self, batch: Any) -> dict[str, list[str] | list[bool]]:
         """Answer a table of rows."""
-        rows = [self._task.request(record) for record in batch.to_pylist()]
+        rows = [to_request(record, self._arguments) for record in batch.to_pylist()]
         answered = iter(self._decide([row for row in rows if not isinstance(row, RequestError)]))
         outcomes = [row if isinstance(row, RequestError) else next(answered) for row in rows]
         return {
@@ -105,7 +94,7 @@ class Judge:
             raise
         except ProcessError:
             # Ray cannot see Jet die. A second death on the same rows fails the job.
-            self._jet = Jet(flags=self._task.jet_flags)
+            self._jet = Jet(flags=self._arguments.jet_flags)
             return self._jet.decide_batch(requests)
 
 
@@ -122,7 +111,7 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _parse_arguments() -> tuple[argparse.Namespace, Task]:
+def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("examples/ray/run", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
     add("--input", required=True, help="a file or folder that every node can read")
@@ -150,12 +139,12 @@ def _parse_arguments() -> tuple[argparse.Namespace, Task]:
         parser.error("--output must not be the input or the questions")
     if arguments.output.is_file() and arguments.output.stat().st_size and not arguments.overwrite:
         parser.error(f"{arguments.output} exists: give --overwrite, or another --output")
-    input_format = arguments.input_format or Path(arguments.input).suffix.lower().lstrip(".")
-    if input_format not in ("jsonl", "parquet"):
+    arguments.input_format = arguments.input_format or Path(arguments.input).suffix.lower()[1:]
+    if arguments.input_format not in ("jsonl", "parquet"):
         parser.error(f"cannot tell the format of {arguments.input}: give --input-format")
-    flags = ["--threads", str(arguments.threads), *jet_flags]
-    parquet = input_format == "parquet"
-    return arguments, Task(questions, arguments.id_column, arguments.columns, parquet, flags)
+    arguments.questions = questions
+    arguments.jet_flags = ["--threads", str(arguments.threads), *jet_flags]
+    return arguments
 
 
 def _connect(arguments: argparse.Namespace) -> None:
@@ -173,9 +162,9 @@ def _connect(arguments: argparse.Namespace) -> None:
         raise OSError(f"the actors need {needed:g} GPUs; this machine has {present.get('GPU', 0)}")
 
 
-def _answers(arguments: argparse.Namespace, task: Task) -> ray.data.Dataset:
+def _answers(arguments: argparse.Namespace) -> ray.data.Dataset:
     ray.data.DataContext.get_current().execution_options.preserve_order = True
-    if task.parquet:
+    if arguments.input_format == "parquet":
         rows = ray.data.read_parquet(arguments.input)
     else:
         # Ray's JSON reader would guess types, and show the model something other than the row.
@@ -183,7 +172,7 @@ def _answers(arguments: argparse.Namespace, task: Task) -> ray.data.Dataset:
     # A small file is one block, which would all go to one actor.
     return rows.repartition(target_num_rows_per_block=arguments.batch_rows).map_batches(
         Judge,
-        fn_constructor_args=[task],
+        fn_constructor_args=[arguments],
         compute=ray.data.ActorPoolStrategy(size=arguments.actors),
         batch_size=arguments.batch_rows,
         batch_format="pyarrow",
@@ -194,13 +183,13 @@ def _answers(arguments: argparse.Namespace, task: Task) -> ray.data.Dataset:
 
 def main() -> int:
     """Run the job, and return its exit status."""
-    arguments, task = _parse_arguments()
+    arguments = _parse_arguments()
     partial = arguments.output.with_name(arguments.output.name + ".partial")
     rows = failed = 0
     try:
         with partial.open("w", buffering=1) as output:
             _connect(arguments)
-            for row in _answers(arguments, task).iter_rows():
+            for row in _answers(arguments).iter_rows():
                 print(row["line"], file=output)
                 rows += 1
                 failed += row["failed"]

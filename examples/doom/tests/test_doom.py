@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections import Counter
+from collections import Counter, namedtuple
 from concurrent.futures import Future
 from pathlib import Path
 from types import SimpleNamespace
@@ -18,15 +18,16 @@ import vizdoom
 from PIL import Image
 
 from benchmarks.doom.blind import evaluate, play_blind
+from examples.doom.agent import Agent, Decision
 from examples.doom.episodes import Episode
-from examples.doom.game import ACTIONS, FRAME_SIZE, GameError, Monster, open_game
-from examples.doom.lessons import labelled_requests, where_is_the_nearest
-from examples.doom.pilot import Decision, Pilot
-from examples.doom.tactics import LEARNED, QUESTION_ID, UNLABELLED
+from examples.doom.game import ACTIONS, FRAME_SIZE, GameError, open_game
+from examples.doom.labelling import labelled_requests, where_is_the_nearest
+from examples.doom.policies import LEARNED, QUESTION_ID, ZERO_SHOT
 from jet_client import Jet, find_binary
 
 PATIENCE = 600
 ARENA = ("defend_the_center", None, None, 20)
+Monster = namedtuple("Monster", "x width height")
 SMALL_MODEL = ["--model", "smolvlm-256m", "--threads", "1"]
 
 
@@ -101,7 +102,7 @@ def test_it_ends_cleanly_when_jet_dies(demo):
     assert "error: jet was ended by signal 9" in demo.expect_clean_end(1)
 
 
-def test_a_pilot_that_learns_sees_where_monsters_are_on_other_seeds(tmp_path):
+def test_an_agent_that_learns_sees_where_monsters_are_on_other_seeds(tmp_path):
     flags = ["--learn", "--frames", "200", "--episodes", "1", "--headless", "--output", tmp_path]
     command = [sys.executable, "-m", "examples.doom.main", *flags, *SMALL_MODEL]
     subprocess.run(command, check=True, timeout=PATIENCE)
@@ -122,15 +123,15 @@ def test_a_pilot_that_learns_sees_where_monsters_are_on_other_seeds(tmp_path):
 def test_the_game_that_is_played_does_not_say_where_monsters_are():
     for labelled in (True, False):
         with open_game(*ARENA, labelled=labelled) as game:
-            game.start_episode(1)
+            next(game.play(1))
             assert bool(game.monsters()) == labelled
 
 
-def test_lessons_skip_the_seeds_that_are_played():
+def test_labelling_skips_the_seeds_that_are_played():
     started = []
     with open_game("defend_the_center", None, None, 1, labelled=True) as game:
-        start = game.start_episode
-        game.start_episode = lambda seed: (started.append(seed), start(seed))
+        play = game.play
+        game.play = lambda seed: started.append(seed) or play(seed)
         list(itertools.islice(labelled_requests(game, range(1_000_001, 1_000_003)), 15))
     assert started == [1_000_000, 1_000_003, 1_000_004]
 
@@ -143,7 +144,7 @@ def test_a_mirrored_frame_gets_the_mirrored_label():
             for _ in range(rng.randrange(3))
         ]
         mirrored = [
-            Monster(FRAME_SIZE[0] - it.left - it.width, it.width, it.height) for it in monsters
+            Monster(FRAME_SIZE[0] - it.x - it.width, it.width, it.height) for it in monsters
         ]
         label, opposite = where_is_the_nearest(monsters), where_is_the_nearest(mirrored)
         other_side = ("left", "right") if "left" in label else ("right", "left")
@@ -155,16 +156,14 @@ def test_a_mirrored_frame_gets_the_mirrored_label():
 def test_the_true_labels_steer_to_many_more_kills_than_shooting_ahead():
     with open_game(*ARENA, labelled=True) as game:
         blind = play_blind(game, 1, [8], [ACTIONS["shoot"]], 0)
-        game.start_episode(1)
-        while not game.over:
-            if game.tic % 8 == 0:
+        for tic in game.play(1):
+            if tic % 8 == 0:
                 game.act(ACTIONS[LEARNED.action_by_answer[where_is_the_nearest(game.monsters())]])
-            game.advance()
         assert game.reward >= blind + 5
 
 
-def response(weights):
-    return {"answers": {QUESTION_ID: {"type": "choice", "probabilities": weights}}}
+def response(probabilities):
+    return {"answers": {QUESTION_ID: {"type": "choice", "probabilities": probabilities}}}
 
 
 @pytest.mark.parametrize(("latency", "asked_at"), [(9, [0, 10, 20]), (25, [0, 26])])
@@ -178,14 +177,14 @@ def test_one_request_is_in_flight_at_most_on_the_newest_frame(latency, asked_at)
     def frame():
         return Image.new("RGB", FRAME_SIZE, (now.tic, 0, 0))
 
-    pilot = Pilot(SimpleNamespace(submit=submit), LEARNED, clock=lambda: now.tic / 32)
+    agent = Agent(SimpleNamespace(submit=submit), LEARNED)
     for now.tic in range(30):
         due = bool(sent) and now.tic == sent[-1][0] + latency
         if due:
             sent[-1][2].set_result(
                 response(dict.fromkeys(LEARNED.action_by_answer, 0) | {"left": 1})
             )
-        decision = pilot.poll(now.tic, frame)
+        decision = agent.poll(now.tic, frame)
         assert (decision and decision.action) == ("turn left" if due else None)
         if sent[-1][0] == now.tic:
             assert sent[-1][1] == LEARNED.request(frame())
@@ -194,16 +193,16 @@ def test_one_request_is_in_flight_at_most_on_the_newest_frame(latency, asked_at)
 
 @pytest.mark.parametrize("usual", [0.05, 0.5, 0.9])
 def test_with_no_labels_it_shoots_when_someone_is_likelier_than_usual(usual):
-    someone, empty = UNLABELLED.action_by_answer
+    someone, empty = ZERO_SHOT.action_by_answer
     shifts = iter([0, -0.01, 0.04, -0.01, -0.01, 0.04])
 
     def submit(_):
-        weight, future = usual + next(shifts), Future()
-        future.set_result(response({someone: weight, empty: 1 - weight}))
+        probability, future = usual + next(shifts), Future()
+        future.set_result(response({someone: probability, empty: 1 - probability}))
         return future
 
-    pilot, frame = Pilot(SimpleNamespace(submit=submit), UNLABELLED), Image.new("RGB", FRAME_SIZE)
-    decisions = filter(None, (pilot.poll(tic, lambda: frame) for tic in range(12)))
+    agent, frame = Agent(SimpleNamespace(submit=submit), ZERO_SHOT), Image.new("RGB", FRAME_SIZE)
+    decisions = filter(None, (agent.poll(tic, lambda: frame) for tic in range(12)))
     assert [it.action for it in decisions][1:] == ["scan", "shoot", "scan", "scan", "shoot"]
 
 
@@ -212,9 +211,7 @@ def test_seeded_episodes_repeat_and_the_baselines_follow_jets_choices():
         shooting = [play_blind(game, seed, [10], [ACTIONS["shoot"]], 0) for seed in (1, 2)]
         turning = [play_blind(game, seed, [10], [ACTIONS["scan"]], 0) for seed in (1, 2)]
         decisions = [Decision(tic - 9, tic, tic / 100, "scan", {}) for tic in (10, 20, 30)]
-        results = evaluate(
-            game, [Episode(1, 2.0, 70, decisions), Episode(2, 4.0, 70, [])], ["scan"]
-        )
+        results = evaluate(game, [Episode(1, 2.0, decisions), Episode(2, 4.0, [])], ["scan"])
     rewards = results["reward"]
     assert rewards["jet"] == {"mean": 3, "standard_error": 1, "by_seed": [2, 4]}
     assert rewards["commonest_action"]["by_seed"] == turning

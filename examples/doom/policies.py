@@ -1,4 +1,4 @@
-"""What each pilot asks about a frame, and what it does with each answer."""
+"""What each agent asks about a frame, and what it does with each answer."""
 
 import io
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ _SIDE = 256
 
 
 @dataclass(frozen=True)
-class Tactic:
+class Policy:
     """One question about one part of the frame, and the model that suits it."""
 
     model: str
@@ -21,7 +21,7 @@ class Tactic:
     instructions: str
     action_by_answer: Mapping[str, str]
     # A model with no profile favours one answer whatever it sees, though less in some frames.
-    weighs_against_usual: bool = False
+    divides_by_prior: bool = False
     # It also takes the player's own gun, when that fires, for someone.
     hides_gun: bool = False
 
@@ -35,17 +35,17 @@ class Tactic:
 
 
 # With no examples, a small model cannot tell left from right. It is shown only what the gun faces.
-UNLABELLED = Tactic(
+ZERO_SHOT = Policy(
     "smolvlm-500m",
     (128, 60, 192, 124),
     "Is the room empty, or is someone there?",
     {"someone is there": "shoot", "it is empty": "scan"},
-    weighs_against_usual=True,
+    divides_by_prior=True,
     hides_gun=True,
 )
 
 # Every monster crosses the horizon, however near it is.
-LEARNED = Tactic(
+LEARNED = Policy(
     "smolvlm-256m",
     (0, 80, 320, 120),
     "Where is the nearest monster?",
