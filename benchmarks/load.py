@@ -71,9 +71,7 @@ def _client(server: Server, cases: Sequence[Case]) -> Counter[str]:
     counts, connection = Counter[str](), server.connect()
     for case in cases:
         for _ in range(MOST_ATTEMPTS):
-            headers = {"Content-Type": "application/json", "Content-Encoding": case.encoding}
-            connection.request("POST", "/v1/systemone", case.body, headers)
-            reply = connection.getresponse()
+            reply = connection.post(case.body, case.encoding).getresponse()
             response = json.load(reply)
             if reply.status != 429:
                 counts[_verdict(case, reply.status, response)] += 1
@@ -92,10 +90,8 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def measure(args: Namespace, jet: Runner) -> Measured:
-    model = (
-        jet.model or subprocess.check_output(jet.example("tiny-paths"), text=True).split("\n")[0]
-    )
-    jet = jet.on(model)
+    if not jet.model:
+        jet = jet.on(subprocess.check_output(jet.example("tiny-paths"), text=True).split("\n")[0])
     size, chance = CLIENTS * REQUESTS_PER_CLIENT, random.Random(2)
     states = texts.short_states(round(size * (1 - BAD_SHARE)))
     requests = [{"request_id": it, "state": it, "questions": QUESTIONS} for it in states]

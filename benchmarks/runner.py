@@ -14,8 +14,9 @@ from dataclasses import dataclass, field, replace
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any, Self
+from unittest.mock import patch
 
-from jet_client import find_binary
+from jet_client import Jet, find_binary
 
 from .results import Json
 
@@ -53,6 +54,13 @@ def cost_of(command: Sequence[object], **options: Any) -> tuple[float, float, by
     return time.perf_counter() - started, usage.ru_maxrss / 1024, output
 
 
+class Connection(HTTPConnection):
+    def post(self, body: str, encoding: str = "identity") -> Self:
+        headers = {"Content-Type": "application/json", "Content-Encoding": encoding}
+        self.request("POST", "/v1/systemone", body, headers)
+        return self
+
+
 @dataclass(frozen=True)
 class Server:
     address: str
@@ -62,8 +70,8 @@ class Server:
     def url(self) -> str:
         return f"http://{self.address}"
 
-    def connect(self) -> HTTPConnection:
-        return HTTPConnection(self.address, timeout=600)
+    def connect(self) -> Connection:
+        return Connection(self.address, timeout=600)
 
 
 @dataclass(frozen=True)
@@ -136,6 +144,12 @@ class Runner:
         stats = self.folder / "stats.json"
         self.run("judge", "--input", self.write("timed", requests), "--stats", stats, *words)
         return json.loads(stats.read_bytes())
+
+    def client(self, *words: object, multimodal: bool) -> Jet:
+        """Start a Jet that answers over pipes."""
+        flags = [*self.flags, *map(str, words)]
+        with patch.dict(os.environ, self.environment):
+            return Jet(self.model, multimodal=multimodal, flags=flags, binary=self.binary)
 
     @contextmanager
     def serving(self, *words: object, key: str | None = None) -> Iterator[Server]:

@@ -11,7 +11,6 @@ import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from http.client import HTTPConnection
 from pathlib import Path
 
 from jet_client import choice, noul
@@ -36,15 +35,9 @@ def _request(tokens: int, questions: int = 1) -> Json:
     return {"state": " ".join([f"{next(_serial)}:", *words]), "questions": asked}
 
 
-def _send(server: Server, request: Json) -> HTTPConnection:
-    connection = server.connect()
-    connection.request("POST", "/v1/systemone", json.dumps(request))
-    return connection
-
-
 def _seconds(server: Server, request: Json) -> float:
     started = time.perf_counter()
-    response = _send(server, request).getresponse()
+    response = server.connect().post(json.dumps(request)).getresponse()
     if response.status != 200:
         sys.exit(f"status {response.status}: {response.read().decode()}")
     return time.perf_counter() - started
@@ -68,7 +61,7 @@ def _seconds_to_stop(server: Server, large: Json) -> float:
         fields = Path(f"/proc/{server.pid}/stat").read_text().rpartition(")")[2].split()
         return int(fields[11]) + int(fields[12])
 
-    connections = [_send(server, large) for _ in range(4)]
+    connections = [server.connect().post(json.dumps(large)) for _ in range(4)]
     time.sleep(2)
     for connection in connections:
         connection.close()
@@ -106,9 +99,8 @@ def measure(args: Namespace, jet: Runner) -> Measured:
     for name, (_, take, tokens, questions) in _FIGURES.items():
         with jet.serving() as server:
             _seconds(server, _request(10))
-            figures[name] = round(
-                take(server, _request(tokens // shrink, questions // shrink or 1)), 2
-            )
+            request = _request(tokens // shrink, questions // shrink or 1)
+            figures[name] = round(take(server, request), 2)
     yield {"model": jet.model}, figures
 
 

@@ -71,19 +71,17 @@ class Crate:
         found = {self.definer(module, path) for path in paths}
         return {other for other in found if other is not None and other != module}
 
-    def cycle(self) -> list[Path]:
-        try:
-            TopologicalSorter({module: self.imports(module) for module in self.files}).prepare()
-        except CycleError as error:
-            return [self.files[module] for module in reversed(error.args[1])]
-        return []
-
 
 def main(sources: list[str]) -> int:
-    cycles = [cycle for source in sources if (cycle := Crate(Path(source)).cycle())]
-    for cycle in cycles:
-        print("import cycle:", " -> ".join(map(str, cycle)), file=sys.stderr)
-    return 1 if cycles else 0
+    status = 0
+    for crate in (Crate(Path(source)) for source in sources):
+        try:
+            TopologicalSorter({module: crate.imports(module) for module in crate.files}).prepare()
+        except CycleError as error:
+            files = (str(crate.files[module]) for module in reversed(error.args[1]))
+            print("import cycle:", " -> ".join(files), file=sys.stderr)
+            status = 1
+    return status
 
 
 if __name__ == "__main__":

@@ -72,10 +72,7 @@ def compare(
     if len(pairs) < _LEAST_SHARE_OF_SAME_THOUGHTS * len(everything):
         raise Failure("too few thoughts are the CPU's", figures)
     if not gap.is_within(tolerance):
-        limits = (
-            f"{tolerance.probability} in a probability, or {tolerance.logprob} in its logarithm"
-        )
-        raise Failure(f"the answers differ from the CPU's by more than {limits}", figures)
+        raise Failure(f"the answers differ from the CPU's by more than {tolerance}", figures)
     if gap == Gap(0, 0):
         raise Failure("every bit is the CPU's, so the same kernels computed both", figures)
     return figures

@@ -4,13 +4,15 @@ Building needs the bundle that scripts/gpu-bundle writes. The status is 0 only i
 """
 
 import argparse
+import json
+import math
 import os
 import re
 import shlex
 import signal
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
@@ -19,16 +21,13 @@ from pathlib import Path
 
 from ..results import ROOT, hardware, replace_file
 from ..runner import Runner
+from ..speed.timing import Case
+from . import timing
 from .answering import Checker
-from .background import Job
-from .models import Models, words_of
-from .scenarios import Scenario, scenarios
-from .steps import Figures, Progress, Step
-from .timing import Timing, timings
+from .scenarios import scenarios
+from .steps import Figures, Job, Step, save
 
-_TINY, _BUILD, _START = "prepare tiny", "prepare CUDA", "prepare device"
 _ROUNDS_OF_TIMING = 3
-_STEP_SECONDS = 120
 
 
 def _positive(text: str) -> int:
@@ -60,60 +59,72 @@ def _parse_arguments(words: list[str]) -> argparse.Namespace:
     return arguments
 
 
-def _work_ahead(build: Job, models: Models, checker: Checker, ahead: list[Scenario]) -> Figures:
-    """Compute the CPU's answers for as long as the build runs, and then wait for it."""
-    for scenario in ahead:
-        writer = models.jobs.get(scenario.model)
-        while writer and writer.is_running() and build.is_running():
-            time.sleep(0.2)
-        if build.is_running() and not scenario.learns_on_device:
-            # The step that needs these answers tries again, and reports what is wrong.
-            with suppress(Exception):
-                checker.expected(scenario)
-    return build.wait()
+def _vocabulary(cases: Iterable[Case]) -> str:
+    """List the words of these cases and of Jet's templates, as a tokeniser meets them."""
+    texts = [json.dumps([it.get("state"), it["questions"]]) for c in cases for it in c.requests]
+    texts += [file.read_text() for file in ROOT.glob("templates/**/*.tera")]
+    words = {word for text in texts for word in re.findall("[A-Za-z]+", text)}
+    return "\n".join(sorted(space + word for word in words | {"Yes", "No"} for space in ("", " ")))
 
 
 def _steps(
-    build: Job | None, models: Models, checker: Checker, timed: list[Timing], only: re.Pattern[str]
+    args: argparse.Namespace, checker: Checker, build: Job | None, writers: Mapping[str, Job]
 ) -> Iterator[Step]:
-    def on_model(name: str, model: str, action: Callable[[], Figures]) -> Step:
-        needs = [_START, f"prepare {model}" if model in models.jobs else _TINY]
-        return Step(name, action, needs, _STEP_SECONDS, is_wanted=bool(only.search(name)))
+    def work_ahead(build: Job) -> Figures:
+        """Compute the CPU's answers for as long as the build runs, and then wait for it."""
+        for it in (it for it, step in comparisons if step.is_wanted and not it.learns_on_device):
+            while it.model in writers and writers[it.model].poll() is None and build.poll() is None:
+                time.sleep(0.2)
+            if build.poll() is None:
+                # The step that needs these answers tries again, and reports what is wrong.
+                with suppress(Exception):
+                    checker.expected(it)
+        return build.finish()
 
+    def written(model: str) -> Figures:
+        writers[model].finish()
+        # Or else the system writes it out during the timings.
+        with checker.files[model][0].open("rb") as file:
+            os.fsync(file.fileno())
+        size = checker.files[model][0].stat().st_size
+        return {"layers": _layers(args)[model], "mib": size >> 20}
+
+    def on_model(name: str, model: str, action: Callable[[], Figures]) -> Step:
+        needs = [start, large.get(model, tiny)]
+        return Step(name, action, needs, is_wanted=bool(args.only.search(name)))
+
+    tiny = Step("prepare tiny", checker.write_tiny_models)
+    built = [Step("prepare CUDA", partial(work_ahead, build), limit=math.inf)] if build else []
+    start = Step("prepare device", checker.start, [tiny, *built])
+    large = {it: Step(f"prepare {it}", partial(written, it), [start], math.inf) for it in writers}
     comparisons = [
         (it, on_model(name, it.model, partial(checker.check, it, settings)))
         for it in scenarios()
         for settings in it.device_settings
         for name in [f"compare {it.name} {settings}".strip()]
     ]
-    yield Step(_TINY, models.write_tiny, limit=_STEP_SECONDS)
-    if build:
-        ahead = [scenario for scenario, step in comparisons if step.is_wanted]
-        yield Step(_BUILD, partial(_work_ahead, build, models, checker, ahead))
-    yield Step(_START, checker.start, [_TINY, _BUILD] if build else [_TINY], _STEP_SECONDS)
-    yield Step("require a real GPU", checker.require_real_gpu, [_START])
-    for name in ("tiny", *models.jobs):
-        if name in models.jobs:
-            yield Step(f"prepare {name}", partial(models.wait_for, name), [_START])
-        yield from (step for _, step in comparisons if f"prepare {name}" in step.needs)
-    for it in timed:
-        yield on_model(f"time {it.workload}, {it.model}", it.model, partial(it.run, checker))
+    yield from [tiny, *built, start, Step("require a real GPU", checker.require_real_gpu, [start])]
+    yield from (step for it, step in comparisons if it.model not in large)
+    for model, prepared in large.items():
+        yield from [prepared, *(step for it, step in comparisons if it.model == model)]
+    for name, model, case in timing.cases(args.shrink):
+        yield on_model(f"time {name}, {model}", model, timing.rounds(checker, model, case).__next__)
+
+
+def _layers(args: argparse.Namespace) -> dict[str, int]:
+    return {"dense": args.dense_layers, "experts": args.expert_layers}
 
 
 def _prepare(args: argparse.Namespace, cleanup: ExitStack) -> list[Step]:
-    """Start the build and the generators of the models, and return the steps."""
+    """Start the build and the generators of the large models, and return the steps."""
     work = (args.work or Path(cleanup.enter_context(tempfile.TemporaryDirectory()))).absolute()
     work.mkdir(parents=True, exist_ok=True)
     replace_file(args.output / "jet.log", "")
-    build = None
+    build, writers = None, {}
     if args.backend == "cuda" and not args.jet:
-        words = [
-            Path(__file__).parent / "cuda/build",
-            work / "cuda",
-            args.cores,
-            args.architectures,
-        ]
-        build = cleanup.enter_context(Job(shlex.join(map(str, words)), args.output / "build.log"))
+        script = Path(__file__).parent / "cuda/build"
+        command = [script, work / "cuda", args.cores, args.architectures]
+        build = cleanup.enter_context(Job(command, args.output / "build.log"))
     # The compilers have the other cores.
     jet = Runner(work, "").under(f"--threads {max(1, args.cores // 4)}")
     device = jet.under(f"--backend {args.backend}")
@@ -122,14 +133,15 @@ def _prepare(args: argparse.Namespace, cleanup: ExitStack) -> list[Step]:
         device = device.under("JET_KERNELS=stock")
     else:
         device = replace(device, binary=str((args.jet or work / "cuda/jet").absolute()))
-    timed = timings(args.shrink)
-    vocabulary = words_of(request for one in timed for request in one.case.requests)
-    layers = {"dense": args.dense_layers, "experts": args.expert_layers}
-    models = Models(jet.example("gpu-models"), layers, vocabulary, work)
-    for job in models.jobs.values():
-        cleanup.enter_context(job)
-    checker = Checker(jet.under("--backend cpu"), device, models.files, args.output / "jet.log")
-    return list(_steps(build, models, checker, timed, args.only))
+    checker = Checker(jet.under("--backend cpu"), device, args.output / "jet.log")
+    (work / "words.txt").write_text(_vocabulary(case for *_, case in timing.cases(args.shrink)))
+    for model, layers in _layers(args).items():
+        checker.files[model] = [work / f"{model}.gguf"]
+        with (work / "words.txt").open() as words, checker.files[model][0].open("wb") as file:
+            command = [jet.example("gpu-models"), model, layers]
+            job = Job(command, work / f"{model}.log", stdin=words, stdout=file)
+        writers[model] = cleanup.enter_context(job)
+    return list(_steps(args, checker, build, writers))
 
 
 def main(words: list[str]) -> int:
@@ -142,14 +154,12 @@ def main(words: list[str]) -> int:
         signal.signal(number, signal.default_int_handler)
     with ExitStack() as cleanup:
         steps = _prepare(args, cleanup)
-        progress = Progress(steps, ends - time.monotonic())
-        progress.save(args.output, setup)
+        totals = save(steps, setup, args.output)
         # Once every workload has had its run, the time that is left goes on repeats.
         timed = [step for step in steps if step.name.startswith("time ")] * (_ROUNDS_OF_TIMING - 1)
-        repeats = (it for it in timed if progress.passed(it.name) and time.monotonic() < ends)
-        for step in chain(steps, repeats):
-            progress.run(step)
-            progress.save(args.output, setup)
-            print(progress.describe(step.name), flush=True)
-    print(f"{progress.totals()}; see {args.output / 'summary.md'}")
-    return 0 if all(map(progress.passed, progress.outcomes)) else 1
+        for step in chain(steps, (it for it in timed if it.passed and time.monotonic() < ends)):
+            step.run(ends)
+            totals = save(steps, setup, args.output)
+            print(step, flush=True)
+    print(f"{totals}; see {args.output / 'summary.md'}")
+    return 0 if all(step.passed for step in steps) else 1

@@ -38,10 +38,6 @@ class Scenario:
     def has_images(self) -> bool:
         return "images" in self.requests[0]
 
-    @property
-    def thinks(self) -> bool:
-        return "--thinking" in self.flags
-
     def on(self, model: str, *more_settings: str) -> "Scenario":
         """Return the same rows on another model."""
         tolerance = self.tolerance if model.startswith("tiny") else QUANTISED

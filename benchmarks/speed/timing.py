@@ -2,14 +2,12 @@
 
 import json
 import math
-import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean, median
-from unittest.mock import patch
 
-from jet_client import Jet, Request, RequestError, weights
+from jet_client import Request, RequestError, weights
 
 from ..results import Json
 from ..runner import Runner, memory_mib
@@ -52,15 +50,11 @@ class Sample:
 def time_jet(jet: Runner, case: Case) -> Sample:
     """Start a fresh Jet, so that no run profits from the one before, and time the case once."""
     jet, file = jet.under(case.settings), jet.folder / "stats.json"
-    warm_up, flags = case.requests[: case.warm_up], [*jet.flags, "--stats", str(file)]
     launched = started = time.perf_counter()
-    with (
-        patch.dict(os.environ, jet.environment),
-        Jet(jet.model, multimodal=case.has_images, flags=flags, binary=jet.binary) as client,
-    ):
+    with jet.client("--stats", file, multimodal=case.has_images) as client:
         if not case.includes_loading:
             # The refusal of an empty request shows that Jet is ready, and costs no tokens.
-            client.decide_batch([{}, *warm_up])
+            client.decide_batch([{}, *case.requests[: case.warm_up]])
             started = time.perf_counter()
         responses = client.decide_batch(case.requests[case.warm_up :])
         seconds, peak = time.perf_counter() - started, memory_mib(client.pid)

@@ -9,7 +9,6 @@ import pytest
 
 from benchmarks.gpu.answering import Checker, require_offload
 from benchmarks.gpu.comparing import compare
-from benchmarks.gpu.models import tiny_models
 from benchmarks.gpu.scenarios import FLOATS, scenarios
 from benchmarks.gpu.steps import Failure
 from benchmarks.runner import Runner
@@ -82,16 +81,31 @@ CLIP using CUDA0 backend"""
     ],
 )
 def test_work_that_stays_on_the_cpu_fails(shown, instead):
-    require_offload(LOG, "", has_images=True)
+    require_offload(LOG, "jet judge-multimodal --mmproj-path p.gguf")
     with pytest.raises(Failure, match="does not show"):
-        require_offload(LOG.replace(shown, instead), "", has_images=True)
+        require_offload(LOG.replace(shown, instead), "jet judge-multimodal --mmproj-path p.gguf")
+
+
+@pytest.mark.parametrize(
+    ("settings", "shown", "instead"),
+    [
+        ("--gpu-layers 2", "3/3", "2/3"),
+        ("JET_READOUT=host", "setting backend", "no"),
+        ("--thinking required", "setting backend", "no"),
+    ],
+)
+def test_work_that_the_command_leaves_on_the_cpu_passes(settings, shown, instead):
+    require_offload(LOG.replace(shown, instead), settings)
+    with pytest.raises(Failure, match="does not show"):
+        require_offload(LOG.replace(shown, instead), "")
 
 
 @pytest.fixture
 def rehearsal(tmp_path):
     cpu = Runner(tmp_path, "").under("--backend cpu --threads 1")
-    files = tiny_models(cpu.example("gpu-models"))
-    return Checker(cpu, cpu.under("JET_KERNELS=stock"), files, tmp_path / "jet.log")
+    checker = Checker(cpu, cpu.under("JET_KERNELS=stock"), tmp_path / "jet.log")
+    checker.write_tiny_models()
+    return checker
 
 
 def first_scenario(kind):

@@ -6,8 +6,7 @@ import time
 
 import pytest
 
-from benchmarks.gpu.background import Job
-from benchmarks.gpu.steps import Failure, Progress, Step
+from benchmarks.gpu.steps import Failure, Job, Step, save
 
 
 def hang():
@@ -19,18 +18,18 @@ def wrong():
 
 
 def statuses(steps, seconds):
-    progress = Progress(steps, seconds)
+    deadline = time.monotonic() + seconds
     for step in steps:
-        progress.run(step)
-    return [outcome["status"] for outcome in progress.outcomes.values()]
+        step.run(deadline)
+    return [step.outcome["status"] for step in steps]
 
 
 def test_a_failure_stops_only_the_steps_that_need_it():
     steps = [
-        Step("wrong", wrong),
+        failing := Step("wrong", wrong),
         Step("crashing", lambda: 1 / 0),
         Step("hanging", hang, limit=0.01),
-        Step("needy", dict, needs=["wrong"]),
+        Step("needy", dict, needs=[failing]),
         Step("unwanted", dict, is_wanted=False),
         Step("fine", dict),
     ]
@@ -43,19 +42,15 @@ def test_the_deadline_skips_the_running_step_and_those_after_it():
 
 def test_a_repeat_can_fail_a_step_but_not_skip_it():
     step = Step("time it", dict)
-    progress = Progress([step], 600)
-    progress.run(step)
-    progress.run(Step(step.name, dict, is_wanted=False))
-    assert progress.passed(step.name)
-    progress.run(Step(step.name, wrong))
-    assert not progress.passed(step.name)
+    assert statuses([step], 600) == statuses([step], 0) == ["passed"]
+    step.action = wrong
+    assert statuses([step], 600) == ["failed"]
 
 
 def test_the_files_show_a_failures_figures_and_what_has_not_run(tmp_path):
     steps = [Step("compare this", wrong), Step("time that", dict)]
-    progress = Progress(steps, 600)
-    progress.run(steps[0])
-    progress.save(tmp_path, {})
+    statuses(steps[:1], 600)
+    save(steps, {}, tmp_path)
     summary = (tmp_path / "summary.md").read_text()
     assert "0 passed, 1 failed, 1 skipped" in summary
     assert "| compare this | failed | 0.5 | too far |" in summary
@@ -65,13 +60,13 @@ def test_the_files_show_a_failures_figures_and_what_has_not_run(tmp_path):
 
 def test_a_failed_job_quotes_its_messages(tmp_path):
     with pytest.raises(Failure, match="exit status 3\nno compiler"):
-        Job("echo no compiler >&2; exit 3", tmp_path / "log").wait()
+        Job(["sh", "-c", "echo no compiler >&2; exit 3"], tmp_path / "log").finish()
 
 
 def test_a_job_that_is_left_takes_its_children_with_it(tmp_path):
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)
-    with Job(f"sleep 600 >'{pipe}' & wait", tmp_path / "log"):
+    with Job(["sh", "-c", f"sleep 600 >'{pipe}' & wait"], tmp_path / "log"):
         held_by_the_child = pipe.open()
     with held_by_the_child:
         assert held_by_the_child.read() == ""

@@ -13,9 +13,9 @@ import shutil
 import subprocess
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import IO, cast
+from typing import IO
 
 from ._errors import ProcessError, RequestError, StartError
 from ._wire import Response
@@ -38,6 +38,12 @@ def find_binary(binary: str | os.PathLike[str] | None = None) -> str:
             "put jet on PATH, or set JET_BIN to the path of the executable"
         )
     return found
+
+
+def _in_background(work: Callable[[IO[bytes]], None], pipe: IO[bytes] | None) -> threading.Thread:
+    thread = threading.Thread(target=work, args=[pipe], daemon=True)
+    thread.start()
+    return thread
 
 
 class Process:
@@ -64,13 +70,9 @@ class Process:
         self._refusal: ProcessError | None = None
         self._kill_reason: str | None = None
         self._unreported: ProcessError | None = None
-        self._log_reader = threading.Thread(
-            target=self._read_log, args=[self._child.stderr], daemon=True
-        )
-        self._reader = threading.Thread(target=self._read, args=[self._child.stdout], daemon=True)
-        self._log_reader.start()
-        self._reader.start()
-        threading.Thread(target=self._write, args=[self._child.stdin], daemon=True).start()
+        self._log_reader = _in_background(self._read_log, self._child.stderr)
+        self._reader = _in_background(self._read, self._child.stdout)
+        _in_background(self._write, self._child.stdin)
 
     def send(self, lines: Sequence[bytes]) -> list[Future[Response]]:
         """Queue whole lines without blocking. They go in one write, so Jet can batch them."""
@@ -129,16 +131,26 @@ class Process:
             for line in stdout:
                 if not line.endswith(b"\n"):
                     break  # Cut off by Jet's death, which the exit status explains.
-                outcome = _parse(line)
-                if outcome is None or not self._waiting:
+                if not self._settle_oldest(line):
                     self._kill_because(f"jet wrote {line[:200]!r}, which answers no request")
                     break
-                future = self._waiting.popleft()
-                if isinstance(outcome, RequestError):
-                    future.set_exception(outcome)
-                else:
-                    future.set_result(outcome)
         self._fail_outstanding()
+
+    def _settle_oldest(self, line: bytes) -> bool:
+        """Return whether the line answers a request."""
+        try:
+            parsed = json.loads(line)
+        except ValueError:
+            return False
+        match parsed:
+            case {"error": {"code": str(code), "message": str(message)}} if self._waiting:
+                error = RequestError(code, message, parsed.get("request_id"))
+                self._waiting.popleft().set_exception(error)
+            case {"answers": dict()} if self._waiting:
+                self._waiting.popleft().set_result(parsed)
+            case _:
+                return False
+        return True
 
     def _fail_outstanding(self) -> None:
         self.end_input()
@@ -163,17 +175,3 @@ class Process:
         if status < 0:
             return ProcessError(f"jet was ended by signal {-status}{log}")
         return ProcessError(f"jet exited with status {status}{log}")
-
-
-def _parse(line: bytes) -> Response | RequestError | None:
-    try:
-        parsed = json.loads(line)
-    except ValueError:
-        return None
-    match parsed:
-        case {"error": {"code": str(code), "message": str(message)}}:
-            return RequestError(code, message, parsed.get("request_id"))
-        case {"answers": dict()}:
-            return cast("Response", parsed)
-        case _:
-            return None
