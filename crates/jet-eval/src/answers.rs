@@ -61,21 +61,18 @@ pub(crate) struct RawScores {
 impl From<&Response> for Answers {
     fn from(response: &Response) -> Self {
         let unchecked = |answer: &Answer| {
-            let mut x_explain = answer.explanation().cloned().map(Explained::Whole);
-            let (kind, noul, probabilities) = match answer {
-                Answer::Choice { probabilities, .. } => {
-                    (QuestionKind::Choice, None, Some(probabilities))
-                }
-                Answer::Score { probabilities, .. } => {
-                    (QuestionKind::Score, None, Some(probabilities))
-                }
-                Answer::Tags { probabilities, explain, .. } => {
-                    x_explain = explain.clone().map(Explained::ByTag);
-                    (QuestionKind::Tags, None, Some(probabilities))
-                }
-                noul => (QuestionKind::Noul, noul.weights().first().copied(), None),
+            let x_explain = match answer {
+                Answer::Tags { explain, .. } => explain.clone().map(Explained::ByTag),
+                _ => answer.explanation().cloned().map(Explained::Whole),
             };
-            Unchecked { kind, noul, probabilities: probabilities.cloned(), x_explain }
+            let (noul, probabilities) = match answer {
+                Answer::Noul { noul, .. } => (Some(*noul), None),
+                Answer::Choice { probabilities, .. }
+                | Answer::Score { probabilities, .. }
+                | Answer::Tags { probabilities, .. } => (None, Some(probabilities.clone())),
+                _ => (None, None),
+            };
+            Unchecked { kind: answer.kind(), noul, probabilities, x_explain }
         };
         Self {
             model: Some(response.model.clone()),

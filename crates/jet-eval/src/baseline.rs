@@ -4,13 +4,12 @@ use indexmap::IndexMap;
 use jet_core::QuestionKind;
 use serde::Serialize;
 
-use crate::case::RowName;
-use crate::evaluation::STATE_EXCERPT;
+use crate::case::Quote;
+
 use crate::groups::group_by;
 use crate::metrics::{Counts, Estimate, Graded, Outcome};
-use crate::prediction::{Gain, mean};
+use crate::prediction::{mean, standard_error};
 use crate::run::Decision;
-use crate::text::{excerpt, text_of};
 
 /// One question in both runs. It counts only the rows that both answered.
 #[derive(Debug, Serialize)]
@@ -41,8 +40,7 @@ pub(crate) struct Pair {
 #[derive(Debug, Serialize)]
 pub(crate) struct Change {
     #[serde(flatten)]
-    pub name: RowName,
-    pub state: String,
+    pub row: Quote,
     pub expected: String,
     pub other: String,
     pub this: String,
@@ -65,7 +63,7 @@ impl Comparison {
         let [fixed, broken] = ["fixed", "broken"]
             .map(|effect| changed.iter().filter(|change| change.effect == effect).count());
         let difference = Estimate::of_paired_counts(fixed, broken, rows.len());
-        let are_tags = rows[0][0].case.asked.question.kind() == QuestionKind::Tags;
+        let are_tags = rows[0][0].case.asked.kind == QuestionKind::Tags;
         let log_loss = |row: &Graded| mean(row.outcomes.iter().map(Outcome::log_loss));
         Self {
             rows: rows.len(),
@@ -80,10 +78,9 @@ impl Comparison {
 }
 
 fn means(rows: &[[Graded; 2]], figure: impl Fn(&Graded) -> f64) -> Pair {
-    let gain = Gain::new(rows.iter().map(|[other, this]| figure(this) - figure(other)));
-    let this = mean(rows.iter().map(|[_, this]| figure(this)));
-    let difference = Estimate::around(gain.mean, gain.standard_error);
-    Pair { this, other: this - gain.mean, difference }
+    let [other, this] = [0, 1].map(|run| mean(rows.iter().map(|row| figure(&row[run]))));
+    let gains = rows.iter().map(|[other, this]| figure(this) - figure(other));
+    Pair { this, other, difference: Estimate::around(this - other, standard_error(gains)) }
 }
 
 /// A row's tags err together, so the interval is a jackknife over rows.
@@ -95,15 +92,14 @@ fn micro_f1(rows: &[[Graded; 2]]) -> Pair {
     let without = |part| [0, 1].map(|run| all[run].f1_without(counts(part, run)).unwrap_or(1.0));
     let [other, this] = without(&[]);
     let scaled = rows.chunks(1).map(without).map(|[a, b]| (rows.len() - 1) as f64 * (b - a));
-    let difference = Estimate::around(this - other, Gain::new(scaled).standard_error);
+    let difference = Estimate::around(this - other, standard_error(scaled));
     Pair { this, other, difference }
 }
 
 fn change([other, this]: &[Graded; 2]) -> Option<Change> {
     let text = |label| this.case.asked.names(label).join(";");
     (this.answer != other.answer).then(|| Change {
-        name: this.case.row.name.clone(),
-        state: excerpt(&text_of(&this.case.row.state), STATE_EXCERPT),
+        row: this.case.row.quote.clone(),
         expected: text(this.label),
         other: text(&other.answer),
         this: text(&this.answer),

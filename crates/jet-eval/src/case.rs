@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use jet_core::hash::sha256;
 use jet_core::profile::Scope;
-use jet_core::{Image, Question};
+use jet_core::{Image, Question, QuestionKind, Request};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::target::{Label, Target};
-use crate::text::text_of;
+use crate::text::{excerpt, text_of};
 use crate::{Example, Key, copies};
 
 #[derive(Debug, Clone)]
@@ -32,7 +32,7 @@ impl Case {
 pub(crate) struct Row {
     /// Its place among the rows that were added.
     pub index: usize,
-    pub name: RowName,
+    pub quote: Quote,
     pub state: Value,
     /// The request's entries for its images, and a hash of their bytes.
     pub images: Vec<Value>,
@@ -42,24 +42,20 @@ pub(crate) struct Row {
 }
 
 impl Row {
-    pub fn new(
-        index: usize,
-        example: &Example,
-        entries: Vec<Value>,
-        images: &[Image],
-    ) -> Arc<Self> {
-        let (state, request_id) =
-            (example.request.state.clone(), example.request.request_id.clone());
-        let id = request_id.as_ref().map(text_of).or_else(|| example.id.clone());
-        let images: Vec<_> = images.iter().map(|it| json!([it.id, sha256(&it.bytes)])).collect();
-        Arc::new(Self {
-            index,
-            name: RowName { line: example.line, row: example.sheet_row, request_id, id },
-            image_hash: (!images.is_empty()).then(|| sha256(json!(images).to_string())),
-            hash: sha256(json!([state, images]).to_string()),
-            images: entries,
-            state,
-        })
+    /// `images` holds the request's entries for them, and what those name.
+    pub fn new(index: usize, example: &Example, images: (Vec<Value>, &[Image])) -> Arc<Self> {
+        let Request { state, request_id, .. } = &example.request;
+        let hashes: Vec<_> = images.1.iter().map(|it| json!([it.id, sha256(&it.bytes)])).collect();
+        let quote = Quote {
+            line: example.line,
+            row: example.sheet_row,
+            request_id: request_id.clone(),
+            id: request_id.as_ref().map(text_of).or_else(|| example.id.clone()),
+            state: excerpt(&text_of(state), 400),
+        };
+        let image_hash = (!hashes.is_empty()).then(|| sha256(json!(hashes).to_string()));
+        let hash = sha256(json!([state, hashes]).to_string());
+        Arc::new(Self { index, quote, state: state.clone(), images: images.0, image_hash, hash })
     }
 
     pub fn content(&self) -> copies::Content<'_> {
@@ -67,15 +63,17 @@ impl Row {
     }
 }
 
-/// How reports name a row, so that a person can find it.
+/// How reports show a row, so that a person can find it.
 #[derive(Debug, Clone, Serialize)]
-pub(crate) struct RowName {
+pub(crate) struct Quote {
     pub line: u64,
     /// In a spreadsheet.
     pub row: Option<u64>,
     pub request_id: Option<Value>,
     /// That, or else what the table's own column of ids has.
     pub id: Option<String>,
+    /// Only its start.
+    pub state: String,
 }
 
 /// A question under its id.
@@ -85,19 +83,15 @@ pub(crate) struct Asked {
     pub question: Question,
     pub fingerprint: String,
     pub keys: Vec<String>,
+    pub kind: QuestionKind,
     pub target: Target,
 }
 
 impl Asked {
     pub fn new(id: &str, question: Question) -> Arc<Self> {
         let (keys, fingerprint) = (question.keys(), Scope::Question.fingerprint(&question));
-        Arc::new(Self {
-            id: id.to_owned(),
-            target: Target::of(&question),
-            question,
-            fingerprint,
-            keys,
-        })
+        let (kind, target) = (question.kind(), Target::of(&question));
+        Arc::new(Self { id: id.to_owned(), question, fingerprint, keys, kind, target })
     }
 
     pub fn names(&self, label: &Label) -> Vec<&str> {

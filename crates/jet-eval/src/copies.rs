@@ -1,6 +1,7 @@
 //! Finds rows that are copies or near copies of each other. A fit that has seen one has seen them all.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::iter::zip;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -20,28 +21,13 @@ pub(crate) type Content<'a> = (&'a Value, Option<[u8; 32]>);
 
 type Fields<'a> = IndexMap<&'a str, Vec<String>>;
 
-/// How a near copy may differ.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Edits {
-    Any,
-    Additions,
-}
-
 /// For each row, the place of the first row of its group.
 pub(crate) fn groups(rows: &[Content]) -> Vec<usize> {
     let fields: Vec<_> = rows.iter().map(|(state, _)| fields(state)).collect();
-    let by = |field| {
-        let groups = by_field(rows, &fields, field, Edits::Any);
-        // So few groups suggest forms with a word filled in, and those rows are no copies.
-        match members(&groups).len() < MIN_ROWS {
-            true => by_field(rows, &fields, field, Edits::Additions),
-            false => groups,
-        }
-    };
     let mut texts = text_fields(&fields).into_iter();
-    let first = by(texts.next());
+    let first = by_field(rows, &fields, texts.next());
     texts.fold(first, |groups, field| {
-        let joined = joined(&groups, &by(Some(field)));
+        let joined = joined(&groups, &by_field(rows, &fields, Some(field)));
         // A field that cuts across the others would chain most rows together.
         let largest = members(&joined).iter().map(Vec::len).max().unwrap_or(0);
         if largest * MIN_ROWS <= 2 * rows.len() { joined } else { groups }
@@ -49,15 +35,13 @@ pub(crate) fn groups(rows: &[Content]) -> Vec<usize> {
 }
 
 /// By the words of one `field`, or else of all.
-fn by_field(rows: &[Content], fields: &[Fields], field: Option<&str>, edits: Edits) -> Vec<usize> {
-    let own = |fields: &'_ Fields| {
-        field.and_then(|name| fields.get(name)).is_some_and(|it| !it.is_empty())
-    };
+fn by_field(rows: &[Content], fields: &[Fields], field: Option<&str>) -> Vec<usize> {
     let texts = fields.iter().map(|fields| {
-        let wanted = fields.iter().filter(|(name, _)| !own(fields) || Some(**name) == field);
-        wanted.flat_map(|(_, words)| words).map(String::as_str).collect::<Vec<_>>()
+        let own = field.and_then(|name| fields.get(name)).filter(|words| !words.is_empty());
+        own.map_or_else(|| fields.values().flatten().collect_vec(), |own| own.iter().collect())
     });
-    let whole: Vec<_> = texts.collect();
+    let whole =
+        texts.map(|words| words.into_iter().map(String::as_str).collect_vec()).collect_vec();
     let texts: Vec<_> = whole.iter().map(|words| (without_numbers(words), words)).collect();
     let counts = texts.iter().map(|(plain, _)| plain).counts();
     let mut copies = BTreeMap::<_, Vec<_>>::new();
@@ -70,20 +54,22 @@ fn by_field(rows: &[Content], fields: &[Fields], field: Option<&str>, edits: Edi
         // The shortest come first, and so lead those that add to them.
         copies.entry((words.len(), words, *images, apart)).or_default().push(row);
     }
-    let texts =
-        copies.keys().map(|(_, words, images, _)| if images.is_some() { &[][..] } else { words });
-    let leaders = leaders(&texts.collect::<Vec<_>>(), edits);
-    let near_copies = leaders.into_iter().zip(copies.values()).into_group_map();
-
-    let mut groups = vec![0; rows.len()];
-    for alike in near_copies.values() {
-        let is_form = 2 * alike.len() > copies.len();
-        for group in alike.chunks(if is_form { 1 } else { alike.len() }) {
-            let first = group.iter().map(|rows| rows[0]).min().unwrap_or(0);
-            group.iter().copied().flatten().for_each(|&row| groups[row] = first);
+    let texts = copies.keys().map(|(_, words, images, _)| images.map_or(&words[..], |_| &[]));
+    let texts = texts.collect_vec();
+    let groups = |only_additions| {
+        let mut groups = vec![0; rows.len()];
+        for alike in zip(leaders(&texts, only_additions), copies.values()).into_group_map().values()
+        {
+            let is_form = 2 * alike.len() > copies.len();
+            for group in alike.chunks(if is_form { 1 } else { alike.len() }) {
+                let first = group.iter().map(|rows| rows[0]).min().unwrap_or(0);
+                group.iter().copied().flatten().for_each(|&row| groups[row] = first);
+            }
         }
-    }
-    groups
+        groups
+    };
+    // Very few groups suggest forms with a word filled in, and those rows are no copies.
+    Some(groups(false)).filter(|it| members(it).len() >= MIN_ROWS).unwrap_or_else(|| groups(true))
 }
 
 /// The groups in which rows are together if they are in either of these.
@@ -150,8 +136,8 @@ fn text_fields<'a>(rows: &[Fields<'a>]) -> Vec<&'a str> {
 }
 
 /// Each text joins the first leader that it is near, or leads. A chain of near texts so does not join
-/// its two ends.
-fn leaders(texts: &[&[&str]], edits: Edits) -> Vec<usize> {
+/// its two ends. With `only_additions`, a text must have all of its leader's words.
+fn leaders(texts: &[&[&str]], only_additions: bool) -> Vec<usize> {
     let sets: Vec<BTreeSet<&str>> =
         texts.iter().map(|words| words.iter().copied().collect()).collect();
     let counts = sets.iter().flatten().copied().counts();
@@ -163,7 +149,7 @@ fn leaders(texts: &[&[&str]], edits: Edits) -> Vec<usize> {
         rarest.truncate(set.len() + 1 - (LEAST_SHARED * set.len() as f64) as usize);
         let is_near = |&other: &usize| {
             let shared = set.intersection(&sets[other]).count();
-            (edits == Edits::Any || shared == sets[other].len())
+            (!only_additions || shared == sets[other].len())
                 && shared as f64 >= LEAST_SHARED * (set.len() + sets[other].len() - shared) as f64
         };
         let candidates: BTreeSet<_> =

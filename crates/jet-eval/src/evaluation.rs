@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::Run;
 use crate::baseline::{Comparison, compare};
-use crate::case::RowName;
+use crate::case::Quote;
 use crate::groups::group_by;
 use crate::metrics::{Counts, Graded, Metrics, Outcome, auroc, outcomes};
 use crate::recall::Recall;
@@ -20,8 +20,6 @@ use crate::text::{excerpt, excerpt_of, invalid, text_of};
 pub const ERROR_RATE: f64 = 0.05;
 const FORMAT_VERSION: u32 = 1;
 const MISTAKES_KEPT: usize = 10;
-/// Enough of a state to recognise its row.
-pub(crate) const STATE_EXCERPT: usize = 400;
 
 /// The metrics of a run, by question and by type. It serialises to the output of `--json`.
 #[derive(Debug, Serialize)]
@@ -88,8 +86,7 @@ pub(crate) struct ConfusionCell {
 #[derive(Debug, Serialize)]
 pub(crate) struct Mistake {
     #[serde(flatten)]
-    name: RowName,
-    state: String,
+    row: Quote,
     instructions: String,
     expected: String,
     answered: String,
@@ -112,17 +109,15 @@ impl Evaluation {
             return Err(invalid("no labelled row was answered, so there is nothing to measure"));
         }
         let mut questions = IndexMap::new();
-        for ((id, kind), rows) in
-            group_by(&all, |it| (&it.case.asked.id, it.case.asked.question.kind()))
-        {
+        for ((id, kind), rows) in group_by(&all, |it| (&it.case.asked.id, it.case.asked.kind)) {
             // Rows may use one id for questions of different types.
             let mut name = id.clone();
             while questions.contains_key(&name) {
                 name = format!("{name} ({kind})");
             }
-            questions.insert(name, QuestionResult::new(kind, &rows, error_rate));
+            questions.insert(name, QuestionResult::new(&rows, error_rate));
         }
-        let types = group_by(&all, |it| it.case.asked.question.kind()).into_iter();
+        let of_type = |(kind, rows): (_, Vec<_>)| (kind, Metrics::new(&rows, error_rate));
         Ok(Self {
             version: FORMAT_VERSION,
             model: run.model.clone(),
@@ -130,16 +125,14 @@ impl Evaluation {
             failed: run.failed,
             error_rate,
             questions,
-            types: types
-                .map(|(kind, rows)| (kind, Metrics::new(kind, &rows, error_rate)))
-                .collect(),
+            types: group_by(&all, |it| it.case.asked.kind).into_iter().map(of_type).collect(),
             against: compare(&run.decisions),
         })
     }
 }
 
 impl QuestionResult {
-    fn new(kind: QuestionKind, rows: &[&Graded], error_rate: f64) -> Self {
+    fn new(rows: &[&Graded], error_rate: f64) -> Self {
         let (outcomes, counts) = (outcomes(rows), Counts::by_key(rows));
         let of_tag = |(tag, own): (Option<&str>, Vec<&Outcome>)| {
             let counts = counts.get(&(own[0].case.asked.id.as_str(), tag?)).copied();
@@ -151,8 +144,8 @@ impl QuestionResult {
         let mistakes = surest.map(|it| Mistake::new(it, rows[0].has_top_probability()));
         let mut instructions = rows.iter().map(|it| it.case.asked.question.instructions());
         Self {
-            kind,
-            metrics: Metrics::new(kind, rows, error_rate),
+            kind: rows[0].case.asked.kind,
+            metrics: Metrics::new(rows, error_rate),
             tags: group_by(outcomes.clone(), |it| it.tag).into_iter().filter_map(of_tag).collect(),
             confusion: Confusion::new(&outcomes),
             mistakes: mistakes.take(MISTAKES_KEPT).collect(),
@@ -169,11 +162,9 @@ impl TagMetrics {
 }
 
 impl Confusion {
-    fn new(outcomes: &[&Outcome]) -> Self {
-        let seen = outcomes
-            .iter()
-            .flat_map(|it| [it.label, it.answer].map(|class| (it.key(class), class)));
-        let keys = seen.unique_by(|&(key, _)| key).sorted_by_key(|&(_, class)| class);
+    fn new<'a>(outcomes: &[&'a Outcome]) -> Self {
+        let both = |it: &&'a Outcome| [it.label, it.answer].map(|class| (it.key(class), class));
+        let keys = outcomes.iter().flat_map(both).unique_by(|it| it.0).sorted_by_key(|it| it.1);
         let places: IndexMap<_, _> = keys.map(|(key, _)| key).zip(0..).collect();
         let pairs = outcomes.iter().map(|it| (places[it.key(it.label)], places[it.key(it.answer)]));
         let cell = |(rows, (expected, answered))| ConfusionCell { expected, answered, rows };
@@ -201,8 +192,7 @@ impl Mistake {
             }
         };
         Self {
-            name: row.name.clone(),
-            state: excerpt(&text_of(&row.state), STATE_EXCERPT),
+            row: row.quote.clone(),
             instructions: excerpt_of(question.instructions(), 200),
             expected: excerpt(&describe(outcome.label), 80),
             answered: excerpt(&describe(outcome.answer), 80),

@@ -38,25 +38,22 @@ pub(crate) fn recall(predictions: &[Prediction]) -> Recall<&Label> {
     Recall::new(predictions.iter().map(|it| (&it.label, it.is_right())))
 }
 
-/// The mean of paired differences between two fits on the same rows.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Gain {
-    pub mean: f64,
-    pub standard_error: f64,
+/// What a fit is chosen by: accuracy, or balanced accuracy where the labels are skewed.
+pub(crate) fn selection_score(predictions: &[Prediction]) -> f64 {
+    let (recall, right) = (recall(predictions), predictions.iter().map(|it| it.is_right().into()));
+    if recall.is_skewed() { recall.balanced_accuracy(1.0).value } else { mean(right) }
 }
 
-impl Gain {
-    pub fn new(gains: impl Iterator<Item = f64> + Clone) -> Self {
-        let (gain, rows) = (mean(gains.clone()), gains.clone().count() as f64);
-        let spread: f64 = gains.map(|each| (each - gain).powi(2)).sum();
-        Self { mean: gain, standard_error: (spread / rows / (rows - 1.0).max(1.0)).sqrt() }
-    }
-}
-
-/// By how much the `new` log loss is below the `old`, less so many standard errors.
+/// By how much the `new` log loss is below the `old` on the same rows, less so many standard errors.
 pub(crate) fn sure_gain(new: &[Prediction], old: &[Prediction], errors: f64) -> f64 {
-    let gain = Gain::new(old.iter().zip(new).map(|(old, new)| old.log_loss - new.log_loss));
-    gain.mean - errors * gain.standard_error
+    let gains = old.iter().zip(new).map(|(old, new)| old.log_loss - new.log_loss);
+    mean(gains.clone()) - errors * standard_error(gains)
+}
+
+/// That of the mean.
+pub(crate) fn standard_error(values: impl Iterator<Item = f64> + Clone) -> f64 {
+    let (centre, count) = (mean(values.clone()), values.clone().count() as f64);
+    (mean(values.map(|value| (value - centre).powi(2))) / (count - 1.0).max(1.0)).sqrt()
 }
 
 pub(crate) fn mean(values: impl Iterator<Item = f64>) -> f64 {

@@ -44,7 +44,7 @@ impl<L: Ord> Recall<L> {
         Some(self.0.values().map(|it| it.rows).max()? as f64 / self.total().rows as f64)
     }
 
-    fn is_skewed(&self) -> bool {
+    pub fn is_skewed(&self) -> bool {
         self.0.len() > 1 && self.majority() >= Some(SKEWED)
     }
 
@@ -58,23 +58,13 @@ impl<L: Ord> Recall<L> {
         let counts: Vec<_> = self.0.values().map(|label| (label.found, label.rows)).collect();
         Estimate::of_mean_share(&counts, design_effect)
     }
-
-    /// What a fit is chosen by: accuracy, or balanced accuracy where the labels are skewed.
-    pub fn selection_score(&self) -> f64 {
-        let Found { found, rows } = self.total();
-        if self.is_skewed() {
-            self.balanced_accuracy(1.0).value
-        } else {
-            found as f64 / rows as f64
-        }
-    }
 }
 
-/// For skewed multiclass labels, a sentence on the rare ones `with` a profile and `without`.
+/// A sentence on the rare labels `with` a profile and `without`, if they are skewed and are `classes`.
 pub(crate) fn rare_label_note(
     with: &Recall<&Label>,
     without: &Recall<&Label>,
-    keys: &[String],
+    classes: &[String],
 ) -> Option<String> {
     let majority = with.majority().filter(|_| with.is_skewed())?;
     let (commonest, _) = with.0.iter().max_by_key(|(_, label)| label.rows)?;
@@ -85,6 +75,6 @@ pub(crate) fn rare_label_note(
     Some(format!(
         "always answering {} is right in {majority:.3} of the rows. Of the others, {with} are found \
          with the profile, and {without} without.",
-        excerpt(&keys[commonest[0]], 80),
+        excerpt(classes.get(*commonest.first()?)?, 80),
     ))
 }

@@ -44,10 +44,9 @@ impl Run {
         if let Some(extra) = answers.answers.keys().find(|id| !questions.contains_key(*id)) {
             return Err(invalid(format!("it answers {extra:?}, which the request does not ask")));
         }
-        let row = Row::new(self.rows.len(), example, Vec::new(), &[]);
-        for ((id, question), label, answer) in
-            izip!(questions, &example.labels, answers.check_all(example)?)
-        {
+        let row = Row::new(self.rows.len(), example, (Vec::new(), &[]));
+        let answers = answers.check_all(example)?;
+        for ((id, question), label, answer) in izip!(questions, &example.labels, answers) {
             let asked = Asked::new(id, question.clone());
             let case = Case { row: row.clone(), asked, label: label.clone(), group: row.index };
             self.decisions.push(Decision { case, answer, baseline: None });
@@ -131,14 +130,12 @@ impl Run {
 
 /// A run that was resumed may have begun before responses gave their conditions.
 fn is_same_run(one: &Option<Provenance>, other: &Option<Provenance>) -> bool {
-    let without_conditions = |mut run: Provenance| {
-        run.conditions = None;
-        run
+    let completed = |run: &Option<Provenance>, from: &Option<Provenance>| {
+        let mut run = run.clone()?;
+        run.conditions = run.conditions.or_else(|| from.as_ref()?.conditions.clone());
+        Some(run)
     };
-    let lacks_them = [one, other].into_iter().flatten().any(|run| run.conditions.is_none());
-    one == other
-        || (lacks_them
-            && one.clone().map(without_conditions) == other.clone().map(without_conditions))
+    one == other || completed(one, other) == completed(other, one)
 }
 
 pub(crate) fn unexplained() -> Error {

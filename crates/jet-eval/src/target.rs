@@ -9,6 +9,11 @@ use jet_core::scoring::{YES, first_mode, log_sum_exp, logistic, softmax};
 /// one unless the target is multilabel.
 pub(crate) type Label = Vec<usize>;
 
+/// The same label, had the keys been listed in this `order`.
+pub(crate) fn reordered(label: &Label, order: &[usize]) -> Label {
+    (0..order.len()).filter(|&place| label.contains(&order[place])).collect()
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Target {
     /// One key is right: noul, choice and score.

@@ -1,5 +1,7 @@
 //! One fit: the temperature and offsets that make the labels most likely.
 
+use std::iter::zip;
+
 use itertools::Itertools;
 
 use crate::logistic::{self, Prior, Sample};
@@ -43,12 +45,8 @@ impl Adjustment {
     pub const NONE: Self = Self { temperature: 1.0, offsets: Vec::new() };
 
     pub fn apply(&self, scores: &[f64]) -> Vec<f64> {
-        let offsets = self.offsets.iter().copied().pad_using(scores.len(), |_| 0.0);
-        scores
-            .iter()
-            .zip(offsets)
-            .map(|(score, offset)| (score + offset) / self.temperature)
-            .collect()
+        let shifted = |key| scores[key] + self.offsets.get(key).unwrap_or(&0.0);
+        (0..scores.len()).map(|key| shifted(key) / self.temperature).collect()
     }
 
     pub(super) fn fit(rows: &[&Row], how: Hyperparameters, usual_temperature: f64) -> Self {
@@ -61,9 +59,9 @@ impl Adjustment {
                     start.offsets = prior_offsets(rows).iter().map(|it| it * prior_share).collect();
                 }
                 let mut priors = vec![Prior::LogNormal(-usual_temperature.ln(), 1.0)];
-                priors.extend(
-                    penalty.iter().flat_map(|it| vec![Prior::Normal(0.0, it.sqrt().recip()); keys]),
-                );
+                if let Some(penalty) = penalty {
+                    priors.resize(1 + keys, Prior::Normal(0.0, penalty.sqrt().recip()));
+                }
                 let doubt = 1.0 / (labelled.clone().count() + 2) as f64;
                 let samples =
                     labelled.map(|(scores, label)| smoothed(start.apply(scores), label[0], doubt));
@@ -83,11 +81,7 @@ impl Adjustment {
             }
         };
         let temperature = sharpness.recip().clamp(1.0 / TEMPERATURE_REACH, TEMPERATURE_REACH);
-        start
-            .offsets
-            .iter_mut()
-            .zip(biases)
-            .for_each(|(offset, bias)| *offset += bias * temperature);
+        zip(&mut start.offsets, biases).for_each(|(offset, bias)| *offset += bias * temperature);
         Self { temperature, ..start }
     }
 }

@@ -19,10 +19,10 @@ use crate::case::Case;
 use crate::groups::{MIN_ROWS, frequent};
 use crate::prediction::mean;
 use crate::run::{Decision, unexplained};
-use crate::target::Target;
+use crate::target::{Target, reordered};
 use crate::text::invalid;
 use crate::{Run, copies};
-use adjustment::Row;
+use adjustment::{Adjustment, Row};
 use selection::Group;
 pub(crate) use selection::{Basis, Choice};
 use summary::Summary;
@@ -62,10 +62,11 @@ pub fn calibrate(run: &Run, options: CalibrationOptions) -> Result<Calibration, 
     };
     let all: Vec<_> =
         run.decisions.iter().map(scored).collect::<Option<_>>().ok_or_else(unexplained)?;
-    fit(&all, run.model.as_deref().unwrap_or_default(), provenance, options)
+    let fitted = fit(&all, run.model.as_deref().unwrap_or_default(), provenance, options)?;
+    if fitted.summary.is_empty() { Err(too_few_rows()) } else { Ok(fitted) }
 }
 
-/// The same for cases whose groups have been found.
+/// The same for cases whose groups have been found. With too few, the summary is empty.
 pub(crate) fn fit(
     all: &[Scored],
     model: &str,
@@ -80,46 +81,36 @@ pub(crate) fn fit(
     for (scope, groups) in [(Scope::Question, questions), (Scope::Pool, pools)] {
         for cases in groups {
             let (asked, choice) = (&cases[0].0.asked, group(&cases, true, run).choose(options));
-            let entry = Entry {
-                name: asked.id.clone(),
-                temperature: choice.adjustment.temperature,
-                offsets: asked
-                    .keys
-                    .iter()
-                    .cloned()
-                    .zip(choice.adjustment.offsets.clone())
-                    .collect(),
-            };
+            let Adjustment { temperature, offsets } = choice.adjustment.clone();
+            let offsets = asked.keys.iter().cloned().zip(offsets).collect();
+            let entry = Entry { name: asked.id.clone(), temperature, offsets };
             profile.insert(scope, &asked.question, entry)?;
             let name = asked.id.clone() + if scope == Scope::Pool { " (pooled)" } else { "" };
-            summary.add(&name, &cases, &choice, asked.target == Target::Multiclass);
+            let classes = if asked.target == Target::Multiclass { &asked.keys[..] } else { &[] };
+            summary.add(&name, &cases, &choice, classes);
             if matches!(choice.basis, Basis::OnlyMistakes) {
-                let id = &asked.id;
-                warnings.push(mistakes::warning(&format!(
-                    "the model's answer to {id:?} is wrong in nearly every labelled row"
-                )));
+                warnings.push(mistakes::warning(Some(&asked.id)));
             }
             choices.insert(scope.fingerprint(&asked.question), choice);
         }
     }
 
-    for kind in all.iter().map(|(case, _)| case.asked.question.kind()).sorted().dedup() {
+    for kind in all.iter().map(|(case, _)| case.asked.kind).sorted().dedup() {
         // The rare questions are the better guide to unseen ones, if there are enough of them.
         let mut groups = [rare.clone(), all.iter().collect()];
-        groups.iter_mut().for_each(|it| it.retain(|(case, _)| case.asked.question.kind() == kind));
+        groups.iter_mut().for_each(|it| it.retain(|(case, _)| case.asked.kind == kind));
         let cases = (groups.iter().find(|cases| labels(cases) >= MIN_ROWS))
             .or_else(|| groups.iter().find(|cases| cases.len() >= MIN_ROWS));
         let Some(cases) = cases else { continue };
         let choice = group(cases, false, run).choose(options);
         profile.set_temperature(kind, choice.adjustment.temperature)?;
-        summary.add(&format!("any other {kind}"), cases, &choice, false);
+        summary.add(&format!("any other {kind}"), cases, &choice, &[]);
     }
 
-    let summary = summary.finish().ok_or_else(too_few_rows)?;
     if options.corrected && warnings.is_empty() && mistakes::is_in_every_row(all) {
-        warnings.push(mistakes::warning("the model has a wrong answer in nearly every row"));
+        warnings.push(mistakes::warning(None));
     }
-    Ok(Calibration { profile, summary, could_pool, warnings, choices })
+    Ok(Calibration { profile, summary: summary.finish(), could_pool, warnings, choices })
 }
 
 pub(crate) fn too_few_rows() -> Error {
@@ -141,8 +132,7 @@ fn group(cases: &[&Scored], shares_keys: bool, run: &Provenance) -> Group {
         if shares_keys {
             let own = |key: usize| asked.question.options()?.get_index_of(&first.keys[key]);
             let order = (0..first.keys.len()).map(|key| own(key).unwrap_or(key)).collect_vec();
-            let label =
-                label.as_ref().map(|it| order.iter().positions(|key| it.contains(key)).collect());
+            let label = label.as_ref().map(|it| reordered(it, &order));
             rows.push(row(order.iter().map(|&key| raw.scores[key]).collect(), label));
         } else {
             let problems = asked.target.split(&raw.scores, label.as_ref(), |_| 0.0).into_iter();
@@ -157,7 +147,7 @@ fn group(cases: &[&Scored], shares_keys: bool, run: &Provenance) -> Group {
     Group {
         rows,
         shares_keys,
-        kind: first.question.kind(),
+        kind: first.kind,
         target: if shares_keys { first.target } else { Target::Multiclass },
         usual_temperature: if is_flat { mean(tokens.into_iter()).recip() } else { 1.0 },
     }

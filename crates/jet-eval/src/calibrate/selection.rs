@@ -5,10 +5,10 @@ use jet_core::QuestionKind;
 
 use super::CalibrationOptions;
 use super::adjustment::{Adjustment, Hyperparameters, Row, prior_offsets};
-use super::mistakes::are_only_mistakes;
-use crate::cross_validation::{cross_val_predict, group_k_fold};
+
+use crate::cross_validation::{Fold, cross_val_predict, group_k_fold};
 use crate::groups::{MIN_ROWS, design_effect, members};
-use crate::prediction::{Prediction, log_loss, recall, sure_gain};
+use crate::prediction::{Prediction, log_loss, selection_score, sure_gain};
 use crate::target::Target;
 
 const FOLDS: usize = 5;
@@ -40,10 +40,7 @@ pub(crate) enum Basis {
     TooFewLabels,
     OnlyMistakes,
     /// The labelled rows in their order: unadjusted, and under fits that had not seen them.
-    CrossValidated {
-        before: Vec<Prediction>,
-        after: Vec<Prediction>,
-    },
+    HeldOut(Vec<Prediction>, Vec<Prediction>),
 }
 
 impl Choice {
@@ -54,10 +51,8 @@ impl Choice {
             Basis::TooFewLabels => "nothing: too few labels",
             Basis::OnlyMistakes => "nothing: only mistakes",
             Basis::LabelFree if has_offsets => "prior removed",
-            Basis::CrossValidated { .. } if has_offsets => "temperature, offsets",
-            Basis::CrossValidated { .. } if self.adjustment == Adjustment::NONE => {
-                "nothing: no gain"
-            }
+            Basis::HeldOut(..) if has_offsets => "temperature, offsets",
+            Basis::HeldOut(..) if self.adjustment == Adjustment::NONE => "nothing: no gain",
             _ => "temperature",
         }
     }
@@ -78,7 +73,7 @@ impl Group {
         if labelled.len() < MIN_ROWS {
             return Choice { adjustment: Adjustment::NONE, basis: Basis::TooFewLabels };
         }
-        if is_multiclass && are_only_mistakes(&labelled, self.kind, options.corrected) {
+        if is_multiclass && self.has_only_mistakes(options.corrected) {
             return Choice { adjustment: Adjustment::NONE, basis: Basis::OnlyMistakes };
         }
         let mut groups = labelled.iter().map(|(row, _)| row.group).collect_vec();
@@ -87,55 +82,50 @@ impl Group {
             groups = (0..groups.len()).collect();
         }
         let folds = group_k_fold(&groups, FOLDS, is_multiclass.then_some(SEED));
+        let fit = |rows: Vec<_>, how| Adjustment::fit(&rows, how, self.usual_temperature);
+        let predict = |adjustment: &Adjustment, (row, label): (&Row, _)| {
+            Prediction::new(self.target, &adjustment.apply(&row.scores), label)
+        };
         let trial = |how| {
-            let predictions = cross_val_predict(&folds, |fold| {
+            let without = |fold: &Fold| {
                 // Rows with no label still tell which keys the model favours.
                 let unlabelled = self.rows.iter().filter(|row| row.label.is_none());
                 let rows = fold.train.iter().map(|&row| labelled[row].0).chain(unlabelled);
-                let (fit, rows) =
-                    (Adjustment::fit(&rows.collect_vec(), how, self.usual_temperature), &labelled);
-                move |row: usize| {
-                    Prediction::new(self.target, &fit.apply(&rows[row].0.scores), rows[row].1)
-                }
-            });
-            (how, predictions)
+                let (adjustment, labelled) = (fit(rows.collect(), how), &labelled);
+                move |row: usize| predict(&adjustment, labelled[row])
+            };
+            (how, cross_val_predict(&folds, without))
         };
         let unchanged = trial(Hyperparameters::Unchanged);
         let before = unchanged.1.clone();
-        let (how, after) = match self.target {
-            Target::Multiclass => self.best_multiclass(unchanged, trial, design_effect(&groups)),
-            Target::Multilabel => lower_loss(unchanged, trial(Hyperparameters::Multilabel)),
-        };
-        let adjustment = Adjustment::fit(&all, how, self.usual_temperature);
-        Choice { adjustment, basis: Basis::CrossValidated { before, after } }
-    }
-
-    fn best_multiclass(
-        &self,
-        unchanged: Trial,
-        trial: impl Fn(Hyperparameters) -> Trial,
-        copies: f64,
-    ) -> Trial {
-        let temperature = trial(Hyperparameters::Multiclass { prior_share: 0.0, penalty: None });
-        let with_offsets = iproduct!(PRIOR_SHARES, PENALTIES)
-            .filter(|&(share, penalty)| self.shares_keys && (share > 0.0 || penalty.is_some()))
-            .map(|(prior_share, penalty)| {
+        let (how, after) = if is_multiclass {
+            let with = |(prior_share, penalty)| {
                 trial(Hyperparameters::Multiclass { prior_share, penalty })
-            });
-        // The best of many looks a little better by luck, and offsets can change answers. So they must
-        // win by more than noise, which few rows and copies understate, and lose no answers.
-        let errors = (1.0 + 25.0 * copies / unchanged.1.len() as f64) * copies.sqrt();
-        let beats = |(_, new): &Trial, (_, old): &Trial| {
-            sure_gain(new, old, errors) > 0.0
-                && recall(new).selection_score() >= recall(old).selection_score()
+            };
+            let mut grid = iproduct!(PRIOR_SHARES, PENALTIES).map(with);
+            let temperature = grid.next().expect("the grid starts with no offsets");
+            let with_offsets = self.shares_keys.then(|| grid.reduce(lower_loss)).flatten();
+            simplest_good(unchanged, temperature, with_offsets, design_effect(&groups))
+        } else {
+            lower_loss(unchanged, trial(Hyperparameters::Multilabel))
         };
-        match with_offsets.reduce(lower_loss) {
-            Some(best) if beats(&best, &unchanged) && beats(&best, &temperature) => best,
-            _ if sure_gain(&unchanged.1, &temperature.1, 1.0) > 0.0 => unchanged,
-            // A temperature changes no answer, and what it saves lies in a few confident mistakes,
-            // which a small sample may lack. So it is the default.
-            _ => temperature,
-        }
+        Choice { adjustment: fit(all, how), basis: Basis::HeldOut(before, after) }
+    }
+}
+
+fn simplest_good(unchanged: Trial, scaled: Trial, shifted: Option<Trial>, copies: f64) -> Trial {
+    // The best of many looks a little better by luck, and offsets can change answers. So they must win
+    // by more than noise, which few rows and copies understate, and lose no answers.
+    let errors = (1.0 + 25.0 * copies / unchanged.1.len() as f64) * copies.sqrt();
+    let beats = |(_, new): &Trial, (_, old): &Trial| {
+        sure_gain(new, old, errors) > 0.0 && selection_score(new) >= selection_score(old)
+    };
+    match shifted {
+        Some(best) if beats(&best, &unchanged) && beats(&best, &scaled) => best,
+        _ if sure_gain(&unchanged.1, &scaled.1, 1.0) > 0.0 => unchanged,
+        // A temperature changes no answer, and what it saves lies in a few confident mistakes, which a
+        // small sample may lack. So it is the default.
+        _ => scaled,
     }
 }
 

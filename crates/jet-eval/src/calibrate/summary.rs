@@ -15,19 +15,17 @@ pub(super) struct Summary {
 }
 
 impl Summary {
-    /// `has_classes` says that each label is one of the same keys.
-    pub fn add(&mut self, name: &str, cases: &[&Scored], choice: &Choice, has_classes: bool) {
+    /// There are `classes` if each label is one of the same keys.
+    pub fn add(&mut self, name: &str, cases: &[&Scored], choice: &Choice, classes: &[String]) {
         let mut losses = "-".to_owned();
         match &choice.basis {
             Basis::LabelFree => self.removed_a_prior |= !choice.adjustment.offsets.is_empty(),
             Basis::TooFewLabels => self.had_too_few_labels = true,
             Basis::OnlyMistakes => {}
-            Basis::CrossValidated { before, after } => {
+            Basis::HeldOut(before, after) => {
                 losses = format!("{:.3} to {:.3}", log_loss(before), log_loss(after));
-                let note =
-                    || rare_label_note(&recall(after), &recall(before), &cases[0].0.asked.keys);
-                self.notes
-                    .extend(has_classes.then(note).flatten().map(|it| format!("{name}: {it}\n")));
+                let note = rare_label_note(&recall(after), &recall(before), classes);
+                self.notes.extend(note.map(|note| format!("{name}: {note}\n")));
             }
         }
         let [rows, labels] = [cases.len(), labels(cases)].map(|count| count.to_string());
@@ -35,8 +33,8 @@ impl Summary {
         self.rows.push(vec![name.into(), rows, labels, choice.kept().into(), temperature, losses]);
     }
 
-    /// None if nothing was added.
-    pub fn finish(self) -> Option<String> {
+    /// Empty if nothing was added.
+    pub fn finish(self) -> String {
         let header = ["question", "rows", "labels", "kept", "temperature", "held-out log loss"];
         let mut text = aligned(&header, &self.rows) + &self.notes;
         if self.had_too_few_labels {
@@ -46,6 +44,6 @@ impl Summary {
             text += "Removing a prior assumes that the answers are about equally common. \
                      If one is rare in your data, fit with labels.\n";
         }
-        (!self.rows.is_empty()).then_some(text)
+        if self.rows.is_empty() { String::new() } else { text }
     }
 }

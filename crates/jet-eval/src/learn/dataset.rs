@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::case::{Asked, Case, Row};
 use crate::groups::{MIN_ROWS, members};
-use crate::target::Label;
+use crate::target::{Label, reordered};
 use crate::{Example, Key, copies};
 
 /// Rows and their labels.
@@ -27,11 +27,11 @@ pub struct Dataset {
 impl Dataset {
     /// Adds a row, with its entries of `images` and what they hold.
     pub fn add(&mut self, example: Example, entries: Vec<Value>, images: &[Image]) {
-        let row = Row::new(self.rows.len(), &example, entries, images);
-        for ((id, mut question), label) in example.request.questions.into_iter().zip(example.labels)
-        {
+        let row = Row::new(self.rows.len(), &example, (entries, images));
+        let Example { request, labels, .. } = example;
+        for ((id, mut question), label) in request.questions.into_iter().zip(labels) {
             let order = stored_order(&question);
-            let label = label.map(|it| order.iter().positions(|key| it.contains(key)).collect());
+            let label = label.map(|it| reordered(&it, &order));
             if let Question::Choice { options, .. } | Question::Tags { options, .. } = &mut question
             {
                 options.sort_unstable_keys();

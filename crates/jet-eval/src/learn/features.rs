@@ -82,7 +82,7 @@ impl PendingRow {
             request.question(&case.asked.id, case.asked.question.clone())
         });
         let images = row.images.clone();
-        (row.name.line, Envelope { request, expected: None, images, repeated_key: None })
+        (row.quote.line, Envelope { request, expected: None, images, repeated_key: None })
     }
 
     /// Where to store the observation of each of that request's questions.

@@ -61,7 +61,7 @@ impl TrainingPlan {
             let groups;
             (groups, rest) = frequent(rest, |Case { asked, .. }| match scope {
                 Some(scope) => scope.fingerprint(&asked.question),
-                None => asked.question.kind().to_string(),
+                None => asked.kind.to_string(),
             });
             tasks.extend(groups.into_iter().map(|it| Task::new(&mut dataset, scope, it, options)));
         }
@@ -70,14 +70,10 @@ impl TrainingPlan {
 
     /// What must be known before a head can be chosen.
     pub fn feature_request(&self) -> FeatureRequest {
-        let cases =
-            self.tasks.iter().flat_map(|it| it.cases[..it.read_first()].iter().chain(&it.options));
-        let zero_shot = self.tasks.iter().flat_map(|task| &task.cases[..task.zero_shot]).cloned();
-        FeatureRequest {
-            cases: cases.cloned().collect(),
-            zero_shot: zero_shot.collect(),
-            features: None,
-        }
+        let tasks = || self.tasks.iter();
+        let cases = tasks().flat_map(|it| it.cases[..it.read_first()].iter().chain(&it.options));
+        let zero_shot = tasks().flat_map(|it| &it.cases[..it.zero_shot]).cloned().collect();
+        FeatureRequest { cases: cases.cloned().collect(), zero_shot, features: None }
     }
 }
 
@@ -136,26 +132,28 @@ impl Task {
         self.zero_shot.max(self.sample().len())
     }
 
+    /// The keys of all the labels, in rising order.
+    pub fn labelled_keys(&self) -> impl Iterator<Item = usize> {
+        self.cases.iter().flat_map(|case| &case.label).flatten().copied().sorted()
+    }
+
+    /// The keys that no label has.
+    pub fn unseen(&self) -> Vec<usize> {
+        let seen = self.labelled_keys().dedup().collect_vec();
+        (0..self.cases[0].asked.keys.len()).filter(|key| seen.binary_search(key).is_err()).collect()
+    }
+
     /// Adds a row for each option or tag that is in some label, and returns their cases.
     fn add_options(&self, dataset: &mut Dataset) -> Vec<Case> {
         let (first, asked) = (dataset.cases.len(), &self.cases[0].asked);
-        for (position, (key, description)) in
-            asked.question.options().into_iter().flatten().enumerate()
-        {
-            if self.cases.iter().flat_map(|case| &case.label).flatten().contains(&position) {
-                let state = if description.is_null() {
-                    key.replace('_', " ").into()
-                } else {
-                    description.clone()
-                };
-                let request = Request::new(state).question(&asked.id, asked.question.clone());
-                let labels = vec![Some(vec![position])];
-                dataset.add(
-                    Example { line: 0, sheet_row: None, id: None, request, labels },
-                    Vec::new(),
-                    &[],
-                );
-            }
+        let Some(options) = asked.question.options() else { return Vec::new() };
+        for key in self.labelled_keys().dedup() {
+            let description = Some(options[key].clone()).filter(|it| !it.is_null());
+            let state = description.unwrap_or_else(|| asked.keys[key].replace('_', " ").into());
+            let request = Request::new(state).question(&asked.id, asked.question.clone());
+            let labels = vec![Some(vec![key])];
+            let example = Example { line: 0, sheet_row: None, id: None, request, labels };
+            dataset.add(example, Vec::new(), &[]);
         }
         dataset.cases[first..].to_vec()
     }

@@ -9,7 +9,6 @@ use ndarray::{Array1, Array2, Axis, s};
 use super::ridge::Ridge;
 use super::search::Hyperparameters;
 use super::training_set::TrainingSet;
-use crate::case::Case;
 
 /// A regression's time grows with the cube of its rows, and its memory with the square. More rows
 /// are dealt into parts, whose regressions are averaged.
@@ -28,20 +27,14 @@ pub(super) struct Regression {
 }
 
 impl Regression {
-    /// The `options` are in every part.
-    pub fn fit<'a>(
-        how: &Hyperparameters,
-        all: &TrainingSet<'a>,
-        options: &'a [Case],
-    ) -> io::Result<Self> {
+    pub fn fit(how: &Hyperparameters, all: &TrainingSet) -> io::Result<Self> {
         let (count, groups) = (all.len().div_ceil(MOST_ROWS_IN_A_PART), all.groups());
         let start = |part: usize| {
             let even = all.len() * part / count;
             let splits_no_group = |&row: &usize| row == 0 || groups.get(row) != groups.get(row - 1);
             (even..=all.len()).take(MOST_ROWS_IN_A_PART / 4).find(splits_no_group).unwrap_or(even)
         };
-        let part =
-            |it| all.with(all.cases[start(it)..start(it + 1)].iter().copied().chain(options));
+        let part = |it| all.with_options(start(it)..start(it + 1));
         let scaling = |&feature| part(0).vectors(feature).map(|vectors| Scaling::fit(&vectors));
         let scalings: Vec<_> = how.features.iter().map(scaling).try_collect()?;
         let (width, features) = (scalings[0].centres.len(), scalings.len());

@@ -6,15 +6,14 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use jet_core::QuestionKind;
 use jet_core::hidden::Feature;
-use jet_core::profile::{Profile, Scope};
+use jet_core::profile::{Head, Profile, Scope};
 use serde::Serialize;
 
-use super::head::FittedHead;
 use super::selection::Selected;
 use super::{FeatureStore, predict, search};
 use crate::Evaluation;
-use crate::calibrate::{Basis, Choice};
-use crate::case::{Case, RowName};
+
+use crate::case::{Case, Quote};
 use crate::groups::{MIN_ROWS, design_effect};
 use crate::metrics::{Counts, Estimate};
 use crate::prediction::{Prediction, recall};
@@ -85,8 +84,7 @@ struct HeadReport {
 #[derive(Debug, Serialize)]
 struct RowReport {
     #[serde(flatten)]
-    name: RowName,
-    state: String,
+    row: Quote,
     label: Option<String>,
     answer: String,
     #[serde(rename = "weight")]
@@ -98,8 +96,7 @@ impl RowReport {
     fn new(Case { row, asked, label, .. }: &Case, (key, probability): (usize, f64)) -> Self {
         let not = if label.iter().flatten().contains(&key) { "not " } else { "" };
         Self {
-            name: row.name.clone(),
-            state: excerpt_of(&row.state, 200),
+            row: Quote { state: excerpt_of(&row.state, 200), ..row.quote.clone() },
             label: label.as_ref().map(|label| asked.names(label).join(";")),
             answer: format!("{not}{}", asked.keys[key]),
             probability,
@@ -110,29 +107,27 @@ impl RowReport {
 impl QuestionReport {
     pub fn new(
         selected: &Selected,
-        fitted: Option<FittedHead>,
+        fitted: Option<Head>,
         profile: &Profile,
         store: &dyn FeatureStore,
     ) -> io::Result<Self> {
-        let (task, asked) = (&selected.task, &selected.task.cases[0].asked);
-        let head = selected.head.as_ref().zip(fitted.as_ref()).map(|(chosen, fitted)| HeadReport {
-            layer: search::depth(&fitted.head.features),
-            layers: store.get(&fitted.held_out[0].0.key()).map_or(0, |it| it.layers),
-            features: fitted.head.features.to_vec(),
+        let Selected { task, zero_shot, held_out, head: chosen, .. } = selected;
+        let (asked, chosen) = (&task.cases[0].asked, chosen.as_ref());
+        let head = chosen.zip(fitted).map(|(chosen, fitted)| HeadReport {
+            layer: search::depth(&fitted.features),
+            layers: store.get(&held_out.cases[0].0.key()).map_or(0, |it| it.layers),
+            features: fitted.features.to_vec(),
             penalty: chosen.hyperparameters.penalty,
-            needs_zero_shot: fitted.head.needs_zero_shot(),
-            unseen: fitted.unseen.iter().map(|&key| asked.keys[key].clone()).collect(),
+            needs_zero_shot: fitted.needs_zero_shot(),
+            unseen: task.unseen().iter().map(|&key| asked.keys[key].clone()).collect(),
         });
         // Rows that a fit has all but seen tell nothing of new ones.
-        let predictions = match &fitted {
-            _ if task.few_texts.is_some() => &[][..],
-            Some(fitted) => &fitted.predictions,
-            None => &selected.calibrated,
-        };
+        let predictions = if task.few_texts.is_some() { &[][..] } else { &held_out.predictions };
         let copies = design_effect(&task.labelled().iter().map(|case| case.group).collect_vec());
-        let [without, with] = [&selected.zero_shot, predictions].map(recall);
+        let [without, with] = [zero_shot, predictions].map(recall);
         // Other questions of a type have other keys, and a set of tags is no class.
         let has_classes = task.scope.is_some() && asked.target == Target::Multiclass;
+        let classes = if has_classes { &asked.keys[..] } else { &[] };
         let balanced = |it: &Recall<_>| {
             (has_classes && !it.0.is_empty()).then(|| it.balanced_accuracy(copies))
         };
@@ -144,16 +139,14 @@ impl QuestionReport {
             let counts = Counts::micro(all.iter().map(|it| (&it.label, &it.answer)));
             counts.f1().filter(|_| asked.target == Target::Multilabel)
         };
-        let kept = selected.calibration.as_ref().map_or("temperature", Choice::kept);
+
         let mut report = Self {
-            id: task
-                .scope
-                .map_or(format!("any other {}", asked.question.kind()), |_| asked.id.clone()),
+            id: task.scope.map_or(format!("any other {}", asked.kind), |_| asked.id.clone()),
             pooled: task.scope == Some(Scope::Pool),
             labels: task.labels,
-            calibration: head.is_none().then_some(kept),
+            calibration: head.is_none().then_some(selected.calibration),
             head,
-            zero_shot_rows: selected.answered.len(),
+            zero_shot_rows: zero_shot.len(),
             majority_baseline: with.majority().or(without.majority()),
             accuracy_without: without.accuracy(copies),
             accuracy_with: with.accuracy(copies),
@@ -161,13 +154,11 @@ impl QuestionReport {
             balanced_accuracy_with: balanced(&with),
             found_without: found(&without),
             found_with: found(&with),
-            micro_f1_without: micro_f1(&selected.zero_shot),
+            micro_f1_without: micro_f1(zero_shot),
             micro_f1_with: micro_f1(predictions),
-            speed_up: selected.head.as_ref().map_or(Some(1.0), |head| Some(head.winner?.1)),
-            rare_labels: has_classes
-                .then(|| rare_label_note(&with, &without, &asked.keys))
-                .flatten(),
-            doubtful_labels: doubtful_labels(selected, fitted),
+            speed_up: chosen.map_or(Some(1.0), |head| Some(head.winner?.speed_up)),
+            rare_labels: rare_label_note(&with, &without, classes),
+            doubtful_labels: doubtful_labels(&held_out.cases),
             label_next: closest_calls(&task.cases[task.labels..], profile, store)?,
             notes: Vec::new(),
         };
@@ -197,7 +188,7 @@ impl QuestionReport {
             )),
             Some(head) if !head.unseen.is_empty() => notes.push(format!(
                 "there is no example of {}{}. {}",
-                if task.cases[0].asked.question.kind() == QuestionKind::Score { "these levels, counted from 0: " } else { "" },
+                if task.cases[0].asked.kind == QuestionKind::Score { "these levels, counted from 0: " } else { "" },
                 excerpt(&head.unseen.join(", "), 200),
                 match head.needs_zero_shot {
                     true => "Only the zero-shot answer can give those, so it is asked too. Label some for speed.",
@@ -241,66 +232,45 @@ impl QuestionReport {
     }
 
     /// Where accuracy would flatter, balanced accuracy comes first.
-    fn rows(&self) -> impl Iterator<Item = Vec<String>> {
-        let kept =
-            self.head.as_ref().map(|HeadReport { layer, layers, needs_zero_shot, .. }| {
-                format!(
-                    "layer {layer} of {layers}{}",
-                    if *needs_zero_shot { ", zero-shot" } else { "" }
-                )
-            });
-        let kept = kept.or(self.calibration.map(str::to_owned));
-        let speed_up = self.speed_up.map(|times| format!("{times:.*}×", usize::from(times < 10.0)));
-        let row = |suffix, majority, accuracies: [Option<Estimate>; 2]| {
-            let rest = accuracies
-                .map(|it| it.map(with_interval))
-                .into_iter()
-                .chain([speed_up.clone(), kept.clone()]);
-            let first = [self.name() + suffix, self.labels.to_string(), figure(majority)];
-            first.into_iter().chain(rest.map(|cell| cell.unwrap_or("-".into()))).collect()
+    fn rows(&self) -> Vec<Vec<String>> {
+        let kept = match &self.head {
+            Some(HeadReport { layer, layers, needs_zero_shot, .. }) => {
+                let and = if *needs_zero_shot { ", zero-shot" } else { "" };
+                format!("layer {layer} of {layers}{and}")
+            }
+            None => self.calibration.unwrap_or_default().to_owned(),
         };
-        let chance = Some((self.found_with.len() as f64).recip());
-        let balanced = [self.balanced_accuracy_without, self.balanced_accuracy_with];
+        let speed_up =
+            self.speed_up.map_or("-".into(), |it| format!("{it:.*}×", usize::from(it < 10.0)));
+        let row = |suffix, majority, accuracies: [Option<Estimate>; 2]| {
+            let [without, with] = accuracies.map(|it| it.map_or("-".into(), with_interval));
+            let (name, labels) = (self.name() + suffix, self.labels.to_string());
+            vec![name, labels, figure(majority), without, with, speed_up.clone(), kept.clone()]
+        };
         let plain = row("", self.majority_baseline, [self.accuracy_without, self.accuracy_with]);
-        self.rare_labels
-            .as_ref()
-            .map(|_| row(" (balanced)", chance, balanced))
-            .into_iter()
-            .chain([plain])
+        let balanced = [self.balanced_accuracy_without, self.balanced_accuracy_with];
+        let balanced = row(" (balanced)", Some((self.found_with.len() as f64).recip()), balanced);
+        if self.rare_labels.is_some() { vec![balanced, plain] } else { vec![plain] }
     }
 
     fn list(&self, title: &str, rows: &[RowReport]) -> Option<Table> {
-        let shown = rows.iter().take(ROWS_SHOWN).map(
-            |RowReport { name, state, label, answer, probability }| {
-                let label = label.as_deref().unwrap_or("-");
-                (
-                    name,
-                    [label, answer, &format!("{probability:.2}"), state].map(String::from).into(),
-                )
-            },
-        );
+        let shown = rows.iter().take(ROWS_SHOWN).map(|it| {
+            let label = it.label.clone().unwrap_or("-".into());
+            (&it.row, vec![label, it.answer.clone(), format!("{:.2}", it.probability)])
+        });
         let more = if rows.len() > ROWS_SHOWN { " (--report FILE lists more)" } else { "" };
-        let (title, header) = (
-            format!("{}: {title}{more}", self.name()),
-            ["label", "answer", "probability", "state"],
-        );
-        (!rows.is_empty()).then(|| Table::of_rows(title, &header, shown.collect()))
+        let title = format!("{}: {title}{more}", self.name());
+        let table =
+            Table::quoting(&title, &["label", "answer", "probability"], &shown.collect_vec());
+        (!rows.is_empty()).then_some(table)
     }
 }
 
-/// The labels that a fit without them is most sure to be wrong. Uncalibrated probabilities say
-/// nothing of that.
-fn doubtful_labels(selected: &Selected, fitted: Option<FittedHead>) -> Vec<RowReport> {
-    let mut rows = match (fitted, selected.calibration.as_ref().map(|it| &it.basis)) {
-        (Some(fitted), _) => fitted.held_out,
-        (_, Some(Basis::CrossValidated { after, .. })) => {
-            selected.answered.iter().zip(after.clone()).collect()
-        }
-        _ => Vec::new(),
-    };
-    rows.retain(|(_, it)| it.worst_mistake.1 >= PROBABILITY_AGAINST_A_LABEL);
-    rows.sort_by(|(_, a), (_, b)| b.log_loss.total_cmp(&a.log_loss));
-    rows.iter().take(ROWS_LISTED).map(|(case, it)| RowReport::new(case, it.worst_mistake)).collect()
+/// The labels that a fit without them is most sure to be wrong.
+fn doubtful_labels(cases: &[(Case, Prediction)]) -> Vec<RowReport> {
+    let rows = cases.iter().filter(|(_, it)| it.worst_mistake.1 >= PROBABILITY_AGAINST_A_LABEL);
+    let rows = rows.sorted_by(|(_, a), (_, b)| b.log_loss.total_cmp(&a.log_loss));
+    rows.take(ROWS_LISTED).map(|(case, it)| RowReport::new(case, it.worst_mistake)).collect()
 }
 
 /// The unlabelled rows that the profile is least sure of.

@@ -45,18 +45,18 @@ impl<'a> Ridge<'a> {
         let (through, duals) = (across.dot(&within), &self.duals - across.dot(&fold_misses));
         let diagonal = &self.inverse.diag() - (&through * &across).sum_axis(Axis(1));
         let mut misses = &duals / &diagonal.insert_axis(Axis(1));
+        let mut replace = |rows: &[usize], new: Array2<f64>| {
+            rows.iter()
+                .zip(new.outer_iter())
+                .for_each(|(&row, it)| misses.row_mut(row).assign(&it));
+        };
         for rows in self.copies.iter().filter(|rows| !fold.contains(&rows[0])) {
             let of_group = |matrix: &Array2<f64>| matrix.select(Axis(0), rows);
             let block = of_group(&self.inverse).select(Axis(1), rows)
                 - of_group(&through).dot(&of_group(&across).t());
-            let group_misses = inverse(&block).dot(&of_group(&duals));
-            for (&row, miss) in rows.iter().zip(group_misses.outer_iter()) {
-                misses.row_mut(row).assign(&miss);
-            }
+            replace(rows, inverse(&block).dot(&of_group(&duals)));
         }
-        for (&row, miss) in fold.iter().zip(fold_misses.outer_iter()) {
-            misses.row_mut(row).assign(&miss);
-        }
+        replace(fold, fold_misses);
         self.targets - misses
     }
 }

@@ -1,20 +1,19 @@
 //! Chooses by cross-validation which hidden states a head reads, and its penalty.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::io;
 
-use itertools::Itertools;
-use jet_core::hidden::{Feature, Observation, Pooling};
+use itertools::{Itertools, iproduct};
+use jet_core::hidden::{Feature, Pooling};
 use jet_core::profile::Scope;
-use ndarray::{Array1, Array2, Axis, s};
+use ndarray::{Array1, Array2, Axis};
 
-use super::plan::Task;
 use super::readout::Readout;
 use super::regression::Scaling;
 use super::ridge::Ridge;
 use super::training_set::TrainingSet;
 use crate::cross_validation::{Fold, cross_val_predict};
-use crate::prediction::{Gain, mean};
+use crate::prediction::{mean, standard_error};
 
 /// For rows whose inner products with themselves are one.
 const PENALTIES: [f64; 3] = [0.1, 0.4, 1.5];
@@ -30,6 +29,7 @@ const MOST_ERROR_FOR_NOISE: f64 = 0.05;
 const PRICE_OF_TIME: f64 = 0.003;
 
 /// What a head reads, and how it is fitted.
+#[derive(Clone)]
 pub(super) struct Hyperparameters {
     pub features: Vec<Feature>,
     pub penalty: f64,
@@ -41,156 +41,119 @@ pub(super) fn depth(features: &[Feature]) -> usize {
     features.iter().map(|feature| feature.layer).max().unwrap_or(0)
 }
 
-/// One set of features.
-struct Trial {
-    features: Vec<Feature>,
-    cost: f64,
-    /// For each fold: the best penalty on its training rows, and their leave-one-out errors under it.
-    best: Vec<(f64, Array1<f64>)>,
-}
-
-struct Search<'a> {
-    sample: &'a TrainingSet<'a>,
-    /// The sample, and then the options' own texts, which are learned from and never tested on.
-    rows: TrainingSet<'a>,
-    targets: Array2<f64>,
-    /// The sample's, and then one that trains on all of it, which makes the final choice.
-    folds: Vec<Fold>,
-}
+/// Hyperparameters, with their leave-one-out errors on the training rows of one fold.
+type Trial = (Hyperparameters, Array1<f64>);
 
 /// The best hyperparameters, and each row's scores by nested cross-validation: the best of many looks
 /// better than it is, so the whole choice is repeated without each fold. None if the model has no
 /// hidden states to read.
-pub(super) fn search<'a>(
-    task: &'a Task,
-    sample: &'a TrainingSet<'a>,
-) -> io::Result<Option<(Hyperparameters, Array2<f64>)>> {
-    let (rows, mut folds) =
-        (sample.with(task.sample().iter().chain(&task.options)), sample.folds());
+pub(super) fn search(sample: &TrainingSet) -> io::Result<Option<(Hyperparameters, Array2<f64>)>> {
+    let (rows, levels) = (sample.with_options(0..sample.len()), sample.standard_levels());
+    let (targets, groups, mut products) = (rows.targets(), rows.groups(), HashMap::new());
+    let errors = |ridge: &Ridge, fold: &Fold| {
+        let misses = (ridge.held_out(&fold.test) - &targets).select(Axis(0), &fold.train);
+        let errors = misses.pow2().sum_axis(Axis(1));
+        // On a scale, the error of the mean level counts too.
+        levels.iter().fold(errors, |errors, levels| errors + misses.dot(levels).pow2())
+    };
+    // One more fold, which trains on all the rows, makes the final choice.
+    let mut folds = sample.folds();
     folds.push(Fold { index: folds.len(), train: (0..sample.len()).collect(), test: Vec::new() });
-    let search = Search { sample, targets: rows.targets(), rows, folds };
-    let mut trials = search.trials(task.scope == Some(Scope::Pool))?;
-    trials.sort_by(|a, b| a.cost.total_cmp(&b.cost));
-    let chosen = search.folds.iter().map(|fold| cheapest_good(&trials, fold.index));
-    let chosen: Vec<_> = chosen.collect::<Option<_>>().unwrap_or_default();
-    let Some((last, of_folds)) = chosen.split_last() else { return Ok(None) };
-    let features = of_folds.iter().map(|trial| &trial.features).unique();
-    let grams: HashMap<_, _> = features
-        .map(|it| search.kernel(it.clone()).map(|kernel| (it, kernel.gram())))
-        .try_collect()?;
-    let scores =
-        cross_val_predict(&search.folds[..of_folds.len()], |Fold { index, train, test }| {
-            let Trial { features, best, .. } = of_folds[*index];
-            let outputs = search.ridge(&grams[features], best[*index].0).held_out(test);
-            let (readout, _) = Readout::fit(&outputs.select(Axis(0), train), &sample.select(train));
-            let scores = readout.scores(&outputs);
-            move |row| scores.row(row).to_vec()
-        });
+    let mut trials = vec![Vec::new(); folds.len()];
+    for (features, cost) in feature_sets(sample) {
+        let gram = gram(&rows, &features, &mut products)?;
+        let ridges =
+            PENALTIES.map(|penalty| (penalty, Ridge::fit(&gram, &targets, &groups, penalty)));
+        for fold in &folds {
+            let how = |penalty| Hyperparameters { features: features.clone(), penalty, cost };
+            let all = ridges.iter().map(|(penalty, ridge)| (how(*penalty), errors(ridge, fold)));
+            trials[fold.index].extend(all.min_by(|a, b| a.1.sum().total_cmp(&b.1.sum())));
+        }
+    }
+    let mut chosen = trials.into_iter().map_while(cheapest_good).collect_vec();
+    let (Some(best), Some(_)) = (chosen.pop(), folds.pop()) else { return Ok(None) };
+    let mut outputs = Vec::new();
+    for (how, fold) in chosen.iter().zip(&folds) {
+        let gram = gram(&rows, &how.features, &mut products)?;
+        outputs.push(Ridge::fit(&gram, &targets, &groups, how.penalty).held_out(&fold.test));
+    }
+    let scores = cross_val_predict(&folds, |Fold { index, train, .. }| {
+        let (readout, _) =
+            Readout::fit(&outputs[*index].select(Axis(0), train), &sample.select(train));
+        let scores = readout.scores(&outputs[*index]);
+        move |row| scores.row(row).to_vec()
+    });
     let shape = (sample.len(), sample.classes.len());
-    let (features, penalty) = (last.features.clone(), last.best[of_folds.len()].0);
-    let best = Hyperparameters { features, penalty, cost: last.cost };
     Ok(Some((best, Array2::from_shape_fn(shape, |(row, class)| scores[row][class]))))
 }
 
-impl Search<'_> {
-    /// At each depth: the state's mean, the question's tokens, and both; and the state's mean and
-    /// extremes there and at the first depth, for answers that turn on single words.
-    fn trials(&self, questions_differ: bool) -> io::Result<Vec<Trial>> {
-        let observed =
-            self.sample.cases.iter().filter_map(|it| self.rows.store.get(&it.key())).collect_vec();
-        let tokens = |of: fn(&Observation) -> usize| mean(observed.iter().map(|it| of(it) as f64));
-        let (state_tokens, prompt_tokens) =
-            (tokens(|it| it.state_tokens), tokens(|it| it.prompt_tokens));
-        let candidates = Feature::candidates(observed[0].layers);
-        let depths = candidates.chunks(Pooling::ALL.len());
-        let are_few = self.sample.len() < LABELS_FOR_A_FULL_SEARCH;
-        let skipped =
-            if are_few { DEPTHS_SKIPPED_WITH_FEW_LABELS.min(depths.len() / 2) } else { 0 };
-        let (mut trials, mut first) = (Vec::new(), None::<Kernel>);
-        for features in depths.skip(skipped) {
-            let kernel = |of: &[Pooling]| {
-                self.kernel(
-                    features.iter().copied().filter(|it| of.contains(&it.pooling)).collect(),
-                )
-            };
-            let mean = kernel(&[Pooling::StateMean])?;
-            let question = kernel(&[Pooling::Question, Pooling::Last])?;
-            trials.push(self.trial(&question.and(&mean), prompt_tokens));
-            if are_few {
-                continue;
-            }
-            trials.push(self.trial(&question, prompt_tokens));
-            // From the state alone, a head would give them all the same answer.
-            if questions_differ {
-                continue;
-            }
-            trials.push(self.trial(&mean, state_tokens));
-            let words = mean.and(&kernel(&[Pooling::StateMax, Pooling::StateMin])?);
-            let with_first = first.as_ref().map(|first| first.and(&words));
-            trials.push(self.trial(with_first.as_ref().unwrap_or(&words), state_tokens));
-            first.get_or_insert(words);
-        }
-        Ok(trials)
-    }
-
-    fn trial(&self, kernel: &Kernel, tokens: f64) -> Trial {
-        let (gram, levels) = (kernel.gram(), self.sample.standard_levels());
-        let ridges = PENALTIES.map(|penalty| (penalty, self.ridge(&gram, penalty)));
-        let errors = |ridge: &Ridge, fold: &Fold| {
-            let misses = (ridge.held_out(&fold.test) - &self.targets)
-                .slice_move(s![..self.sample.len(), ..]);
-            let mut errors = misses.pow2().sum_axis(Axis(1));
-            // On a scale, the error of the mean level counts too.
-            levels.iter().for_each(|levels| errors += &misses.dot(levels).pow2());
-            errors.select(Axis(0), &fold.train)
+/// The sets to try, with their costs. At each depth they are: the state's mean, the question's tokens,
+/// and both; and the state's mean and extremes there and at the first depth, for answers that turn on
+/// single words.
+fn feature_sets(sample: &TrainingSet) -> Vec<(Vec<Feature>, f64)> {
+    use Pooling::{Last, Question, StateMax, StateMean, StateMin};
+    let observed = sample.cases.iter().filter_map(|it| sample.store.get(&it.key())).collect_vec();
+    let state_tokens = mean(observed.iter().map(|it| it.state_tokens as f64));
+    let prompt_tokens = mean(observed.iter().map(|it| it.prompt_tokens as f64));
+    let layers =
+        Feature::candidates(observed[0].layers).iter().map(|it| it.layer).dedup().collect_vec();
+    let are_few = sample.len() < LABELS_FOR_A_FULL_SEARCH;
+    let skipped = if are_few { DEPTHS_SKIPPED_WITH_FEW_LABELS.min(layers.len() / 2) } else { 0 };
+    // From the state alone, a head would give all the questions of a pool the same answer.
+    let kinds = if are_few {
+        1
+    } else if sample.task.scope == Some(Scope::Pool) {
+        2
+    } else {
+        4
+    };
+    let at_depth = |&layer: &usize| {
+        let set = |layers: &[usize], poolings: &[Pooling], tokens: f64| {
+            let features =
+                iproduct!(layers, poolings).map(|(&layer, &pooling)| Feature { layer, pooling });
+            (features.unique().collect(), tokens * layer as f64)
         };
-        let best = |fold| {
-            let all = ridges.iter().map(|(penalty, ridge)| (*penalty, errors(ridge, fold)));
-            all.min_by(|a, b| a.1.sum().total_cmp(&b.1.sum()))
-        };
-        let (features, cost) = (kernel.features.clone(), tokens * depth(&kernel.features) as f64);
-        Trial { features, cost, best: self.folds.iter().filter_map(best).collect() }
-    }
+        let all = [
+            set(&[layer], &[Question, Last, StateMean], prompt_tokens),
+            set(&[layer], &[Question, Last], prompt_tokens),
+            set(&[layer], &[StateMean], state_tokens),
+            set(&[layers[0], layer], &[StateMean, StateMax, StateMin], state_tokens),
+        ];
+        all.into_iter().take(kinds)
+    };
+    layers[skipped..].iter().flat_map(at_depth).collect()
+}
 
-    fn ridge(&self, gram: &Array2<f32>, penalty: f64) -> Ridge<'_> {
-        Ridge::fit(gram, &self.targets, &self.rows.groups(), penalty)
-    }
-
-    fn kernel(&self, features: Vec<Feature>) -> io::Result<Kernel> {
-        let mut products = Array2::zeros((self.rows.len(), self.rows.len()));
-        for &feature in &features {
-            let vectors = self.rows.vectors(feature)?;
+/// The rows' inner products, as a mean over the features. `known` keeps those of single features at
+/// this depth and the shallowest, which the next sets read too.
+fn gram(
+    rows: &TrainingSet,
+    features: &[Feature],
+    known: &mut HashMap<Feature, Array2<f32>>,
+) -> io::Result<Array2<f32>> {
+    let shallowest = known.keys().map(|it| it.layer).min();
+    known.retain(|it, _| it.layer == depth(features) || Some(it.layer) == shallowest);
+    let mut sum = Array2::zeros((rows.len(), rows.len()));
+    for &feature in features {
+        if let Entry::Vacant(entry) = known.entry(feature) {
+            let vectors = rows.vectors(feature)?;
             let inputs = Scaling::fit(&vectors).apply(vectors);
-            products += &inputs.dot(&inputs.t());
+            entry.insert(inputs.dot(&inputs.t()));
         }
-        Ok(Kernel { features, products })
+        sum += &known[&feature];
     }
+    Ok(sum / features.len() as f32)
 }
 
-/// The first trial that is as good as the best within noise, on the training rows of `fold`.
-fn cheapest_good(trials: &[Trial], fold: usize) -> Option<&Trial> {
-    let error = |trial: &Trial| mean(trial.best[fold].1.iter().copied());
-    let best = trials.iter().min_by(|a, b| error(a).total_cmp(&error(b)))?;
-    trials.iter().find(|trial| {
-        let excess = Gain::new((&trial.best[fold].1 - &best.best[fold].1).iter().copied());
-        let noise = excess.standard_error.min(MOST_ERROR_FOR_NOISE * error(best));
-        excess.mean <= noise + PRICE_OF_TIME * error(best) * (best.cost / trial.cost).log2()
-    })
-}
-
-/// Some features, and the inner products of the rows' inputs from them.
-struct Kernel {
-    features: Vec<Feature>,
-    products: Array2<f32>,
-}
-
-impl Kernel {
-    fn and(&self, other: &Self) -> Self {
-        let features = [&self.features[..], &other.features].concat();
-        Self { features, products: &self.products + &other.products }
-    }
-
-    fn gram(&self) -> Array2<f32> {
-        &self.products / self.features.len() as f32
-    }
+/// The cheapest trial that is as good as the best within noise.
+fn cheapest_good(mut trials: Vec<Trial>) -> Option<Hyperparameters> {
+    trials.sort_by(|a, b| a.0.cost.total_cmp(&b.0.cost));
+    let (best, least) = trials.iter().min_by(|a, b| a.1.sum().total_cmp(&b.1.sum()))?.clone();
+    let error = least.mean()?;
+    let is_good = |(how, errors): &Trial| {
+        let excess = errors.iter().zip(&least).map(|(own, least)| own - least);
+        let noise = standard_error(excess.clone()).min(MOST_ERROR_FOR_NOISE * error);
+        mean(excess) <= noise + PRICE_OF_TIME * error * (best.cost / how.cost).log2()
+    };
+    Some(trials.into_iter().find(is_good)?.0)
 }

@@ -1,21 +1,23 @@
 //! Makes the profile: a calibration for every task, and a head where that does better.
 
 use std::io;
+use std::iter::zip;
 
 use itertools::Itertools;
 use jet_core::Provenance;
 use jet_core::profile::Profile;
 
 use super::features::union;
-use super::head::ChosenHead;
+use super::head::{ChosenHead, HeldOut};
 use super::plan::Task;
 use super::report::QuestionReport;
+use super::training_set::TrainingSet;
 use super::{FeatureRequest, FeatureStore, LearnOptions, TrainingPlan, TrainingReport};
-use crate::CalibrationOptions;
 use crate::answers::RawScores;
 use crate::calibrate::{self, Basis, Choice};
 use crate::case::Case;
 use crate::prediction::Prediction;
+use crate::{Calibration, CalibrationOptions};
 
 /// A profile whose heads are chosen, but not yet fitted.
 pub struct Selection {
@@ -27,13 +29,14 @@ pub struct Selection {
 /// What was chosen for one task.
 pub(super) struct Selected {
     pub task: Task,
-    pub calibration: Option<Choice>,
+    /// What calibrating does to it, in a few words.
+    pub calibration: &'static str,
     /// Whether corrections were kept without the rows that were right. They get no head.
     pub has_only_mistakes: bool,
-    /// The labelled cases that have zero-shot answers, with those as they are, and as calibrated.
-    pub answered: Vec<Case>,
+    /// The zero-shot answers to labelled cases, with no profile.
     pub zero_shot: Vec<Prediction>,
-    pub calibrated: Vec<Prediction>,
+    /// The calibration's, until a head is fitted.
+    pub held_out: HeldOut,
     pub head: Option<ChosenHead>,
 }
 
@@ -46,25 +49,22 @@ impl Selection {
         run: &Provenance,
     ) -> io::Result<Self> {
         let TrainingPlan { tasks, options: LearnOptions { pool, corrected, .. } } = plan;
-        let scored =
-            tasks.iter().flat_map(|task| &task.cases[..task.zero_shot]).filter_map(|case| {
-                let answer = store.get(&case.key())?.zero_shot.clone()?;
-                let (scores, tokens_per_candidate) = (answer.scores, answer.tokens_per_candidate);
-                Some((case.clone(), RawScores { scores, tokens_per_candidate }))
-            });
+        let scored = |case: &Case| {
+            let answer = store.get(&case.key())?.zero_shot.clone()?;
+            let (scores, tokens_per_candidate) = (answer.scores, answer.tokens_per_candidate);
+            Some((case.clone(), RawScores { scores, tokens_per_candidate }))
+        };
+        let all = tasks.iter().flat_map(|task| &task.cases[..task.zero_shot]).filter_map(scored);
         let options = CalibrationOptions { pool, corrected, label_free: false };
-        // Heads can be learned even if no zero-shot question fits the context.
-        let (profile, mut choices, warnings) =
-            match calibrate::fit(&scored.collect_vec(), model, run, options) {
-                Ok(it) => (it.profile, it.choices, it.warnings),
-                Err(_) => (Profile::new(model, run), Default::default(), Vec::new()),
-            };
+        // Heads can be learned even if no zero-shot question fits the context, and this fits nothing.
+        let Calibration { profile, mut choices, warnings, .. } =
+            calibrate::fit(&all.collect_vec(), model, run, options).map_err(io::Error::other)?;
         let select = |task: Task| {
             let fingerprint = task.scope.map(|it| it.fingerprint(&task.cases[0].asked.question));
             Selected::new(task, fingerprint.and_then(|it| choices.remove(&it)), corrected, store)
         };
         let tasks: Vec<_> = tasks.into_iter().map(select).try_collect()?;
-        if tasks.iter().all(|task| task.answered.is_empty() && task.head.is_none()) {
+        if tasks.iter().all(|task| task.zero_shot.is_empty() && task.head.is_none()) {
             return Err(io::Error::other(
                 "no labelled row was answered, so there is nothing to learn",
             ));
@@ -84,15 +84,15 @@ impl Selection {
     pub fn fit(self, store: &dyn FeatureStore) -> io::Result<(Profile, TrainingReport)> {
         let Self { mut profile, tasks, warnings } = self;
         let mut questions = Vec::new();
-        for selected @ Selected { task, head, .. } in &tasks {
-            let fitted = head.as_ref().map(|head| head.fit(task, store)).transpose()?;
-            if let Some((scope, fitted)) = task.scope.zip(fitted.as_ref()) {
+        for mut selected in tasks {
+            let (task, mut fitted) = (&selected.task, None);
+            if let Some((scope, chosen)) = task.scope.zip(selected.head.as_ref()) {
+                let (head, held_out) = chosen.fit(&TrainingSet::new(task, store))?;
                 let question = &task.cases[0].asked.question;
-                profile
-                    .insert_head(scope, question, fitted.head.clone())
-                    .map_err(io::Error::other)?;
+                profile.insert_head(scope, question, head.clone()).map_err(io::Error::other)?;
+                (fitted, selected.held_out) = (Some(head), held_out);
             }
-            questions.push(QuestionReport::new(selected, fitted, &profile, store)?);
+            questions.push(QuestionReport::new(&selected, fitted, &profile, store)?);
         }
         Ok((profile, TrainingReport { questions, warnings, test: None }))
     }
@@ -101,7 +101,7 @@ impl Selection {
 impl Selected {
     fn new(
         task: Task,
-        calibration: Option<Choice>,
+        choice: Option<Choice>,
         corrected: bool,
         store: &dyn FeatureStore,
     ) -> io::Result<Self> {
@@ -109,14 +109,21 @@ impl Selected {
             let (scores, label) = (store.zero_shot_scores(&case.key())?, case.label.as_ref()?);
             Some((case.clone(), Prediction::new(case.asked.target, scores, label)))
         };
-        let (answered, zero_shot): (_, Vec<_>) =
+        let (answered, zero_shot): (Vec<_>, Vec<_>) =
             task.labelled_zero_shot().iter().filter_map(predict).unzip();
-        let (calibrated, has_only_mistakes) = match calibration.as_ref().map(|it| &it.basis) {
-            Some(Basis::CrossValidated { after, .. }) => (after.clone(), false),
-            basis => (zero_shot.clone(), corrected && matches!(basis, Some(Basis::OnlyMistakes))),
+        let basis = choice.as_ref().map(|choice| &choice.basis);
+        let (predictions, cases) = match basis {
+            Some(Basis::HeldOut(_, after)) => {
+                (after.clone(), zip(answered, after.clone()).collect())
+            }
+            // Probabilities that are not calibrated say nothing against a label.
+            _ => (zero_shot.clone(), Vec::new()),
         };
-        let head =
-            if has_only_mistakes { None } else { ChosenHead::new(&task, &calibrated, store)? };
-        Ok(Self { task, calibration, has_only_mistakes, answered, zero_shot, calibrated, head })
+        let has_only_mistakes = corrected && matches!(basis, Some(Basis::OnlyMistakes));
+        let (rows, calibration) =
+            (TrainingSet::new(&task, store), choice.map_or("temperature", |it| it.kept()));
+        let head = if has_only_mistakes { None } else { ChosenHead::new(&rows, &predictions)? };
+        let held_out = HeldOut { predictions, cases };
+        Ok(Self { task, calibration, has_only_mistakes, zero_shot, held_out, head })
     }
 }

@@ -5,7 +5,6 @@ use jet_core::profile::Stacking;
 use jet_core::scoring::first_mode;
 use ndarray::{Array1, Array2, Axis};
 
-use super::plan::Task;
 use super::training_set::{Term, TrainingSet};
 use crate::logistic::Prior::{LogNormal, Normal};
 use crate::prediction::{Prediction, mean, recall};
@@ -49,8 +48,8 @@ pub(super) struct ZeroShot<'a> {
 }
 
 impl<'a> ZeroShot<'a> {
-    pub fn new(task: &'a Task, labelled: &TrainingSet<'a>) -> Self {
-        let asked = labelled.with(task.labelled_zero_shot());
+    pub fn new(labelled: &TrainingSet<'a>) -> Self {
+        let asked = labelled.with(labelled.task.labelled_zero_shot());
         let answer = |place: usize| {
             let observation = asked.store.get(&asked.cases[place].key())?;
             Some((place, (observation.zero_shot.as_ref()?, observation.layers)))
@@ -99,7 +98,8 @@ impl<'a> ZeroShot<'a> {
         let (weights, held_out) = (rows.fit(&terms), rows.cross_val_scores(&terms));
         let sharpness = rows.fit(&terms[2..])[0] / plain_spread;
 
-        let mut part = Stacking { weight: 0.0, unseen: rows.unseen(), sharpness, handicap: 0.0 };
+        let mut part =
+            Stacking { weight: 0.0, unseen: rows.task.unseen(), sharpness, handicap: 0.0 };
         let lead_of_unseen = |scores: Vec<f64>| {
             let seen = rows.classes.iter().map(|&key| scores[key]).fold(f64::MIN, f64::max);
             scores[first_mode(&scores)] - seen
@@ -124,7 +124,7 @@ impl<'a> ZeroShot<'a> {
         let (mut weights, alone) = (rows.fit(terms), rows.fit(&[plain, constant]));
         weights.resize(3, 0.0);
 
-        let (sharpness, unseen) = (alone[0] / plain_spread, rows.unseen());
+        let (sharpness, unseen) = (alone[0] / plain_spread, rows.task.unseen());
         // The labels do say of a tag with no example that none of these rows has it.
         let highest =
             self.by_key.select(Axis(1), &unseen).fold(f64::MIN, |top, it| top.max(sharpness * it));

@@ -1,6 +1,7 @@
 //! A task's labelled cases, as the arrays that fits take.
 
 use std::io;
+use std::ops::Range;
 
 use itertools::Itertools;
 use jet_core::hidden::Feature;
@@ -23,6 +24,7 @@ const NEVER: f64 = -1e4;
 #[derive(Clone)]
 pub(super) struct TrainingSet<'a> {
     pub cases: Vec<&'a Case>,
+    pub task: &'a Task,
     pub asked: &'a Asked,
     /// The keys that are in any of the task's labels, in rising order. A fit knows no others.
     pub classes: Vec<usize>,
@@ -38,20 +40,24 @@ impl<'a> TrainingSet<'a> {
     /// Of all the task's labelled cases, but for those that the model failed on.
     pub fn new(task: &'a Task, store: &'a dyn FeatureStore) -> Self {
         let asked = &*task.cases[0].asked;
-        let keys = task.cases.iter().flat_map(|case| &case.label).flatten().copied();
-        let (counts, classes): (Vec<_>, Vec<_>) = keys.sorted().dedup_with_count().unzip();
+        let (counts, classes): (Vec<_>, Vec<_>) = task.labelled_keys().dedup_with_count().unzip();
         let base_rate = |count: usize| match asked.target {
             Target::Multiclass => (count + 1) as f64 / (task.labels + classes.len()) as f64,
             Target::Multilabel => (count + 1) as f64 / (task.labels - count + 1) as f64,
         };
         let base_rates = counts.into_iter().map(base_rate).map(f64::ln).collect();
-        Self { cases: Vec::new(), asked, classes, base_rates, store }.with(task.labelled())
+        Self { cases: Vec::new(), task, asked, classes, base_rates, store }.with(task.labelled())
     }
 
     /// The same classes, with those of other cases that are in the store.
     pub fn with(&self, cases: impl IntoIterator<Item = &'a Case>) -> Self {
         let cases = cases.into_iter().filter(|case| self.store.get(&case.key()).is_some());
         Self { cases: cases.collect(), ..self.clone() }
+    }
+
+    /// Some of its rows, and then the options' own texts, which are learned from and never tested on.
+    pub fn with_options(&self, rows: Range<usize>) -> Self {
+        self.with(self.cases[rows].iter().copied().chain(&self.task.options))
     }
 
     pub fn select(&self, rows: &[usize]) -> Self {
@@ -70,11 +76,6 @@ impl<'a> TrainingSet<'a> {
         group_k_fold(&self.groups(), FOLDS, None)
     }
 
-    /// The keys that are no class.
-    pub fn unseen(&self) -> Vec<usize> {
-        (0..self.asked.keys.len()).filter(|key| self.classes.binary_search(key).is_err()).collect()
-    }
-
     /// One for the classes in a row's label, and zero for the others.
     pub fn targets(&self) -> Array2<f64> {
         Array2::from_shape_fn((self.len(), self.classes.len()), |(row, class)| {
@@ -86,7 +87,7 @@ impl<'a> TrainingSet<'a> {
     pub fn standard_levels(&self) -> Option<Array1<f64>> {
         let levels: Array1<f64> = self.classes.iter().map(|&level| level as f64).collect();
         let labelled = self.targets().dot(&levels);
-        (self.asked.question.kind() == jet_core::QuestionKind::Score)
+        (self.asked.kind == jet_core::QuestionKind::Score)
             .then(|| (levels - labelled.sum() / self.len() as f64) / labelled.std(0.0).max(0.5))
     }
 

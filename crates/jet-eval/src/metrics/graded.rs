@@ -29,15 +29,9 @@ impl<'a> Graded<'a> {
     /// None if the case has no label.
     pub fn new(case: &'a Case, answer: &Checked) -> Option<Self> {
         let (label, target) = (case.label.as_ref()?, case.asked.target);
-        let outcome = |Problem { tag, values, class }| {
-            let tag = tag.map(|tag| case.asked.keys[tag].as_str());
-            Some(Outcome {
-                case,
-                tag,
-                label: class?,
-                answer: first_mode(&values),
-                probabilities: values,
-            })
+        let outcome = |Problem { tag, values: probabilities, class }| {
+            let (tag, answer) = (tag.map(|tag| &*case.asked.keys[tag]), first_mode(&probabilities));
+            Some(Outcome { case, tag, probabilities, label: class?, answer })
         };
         let problems = target.split(&answer.probabilities, Some(label), |yes| 1.0 - yes);
         Some(Self {
@@ -55,8 +49,8 @@ impl<'a> Graded<'a> {
 
     /// A table's confidence gives back the answer's probability for these types alone.
     pub fn has_top_probability(&self) -> bool {
-        let kind = self.case.asked.question.kind();
-        !self.is_from_table || matches!(kind, QuestionKind::Noul | QuestionKind::Choice)
+        !self.is_from_table
+            || matches!(self.case.asked.kind, QuestionKind::Noul | QuestionKind::Choice)
     }
 }
 

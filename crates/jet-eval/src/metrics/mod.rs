@@ -55,10 +55,11 @@ pub(crate) struct Micro {
 }
 
 impl Metrics {
-    /// `rows` is not empty, and all are of `kind`. A class is one key of one question, so that
+    /// `rows` is not empty, and all are of one type. A class is one key of one question, so that
     /// questions do not share their "true".
-    pub fn new(kind: QuestionKind, rows: &[&Graded], error_rate: f64) -> Self {
-        let outcomes = outcomes(rows);
+    pub fn new(rows: &[&Graded], error_rate: f64) -> Self {
+        let (kind, outcomes) = (rows[0].case.asked.kind, outcomes(rows));
+        let right = rows.iter().filter(|it| it.is_right()).count();
         let average = |value: &dyn Fn(&Outcome) -> f64| mean(outcomes.iter().map(|it| value(it)));
         let classes =
             outcomes.iter().map(|it| ((&it.case.asked.id, it.key(it.label)), it.is_right()));
@@ -71,10 +72,7 @@ impl Metrics {
         let (reliability, cuts) = (ranking::reliability(ranked), ranking::cuts(ranked));
         Self {
             rows: rows.len(),
-            accuracy: Estimate::of_count(
-                rows.iter().filter(|it| it.is_right()).count(),
-                rows.len(),
-            ),
+            accuracy: Estimate::of_count(right, rows.len()),
             balanced_accuracy: Recall::new(classes).balanced_accuracy(1.0),
             majority_baseline: majority_hits(rows) as f64 / rows.len() as f64,
             // With no tag in any label or answer, nothing was missed.

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::Table;
+use super::{Table, figure};
 use crate::baseline::{Change, Comparison, Pair};
 use crate::groups::MIN_ROWS;
 use crate::metrics::Estimate;
@@ -13,11 +13,9 @@ const CHANGES_SHOWN: usize = 20;
 const TINY: f64 = 0.0005;
 
 pub(super) fn tables(questions: &IndexMap<String, Comparison>) -> Vec<Table> {
-    let summary = Table {
-        title: "Against the other run".into(),
-        header: vec!["question", "figure", "rows", "other", "this", "difference", "this run is"],
-        rows: questions.iter().flat_map(figures).collect(),
-    };
+    let header = ["question", "figure", "rows", "other", "this", "difference", "this run is"];
+    let summary =
+        Table::new("Against the other run", &header, questions.iter().flat_map(figures).collect());
     [summary].into_iter().chain(questions.iter().map(changes)).collect()
 }
 
@@ -29,15 +27,9 @@ fn figures((id, compared): (&String, &Comparison)) -> Vec<Vec<String>> {
             false if value * better > 0.0 => "better",
             false => "worse",
         };
-        Some(vec![
-            id.to_owned(),
-            name.to_owned(),
-            compared.rows.to_string(),
-            format!("{other:.3}"),
-            format!("{this:.3}"),
-            format!("{value:+.3} ({low:+.3} to {high:+.3})"),
-            verdict.to_owned(),
-        ])
+        let difference = format!("{value:+.3} ({low:+.3} to {high:+.3})");
+        let [rows, other, this] = [compared.rows.to_string(), figure(other), figure(this)];
+        Some(vec![id.clone(), name.into(), rows, other, this, difference, verdict.into()])
     };
     let figures = [
         ("accuracy", Some(compared.accuracy), 1.0),
@@ -48,12 +40,12 @@ fn figures((id, compared): (&String, &Comparison)) -> Vec<Vec<String>> {
 }
 
 fn changes((id, Comparison { fixed, broken, changed, .. }): (&String, &Comparison)) -> Table {
-    let rows = changed.iter().map(|Change { name, state, expected, other, this, effect }| {
-        (name, [*effect, expected, other, this, state].map(String::from).into())
+    let rows = changed.iter().map(|Change { row, expected, other, this, effect }| {
+        (row, [*effect, expected, other, this].map(String::from).into())
     });
     let (id, count) = (excerpt(id, 80), changed.len());
     let more = if count > CHANGES_SHOWN { "; --json lists them all" } else { "" };
     let title = format!("{id}: {count} changed, {fixed} fixed, {broken} broken{more}");
-    let header = ["effect", "label", "other", "this", "state"];
-    Table::of_rows(title, &header, rows.take(CHANGES_SHOWN).collect())
+    let rows: Vec<_> = rows.take(CHANGES_SHOWN).collect();
+    Table::quoting(&title, &["effect", "label", "other", "this"], &rows)
 }

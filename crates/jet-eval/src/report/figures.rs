@@ -13,8 +13,8 @@ const ANSWERS: [Column; 5] = [
     ("rows", |m| m.rows.to_string()),
     ("accuracy", |m| with_interval(m.accuracy)),
     ("balanced accuracy", |m| with_interval(m.balanced_accuracy)),
-    ("majority", |m| figure(Some(m.majority_baseline))),
-    ("macro F1", |m| figure(Some(m.macro_f1))),
+    ("majority", |m| figure(m.majority_baseline)),
+    ("macro F1", |m| figure(m.macro_f1)),
 ];
 const PROBABILITIES: [Column; 5] = [
     ("log loss", |m| figure(m.log_loss)),
@@ -67,22 +67,15 @@ impl Evaluation {
     fn rare_labels(&self) -> Table {
         let mut rare = Vec::new();
         for (id, QuestionResult { metrics, confusion, tags, .. }) in &self.questions {
+            let is_skewed = metrics.majority_baseline >= SKEWED && tags.is_empty();
             for (&label, Found { found, rows }) in &confusion.recall.0 {
-                if metrics.majority_baseline >= SKEWED && tags.is_empty() && 2 * rows < metrics.rows
-                {
-                    rare.push(vec![
-                        id.clone(),
-                        confusion.keys[label].clone(),
-                        format!("{found} of {rows}"),
-                    ]);
-                }
+                let (key, found) = (confusion.keys[label].clone(), format!("{found} of {rows}"));
+                rare.extend(
+                    (is_skewed && 2 * rows < metrics.rows).then(|| vec![id.clone(), key, found]),
+                );
             }
         }
-        Table {
-            title: "Rare labels".into(),
-            header: vec!["question", "label", "found"],
-            rows: rare,
-        }
+        Table::new("Rare labels", &["question", "label", "found"], rare)
     }
 }
 
@@ -92,12 +85,9 @@ fn tags((id, QuestionResult { metrics, tags, .. }): (&String, &QuestionResult)) 
         let counts = [key.to_owned(), tag.labelled.to_string(), tag.answered.to_string()];
         [&counts[..], &[tag.precision, tag.recall, tag.f1, tag.auroc].map(figure)].concat()
     };
-    let tags = tags.iter().map(|(key, tag)| (key.as_str(), tag));
-    Some(Table {
-        title: format!("Tags of {}", excerpt(id, 80)),
-        header: vec!["tag", "labelled", "answered", "precision", "recall", "F1", "AUROC"],
-        rows: tags.chain([("all (micro)", &all)]).map(row).collect(),
-    })
+    let tags = tags.iter().map(|(key, tag)| (key.as_str(), tag)).chain([("all (micro)", &all)]);
+    let header = ["tag", "labelled", "answered", "precision", "recall", "F1", "AUROC"];
+    Some(Table::new(&format!("Tags of {}", excerpt(id, 80)), &header, tags.map(row).collect()))
 }
 
 /// Rounded down, so that the threshold as printed accepts every row that it was measured on.

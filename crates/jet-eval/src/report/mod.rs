@@ -35,8 +35,8 @@ fn percent(share: f64) -> String {
     format!("{}%", (share * 1e4).round() / 100.0)
 }
 
-pub(crate) fn figure(value: Option<f64>) -> String {
-    value.map_or("-".to_owned(), |value| format!("{value:.3}"))
+pub(crate) fn figure(value: impl Into<Option<f64>>) -> String {
+    value.into().map_or("-".to_owned(), |value| format!("{value:.3}"))
 }
 
 pub(crate) fn with_interval(estimate: Estimate) -> String {

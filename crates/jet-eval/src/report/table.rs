@@ -5,7 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::case::RowName;
+use crate::case::Quote;
 use crate::text::excerpt;
 
 const CELL_WIDTH: usize = 40;
@@ -18,24 +18,23 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    /// A table of the input's rows. It starts with those parts of a name that any of them has.
-    pub fn of_rows(
-        title: String,
-        header: &[&'static str],
-        rows: Vec<(&RowName, Vec<String>)>,
-    ) -> Self {
-        let parts = |RowName { line, row, id, .. }: &RowName| {
-            [Some(line.to_string()), row.map(|row| row.to_string()), id.clone()]
+    pub fn new(title: &str, header: &[&'static str], rows: Vec<Vec<String>>) -> Self {
+        Self { title: title.to_owned(), header: header.to_vec(), rows }
+    }
+
+    /// Each row's cells go between its name and its state. Of a name, it shows the parts that any has.
+    pub fn quoting(title: &str, header: &[&'static str], rows: &[(&Quote, Vec<String>)]) -> Self {
+        let name = |it: &Quote| {
+            [Some(it.line.to_string()), it.row.map(|row| row.to_string()), it.id.clone()]
         };
-        let used = (0..3)
-            .filter(|&it| rows.iter().any(|(name, _)| parts(name)[it].is_some()))
-            .collect_vec();
-        let titles = used.iter().map(|&it| ["line", "row", "id"][it]);
-        let named = |(name, cells)| {
-            used.iter().map(|&it| parts(name)[it].take().unwrap_or_default()).chain(cells).collect()
+        let used = (0..3).filter(|&part| rows.iter().any(|(it, _)| name(it)[part].is_some()));
+        let used = used.collect_vec();
+        let titles = used.iter().map(|&part| ["line", "row", "id"][part]).collect_vec();
+        let row = |(quote, cells): &(&Quote, Vec<String>)| {
+            let name = used.iter().map(|&part| name(quote)[part].take().unwrap_or_default());
+            name.chain(cells.clone()).chain([quote.state.clone()]).collect()
         };
-        let header = titles.chain(header.iter().copied()).collect();
-        Self { title, header, rows: rows.into_iter().map(named).collect() }
+        Self::new(title, &[&titles, header, &["state"]].concat(), rows.iter().map(row).collect())
     }
 }
 
