@@ -10,7 +10,10 @@ use serde_json::{Value, json};
 
 use crate::target::{Label, Target};
 use crate::text::{excerpt, text_of};
-use crate::{Example, Key, copies};
+use crate::{Example, copies};
+
+/// A hash of what the model reads: a row's state and images, and one question.
+pub type Key = [u8; 32];
 
 #[derive(Debug, Clone)]
 pub(crate) struct Case {

@@ -31,10 +31,11 @@ mod text;
 
 pub use answers::Answers;
 pub use calibrate::{Calibration, CalibrationOptions, calibrate};
+pub use case::Key;
 pub use evaluation::{ERROR_RATE, Evaluation};
 pub use example::Example;
 pub use learn::{
-    Dataset, FeatureRequest, FeatureStore, Key, LearnOptions, PendingRow, Selection, TrainingPlan,
+    Dataset, FeatureRequest, FeatureStore, LearnOptions, PendingRow, Selection, TrainingPlan,
     TrainingReport,
 };
 pub use one_class::drop_labels_of_one_class;

@@ -30,6 +30,9 @@ pub(crate) struct Decision {
     pub baseline: Option<Checked>,
 }
 
+/// What calibrating needs of a decision.
+pub(crate) type Scored = (Case, RawScores);
+
 impl Run {
     /// An error means that the answers are not this example's, or come from another run than the
     /// earlier ones.

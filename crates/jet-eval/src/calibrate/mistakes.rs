@@ -5,8 +5,9 @@ use itertools::Itertools;
 use jet_core::QuestionKind;
 use jet_core::scoring::{first_mode, mean_level, softmax};
 
-use super::{Group, Scored};
+use super::selection::Group;
 use crate::prediction::mean;
+use crate::run::Scored;
 
 /// The answer that a person who corrects a table has seen. For a score it is the mean level.
 fn shown(scores: &[f64], kind: QuestionKind) -> usize {

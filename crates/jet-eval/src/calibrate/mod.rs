@@ -14,30 +14,18 @@ use itertools::Itertools;
 use jet_core::profile::{Entry, Profile, Scope};
 use jet_core::{Error, Provenance, Scoring, Templates};
 
-use crate::answers::RawScores;
 use crate::case::Case;
 use crate::groups::{MIN_ROWS, frequent};
 use crate::prediction::mean;
-use crate::run::{Decision, unexplained};
+use crate::run::{Decision, Scored, unexplained};
 use crate::target::{Target, reordered};
 use crate::text::invalid;
 use crate::{Run, copies};
 use adjustment::{Adjustment, Row};
+pub use selection::CalibrationOptions;
 use selection::Group;
 pub(crate) use selection::{Basis, Choice};
-use summary::Summary;
-
-/// How to calibrate.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct CalibrationOptions {
-    /// Let questions that are too rare for an entry of their own share one, if only their
-    /// instructions differ.
-    pub pool: bool,
-    /// Whether the labels are the model's own answers, which a person has corrected.
-    pub corrected: bool,
-    /// Remove each candidate's prior, which takes the answers to be about equally common.
-    pub label_free: bool,
-}
+use summary::{Summary, labels};
 
 /// A profile, and a summary of it for the person who asked.
 #[derive(Debug)]
@@ -50,8 +38,6 @@ pub struct Calibration {
     /// By the fingerprint of each question or pool with an entry.
     pub(crate) choices: HashMap<String, Choice>,
 }
-
-pub(crate) type Scored = (Case, RawScores);
 
 /// Fits a profile to a run whose answers were explained.
 pub fn calibrate(run: &Run, options: CalibrationOptions) -> Result<Calibration, Error> {
@@ -117,10 +103,6 @@ pub(crate) fn too_few_rows() -> Error {
     invalid(format!(
         "too few rows: a profile needs {MIN_ROWS} answers of one type, and 50 or more do better"
     ))
-}
-
-fn labels(cases: &[&Scored]) -> usize {
-    cases.iter().filter(|(case, _)| case.label.is_some()).count()
 }
 
 /// Cases that share their keys get the first one's order of them. Otherwise only a temperature can be

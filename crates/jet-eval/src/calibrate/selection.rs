@@ -3,7 +3,6 @@
 use itertools::{Itertools, iproduct};
 use jet_core::QuestionKind;
 
-use super::CalibrationOptions;
 use super::adjustment::{Adjustment, Hyperparameters, Row, prior_offsets};
 
 use crate::cross_validation::{Fold, cross_val_predict, group_k_fold};
@@ -15,6 +14,18 @@ const FOLDS: usize = 5;
 const SEED: u64 = 1;
 const PRIOR_SHARES: [f64; 3] = [0.0, 0.5, 1.0];
 const PENALTIES: [Option<f64>; 4] = [None, Some(10.0), Some(2.0), Some(0.3)];
+
+/// How to calibrate.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct CalibrationOptions {
+    /// Let questions that are too rare for an entry of their own share one, if only their
+    /// instructions differ.
+    pub pool: bool,
+    /// Whether the labels are the model's own answers, which a person has corrected.
+    pub corrected: bool,
+    /// Remove each candidate's prior, which takes the answers to be about equally common.
+    pub label_free: bool,
+}
 
 /// The rows that get one adjustment.
 pub(super) struct Group {

@@ -1,10 +1,11 @@
 //! Tells the user what was fitted, and what to watch for.
 
-use super::{Basis, Choice, Scored, labels};
+use super::selection::{Basis, Choice};
 use crate::groups::MIN_ROWS;
 use crate::prediction::{log_loss, recall};
 use crate::recall::rare_label_note;
 use crate::report::aligned;
+use crate::run::Scored;
 
 #[derive(Default)]
 pub(super) struct Summary {
@@ -46,4 +47,8 @@ impl Summary {
         }
         if self.rows.is_empty() { String::new() } else { text }
     }
+}
+
+pub(super) fn labels(cases: &[&Scored]) -> usize {
+    cases.iter().filter(|(case, _)| case.label.is_some()).count()
 }

@@ -8,10 +8,7 @@ use jet_core::Request;
 use jet_core::hidden::{Feature, Observation, Observing};
 use jet_core::wire::Envelope;
 
-use crate::case::Case;
-
-/// A hash of what the model reads: a row's state and images, and one question.
-pub type Key = [u8; 32];
+use crate::case::{Case, Key};
 
 /// What the model has computed so far, which may be too much to hold in memory.
 pub trait FeatureStore {

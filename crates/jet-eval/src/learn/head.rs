@@ -1,21 +1,39 @@
-//! One task's head: first chosen on a sample, and then fitted on all the labels.
+//! Whether one task gets a head. That is chosen on a sample, and then fitted on all the labels.
 
 use std::io;
+use std::iter::zip;
 
 use jet_core::profile::{Head, Scope};
 use ndarray::Array2;
 
 use super::comparison::{Winner, compare};
 
+use super::FeatureStore;
+use super::plan::Task;
 use super::readout::Readout;
 use super::regression::Regression;
 use super::search::{Hyperparameters, search};
 use super::stacking::{Stack, ZeroShot};
 use super::training_set::TrainingSet;
+use crate::calibrate::{Basis, Choice};
 use crate::case::Case;
 use crate::groups::MIN_ROWS;
 use crate::prediction::Prediction;
 use crate::target::Target;
+
+/// What was chosen for one task.
+pub(super) struct Selected {
+    pub task: Task,
+    /// What calibrating does to it, in a few words.
+    pub calibration: &'static str,
+    /// Whether corrections were kept without the rows that were right. They get no head.
+    pub has_only_mistakes: bool,
+    /// The zero-shot answers to labelled cases, with no profile.
+    pub zero_shot: Vec<Prediction>,
+    /// The calibration's, until a head is fitted.
+    pub held_out: HeldOut,
+    pub head: Option<ChosenHead>,
+}
 
 pub(super) struct ChosenHead {
     pub hyperparameters: Hyperparameters,
@@ -31,6 +49,36 @@ pub(super) struct HeldOut {
     pub predictions: Vec<Prediction>,
     /// Where wrong labels are sought. For a head, these are all the labelled cases, without stacking.
     pub cases: Vec<(Case, Prediction)>,
+}
+
+impl Selected {
+    pub fn new(
+        task: Task,
+        choice: Option<Choice>,
+        corrected: bool,
+        store: &dyn FeatureStore,
+    ) -> io::Result<Self> {
+        let predict = |case: &Case| {
+            let (scores, label) = (store.zero_shot_scores(&case.key())?, case.label.as_ref()?);
+            Some((case.clone(), Prediction::new(case.asked.target, scores, label)))
+        };
+        let (answered, zero_shot): (Vec<_>, Vec<_>) =
+            task.labelled_zero_shot().iter().filter_map(predict).unzip();
+        let basis = choice.as_ref().map(|choice| &choice.basis);
+        let (predictions, cases) = match basis {
+            Some(Basis::HeldOut(_, after)) => {
+                (after.clone(), zip(answered, after.clone()).collect())
+            }
+            // Probabilities that are not calibrated say nothing against a label.
+            _ => (zero_shot.clone(), Vec::new()),
+        };
+        let has_only_mistakes = corrected && matches!(basis, Some(Basis::OnlyMistakes));
+        let (rows, calibration) =
+            (TrainingSet::new(&task, store), choice.map_or("temperature", |it| it.kept()));
+        let head = if has_only_mistakes { None } else { ChosenHead::new(&rows, &predictions)? };
+        let held_out = HeldOut { predictions, cases };
+        Ok(Self { task, calibration, has_only_mistakes, zero_shot, held_out, head })
+    }
 }
 
 impl ChosenHead {
@@ -50,7 +98,8 @@ impl ChosenHead {
     }
 
     pub fn fit(&self, rows: &TrainingSet) -> io::Result<(Head, HeldOut)> {
-        let regression = Regression::fit(&self.hyperparameters, rows)?;
+        let Hyperparameters { features, penalty, .. } = &self.hyperparameters;
+        let regression = Regression::fit(rows, features, *penalty)?;
         let (readout, held_out) = Readout::fit(&regression.held_out, rows);
         // Past the sample's size, the luck of the choice counts for less than the further labels.
         let scores = if rows.len() > self.scores.nrows() { &held_out } else { &self.scores };
@@ -73,7 +122,7 @@ impl ChosenHead {
         let head = Head {
             name: rows.asked.id.clone(),
             pool: Scope::Pool.fingerprint(&rows.asked.question),
-            features: self.hyperparameters.features.as_slice().into(),
+            features: features.as_slice().into(),
             stacking: stack.zero_shot,
             biases: rows.by_key(&biases),
             centres: regression.scalings.iter().flat_map(|it| it.centres.clone()).collect(),

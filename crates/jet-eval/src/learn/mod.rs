@@ -31,7 +31,7 @@ mod stacking;
 mod training_set;
 
 pub use dataset::Dataset;
-pub use features::{FeatureRequest, FeatureStore, Key, PendingRow};
+pub use features::{FeatureRequest, FeatureStore, PendingRow};
 pub use plan::{LearnOptions, TrainingPlan};
 pub use report::TrainingReport;
 pub use selection::Selection;

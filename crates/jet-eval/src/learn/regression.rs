@@ -3,11 +3,12 @@
 use std::io;
 
 use itertools::Itertools;
+use jet_core::hidden::Feature;
 use jet_core::profile::normalise;
 use ndarray::{Array1, Array2, Axis, s};
 
 use super::ridge::Ridge;
-use super::search::Hyperparameters;
+
 use super::training_set::TrainingSet;
 
 /// A regression's time grows with the cube of its rows, and its memory with the square. More rows
@@ -27,7 +28,7 @@ pub(super) struct Regression {
 }
 
 impl Regression {
-    pub fn fit(how: &Hyperparameters, all: &TrainingSet) -> io::Result<Self> {
+    pub fn fit(all: &TrainingSet, read: &[Feature], penalty: f64) -> io::Result<Self> {
         let (count, groups) = (all.len().div_ceil(MOST_ROWS_IN_A_PART), all.groups());
         let start = |part: usize| {
             let even = all.len() * part / count;
@@ -36,12 +37,12 @@ impl Regression {
         };
         let part = |it| all.with_options(start(it)..start(it + 1));
         let scaling = |&feature| part(0).vectors(feature).map(|vectors| Scaling::fit(&vectors));
-        let scalings: Vec<_> = how.features.iter().map(scaling).try_collect()?;
+        let scalings: Vec<_> = read.iter().map(scaling).try_collect()?;
         let (width, features) = (scalings[0].centres.len(), scalings.len());
         let inputs = |part: &TrainingSet| {
             let mut inputs = Array2::zeros((part.len(), width * features));
             for (index, mut block) in inputs.axis_chunks_iter_mut(Axis(1), width).enumerate() {
-                block.assign(&scalings[index].apply(part.vectors(how.features[index])?));
+                block.assign(&scalings[index].apply(part.vectors(read[index])?));
             }
             io::Result::Ok(inputs)
         };
@@ -53,7 +54,7 @@ impl Regression {
         for part in (0..count).map(part) {
             let (inputs, targets) = (inputs(&part)?, part.targets());
             let gram = inputs.dot(&inputs.t()) / features as f32;
-            let ridge = Ridge::fit(&gram, &targets, &part.groups(), how.penalty);
+            let ridge = Ridge::fit(&gram, &targets, &part.groups(), penalty);
             let own_weights = inputs.t().dot(&ridge.duals.mapv(|it| it as f32)) / features as f32;
             weights += &own_weights;
             intercepts += &ridge.intercepts();

@@ -9,7 +9,7 @@ use jet_core::hidden::Feature;
 use jet_core::profile::{Head, Profile, Scope};
 use serde::Serialize;
 
-use super::selection::Selected;
+use super::head::Selected;
 use super::{FeatureStore, predict, search};
 use crate::Evaluation;
 
