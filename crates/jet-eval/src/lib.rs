@@ -35,7 +35,7 @@ pub use case::Key;
 pub use evaluation::{ERROR_RATE, Evaluation};
 pub use example::Example;
 pub use learn::{
-    Dataset, FeatureRequest, FeatureStore, LearnOptions, PendingRow, Selection, TrainingPlan,
+    Dataset, FeatureRequest, FeatureStore, PendingRow, PlanOptions, Selection, TrainingPlan,
     TrainingReport,
 };
 pub use one_class::drop_labels_of_one_class;

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use jet_core::hidden::{Feature, Observation};
 use jet_core::{Provenance, Question, Request, Scoring, Templates};
-use jet_eval::{Dataset, Example, FeatureRequest, LearnOptions, Selection, TrainingPlan};
+use jet_eval::{Dataset, Example, FeatureRequest, PlanOptions, Selection, TrainingPlan};
 use jet_workflows::Cache;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -50,7 +50,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let example = Example::new(row as u64, request, Some(&json!({"q": row % CLASSES})))?;
         dataset.add(example, Vec::new(), &[]);
     }
-    let options = LearnOptions { pool: false, corrected: false, unlabelled: 0 };
+    let options = PlanOptions { pool: false, corrected: false, unlabelled: 0 };
     let plan = TrainingPlan::new(&dataset, options)?;
     let run = Provenance::new(String::new(), Scoring::Mean, false, Templates::default());
 

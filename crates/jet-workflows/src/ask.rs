@@ -14,7 +14,7 @@ use crate::error::{Context, Result, ensure};
 use crate::job::Job;
 use crate::monitor::Amount;
 use crate::search::QUESTION_ID;
-use crate::target::answer_names;
+use crate::wanted::answer_names;
 
 /// The answer to a question that was asked alone.
 #[derive(Clone, Debug)]

@@ -28,8 +28,8 @@ mod measure;
 mod monitor;
 mod rows;
 mod search;
-mod target;
 mod validate;
+mod wanted;
 
 pub use ask::Verdict;
 pub use jet_core::Phrase;

@@ -9,7 +9,8 @@ use jet_formats::{Notice, Notify};
 
 use crate::error::Result;
 
-/// Follows a workflow from any thread. Its clones follow the same one.
+/// Follows a workflow from any thread. Its clones follow the same one, so give each of several
+/// workflows that run at once a monitor of its own.
 #[derive(Clone)]
 pub struct Monitor {
     pub(crate) notify: Notify,

@@ -11,7 +11,7 @@ use crate::error::{Result, ensure};
 use crate::job::Job;
 use crate::monitor::{Amount, Summary};
 use crate::rows::batching_for;
-use crate::target::Target;
+use crate::wanted::Wanted;
 
 /// The id of a question that is asked alone.
 pub(crate) const QUESTION_ID: &str = "answer";
@@ -79,16 +79,16 @@ impl Job {
     ) -> Result<Summary> {
         let (job, needs_keys) = (self.asking(question)?, !question.kind().is_yes_or_no());
         let keep = (Setting::Keep, &options.keep[..]);
-        let target = Target::new(question, keep, options.threshold, needs_keys)?;
+        let wanted = Wanted::new(question, keep, options.threshold, needs_keys)?;
         let (mut rows, mut last_header) = (0, None);
         let summary = job.search(inputs, |event| match event {
             Event::Input(Some(heading)) => {
                 let before = last_header.replace(heading.line.trim_end().to_owned());
                 if before == last_header { Ok(()) } else { found(Found::Heading(heading)) }
             }
-            Event::Row(text, answer) if target.is_met(&answer) != options.invert => {
+            Event::Row(text, answer) if wanted.is_met(&answer) != options.invert => {
                 rows += 1;
-                found(Found::Row { text, value: target.value(&answer), answer })
+                found(Found::Row { text, value: wanted.value(&answer), answer })
             }
             Event::Input(None) | Event::Row(..) => Ok(()),
             Event::Failure(error) => found(Found::Failure(error)),
@@ -105,7 +105,7 @@ impl Job {
         mut found: impl FnMut(Found) -> Result<()>,
     ) -> Result<Summary> {
         let (job, needs_keys) = (self.asking(question)?, question.kind() == QuestionKind::Choice);
-        let target = Target::new(question, (Setting::By, &options.by), None, needs_keys)?;
+        let wanted = Wanted::new(question, (Setting::By, &options.by), None, needs_keys)?;
         let top = options.top.unwrap_or(usize::MAX);
         let keep_best = |rows: &mut Vec<(f64, String, Answer)>| {
             rows.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -121,7 +121,7 @@ impl Job {
                     "the inputs have different headers, so their rows make no one table; rank each \
                      by itself"
                 ),
-                Event::Row(text, answer) => rows.push((target.value(&answer), text, answer)),
+                Event::Row(text, answer) => rows.push((wanted.value(&answer), text, answer)),
                 Event::Failure(error) => found(Found::Failure(error))?,
             }
             if rows.len() / 2 > top {

@@ -4,8 +4,8 @@ use jet_testkit::{real_model, shared_dir};
 use serde_json::Value;
 
 use crate::fixtures::Folder;
-use crate::lessons::{on_table, table};
 use crate::support::{Run, assert_contains, jet_with_model};
+use crate::training_rows::{on_table, table};
 
 const THINGS: [&str; 10] =
     ["vase", "drill", "sofa", "clock", "radio", "ladder", "pillow", "torch", "rug", "fan"];

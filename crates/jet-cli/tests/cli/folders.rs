@@ -4,9 +4,9 @@ use jet_testkit::{Tiny, tiny_model};
 use serde_json::{Value, json};
 
 use crate::fixtures::{Folder, assert_close, judge, noul, request, to_lines};
-use crate::lessons;
 use crate::shell::shell;
 use crate::support::{Run, assert_contains, jet, jet_with_model, json_lines};
+use crate::training_rows;
 
 const ROWS: [&str; 4] = ["docs/B.md", "docs/a/z.csv", "docs/a.txt", "docs/utf16"];
 
@@ -141,11 +141,11 @@ fn an_output_inside_the_folder_is_never_one_of_its_rows() {
 #[test]
 fn the_names_of_subfolders_are_labels() {
     let folder =
-        Folder::with(&[("q.json", &lessons::questions().to_string()), ("bare/a.txt", "a")]);
+        Folder::with(&[("q.json", &training_rows::questions().to_string()), ("bare/a.txt", "a")]);
     for (set, rows) in [("train", 0..36), ("test", 40..46)] {
         for row in rows {
-            let (kind, late) = (lessons::KINDS[row % 3], row % 3 == 1);
-            folder.write(&format!("{set}/{kind}/late={late}/{row}.txt"), lessons::state(row));
+            let (kind, late) = (training_rows::KINDS[row % 3], row % 3 == 1);
+            folder.write(&format!("{set}/{kind}/late={late}/{row}.txt"), training_rows::state(row));
         }
     }
     let on_model = |command| jet_with_model(command, &tiny_model(Tiny::Llama));

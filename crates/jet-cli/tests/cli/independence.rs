@@ -11,8 +11,8 @@ use proptest::test_runner::{Config, TestRunner};
 use serde_json::{Value, json};
 
 use crate::fixtures::{Folder, noul, to_lines};
-use crate::lessons;
 use crate::support::{jet, jet_with_model, json_lines};
+use crate::training_rows;
 
 /// States share beginnings, so that requests branch from each other and from what is cached.
 fn state(most_sentences: usize) -> impl Strategy<Value = String> {
@@ -136,10 +136,10 @@ fn with_thoughts() {
 #[test]
 fn with_a_learned_profile() {
     let model = tiny_model(Tiny::Llama);
-    let (folder, _) = lessons::learned(&model);
+    let (folder, _) = training_rows::learned(&model);
     let request = (state(12), any::<bool>()).prop_map(|(state, is_learned)| {
         let other = json!({"other": {"type": "noul", "instructions": "Is it whole?"}});
-        json!({"state": state, "questions": if is_learned { lessons::questions() } else { other }})
+        json!({"state": state, "questions": if is_learned { training_rows::questions() } else { other }})
     });
     let flags = format!("--profile {}", folder.path("profile.json").display());
     assert_independent(&model, &flags, request, 4);

@@ -4,8 +4,8 @@ use jet_testkit::{Tiny, tiny_model};
 use serde_json::{Value, json};
 
 use crate::fixtures::{Folder, assert_close, judge, noul, to_lines};
-use crate::lessons::{KINDS, learned, questions, requests, state};
 use crate::support::{Run, assert_contains, jet, jet_with_model, json_lines};
+use crate::training_rows::{KINDS, learned, questions, requests, state};
 
 fn on_llama(folder: &Folder, words: &str, status: i32) -> Run {
     let (subcommand, flags) = words.split_once(' ').unwrap();
@@ -292,7 +292,7 @@ fn questions_that_differ_on_every_row_are_learned_together_on_request() {
 #[cfg(feature = "vision")]
 #[test]
 fn a_profile_brings_the_limit_on_image_tokens_that_it_was_learned_under() {
-    let (folder, command) = crate::lessons::learned_from_images();
+    let (folder, command) = crate::training_rows::learned_from_images();
     folder.write("large.png", crate::vision::png(crate::vision::RED, 256, 256));
     folder.write("large.csv", "images\nlarge.png\n");
     let judge = |flags: &str| {
@@ -310,7 +310,7 @@ fn a_profile_brings_the_limit_on_image_tokens_that_it_was_learned_under() {
 #[cfg(feature = "vision")]
 #[test]
 fn images_are_learned_from() {
-    let (folder, command) = crate::lessons::learned_from_images();
+    let (folder, command) = crate::training_rows::learned_from_images();
     let run = |subcommand, flags| folder.run(command(subcommand), flags, 0).lines();
     let measured = run("eval", "-i new.csv --multimodal --profile profile.json --json");
     assert_eq!(figures(&measured[0], "/accuracy/value"), json!([1.0]));

@@ -1,8 +1,8 @@
 //! Tests through the real `jet` binary, one module a topic.
 
 mod fixtures;
-mod lessons;
 mod support;
+mod training_rows;
 
 mod advice;
 #[cfg(any(feature = "cuda", feature = "vulkan"))]

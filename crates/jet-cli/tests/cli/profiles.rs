@@ -4,9 +4,9 @@ use jet_testkit::{CHATML_WITH_THINKING, Tiny, TinyModel};
 use serde_json::{Value, json};
 
 use crate::fixtures::assert_close;
-use crate::lessons::{on_table, state, table};
 use crate::shell::shell;
 use crate::support::{assert_contains, jet, jet_with_model};
+use crate::training_rows::{on_table, state, table};
 
 #[test]
 fn it_brings_its_columns_to_every_command() {
@@ -85,7 +85,7 @@ fn it_brings_its_thinking_and_refuses_another() {
 #[cfg(feature = "vision")]
 #[test]
 fn it_refuses_another_projector() {
-    let (folder, _) = crate::lessons::learned_from_images();
+    let (folder, _) = crate::training_rows::learned_from_images();
     let (model, projector) = jet_testkit::tiny_vision_pair();
     let mut other = std::fs::read(projector).unwrap();
     *other.last_mut().unwrap() ^= 1;

@@ -3,8 +3,8 @@
 use std::fs;
 
 use crate::fixtures::{Folder, judge};
-use crate::lessons::{on_table, table};
 use crate::support::{Run, assert_contains};
+use crate::training_rows::{on_table, table};
 
 /// Each writes the file that is named next.
 const WRITERS: [&str; 9] = [

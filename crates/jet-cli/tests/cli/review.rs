@@ -4,20 +4,23 @@ use jet_testkit::{Tiny, tiny_model};
 use serde_json::{Value, json};
 
 use crate::fixtures::{Folder, assert_close, judge, to_lines};
-use crate::lessons::{self, KINDS};
 use crate::support::{Run, assert_contains, jet, jet_with_model, json_lines};
+use crate::training_rows::{self, KINDS};
 
 const ROWS: &str = "-i rows.csv --questions q.json";
 
 fn table(rows: impl Iterator<Item = usize>) -> String {
-    let row = |row| format!("{row},{},{},{}\n", lessons::state(row), KINDS[row % 3], row % 3 == 1);
+    let row =
+        |row| format!("{row},{},{},{}\n", training_rows::state(row), KINDS[row % 3], row % 3 == 1);
     format!("request_id,text,kind,late\n{}", rows.map(row).collect::<String>())
 }
 
 /// With the answers to its 24 rows in `saved.jsonl`.
 fn desk() -> Folder {
-    let folder =
-        Folder::with(&[("q.json", &lessons::questions().to_string()), ("rows.csv", &table(0..24))]);
+    let folder = Folder::with(&[
+        ("q.json", &training_rows::questions().to_string()),
+        ("rows.csv", &table(0..24)),
+    ]);
     folder.run(judge(), &format!("{ROWS} -o saved.jsonl"), 0);
     folder
 }
@@ -71,7 +74,7 @@ fn a_review_marks_doubtful_and_failed_rows_and_its_columns_never_reach_the_model
 
     folder.write("back.csv", &reviewed);
     let run = folder.run(jet(), "validate back.csv --questions q.json --show-rows", 0);
-    assert_eq!(run.lines()[1]["state"], lessons::state(1));
+    assert_eq!(run.lines()[1]["state"], training_rows::state(1));
     assert_contains(
         &folder.run(judge(), &format!("{ROWS} --review -o out.jsonl"), 2).stderr,
         "is for tables",
@@ -134,7 +137,7 @@ fn a_rewording_is_compared_row_by_row() {
     );
 
     folder.run(judge(), &format!("{ROWS} --explain --limit 21 -o before.jsonl"), 0);
-    let mut questions = lessons::questions();
+    let mut questions = training_rows::questions();
     questions["kind"]["instructions"] = "Which complaint?".into();
     folder.write("q.json", questions.to_string());
     folder.run(

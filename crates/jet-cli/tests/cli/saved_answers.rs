@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::fixtures::{Folder, assert_close, to_lines};
-use crate::lessons::{self, KINDS, on_table, state};
 use crate::support::{assert_contains, json_lines};
+use crate::training_rows::{self, KINDS, on_table, state};
 
 /// Each row is its id and the number of its text.
 fn write_rows(folder: &Folder, rows: impl IntoIterator<Item = (&'static str, usize)>) {
@@ -18,7 +18,7 @@ const AGAIN: &str = "judge -i rows.csv --answers saved.jsonl";
 #[test]
 fn rows_are_known_by_their_text_whatever_their_ids_and_order() {
     for ids in [["a", "b", "c"], ["a", "a", "a"], ["", "", ""]] {
-        let folder = lessons::table(0);
+        let folder = training_rows::table(0);
         write_rows(&folder, ids.into_iter().zip(0..));
         on_table(&folder, "judge -i rows.csv -o saved.jsonl", 0);
         for texts in [&[2, 0, 1][..], &[1, 1], &[2]] {
@@ -51,7 +51,7 @@ fn rows_are_known_by_their_text_whatever_their_ids_and_order() {
 
 #[test]
 fn answers_to_other_questions_or_columns_are_refused() {
-    let folder = lessons::table(0);
+    let folder = training_rows::table(0);
     write_rows(&folder, [("a", 0), ("b", 1)]);
     on_table(&folder, "judge -i rows.csv --state-columns text,late -o leaked.jsonl", 0);
     assert_contains(
@@ -80,7 +80,7 @@ fn with_no_sidecar_it_takes_prompts_or_an_id_for_each() {
         (["a", "a", "b"], "--explain", 0),
         (["", "", ""], "--explain", 0),
     ] {
-        let folder = lessons::table(0);
+        let folder = training_rows::table(0);
         write_rows(&folder, ids.into_iter().zip(0..));
         folder.write(
             "saved.jsonl",
@@ -96,7 +96,7 @@ fn with_no_sidecar_it_takes_prompts_or_an_id_for_each() {
 
 #[test]
 fn another_files_answers_are_told_by_their_tokens_where_only_the_ids_agree() {
-    let folder = lessons::table(0);
+    let folder = training_rows::table(0);
     let write = |step: usize| {
         let row = |id: usize| json!({"request_id": id, "text": "word ".repeat(1 + id * step % 41)});
         folder.write("rows.jsonl", to_lines((0..40).map(row)));
@@ -116,7 +116,7 @@ fn a_table_of_answers_is_measured_as_far_as_it_holds_the_weights() {
     let row = |row: usize| {
         format!("={},{},{},{},cold\n", state(row), KINDS[row % 3], row % 3 == 1, row % 3)
     };
-    let mut questions = lessons::questions();
+    let mut questions = training_rows::questions();
     questions["tags"] = json!({"type": "tags", "criteria": questions["kind"]["criteria"]});
     let rows = format!("text,kind,late,anger,tags\n{}", (0..12).map(row).collect::<String>());
     let folder = Folder::with(&[("q.json", &questions.to_string()), ("rows.csv", &rows)]);

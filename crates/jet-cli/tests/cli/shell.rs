@@ -297,13 +297,13 @@ fn rank_orders_rows_by_weight_or_score() {
 
 #[test]
 fn a_profile_of_the_same_question_applies() {
-    let (folder, _) = crate::lessons::learned(&tiny_model(Tiny::Llama));
+    let (folder, _) = crate::training_rows::learned(&tiny_model(Tiny::Llama));
     folder.write(
         "new.txt",
-        (60..66).map(|row| crate::lessons::state(row) + "\n").collect::<String>(),
+        (60..66).map(|row| crate::training_rows::state(row) + "\n").collect::<String>(),
     );
     let run = folder.run(shell("filter"), "new.txt --profile profile.json", 0);
-    assert_eq!(printed(&run), [61, 64].map(crate::lessons::state));
+    assert_eq!(printed(&run), [61, 64].map(crate::training_rows::state));
 }
 
 #[test]

@@ -4,9 +4,9 @@ use jet_testkit::{CHATML_WITH_THINKING, Tiny, TinyModel, tiny_model};
 use serde_json::{Value, json};
 
 use crate::fixtures::{Folder, judge, to_lines};
-use crate::lessons::state;
 use crate::shell::shell;
 use crate::support::{Run, assert_contains, jet, jet_with_model};
+use crate::training_rows::state;
 
 pub fn question() -> Value {
     json!({"type": "score", "instructions": "How late?", "criteria": ["late"]})

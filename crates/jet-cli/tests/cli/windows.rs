@@ -3,18 +3,18 @@
 use serde_json::{Value, json};
 
 use crate::fixtures::{Folder, assert_close, judge, to_lines};
-use crate::lessons;
 use crate::shell::shell;
 use crate::support::{Run, assert_contains, jet};
+use crate::training_rows;
 
 fn questions() -> Value {
-    let mut questions = lessons::questions();
+    let mut questions = training_rows::questions();
     questions["tags"] = json!({"type": "tags", "criteria": {"a": null, "b": null}});
     questions
 }
 
 fn document() -> String {
-    (0..60).map(|row| format!("{} né 語\n", lessons::state(row * row / 40))).collect()
+    (0..60).map(|row| format!("{} né 語\n", training_rows::state(row * row / 40))).collect()
 }
 
 fn answered(states: &[Value], flags: &[&str]) -> Vec<Value> {
@@ -69,8 +69,8 @@ fn json_is_cut_in_its_longest_string_if_the_rest_is_short_and_otherwise_as_text(
 
 #[test]
 fn a_learned_sign_is_found_wherever_it_stands() {
-    let (folder, _) = lessons::learned(&jet_testkit::tiny_model(jet_testkit::Tiny::Llama));
-    let filler: Vec<_> = (0..40).map(|row| lessons::state(3 * row)).collect();
+    let (folder, _) = training_rows::learned(&jet_testkit::tiny_model(jet_testkit::Tiny::Llama));
+    let filler: Vec<_> = (0..40).map(|row| training_rows::state(3 * row)).collect();
     let sign = "zzz zzzz zzz zzzz zzz zzzz";
     for place in [0, 13, 27, 40] {
         let text = [&filler[..place], &[sign.to_owned()], &filler[place..]].concat().join(" ");

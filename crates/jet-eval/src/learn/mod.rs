@@ -32,6 +32,6 @@ mod training_set;
 
 pub use dataset::Dataset;
 pub use features::{FeatureRequest, FeatureStore, PendingRow};
-pub use plan::{LearnOptions, TrainingPlan};
+pub use plan::{PlanOptions, TrainingPlan};
 pub use report::TrainingReport;
 pub use selection::Selection;

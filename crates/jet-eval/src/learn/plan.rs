@@ -19,8 +19,8 @@ const MOST_LABELS_TO_CHOOSE_BY: usize = 1000;
 
 /// How to learn.
 #[derive(Debug, Clone, Copy)]
-pub struct LearnOptions {
-    /// As for calibrating.
+pub struct PlanOptions {
+    /// Whether rare questions that differ only in their instructions share one task.
     pub pool: bool,
     /// Whether the labels are answers that a person has corrected.
     pub corrected: bool,
@@ -31,7 +31,7 @@ pub struct LearnOptions {
 /// What is to be learned from a dataset.
 pub struct TrainingPlan {
     pub(super) tasks: Vec<Task>,
-    pub(super) options: LearnOptions,
+    pub(super) options: PlanOptions,
 }
 
 /// The cases of one question, or of one pool. With no scope, they are one type's rare questions, which
@@ -48,11 +48,11 @@ pub(super) struct Task {
     pub few_texts: Option<usize>,
     pub unlabelled_left_out: usize,
     /// Each option's own text as an example of it, which is worth about as much as a real one.
-    pub options: Vec<Case>,
+    pub option_examples: Vec<Case>,
 }
 
 impl TrainingPlan {
-    pub fn new(dataset: &Dataset, options: LearnOptions) -> Result<Self, Error> {
+    pub fn new(dataset: &Dataset, options: PlanOptions) -> Result<Self, Error> {
         let mut dataset = dataset.clone();
         dataset.find_copies();
         let (mut tasks, mut rest) = (Vec::new(), dataset.cases.clone());
@@ -71,7 +71,8 @@ impl TrainingPlan {
     /// What must be known before a head can be chosen.
     pub fn feature_request(&self) -> FeatureRequest {
         let tasks = || self.tasks.iter();
-        let cases = tasks().flat_map(|it| it.cases[..it.read_first()].iter().chain(&it.options));
+        let cases =
+            tasks().flat_map(|it| it.cases[..it.read_first()].iter().chain(&it.option_examples));
         let zero_shot = tasks().flat_map(|it| &it.cases[..it.zero_shot]).cloned().collect();
         FeatureRequest { cases: cases.cloned().collect(), zero_shot, features: None }
     }
@@ -82,7 +83,7 @@ impl Task {
         dataset: &mut Dataset,
         scope: Option<Scope>,
         mut cases: Vec<Case>,
-        options: LearnOptions,
+        options: PlanOptions,
     ) -> Self {
         let labelled = cases.iter().filter(|case| case.label.is_some());
         let (labels, texts) = (labelled.clone().count(), labelled.unique_by(|it| it.group).count());
@@ -104,11 +105,18 @@ impl Task {
         }
         cases.truncate(if scope.is_some() { kept } else { kept.min(zero_shot) });
         let (labels, zero_shot) = (labels.min(cases.len()), zero_shot.min(cases.len()));
-        let options = Vec::new();
-        let mut task =
-            Self { scope, cases, labels, zero_shot, few_texts, unlabelled_left_out, options };
+        let option_examples = Vec::new();
+        let mut task = Self {
+            scope,
+            cases,
+            labels,
+            zero_shot,
+            few_texts,
+            unlabelled_left_out,
+            option_examples,
+        };
         if task.sample().first().is_some_and(|case| case.row.images.is_empty()) {
-            task.options = task.add_options(dataset);
+            task.option_examples = task.add_options(dataset);
         }
         task
     }

@@ -11,7 +11,7 @@ use super::head::Selected;
 use super::plan::Task;
 use super::report::QuestionReport;
 use super::training_set::TrainingSet;
-use super::{FeatureRequest, FeatureStore, LearnOptions, TrainingPlan, TrainingReport};
+use super::{FeatureRequest, FeatureStore, PlanOptions, TrainingPlan, TrainingReport};
 use crate::answers::RawScores;
 use crate::case::Case;
 use crate::{Calibration, CalibrationOptions};
@@ -31,7 +31,7 @@ impl Selection {
         model: &str,
         run: &Provenance,
     ) -> io::Result<Self> {
-        let TrainingPlan { tasks, options: LearnOptions { pool, corrected, .. } } = plan;
+        let TrainingPlan { tasks, options: PlanOptions { pool, corrected, .. } } = plan;
         let scored = |case: &Case| {
             let answer = store.get(&case.key())?.zero_shot.clone()?;
             let (scores, tokens_per_candidate) = (answer.scores, answer.tokens_per_candidate);

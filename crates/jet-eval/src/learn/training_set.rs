@@ -57,7 +57,7 @@ impl<'a> TrainingSet<'a> {
 
     /// Some of its rows, and then the options' own texts, which are learned from and never tested on.
     pub fn with_options(&self, rows: Range<usize>) -> Self {
-        self.with(self.cases[rows].iter().copied().chain(&self.task.options))
+        self.with(self.cases[rows].iter().copied().chain(&self.task.option_examples))
     }
 
     pub fn select(&self, rows: &[usize]) -> Self {

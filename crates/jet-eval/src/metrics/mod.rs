@@ -67,7 +67,7 @@ impl Metrics {
         let counts = Counts::micro(rows.iter().map(|row| (row.label, &row.answer)));
         let is_exact = !rows[0].is_from_table;
         let has_all_probabilities = is_exact || kind == QuestionKind::Noul;
-        let is_yes_or_no = matches!(kind, QuestionKind::Noul | QuestionKind::Tags);
+        let is_yes_or_no = kind.is_yes_or_no();
         let ranked = if rows[0].has_top_probability() { &outcomes[..] } else { &[] };
         let (reliability, cuts) = (ranking::reliability(ranked), ranking::cuts(ranked));
         Self {

@@ -6,7 +6,7 @@ use std::io;
 use jet_core::hidden::{Feature, Observation, Observing, Pooling, ZeroShotAnswer};
 use jet_core::profile::Profile;
 use jet_core::{Provenance, Question, Request, Scoring, Templates};
-use jet_eval::{Dataset, FeatureRequest, FeatureStore, Key, LearnOptions, Selection, TrainingPlan};
+use jet_eval::{Dataset, FeatureRequest, FeatureStore, Key, PlanOptions, Selection, TrainingPlan};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ use crate::support::{example, figure, question};
 
 const LAYERS: usize = 6;
 const WIDTH: usize = 12;
-const OPTIONS: LearnOptions = LearnOptions { pool: false, corrected: false, unlabelled: 500 };
+const OPTIONS: PlanOptions = PlanOptions { pool: false, corrected: false, unlabelled: 500 };
 
 /// A row's state is its true answer and a serial number.
 #[derive(Clone)]
@@ -152,7 +152,7 @@ impl World {
     fn learn(&self, rows: &[Drawn]) -> (Profile, Value) {
         let (dataset, mut store) = (self.dataset(rows, 0), Store::default());
         let plan =
-            TrainingPlan::new(&dataset, LearnOptions { pool: self.rewords, ..OPTIONS }).unwrap();
+            TrainingPlan::new(&dataset, PlanOptions { pool: self.rewords, ..OPTIONS }).unwrap();
         self.observe(&plan.feature_request(), &mut store);
         let run = Provenance::new("ab".into(), Scoring::Mean, false, Templates::default());
         let selection = Selection::new(plan, &store, "tiny", &run).unwrap();

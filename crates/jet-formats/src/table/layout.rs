@@ -24,7 +24,7 @@ pub struct Layout {
     /// Whether the header has the columns that the user has named.
     has_names: bool,
     /// An earlier line that could as well be the header.
-    rival_line: Option<u64>,
+    other_header_line: Option<u64>,
 }
 
 impl Layout {
@@ -47,7 +47,7 @@ impl Layout {
             let present = DELIMITERS.into_iter().filter(|it| text.ahead()[..length].contains(it));
             layout = choose(present.map(read).collect::<io::Result<_>>()?, layout, options)?;
         }
-        let Some(first) = layout.rival_line else { return Ok(layout) };
+        let Some(first) = layout.other_header_line else { return Ok(layout) };
         let later = layout.rows[0].line;
         Err(unusable(phrase!(
             "line {first} is narrower than the table that starts on line {later}; if it is the \
@@ -87,8 +87,13 @@ impl Layout {
             (Header::Detect, None) => header::find(&rows),
             _ => (0, true),
         };
-        let rival_line = rows.drain(..at).next().filter(|_| !is_sure).map(|row| row.line);
-        Ok(Self { dialect, has_names: rows.first().is_some_and(has_names), rows, rival_line })
+        let other_header_line = rows.drain(..at).next().filter(|_| !is_sure).map(|row| row.line);
+        Ok(Self {
+            dialect,
+            has_names: rows.first().is_some_and(has_names),
+            rows,
+            other_header_line,
+        })
     }
 
     /// How many rows are split as the header is.
@@ -117,7 +122,7 @@ fn choose(
         layout.rows.first().is_some_and(is_split) && (layout.has_names || !one_column.has_names)
     });
     let rank = |layout: &Layout| {
-        let is_sure = layout.is_regular() && layout.rival_line.is_none();
+        let is_sure = layout.is_regular() && layout.other_header_line.is_none();
         let is_tight = !layout.rows[0].reads_as_prose();
         let is_expected = options.format == InputFormat::Tsv && layout.dialect.delimiter == b'\t';
         (layout.has_names, is_sure, is_sure && is_tight, layout.fitting(), is_tight, is_expected)

@@ -12,7 +12,7 @@ mod examples;
 use std::path::{Path, PathBuf};
 
 use jet_core::{Setting, failure, phrase};
-use jet_eval::{Selection, TrainingPlan};
+use jet_eval::{PlanOptions, Selection, TrainingPlan};
 use jet_formats::{FileKind, OutputFile, is_dash};
 
 pub use self::cache::Cache;
@@ -73,7 +73,7 @@ impl Job {
         let test =
             test.as_ref().map(|path| Examples::for_testing(self, path, &training)).transpose()?;
         let (pool, unlabelled) = (options.pool, options.unlabelled);
-        let how = jet_eval::LearnOptions { pool, unlabelled, corrected: self.columns.corrected };
+        let how = PlanOptions { pool, unlabelled, corrected: self.columns.corrected };
         let plan = TrainingPlan::new(&training.dataset, how)?;
         let mut cache = open_cache(cache_file, options.cache.as_deref())?;
 

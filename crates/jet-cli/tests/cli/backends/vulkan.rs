@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use crate::equivalence::{assert_close, requests, weights};
 use crate::fixtures::Folder;
-use crate::lessons;
 use crate::support::{Run, assert_contains, jet_with_model};
+use crate::training_rows;
 
 /// A weight near zero would hide a wrong score, so each token is compared as well.
 const LOGPROB_TOLERANCE: f64 = 0.05;
@@ -87,7 +87,7 @@ fn a_learned_profile_agrees_with_the_cpu() {
         (Tiny::Qwen3Moe, &["", "--cpu-moe-layers 2", "--gpu-layers 2 --cpu-moe-layers 2"]),
     ] {
         let model = tiny_model(kind);
-        let (folder, _) = lessons::learned(&model);
+        let (folder, _) = training_rows::learned(&model);
         // An ordinary question between learned ones makes whole passes follow short ones.
         let learned = folder.read("new.jsonl");
         let ordinary = learned.replace("What is wrong?", "What else?");
@@ -103,7 +103,7 @@ fn a_learned_profile_agrees_with_the_cpu() {
 #[cfg(feature = "vision")]
 #[test]
 fn a_profile_learned_from_images_agrees_with_the_cpu() {
-    let (folder, command) = lessons::learned_from_images();
+    let (folder, command) = training_rows::learned_from_images();
     assert_learned_agrees(&folder, || command("judge-multimodal"), "-i new.csv", &[""]);
 }
 

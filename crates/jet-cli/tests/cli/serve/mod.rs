@@ -41,7 +41,8 @@ fn answers_as_judge_does_and_numbers_each_response() {
 
 #[test]
 fn answers_from_a_learned_profile() {
-    let (folder, _) = crate::lessons::learned(&jet_testkit::tiny_model(jet_testkit::Tiny::Llama));
+    let (folder, _) =
+        crate::training_rows::learned(&jet_testkit::tiny_model(jet_testkit::Tiny::Llama));
     let server = Server::start(&["--profile", folder.path("profile.json").to_str().unwrap()]);
     let expected = folder.run(judge(), "-i new.jsonl --profile profile.json", 0).lines();
     for (request, expected) in json_lines(&folder.read("new.jsonl")).iter().zip(expected) {

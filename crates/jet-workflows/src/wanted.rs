@@ -5,7 +5,7 @@ use jet_core::{Answer, Question, QuestionKind, Setting};
 
 use crate::error::{Result, ensure};
 
-pub(crate) struct Target {
+pub(crate) struct Wanted {
     /// Among the question's keys. With none, it is a yes, a high score or any tag.
     positions: Vec<usize>,
     threshold: Option<f64>,
@@ -20,7 +20,7 @@ pub(crate) fn answer_names(question: &Question) -> Vec<String> {
     }
 }
 
-impl Target {
+impl Wanted {
     /// `keys` are the values of `setting`.
     pub fn new(
         question: &Question,
