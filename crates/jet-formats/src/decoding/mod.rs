@@ -2,7 +2,7 @@
 
 pub mod not_text;
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::io::{self, Chain, Read};
 use std::mem;
 
@@ -22,6 +22,8 @@ const UNDECODABLE: u8 = 0xFF;
 const SAMPLE_BYTES: usize = 256 * 1024;
 /// The detector asks for the text's country as a domain. With none it reads `£5` as `Ł5`.
 const WESTERN: &[u8] = b"uk";
+/// With fewer, the detector mistakes one script for another.
+const FEWEST_DIFFERENT_LETTERS: usize = 8;
 
 type Decoder<R> = DecodeReaderBytes<Chain<VecDeque<u8>, R>, Vec<u8>>;
 
@@ -108,7 +110,7 @@ impl<R: Read> Decoded<R> {
         self.detector.feed(sample, is_all);
         let encoding = self.detector.guess(Some(WESTERN), Utf8Detection::Deny);
         let text = encoding.decode_without_bom_handling(sample).0;
-        if encoding == WINDOWS_1252 && !is_western(&text) {
+        if !is_believable(encoding, &text) {
             return Ok(UTF_8);
         }
         let example: String = text.chars().take_while(|c| !c.is_control()).take(30).collect();
@@ -176,11 +178,15 @@ fn is_mostly_utf8(sample: &[u8], is_all: bool) -> bool {
     sample.split_inclusive(|byte| b"\n\r".contains(byte)).map(vote).sum::<i32>() >= 0
 }
 
-/// Windows-1252 is also the detector's answer when it has too little to go by, and makes `äà` of `да`.
-fn is_western(text: &str) -> bool {
-    let words = text.split(|c: char| !c.is_alphabetic());
-    let accented = words.filter(|word| !word.is_ascii() && word.chars().count() > 1);
-    let vote = |word: &str| if word.contains(|c: char| c.is_ascii()) { 1 } else { -1 };
-    // The bytes that it does not have become control characters.
-    accented.map(vote).sum::<i32>() >= 0 && !text.contains(|c| matches!(c, '\u{80}'..='\u{9F}'))
+/// The detector always answers, and makes `äà` of a lone `да`.
+fn is_believable(encoding: &'static Encoding, text: &str) -> bool {
+    let words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_ascii());
+    let (latin, others): (Vec<&str>, Vec<&str>) = words
+        .filter(|word| word.chars().count() > 1)
+        .partition(|word| word.contains(|c: char| c.is_ascii()));
+    let letters: HashSet<char> = others.iter().flat_map(|word| word.chars()).collect();
+    // Windows encodings make control characters of the bytes that they do not have.
+    let has_gaps = text.contains(|c| matches!(c, '\u{80}'..='\u{9F}'));
+    let is_a_script = encoding != WINDOWS_1252 && letters.len() >= FEWEST_DIFFERENT_LETTERS;
+    !has_gaps && (others.len() <= latin.len() || is_a_script)
 }

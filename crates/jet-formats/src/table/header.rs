@@ -1,147 +1,278 @@
-//! Finds a table's header. It is the first row that is not a `# ` comment, a caption or a title.
+//! Tells a title above a table's header from a header that only looks like one.
 //!
-//! A title is narrower than most rows below it. To take a row of data for the header would lose that
-//! row, so a title must also stand above an empty row, or be one cell above a row that plainly has names.
-//! Above a single column only a usual name, such as `text`, shows where the table starts.
+//! To take a row of data for the header loses it and all above it, so the first row keeps its place
+//! unless a later one shows a sign of being the header.
 
 use jet_core::{Phrase, Setting, phrase};
 
-use super::parser::CsvRow;
+use super::parser::{CsvRow, Kind};
 use crate::names::same_name;
 
-const LONGEST_LIKELY_NAME: usize = 160;
-const TEXT_NAMES: [&str; 7] =
-    ["text", "message", "comment", "review", "feedback", "body", "sentence"];
-const OTHER_NAMES: [&str; 9] =
-    ["id", "request_id", "name", "subject", "content", "tweet", "utterance", "label", "expected"];
+const LONGEST_LIKELY_NAME: usize = 80;
+const USUAL_NAMES: [&str; 16] = [
+    "id",
+    "request_id",
+    "name",
+    "text",
+    "subject",
+    "message",
+    "comment",
+    "review",
+    "feedback",
+    "sentence",
+    "content",
+    "body",
+    "tweet",
+    "utterance",
+    "label",
+    "expected",
+];
 
 /// Its position among the `rows`, and whether that is sure. If not, the first row may be the header.
 pub fn find(rows: &[CsvRow]) -> (usize, bool) {
-    let first = rows.iter().position(|row| !is_comment_or_caption(row)).unwrap_or(0);
-    if let [title, next, ..] = &rows[first..]
-        && is_one_cell(title)
-        && !names_text(title)
-        && (names_text(next) || (has_any(next, &OTHER_NAMES) && !has_any(title, &OTHER_NAMES)))
-    {
-        return (first + 1, true);
+    if rows.split_first().is_none_or(|(first, below)| first.is_beside_an_index(below)) {
+        return (0, true);
     }
-    let wide =
-        (first..rows.len()).find(|&at| !is_narrow(&rows[at], &rows[at + 1..])).unwrap_or(first);
-    let below_gap = (first + 1..=wide).find(|&at| is_apart(&rows[at - 1], &rows[at]));
-    let at = below_gap.or((first..wide).find(|&at| !is_one_cell(&rows[at]))).unwrap_or(wide);
-    // In a column of sentences, the commas are text.
-    if at == first
-        || (rows[first].cells.len() == 1 && rows[at].reads_as_prose())
-        || (names_text(&rows[first]) && filled(&rows[first]) > 1)
-    {
-        return (first, true);
-    }
-    let header = &rows[at];
-    let is_title = |row: &CsvRow| match below_gap {
-        Some(_) => is_one_cell(row) || row.cells.len() < header.cells.len(),
-        // One name and an unnamed column of notes look just like a title above two columns.
-        None => filled(header) > 2 || is_phrase(row) || stands_out(header, &rows[at + 1..]),
+    let candidates = || {
+        let candidate =
+            |at| (at, Candidate { above: &rows[..at], row: &rows[at], below: &rows[at + 1..] });
+        (1..rows.len()).map(candidate).filter(|(_, candidate)| candidate.is_below_titles())
     };
-    let is_name = |cell: &String| cell.contains(char::is_alphabetic) && !is_sentence(cell);
-    let has_names = header.cells.iter().filter(|cell| !cell.trim().is_empty()).all(is_name);
-    let are_titles = !names_text(&rows[first]) && rows[first..at].iter().all(is_title);
-    (at, are_titles && has_names && filled(header) > 1 && at + 1 < rows.len())
+    let header = candidates().find(|(_, it)| it.shows_a_sign()).map(|(at, _)| at);
+    let doubt = || candidates().find(|(_, it)| it.is_as_likely()).map(|(at, _)| (at, false));
+    let below_comments = rows.iter().position(|row| !row.is_comment());
+    let below_comments = below_comments.filter(|&at| at > 0 && rows[at].could_be_names());
+    header.or(below_comments).map(|at| (at, true)).or_else(doubt).unwrap_or((0, true))
 }
 
 /// What to say of a header that may not be one.
 pub fn warning(header: &CsvRow, below: &[CsvRow], has_title: bool) -> Option<Phrase> {
-    let could_be_header = |next: &CsvRow| is_apart(header, next) || filled(next) > 1;
-    let may_be_title = is_narrow(header, below)
-        || header.cells[0].ends_with(':')
-        || (is_one_cell(header) && below.first().is_some_and(could_be_header));
-    let is_known = names_text(header) && below.iter().all(|row| row.extent() <= header.cells.len());
-    let (doubt, setting) = if has_title {
-        ("so the lines above it are skipped; name another line with ", Setting::HeaderLine)
-    } else if header.cells[0].is_empty() && holds_codes(below, 0) {
-        // A data frame leaves its row numbers unnamed.
-        return None;
-    } else if may_be_title && !is_known {
-        (
-            "though it may be a title; add the names that it lacks, or name another line with ",
-            Setting::HeaderLine,
+    let (line, name_it) = (header.line, Setting::HeaderLine);
+    Some(if has_title {
+        let seems = format!("the header seems to be on line {line}");
+        phrase!(seems, ", so the lines above it are skipped; ", name_it, " names another")
+    } else if !below.is_empty() && below.iter().all(|row| row.extent() > header.cells.len()) {
+        phrase!(
+            "the header on line {line} has fewer names than its rows have cells; add the names \
+             that it lacks, or if it is a title, give the header's line with ",
+            name_it,
         )
     } else if looks_like_data(header, below) {
-        ("though it looks like a row; have it judged too with ", Setting::NoHeader)
+        let taken = format!("line {line} is taken for the header, though it looks like a row; ");
+        phrase!(taken, Setting::NoHeader, " has it judged too")
+    } else if looks_like_a_title(header, below) {
+        let taken = format!("line {line} is taken for the header");
+        phrase!(taken, "; if it is a title, name the header's line with ", name_it)
     } else {
         return None;
-    };
-    Some(phrase!(format!("line {} is taken for the header, ", header.line), doubt, setting))
-}
-
-fn is_narrow(row: &CsvRow, below: &[CsvRow]) -> bool {
-    let is_wider =
-        |other: &&CsvRow| filled(other) > filled(row) || other.cells.len() > row.cells.len();
-    below.iter().filter(is_wider).count() * 2 > below.len()
-}
-
-fn names_text(row: &CsvRow) -> bool {
-    has_any(row, &TEXT_NAMES)
-}
-
-fn has_any(row: &CsvRow, names: &[&str]) -> bool {
-    row.cells.iter().any(|cell| names.iter().any(|name| same_name(cell, name)))
-}
-
-fn is_phrase(row: &CsvRow) -> bool {
-    row.cells.len() == 1 && row.cells[0].trim().contains(' ')
-}
-
-/// Whether a cell is unlike all below it, by having no digit, a capital or a question mark.
-fn stands_out(row: &CsvRow, below: &[CsvRow]) -> bool {
-    let signs: [fn(&str) -> bool; 3] =
-        [|it| !is_code(it), |it| it.starts_with(char::is_uppercase), |it| it.ends_with('?')];
-    row.cells.iter().enumerate().any(|(column, name)| {
-        let cells = || below.iter().filter_map(|row| row.cells.get(column));
-        cells().count() > 1 && signs.iter().any(|has| has(name) && !cells().any(|it| has(it)))
     })
 }
 
-fn is_one_cell(row: &CsvRow) -> bool {
-    row.extent() == 1
-}
-
-/// As `# generated` and `Exported:,today` are, but not `# id,text` or `Name:,Comment:`.
-fn is_comment_or_caption(row: &CsvRow) -> bool {
-    let ends_with_colon = |at: usize| row.cells[at].trim().ends_with(':');
-    let has_hash = row.cells.first().is_some_and(|cell| cell.trim().starts_with("# "));
-    (has_hash && (is_one_cell(row) || row.reads_as_prose()))
-        || (row.extent() == 2 && ends_with_colon(0) && !ends_with_colon(1))
-}
-
-/// Whether a name is a sentence, recurs below, or is a number, date or id above others.
+/// Whether a header looks like the rows below it, as in a table that has none.
 fn looks_like_data(header: &CsvRow, below: &[CsvRow]) -> bool {
-    header.cells.iter().enumerate().any(|(column, name)| {
-        let recurs =
-            |row: &CsvRow| row.cells.get(column) == Some(name) && row.cells != header.cells;
-        is_sentence(name)
-            || (!name.trim().is_empty() && below.iter().any(recurs))
-            || (is_code(name) && holds_codes(below, column))
-    })
+    !header.is_beside_an_index(below)
+        && header.cells.iter().enumerate().any(|(column, name)| {
+            let is_alike = |kind: Kind| kind.is_code() && kind == Kind::of(name);
+            let is_sentence = name.trim().ends_with(['.', '!']) && name.split(' ').count() > 3;
+            let recurs =
+                |row: &CsvRow| row.cells.get(column) == Some(name) && row.cells != header.cells;
+            name.chars().count() > 2 * LONGEST_LIKELY_NAME
+                || is_sentence
+                || (!name.trim().is_empty() && below.iter().any(recurs))
+                || all_in_column(below, column, is_alike)
+        })
 }
 
-fn is_sentence(cell: &str) -> bool {
-    cell.chars().count() > LONGEST_LIKELY_NAME
-        || (cell.trim().ends_with(['.', '!']) && cell.split(' ').count() > 3)
+/// Whether the one name of a header could as well be a title.
+fn looks_like_a_title(header: &CsvRow, below: &[CsvRow]) -> bool {
+    let could_be_header = |row: &CsvRow| {
+        row.is_apart_from(header)
+            || (row.could_be_names() && (row.filled() > 1 || row.usual_names() > 0))
+    };
+    header.filled() == 1
+        && !header.is_beside_an_index(below)
+        && header.usual_names() == 0
+        && below.first().is_some_and(could_be_header)
 }
 
-fn holds_codes(rows: &[CsvRow], column: usize) -> bool {
-    !rows.is_empty() && rows.iter().all(|row| row.cells.get(column).is_some_and(|it| is_code(it)))
+fn all_in_column(rows: &[CsvRow], column: usize, holds: impl Fn(Kind) -> bool) -> bool {
+    let is_so = |row: &CsvRow| row.cells.get(column).is_some_and(|cell| holds(Kind::of(cell)));
+    !rows.is_empty() && rows.iter().all(is_so)
 }
 
-/// A number, a date or an id.
-fn is_code(cell: &str) -> bool {
-    cell.contains(|c: char| c.is_ascii_digit()) && !cell.trim().contains(' ')
+/// A later row as the header.
+struct Candidate<'a> {
+    above: &'a [CsvRow],
+    row: &'a CsvRow,
+    below: &'a [CsvRow],
 }
 
-fn filled(row: &CsvRow) -> usize {
-    row.cells.iter().filter(|cell| !cell.trim().is_empty()).count()
+impl Candidate<'_> {
+    fn titles(&self) -> impl Iterator<Item = &CsvRow> {
+        self.above.iter().filter(|row| !row.is_comment())
+    }
+
+    fn is_set_apart(&self) -> bool {
+        self.above.last().is_some_and(|title| self.row.is_apart_from(title))
+    }
+
+    fn is_below_titles(&self) -> bool {
+        let is_title = |title: &CsvRow| {
+            title.is_caption()
+                || title.filled() < self.row.filled()
+                || (title.filled() == 1 && self.is_set_apart())
+        };
+        !self.row.is_comment() && self.titles().all(is_title)
+    }
+
+    /// Most rows below are as wide as this one, and unlike the titles, which they outnumber.
+    fn heads_a_table(&self) -> bool {
+        let is_unlike = |row: &CsvRow, title: &CsvRow| {
+            title.is_caption()
+                || title.filled() < row.filled()
+                || title.cells.len() < row.cells.len()
+        };
+        let belongs =
+            |row: &&CsvRow| row.fits(self.row) && self.titles().all(|t| is_unlike(row, t));
+        let titles = self.titles().filter(|title| !title.is_caption()).count();
+        self.below.iter().filter(belongs).count() * 2 > self.below.len()
+            && (titles <= self.below.len() + 1 || self.is_set_apart())
+    }
+
+    fn shows_a_sign(&self) -> bool {
+        let Self { above, row, .. } = self;
+        if !row.could_be_names() {
+            return false;
+        }
+        if above.iter().all(CsvRow::is_comment) {
+            return !row.is_caption();
+        }
+        if self.titles().all(|title| title.usual_names() < row.usual_names()) {
+            return true;
+        }
+        let could_be_header = |title: &CsvRow| {
+            let has_rows = self.titles().count() > 2 && !title.is_caption();
+            title.is_header_beside(row)
+                || (title.usual_names() > 0 && (title.filled() > 1 || has_rows))
+        };
+        if !self.heads_a_table()
+            || self.titles().any(|it| could_be_header(it) && !self.is_narrow_caption(it))
+        {
+            return false;
+        }
+        // One name and an unnamed column of notes look just like a title above two columns.
+        let is_plain_title = |title: &CsvRow| {
+            self.is_narrow_caption(title)
+                || (title.is_phrase() && title.cells.len() != 2)
+                || (self.is_set_apart() && title.usual_names() == 0 && self.is_slight(title))
+        };
+        self.is_above_codes()
+            || self.is_styled_as_names()
+            || (!self.splits_prose() && self.titles().all(is_plain_title))
+    }
+
+    fn is_above_codes(&self) -> bool {
+        self.row.cells.iter().enumerate().any(|(column, name)| {
+            !Kind::of(name).has_digit && all_in_column(self.below, column, Kind::is_code)
+        })
+    }
+
+    /// Capitalised, or a question, above cells that are not.
+    fn is_styled_as_names(&self) -> bool {
+        let styles: [fn(&str) -> bool; 2] =
+            [|cell| cell.starts_with(char::is_uppercase), |cell| cell.ends_with('?')];
+        let stands_out = |(column, name): (usize, &String)| {
+            let below = || self.below.iter().filter_map(|row| row.cells.get(column));
+            styles.iter().any(|has| has(name) && !below().any(|cell| has(cell)))
+        };
+        self.titles().all(|title| title.cells.len() == 1)
+            && self.below.len() > 1
+            && !self.splits_prose()
+            && self.row.cells.iter().enumerate().any(stands_out)
+    }
+
+    fn is_as_likely(&self) -> bool {
+        let first = &self.above[0];
+        let is_contested = first.is_narrower_than(self.row) && self.is_above_codes();
+        (is_contested || !first.is_header_beside(self.row))
+            && ((first.filled() == 1 && self.row.could_be_names())
+                || first.is_narrower_than(self.row))
+            && self.row.cells.iter().any(|cell| Kind::of(cell).has_letter)
+            && !self.splits_prose()
+            && self.heads_a_table()
+    }
+
+    fn is_narrow_caption(&self, title: &CsvRow) -> bool {
+        title.is_caption() && title.filled() < self.row.filled()
+    }
+
+    fn is_slight(&self, title: &CsvRow) -> bool {
+        title.filled() == 1 || title.is_caption() || title.is_narrower_than(self.row)
+    }
+
+    /// As in a column of sentences with commas, whose header has none.
+    fn splits_prose(&self) -> bool {
+        self.row.reads_as_prose() && self.titles().any(|title| title.cells.len() == 1)
+    }
 }
 
-fn is_apart(above: &CsvRow, below: &CsvRow) -> bool {
-    below.line > above.last_line + 1
+impl CsvRow {
+    pub(super) fn fits(&self, header: &Self) -> bool {
+        self.cells.len() == header.cells.len() || self.extent() == header.extent()
+    }
+
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.trim().is_empty()).count()
+    }
+
+    fn is_narrower_than(&self, other: &Self) -> bool {
+        self.cells.len() < other.extent()
+    }
+
+    fn is_apart_from(&self, above: &Self) -> bool {
+        self.line > above.last_line + 1
+    }
+
+    fn could_be_names(&self) -> bool {
+        let is_number = |kind: Kind| kind.has_digit && !kind.has_letter;
+        let is_name = |cell: &String| {
+            cell.trim().chars().count() <= LONGEST_LIKELY_NAME && !is_number(Kind::of(cell))
+        };
+        self.cells.iter().all(is_name) && self.cells.iter().any(|cell| Kind::of(cell).has_letter)
+    }
+
+    fn usual_names(&self) -> usize {
+        let is_usual = |cell: &&String| {
+            let name = cell.trim().trim_end_matches(':');
+            name.len() <= LONGEST_LIKELY_NAME && USUAL_NAMES.iter().any(|it| same_name(name, it))
+        };
+        self.cells.iter().filter(is_usual).count()
+    }
+
+    /// A title is capitalised, so `text` is a name even where `Feedback` may be either.
+    fn is_header_beside(&self, candidate: &Self) -> bool {
+        self.usual_names() > 0
+            && (!self.is_narrower_than(candidate) || !self.cells[0].starts_with(char::is_uppercase))
+    }
+
+    /// A data frame leaves its row numbers unnamed.
+    fn is_beside_an_index(&self, below: &[Self]) -> bool {
+        self.cells.first().is_some_and(String::is_empty) && all_in_column(below, 0, Kind::is_code)
+    }
+
+    fn is_phrase(&self) -> bool {
+        self.filled() == 1 && self.cells.iter().any(|cell| cell.trim().contains(' '))
+    }
+
+    /// As in `Exported:,2031-01-02`, but not `Name:,Comment:`.
+    fn is_caption(&self) -> bool {
+        let ends_with_colon = |at: usize| self.cells[at].trim().ends_with(':');
+        self.extent() == 2 && ends_with_colon(0) && !ends_with_colon(1)
+    }
+
+    /// As in `# generated`, but not `# id,text`.
+    fn is_comment(&self) -> bool {
+        self.cells.first().is_some_and(|cell| cell.trim().starts_with("# "))
+            && (self.extent() == 1 || self.reads_as_prose())
+    }
 }

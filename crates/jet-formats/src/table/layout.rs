@@ -23,8 +23,8 @@ pub struct Layout {
     pub rows: Vec<CsvRow>,
     /// Whether the header has the columns that the user has named.
     has_names: bool,
-    /// An earlier line that could as well be the header.
-    other_header_line: Option<u64>,
+    /// An earlier row that could as well be the header.
+    other_header: Option<CsvRow>,
 }
 
 impl Layout {
@@ -47,12 +47,17 @@ impl Layout {
             let present = DELIMITERS.into_iter().filter(|it| text.ahead()[..length].contains(it));
             layout = choose(present.map(read).collect::<io::Result<_>>()?, layout, options)?;
         }
-        let Some(first) = layout.other_header_line else { return Ok(layout) };
-        let later = layout.rows[0].line;
+        let Some(first) = &layout.other_header else { return Ok(layout) };
+        let (line, later) = (first.line, layout.rows[0].line);
+        let (names, cells) = (first.extent(), layout.rows[0].extent());
+        let remedy = match first.cells.len() {
+            width if width > 1 && width < cells => phrase!("add the names that it lacks"),
+            _ => phrase!("give ", Setting::HeaderLine.set_to(line)),
+        };
         Err(unusable(phrase!(
-            "line {first} is narrower than the table that starts on line {later}; if it is the \
-             header, give ",
-            Setting::HeaderLine.set_to(first),
+            "line {line} names {names} of the {cells} columns that start on line {later}; if it is \
+             the header, ",
+            remedy,
             ", and if it is a title, give ",
             Setting::HeaderLine.set_to(later),
         )))
@@ -87,21 +92,13 @@ impl Layout {
             (Header::Detect, None) => header::find(&rows),
             _ => (0, true),
         };
-        let other_header_line = rows.drain(..at).next().filter(|_| !is_sure).map(|row| row.line);
-        Ok(Self {
-            dialect,
-            has_names: rows.first().is_some_and(has_names),
-            rows,
-            other_header_line,
-        })
+        let other_header = rows.drain(..at).next().filter(|_| !is_sure);
+        Ok(Self { dialect, has_names: rows.first().is_some_and(has_names), rows, other_header })
     }
 
     /// How many rows are split as the header is.
     fn fitting(&self) -> usize {
-        let fits = |row: &&CsvRow| {
-            row.cells.len() == self.rows[0].cells.len() || row.extent() == self.rows[0].extent()
-        };
-        self.rows.iter().filter(|row| row.fault.is_none()).filter(fits).count()
+        self.rows.iter().filter(|row| row.fault.is_none() && row.fits(&self.rows[0])).count()
     }
 
     fn is_regular(&self) -> bool {
@@ -122,7 +119,7 @@ fn choose(
         layout.rows.first().is_some_and(is_split) && (layout.has_names || !one_column.has_names)
     });
     let rank = |layout: &Layout| {
-        let is_sure = layout.is_regular() && layout.other_header_line.is_none();
+        let is_sure = layout.is_regular() && layout.other_header.is_none();
         let is_tight = !layout.rows[0].reads_as_prose();
         let is_expected = options.format == InputFormat::Tsv && layout.dialect.delimiter == b'\t';
         (layout.has_names, is_sure, is_sure && is_tight, layout.fitting(), is_tight, is_expected)

@@ -62,6 +62,17 @@ impl CsvRow {
 /// Its content, and the offset of the delimiter or line end after it, of the input's end, or of the limit.
 type Cell = (Vec<u8>, usize);
 
+/// How much the lines inside one row look like rows of their own.
+#[derive(Clone, Copy, PartialEq)]
+enum Likeness {
+    Unlike,
+    SameWidth,
+    /// Also, a column such as the ids' holds the same kind of text on each line.
+    SameKind,
+    /// Also, that column repeats one word or counts the lines.
+    Rows,
+}
+
 pub struct Parser {
     pub dialect: Dialect,
     /// The number of the table's columns, once that is known.
@@ -100,14 +111,14 @@ impl Parser {
         }
         self.rows_read += 1;
         let (mut row, mut end) = self.split(text, self.dialect.quotes)?;
-        if let Some(is_plain) = self.joined_rows(&text.ahead()[..end]).filter(|_| !row.is_filler())
-        {
-            if !self.may_be_unquoted() {
-                row.is_suspect = is_plain;
-            } else if is_plain || self.dialect.has_stray_quotes {
-                (row, end) = self.split(text, Quotes::None)?;
-            } else {
-                row.fault.get_or_insert_with(one_row_or_several);
+        if self.dialect.quotes == Quotes::Auto && row.fault.is_none() {
+            match (self.likeness(&text.ahead()[..end]), self.may_be_unquoted()) {
+                (Likeness::Unlike, _) | (Likeness::SameWidth, false) => {}
+                (likeness, true) if likeness == Likeness::Rows || self.dialect.has_stray_quotes => {
+                    (row, end) = self.split(text, Quotes::None)?;
+                }
+                (Likeness::SameKind, true) => row.fault = Some(one_row_or_several()),
+                _ => row.is_suspect = true,
             }
         }
         let written = text.ahead()[..end].to_vec();
@@ -170,53 +181,109 @@ impl Parser {
         opening: usize,
         limit: usize,
     ) -> io::Result<Option<Cell>> {
-        let backslash_tries: &[bool] = match self.dialect.quotes {
-            Quotes::Auto if self.dialect.escapes_with_backslash => &[true, false],
-            Quotes::Auto => &[false, true],
-            quotes => &[quotes == Quotes::Backslash],
-        };
-        for &has_backslash in backslash_tries {
-            let parser = if has_backslash { &mut self.backslash } else { &mut self.doubled };
-            let (mut content, end) = read_field(parser, text, opening, limit)?;
-            let written = &text.ahead()[opening + 1..end];
-            let padding = written.iter().rev().take_while(|&&byte| byte == b' ').count();
-            content.truncate(content.len().saturating_sub(padding));
-            let escaped = |&byte: &u8| match (has_backslash, byte) {
-                (true, b'"' | b'\\') => [Some(b'\\'), Some(byte)],
-                _ => [(byte == b'"').then_some(b'"'), Some(byte)],
-            };
-            let rewritten = content.iter().flat_map(escaped).flatten().chain([b'"']);
-            if rewritten.eq(written[..written.len() - padding].iter().copied()) {
-                self.dialect.escapes_with_backslash |= has_backslash;
-                return Ok(Some((content, end)));
-            }
-            self.has_run_out |= end == text.ahead().len();
+        let Dialect { delimiter, quotes, escapes_with_backslash, .. } = self.dialect;
+        let tries_backslash_first = quotes == Quotes::Backslash || escapes_with_backslash;
+        let first = self.quoted_as(text, opening, limit, tries_backslash_first)?;
+        // As in `"5\", wide"`, whose last quote would otherwise be a stray one.
+        let may_go_on = |(content, _): &Cell| !tries_backslash_first && content.ends_with(b"\\");
+        if quotes != Quotes::Auto || first.as_ref().is_some_and(|it| !may_go_on(it)) {
+            return Ok(first);
         }
-        Ok(None)
+        let second = self.quoted_as(text, opening, limit, !tries_backslash_first)?;
+        let ends_at_an_opening = |end: usize| {
+            let before = text.ahead()[..end].iter().rev().filter(|&&byte| byte != b' ').nth(1);
+            before == Some(&delimiter) || before == Some(&b'\n')
+        };
+        let second = second.filter(|&(_, end)| {
+            first.as_ref().is_none_or(|first| end > first.1 && !ends_at_an_opening(end))
+        });
+        self.dialect.escapes_with_backslash |= second.is_some();
+        Ok(second.or(first))
     }
 
-    /// Two stray quotes on different lines make a valid cell of all that lies between them. If each
-    /// line of a row is as wide as the table, this says whether they are plainly rows: their first
-    /// cells count up, or repeat one word.
-    fn joined_rows(&self, written: &[u8]) -> Option<bool> {
-        let Dialect { delimiter, quotes, .. } = self.dialect;
-        let lines = written.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
+    fn quoted_as(
+        &mut self,
+        text: &mut Text<impl Read>,
+        opening: usize,
+        limit: usize,
+        has_backslash: bool,
+    ) -> io::Result<Option<Cell>> {
+        let parser = if has_backslash { &mut self.backslash } else { &mut self.doubled };
+        let (mut content, end) = read_field(parser, text, opening, limit)?;
+        let written = &text.ahead()[opening + 1..end];
+        let padding = written.iter().rev().take_while(|&&byte| byte == b' ').count();
+        content.truncate(content.len().saturating_sub(padding));
+        let escaped = |&byte: &u8| match (has_backslash, byte) {
+            (true, b'"' | b'\\') => [Some(b'\\'), Some(byte)],
+            _ => [(byte == b'"').then_some(b'"'), Some(byte)],
+        };
+        let rewritten = content.iter().flat_map(escaped).flatten().chain([b'"']);
+        let is_proper = rewritten.eq(written[..written.len() - padding].iter().copied());
+        self.has_run_out |= !is_proper && end == text.ahead().len();
+        Ok(is_proper.then_some((content, end)))
+    }
+
+    /// Two stray quotes on different lines make a valid cell of all that lies between them.
+    fn likeness(&self, written: &[u8]) -> Likeness {
+        if !written.contains(&b'\n') {
+            return Likeness::Unlike;
+        }
+        let delimiter = self.dialect.delimiter;
         let cells = |line| <[u8]>::split(line, move |&byte| byte == delimiter);
-        let width = self.width.unwrap_or(cells(lines.clone().next()?).count());
-        let is_row = |line| cells(line).count() == width && line[0] != delimiter;
-        let id = |cell: &[u8]| {
-            let digits =
-                str::from_utf8(cell).ok()?.trim_start_matches(|c: char| !c.is_ascii_digit());
-            digits.parse::<u64>().ok().map(u128::from)
+        let lines = || written.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
+        let width = self.width.or(lines().next().map(|line| cells(line).count()));
+        let is_row = |line: &[u8]| line[0] != delimiter;
+        if width < Some(2) || !lines().all(|it| is_row(it) && Some(cells(it).count()) == width) {
+            return Likeness::Unlike;
+        }
+        let beside_quote = |line| match written[0] {
+            b'"' => cells(line).next_back(),
+            _ => cells(line).next(),
         };
-        let follows = |(above, below): (&[u8], &[u8])| {
-            (above == below && above.iter().all(u8::is_ascii_alphanumeric))
-                || id(above).is_some_and(|it| Some(it + 1) == id(below))
-        };
-        let firsts = lines.clone().filter_map(|line| cells(line).next());
-        let are_rows = width > 1 && written.contains(&b'\n') && lines.clone().all(is_row);
-        (quotes == Quotes::Auto && are_rows)
-            .then(|| firsts.clone().zip(firsts.skip(1)).all(follows))
+        let column = || lines().filter_map(beside_quote);
+        let pairs = || column().zip(column().skip(1));
+        let is_word = |cell: &[u8]| !cell.is_empty() && cell.iter().all(u8::is_ascii_alphanumeric);
+        if pairs().all(|(a, b)| (a == b && is_word(a)) || is_next_number(a, b)) {
+            Likeness::Rows
+        } else if pairs().all(|(above, below)| Kind::of(above) == Kind::of(below)) {
+            Likeness::SameKind
+        } else {
+            Likeness::SameWidth
+        }
+    }
+}
+
+/// As `T10` is after `T9`.
+fn is_next_number(above: &[u8], below: &[u8]) -> bool {
+    fn parts(id: &[u8]) -> Option<(&[u8], u64)> {
+        let (prefix, digits) = id.split_at(id.iter().position(u8::is_ascii_digit)?);
+        Some((prefix, str::from_utf8(digits).ok()?.parse().ok()?))
+    }
+    let next = parts(above).and_then(|(prefix, number)| Some((prefix, number.checked_add(1)?)));
+    next.is_some() && next == parts(below)
+}
+
+/// The sorts of character in a cell, which most cells of one column share.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Kind {
+    pub has_digit: bool,
+    pub has_letter: bool,
+    has_space: bool,
+}
+
+impl Kind {
+    pub fn of(cell: impl AsRef<[u8]>) -> Self {
+        let cell = cell.as_ref().trim_ascii();
+        Self {
+            has_digit: cell.iter().any(u8::is_ascii_digit),
+            has_letter: cell.iter().any(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii()),
+            has_space: cell.contains(&b' '),
+        }
+    }
+
+    /// A number, a date or an id.
+    pub fn is_code(self) -> bool {
+        self.has_digit && !self.has_space
     }
 }
 

@@ -13,11 +13,10 @@ fn encoded(label: &str, rows: &[&str]) -> (&'static Encoding, Vec<u8>) {
 
 #[test]
 fn a_legacy_encoding_is_read_as_written_with_a_warning() {
-    let cases: [(&str, &[&str]); 7] = [
+    let cases: [(&str, &[&str]); 6] = [
         ("windows-1252", &["NESTLÉ’s tin", "Größe", "½ off – 5 €", "Voilà… ça va"]),
         ("windows-1252", &["It cost £5"; 100]),
         ("windows-1252", &["“Fine”"]),
-        ("koi8-u", &["нет", "ok"]),
         ("windows-1251", &["Где мой заказ?", "да", "Посылка пришла вовремя"]),
         ("shift_jis", &["注文はどこですか", "ありがとうございました"]),
         ("gbk", &["我的订单在哪里", "谢谢你们的帮助，包裹已经收到了"]),
@@ -31,7 +30,8 @@ fn a_legacy_encoding_is_read_as_written_with_a_warning() {
 
 #[test]
 fn too_little_to_tell_the_encoding_by_is_refused_until_it_is_named() {
-    for (label, text) in [("windows-1251", "да"), ("windows-1253", "ναι")] {
+    for (label, text) in [("windows-1251", "да"), ("koi8-r", "нет"), ("windows-1253", "ναι")]
+    {
         let (encoding, table) = encoded(label, &[text, "ok"]);
         let rows = read(&table[..], as_states(Csv));
         assert!(message(&rows[0]).contains("`input_encoding`"), "{label}");
@@ -84,5 +84,19 @@ fn a_file_that_is_not_text_is_named_for_what_it_is() {
         for options in [as_requests(), as_states(Csv), as_states(Lines)] {
             assert!(refusal(start, options).contains(name), "{name}");
         }
+    }
+}
+
+#[test]
+fn one_cut_character_fails_its_row_and_is_never_read_as_another_script() {
+    for text in ["你好", "да нет", "ναι", "😀😀"] {
+        let cut = &text.as_bytes()[..text.len() - 1];
+        let table = [b"text\nhello\n", cut, b"\nok\n"].concat();
+        let rows = read(&table[..], as_states(Csv));
+        assert_eq!(
+            Vec::from_iter(rows.iter().map(|it| it.content.is_ok())),
+            [true, false, true],
+            "{text}"
+        );
     }
 }

@@ -67,37 +67,6 @@ fn names_show_by_their_style_below_a_title() {
 }
 
 #[test]
-fn a_title_above_one_column_of_a_usual_name_is_skipped() {
-    for name in ["text", "id", "name", "Subject", "content", "tweet"] {
-        assert_eq!(
-            lines_read(&format!("Tickets\n{name}\nIt broke\nIt is late\n")),
-            [3, 4],
-            "{name}"
-        );
-    }
-}
-
-#[test]
-fn one_cell_is_a_title_above_three_and_may_be_the_header_above_two() {
-    assert_eq!(
-        lines_read("Tickets\nKunde,Ort,Notiz\nAnn,Graz,der Deckel\nBo,Bern,nichts\n"),
-        [3, 4]
-    );
-    let table = "Tickets\nKunde,Notiz\nAnn,Der Deckel\nBo,Nichts\n";
-    let why = refusal(table, as_states(Csv));
-    assert!(why.contains("`header_line = 1`") && why.contains("`header_line = 2`"), "{why}");
-    assert_eq!(lines_read(&table.replace("Notiz", "Text")), [3, 4]);
-}
-
-#[test]
-fn export_details_above_an_empty_row_are_skipped_or_named() {
-    let table = "\nDay,Payee,Purpose\n1 May,Ann,Rent\n2 May,Bo,Tea\n3 May,Cy,Fuel\n";
-    assert_eq!(lines_read(&format!("Account,12\nPeriod,May\n{table}")), [5, 6, 7]);
-    let padded = format!("Account,12,\nPeriod,May,\n{table}");
-    assert!(refusal(padded, as_states(Csv)).contains("`header_line = 4`"));
-}
-
-#[test]
 fn rows_above_a_summary_are_not_taken_for_its_title() {
     let table = "Message\nLid broke\nThanks\n\nName,Count\nAnn,2\nBo,3\nCy,4\n";
     assert!(refusal(table, as_states(Csv)).contains("`header_line"));
@@ -181,4 +150,31 @@ fn a_data_frames_row_numbers_are_not_shown() {
         states(",text\nAnn,hi\n", as_states(Csv)),
         json!([{"(column 1)": "Ann", "text": "hi"}])
     );
+}
+
+#[test]
+fn a_header_that_looks_like_a_title_or_caption_costs_no_row() {
+    for table in [
+        "Describe your issue:,Priority\nIt broke,high\nIt is late,low\nNo reply,low\n",
+        "# of visits\n3\n4\n5\n",
+        "tweet\nI love it,really,a lot\nBad,very,bad\nFine,I,guess\n",
+        "Category\nfeedback\nbug\nquestion\n",
+    ] {
+        let rows = read(table.as_bytes(), as_states(Csv));
+        assert_eq!(Vec::from_iter(rows.iter().map(|row| row.line)), [2, 3, 4], "{table}");
+    }
+}
+
+#[test]
+fn a_title_of_any_shape_is_skipped_above_usual_names() {
+    for top in ["Report,Q3,\nid,text,status", "Feedback\nid,text,status", "Report,Q3\nid,text,n"] {
+        assert_eq!(lines_read(&format!("{top}\n1,good,a\n2,bad,b\n")), [3, 4], "{top}");
+    }
+    for name in ["text", "id", "name", "Subject", "content", "tweet"] {
+        assert_eq!(
+            lines_read(&format!("Tickets\n{name}\nIt broke\nIt is late\n")),
+            [3, 4],
+            "{name}"
+        );
+    }
 }

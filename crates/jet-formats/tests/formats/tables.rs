@@ -200,3 +200,25 @@ fn a_row_on_an_open_stream_is_answered() {
     let mut rows = Rows::open(OpenStream(b"a,b\n1,2\n", 1), seeing(&["b"])).unwrap();
     assert_eq!(state(&rows.next().unwrap().unwrap()), "2");
 }
+
+#[test]
+fn rows_that_stray_quotes_may_have_joined_get_a_warning_whatever_their_ids() {
+    for ids in [["10", "20", "30"], ["a7", "k2", "z9"], ["1", "2", "3"]] {
+        let [a, b, c] = ids;
+        let first = format!("id,text\n{a},\"Great product\n{b},Bad service\n{c},Buy the 55\"\n");
+        let last = format!("text,id\n\"Great product,{a}\nBad service,{b}\nBuy the 55\",{c}\n");
+        for table in [first, last] {
+            let said = said(|| drop(read(table.as_bytes(), as_states(Csv))));
+            assert!(said.contains("lines 2 to 4 are read as one row"), "{table}{said}");
+        }
+    }
+}
+
+#[test]
+fn an_escaped_quote_before_a_delimiter_is_text_however_late_it_comes() {
+    for plain_rows in [0, 1, 60] {
+        let table = format!("id,text,n\n{}2,\"5\\\", wide\",3\n", "1,plain,2\n".repeat(plain_rows));
+        let states = states(table.as_bytes(), as_states(Csv));
+        assert_eq!(states[plain_rows]["text"], "5\", wide");
+    }
+}
