@@ -263,6 +263,14 @@ impl EngineConfig {
         Self { progress: Some(Arc::new(listener)), ..self }
     }
 
+    /// Asks for the model's projector, unless that would load a shared model a second time.
+    #[doc(hidden)]
+    pub fn want_vision(&mut self) {
+        let is_shared =
+            self.loaded.as_ref().is_some_and(|(choice, _)| *choice == self.model_choice());
+        self.vision |= !is_shared;
+    }
+
     /// Whether nothing names the model: not the caller, a profile, an earlier run or `JET_MODEL`.
     #[doc(hidden)]
     pub fn leaves_model_open(&self) -> bool {
@@ -289,6 +297,8 @@ impl EngineConfig {
     #[doc(hidden)]
     pub fn blame_profile(&self, error: Error) -> Error {
         match &self.calibration {
+            // `Error::setting` is the first one named, which is to be the one in conflict.
+            Some(path) if error.setting().is_some() => error.at(path.display().to_string()),
             Some(path) => error.at(Setting::Calibration.cannot_use(path)),
             None => error.at("cannot use the profile"),
         }

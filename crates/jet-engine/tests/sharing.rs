@@ -59,6 +59,12 @@ fn a_profile_as_a_value_is_the_same_as_its_file() {
     assert_eq!(of_value, of_file);
     assert_ne!(of_value.0, plain.decide(&request).unwrap());
 
+    for config in [
+        plain.config().profile(profile.clone()),
+        plain.config().calibration(folder.join("profile.json")),
+    ] {
+        assert_eq!(Engine::load(config.debias(true)).unwrap_err().setting(), Some("debias"));
+    }
     let other = EngineConfig::cpu().model_path(tiny_model(Tiny::Llama)).profile(profile);
     assert!(Engine::load(other).unwrap_err().message().contains("a different model"));
 }

@@ -14,7 +14,7 @@ use crate::error::{Context, Result, ensure};
 use crate::job::Job;
 use crate::monitor::Amount;
 use crate::search::QUESTION_ID;
-use crate::wanted::answer_names;
+use crate::wanted::{answer_names, check_threshold};
 
 /// The answer to a question that was asked alone.
 #[derive(Clone, Debug)]
@@ -79,6 +79,7 @@ impl Job {
             Setting::Threshold,
             " is for yes or no and for tags; the whole response has every option's probability",
         );
+        check_threshold(threshold)?;
         let (state, images) = read(self)?;
         let files = (usize::from(images.is_empty()), images.len());
         let engine = self.load_engine(files)?;

@@ -3,12 +3,12 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use jet_core::wire::Mode;
-use jet_core::{Question, Setting, phrase};
+use jet_core::wire::{self, Mode};
+use jet_core::{Question, Request, Setting, phrase};
 use jet_engine::{Engine, EngineConfig};
 use jet_formats::{
-    Columns, Delimiter, Encoding, Header, ImageLoader, Input, InputFormat, Outputs, Questions,
-    Quotes, ReadOptions, Replacing, files_of, unless_dash,
+    Columns, Delimiter, Encoding, Header, ImageLoader, Input, InputFormat, LabelColumn, Outputs,
+    Questions, Quotes, ReadOptions, Replacing, files_of, unless_dash,
 };
 
 use crate::error::{Context, Result, ensure};
@@ -26,17 +26,27 @@ pub struct Job {
     /// What is asked about every row. With none, each row is a whole request.
     pub questions: Option<Questions>,
     /// How an input is divided into rows; by default its extension says.
-    pub format: Option<InputFormat>,
+    pub input_format: Option<InputFormat>,
     /// The encoding of an input with no byte-order mark; by default it is detected.
-    pub encoding: Option<&'static Encoding>,
-    /// What a table's columns, or a JSON object's fields, are for.
-    pub columns: Columns,
+    pub input_encoding: Option<&'static Encoding>,
+    /// The columns or JSON fields that the model sees; by default all that have no other job.
+    pub state_columns: Vec<String>,
+    /// The columns of labels; by default those that are named after the questions.
+    pub label_column: Vec<LabelColumn>,
+    /// The column that gives each row's `request_id`.
+    pub id_column: Option<String>,
+    /// The columns of image paths or data URLs.
+    pub image_column: Vec<String>,
+    /// Whether the input is a table of Jet's answers that a person has corrected, which are the labels.
+    pub corrected: bool,
     /// The character between a table's cells; by default it is detected.
     pub delimiter: Option<Delimiter>,
     /// How a table's cells are quoted.
     pub quotes: Quotes,
-    /// Where a table's column names are.
-    pub header: Header,
+    /// The line of a table that names its columns; by default it is detected.
+    pub header_line: Option<u64>,
+    /// Whether a table has no header, so that its columns are called 1, 2 and so on.
+    pub no_header: bool,
     /// Whether rows may name images.
     pub multimodal: bool,
     /// The most rows that are read.
@@ -72,8 +82,23 @@ impl Job {
     /// Whether any setting means that an input is divided into rows.
     #[doc(hidden)]
     pub fn describes_rows(&self) -> bool {
-        (self.format, self.delimiter, self.quotes, self.header) != Default::default()
-            || Columns { corrected: false, ..self.columns.clone() } != Columns::default()
+        (self.input_format, self.delimiter, self.quotes, self.header()) != Default::default()
+            || Columns { corrected: false, ..self.columns() } != Columns::default()
+    }
+
+    fn columns(&self) -> Columns {
+        Columns {
+            state: self.state_columns.clone(),
+            labels: self.label_column.clone(),
+            id: self.id_column.clone(),
+            images: self.image_column.clone(),
+            corrected: self.corrected,
+        }
+    }
+
+    fn header(&self) -> Header {
+        let otherwise = if self.no_header { Header::Absent } else { Header::Detect };
+        self.header_line.map_or(otherwise, Header::OnLine)
     }
 
     /// Gives the means to claim outputs, none of which may be a file that is `read` or that the job names.
@@ -103,6 +128,12 @@ impl Job {
 
     /// `usual` is the format of an input whose name tells none.
     pub(crate) fn read_options(&self, path: &Path, usual: InputFormat) -> Result<ReadOptions> {
+        self.monitor.check_cancelled()?;
+        if let Some(questions) = &self.questions {
+            let mut request = Request::new("");
+            request.questions.clone_from(questions);
+            wire::validate(&request)?;
+        }
         ensure!(
             !path.is_dir() || !self.describes_rows(),
             format!("each file of the folder {} is one row", path.display()),
@@ -116,13 +147,13 @@ impl Job {
             format => format,
         };
         Ok(ReadOptions {
-            format: self.format.or(implied).unwrap_or(usual),
+            format: self.input_format.or(implied).unwrap_or(usual),
             questions: self.questions.clone(),
-            encoding: self.encoding,
-            columns: self.columns.clone(),
+            encoding: self.input_encoding,
+            columns: self.columns(),
             delimiter: self.delimiter,
             quotes: self.quotes,
-            header: self.header,
+            header: self.header(),
             limit: self.limit,
             has_windows: self.engine.windows.is_some(),
             profile_columns: self.engine.profile.as_ref().and_then(|it| it.columns.clone()),
@@ -144,12 +175,15 @@ impl Job {
 
     /// Loads the engine for so many files of text and of images.
     pub(crate) fn load_engine(&self, (texts, images): (usize, usize)) -> Result<Engine> {
+        self.monitor.check_cancelled()?;
         let mut config = self.engine.clone();
         // A few images among texts, as a project's logo is, do not choose the model.
         if self.multimodal || images > texts {
             config = config.default_model(DEFAULT_VISION_MODEL);
         }
-        config.vision |= self.multimodal || images > 0;
+        if self.multimodal || images > 0 {
+            config.want_vision();
+        }
         // The default for images is too weak to be given texts unasked, and the one for text would
         // leave most of the files out.
         ensure!(

@@ -56,7 +56,7 @@ impl Job {
         let input =
             self.open(path, |it| it.profile_columns = columns.or(it.profile_columns.take()))?;
         let name = &input.name;
-        if input.has_unused_answers() && self.columns.labels.is_empty() {
+        if input.has_unused_answers() && self.label_column.is_empty() {
             let hint = format!("To use the corrected answers in {name} as labels, add ");
             self.monitor.note(phrase!(hint, Setting::Corrected));
         }
@@ -74,6 +74,7 @@ impl Job {
         output: Option<AtomicFile>,
         failed_rows: usize,
     ) -> Result<()> {
+        self.monitor.check_cancelled()?;
         let Some(mut output) = output else { return Ok(()) };
         if failed_rows == 0 || self.overwrite || !output.holds_earlier_output() {
             return Ok(output.write(&profile.to_json())?);

@@ -37,8 +37,8 @@ pub use jet_core::wire::Rejected;
 pub use jet_engine::*;
 pub use jet_eval::{ERROR_RATE, Evaluation};
 pub use jet_formats::{
-    Columns, Delimiter, Encoding, Header, Heading, InputFormat, LabelColumn, Notice, OutputFormat,
-    Questions, Quotes, Review,
+    Delimiter, Encoding, Heading, InputFormat, LabelColumn, Notice, OutputFormat, Questions,
+    Quotes, Review,
 };
 pub use job::Job;
 pub use judge::JudgeOptions;

@@ -109,7 +109,7 @@ impl Job {
         let (rows, columns) = (labelled.rows.len() as u64, labelled.input.state_columns());
         let run = job.answer(labelled, answers.as_deref(), &[])?;
 
-        let corrected = job.columns.corrected;
+        let corrected = job.corrected;
         let mut fitted =
             jet_eval::calibrate(&run, CalibrationOptions { pool, corrected, label_free })?;
         fitted.profile.set_rows(rows, columns);

@@ -105,8 +105,8 @@ impl Monitor {
         Some(RowProgress { started: (*started)?, rows: now.rows, share: share(now), at_start })
     }
 
-    /// Has the workflow, and any later one, end with `ErrorCode::Cancelled` after the model's current
-    /// step. Returns whether any row had been submitted.
+    /// Has the workflow, and any later one, end with `ErrorCode::Cancelled`: after the model's current
+    /// step, or else before it opens an input, loads a model or writes a profile. Returns whether any row had been submitted.
     pub fn cancel(&self) -> bool {
         let mut state = self.lock();
         state.is_cancelled = true;

@@ -148,7 +148,7 @@ impl Job {
     /// column of images is to ask for them.
     pub(crate) fn unlabelled_options(&self, path: &Path) -> Result<ReadOptions> {
         let options = self.read_options(path, InputFormat::Lines)?;
-        let mode = if self.columns.images.is_empty() { options.mode } else { Mode::Multimodal };
+        let mode = if self.image_column.is_empty() { options.mode } else { Mode::Multimodal };
         Ok(ReadOptions { mode, infers_labels: false, ..options })
     }
 
@@ -164,7 +164,7 @@ impl Job {
         };
         // Files of rows are opened in their turn, since there may be more than can be open at once.
         let (mut inputs, mut files) = (Vec::new(), (0, 0));
-        let has_images = self.multimodal || !self.columns.images.is_empty();
+        let has_images = self.multimodal || !self.image_column.is_empty();
         for path in paths.iter().map(AsRef::as_ref) {
             let folder = has_files_as_rows(path).then(|| open(path)).transpose()?;
             let of_rows = if has_images { (0, 1) } else { (1, 0) };

@@ -20,6 +20,13 @@ pub(crate) fn answer_names(question: &Question) -> Vec<String> {
     }
 }
 
+/// A threshold that no answer can reach would let everything past a guard.
+pub(crate) fn check_threshold(threshold: Option<f64>) -> Result<()> {
+    let is_probability = threshold.is_none_or(|it| (0.0..=1.0).contains(&it));
+    ensure!(is_probability, Setting::Threshold, " must be from 0 to 1");
+    Ok(())
+}
+
 impl Wanted {
     /// `keys` are the values of `setting`.
     pub fn new(
@@ -28,6 +35,7 @@ impl Wanted {
         threshold: Option<f64>,
         needs_keys: bool,
     ) -> Result<Self> {
+        check_threshold(threshold)?;
         let names = answer_names(question);
         let (example, all) = (setting.set_to(&names[0]), names.join(", "));
         ensure!(!needs_keys || !keys.is_empty(), "say which answer you want, as in ", example);

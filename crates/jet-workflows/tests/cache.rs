@@ -57,7 +57,7 @@ fn a_cache_serves_its_own_engine_survives_a_cut_and_takes_no_other_file() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let passes = |engine: &str| {
         let mut cache = Cache::open(file.reopen().ok()).unwrap();
-        cache.serve(Fingerprint { model_id: engine.into(), ..Fingerprint::default() }, &[]);
+        cache.select_engine(Fingerprint { model_id: engine.into(), ..Fingerprint::default() }, &[]);
         fill(&mut cache, 20)
     };
     assert_eq!(["a", "a", "b", "a"].map(passes), [20, 0, 20, 0]);

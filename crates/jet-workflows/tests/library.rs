@@ -130,3 +130,39 @@ fn warnings_are_values_and_errors_name_fields() {
     assert_eq!(error.setting(), Some("output"));
     assert!(error.message().contains("which this run also uses"), "{error}");
 }
+
+#[test]
+fn settings_that_no_row_could_meet_are_refused_before_the_model_is_sought() {
+    let job = Job::new(EngineConfig::cpu().model_path("no-such-model.gguf"));
+    let question = Question::noul("Is it late?");
+    for threshold in [f64::NAN, 80.0, -0.1] {
+        let mut options = FilterOptions::default();
+        options.threshold = Some(threshold);
+        let filtered = job.filter(&question, &[guide("inbox.csv")], &options, |_| Ok(()));
+        for error in [filtered.unwrap_err(), job.ask(&question, "x", Some(threshold)).unwrap_err()]
+        {
+            assert_eq!(error.setting(), Some("threshold"));
+        }
+    }
+    let mut none = job.clone();
+    (none.questions, none.corrected) = (Some(Default::default()), true);
+    for job in [none, job.question("q", Question::score("How late?", [""; 0]))] {
+        let error = job.evaluate(guide("fit.csv"), &EvaluateOptions::default()).unwrap_err();
+        assert_eq!(error.code(), ErrorCode::InvalidRequest, "{error}");
+    }
+}
+
+#[test]
+#[cfg_attr(not(feature = "vision"), ignore = "the folder has an image")]
+fn an_image_among_texts_does_not_load_a_shared_model_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let (model, rows) = (folder.path().join("model.gguf"), folder.path().join("rows"));
+    std::fs::copy(jet_testkit::tiny_model(jet_testkit::Tiny::Llama), &model).unwrap();
+    std::fs::create_dir(&rows).unwrap();
+    std::fs::copy(guide("scans/01.png"), rows.join("logo.png")).unwrap();
+    std::fs::write(rows.join("a.txt"), "Pay me back").unwrap();
+    let engine = Engine::load(EngineConfig::cpu().model_path(&model).use_mmap(false)).unwrap();
+    std::fs::remove_file(model).unwrap();
+    let judged = refund_job(engine.config()).responses(rows).unwrap();
+    assert_eq!(Vec::from_iter(judged.map(|row| row.unwrap().outcome.is_ok())), [true]);
+}

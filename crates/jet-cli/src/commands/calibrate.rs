@@ -33,5 +33,5 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let mut options = CalibrateOptions::default();
     (options.label_free, options.pool) = (args.label_free, args.pool);
     (options.answers, options.output) = (args.saved.answers, Some(args.output));
-    args.labelled.run_and_summarise(|job, input| job.calibrate(input, &options))
+    args.labelled.run_job_and_summarise(|job, input| job.calibrate(input, &options))
 }

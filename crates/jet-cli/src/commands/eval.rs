@@ -41,7 +41,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     (options.answers, options.against) = (args.saved.answers, args.against);
     (options.output, options.json, options.report) = (Some(args.output), args.json, args.report);
     options.error_rate = Some(args.error_rate);
-    let evaluation = args.labelled.run(|job, input| job.evaluate(input, &options))?;
+    let evaluation = args.labelled.run_job(|job, input| job.evaluate(input, &options))?;
     Ok(Outcome::success_if(evaluation.failed == 0))
 }
 

@@ -95,7 +95,7 @@ pub fn run(args: Args, images: Option<ImageFlags>) -> anyhow::Result<Outcome> {
     let mut job = input.job(images.iter().fold(engine.config(), |config, it| it.apply(config)))?;
     (job.multimodal, job.overwrite) = (images.is_some(), output.overwrite.overwrite);
     let mut options = JudgeOptions::default();
-    (options.format, options.byte_order_mark) = (output.output_format, output.output_bom);
+    (options.output_format, options.output_bom) = (output.output_format, output.output_bom);
     options.review = output.review.then_some(Review { below: output.review_below });
     (options.resume, options.stats, options.answers) = (output.resume, output.stats, answers);
     options.batch_requests = Some(batch_requests);

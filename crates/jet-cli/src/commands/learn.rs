@@ -61,5 +61,5 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     options.test = args.test;
     options.output = Some(args.output);
     options.report = args.report;
-    args.labelled.run_and_summarise(|job, input| job.learn(input, &options))
+    args.labelled.run_job_and_summarise(|job, input| job.learn(input, &options))
 }

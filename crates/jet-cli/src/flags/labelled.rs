@@ -46,24 +46,24 @@ pub struct AnswersFlag {
 
 impl LabelledFlags {
     /// Runs a workflow on the input, with a progress bar.
-    pub fn run<T>(
+    pub fn run_job<T>(
         &self,
         workflow: impl FnOnce(&Job, &Path) -> Result<T, Error>,
     ) -> anyhow::Result<T> {
         let engine = self.images.apply(self.engine.config());
         let mut job = self.input.job(engine)?;
-        job.columns.corrected = self.corrected;
+        job.corrected = self.corrected;
         job.multimodal = self.multimodal;
         job.overwrite = self.overwrite.overwrite;
         Ok(with_row_bar(&job.monitor, true, || workflow(&job, &self.input.path))?)
     }
 
     /// Runs a workflow that fits a profile, and prints its summary.
-    pub fn run_and_summarise(
+    pub fn run_job_and_summarise(
         &self,
         workflow: impl FnOnce(&Job, &Path) -> Result<Fitted, Error>,
     ) -> anyhow::Result<Outcome> {
-        let Fitted { summary, warnings, failed, .. } = self.run(workflow)?;
+        let Fitted { summary, warnings, failed, .. } = self.run_job(workflow)?;
         write!(io::stderr(), "{summary}")?;
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         Ok(Outcome::success_if(failed == 0))

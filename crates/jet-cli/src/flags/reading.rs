@@ -1,7 +1,7 @@
 //! The flags that say how an input is read.
 
 use jet_workflows::{
-    Delimiter, Encoding, EngineConfig, Header, InputFormat, Job, LabelColumn, Monitor, Quotes,
+    Delimiter, Encoding, EngineConfig, InputFormat, Job, LabelColumn, Monitor, Quotes,
 };
 
 use super::one_of;
@@ -63,20 +63,17 @@ impl ReadingFlags {
     /// A job that reads as these flags say, and logs in the command's words.
     pub fn job(&self, engine: EngineConfig) -> Job {
         let mut job = Job::new(engine);
-        job.format = self.input_format;
-        job.encoding = self.input_encoding;
+        job.input_format = self.input_format;
+        job.input_encoding = self.input_encoding;
         job.limit = self.limit;
         job.delimiter = self.delimiter;
         job.quotes = self.quotes;
-        job.columns.state = self.state_columns.clone();
-        job.columns.labels = self.label_column.clone();
-        job.columns.id = self.id_column.clone();
-        job.columns.images = self.image_column.clone();
-        job.header = match self.header_line {
-            Some(line) => Header::OnLine(line),
-            None if self.no_header => Header::Absent,
-            None => Header::Detect,
-        };
+        job.state_columns = self.state_columns.clone();
+        job.label_column = self.label_column.clone();
+        job.id_column = self.id_column.clone();
+        job.image_column = self.image_column.clone();
+        job.header_line = self.header_line;
+        job.no_header = self.no_header;
         job.monitor = Monitor::new(|notice| notice.log(as_flag));
         job.monitor.spelling = as_flag;
         job

@@ -36,7 +36,7 @@ pub struct FeatureRequest {
 impl FeatureRequest {
     /// The same cases, with every feature if `is_all`.
     #[must_use]
-    pub fn of_all_features(self, is_all: bool) -> Self {
+    pub fn with_all_features_if(self, is_all: bool) -> Self {
         Self { features: self.features.filter(|_| !is_all), ..self }
     }
 

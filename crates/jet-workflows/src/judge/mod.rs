@@ -25,9 +25,9 @@ use crate::rows::{JudgedRow, batching_for};
 #[non_exhaustive]
 pub struct JudgeOptions {
     /// By default the output's extension says, or else it is JSON lines.
-    pub format: Option<OutputFormat>,
+    pub output_format: Option<OutputFormat>,
     /// Whether a table starts with the byte-order mark that Excel needs; by default as the input does.
-    pub byte_order_mark: bool,
+    pub output_bom: bool,
     /// Asks for a table with more about each answer, and with the doubtful rows marked.
     pub review: Option<Review>,
     /// Whether to continue the output that an interrupted run left.
@@ -72,8 +72,8 @@ impl Job {
         let mut job = self.with_profile_read()?;
         let mut writing = WriteOptions {
             path: output.as_ref().into(),
-            format: options.format,
-            has_mark: options.byte_order_mark,
+            format: options.output_format,
+            has_mark: options.output_bom,
             explains: job.engine.explain,
             extra: ExtraColumns { review: options.review, spans: job.engine.windows.is_some() },
             resume: options.resume,

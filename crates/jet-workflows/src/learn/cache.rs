@@ -66,7 +66,7 @@ impl Cache {
 
     /// From now on, holds this engine's observations of the `datasets`. Returns how many records are
     /// damaged, and count as missing.
-    pub fn serve(&mut self, mut engine: Fingerprint, datasets: &[&Dataset]) -> usize {
+    pub fn select_engine(&mut self, mut engine: Fingerprint, datasets: &[&Dataset]) -> usize {
         // `auto` then observes what `mean` does, so the two share their records.
         if engine.scoring == Scoring::Auto && !datasets.iter().any(|it| it.has_long_lists()) {
             engine.scoring = Scoring::Mean;

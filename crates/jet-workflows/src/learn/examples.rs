@@ -20,7 +20,7 @@ pub struct Examples {
     pub dataset: Dataset,
     pub left_out: LeftOut,
     /// How many rows the file has, usable or not.
-    pub rows: u64,
+    pub row_count: u64,
     /// What the model sees of them.
     pub columns: Option<StateColumns>,
     /// How many text files and images, if it is a folder.
@@ -84,9 +84,9 @@ impl Examples {
                 "{repeated} rows of {name} repeat earlier ones, and count only once"
             ));
         }
-        let (rows, columns, monitor) =
+        let (row_count, columns, monitor) =
             (rows.len() as u64, input.state_columns(), job.monitor.clone());
-        Ok(Self { dataset, left_out, rows, columns, texts_and_images, loader, monitor })
+        Ok(Self { dataset, left_out, row_count, columns, texts_and_images, loader, monitor })
     }
 
     /// Has the model compute what the cache lacks of `wanted`. The rows that need a zero-shot answer

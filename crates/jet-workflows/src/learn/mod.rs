@@ -61,7 +61,8 @@ impl Job {
         let LearnOptions { teacher, test, output, report, .. } = options;
         self.check_learning(options)?;
 
-        // Every file is opened or claimed, and every label checked, before the model is loaded.
+        // Every file is opened or claimed, and every label checked, before the model is loaded. To claim
+        // an output is to check that it may be written; nothing is written yet.
         let also_read = [teacher, test].into_iter().flatten().map(AsRef::as_ref);
         let mut outputs = self.outputs_apart_from(also_read.chain([input.as_ref()]));
         let input = self.open_labelled(input.as_ref(), None)?;
@@ -73,7 +74,7 @@ impl Job {
         let test =
             test.as_ref().map(|path| Examples::for_testing(self, path, &training)).transpose()?;
         let (pool, unlabelled) = (options.pool, options.unlabelled);
-        let how = PlanOptions { pool, unlabelled, corrected: self.columns.corrected };
+        let how = PlanOptions { pool, unlabelled, corrected: self.corrected };
         let plan = TrainingPlan::new(&training.dataset, how)?;
         let mut cache = open_cache(cache_file, options.cache.as_deref())?;
 
@@ -87,7 +88,7 @@ impl Job {
             .ok_or_else(|| failure!(InvalidConfig, "the engine does not name its model's file"))?;
         // A cache may hold several engines' observations. From here on it gives only this one's.
         let datasets: Vec<_> = test.iter().chain([&training]).map(|it| &it.dataset).collect();
-        if let damaged @ 1.. = cache.serve(engine.typed_fingerprint()?, &datasets) {
+        if let damaged @ 1.. = cache.select_engine(engine.typed_fingerprint()?, &datasets) {
             self.monitor
                 .warn(phrase!("{damaged} records of the cache are damaged, and are not used"));
         }
@@ -97,15 +98,16 @@ impl Job {
         let selection = Selection::new(plan, &cache, engine.model_id(), &provenance)?;
         // The other rows need only the chosen layers, unless a later run is to use the cache.
         let is_cache_kept = options.cache.is_some();
-        let features = selection.feature_request().of_all_features(is_cache_kept);
+        let features = selection.feature_request().with_all_features_if(is_cache_kept);
         training.observe(&engine, &mut cache, &features)?;
         let mut failed = training.left_out.finish();
         let (mut profile, mut report) = selection.fit(&cache)?;
-        profile.set_rows(training.rows, training.columns);
+        profile.set_rows(training.row_count, training.columns);
 
         // A test that fails must not cost the profile, but its rows count among the failures.
         let tested = test.map(|mut test| -> Result<_> {
-            let features = test.dataset.feature_request(&profile).of_all_features(is_cache_kept);
+            let features =
+                test.dataset.feature_request(&profile).with_all_features_if(is_cache_kept);
             test.observe(&engine, &mut cache, &features)?;
             let left_out = test.left_out.finish();
             failed += left_out;
