@@ -170,11 +170,13 @@ fn a_title_of_any_shape_is_skipped_above_usual_names() {
     for top in ["Report,Q3,\nid,text,status", "Feedback\nid,text,status", "Report,Q3\nid,text,n"] {
         assert_eq!(lines_read(&format!("{top}\n1,good,a\n2,bad,b\n")), [3, 4], "{top}");
     }
+}
+
+#[test]
+fn what_may_be_a_title_above_one_column_gets_a_warning() {
     for name in ["text", "id", "name", "Subject", "content", "tweet"] {
-        assert_eq!(
-            lines_read(&format!("Tickets\n{name}\nIt broke\nIt is late\n")),
-            [3, 4],
-            "{name}"
-        );
+        let table = format!("Tickets\n{name}\nIt broke\nIt is late\n");
+        let said = said(|| assert_eq!(read(table.as_bytes(), as_states(Csv)).len(), 3));
+        assert!(said.contains("if it is a title") && said.contains("`header_line`"), "{said}");
     }
 }

@@ -99,7 +99,7 @@ impl Job {
                 FileKind::Statistics,
             )?,
             engine: Stats::default(),
-            skipped_lines: input.skipped_lines().total(),
+            skipped_lines: input.skipped_lines(),
             skipped_files: None,
             can_offer_resume: false,
             monitor: job.monitor.clone(),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jet_core::wire::Rejected;
 use jet_core::{Setting, phrase};
 use jet_engine::{Engine, Stats};
-use jet_formats::{AtomicFile, Destination, Input};
+use jet_formats::{AtomicFile, Destination, Input, Skipped};
 use serde_json::json;
 
 use crate::error::Result;
@@ -22,7 +22,8 @@ pub struct Output {
     pub stats_file: Option<AtomicFile>,
     /// As of the last row.
     pub engine: Stats,
-    pub skipped_lines: u64,
+    /// It goes on counting as the input is read.
+    pub skipped_lines: Skipped,
     pub skipped_files: Option<u64>,
     pub can_offer_resume: bool,
     pub monitor: Monitor,
@@ -99,7 +100,7 @@ impl Output {
             "x_layers_skipped": self.engine.layers_skipped,
             "x_kernel_share": self.engine.kernel_share,
             "x_resumed_requests": earlier.rows,
-            "x_skipped_lines": self.skipped_lines,
+            "x_skipped_lines": self.skipped_lines.total(),
         });
         if let Some(files) = self.skipped_files {
             stats["x_skipped_files"] = files.into();
