@@ -67,10 +67,13 @@ impl Table {
         if let Some(fault) = first.fault {
             return Err(unusable(fault.at(format!("line {}", first.line))));
         }
-        let sample: Vec<_> = rows.into_iter().skip(1).filter(|row| row.fault.is_none()).collect();
+        // The header as the sample has it, whose cells have their line ends as those below do.
+        let mut rows = rows.into_iter();
+        let sampled = rows.next();
+        let sample: Vec<_> = rows.filter(|row| row.fault.is_none()).collect();
         let (notices, skipped) = (Notices::new(&options.notify), Skipped::default());
         if options.header == Header::Detect {
-            header::warning(&first, &sample, has_title)
+            header::warning(sampled.as_ref().unwrap_or(&first), &sample, has_title)
                 .into_iter()
                 .for_each(|it| notices.notify.warn(it));
         }

@@ -180,3 +180,12 @@ fn what_may_be_a_title_above_one_column_gets_a_warning() {
         assert!(said.contains("if it is a title") && said.contains("`header_line`"), "{said}");
     }
 }
+
+#[test]
+fn a_repeated_header_is_no_sign_of_data_whatever_its_line_ends() {
+    for end in ["\n", "\r\n"] {
+        let table = "\"first\nname\",text\na,b\n\"first\nname\",text\nc,d\n".replace('\n', end);
+        let said = said(|| assert_eq!(lines_read(&table), [3, 6]));
+        assert!(!said.contains("looks like a row"), "{said}");
+    }
+}
