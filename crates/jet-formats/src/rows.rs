@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::added_columns::INPUT;
 use crate::faults::{checked_text, unusable};
-use crate::names::list;
+use crate::names::{as_text, list};
 use crate::notices::Topic;
 use crate::options::ReadOptions;
 use crate::record::{Content, Record};
@@ -135,7 +135,7 @@ impl<R: Read> Rows<R> {
             if !is_folded {
                 // The text is freed first, as it may be large.
                 drop(std::mem::take(&mut cell));
-                cell = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                cell = as_text(&value);
             }
             self.maker.of_value(line, value).map(|it| Envelope { repeated_key, ..it })
         });
