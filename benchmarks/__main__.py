@@ -28,6 +28,7 @@ BENCHMARKS = {
     "server": "how jet serve shares its model between clients",
     "load": "64 clients at once get their own answers, with no leak",
     "large-lines": "the time and memory of one very large line",
+    "large-files": "the memory of a million rows, and of refusing what unpacks too far",
     "doom": "the demo's latency and reward, beside blind players",
 }
 OTHERS = {

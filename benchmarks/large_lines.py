@@ -47,7 +47,7 @@ def _cost(jet: Runner, verb: str, shape: str, size: int) -> tuple[float, float]:
         words += ["--questions", jet.write("questions", [{"q": noul("Is it late?")}])]
     cap = partial(resource.setrlimit, resource.RLIMIT_DATA, (_MOST_MIB << 20, _MOST_MIB << 20))
     options = {"stderr": subprocess.DEVNULL, "preexec_fn": cap if verb == "validate" else None}
-    return cost_of(jet.command(verb, *words), **options)[:2]
+    return cost_of(jet.command(verb, *words), (0, 1), **options)[:2]
 
 
 def arguments(parser: ArgumentParser) -> None:

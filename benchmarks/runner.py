@@ -42,14 +42,16 @@ def memory_mib(pid: int, kind: str = "VmHWM") -> float:
     return round(int(found[1]) / 1024, 1) if found else 0
 
 
-def cost_of(command: Sequence[object], **options: Any) -> tuple[float, float, bytes]:
+def cost_of(
+    command: Sequence[object], statuses: Sequence[int] = (0, 1), **options: Any
+) -> tuple[float, float, bytes]:
     """Run a program, and return its seconds, its peak MiB and its output. Rows may fail in it."""
     started, words = time.perf_counter(), list(map(str, command))
     with subprocess.Popen(words, stdout=subprocess.PIPE, **options) as child:
         output = child.stdout.read() if child.stdout else b""
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode not in (0, 1):
+    if child.returncode not in statuses:
         raise subprocess.CalledProcessError(child.returncode, words)
     return time.perf_counter() - started, usage.ru_maxrss / 1024, output
 

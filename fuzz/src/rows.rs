@@ -6,7 +6,7 @@ use jet_core::wire::{self, Mode, Rejected};
 use jet_core::{Error, ErrorCode, ImageLimits, Question};
 use jet_formats::{
     Columns, Header, ImageLoader, InputFormat, OutputFormat, Questions, ReadOptions, Row,
-    RowEncoder, RowLog, Rows, match_finished, read_questions,
+    RowEncoder, RowLog, Rows, Split, match_finished, read_questions,
 };
 
 /// Low enough for a short input to pass it.
@@ -42,6 +42,9 @@ pub fn tables(data: &[u8]) -> bool {
             ..states(InputFormat::Tsv)
         },
         ReadOptions { columns, ..states(InputFormat::Jsonl) },
+        ReadOptions { split: Some(Split::Paragraphs), ..states(InputFormat::Lines) },
+        ReadOptions { split: Some(Split::Null), ..states(InputFormat::Lines) },
+        states(InputFormat::Mbox),
         ReadOptions { max_line_bytes: SMALL_LINE_LIMIT, ..states(InputFormat::Lines) },
     ]
     .map(|options| check_rows(data, &options))

@@ -11,6 +11,7 @@ mod interrupt;
 mod logging;
 mod messages;
 mod outcome;
+mod printer;
 mod progress;
 mod search;
 mod usage;

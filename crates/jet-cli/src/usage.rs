@@ -7,7 +7,7 @@ use crate::outcome::Outcome;
 pub const JET: &str = r#"Examples:
   jet ask "Is this spam?" --text "You have won a prize"
   jet filter "Is this a complaint?" messages.txt
-  jet judge --input tickets.csv --questions questions.json --output answers.csv"#;
+  jet judge tickets.xlsx --question "Is a refund wanted?" --output answers.xlsx"#;
 
 pub const ASK: &str = r#"Examples:
   jet ask "Could this delete data?" --text "DROP TABLE users"
@@ -17,6 +17,8 @@ pub const ASK: &str = r#"Examples:
 pub const FILTER: &str = r#"Examples:
   jet filter "Is this a complaint?" messages.txt
   jet filter "Which team should handle this?" --options billing,tech --keep tech tickets.csv
+  jet filter "Did a database call fail?" app.log.gz --records "^[0-9]{4}-" -n
+  jet filter "Is this about a penalty?" contracts/ --paragraphs
   jet filter "Is this a receipt?" scans/ --model smolvlm-500m"#;
 
 pub const RANK: &str = r#"Examples:
@@ -24,19 +26,21 @@ pub const RANK: &str = r#"Examples:
   jet rank "How urgent is this?" --levels low,medium,high tickets.csv --show-weights"#;
 
 pub const JUDGE: &str = r#"Examples:
-  jet judge --input requests.jsonl
-  jet judge --input tickets.csv --questions questions.json --review --output answers.csv
-  jet judge --input tickets.csv --questions questions.json --answers saved.jsonl --review"#;
+  jet judge requests.jsonl
+  jet judge tickets.xlsx --question "Is a refund wanted?" --review --output answers.xlsx
+  jet judge tickets.parquet --profile profile.json --output answers.parquet
+  jet judge tickets.csv --questions questions.json --answers saved.jsonl --review"#;
 
 pub const EVAL: &str = r#"Examples:
-  jet eval --input labelled.csv --questions questions.json
-  jet eval --input labelled.csv --questions reworded.json --against saved.jsonl"#;
+  jet eval labelled.csv --question "Is a refund wanted?" --label-column refund
+  jet eval labelled.csv --questions reworded.json --against saved.jsonl"#;
 
 pub const CALIBRATE: &str = r#"Examples:
-  jet calibrate --input labelled.csv --questions questions.json --output profile.json"#;
+  jet calibrate labelled.csv --questions questions.json --output profile.json"#;
 
 pub const LEARN: &str = r#"Examples:
-  jet learn --input labelled.csv --questions questions.json --output profile.json"#;
+  jet learn labelled.csv --questions questions.json --output profile.json
+  jet learn answers.xlsx --question "Is a refund wanted?" --corrected --output profile.json"#;
 
 /// Prints clap's help or error, and after an error the examples of the command that was meant.
 pub fn report(error: &clap::Error, jet: &clap::Command) -> Outcome {

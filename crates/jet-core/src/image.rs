@@ -2,7 +2,7 @@
 
 use crate::{Error, Setting, failure};
 
-/// The bytes of a PNG or JPEG file.
+/// The bytes of a PNG, JPEG, WebP, GIF, BMP or TIFF file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Image {
@@ -10,7 +10,7 @@ pub struct Image {
     pub bytes: Vec<u8>,
     /// A name that the model sees, so that questions can refer to the image.
     pub id: Option<String>,
-    /// `image/png` or `image/jpeg`. If given, the bytes must agree with it.
+    /// Such as `image/png`. If given, the bytes must agree with it.
     pub media_type: Option<String>,
 }
 

@@ -32,8 +32,11 @@ pub enum Setting {
     ImageMaxTokens,
     // Files.
     Input,
+    Question,
     Questions,
     InputFormat,
+    Sheet,
+    Records,
     InputEncoding,
     StateColumns,
     LabelColumn,

@@ -1,4 +1,4 @@
-//! PNG and JPEG files to upright RGB pixels.
+//! Image files to upright RGB pixels.
 //!
 //! llama.cpp is only ever given pixels: its own loader hands bytes that it does not know to ffmpeg.
 
@@ -7,9 +7,13 @@ mod segments;
 mod tests;
 
 use std::io::Cursor;
+use std::panic;
 
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Limits};
+use image::{
+    DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult, Limits,
+};
 use jet_core::{Error, Setting, failure};
+use tiff::tags::Tag;
 
 use segments::Segments;
 
@@ -28,12 +32,18 @@ pub(crate) struct Rgb {
     pub pixels: Vec<u8>,
 }
 
-/// Decodes a file as a viewer shows it: turned as its EXIF data says, and with a white background.
+/// Decodes a file as a viewer shows it: turned as its EXIF data says, and with a white background. Of an
+/// animation it takes the first frame.
 pub(crate) fn decode(
     bytes: &[u8],
     media_type: Option<&str>,
     max_pixels: u64,
 ) -> Result<Rgb, Error> {
+    let damaged = |_| Err(failure!(InvalidImage, "the image file is damaged"));
+    panic::catch_unwind(|| check_and_decode(bytes, media_type, max_pixels)).unwrap_or_else(damaged)
+}
+
+fn check_and_decode(bytes: &[u8], media_type: Option<&str>, max_pixels: u64) -> Result<Rgb, Error> {
     let (format, name, segments) = identify(bytes)?;
     if let Some(media_type) = media_type {
         check_media_type(media_type, format)?;
@@ -67,27 +77,65 @@ pub(crate) fn decode(
     if width == 0 || height == 0 {
         return Err(failure!(InvalidImage, "the {name} file is damaged: its header gives no size"));
     }
-    let image = read_upright(bytes, format, width, height)
-        .map_err(|cause| failure!(InvalidImage, "the {name} file cannot be decoded: {cause}"))?;
+    let image = read_upright(bytes, format, width, height).map_err(undecodable(name))?;
     Ok(Rgb { width: image.width(), height: image.height(), pixels: on_white(image) })
 }
 
 fn identify(bytes: &[u8]) -> Result<(ImageFormat, &'static str, Segments), Error> {
+    // Their decoders notice a file that is cut off.
+    let by_header = |format, name| {
+        let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+        reader.no_limits();
+        let size = Some(reader.into_dimensions().map_err(undecodable(name))?);
+        Ok((format, name, Segments { size, is_complete: true }))
+    };
+    let is_heic =
+        matches!(bytes.get(4..11), Some(b"ftyphei" | b"ftyphev" | b"ftypmif" | b"ftypmsf"));
+    let is_tiff =
+        matches!(bytes, [b'I', b'I', b'*' | b'+', 0, ..] | [b'M', b'M', 0, b'*' | b'+', ..]);
     let found = match image::guess_format(bytes) {
         Ok(ImageFormat::Png) => return Ok((ImageFormat::Png, "PNG", Segments::of_png(bytes))),
         Ok(ImageFormat::Jpeg) => return Ok((ImageFormat::Jpeg, "JPEG", Segments::of_jpeg(bytes))),
+        Ok(ImageFormat::WebP) => return by_header(ImageFormat::WebP, "WebP"),
+        Ok(ImageFormat::Gif) => return by_header(ImageFormat::Gif, "GIF"),
+        Ok(ImageFormat::Bmp) => return by_header(ImageFormat::Bmp, "BMP"),
+        _ if is_tiff && has_second_page(bytes) => {
+            return Err(failure!(
+                InvalidImage,
+                "the TIFF file has several pages; save each as an image of its own"
+            ));
+        }
+        _ if is_tiff => return by_header(ImageFormat::Tiff, "TIFF"),
+        _ if is_heic => "the file is a HEIC image".into(),
         Ok(other) => format!("the file is {}", other.to_mime_type()),
         Err(_) if bytes.is_empty() => "the file is empty".into(),
         Err(_) => "the file is in no known image format".into(),
     };
-    Err(failure!(InvalidImage, "{found}; Jet reads PNG and JPEG"))
+    Err(failure!(InvalidImage, "{found}; Jet reads PNG, JPEG, WebP, GIF, BMP and TIFF"))
+}
+
+fn undecodable(name: &str) -> impl Fn(ImageError) -> Error {
+    move |cause| match cause {
+        ImageError::Unsupported(_) => failure!(
+            InvalidImage,
+            "Jet cannot read this kind of {name} file; convert it to PNG ({cause})"
+        ),
+        _ => failure!(InvalidImage, "the {name} file cannot be decoded: {cause}"),
+    }
+}
+
+/// An answer about a scan's first page would pass for one about them all. A thumbnail is no page.
+fn has_second_page(tiff: &[u8]) -> bool {
+    let Ok(mut decoder) = tiff::decoder::Decoder::new(Cursor::new(tiff)) else { return false };
+    decoder.next_image().is_ok() && decoder.get_tag_u32(Tag::NewSubfileType).unwrap_or(0) & 1 == 0
 }
 
 fn check_media_type(declared: &str, format: ImageFormat) -> Result<(), Error> {
     let actual = format.to_mime_type();
     let essence = declared.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-    // `image/jpg` is unregistered, but people write it.
-    if essence == actual || (essence == "image/jpg" && format == ImageFormat::Jpeg) {
+    // These are unregistered, but people write them.
+    let usual = essence.replace("/jpg", "/jpeg").replace("/x-ms-bmp", "/bmp");
+    if usual == actual {
         return Ok(());
     }
     Err(failure!(
@@ -106,7 +154,11 @@ fn read_upright(
     let mut limits = Limits::default();
     limits.max_image_width = Some(width);
     limits.max_image_height = Some(height);
-    limits.max_alloc = Some(DECODER_MEMORY);
+    limits.max_alloc = Some(match format {
+        ImageFormat::Png | ImageFormat::Jpeg => DECODER_MEMORY,
+        // The others may go through a second copy of the pixels.
+        _ => DECODER_MEMORY + 16 * u64::from(width) * u64::from(height),
+    });
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     reader.limits(limits);
     let mut decoder = reader.into_decoder()?;

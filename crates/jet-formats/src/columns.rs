@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use jet_core::profile::StateColumns;
 use jet_core::wire::Mode;
 use jet_core::{Phrase, Setting, phrase};
 
 use crate::added_columns::{self, AnswerColumn};
-use crate::names::{list, same_name};
+use crate::names::{list, position, same_name};
+use crate::nested::NestedField;
 use crate::options::{Columns, ReadOptions};
 
 /// The user's choice of columns, checked against the questions.
@@ -18,6 +20,7 @@ pub struct ChosenColumns {
     labels: Vec<(String, String)>,
     mode: Mode,
     infers_labels: bool,
+    has_chosen_ids: bool,
     /// Those that a profile was fitted on.
     pub of_profile: Option<StateColumns>,
 }
@@ -49,7 +52,7 @@ pub enum Source {
 
 impl ChosenColumns {
     pub fn new(options: &ReadOptions) -> Result<Self, Phrase> {
-        let &ReadOptions { ref columns, mode, infers_labels, .. } = options;
+        let &ReadOptions { ref columns, mode, infers_labels, has_chosen_ids, .. } = options;
         let question_ids: Vec<_> =
             options.questions.iter().flat_map(|it| it.keys().cloned()).collect();
         let ids: Vec<&str> = question_ids.iter().map(String::as_str).collect();
@@ -72,7 +75,7 @@ impl ChosenColumns {
             labels.push((id.to_owned(), label.column.clone()));
         }
         let (columns, of_profile) = (columns.clone(), options.profile_columns.clone());
-        Ok(Self { question_ids, columns, labels, mode, infers_labels, of_profile })
+        Ok(Self { question_ids, columns, labels, mode, infers_labels, has_chosen_ids, of_profile })
     }
 
     pub fn chosen_for_state(&self) -> usize {
@@ -91,6 +94,19 @@ impl ChosenColumns {
 
     pub fn names_labels_of(&self, question: &str) -> bool {
         self.labels.iter().any(|(id, _)| id == question)
+    }
+
+    /// The fields inside these columns that the user or a profile has named.
+    pub fn nested_fields(&self, names: &[&str]) -> Vec<NestedField> {
+        let fitted = self.of_profile.iter().flat_map(|it| it.names()).map(String::as_str);
+        let named = self.columns.names().into_iter().chain(fitted).unique();
+        named.filter_map(|name| NestedField::find(names, name)).collect()
+    }
+
+    /// Whether the column of this name holds labels, ids or images.
+    pub fn hides(&self, name: &str) -> bool {
+        let Columns { labels, id, images, .. } = &self.columns;
+        labels.iter().map(|it| &it.column).chain(id).chain(images).any(|it| it == name)
     }
 
     pub fn assign(&self, names: &[&str], source: Source) -> Result<Roles, Phrase> {
@@ -226,7 +242,7 @@ impl ChosenColumns {
     fn assign_by_name(&self, names: &[&str], roles: &mut Roles) {
         let unclaimed = |name: &str| position(names, name).filter(|at| !roles.state.contains(at));
         for id in &self.question_ids {
-            if self.infers_labels && !self.names_labels_of(id) {
+            if self.infers_labels && self.has_chosen_ids && !self.names_labels_of(id) {
                 roles.labels.extend(unclaimed(id).map(|column| (id.clone(), column)));
             }
         }
@@ -250,13 +266,8 @@ impl ChosenColumns {
     }
 }
 
-fn position(names: &[&str], wanted: &str) -> Option<usize> {
-    let exact = names.iter().position(|&name| name == wanted);
-    exact.or_else(|| names.iter().position(|name| same_name(name, wanted)))
-}
-
 /// JSON can have an empty key, where a table has an unnamed column.
-fn unique_keys(names: &[&str], source: Source) -> Vec<String> {
+pub fn unique_keys(names: &[&str], source: Source) -> Vec<String> {
     let mut used = HashSet::new();
     let key = |(index, &name): (usize, &&str)| {
         let mut key = name.to_owned();

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Seek};
+use std::path::{Path, PathBuf};
 
 use jet_core::hash::sha256_hex_of_reader;
 use jet_core::wire::Rejected;
@@ -10,8 +11,10 @@ use jet_core::{Fingerprint, Response, Setting, phrase};
 use crate::faults::{During, phrase_of, refuse};
 use crate::images::ImageLoader;
 use crate::input::Input;
-use crate::notices::Notify;
-use crate::output::{FileKind, OutputFile, Outputs, RowEncoder, WriteOptions, holds_something};
+use crate::notices::{Notices, Notify, Topic};
+use crate::output::{
+    FileKind, Journal, OutputFile, Outputs, RowEncoder, WriteOptions, holds_something,
+};
 use crate::resume::{
     Completion, FileSettings, Finished, Record, Sidecar, Subject, cannot_continue, match_finished,
     refuse_differences,
@@ -24,7 +27,10 @@ pub struct Destination {
     /// How many rows this run has written, and how many of those are failures.
     pub rows: u64,
     pub failed: u64,
+    path: PathBuf,
+    /// What takes the rows as they come: the output, or its journal.
     file: OutputFile,
+    journal: Option<Journal>,
     encoder: RowEncoder,
     /// Present when the output is a regular file. It is the earlier run's if that is continued.
     sidecar: Option<Sidecar>,
@@ -32,7 +38,7 @@ pub struct Destination {
     records: Option<File>,
     is_continued: bool,
     must_be_resumable: bool,
-    notify: Notify,
+    notices: Notices,
 }
 
 impl WriteOptions {
@@ -44,7 +50,11 @@ impl WriteOptions {
 
     /// The sidecar of the rows that this run continues, if there are any.
     fn begun(&self) -> Option<io::Result<Sidecar>> {
-        (self.resume && holds_something(&self.path)).then(|| Sidecar::read(&self.path))
+        self.has_begun().then(|| Sidecar::read(&self.path))
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.resume && (holds_something(&self.path) || holds_something(&Journal::path(&self.path)))
     }
 }
 
@@ -58,21 +68,26 @@ impl Destination {
         outputs: &mut Outputs,
     ) -> io::Result<Self> {
         let kind = if options.resume { FileKind::ResumedAnswers } else { FileKind::Answers };
-        let file = outputs.claim_stream(Setting::Output, &options.path, kind)?;
+        let (path, mut journal) = (options.path.clone(), None);
+        let mut file = outputs.claim_stream(Setting::Output, &path, kind)?;
         let begun = options.begun();
         let settings = begun.iter().flatten().next().map(|sidecar| &sidecar.files);
         let encoder = choose_encoder(options, settings, input, &file)?;
         let mut sidecar = None;
         if file.regular_file().is_some() {
-            outputs.reserve(Sidecar::path(&file.path), FileKind::Sidecar)?;
+            outputs.reserve(Sidecar::path(&path), FileKind::Sidecar)?;
             let digest = input.digest().during(|| input.cannot_read())?;
-            sidecar = Some(Sidecar::of_files(digest, &input.options, &encoder));
+            sidecar = Some(Sidecar::of_files(digest, input, &encoder));
         }
         if !options.resume {
             file.refuse_emptying(input)?;
         } else if sidecar.as_ref().is_none_or(|it| it.files.input.is_none()) {
             let [input, output] = [Setting::Input, Setting::Output].map(|it| it.set_to("FILE"));
             refuse!(Setting::Resume, " needs ", input, " and ", output, ", both regular files");
+        }
+        if encoder.format.is_typed() {
+            let claimed = Journal::claim(file, kind, input.schema(), outputs)?;
+            (journal, file) = (Some(claimed.0), claimed.1);
         }
         let (mut earlier, is_continued) = (Finished::default(), begun.is_some());
         if let (Some(begun), Some(now), Some(written)) = (begun, &mut sidecar, file.regular_file())
@@ -82,26 +97,35 @@ impl Destination {
                 if !begun.had_projector() {
                     input.leave_out_images();
                 }
+                let written = match &mut journal {
+                    Some(journal) => journal.finished_rows(begun.pending.as_ref(), &encoder)?,
+                    None => written,
+                };
                 let rows = std::iter::from_fn(|| input.read_row());
                 earlier = match_finished(written, &encoder, rows, loader, &mut begun.rows)
                     .map_err(|cause| cannot_continue(phrase_of(cause)))?;
-                begun.finished = None;
+                // A workbook can change in ways that its cells do not show.
+                let hash = begun.finished.take().and_then(|it| it.sha256);
+                let is_changed = |it: &Journal| it.is_restored() && it.pending.replaces != hash;
+                earlier.edited += u64::from(journal.as_ref().is_some_and(is_changed));
                 Ok(begun)
             });
-            *now = continued.during(|| cannot_resume(&file))?;
+            *now = continued.during(|| cannot_resume(&path))?;
         }
         announce(earlier, &input.options.notify);
         Ok(Self {
             earlier,
             rows: 0,
             failed: 0,
+            path,
             file,
+            journal,
             encoder,
             sidecar,
             records: None,
             is_continued,
             must_be_resumable: options.resume,
-            notify: input.options.notify.clone(),
+            notices: Notices::new(&input.options.notify),
         })
     }
 
@@ -123,22 +147,26 @@ impl Destination {
     pub fn start(&mut self, engine: Option<Fingerprint>) -> io::Result<()> {
         match &mut self.sidecar {
             Some(begun) if self.is_continued => {
-                refuse_differences(&begun.engine, &engine).during(|| cannot_resume(&self.file))?;
+                refuse_differences(&begun.engine, &engine).during(|| cannot_resume(&self.path))?;
             }
             Some(new) => new.engine = engine,
             None => {}
         }
         // Old rows go before the sidecar changes, so that it never describes another run's rows.
-        self.file.start_after(self.earlier.bytes)?;
-        if let Some(sidecar) = &self.sidecar {
+        match &self.journal {
+            Some(journal) => journal.start(&mut self.file, self.earlier.bytes)?,
+            None => self.file.start_after(self.earlier.bytes)?,
+        }
+        if let Some(sidecar) = &mut self.sidecar {
+            sidecar.pending = self.journal.as_ref().map(|journal| journal.pending.clone());
             if !self.is_continued {
                 // If the new one cannot be written, the old one must not vouch for the new rows.
-                let _ = fs::remove_file(Sidecar::path(&self.file.path));
+                let _ = fs::remove_file(Sidecar::path(&self.path));
             }
-            match sidecar.write(&self.file.path) {
+            match sidecar.write(&self.path) {
                 Err(cause) if !self.must_be_resumable => {
                     let warning = phrase!("this run cannot be resumed: ", phrase_of(cause));
-                    self.notify.warn(warning);
+                    self.notices.notify.warn(warning);
                     self.sidecar = None;
                 }
                 written => self.records = Some(written?),
@@ -156,6 +184,11 @@ impl Destination {
         subject: Subject,
         outcome: &Result<Response, Rejected>,
     ) -> io::Result<()> {
+        if cells.iter().any(|cell| self.encoder.cut(cell).is_some()) {
+            let warning = "a workbook's cell holds 32,767 characters, so longer ones are judged whole, but \
+                           written with [cut] at their end";
+            self.notices.warn_once(Topic::CutCell, || warning.into());
+        }
         let row = self.encoder.row(cells, outcome);
         self.file.append(&row)?;
         self.rows += 1;
@@ -166,23 +199,42 @@ impl Destination {
         Ok(())
     }
 
-    /// Notes in the sidecar that the input has ended, so that a later run may replace the output.
-    pub fn finish(&mut self) {
-        let (Some(_), Some(mut file)) = (self.records.take(), self.file.regular_file()) else {
-            return;
-        };
-        let (Finished { rows, edited, .. }, path) = (self.earlier, &self.file.path);
+    /// Ends a run that has not reached the end of its input. If nothing can continue its journal, the
+    /// output is made of the rows so far.
+    pub fn stop_early(&mut self) -> io::Result<()> {
+        let journal = self.journal.take().filter(|_| self.rows > 0 && !self.is_resumable());
+        journal.map_or(Ok(()), |mut journal| journal.write_early(&self.encoder))
+    }
+
+    /// Writes an output that has a journal. Then it notes in the sidecar that the input has ended, so that
+    /// a later run may replace the output.
+    pub fn finish(&mut self) -> io::Result<()> {
+        if let Some(journal) = &mut self.journal {
+            journal.write_output(&self.encoder, self.rows > 0)?;
+        }
+        let Some(mut file) = self.file.regular_file() else { return Ok(()) };
+        let (Finished { rows, edited, .. }, path) = (self.earlier, &self.path);
         let mut note = || {
             file.rewind()?;
-            let sha256 = (edited == 0).then(|| sha256_hex_of_reader(file)).transpose()?;
+            let hash = || match self.journal {
+                Some(_) => sha256_hex_of_reader(File::open(path)?),
+                None => sha256_hex_of_reader(file),
+            };
+            let sha256 = (edited == 0).then(hash).transpose()?;
             let mut sidecar = Sidecar::read(path)?;
-            sidecar.finished = Some(Completion { rows: rows + self.rows, sha256 });
+            (sidecar.finished, sidecar.pending) =
+                (Some(Completion { rows: rows + self.rows, sha256 }), None);
             sidecar.write(path)
         };
-        if let Err(cause) = note() {
+        let is_noted =
+            self.records.take().is_some() || (self.journal.is_some() && self.sidecar.is_some());
+        if is_noted && let Err(cause) = note() {
             let warning = phrase!("cannot note that this run has finished: ", phrase_of(cause));
-            self.notify.warn(warning);
+            self.notices.notify.warn(warning);
+        } else {
+            self.journal.iter().for_each(Journal::remove);
         }
+        Ok(())
     }
 }
 
@@ -217,6 +269,6 @@ fn announce(Finished { rows, unchecked, .. }: Finished, notify: &Notify) {
     }
 }
 
-fn cannot_resume(file: &OutputFile) -> String {
-    format!("cannot resume {}", file.path.display())
+fn cannot_resume(output: &Path) -> String {
+    format!("cannot resume {}", output.display())
 }

@@ -1,5 +1,6 @@
 //! What can go wrong with a row, or with a whole file.
 
+use std::fmt::Display;
 use std::io;
 
 use jet_core::{Error, ErrorCode, Phrase, Setting, failure, phrase};
@@ -27,7 +28,21 @@ pub(crate) fn unusable(why: impl Into<Phrase>) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, error)
 }
 
-/// Returns that error. The arguments are those of `phrase!`.
+/// For the error of a library that reads the format `what`.
+pub(crate) fn damaged<E: Display>(what: &str) -> impl Fn(E) -> io::Error {
+    move |cause| unusable(format!("it is a damaged or cut-off {what} ({:.200})", cause.to_string()))
+}
+
+/// A file's fault, where the file is only one row.
+pub(crate) fn row_error(cause: io::Error) -> Error {
+    match cause.downcast::<Error>() {
+        Ok(error) if error.code() == ErrorCode::LimitExceeded => error,
+        Ok(error) => Error::of_phrase(ErrorCode::InvalidRequest, error.into()),
+        Err(other) => Error::new(ErrorCode::InvalidRequest, other.to_string()),
+    }
+}
+
+/// Returns an [`unusable`] error. The arguments are those of `phrase!`.
 macro_rules! refuse {
     ($($part:tt)+) => { return Err($crate::faults::unusable(jet_core::phrase!($($part)+))) };
 }

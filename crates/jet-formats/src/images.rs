@@ -116,7 +116,7 @@ impl ImageLoader {
         let metadata = fs::metadata(&path).map_err(unreadable)?;
         if !metadata.is_file() {
             let what = if metadata.is_dir() { "a folder" } else { "a device, pipe or socket" };
-            return Err(invalid(format!("{shown} is {what}; expected a PNG or JPEG file")));
+            return Err(invalid(format!("{shown} is {what}; expected an image file")));
         }
         self.limits.check_size(metadata.len())?;
         let mut bytes = Vec::new();

@@ -1,23 +1,28 @@
 //! An input file, a folder or standard input, opened as rows.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use jet_core::hash::sha256_hex_of_reader;
 use jet_core::profile::StateColumns;
+use jet_core::wire::Mode;
 use same_file::Handle;
 
 use crate::added_columns;
 use crate::faults::During;
-use crate::folder::{Files, kind_of};
-use crate::options::ReadOptions;
+use crate::folder::{Files, Skipper};
+use crate::kind::Kind;
+use crate::opened::Opened;
+use crate::options::{InputFormat, ReadOptions};
+use crate::records::Records;
 use crate::request_maker::Hidden;
 use crate::row::Row;
 use crate::rows::Rows;
 use crate::stream::Stream;
 use crate::table::{Heading, Skipped};
-use crate::whole::Kind;
+use crate::typed::Schema;
+use crate::unpacking::Reader;
 
 /// An opened input. As an iterator it gives its rows, and its errors name it.
 pub struct Input {
@@ -27,6 +32,8 @@ pub struct Input {
     pub name: String,
     /// Its length, unless it is a stream.
     length: Option<u64>,
+    /// How many of its bytes stand for one that is consumed, or for one row of a workbook or Parquet.
+    scale: f64,
     /// Its path, if that names a regular file. `<(command)` and /dev/stdin may not.
     file: Option<PathBuf>,
     rows_taken: u64,
@@ -35,7 +42,7 @@ pub struct Input {
 }
 
 enum Source {
-    Text(Box<Rows<Box<dyn Read + Send>>>),
+    Rows(Box<Rows<Reader>>),
     Files(Box<Files>),
 }
 
@@ -44,22 +51,22 @@ impl Input {
     pub fn open(path: Option<&Path>, mut options: ReadOptions) -> io::Result<Self> {
         let name = path.map_or("standard input".into(), |path| path.display().to_string());
         let cannot_read = || format!("cannot read {name}");
-        let has_files = |path: &&Path| {
-            path.is_dir() || (options.questions.is_some() && has_files_as_rows(path))
-        };
-        let (source, length) = match path.filter(has_files) {
+        let (source, length, scale) = match path.filter(|path| has_files_as_rows(path, &options)) {
             Some(path) => {
-                (Source::Files(Files::open(path, &options).during(cannot_read)?.into()), None)
+                (Source::Files(Files::open(path, &options).during(cannot_read)?.into()), None, 1.0)
             }
-            None => open_text(path, &mut options).during(cannot_read)?,
+            None => open_rows(path, &mut options).during(cannot_read)?,
         };
         let file = path.filter(|_| length.is_some()).map(Path::to_owned);
-        Ok(Self { source, options, name, length, file, rows_taken: 0, peeked: None })
+        Ok(Self { source, options, name, length, scale, file, rows_taken: 0, peeked: None })
     }
 
     /// The names of the rows' cells. A file's path is its id, and must not come back as its text.
     pub fn header(&self) -> Vec<String> {
-        self.rows().map_or(vec!["request_id".into()], |rows| rows.header().to_vec())
+        match &self.source {
+            Source::Rows(rows) => rows.header().to_vec(),
+            Source::Files(files) => files.header(),
+        }
     }
 
     /// The header as it was written, if the input is a table that is read verbatim.
@@ -75,8 +82,8 @@ impl Input {
     /// How much of its length the rows so far took up.
     pub fn bytes_consumed(&self) -> u64 {
         match &self.source {
-            Source::Text(rows) => rows.text.bytes_consumed(),
-            Source::Files(files) => files.bytes_consumed,
+            Source::Rows(rows) => (rows.records.consumed() as f64 * self.scale) as u64,
+            Source::Files(files) => files.bytes_consumed(),
         }
     }
 
@@ -107,15 +114,15 @@ impl Input {
     /// profile has named it.
     pub fn read_labelled(&mut self) -> io::Result<Vec<Row>> {
         let mut rows = self.collect::<io::Result<Vec<_>>>()?;
-        if let Source::Text(text) = &mut self.source {
-            text.maker.hide_label_copies(&mut rows);
+        if let Source::Rows(source) = &mut self.source {
+            source.maker.hide_label_copies(&mut rows);
         }
         Ok(rows)
     }
 
     /// Whether it has given no row, and will give none. On a stream this waits for the first.
     pub fn is_empty(&mut self) -> io::Result<bool> {
-        if self.files().is_some() {
+        if self.files().is_some() && self.options.split.is_none() {
             return Ok(self.rows_taken == 0 && self.texts_and_images() == (0, 0));
         }
         if self.rows_taken == 0 && self.peeked.is_none() {
@@ -146,6 +153,19 @@ impl Input {
         }
     }
 
+    pub fn is_folder(&self) -> bool {
+        self.files().is_some_and(|files| files.root.is_dir())
+    }
+
+    /// None unless its rows are files.
+    pub fn skipper(&self) -> Option<Skipper> {
+        self.files().map(|files| files.skipper.clone())
+    }
+
+    pub(crate) fn schema(&self) -> Schema {
+        self.rows().and_then(|rows| rows.records.schema()).cloned().unwrap_or_default()
+    }
+
     /// Whether the limit is what has ended its rows.
     pub fn is_at_limit(&self) -> bool {
         self.options.limit.is_some_and(|limit| self.rows_taken >= limit)
@@ -166,7 +186,7 @@ impl Input {
     }
 
     pub(crate) fn has_mark(&self) -> bool {
-        self.rows().is_some_and(|rows| rows.text.source.has_mark)
+        self.rows().and_then(|rows| rows.records.text()).is_some_and(|text| text.source.has_mark)
     }
 
     /// A hash of all that it holds, unless it could not be read again.
@@ -177,9 +197,10 @@ impl Input {
 
     /// The next row, whatever the limit.
     pub(crate) fn read_row(&mut self) -> Option<io::Result<Row>> {
-        let row = match &mut self.source {
-            Source::Text(rows) => self.peeked.take().map(Ok).or_else(|| rows.next())?,
-            Source::Files(files) => Ok(files.next()?),
+        let row = match (self.peeked.take(), &mut self.source) {
+            (Some(row), _) => Ok(row),
+            (None, Source::Rows(rows)) => rows.next()?,
+            (None, Source::Files(files)) => Ok(files.next()?),
         };
         self.rows_taken += 1;
         Some(row.during(|| self.cannot_read()))
@@ -189,8 +210,8 @@ impl Input {
         format!("cannot read {}", self.name)
     }
 
-    fn rows(&self) -> Option<&Rows<Box<dyn Read + Send>>> {
-        if let Source::Text(rows) = &self.source { Some(rows) } else { None }
+    fn rows(&self) -> Option<&Rows<Reader>> {
+        if let Source::Rows(rows) = &self.source { Some(rows) } else { None }
     }
 
     fn files(&self) -> Option<&Files> {
@@ -206,30 +227,63 @@ impl Iterator for Input {
     }
 }
 
-/// Whether it is a folder or an image, whose rows are whole files.
-pub fn has_files_as_rows(path: &Path) -> bool {
+/// Whether it is a folder, or an image or a document that is one row.
+pub fn has_files_as_rows(path: &Path, options: &ReadOptions) -> bool {
+    let is_one_row = |file: Opened| match file.kind {
+        Kind::Document(_) => options.split.is_none() && !options.is_format_given,
+        kind => kind == Kind::Image,
+    };
     // To look into a pipe would take its first bytes.
-    path.is_dir() || (path.is_file() && kind_of(path).is_ok_and(|kind| kind == Kind::Image))
+    let may_be_one = options.questions.is_some() && path.is_file();
+    path.is_dir() || (may_be_one && Opened::new(Some(path), options).is_ok_and(is_one_row))
 }
 
-/// With its length, unless it is a stream.
-fn open_text(path: Option<&Path>, options: &mut ReadOptions) -> io::Result<(Source, Option<u64>)> {
-    let (metadata, mut source): (_, Box<dyn Read + Send>) =
-        match path.map(File::open).transpose()? {
-            Some(file) => (file.metadata(), Box::new(file)),
-            None => (Handle::stdin().and_then(|it| it.as_file().metadata()), Box::new(io::stdin())),
-        };
-    let length = metadata.ok().filter(|it| it.is_file()).map(|it| it.len());
+/// The text of a file's first few rows, when it is read as requests. None if it cannot be.
+pub fn first_requests(path: &Path) -> Option<String> {
+    let options = ReadOptions { is_verbatim: true, ..ReadOptions::requests(Mode::Multimodal) };
+    // To look into a pipe would take its first bytes.
+    let input = path.is_file().then(|| Input::open(Some(path), options).ok())??;
+    Some(input.take(10).flatten().flat_map(|row| row.cells).collect())
+}
+
+/// With its length, unless it is a stream, and its scale. The `options` get the format that it has.
+fn open_rows(
+    path: Option<&Path>,
+    options: &mut ReadOptions,
+) -> io::Result<(Source, Option<u64>, f64)> {
+    let metadata = match path {
+        Some(path) => Some(path.metadata()?),
+        None => Handle::stdin().and_then(|it| it.as_file().metadata()).ok(),
+    };
+    let mut length = metadata.filter(|it| it.is_file()).map(|it| it.len());
     options.is_stream = length.is_none();
-    if options.is_stream {
-        source = Box::new(Stream::new(source)?);
-    }
-    let mut rows = Rows::open(source, options.clone())?;
-    if !options.is_stream {
-        // A file that is not text is refused now, before any output is touched.
-        rows.text.peek(0)?;
-    }
-    Ok((Source::Text(rows.into()), length))
+    options.may_be_table &= path.is_none() || options.is_stream;
+    let mut extent = length;
+    let records = if options.is_stream && options.questions.is_none() {
+        // Requests can only be text, so the model loads while their writer prepares the first.
+        let (path, own) = (path.map(Path::to_owned), options.clone());
+        let stream = Stream::new(move || Opened::new(path.as_deref(), &own)?.into_text_reader())?;
+        options.may_be_table = false;
+        Records::of_text(Box::new(stream) as Reader, options)?
+    } else {
+        let file = Opened::new(path, options)?;
+        if let Some(compression) = file.compression {
+            length = length.filter(|_| path.is_some());
+            extent = path
+                .zip(length)
+                .map(|(path, it)| compression.unpacked_length(path, it))
+                .transpose()?;
+        }
+        let is_json =
+            file.start().trim_ascii_start().starts_with(b"{") || file.start().starts_with(b"[");
+        options.may_be_table &= !(is_json && options.format == InputFormat::Jsonl);
+        let (records, own_extent) = Records::of_file(file, options)?;
+        extent = own_extent.or(extent);
+        records
+    };
+    let scale =
+        length.zip(extent).map_or(1.0, |(length, extent)| length as f64 / extent.max(1) as f64);
+    Ok((Source::Rows(Rows::of_records(records, options)?.into()), length, scale))
 }
 
 /// `-` stands for standard input or output.

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use jet_core::Question;
 use serde_json::Value;
 
@@ -25,6 +26,8 @@ const LABEL_NAMES: [&str; 11] = [
 ];
 /// These are as often part of what is judged, as the target of a command is.
 const DOUBTFUL_NAMES: [&str; 4] = ["target", "class", "truth", "expected"];
+/// A labelling tool's export has lists of these. Elsewhere, they are text or an object.
+const LIST_NAMES: [&str; 4] = ["annotations", "completions", "predictions", "drafts"];
 
 /// A copy may be out of date. It leaves at most this share of the rows that the commonest label gets
 /// wrong.
@@ -50,42 +53,61 @@ pub fn is_named_as_labels<'a>(
         read.peek().is_some() && read.all(|label| label.is_ok())
     };
     let are_labels = || questions.values().any(holds_labels);
+    let is_list_of_objects = |cell: &Value| match cell {
+        Value::Array(items) => items.iter().all(Value::is_object),
+        other => other.as_str().is_some_and(|it| it.starts_with("[{") || it == "[]"),
+    };
     // A product's label is a text like any other.
     (is_among(&LABEL_NAMES) && (!cells.clone().any(is_prose) || are_labels()))
         || (is_among(&DOUBTFUL_NAMES) && are_labels())
+        || (is_among(&LIST_NAMES) && cells.clone().any(is_list_of_objects))
+}
+
+/// The same for a field inside a column, where such a name is common.
+pub fn is_a_named_answer(name: &str, value: &Value, questions: &Questions) -> bool {
+    LABEL_NAMES.iter().any(|it| same_name(it, name))
+        && questions
+            .values()
+            .any(|question| labels::read(question, value).is_some_and(|it| it.is_ok()))
 }
 
 /// The keys of the rows' states whose values repeat some question's labels, or have a field that does.
-pub fn label_copies(rows: &[Row], keys: &[String], questions: &Questions) -> Vec<String> {
+/// Where such a field stands beside a text, it is the way to that field.
+pub fn label_copies(rows: &[Row], keys: &[String], questions: &Questions) -> Vec<Vec<String>> {
     let envelopes = || rows.iter().flat_map(|row| &row.content);
-    let is_copy_at = |key: &String, pointer: &str| {
+    let is_copy_at = |path: &Vec<String>| {
         questions.iter().any(|(id, question)| {
             let labelled = envelopes().filter_map(|it| {
-                let cell = it.request.state[key].pointer(pointer).unwrap_or(&Value::Null);
+                let cell = path.iter().fold(&it.request.state, |value, key| &value[key]);
                 Some((cell, it.expected.as_ref()?.get(id)?))
             });
             is_copy(&labelled.collect::<Vec<_>>(), question)
         })
     };
     let cells = |key| envelopes().map(move |it| &it.request.state[key]);
-    let has_copy = |key| {
-        let pointers: HashSet<_> = cells(key).take(FEWEST_ROWS).flat_map(pointers).collect();
-        pointers.iter().any(|pointer| is_copy_at(key, pointer))
-    };
-    let (copies, others): (Vec<_>, Vec<_>) = keys.iter().partition(|&key| has_copy(key));
+    let (mut copies, mut others) = (Vec::new(), Vec::new());
+    for key in keys {
+        let all = cells(key).take(FEWEST_ROWS).flat_map(|cell| paths(key, cell)).unique();
+        let found: Vec<_> = all.filter(is_copy_at).collect();
+        let is_beside_text = found.iter().all(|path| path.len() > 1) && cells(key).any(is_prose);
+        if found.is_empty() || is_beside_text {
+            others.push(key);
+            copies.extend(found);
+        } else {
+            copies.push(vec![key.clone()]);
+        }
+    }
     // With no other text, a column of sentences is what the question is about.
     let has_text =
         others.into_iter().any(|key| cells(key).any(|it| words(it) >= FEWEST_WORDS_IN_A_TEXT));
-    copies.into_iter().filter(|&key| has_text || !cells(key).any(is_prose)).cloned().collect()
+    copies.retain(|path| has_text || !envelopes().any(|it| is_prose(&it.request.state[&path[0]])));
+    copies
 }
 
-/// To the value itself, and to each field in it.
-fn pointers(value: &Value) -> Vec<String> {
-    let inside = value.as_object().into_iter().flatten().flat_map(|(key, field)| {
-        let key = key.replace('~', "~0").replace('/', "~1");
-        pointers(field).into_iter().map(move |rest| format!("/{key}{rest}"))
-    });
-    inside.chain([String::new()]).collect()
+/// To the value of `key` itself, and to each field in it.
+fn paths(key: &str, value: &Value) -> Vec<Vec<String>> {
+    let inside = value.as_object().into_iter().flatten().flat_map(|(key, field)| paths(key, field));
+    inside.chain([Vec::new()]).map(|rest| [vec![key.to_owned()], rest].concat()).collect()
 }
 
 fn is_prose(cell: &Value) -> bool {

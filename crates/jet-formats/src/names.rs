@@ -2,8 +2,11 @@
 
 use std::path::Path;
 
+use crate::unpacking::Compression;
+
 /// Added to an output's name.
 pub const SIDECAR_EXTENSION: &str = "jet-resume";
+pub const JOURNAL_EXTENSION: &str = "jet-rows";
 
 /// Names match whatever their letter case, and whether words are joined by a space, `_` or `-`.
 pub fn same_name(left: &str, right: &str) -> bool {
@@ -14,9 +17,25 @@ pub fn same_name(left: &str, right: &str) -> bool {
     letters(left).eq(letters(right))
 }
 
+/// The exact name comes before one that is the same by [`same_name`].
+pub fn position(names: &[&str], wanted: &str) -> Option<usize> {
+    let exact = names.iter().position(|&name| name == wanted);
+    exact.or_else(|| names.iter().position(|name| same_name(name, wanted)))
+}
+
 /// In lower case, and empty if the file has none.
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+/// That of what a file unpacks to: `csv` for `rows.csv.gz`.
+pub fn inner_extension(path: &Path) -> String {
+    let own = extension(path);
+    if Compression::EXTENSIONS.contains(&own.as_str()) {
+        extension(&path.with_extension(""))
+    } else {
+        own
+    }
 }
 
 /// An id or a level as a table's cell has it: a string without its quotes, and anything else as JSON.

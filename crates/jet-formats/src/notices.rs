@@ -48,6 +48,8 @@ pub(crate) enum Topic {
     LikelyLabels,
     HiddenFields,
     BlankTags,
+    CutCell,
+    NestedLabels,
 }
 
 pub(crate) struct Notices {

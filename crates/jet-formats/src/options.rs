@@ -9,10 +9,11 @@ use indexmap::IndexMap;
 use jet_core::profile::StateColumns;
 use jet_core::wire::{MAX_LINE_BYTES, Mode};
 use jet_core::{Error, Question};
+pub use regex::bytes::Regex as Pattern;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::names::extension;
+use crate::names::inner_extension;
 use crate::notices::Notify;
 
 pub type Questions = IndexMap<String, Question>;
@@ -36,19 +37,60 @@ pub enum InputFormat {
     Tsv,
     /// One text a line.
     Lines,
+    /// An Excel workbook.
+    Xlsx,
+    /// An Excel workbook from before 2007.
+    Xls,
+    /// An OpenDocument spreadsheet.
+    Ods,
+    /// A Parquet file.
+    Parquet,
+    /// A mailbox, whose rows are its messages.
+    Mbox,
 }
 
 impl InputFormat {
     /// The format that a file's extension stands for.
     pub fn of_path(path: &Path) -> Option<Self> {
-        match extension(path).as_str() {
+        match inner_extension(path).as_str() {
             "jsonl" | "ndjson" => Some(Self::Jsonl),
             "json" => Some(Self::Json),
             "csv" => Some(Self::Csv),
             "tsv" | "tab" => Some(Self::Tsv),
             "txt" | "text" | "log" => Some(Self::Lines),
+            "xlsx" | "xlsm" | "xlsb" => Some(Self::Xlsx),
+            "xls" => Some(Self::Xls),
+            "ods" => Some(Self::Ods),
+            "parquet" | "pq" => Some(Self::Parquet),
+            "mbox" | "mbx" => Some(Self::Mbox),
             _ => None,
         }
+    }
+
+    pub(crate) fn is_workbook(self) -> bool {
+        matches!(self, Self::Xlsx | Self::Xls | Self::Ods)
+    }
+}
+
+/// How the text of any file is divided into rows, whatever its format.
+#[derive(Clone, Debug, Display)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Split {
+    /// A row is a line.
+    Lines,
+    /// A row is a run of lines between blank ones.
+    Paragraphs,
+    /// A row starts at each line that matches.
+    #[strum(to_string = "records {0}")]
+    Records(Pattern),
+    /// A row ends with NUL.
+    Null,
+}
+
+impl PartialEq for Split {
+    fn eq(&self, other: &Self) -> bool {
+        self.to_string() == other.to_string()
     }
 }
 
@@ -124,6 +166,13 @@ pub enum Header {
     Absent,
 }
 
+impl Header {
+    /// The first line that may hold it.
+    pub(crate) fn first_line(self) -> u64 {
+        if let Self::OnLine(line) = self { line } else { 1 }
+    }
+}
+
 /// The roles of a table's columns, or of JSON objects' fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Columns {
@@ -168,6 +217,17 @@ impl FromStr for LabelColumn {
 pub struct ReadOptions {
     pub mode: Mode,
     pub format: InputFormat,
+    /// Whether the user has named the format, so that a web page or an e-mail is text like any other.
+    pub is_format_given: bool,
+    /// Whether nothing tells the format of an input that has no name, so that it may prove a table.
+    pub may_be_table: bool,
+    pub split: Option<Split>,
+    /// A workbook's, by name or by number from 1.
+    pub sheet: Option<String>,
+    /// False for a folder whose answers began in a release that read only plain text, PNG and JPEG.
+    pub reads_documents: bool,
+    /// Whether blank lines are rows too, which fail as blank.
+    pub keeps_blank_lines: bool,
     /// With these, each row is a state. Without them, each row is a whole request.
     pub questions: Option<Questions>,
     pub columns: Columns,
@@ -186,6 +246,8 @@ pub struct ReadOptions {
     pub is_verbatim: bool,
     /// Whether a column is taken for labels by its name alone.
     pub infers_labels: bool,
+    /// Whether that name may be a question's id. It may not if the user did not choose the id.
+    pub has_chosen_ids: bool,
     /// Whether a column such as `label` or `gold` is kept from the model unless it is asked for.
     pub hides_likely_labels: bool,
     /// What a profile was fitted on, and so what the model has to see.
@@ -203,6 +265,12 @@ impl ReadOptions {
         Self {
             mode,
             format: InputFormat::default(),
+            is_format_given: false,
+            may_be_table: false,
+            split: None,
+            sheet: None,
+            reads_documents: true,
+            keeps_blank_lines: false,
             questions: None,
             columns: Columns::default(),
             header: Header::default(),
@@ -214,12 +282,19 @@ impl ReadOptions {
             has_windows: false,
             is_verbatim: false,
             infers_labels: true,
+            has_chosen_ids: true,
             hides_likely_labels: true,
             profile_columns: None,
             name: None,
             limit: None,
             notify: Notify(Arc::new(drop)),
         }
+    }
+
+    /// Each message names its own encoding, so the bytes pass as they are.
+    pub(crate) fn for_mailbox(&self) -> Self {
+        let (format, encoding) = (InputFormat::Mbox, Some(encoding_rs::UTF_8));
+        Self { format, encoding, may_be_table: false, ..self.clone() }
     }
 
     /// For rows that are states.

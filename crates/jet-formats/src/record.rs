@@ -23,6 +23,8 @@ pub enum Content {
     Cells {
         cells: Vec<String>,
         are_shifted: bool,
+        /// The columns in which a formula stands in place of its result.
+        formulas: Vec<usize>,
     },
 }
 

@@ -1,6 +1,6 @@
 //! Makes a request of a row's values and the questions that every row is asked.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use jet_core::profile::StateColumns;
 use jet_core::wire::{self, Envelope, Mode, Rejected};
 use jet_core::{Error, Phrase, Request, Setting, failure, phrase};
@@ -12,6 +12,7 @@ use crate::label_columns::LabelColumns;
 use crate::labels::is_blank;
 use crate::leaks;
 use crate::names::{list, same_name};
+use crate::nested::{NestedField, parsed};
 use crate::notices::{Notices, Topic};
 use crate::options::ReadOptions;
 use crate::row::Row;
@@ -27,6 +28,8 @@ pub struct RequestMaker {
     /// The keys of the states that were objects, and the column of the last one that was not.
     keys_seen: IndexSet<String>,
     value_seen: Option<StateColumns>,
+    /// The nested fields that were named, and whether any row has had each.
+    nested_seen: IndexMap<String, bool>,
 }
 
 /// Whether columns have been kept from the model because they look like labels.
@@ -50,6 +53,7 @@ impl RequestMaker {
             source: None,
             keys_seen: IndexSet::new(),
             value_seen: None,
+            nested_seen: IndexMap::new(),
         })
     }
 
@@ -91,16 +95,21 @@ impl RequestMaker {
         let Some(source) = self.source.filter(|_| self.columns.leaves_state_open()) else { return };
         let keys: Vec<_> = self.keys_seen.iter().cloned().collect();
         let copies = leaks::label_copies(rows, &keys, &self.labels.questions);
-        if copies.is_empty() || copies.len() == keys.len() {
+        if copies.is_empty() || copies.iter().filter(|it| it.len() == 1).count() == keys.len() {
             return;
         }
-        let names: Vec<_> = copies.iter().map(String::as_str).collect();
+        let names: Vec<_> = copies.iter().map(|path| path.join(".")).collect();
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
         self.notices.notify.warn(hiding(&names, "repeats the labels"));
         self.hidden.by_value = true;
         self.keys_seen.clear();
         for Envelope { request, .. } in rows.iter_mut().flat_map(|row| &mut row.content) {
             let Value::Object(fields) = &mut request.state else { continue };
-            fields.retain(|key, _| !copies.contains(key));
+            for (last, way) in copies.iter().filter_map(|path| path.split_last()) {
+                let inner =
+                    way.iter().try_fold(&mut *fields, |it, key| it.get_mut(key)?.as_object_mut());
+                inner.map(|fields| fields.shift_remove(last));
+            }
             request.state = self.state(std::mem::take(fields), source);
         }
     }
@@ -124,7 +133,16 @@ impl RequestMaker {
         line: u64,
         fields: impl IntoIterator<Item = (String, Value)>,
     ) -> Result<Envelope, Rejected> {
-        let (names, values): (Vec<String>, Vec<Value>) = fields.into_iter().unzip();
+        let (mut names, mut values): (Vec<String>, Vec<Value>) = fields.into_iter().unzip();
+        let nested =
+            self.columns.nested_fields(&names.iter().map(String::as_str).collect::<Vec<_>>());
+        // As with any field, a row may lack one.
+        let nested: Vec<_> = nested
+            .into_iter()
+            .filter(|it| it.get(&values).is_some() || self.columns.hides(&it.name))
+            .collect();
+        names.extend(nested.iter().map(|field| field.name.clone()));
+        let emptied = self.add_nested(&nested, &mut values);
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
         let is_chosen = self.columns.chosen_for_state() > 0;
         if !is_chosen && names.contains(&"state") && names.contains(&"questions") {
@@ -137,6 +155,7 @@ impl RequestMaker {
             )));
         }
         let mut roles = self.columns.assign(&names, Source::JsonObject).map_err(invalid)?;
+        roles.state.retain(|column| !emptied.contains(column));
         if let Err(message) = self.settle(&mut roles, &names, std::slice::from_ref(&values)) {
             let request_id = roles.id.map(|at| values[at].clone()).filter(wire::is_id);
             return Err(Rejected { request_id, ..invalid(message) });
@@ -148,6 +167,44 @@ impl RequestMaker {
         self.of_columns(line, &roles, roles.state.iter().copied(), &values, Source::JsonObject)
     }
 
+    /// Adds the `fields` to a row's values, and takes out of its columns those that the model must not
+    /// see. Returns the columns that have nothing left.
+    pub fn add_nested(&mut self, fields: &[NestedField], values: &mut Vec<Value>) -> Vec<usize> {
+        let inner: Vec<_> = fields.iter().map(|it| it.get(values).unwrap_or_default()).collect();
+        for (field, value) in fields.iter().zip(&inner) {
+            *self.nested_seen.entry(field.name.clone()).or_default() |= !value.is_null();
+        }
+        values.extend(inner);
+        let hidden = fields.iter().filter(|field| self.columns.hides(&field.name));
+        hidden.filter(|field| !field.remove(values)).map(|field| field.column).collect()
+    }
+
+    /// Once all rows are made: a nested field that none has had is most likely mistyped.
+    pub fn warn_of_absent_fields(&self) {
+        for (name, _) in self.nested_seen.iter().filter(|(_, is_seen)| !**is_seen) {
+            self.notices.notify.warn(phrase!("no row has a value at ", list(&[name])));
+        }
+    }
+
+    /// Takes out of a column the fields that are named as labels are, and hold an answer.
+    fn hide_nested_labels(&mut self, column: &str, cell: &mut Value) {
+        let Value::Object(mut fields) = parsed(cell) else { return };
+        let is_label = |(name, value): &(&String, &Value)| {
+            leaks::is_a_named_answer(name, value, &self.labels.questions)
+        };
+        let hidden: Vec<_> = fields.iter().filter(is_label).map(|(name, _)| name.clone()).collect();
+        if !hidden.is_empty() && hidden.len() < fields.len() {
+            fields.retain(|name, _| !hidden.contains(name));
+            let name = format!("{column}.{}", hidden[0]);
+            self.notices
+                .warn_once(Topic::NestedLabels, || hiding(&[&name], "is named as labels are"));
+            (*cell, self.hidden.by_name) = (
+                if cell.is_string() { json!(fields).to_string().into() } else { fields.into() },
+                true,
+            );
+        }
+    }
+
     /// `values` are the row's, and the model sees those that are `shown`.
     pub fn of_columns(
         &mut self,
@@ -157,7 +214,11 @@ impl RequestMaker {
         values: &[Value],
         source: Source,
     ) -> Result<Envelope, Rejected> {
-        let fields = shown.map(|at| (roles.keys[at].clone(), values[at].clone())).collect();
+        let mut fields: Map<_, _> =
+            shown.map(|at| (roles.keys[at].clone(), values[at].clone())).collect();
+        if self.hides_likely_labels && self.columns.chosen_for_state() == 0 {
+            fields.iter_mut().for_each(|(column, cell)| self.hide_nested_labels(column, cell));
+        }
         let state = self.state(fields, source);
         self.request(line, state, roles, values)
     }
@@ -236,10 +297,19 @@ pub fn has_nothing_to_judge(Envelope { request, images, .. }: &Envelope) -> bool
     images.is_empty() && request.state.as_object().map_or(is_blank(&request.state), are_blank)
 }
 
-/// A column of images holds a path or a data URL, or a list as in a request.
+/// A column of images holds a path, a data URL or a struct of both, or a list as in a request.
 fn image_entries(value: &Value) -> Vec<Value> {
-    match value {
+    match &parsed(value) {
+        Value::Array(entries) if entries.iter().all(|it| it.get("bytes").is_some()) => {
+            entries.iter().flat_map(image_entries).collect()
+        }
         Value::Array(entries) => entries.clone(),
+        // As the datasets library stores one.
+        Value::Object(fields) if fields.contains_key("bytes") && fields.contains_key("path") => {
+            image_entries(
+                Some(&fields["bytes"]).filter(|it| !it.is_null()).unwrap_or(&fields["path"]),
+            )
+        }
         Value::String(path) if !path.starts_with("data:") => {
             vec![json!({"source": {"type": "path", "path": path}})]
         }

@@ -12,12 +12,11 @@ use crate::names::{as_text, list};
 use crate::notices::Topic;
 use crate::options::ReadOptions;
 use crate::record::{Content, Record};
-use crate::records::{Records, check_format};
+use crate::records::Records;
 use crate::request_maker::{RequestMaker, has_nothing_to_judge, rejected};
 use crate::row::Row;
-use crate::table::{Heading, Skipped};
+use crate::table::{Heading, Skipped, Table};
 use crate::table_columns::TableColumns;
-use crate::text::Text;
 
 /// The rows of an input. An `Err` means that the input itself failed, and is the last item.
 ///
@@ -25,8 +24,7 @@ use crate::text::Text;
 /// The reader then stops waiting for lookahead that it could use but does not need, and otherwise
 /// just asks again.
 pub struct Rows<R> {
-    pub(crate) text: Text<R>,
-    records: Records,
+    pub(crate) records: Records<R>,
     pub(crate) maker: RequestMaker,
     columns: TableColumns,
     /// How to read each record, if it is a whole request.
@@ -38,31 +36,23 @@ pub struct Rows<R> {
 }
 
 impl<R: Read> Rows<R> {
-    /// Reads a table's header, and nothing of any other input.
+    /// For text. It reads a table's header, and nothing of any other input.
     pub fn open(source: R, options: ReadOptions) -> io::Result<Self> {
-        check_format(&options)?;
-        let mut maker = RequestMaker::new(&options).map_err(unusable)?;
-        let mut text = Text::new(source, &options);
-        let records = Records::open(&mut text, &options)?;
+        Self::of_records(Records::of_text(source, &options)?, &options)
+    }
+
+    pub(crate) fn of_records(records: Records<R>, options: &ReadOptions) -> io::Result<Self> {
+        let mut maker = RequestMaker::new(options).map_err(unusable)?;
         let request_mode = options.questions.is_none().then_some(options.mode);
         let mut columns = TableColumns::default();
-        if let Some(table) = records.table() {
-            columns =
-                TableColumns::new(&table.header, &table.sample, &mut maker).map_err(unusable)?;
+        if let Some(Table { header, sample, .. }) = records.table() {
+            let is_text = records.text().is_some();
+            columns = TableColumns::new(header, sample, is_text, &mut maker).map_err(unusable)?;
         } else if request_mode.is_none() {
             columns.header.push(INPUT.into());
         }
         let (count, lone_record_warning, has_ended) = (0, None, false);
-        Ok(Self {
-            text,
-            records,
-            maker,
-            columns,
-            request_mode,
-            count,
-            lone_record_warning,
-            has_ended,
-        })
+        Ok(Self { records, maker, columns, request_mode, count, lone_record_warning, has_ended })
     }
 
     /// The names of the rows' cells. Whole requests have none.
@@ -94,8 +84,8 @@ impl<R: Read> Rows<R> {
                 let request = || self.maker.of_value(line, text.trim().into());
                 Row::on_line(line, fault.map(rejected).map_or_else(request, Err), vec![text])
             }
-            (Content::Cells { cells, are_shifted }, _) => {
-                self.columns.row(&mut self.maker, line, cells, are_shifted, fault)
+            (Content::Cells { cells, are_shifted, formulas }, _) => {
+                self.columns.row(&mut self.maker, line, cells, are_shifted, &formulas, fault)
             }
         };
         if let Ok(envelope) = &row.content {
@@ -120,7 +110,7 @@ impl<R: Read> Rows<R> {
     /// A JSON value as a state, and as one cell of text.
     fn of_json(&mut self, line: u64, bytes: Vec<u8>, fault: Option<Error>) -> Row {
         let is_alone =
-            self.count == 1 && matches!(&self.records, Records::Json(it) if !it.has_read_a_list);
+            self.count == 1 && matches!(&self.records, Records::Json(_, it) if !it.has_read_a_list);
         self.lone_record_warning = (is_alone && bytes.starts_with(b"[")).then(lone_array);
         if let Some(fault) = fault {
             return Row::on_line(line, Err(rejected(fault)), vec![String::new()]);
@@ -128,6 +118,13 @@ impl<R: Read> Rows<R> {
         let (mut cell, fault) = checked_text(bytes, ErrorCode::InvalidJson);
         let parsed =
             fault.map_or_else(|| wire::parse_state(cell.as_bytes()), Err).map_err(rejected);
+        // An export has all its rows on one line.
+        let id = parsed
+            .as_ref()
+            .ok()
+            .map(|it| &it.value["id"])
+            .filter(|it| wire::is_id(it) && !it.is_null())
+            .map(as_text);
         let content = parsed.and_then(|State { value, repeated_key, is_folded }| {
             if is_alone && holds_rows(&value) {
                 self.lone_record_warning = Some(lone_object());
@@ -139,7 +136,7 @@ impl<R: Read> Rows<R> {
             }
             self.maker.of_value(line, value).map(|it| Envelope { repeated_key, ..it })
         });
-        Row::on_line(line, content, vec![cell])
+        Row { id, ..Row::on_line(line, content, vec![cell]) }
     }
 }
 
@@ -150,8 +147,11 @@ impl<R: Read> Iterator for Rows<R> {
         if self.has_ended {
             return None;
         }
-        let record = self.records.next(&mut self.text).transpose();
+        let record = self.records.next().transpose();
         self.has_ended = !matches!(record, Some(Ok(_)));
+        if record.is_none() {
+            self.maker.warn_of_absent_fields();
+        }
         if let Some(warning) = self.lone_record_warning.take_if(|_| record.is_none()) {
             self.maker.notices.notify.warn(warning);
         }

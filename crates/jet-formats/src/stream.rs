@@ -5,6 +5,9 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use crate::panics::contain;
+use crate::unpacking::Reader;
+
 /// Only lines whose meaning depends on what follows wait for this: the start of a table, and JSON
 /// that is either cut off or pretty-printed.
 const QUIET: Duration = Duration::from_millis(500);
@@ -16,28 +19,38 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn new(mut source: impl Read + Send + 'static) -> io::Result<Self> {
+    /// The source is opened on the stream's own thread, since that may wait for its first bytes.
+    pub fn new(open: impl FnOnce() -> io::Result<Reader> + Send + 'static) -> io::Result<Self> {
         let (sender, chunks) = mpsc::sync_channel(1);
         thread::Builder::new().name("input".into()).spawn(move || {
-            let mut buffer = vec![0; 64 * 1024];
-            loop {
-                let chunk = match source.read(&mut buffer) {
-                    Ok(0) => return,
-                    Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-                    Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                        // The parent process left the pipe non-blocking.
-                        thread::sleep(Duration::from_millis(5));
-                        continue;
-                    }
-                    read => read.map(|length| buffer[..length].to_vec()),
-                };
-                let has_failed = chunk.is_err();
-                if sender.send(chunk).is_err() || has_failed {
-                    return;
-                }
-            }
+            let send_all = || {
+                let (mut source, mut buffer) = (open()?, vec![0; 64 * 1024]);
+                while let length @ 1.. = source.read(&mut buffer)?
+                    && sender.send(Ok(buffer[..length].to_vec())).is_ok()
+                {}
+                Ok(())
+            };
+            // A reader that has died must not pass for the end of the input.
+            let _ = contain("stream", send_all).map_err(|cause| sender.send(Err(cause)));
         })?;
         Ok(Self { chunks, current: Cursor::default() })
+    }
+}
+
+/// Waits for its source, even if the parent process has left the pipe non-blocking.
+pub struct Blocking<R>(pub R);
+
+impl<R: Read> Read for Blocking<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            match self.0.read(buffer) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    thread::sleep(Duration::from_millis(5));
+                }
+                read => return read,
+            }
+        }
     }
 }
 

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, Read};
 
+use jet_core::ErrorCode;
 use jet_core::wire::Mode;
 
 use crate::decoding::{Decoded, UTF8_MARK};
+use crate::faults::{checked_text, unusable};
 use crate::options::{InputFormat, ReadOptions};
 
 const CHUNK_BYTES: usize = 16 * 1024;
@@ -44,7 +46,8 @@ impl Text<io::Empty> {
 
 impl<R: Read> Text<R> {
     pub fn new(source: R, options: &ReadOptions) -> Self {
-        let is_table = matches!(options.format, InputFormat::Csv | InputFormat::Tsv);
+        let is_table =
+            matches!(options.format, InputFormat::Csv | InputFormat::Tsv) || options.may_be_table;
         Self {
             source: Decoded::new(source, options),
             buffer: Vec::new(),
@@ -166,9 +169,16 @@ impl<R: Read> Text<R> {
 
     /// Consumes the rest of the line and its end, holding none of it.
     pub fn skip_line(&mut self) -> io::Result<()> {
+        self.read_through(b'\n', &mut Vec::new(), 0)
+    }
+
+    /// Consumes all up to and including the next `last`, and adds it to `bytes` until those reach the limit.
+    pub fn read_through(&mut self, last: u8, bytes: &mut Vec<u8>, limit: usize) -> io::Result<()> {
         while self.peek(0)?.is_some() {
-            let end = self.ahead().iter().position(|&byte| byte == b'\n');
-            self.advance(end.map_or(self.ahead().len(), |end| end + 1));
+            let end = self.ahead().iter().position(|&byte| byte == last);
+            let length = end.map_or(self.ahead().len(), |end| end + 1);
+            bytes.extend_from_slice(&self.ahead()[..length.min(limit - bytes.len())]);
+            self.advance(length);
             if end.is_some() {
                 break;
             }
@@ -224,6 +234,24 @@ impl<R: Read> Text<R> {
             line_ends.insert(self.lines_read, ending);
         }
     }
+}
+
+/// All of a text in any encoding, unless it has more than `max_bytes`.
+pub fn decode(
+    source: impl Read,
+    options: &ReadOptions,
+    max_bytes: usize,
+) -> io::Result<Option<String>> {
+    let options = ReadOptions {
+        format: InputFormat::Lines,
+        is_stream: false,
+        is_verbatim: false,
+        may_be_table: false,
+        ..options.clone()
+    };
+    let Some(bytes) = Text::new(source, &options).into_rest(max_bytes)? else { return Ok(None) };
+    let (text, fault) = checked_text(bytes, ErrorCode::InvalidRequest);
+    fault.map_or(Ok(Some(text)), |fault| Err(unusable(fault)))
 }
 
 fn line_count(bytes: &[u8]) -> u64 {

@@ -1,95 +1,98 @@
 //! All of a file or a stream as one state, or as the questions that every row is asked.
 
 use std::io::{self, Read};
+use std::path::Path;
 
-use encoding_rs::Encoding;
 use jet_core::wire::{self, MAX_LINE_BYTES, MAX_TEXT_BYTES, Mode};
-use jet_core::{Error, ErrorCode, Image, ImageLimits, Setting, failure};
+use jet_core::{Image, ImageLimits, Setting, failure};
 use serde_json::Value;
 
-use crate::decoding::not_text;
-use crate::faults::{checked_text, unusable};
-use crate::options::{InputFormat, Questions, ReadOptions};
-use crate::text::Text;
+use crate::documents;
+use crate::faults::{refuse, unusable};
+use crate::kind::Kind;
+use crate::opened::Opened;
+use crate::options::{Questions, ReadOptions};
+use crate::record::Content;
+use crate::text::{Text, decode};
+use crate::text_rows::{TextRows, without_nuls};
+use crate::typed::{TypedRows, parquet, workbook};
+use crate::unpacking::check_size;
 
-/// So many of a file's first bytes tell its kind.
-pub const START_BYTES: u64 = 8 << 10;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Text,
-    Image,
-    Binary,
-    Empty,
-}
-
-impl Kind {
-    pub fn of(start: &[u8]) -> Self {
-        let marked = Encoding::for_bom(start);
-        let is_utf16 = marked.is_some()
-            || start.iter().skip(1).step_by(2).all(|&byte| byte == 0) && start.first() != Some(&0);
-        let content = &start[marked.map_or(0, |(_, length)| length)..];
-        match not_text::describe(start) {
-            Some(not_text::IMAGE) => Self::Image,
-            Some(_) => Self::Binary,
-            None if start.contains(&0) && !is_utf16 => Self::Binary,
-            None if start.len() < START_BYTES as usize && content.iter().all(is_blank) => {
-                Self::Empty
-            }
-            None => Self::Text,
-        }
-    }
-}
-
-/// A zero is half of a space in UTF-16.
-fn is_blank(byte: &u8) -> bool {
-    byte.is_ascii_whitespace() || *byte == 0
-}
-
-/// A state and its images: a text with none, or one image with no text.
+/// A state and its images: a text with none, or one image with no text. With no path, it is that of
+/// standard input.
 pub fn read_whole(
-    mut source: impl Read,
+    path: Option<&Path>,
     options: &ReadOptions,
     limits: ImageLimits,
 ) -> io::Result<(Value, Vec<Image>)> {
-    let mut start = Vec::new();
-    source.by_ref().take(START_BYTES).read_to_end(&mut start)?;
-    match Kind::of(&start) {
-        Kind::Image => {
-            source.take(limits.max_bytes).read_to_end(&mut start)?;
-            Ok((Value::Null, vec![Image::new(start)]))
-        }
-        Kind::Binary if options.encoding.is_none() => {
-            let what = not_text::describe(&start).unwrap_or("neither text nor a PNG or JPEG image");
-            Err(unusable(format!("it is {what}")))
-        }
-        _ => {
-            let text = read_text(start.chain(source), options)?.map_err(unusable)?;
-            Ok((text.into(), Vec::new()))
-        }
+    let file = Opened::new(path, options)?;
+    if file.kind != Kind::Image {
+        return Ok((state_of(file, options)?.into(), Vec::new()));
     }
+    let mut bytes = Vec::new();
+    file.into_reader().take(limits.max_bytes.saturating_add(1)).read_to_end(&mut bytes)?;
+    Ok((Value::Null, vec![Image::new(bytes)]))
 }
 
 /// With `\n` line ends. Only its end is trimmed, so that a window's characters count as a reader's do.
-pub(crate) fn read_text(
-    source: impl Read,
-    options: &ReadOptions,
-) -> io::Result<Result<String, Error>> {
-    let options = ReadOptions { format: InputFormat::Lines, is_stream: false, ..options.clone() };
+pub(crate) fn state_of(file: Opened, options: &ReadOptions) -> io::Result<String> {
     let max_bytes = if options.has_windows { usize::MAX } else { MAX_TEXT_BYTES };
-    let Some(bytes) = Text::new(source, &options).into_rest(max_bytes)? else {
-        let error = failure!(
-            LimitExceeded,
-            wire::too_much_text(),
-            ", or judge it in parts with ",
-            Setting::Windows
-        );
-        return Ok(Err(error.past_limit(MAX_TEXT_BYTES as u64)));
+    let mut text = without_nuls(text_of(file, options, max_bytes)?);
+    text.truncate(text.trim_end().len());
+    if text.is_empty() {
+        refuse!("there is no text to judge");
+    }
+    Ok(text)
+}
+
+/// What a person reads in a file of any kind. A workbook or Parquet reads as CSV.
+pub(crate) fn text_of(file: Opened, options: &ReadOptions, max_bytes: usize) -> io::Result<String> {
+    let mut text = String::new();
+    let mut add = |piece: &str| {
+        text += piece;
+        if text.len() > max_bytes { Err(too_much_text()) } else { check_size(text.len() as u64) }
     };
-    let (mut whole, fault) = checked_text(bytes, ErrorCode::InvalidRequest);
-    whole.truncate(whole.trim_end().len());
-    let empty = || whole.is_empty().then(|| failure!(InvalidRequest, "there is no text to judge"));
-    Ok(fault.or_else(empty).map_or(Ok(whole), Err))
+    match file.kind {
+        Kind::Binary(what) | Kind::Unreadable(what) => refuse!("it is {what}"),
+        Kind::Document(document) => add(&documents::text(document, file, options)?)?,
+        Kind::Workbook(format) => {
+            let sheets = workbook::sheets(&file.into_file()?, format, options.sheet.as_deref())?;
+            let has_several = sheets.len() > 1;
+            for (about, sheet) in sheets {
+                add(&if has_several { format!("# {}\n", about.name) } else { String::new() })?;
+                add_rows(sheet.rows, &mut add)?;
+            }
+        }
+        Kind::Parquet => add_rows(parquet::read(file.into_file()?)?.rows, &mut add)?,
+        Kind::Mailbox => {
+            let options = options.for_mailbox();
+            let (mut source, mut messages) =
+                (Text::new(file.into_reader(), &options), TextRows::new(&options));
+            while let Some(message) = messages.next(&mut source)? {
+                match (message.fault, message.content) {
+                    (Some(fault), _) => refuse!(fault.at(format!("line {}", message.line))),
+                    (None, Content::Text(text)) => add(&(text + "\n\n"))?,
+                    _ => {}
+                }
+            }
+        }
+        _ => return decode(file.into_reader(), options, max_bytes)?.ok_or_else(too_much_text),
+    }
+    Ok(text)
+}
+
+fn add_rows(mut rows: TypedRows, mut add: impl FnMut(&str) -> io::Result<()>) -> io::Result<()> {
+    rows.try_for_each(|row| add(&row?.to_csv()))
+}
+
+fn too_much_text() -> io::Error {
+    let error = failure!(
+        LimitExceeded,
+        wire::too_much_text(),
+        ", or judge it in parts with ",
+        Setting::Windows
+    );
+    io::Error::other(error.past_limit(MAX_TEXT_BYTES as u64))
 }
 
 /// Reads a questions file, in any encoding that a file of requests may have.

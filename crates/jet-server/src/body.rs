@@ -7,7 +7,6 @@ use axum::http::{HeaderMap, StatusCode, header};
 use flate2::read::MultiGzDecoder;
 use jet_core::wire::MAX_LINE_BYTES;
 use jet_core::{Error, ErrorCode};
-use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 use crate::error::HttpError;
 
@@ -34,23 +33,14 @@ fn from_gzip(bytes: &[u8]) -> Result<Vec<u8>, HttpError> {
     Ok(plain)
 }
 
-/// Decodes by blocks, since a streaming decoder first fills a window of whatever size the sender
-/// claims.
-fn from_zstd(mut bytes: &[u8]) -> Result<Vec<u8>, HttpError> {
-    let mut plain = Vec::new();
-    while !bytes.is_empty() && plain.len() <= MAX_LINE_BYTES {
-        let room = BlockDecodingStrategy::UptoBytes(MAX_LINE_BYTES + 1 - plain.len());
-        let mut frame = FrameDecoder::new();
-        let is_whole = frame
-            .init(&mut bytes)
-            .and_then(|()| frame.decode_blocks(&mut bytes, room))
-            .map_err(|cause| damaged("zstd", cause))?;
-        if !is_whole {
-            return Err(too_large());
-        }
-        plain.append(&mut frame.collect().unwrap_or_default());
-    }
-    Ok(plain)
+/// Decodes in one pass, since a streaming decoder takes a window of whatever size the sender claims.
+fn from_zstd(bytes: &[u8]) -> Result<Vec<u8>, HttpError> {
+    zstd::bulk::decompress(bytes, MAX_LINE_BYTES).map_err(|cause| {
+        // The library gives its errors only as text.
+        let is_too_large =
+            ["buffer is too small", "too much memory"].map(|it| cause.to_string().contains(it));
+        if is_too_large.contains(&true) { too_large() } else { damaged("zstd", cause) }
+    })
 }
 
 pub fn too_large() -> HttpError {

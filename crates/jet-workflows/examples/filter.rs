@@ -8,7 +8,7 @@ fn main() -> Result<(), Error> {
     let inputs = ["examples/guide/inbox.csv"];
     Job::new(config).filter(&question, &inputs, &FilterOptions::default(), |found| {
         match found {
-            Found::Row { text, value, .. } => print!("{value:.2} {text}"),
+            Found::Row { row, value, .. } => print!("{value:.2} {}", row.text),
             Found::Failure(error) => eprintln!("{error}"),
             _ => {}
         }

@@ -1,7 +1,5 @@
 //! Asking: one question about one state.
 
-use std::fs::File;
-use std::io;
 use std::path::Path;
 
 use jet_core::scoring::YES;
@@ -35,7 +33,7 @@ impl Job {
         self.asking(question)?.decide(question, threshold, |_| Ok((state, Vec::new())))
     }
 
-    /// Asks about all of a text file or an image. If the job says how to read rows, the file must
+    /// Asks about all of a text file, a document or an image. If the job says how to read rows, the file must
     /// have just one.
     pub fn ask_about_file(
         &self,
@@ -49,12 +47,8 @@ impl Job {
     fn read_state(&self, path: &Path) -> Result<(Value, Vec<Image>)> {
         let (options, limits) = (self.unlabelled_options(path)?, self.engine.image_limits());
         if !self.describes_rows() {
-            let (read, name) = match unless_dash(path) {
-                Some(path) => {
-                    (File::open(path).and_then(|it| read_whole(it, &options, limits)), path)
-                }
-                None => (read_whole(io::stdin(), &options, limits), Path::new("standard input")),
-            };
+            let name = unless_dash(path).unwrap_or(Path::new("standard input"));
+            let read = read_whole(unless_dash(path), &options, limits);
             return read.context(|| format!("cannot read {}", name.display()));
         }
         let mut input = Input::open(unless_dash(path), options)?;

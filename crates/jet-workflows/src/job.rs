@@ -8,7 +8,7 @@ use jet_core::{Question, Request, Setting, phrase};
 use jet_engine::{Engine, EngineConfig};
 use jet_formats::{
     Columns, Delimiter, Encoding, Header, ImageLoader, Input, InputFormat, LabelColumn, Outputs,
-    Questions, Quotes, ReadOptions, Replacing, files_of, unless_dash,
+    Questions, Quotes, ReadOptions, Replacing, Split, files_of, first_requests, unless_dash,
 };
 
 use crate::error::{Context, Result, ensure};
@@ -23,10 +23,15 @@ const DEFAULT_VISION_MODEL: &str = "smolvlm-256m";
 pub struct Job {
     /// Each workflow loads its model from this. With [`Engine::config`], they all share one.
     pub engine: EngineConfig,
-    /// What is asked about every row. With none, each row is a whole request.
+    /// What is asked about every row. With none, each row is a whole request, or else is asked the
+    /// profile's questions.
     pub questions: Option<Questions>,
     /// How an input is divided into rows; by default its extension says.
     pub input_format: Option<InputFormat>,
+    /// Divides text into rows whatever its format. A folder's rows are then those inside its files.
+    pub split: Option<Split>,
+    /// A workbook's sheet, by name or by number from 1; by default the only one that has rows.
+    pub sheet: Option<String>,
     /// The encoding of an input with no byte-order mark; by default it is detected.
     pub input_encoding: Option<&'static Encoding>,
     /// The columns or JSON fields that the model sees; by default all that have no other job.
@@ -56,6 +61,8 @@ pub struct Job {
     /// Hears of progress and warnings, and can cancel.
     pub monitor: Monitor,
     questions_file: Option<PathBuf>,
+    /// Whether a column that has a question's id as its name is a column like any other.
+    has_arbitrary_ids: bool,
 }
 
 impl Job {
@@ -71,6 +78,12 @@ impl Job {
         self
     }
 
+    /// Asks just this question, as `q`. A column of that name is not taken for its labels.
+    #[must_use]
+    pub fn only_question(self, question: Question) -> Self {
+        Self { questions: None, has_arbitrary_ids: true, ..self }.question("q", question)
+    }
+
     /// Takes the questions from a JSON file, which no output may then replace.
     pub fn read_questions(self, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
@@ -82,6 +95,10 @@ impl Job {
     /// Whether any setting means that an input is divided into rows.
     #[doc(hidden)]
     pub fn describes_rows(&self) -> bool {
+        self.split.is_some() || self.describes_format()
+    }
+
+    fn describes_format(&self) -> bool {
         (self.input_format, self.delimiter, self.quotes, self.header()) != Default::default()
             || Columns { corrected: false, ..self.columns() } != Columns::default()
     }
@@ -126,6 +143,33 @@ impl Job {
         Ok(job)
     }
 
+    /// The same, with the profile's questions if it has none and the `input` brings none.
+    pub(crate) fn for_input(&self, input: &Path) -> Result<Self> {
+        let mut job = self.with_profile_read()?;
+        let Some(profile) = job.engine.profile.clone().filter(|_| job.questions.is_none()) else {
+            return Ok(job);
+        };
+        let format = job.input_format.or(InputFormat::of_path(input));
+        let is_json = matches!(format, None | Some(InputFormat::Json | InputFormat::Jsonl));
+        let may_be_requests =
+            is_json || (format == Some(InputFormat::Lines) && job.input_format.is_none());
+        let has_other_flags = Job { input_format: None, ..job.clone() }.describes_rows()
+            || job.corrected
+            || job.sheet.is_some();
+        let has_requests =
+            || first_requests(input).is_some_and(|rows| rows.contains("\"questions\""));
+        let are_states = !may_be_requests
+            || has_other_flags
+            || input.is_dir()
+            || (input.is_file() && !has_requests());
+        if let Some(asked) = profile.asked().filter(|_| are_states) {
+            let mut seen = profile.columns.iter().flat_map(|columns| columns.names());
+            job.has_arbitrary_ids = seen.any(|name| asked.contains_key(name));
+            job.questions = Some(asked);
+        }
+        Ok(job)
+    }
+
     /// `usual` is the format of an input whose name tells none.
     pub(crate) fn read_options(&self, path: &Path, usual: InputFormat) -> Result<ReadOptions> {
         self.monitor.check_cancelled()?;
@@ -135,19 +179,34 @@ impl Job {
             wire::validate(&request)?;
         }
         ensure!(
-            !path.is_dir() || !self.describes_rows(),
-            format!("each file of the folder {} is one row", path.display()),
-            ", so it has no format and no columns",
+            !path.is_dir() || !self.describes_format(),
+            format!("the rows of the folder {} are its files", path.display()),
+            ", or their lines or paragraphs, so it has no format and no columns",
+        );
+        ensure!(
+            self.split.is_none() || self.input_format.is_none(),
+            Setting::InputFormat,
+            " cannot be given for text that is split into lines, paragraphs or records"
         );
         // Requests are often kept in a .txt file, and plain lines mean nothing without questions.
-        let by_extension = InputFormat::of_path(path)
-            .filter(|&format| self.questions.is_some() || format != InputFormat::Lines);
+        let may_be_requests =
+            || first_requests(path).is_none_or(|it| it.is_empty() || it.contains('{'));
+        let by_extension = InputFormat::of_path(path).filter(|&format| {
+            self.questions.is_some() || format != InputFormat::Lines || !may_be_requests()
+        });
         let implied = match by_extension {
             None | Some(InputFormat::Lines) if self.delimiter.is_some() => Some(InputFormat::Csv),
             format => format,
         };
+        let format =
+            self.split.as_ref().map(|_| InputFormat::Lines).or(self.input_format).or(implied);
         Ok(ReadOptions {
-            format: self.input_format.or(implied).unwrap_or(usual),
+            format: format.unwrap_or(usual),
+            is_format_given: self.input_format.is_some(),
+            may_be_table: format.is_none() && self.questions.is_some(),
+            split: self.split.clone(),
+            sheet: self.sheet.clone(),
+            has_chosen_ids: !self.has_arbitrary_ids,
             questions: self.questions.clone(),
             encoding: self.input_encoding,
             columns: self.columns(),

@@ -5,7 +5,9 @@ use std::path::Path;
 use jet_core::profile::{Profile, StateColumns};
 use jet_core::{Error, Phrase, Setting, phrase};
 use jet_eval::{Answers, Example};
-use jet_formats::{AtomicFile, ImageLoader, Input, Row, Saved, Wording};
+use jet_formats::{
+    AtomicFile, ImageLoader, Input, Questions, Row, Saved, Wording, reads_documents,
+};
 
 use crate::error::{Context, Result};
 use crate::job::Job;
@@ -47,14 +49,17 @@ pub(crate) enum Labels {
 }
 
 impl Job {
-    /// A test file takes the `columns` that the model saw of the training file.
+    /// A test file takes the `columns` that the model saw of the training file. `answers` are saved ones for it.
     pub(crate) fn open_labelled(
         &self,
         path: &Path,
         columns: Option<StateColumns>,
+        answers: Option<&Path>,
     ) -> Result<Input> {
-        let input =
-            self.open(path, |it| it.profile_columns = columns.or(it.profile_columns.take()))?;
+        let input = self.open(path, |reading| {
+            reading.profile_columns = columns.or(reading.profile_columns.take());
+            reading.reads_documents = answers.is_none_or(|answers| reads_documents(path, answers));
+        })?;
         let name = &input.name;
         if input.has_unused_answers() && self.label_column.is_empty() {
             let hint = format!("To use the corrected answers in {name} as labels, add ");
@@ -102,6 +107,12 @@ impl LabelledRows {
             }
         }
         Ok(Self { input, loader, texts_and_images, rows, examples, left_out })
+    }
+
+    /// What every row is asked, if all are asked the same.
+    pub fn questions(&self) -> Option<Questions> {
+        let mut asked = self.examples.iter().map(|(_, example)| &example.request.questions);
+        asked.next().filter(|&first| asked.all(|other| other == first)).cloned()
     }
 
     /// The start of the error for an input that has no labels.

@@ -20,6 +20,7 @@
 // the module of its name, but `search` filters and ranks, and `measure` evaluates and calibrates.
 mod ask;
 mod error;
+mod found;
 mod job;
 mod judge;
 mod labelled;
@@ -28,17 +29,19 @@ mod measure;
 mod monitor;
 mod rows;
 mod search;
+mod selection;
 mod validate;
 mod wanted;
 
 pub use ask::Verdict;
+pub use found::{Excerpt, Found};
 pub use jet_core::Phrase;
 pub use jet_core::wire::Rejected;
 pub use jet_engine::*;
 pub use jet_eval::{ERROR_RATE, Evaluation};
 pub use jet_formats::{
-    Delimiter, Encoding, Heading, InputFormat, LabelColumn, Notice, OutputFormat, Questions,
-    Quotes, Review,
+    Delimiter, Encoding, Heading, InputFormat, LabelColumn, Notice, OutputFormat, Pattern,
+    Questions, Quotes, Review, Split,
 };
 pub use job::Job;
 pub use judge::JudgeOptions;
@@ -49,5 +52,6 @@ pub use learn::LearnOptions;
 pub use measure::{CalibrateOptions, EvaluateOptions};
 pub use monitor::{Monitor, RowProgress, Summary};
 pub use rows::JudgedRow;
-pub use search::{FilterOptions, Found, RankOptions};
+pub use search::RankOptions;
+pub use selection::{Context, FilterOptions};
 pub use validate::ValidateOptions;

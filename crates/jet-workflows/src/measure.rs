@@ -51,7 +51,7 @@ impl Job {
         input: impl AsRef<Path>,
         options: &EvaluateOptions,
     ) -> Result<Evaluation> {
-        let (mut job, input) = (self.with_profile_read()?, input.as_ref());
+        let (mut job, input) = (self.for_input(input.as_ref())?, input.as_ref());
         job.engine.explain = false;
         let EvaluateOptions { answers, against, output, report, .. } = options;
         let error_rate = options.error_rate.unwrap_or(jet_eval::ERROR_RATE);
@@ -85,7 +85,7 @@ impl Job {
 
     /// Fits a profile that corrects the model's probabilities.
     pub fn calibrate(&self, input: impl AsRef<Path>, options: &CalibrateOptions) -> Result<Fitted> {
-        let (mut job, input) = (self.with_profile_read()?, input.as_ref());
+        let (mut job, input) = (self.for_input(input.as_ref())?, input.as_ref());
         // Fitting needs the raw scores, which come with explanations.
         job.engine.explain = true;
         let &CalibrateOptions { ref answers, ref output, label_free, pool } = options;
@@ -107,12 +107,14 @@ impl Job {
             labelled.drop_labels_of_one_class()?;
         }
         let (rows, columns) = (labelled.rows.len() as u64, labelled.input.state_columns());
+        let asked = labelled.questions();
         let run = job.answer(labelled, answers.as_deref(), &[])?;
 
         let corrected = job.corrected;
         let mut fitted =
             jet_eval::calibrate(&run, CalibrationOptions { pool, corrected, label_free })?;
         fitted.profile.set_rows(rows, columns);
+        fitted.profile.set_asked(asked.as_ref());
         job.write_profile(&fitted.profile, output, run.failed)?;
         if let rare @ 1.. = fitted.could_pool {
             let hint = phrase!(
@@ -132,7 +134,7 @@ impl Job {
         answers: Option<&Path>,
         labels: Labels,
     ) -> Result<LabelledRows> {
-        let mut input = self.open_labelled(path, None)?;
+        let mut input = self.open_labelled(path, None, answers)?;
         answers.into_iter().for_each(|path| leave_out_unseen_images(path, &mut input));
         LabelledRows::read(self, input, labels)
     }

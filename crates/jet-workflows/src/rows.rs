@@ -28,6 +28,17 @@ pub struct JudgedRow<T = Response> {
     pub cells: Vec<String>,
     /// Checksums of what the row asked, if they were wanted for an output's sidecar.
     pub(crate) subject: Subject,
+    pub(crate) place: Place,
+}
+
+/// Where a row stands in its input.
+#[derive(Debug, Default)]
+pub(crate) struct Place {
+    /// If the input's rows are files, or lie inside them.
+    pub file: Option<String>,
+    /// None for a whole file.
+    pub line: Option<u64>,
+    pub is_blank: bool,
 }
 
 /// The rows in order. An `Err` means that the input itself failed, or that the run was cancelled,
@@ -42,7 +53,8 @@ pub(crate) struct JudgedRows<T = Response> {
 /// What a result needs of its row.
 struct Origin {
     /// `None` for a row that was refused as it was read, whose error names its place already.
-    place: Option<String>,
+    name: Option<String>,
+    place: Place,
     request_id: Option<Value>,
     cells: Vec<String>,
     subject: Subject,
@@ -120,12 +132,12 @@ impl<T> Iterator for JudgedRows<T> {
             let read = reader.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
             return read.err().map(|cause| Err(cause.into()));
         };
-        let Origin { place, request_id, cells, subject, bytes_consumed } =
+        let Origin { name, place, request_id, cells, subject, bytes_consumed } =
             self.origins.recv().ok()?;
         self.monitor.count_row(bytes_consumed);
-        let placed = result.map_err(|error| place.into_iter().fold(error, Error::at));
+        let placed = result.map_err(|error| name.into_iter().fold(error, Error::at));
         let outcome = placed.map_err(|error| Rejected { request_id, error });
-        Some(Ok(JudgedRow { outcome, cells, subject }))
+        Some(Ok(JudgedRow { outcome, cells, subject, place }))
     }
 }
 
@@ -139,8 +151,10 @@ fn submit_all(
     let mut carried_bytes = 0;
     while submitter.wait_for_room() {
         let Some((row, bytes_consumed)) = rows.next().transpose()? else { break };
-        let (place, request_id) = (row.content.is_ok().then(|| row.place()), row.request_id());
-        let Row { content, cells, .. } = row;
+        let (name, request_id) = (row.content.is_ok().then(|| row.place()), row.request_id());
+        let Row { content, cells, line, file, line_in_file, is_blank, .. } = row;
+        let place =
+            Place { line: if file.is_some() { line_in_file } else { Some(line) }, file, is_blank };
         carried_bytes += request_id.as_ref().and_then(Value::as_str).map_or(0, str::len);
         carried_bytes += cells.iter().map(String::len).sum::<usize>();
         let loaded = content.map(|envelope| (envelope.request, loader.load(&envelope.images)));
@@ -148,7 +162,8 @@ fn submit_all(
             Ok((request, images)) if with_subjects => Subject::new(request, images.as_deref().ok()),
             _ => Subject::default(),
         };
-        if origins.send(Origin { place, request_id, cells, subject, bytes_consumed }).is_err() {
+        if origins.send(Origin { name, place, request_id, cells, subject, bytes_consumed }).is_err()
+        {
             break;
         }
         match loaded {

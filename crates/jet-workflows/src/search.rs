@@ -4,29 +4,21 @@ use std::path::Path;
 
 use jet_core::wire::{self, Mode};
 use jet_core::{Answer, Error, ErrorCode, Question, QuestionKind, Request, Setting};
-use jet_engine::Engine;
+use jet_engine::{Batching, Engine};
 use jet_formats::{Heading, Input, InputFormat, ReadOptions, has_files_as_rows, unless_dash};
 
 use crate::error::{Result, ensure};
+use crate::found::{Excerpt, Found};
 use crate::job::Job;
 use crate::monitor::{Amount, Summary};
-use crate::rows::batching_for;
+use crate::rows::{JudgedRow, Place, batching_for};
+use crate::selection::{FilterOptions, Next, Selection};
 use crate::wanted::Wanted;
 
 /// The id of a question that is asked alone.
 pub(crate) const QUESTION_ID: &str = "answer";
-
-/// Which rows [`Job::filter`] keeps. By default, those that get a yes or any tag.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct FilterOptions {
-    /// The options, levels or tags that keep a row. A choice and a scale need at least one.
-    pub keep: Vec<String>,
-    /// The least probability that counts; by default 0.5, or that of the likeliest option or level.
-    pub threshold: Option<f64>,
-    /// Whether to keep the other rows instead. A row that fails is never kept.
-    pub invert: bool,
-}
+/// A search that may end early judges no more rows at a time, since those past its end are wasted.
+const SHORT_BATCH: usize = 8;
 
 /// How [`Job::rank`] orders rows. By default, by falling probability of yes, or falling score.
 #[derive(Clone, Debug, Default)]
@@ -38,34 +30,22 @@ pub struct RankOptions {
     pub top: Option<usize>,
 }
 
-/// What filtering and ranking give, in the order in which to print it.
-#[derive(Debug)]
-#[non_exhaustive]
-#[allow(clippy::large_enum_variant, reason = "nearly every value is a row")]
-pub enum Found {
-    /// The header of the table rows that follow.
-    Heading(Heading),
-    /// A row, or a file of a folder.
-    #[non_exhaustive]
-    Row {
-        /// As it stands in the input, with a line end. For a file, its path.
-        text: String,
-        /// The probability or score that it was kept or ranked by.
-        value: f64,
-        /// Its answer.
-        answer: Answer,
-    },
-    /// A row or an input that could not be judged. The others still are.
-    Failure(Error),
-}
-
 /// What happens as the inputs are judged.
 #[allow(clippy::large_enum_variant, reason = "nearly every value is a row")]
 enum Event {
-    /// An input begins. A table has a heading.
-    Input(Option<Heading>),
-    Row(String, Answer),
+    /// An input begins. A table has a heading, with its file.
+    Input(Option<(Heading, Option<String>)>),
+    File(Option<String>),
+    /// A blank line has no answer.
+    Row(Excerpt, Option<Answer>),
     Failure(Error),
+}
+
+/// How far a search reads.
+#[derive(Clone, Copy, Default)]
+struct Reach {
+    may_end_early: bool,
+    has_blank_lines: bool,
 }
 
 impl Job {
@@ -80,20 +60,40 @@ impl Job {
         let (job, needs_keys) = (self.asking(question)?, !question.kind().is_yes_or_no());
         let keep = (Setting::Keep, &options.keep[..]);
         let wanted = Wanted::new(question, keep, options.threshold, needs_keys)?;
-        let (mut rows, mut last_header) = (0, None);
-        let summary = job.search(inputs, |event| match event {
-            Event::Input(Some(heading)) => {
-                let before = last_header.replace(heading.line.trim_end().to_owned());
-                if before == last_header { Ok(()) } else { found(Found::Heading(heading)) }
+        if options.max_count == Some(0) {
+            return Ok(Summary::default());
+        }
+        let (mut selection, mut last_header) = (Selection::new(options), None);
+        let reach = Reach {
+            may_end_early: options.max_count.is_some()
+                || options.first_of_each_file
+                || options.stops_at_first,
+            has_blank_lines: options.context.is_some(),
+        };
+        let summary = job.search(inputs, reach, |event| match event {
+            Event::Input(table) => {
+                selection.begin_file(true);
+                if let Some((heading, path)) = table
+                    && last_header.replace(heading.line.trim_end().to_owned()) != last_header
+                {
+                    found(Found::Heading(heading, path))?;
+                }
+                Ok(Next::Row)
             }
-            Event::Row(text, answer) if wanted.is_met(&answer) != options.invert => {
-                rows += 1;
-                found(Found::Row { text, value: wanted.value(&answer), answer })
+            Event::File(path) => {
+                selection.begin_file(job.split.is_some());
+                found(Found::File(path)).map(|()| Next::Row)
             }
-            Event::Input(None) | Event::Row(..) => Ok(()),
-            Event::Failure(error) => found(Found::Failure(error)),
+            Event::Row(row, Some(answer)) if wanted.is_met(&answer) != options.invert => {
+                selection.keep((row, wanted.value(&answer), answer), &mut found)
+            }
+            Event::Row(row, _) => selection.pass(Some(row), &mut found),
+            Event::Failure(error) => {
+                found(Found::Failure(error))?;
+                selection.pass(None, &mut found)
+            }
         })?;
-        Ok(Summary { rows, ..summary })
+        Ok(Summary { rows: selection.kept, ..summary })
     }
 
     /// Gives `found` the rows, best first, once all are judged. Equal rows keep their order.
@@ -107,13 +107,13 @@ impl Job {
         let (job, needs_keys) = (self.asking(question)?, question.kind() == QuestionKind::Choice);
         let wanted = Wanted::new(question, (Setting::By, &options.by), None, needs_keys)?;
         let top = options.top.unwrap_or(usize::MAX);
-        let keep_best = |rows: &mut Vec<(f64, String, Answer)>| {
+        let keep_best = |rows: &mut Vec<(f64, Excerpt, Answer)>| {
             rows.sort_by(|a, b| b.0.total_cmp(&a.0));
             rows.truncate(top);
         };
-        let columns = |it: &Heading| (it.line.trim_end().to_owned(), it.delimiter);
+        let columns = |(it, _): &(Heading, _)| (it.line.trim_end().to_owned(), it.delimiter);
         let (mut rows, mut first) = (Vec::new(), None);
-        let summary = job.search(inputs, |event| {
+        let summary = job.search(inputs, Reach::default(), |event| {
             match event {
                 Event::Input(heading) => ensure!(
                     heading.as_ref().map(columns)
@@ -121,18 +121,24 @@ impl Job {
                     "the inputs have different headers, so their rows make no one table; rank each \
                      by itself"
                 ),
-                Event::Row(text, answer) => rows.push((wanted.value(&answer), text, answer)),
+                Event::Row(row, Some(answer)) => rows.push((wanted.value(&answer), row, answer)),
+                Event::Row(_, None) | Event::File(_) => {}
                 Event::Failure(error) => found(Found::Failure(error))?,
             }
             if rows.len() / 2 > top {
                 keep_best(&mut rows);
             }
-            Ok(())
+            Ok(Next::Row)
         })?;
         keep_best(&mut rows);
         let summary = Summary { rows: rows.len() as u64, ..summary };
-        let rows = rows.into_iter().map(|(value, text, answer)| Found::Row { text, value, answer });
-        first.flatten().map(Found::Heading).into_iter().chain(rows).try_for_each(found)?;
+        let rows = rows.into_iter().map(|(value, row, answer)| Found::Row { row, value, answer });
+        first
+            .flatten()
+            .map(|(heading, path)| Found::Heading(heading, path))
+            .into_iter()
+            .chain(rows)
+            .try_for_each(found)?;
         Ok(summary)
     }
 
@@ -155,18 +161,27 @@ impl Job {
     fn search(
         &self,
         paths: &[impl AsRef<Path>],
-        mut take: impl FnMut(Event) -> Result<()>,
+        reach: Reach,
+        mut take: impl FnMut(Event) -> Result<Next>,
     ) -> Result<Summary> {
-        let open = |path: &Path| -> Result<Input> {
-            let name = unless_dash(path).map(|it| it.display().to_string());
-            let options = ReadOptions { is_verbatim: true, name, ..self.unlabelled_options(path)? };
-            Ok(Input::open(unless_dash(path), options)?)
+        let options = |path: &Path| -> Result<ReadOptions> {
+            let (name, keeps_blank_lines) =
+                (unless_dash(path).map(|it| it.display().to_string()), reach.has_blank_lines);
+            Ok(ReadOptions {
+                is_verbatim: true,
+                name,
+                keeps_blank_lines,
+                ..self.unlabelled_options(path)?
+            })
         };
+        let open =
+            |path: &Path| -> Result<Input> { Ok(Input::open(unless_dash(path), options(path)?)?) };
         // Files of rows are opened in their turn, since there may be more than can be open at once.
         let (mut inputs, mut files) = (Vec::new(), (0, 0));
         let has_images = self.multimodal || !self.image_column.is_empty();
         for path in paths.iter().map(AsRef::as_ref) {
-            let folder = has_files_as_rows(path).then(|| open(path)).transpose()?;
+            let folder =
+                has_files_as_rows(path, &options(path)?).then(|| open(path)).transpose()?;
             let of_rows = if has_images { (0, 1) } else { (1, 0) };
             let (texts, images) = folder.as_ref().map_or(of_rows, Input::texts_and_images);
             files = (files.0 + texts, files.1 + images);
@@ -189,49 +204,86 @@ impl Job {
         };
         let mut rows_left = self.limit;
         for ((path, folder), length) in inputs.into_iter().zip(lengths) {
-            if rows_left == Some(0) {
-                break;
-            }
             match folder.map_or_else(|| open(path), Ok) {
                 Ok(mut input) => {
                     input.options.limit = rows_left;
-                    let rows = self.search_input(&engine, input, paths.len() > 1, &mut take)?;
+                    let most =
+                        if reach.may_end_early { SHORT_BATCH } else { Batching::MAX_REQUESTS };
+                    let batching = batching_for(&input).max_requests(most);
+                    let searched =
+                        self.search_input(&engine, batching, input, paths.len() > 1, &mut take)?;
+                    let Some(rows) = searched else { break };
                     rows_left = rows_left.map(|left| left - rows);
                 }
-                Err(error) => take(Event::Failure(error))?,
+                Err(error) => _ = take(Event::Failure(error))?,
+            }
+            if rows_left == Some(0) {
+                break;
             }
             pass.end_input(length.unwrap_or(0));
         }
         Ok(Summary { time_for_rest: pass.time_for_rest(), ..summary })
     }
 
-    /// Returns how many rows it had.
+    /// Returns how many rows it read, unless the whole search is to stop.
     fn search_input(
         &self,
         engine: &Engine,
+        batching: Batching,
         input: Input,
         is_one_of_many: bool,
-        take: &mut impl FnMut(Event) -> Result<()>,
-    ) -> Result<u64> {
-        take(Event::Input(input.heading().cloned()))?;
+        take: &mut impl FnMut(Event) -> Result<Next>,
+    ) -> Result<Option<u64>> {
+        let (own_path, skipper, is_in_folder) =
+            (input.options.name.clone(), input.skipper(), input.is_folder());
+        take(Event::Input(input.heading().cloned().map(|heading| (heading, own_path.clone()))))?;
+        if skipper.is_none() {
+            take(Event::File(own_path.clone()))?;
+        }
         // A line's number alone would not tell where it is.
-        let name = (is_one_of_many && input.skipped_files().is_none()).then(|| input.name.clone());
-        let mut rows = 0;
-        for row in self.judge_input(engine, batching_for(&input), input, false)? {
-            rows += u64::from(row.is_ok());
-            take(match row.map(|row| (row.outcome, row.cells)) {
-                Ok((Ok(mut response), cells)) => {
-                    let Some((_, answer)) = response.answers.pop() else { continue };
-                    Event::Row(cells.concat(), answer)
-                }
-                Ok((Err(rejected), _)) => {
+        let name = (is_one_of_many && skipper.is_none()).then(|| input.name.clone());
+        let (mut rows, mut current_file, mut is_skipped) = (0, None, false);
+        for row in self.judge_input(engine, batching, input, false)? {
+            let JudgedRow { outcome, cells, place: Place { file, line, is_blank }, .. } = match row
+            {
+                Ok(row) => row,
+                Err(error) if error.code() == ErrorCode::Cancelled => return Err(error),
+                Err(error) => return take(Event::Failure(error)).map(|_| Some(rows)),
+            };
+            rows += 1;
+            if file != current_file {
+                (current_file, is_skipped) = (file.clone(), false);
+                take(Event::File(file.clone()))?;
+            }
+            if is_skipped {
+                continue;
+            }
+            let row = Excerpt {
+                text: cells.concat(),
+                path: file.or(own_path.clone()),
+                line,
+                is_in_folder,
+            };
+            let is_blank_line =
+                is_blank && row.text.chars().all(|c| c.is_whitespace() || c == '\0');
+            let next = take(match outcome {
+                Ok(mut response) => Event::Row(row, response.answers.pop().map(|(_, it)| it)),
+                Err(_) if is_blank_line => Event::Row(row, None),
+                Err(rejected) => {
                     Event::Failure(name.iter().cloned().fold(rejected.error, Error::at))
                 }
-                Err(error) if error.code() == ErrorCode::Cancelled => return Err(error),
-                Err(error) => Event::Failure(error),
             })?;
+            match (next, skipper.as_ref().zip(current_file.as_ref())) {
+                (Next::Row, _) => {}
+                (Next::Stop, _) => return Ok(None),
+                (_, Some((skipper, file))) if next == Next::File || self.split.is_some() => {
+                    skipper.skip_rest_of(file);
+                    is_skipped = true;
+                }
+                _ => break,
+            }
         }
-        Ok(rows)
+        Ok(Some(rows))
     }
 }
 

@@ -29,7 +29,7 @@ impl Job {
         options: &ValidateOptions,
     ) -> Result<Summary> {
         let mut outputs = self.outputs_apart_from([input.as_ref()]);
-        let mut input = self.with_profile_read()?.open(input.as_ref(), |_| {})?;
+        let mut input = self.for_input(input.as_ref())?.open(input.as_ref(), |_| {})?;
         let (loader, mut summary) = (self.image_loader(&input), Summary::default());
         let mut output =
             outputs.claim_stream(Setting::Output, output.as_ref(), FileKind::Errors)?;

@@ -36,10 +36,11 @@ fn filtering_and_ranking_agree_with_each_rows_own_answer() {
     let mut expected: Vec<_> = rows.lines().map(String::from).zip(yes).collect();
     let collect = |all: &mut Vec<_>, found| {
         match found {
-            Found::Heading(heading) => {
+            Found::Heading(heading, _) => {
                 assert_eq!((heading.line.trim_end(), all.len()), (header, 0))
             }
-            Found::Row { text, value, .. } => all.push((text.trim_end().to_owned(), value)),
+            Found::Row { row, value, .. } => all.push((row.text.trim_end().to_owned(), value)),
+            Found::File(path) => assert!(path.unwrap().ends_with("inbox.csv")),
             other => panic!("{other:?}"),
         }
         Ok(())

@@ -93,14 +93,10 @@ def score(instructions: str, levels: Iterable[str]) -> dict[str, object]:
 
 
 def image(source: bytes | str | os.PathLike[str], image_id: str | None = None) -> dict[str, object]:
-    """Build an entry of `images` from the bytes or the path of a PNG or JPEG file."""
+    """Build an entry of `images` from the bytes or the path of an image file."""
     data = source if isinstance(source, bytes) else Path(source).read_bytes()
-    # Jet checks the bytes itself, and names the cause when they are neither format.
-    media_type = "image/jpeg" if data.startswith(b"\xff\xd8") else "image/png"
     encoded = base64.b64encode(data).decode("ascii")
-    entry: dict[str, object] = {
-        "source": {"type": "base64", "media_type": media_type, "data": encoded}
-    }
+    entry: dict[str, object] = {"source": {"type": "base64", "data": encoded}}
     if image_id is not None:
         entry["id"] = image_id
     return entry

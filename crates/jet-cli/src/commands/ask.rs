@@ -16,7 +16,7 @@ pub struct Args {
     #[command(flatten)]
     question: QuestionFlags,
 
-    /// A text or an image, all of which is the state [default: standard input]
+    /// A text, a document or an image, all of which is the state [default: standard input]
     file: Option<PathBuf>,
 
     /// The state itself

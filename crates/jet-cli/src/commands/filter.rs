@@ -1,11 +1,12 @@
 //! `jet filter`.
 
 use anyhow::ensure;
-use jet_workflows::{FilterOptions, Summary};
+use jet_workflows::{Context, FilterOptions, Summary};
 
 use crate::flags::probability;
 use crate::outcome::Outcome;
-use crate::search::{Printing, SearchFlags};
+use crate::printer::Printing;
+use crate::search::SearchFlags;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,12 +20,41 @@ pub struct Args {
     threshold: Option<f64>,
 
     /// Keep the other rows instead. A row that fails is never kept
-    #[arg(long)]
+    #[arg(long, short = 'v', alias = "invert-match")]
     invert: bool,
 
-    /// Print only how many rows are kept
-    #[arg(long, short)]
+    /// Stop judging a file once so many of its rows are kept
+    #[arg(long, value_name = "N")]
+    max_count: Option<u64>,
+
+    /// Print only how many rows are kept; with -H, for each file
+    #[arg(long, short, conflicts_with = "json", help_heading = "Output")]
     count: bool,
+
+    /// Print only the name of each file in which a row is kept, and judge no more of it
+    #[arg(long, short = 'l', conflicts_with = "json", help_heading = "Output")]
+    files_with_matches: bool,
+
+    /// Print nothing, and stop at the first row that is kept
+    #[arg(long, short, help_heading = "Output")]
+    quiet: bool,
+
+    /// Also print N rows after each one that is kept
+    #[arg(long, short = 'A', value_name = "N", conflicts_with = "json", help_heading = "Output")]
+    after_context: Option<usize>,
+
+    /// Also print N rows before each one that is kept
+    #[arg(long, short = 'B', value_name = "N", conflicts_with = "json", help_heading = "Output")]
+    before_context: Option<usize>,
+
+    /// Also print N rows on either side
+    #[arg(long, short = 'C', value_name = "N", conflicts_with = "json", help_heading = "Output")]
+    context: Option<usize>,
+
+    /// Log what Jet and llama.cpp are doing
+    // It stands in for the global flag, whose -v means --invert here.
+    #[arg(long, help_heading = "Logging")]
+    verbose: bool,
 
     #[command(flatten)]
     search: SearchFlags,
@@ -34,9 +64,21 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let question = args.search.question.question("filter")?;
     let mut options = FilterOptions::default();
     (options.keep, options.threshold, options.invert) = (args.keep, args.threshold, args.invert);
-    let printing = if args.count { Printing::Count } else { Printing::AsJudged };
+    let printing = match () {
+        () if args.quiet => Printing::Nothing,
+        () if args.files_with_matches => Printing::Paths,
+        () if args.count => Printing::Count,
+        () => Printing::AsJudged,
+    };
+    (options.stops_at_first, options.first_of_each_file) = (args.quiet, args.files_with_matches);
+    options.max_count = args.max_count;
+    let sides = [args.before_context, args.after_context].map(|side| side.or(args.context));
+    if printing == Printing::AsJudged && sides != [None; 2] {
+        let [before, after] = sides.map(Option::unwrap_or_default);
+        options.context = Some(Context { before, after });
+    }
     let Summary { rows, failed, unread_files, .. } =
-        args.search.run("filter", printing, |job, paths, print| {
+        args.search.run("filter", printing, "weight", |job, paths, print| {
             job.filter(&question, paths, &options, print)
         })?;
     ensure!(

@@ -58,7 +58,7 @@ struct OutputFlags {
     #[arg(long, short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
 
-    /// How answers are written; csv and tsv need --questions [default: by the file's extension, or
+    /// How answers are written; all but jsonl need the same questions for every row [default: by the file's extension, or
     /// else jsonl]
     #[arg(long, value_name = "FORMAT", value_parser = one_of::<OutputFormat>())]
     output_format: Option<OutputFormat>,
@@ -106,7 +106,7 @@ pub fn run(args: Args, images: Option<ImageFlags>) -> anyhow::Result<Outcome> {
         job.monitor.around_write = |write| progress::suspend(write);
     }
     interrupt::watch(job.monitor.clone());
-    let judge = || job.judge(&input.path, &output.output, &options);
+    let judge = || job.judge(input.path(), &output.output, &options);
     let summary = progress::with_row_bar(&job.monitor, !input.reads_terminal(), judge)?;
     progress::sum_up_trial(summary, &job);
     Ok(Outcome::success_if(summary.failed == 0))

@@ -43,7 +43,7 @@ pub struct Args {
     #[arg(long, hide = true)]
     answers: Option<PathBuf>,
 
-    // --input, --questions and the flags of the model, from which the `Job` is made.
+    // The input, its questions and the flags of the model, from which the `Job` is made.
     #[command(flatten)]
     labelled: LabelledFlags,
 }

@@ -5,7 +5,8 @@ use std::num::NonZeroUsize;
 use jet_workflows::{QuestionKind, RankOptions};
 
 use crate::outcome::Outcome;
-use crate::search::{Printing, SearchFlags};
+use crate::printer::Printing;
+use crate::search::SearchFlags;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,10 +18,6 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     top: Option<NonZeroUsize>,
 
-    /// Put each row's probability or score before it, with a tab or as a table's first column
-    #[arg(long)]
-    show_weights: bool,
-
     #[command(flatten)]
     search: SearchFlags,
 }
@@ -28,10 +25,10 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let question = args.search.question.question("rank")?;
     let is_score = question.kind() == QuestionKind::Score && args.by.is_empty();
-    let column = args.show_weights.then_some(if is_score { "score" } else { "weight" });
+    let column = if is_score { "score" } else { "weight" };
     let mut options = RankOptions::default();
     (options.by, options.top) = (args.by, args.top.map(usize::from));
-    let summary = args.search.run("rank", Printing::AtEnd(column), |job, paths, print| {
+    let summary = args.search.run("rank", Printing::AtEnd, column, |job, paths, print| {
         job.rank(&question, paths, &options, print)
     })?;
     Ok(if summary.failed > 0 { Outcome::Failure } else { Outcome::Success })

@@ -9,10 +9,6 @@ use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The same as --input
-    #[arg(conflicts_with = "input")]
-    file: Option<PathBuf>,
-
     /// Check the input as judge-multimodal reads it, with its images' files and sizes in bytes
     #[arg(long)]
     multimodal: bool,
@@ -35,11 +31,10 @@ pub struct Args {
     overwrite: OverwriteFlag,
 }
 
-pub fn run(mut args: Args) -> anyhow::Result<Outcome> {
-    args.input.path = args.file.unwrap_or(args.input.path);
+pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let mut job = args.input.job(args.images.apply(EngineConfig::auto()))?;
     (job.multimodal, job.overwrite) = (args.multimodal, args.overwrite.overwrite);
     let mut options = ValidateOptions::default();
     options.show_rows = args.show_rows;
-    Ok(Outcome::success_if(job.validate(&args.input.path, &args.output, &options)?.failed == 0))
+    Ok(Outcome::success_if(job.validate(args.input.path(), &args.output, &options)?.failed == 0))
 }

@@ -18,7 +18,7 @@ pub struct LabelledFlags {
     input: InputFlags,
 
     /// The input is a table that `jet judge` wrote and you corrected; its answers are the labels
-    #[arg(long, requires = "questions", help_heading = "Input")]
+    #[arg(long, help_heading = "Input")]
     corrected: bool,
 
     /// Read the rows' images, as `jet judge-multimodal` does
@@ -55,7 +55,7 @@ impl LabelledFlags {
         job.corrected = self.corrected;
         job.multimodal = self.multimodal;
         job.overwrite = self.overwrite.overwrite;
-        Ok(with_row_bar(&job.monitor, true, || workflow(&job, &self.input.path))?)
+        Ok(with_row_bar(&job.monitor, true, || workflow(&job, self.input.path()))?)
     }
 
     /// Runs a workflow that fits a profile, and prints its summary.

@@ -1,5 +1,5 @@
 //! Flags that several commands share. `engine` and `images` make an `EngineConfig`, and `reading` makes
-//! a `Job` of that. `input` adds --input and --questions, and `labelled` joins them all.
+//! a `Job` of that. `input` adds the file and its questions, and `labelled` joins them all.
 
 mod engine;
 mod images;

@@ -1,4 +1,4 @@
-//! One question, as the commands for the shell take it.
+//! One question on the command line.
 
 use std::path::Path;
 
@@ -12,10 +12,17 @@ use super::open_question::is_open;
 #[derive(clap::Args)]
 pub struct QuestionFlags {
     /// The question, in quotes. It is answered with yes or no unless it has options, levels or tags
-    // The flags that name columns require an argument of this id.
-    #[arg(id = "questions", value_name = "QUESTION")]
+    #[arg(id = "question", value_name = "QUESTION")]
     pub text: String,
 
+    #[command(flatten)]
+    answers: AnswerFlags,
+}
+
+/// What a question is answered with, if not yes or no.
+#[derive(clap::Args)]
+#[group(requires = "question")]
+pub struct AnswerFlags {
     /// Choose one of these
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', help_heading = "Question")]
     options: Vec<String>,
@@ -50,6 +57,26 @@ impl QuestionFlags {
             !text.contains(['.', '/', '\\']) || !Path::new(text).exists(),
             "{text} is a path, but the question comes first: {form} {text}"
         );
+        self.answers.question(text)
+    }
+
+    /// Of a word that names no file, says what else it may have been meant as, and then the `remedy`.
+    pub fn check_exists(&self, path: &Path, command: &str, remedy: &str) -> anyhow::Result<()> {
+        let Some(Err(cause)) = unless_dash(path).map(Path::metadata) else { return Ok(()) };
+        let AnswerFlags { levels, options, tags, .. } = &self.answers;
+        let hint = if [levels, options, tags].iter().any(|list| !list.is_empty()) {
+            "; a list has commas and no spaces, as in a,b,c".into()
+        } else if !self.text.trim().contains(char::is_whitespace) {
+            format!("; a question goes in quotes: jet {command} \"Is this spam?\" FILE")
+        } else {
+            String::new()
+        };
+        bail!("cannot read {}: {cause}{hint}{remedy}", path.display())
+    }
+}
+
+impl AnswerFlags {
+    pub fn question(&self, text: &str) -> anyhow::Result<Question> {
         let question = if !self.levels.is_empty() {
             let levels = described(&self.levels, &[], 1, "--levels low,medium,high")?;
             if let [(only, _)] = &levels[..] {
@@ -74,19 +101,6 @@ impl QuestionFlags {
             Question::noul(text)
         };
         Ok(question)
-    }
-
-    /// Of a word that names no file, says what else it may have been meant as, and then the `remedy`.
-    pub fn check_exists(&self, path: &Path, command: &str, remedy: &str) -> anyhow::Result<()> {
-        let Some(Err(cause)) = unless_dash(path).map(Path::metadata) else { return Ok(()) };
-        let hint = if !self.levels.is_empty() || !self.options.is_empty() || !self.tags.is_empty() {
-            "; a list has commas and no spaces, as in a,b,c".into()
-        } else if !self.text.trim().contains(char::is_whitespace) {
-            format!("; a question goes in quotes: jet {command} \"Is this spam?\" FILE")
-        } else {
-            String::new()
-        };
-        bail!("cannot read {}: {cause}{hint}{remedy}", path.display())
     }
 }
 

@@ -188,3 +188,13 @@ fn outputs_and_profiles_keep_to_the_one_of_the_two_models_that_made_them() {
         assert_contains(&refused.stderr, "fitted on a different model");
     }
 }
+
+#[test]
+#[ignore = "downloads 5 GB"]
+fn it_reads_a_document_as_it_reads_its_text() {
+    let folder = Folder::copy_of("tests/fixtures/formats");
+    let paths = "documents/base64.eml documents/libreoffice.pdf documents/python-docx.docx documents/utf-16.html";
+    let run = folder.run(by_default(&["filter", "Does the customer ask for a refund?"]), paths, 0);
+    assert!(run.stdout.lines().eq(paths.split(' ')), "{run:?}");
+    folder.run(by_default(&["filter", "Is this about football?"]), paths, 1);
+}

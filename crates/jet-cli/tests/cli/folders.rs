@@ -49,30 +49,35 @@ fn each_text_file_is_a_row_in_path_order_and_the_others_are_counted() {
 
     let run = folder.run(shell("filter"), "docs --threshold 0", 0);
     assert_eq!((run.stdout.lines().collect::<Vec<_>>(), run.stderr.as_str()), (ROWS.into(), ""));
-    folder.write("docs/scan.pdf", "%PDF-1.7");
-    assert_contains(&folder.run(shell("rank"), "docs", 0).stderr, "such as docs/scan.pdf");
-    folder.write("scans/scan.pdf", "%PDF-1.7");
-    assert_contains(&folder.run(shell("filter"), "scans", 2).stderr, "no text, PNG or JPEG file");
+    folder.write("docs/all.rar", "Rar!\x1A\x07");
+    assert_contains(&folder.run(shell("rank"), "docs", 0).stderr, "such as docs/all.rar");
+    folder.write("packed/all.rar", "Rar!\x1A\x07");
+    assert_contains(&folder.run(shell("filter"), "packed", 2).stderr, "no text, document or image");
     assert_contains(
         &folder.run(shell("filter"), "docs --input-format csv", 2).stderr,
-        "is one row",
+        "are its files",
     );
 }
 
 #[test]
 fn a_file_that_cannot_be_read_is_named_and_never_counts_as_no_match() {
-    for (name, start) in [
-        ("old.log.gz", &b"\x1F\x8B\x08"[..]),
-        ("all.zip", b"PK\x03\x04"),
-        ("mail.msg", b"\xD0\xCF\x11\xE0"),
-        ("memo.unheard-of", b"memo\0\0"),
+    // A document fails whatever the others get, and any other file is skipped.
+    for (name, start, status_with_a_match) in [
+        ("old.log.gz", &b"\x1F\x8B\x08"[..], 2),
+        ("cut.docx", b"PK\x03\x04", 2),
+        ("mail.msg", b"\xD0\xCF\x11\xE0", 2),
+        ("error-page.xlsx", b"Not found", 2),
+        ("all.7z", b"7z\xBC\xAF\x27\x1C", 0),
+        ("memo.unheard-of", b"memo\0\0", 0),
     ] {
         let folder = documents();
         folder.run(shell("filter"), "docs --threshold 1", 1);
         folder.write(&format!("docs/{name}"), start);
-        for (flags, status) in
-            [("--threshold 1", 2), ("--threshold 1 --count", 2), ("--threshold 0", 0)]
-        {
+        for (flags, status) in [
+            ("--threshold 1", 2),
+            ("--threshold 1 --count", 2),
+            ("--threshold 0", status_with_a_match),
+        ] {
             assert_contains(
                 &folder.run(shell("filter"), &format!("docs {flags}"), status).stderr,
                 name,

@@ -228,3 +228,20 @@ fn stored_records_and_a_version_3_profile_keep_their_meaning() {
         folder.run(judge(), &format!("{LABELLED} -o {name}"), 0);
     }
 }
+
+/// The release skipped a PDF, a GIF and a compressed file, and read a page and an e-mail as they stand.
+#[test]
+fn a_folder_is_read_as_the_release_read_it_to_continue_its_answers() {
+    real_model("smollm2-135m");
+    let folder = Folder::copy_of("tests/frozen/old-folder");
+    let rows = |name| {
+        let row = |line: &Value| json!([line["request_id"], line["usage"]]);
+        json_lines(&folder.read(name)).iter().map(row).collect::<Vec<_>>()
+    };
+    let run =
+        folder.run(judge_on_default(), "in --questions q.json --output out.jsonl --resume", 0);
+    assert_contains(&run.stderr, "Continuing after 1 finished rows");
+    assert_eq!(rows("out.jsonl"), rows("whole.jsonl"));
+    folder.run(jet(), "judge in --questions q.json --answers whole.jsonl --output again.jsonl", 0);
+    assert_eq!(rows("again.jsonl"), rows("whole.jsonl"));
+}

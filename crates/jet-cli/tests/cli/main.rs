@@ -19,9 +19,11 @@ mod files;
 mod flag_values;
 mod folders;
 mod frozen;
+mod grep;
 #[cfg(unix)]
 mod guide;
 mod independence;
+mod inline_questions;
 mod inspect;
 mod kernels;
 mod learning;
@@ -37,6 +39,7 @@ mod pull;
 mod readout;
 mod reference;
 mod replacing;
+mod reports;
 mod requests;
 mod resume;
 mod review;
@@ -52,6 +55,7 @@ mod templates;
 mod thinking;
 mod tiny_models;
 mod transformers;
+mod typed_tables;
 #[cfg(feature = "vision")]
 mod vision;
 mod warnings;

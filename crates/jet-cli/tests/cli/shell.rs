@@ -170,8 +170,8 @@ fn a_mistyped_command_shows_the_right_form() {
         ("filter Which? --options a,b --keep c in.txt", "which are a, b"),
         ("rank Which? --options a,b in.txt", "--by a"),
         ("rank --questions q.json", "jet rank \"Is this a complaint?\""),
-        ("judge in.txt", "jet judge --input"),
-        ("judge --questions Spam? -i in.txt", "jet filter \"Spam?\" FILE"),
+        ("judge in.txt", "--question TEXT"),
+        ("judge --questions Spam? -i in.txt", "--question \"Spam?\""),
     ] {
         assert_contains(&folder.run(jet(), words, 2).stderr, form);
     }
@@ -246,7 +246,7 @@ fn a_row_or_a_file_that_fails_is_named_and_the_rest_go_on() {
         rows.sort_unstable();
         assert_eq!(rows, ["one", "two"]);
         assert_contains(&run.stderr, "error: a.txt: line 2: ");
-        assert_contains(&run.stderr, "c.gz: it is compressed");
+        assert_contains(&run.stderr, "c.gz: it is a damaged or cut-off gzip file");
     }
 }
 

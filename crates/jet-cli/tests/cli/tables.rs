@@ -89,13 +89,15 @@ fn validate_shows_how_a_table_is_read() {
 }
 
 #[test]
-fn a_table_on_standard_input_needs_its_format() {
+fn a_table_on_standard_input_needs_its_format_unless_it_is_plainly_one() {
     let folder = example();
     let mut command = jet();
     command
         .args(["validate", "--questions"])
         .arg(folder.path("q"))
         .write_stdin(folder.read("in.csv"));
+    assert_contains(&Run::expect(&mut command, 0).stderr, "5 valid");
+    command.write_stdin("what,where\nlate,home\n");
     assert_contains(&Run::expect(&mut command, 1).stdout, "--input-format");
     Run::expect(command.args(["--input-format", "csv"]), 0);
 }

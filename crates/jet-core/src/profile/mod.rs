@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::hash::sha256_hex;
+use crate::wire::question;
 use crate::{Conditions, Error, Provenance, Question, QuestionKind, Scoring, Templates};
 use crate::{ensure, failure};
 pub use columns::StateColumns;
@@ -68,6 +69,9 @@ pub struct Stored {
     /// How many rows it was fitted on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     rows: Option<u64>,
+    /// What each of those rows was asked, as in a questions file. None if they were asked different things.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    asked: Option<Value>,
     temperatures: BTreeMap<QuestionKind, f64>,
     questions: IndexMap<String, Entry>,
     pools: IndexMap<String, Entry>,
@@ -115,11 +119,17 @@ impl Profile {
             check_temperature(temperature).map_err(|e| e.at(format!("temperatures.{kind}")))?;
         }
         stored.questions.values().chain(stored.pools.values()).try_for_each(Entry::check)?;
+        stored.asked.clone().map(question::read_all).transpose().map_err(not_a_profile)?;
         stored.heads.values().try_for_each(Head::check)?;
         if !stored.heads.is_empty() && stored.hidden_templates.is_none() {
             return Err(not_a_profile("it has heads, but no hidden_templates"));
         }
         Ok(Self(stored, Some(sha256_hex(text))))
+    }
+
+    /// The questions that it was fitted on, if all its rows were asked the same.
+    pub fn asked(&self) -> Option<IndexMap<String, Question>> {
+        question::read_all(self.0.asked.clone()?).ok()
     }
 
     /// The text of its file.
@@ -162,6 +172,11 @@ impl Profile {
     /// Records how many rows it was fitted on, and what the model saw of them if they had columns.
     pub fn set_rows(&mut self, rows: u64, columns: Option<StateColumns>) {
         (self.0.rows, self.0.columns) = (Some(rows), columns);
+    }
+
+    /// Records the questions that every row was asked.
+    pub fn set_asked(&mut self, questions: Option<&IndexMap<String, Question>>) {
+        self.0.asked = questions.map(question::write_all);
     }
 
     /// Sets the temperature for questions of `kind` that have no entry.

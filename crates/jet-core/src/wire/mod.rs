@@ -4,7 +4,7 @@ mod chat_images;
 mod errors;
 mod json;
 mod limits;
-mod question;
+pub(crate) mod question;
 mod reader;
 #[cfg(test)]
 mod tests;

@@ -1,14 +1,14 @@
-//! From the JSON form of questions to typed ones.
+//! Between the JSON form of questions and typed ones.
 
 use indexmap::IndexMap;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::errors::{invalid, mismatch};
 use crate::{Error, Question};
 
 const TYPES: &str = r#""noul", "choice", "score" or "tags""#;
 
-pub(super) fn read_all(questions: Value) -> Result<IndexMap<String, Question>, Error> {
+pub(crate) fn read_all(questions: Value) -> Result<IndexMap<String, Question>, Error> {
     let Value::Object(questions) = questions else {
         return Err(mismatch(&["questions"], "an object from id to question", &questions));
     };
@@ -16,6 +16,20 @@ pub(super) fn read_all(questions: Value) -> Result<IndexMap<String, Question>, E
         .into_iter()
         .map(|(id, question)| read(&id, question).map(|question| (id, question)))
         .collect()
+}
+
+pub(crate) fn write_all(questions: &IndexMap<String, Question>) -> Value {
+    let write = |question: &Question| {
+        let criteria = match question {
+            Question::Noul { when_true, when_false, .. } => {
+                json!({"true": when_true, "false": when_false})
+            }
+            Question::Choice { options, .. } | Question::Tags { options, .. } => json!(options),
+            Question::Score { levels, .. } => json!(levels),
+        };
+        json!({"type": question.kind(), "instructions": question.instructions(), "criteria": criteria})
+    };
+    questions.iter().map(|(id, question)| (id, write(question))).collect()
 }
 
 fn read(id: &str, question: Value) -> Result<Question, Error> {

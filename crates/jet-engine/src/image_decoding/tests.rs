@@ -115,10 +115,46 @@ fn the_media_type_must_agree_with_the_bytes() {
     assert_refused(&jpeg, Some("image/png"), "given as image/png but the bytes are image/jpeg");
 }
 
+/// A file that `tests/fixtures/formats/make.py` wrote.
+fn other_format(name: &str) -> Vec<u8> {
+    std::fs::read(
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/formats").join(name),
+    )
+    .unwrap()
+}
+
+#[test]
+fn webp_gif_bmp_and_tiff_are_read_within_the_limit_and_only_whole() {
+    let names = "lossless.webp lossy.webp animated.webp animated.gif rgb.bmp p.bmp rgba.tiff cmyk.tiff \
+                 lzw.tif adobe_deflate.tif packbits.tif big.tif jpeg.tif";
+    for name in names.split(' ') {
+        let bytes = other_format(&format!("images/{name}"));
+        let Rgb { width, height, pixels } = decode(&bytes, None, 128).expect(name);
+        let is_bright = |at: usize| [0, 1, 2].map(|channel| pixels[3 * at + channel] > 128);
+        assert_eq!((width, height), (16, 8), "{name}");
+        assert_eq!([1, 126].map(is_bright), [[true, false, false], [false, false, true]], "{name}");
+        assert_eq!(
+            decode(&bytes, None, 127).unwrap_err().code(),
+            ErrorCode::LimitExceeded,
+            "{name}"
+        );
+        for length in 0..bytes.len() {
+            // What follows the pixels of the first frame may be missing.
+            assert!(
+                decode(&bytes[..length], None, 128).ok().is_none_or(|it| it.pixels == pixels),
+                "{name} {length}"
+            );
+        }
+    }
+    assert_eq!(decode(&other_format("fax.tif"), None, 128).unwrap().width, 16);
+}
+
 #[test]
 fn other_files_are_named_for_what_they_are() {
     assert_refused(b"", None, "empty");
-    assert_refused(b"GIF89a\x01\0\x01\0", Some("image/gif"), "image/gif; Jet reads PNG and JPEG");
+    assert_refused(b"\0\0\x01\0\x01\0", None, "image/x-icon; Jet reads PNG, JPEG, WebP");
+    assert_refused(&other_format("unreadable/photo.heic"), None, "HEIC");
+    assert_refused(&other_format("pages.tif"), None, "several pages");
     assert_refused(b"<html>Not found</html>", Some("image/png"), "no known image format");
     assert_refused(b"\xFF\xD8\xFF\xD9", None, "no size");
 }

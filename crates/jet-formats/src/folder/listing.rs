@@ -5,10 +5,13 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
+use jet_core::wire::Mode;
 use jet_core::{Phrase, phrase};
 
-use crate::names::{SIDECAR_EXTENSION, extension};
-use crate::whole::{self, Kind};
+use crate::kind::Kind;
+use crate::names::{JOURNAL_EXTENSION, SIDECAR_EXTENSION, extension};
+use crate::opened::Opened;
+use crate::options::ReadOptions;
 
 /// Compiled code, which nobody expects to be judged. Any other file that is not read is named.
 const CODE: [&str; 12] =
@@ -40,7 +43,7 @@ pub struct Listing {
 
 impl Listing {
     /// A hidden or ignored folder counts as one entry.
-    pub fn of(folder: &Path) -> io::Result<Self> {
+    pub fn of(folder: &Path, options: &ReadOptions) -> io::Result<Self> {
         let mut listing = Self::default();
         let mut walk = WalkBuilder::new(folder);
         walk.hidden(false).filter_entry(|entry| !is_hidden(entry.file_name()));
@@ -63,13 +66,13 @@ impl Listing {
                     *if is_hidden { &mut listing.hidden } else { &mut listing.ignored } += 1;
                 }
             } else {
-                listing.add(entry.into_path());
+                listing.add(entry.into_path(), options);
             }
         }
         Ok(listing)
     }
 
-    pub fn add(&mut self, path: PathBuf) {
+    pub fn add(&mut self, path: PathBuf, options: &ReadOptions) {
         let Some(metadata) = path.metadata().ok().filter(|it| it.is_file()) else {
             return self.irregular += 1;
         };
@@ -77,9 +80,11 @@ impl Listing {
             return self.outputs += 1;
         }
         // A file that cannot be read stays, to fail as a row.
-        match kind_of(&path).unwrap_or(Kind::Text) {
+        match Opened::new(Some(&path), options).map_or(Kind::Text, |file| file.kind) {
             Kind::Empty => self.empty += 1,
-            Kind::Binary => {
+            // An image has no lines to search.
+            Kind::Image if options.split.is_some() => self.binary += 1,
+            Kind::Binary(_) => {
                 self.binary += 1;
                 self.unread.extend(Some(path).filter(|path| !is_code(path)));
             }
@@ -106,7 +111,7 @@ impl Listing {
         let names: Vec<_> =
             self.unread.iter().take(UNREAD_NAMED).map(|it| it.to_string_lossy()).collect();
         Some(phrase!(
-            "{count} of the files are neither plain text, PNG nor JPEG, and are not judged, such as ",
+            "{count} of the files are in no format that Jet reads, and are not judged, such as ",
             names.join(", ")
         ))
     }
@@ -125,17 +130,10 @@ impl Listing {
 
 /// What is read of an input: a folder's rows, or else the path itself.
 pub fn files_of(input: &Path) -> Vec<PathBuf> {
-    match input.is_dir().then(|| Listing::of(input)) {
+    match input.is_dir().then(|| Listing::of(input, &ReadOptions::requests(Mode::Text))) {
         Some(Ok(listing)) => listing.files.into_iter().map(|file| file.path).collect(),
         _ => vec![input.into()],
     }
-}
-
-/// By its first bytes.
-pub fn kind_of(path: &Path) -> io::Result<Kind> {
-    let mut start = Vec::new();
-    File::open(path)?.take(whole::START_BYTES).read_to_end(&mut start)?;
-    Ok(Kind::of(&start))
 }
 
 fn is_code(path: &Path) -> bool {
@@ -147,9 +145,11 @@ fn is_code(path: &Path) -> bool {
 
 /// A run may write into the folder that it reads, and must then find the same rows again.
 fn is_output(path: &Path) -> bool {
-    extension(path) == SIDECAR_EXTENSION || path.with_added_extension(SIDECAR_EXTENSION).exists()
+    [SIDECAR_EXTENSION, JOURNAL_EXTENSION].contains(&extension(path).as_str())
+        || path.with_added_extension(SIDECAR_EXTENSION).exists()
 }
 
+/// Word and Excel keep a hidden `~$NAME` beside each file that is open.
 fn is_hidden(name: &std::ffi::OsStr) -> bool {
-    name.as_encoded_bytes().starts_with(b".")
+    matches!(name.as_encoded_bytes(), [b'.', ..] | [b'~', b'$', ..])
 }

@@ -7,7 +7,8 @@ use jet_core::wire::Rejected;
 use serde_json::Value;
 
 use super::format::OutputFormat;
-use super::table::{self, ExtraColumns};
+use super::table::{self, Column, ExtraColumns};
+use super::workbook::cut_to_fit;
 use crate::answer_columns::AnswerColumns;
 use crate::decoding::UTF8_MARK;
 use crate::guard;
@@ -16,8 +17,9 @@ use crate::options::Questions;
 /// Makes the bytes of whole rows, so that the caller can write each in one piece.
 pub struct RowEncoder {
     pub(crate) format: OutputFormat,
-    /// A table's names.
-    columns: Vec<String>,
+    /// A table's, of which so many are the input's.
+    pub(super) columns: Vec<Column>,
+    pub(super) input_width: usize,
     /// Where a table's answers stand.
     answers: Option<AnswerColumns>,
     pub(crate) extra: ExtraColumns,
@@ -35,15 +37,15 @@ impl RowEncoder {
         questions: &Questions,
         extra: ExtraColumns,
     ) -> Self {
-        let columns = table::header(input_header, questions, extra);
-        let answers =
-            format.delimiter().and_then(|_| AnswerColumns::find(&columns, questions).ok());
-        Self { format, columns, answers, extra, has_mark: false }
+        let columns = table::columns(input_header, questions, extra);
+        let names: Vec<_> = columns.iter().map(|column| column.name.clone()).collect();
+        let answers = format.delimiter().and_then(|_| AnswerColumns::find(&names, questions).ok());
+        Self { format, columns, input_width: input_header.len(), answers, extra, has_mark: false }
     }
 
     /// Whether a table starts with a byte-order mark.
     pub fn with_mark(self, has_mark: bool) -> Self {
-        Self { has_mark, ..self }
+        Self { has_mark: has_mark && !self.format.is_typed(), ..self }
     }
 
     pub(crate) fn is_table(&self) -> bool {
@@ -54,7 +56,8 @@ impl RowEncoder {
     pub fn header(&self) -> Vec<u8> {
         let Some(delimiter) = self.format.delimiter() else { return Vec::new() };
         let mark = if self.has_mark { UTF8_MARK } else { &[] };
-        [mark, &table::encode(&self.columns, delimiter)].concat()
+        let names: Vec<_> = self.columns.iter().map(|column| &column.name).collect();
+        [mark, &table::encode(&names, delimiter)].concat()
     }
 
     /// The cells of a table's row as they were given, unless it is no row of this table.
@@ -81,12 +84,22 @@ impl RowEncoder {
         }
     }
 
+    /// What is left of a cell that is too long for the format.
+    pub(crate) fn cut(&self, cell: &str) -> Option<String> {
+        (self.format == OutputFormat::Xlsx).then(|| cut_to_fit(cell))?
+    }
+
     pub fn row(&self, cells: &[String], outcome: &Result<Response, Rejected>) -> Vec<u8> {
         if let Some(delimiter) = self.format.delimiter() {
-            return table::encode(
-                &table::row(cells, outcome, self.extra, self.columns.len()),
-                delimiter,
-            );
+            let mut row = table::row(cells, outcome, self.extra, self.columns.len());
+            for (cell, column) in
+                row.iter_mut().zip(&self.columns).filter(|_| self.format.is_typed())
+            {
+                if let Some(stored) = column.typed(cell).or_else(|| self.cut(cell)) {
+                    *cell = stored;
+                }
+            }
+            return table::encode(&row, delimiter);
         }
         let line = outcome.as_ref().map_or_else(serde_json::to_vec, serde_json::to_vec);
         let mut line = line.expect("responses and errors are plain data with string keys");

@@ -13,9 +13,9 @@ use crate::names::extension;
 use crate::options::ReadOptions;
 
 /// Extensions that promise a format which Jet does not write.
-const NOT_WRITTEN: [&str; 23] = [
-    "xlsx", "xlsm", "xls", "ods", "numbers", "docx", "pdf", "html", "xml", "yaml", "yml",
-    "parquet", "arrow", "feather", "pkl", "db", "sqlite", "gz", "bz2", "xz", "zst", "zip", "7z",
+const NOT_WRITTEN: [&str; 21] = [
+    "xlsm", "xls", "ods", "numbers", "docx", "pdf", "html", "xml", "yaml", "yml", "arrow",
+    "feather", "pkl", "db", "sqlite", "gz", "bz2", "xz", "zst", "zip", "7z",
 ];
 
 /// How answers are written.
@@ -33,13 +33,22 @@ pub enum OutputFormat {
     Csv,
     /// The same, with tabs between the cells.
     Tsv,
+    /// The same as an Excel workbook, whose cells have types.
+    Xlsx,
+    /// The same as Parquet.
+    Parquet,
 }
 
 impl OutputFormat {
+    /// Whether its rows go through a journal, which is CSV.
+    pub(crate) fn is_typed(self) -> bool {
+        matches!(self, Self::Xlsx | Self::Parquet)
+    }
+
     /// JSON lines have none.
     pub(crate) fn delimiter(self) -> Option<u8> {
         match self {
-            Self::Csv => Some(b','),
+            Self::Csv | Self::Xlsx | Self::Parquet => Some(b','),
             Self::Tsv => Some(b'\t'),
             _ => None,
         }
@@ -72,18 +81,20 @@ impl WriteOptions {
             (Some(format), _) => format,
             (None, "csv") => OutputFormat::Csv,
             (None, "tsv") => OutputFormat::Tsv,
+            (None, "xlsx") => OutputFormat::Xlsx,
+            (None, "parquet" | "pq") => OutputFormat::Parquet,
             (None, "") if self.extra.review.is_some() => OutputFormat::Csv,
             (None, other) if NOT_WRITTEN.contains(&other) => refuse!(
-                "Jet does not write .{other} files; a name that ends in .csv gives a table that \
-                 spreadsheets open, and ",
+                "Jet does not write .{other} files; a name that ends in .csv, .xlsx or .parquet gives a \
+                 table, and ",
                 Setting::OutputFormat,
                 " chooses a format for any name"
             ),
             _ => OutputFormat::Jsonl,
         };
         let obstacle = if input.questions.is_none() {
-            let flag = Setting::Questions.set_to("FILE");
-            Some(phrase!("needs the same questions for every row, from ", flag))
+            let [one, file] = [Setting::Question.set_to("TEXT"), Setting::Questions.set_to("FILE")];
+            Some(phrase!("needs the same questions for every row, from ", file, " or ", one))
         } else {
             self.explains.then(|| phrase!("has no place for ", Setting::Explain))
         };

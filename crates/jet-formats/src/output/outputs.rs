@@ -13,10 +13,7 @@ use super::file::OutputFile;
 use super::kind::{FileKind, Replacing};
 use crate::faults::{During, refuse, unusable};
 use crate::input::{is_dash, unless_dash};
-
-/// Cached models and requests' images are read under names that no setting shows.
-const READ_BY_JET: [(&[u8], &str); 3] =
-    [(b"GGUF", "a model"), (b"\x89PNG", "an image"), (b"\xFF\xD8\xFF", "an image")];
+use crate::kind::Kind;
 
 /// Hands out the files that one run writes. A claim fails, with the reason, if its file may not be written.
 pub struct Outputs {
@@ -74,7 +71,7 @@ impl Outputs {
         checked.during(|| format!("cannot write {}", path.display()))
     }
 
-    fn claim(&mut self, path: &Path, kind: FileKind) -> io::Result<OutputFile> {
+    pub(super) fn claim(&mut self, path: &Path, kind: FileKind) -> io::Result<OutputFile> {
         if is_dash(path) {
             Handle::stdout().map_or(Ok(()), |stdout| refuse_if_in_use(&stdout, &self.in_use))?;
             return Ok(OutputFile::of_stream(path, None));
@@ -112,11 +109,15 @@ impl Outputs {
     }
 }
 
+/// Cached models and requests' images are read under names that no setting shows.
 fn refuse_if_read_by_jet(output: &Handle) -> io::Result<()> {
     let mut start = Vec::new();
     // On Windows this fails while another run holds the lock, which opening reports.
-    let _ = output.as_file().take(4).read_to_end(&mut start);
-    if let Some((_, what)) = READ_BY_JET.iter().find(|(magic, _)| start.starts_with(magic)) {
+    let _ = output.as_file().take(32).read_to_end(&mut start);
+    let is_image = Kind::by_signature(&start) == Some(Kind::Image);
+    if let Some(what) =
+        is_image.then_some("an image").or(start.starts_with(b"GGUF").then_some("a model"))
+    {
         let remedy = " replaces it; write to another file";
         refuse!("it is {what}, which the run may need, so not even ", Setting::Overwrite, remedy);
     }

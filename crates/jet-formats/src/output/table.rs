@@ -1,13 +1,14 @@
-//! Answers as CSV or TSV.
+//! The columns and cells of a table of answers.
 
 use jet_core::wire::Rejected;
-use jet_core::{Answer, Response, scoring};
+use jet_core::{Answer, QuestionKind, Response, scoring};
 
 use super::review::{self, Review};
-use crate::added_columns::{self, ANSWER, CHECK, CONFIDENCE, SPAN};
+use crate::added_columns::{self, ANSWER, CHECK, CONFIDENCE, PROBABILITY, SPAN};
 use crate::guard;
 use crate::names::as_text;
 use crate::options::Questions;
+use crate::typed::cell::{ColumnType, number_text};
 
 /// What a table has beside each question's answer and confidence.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,16 +18,55 @@ pub struct ExtraColumns {
     pub spans: bool,
 }
 
-pub fn header(input_header: &[String], questions: &Questions, extra: ExtraColumns) -> Vec<String> {
-    let mut added = Vec::new();
+#[derive(Clone)]
+pub struct Column {
+    pub name: String,
+    /// None for one of the input's, until its cells show it.
+    pub kind: Option<ColumnType>,
+    /// Of its name, or of its longest cell.
+    pub width: usize,
+    pub is_score: bool,
+}
+
+pub fn columns(input_header: &[String], questions: &Questions, extra: ExtraColumns) -> Vec<Column> {
+    use ColumnType::{Boolean, Number, Text};
+    let (mut added, mut kinds) = (Vec::new(), vec![(None, false); input_header.len()]);
     for (id, question) in questions {
         let of_review = extra.review.map_or(&[][..], |_| review::endings(question.kind()));
-        let endings =
-            [ANSWER, CONFIDENCE].iter().chain(of_review).chain(extra.spans.then_some(&SPAN));
-        added.extend(endings.map(|ending| format!("{id}{ending}")));
+        for &ending in
+            [ANSWER, CONFIDENCE].iter().chain(of_review).chain(extra.spans.then_some(&SPAN))
+        {
+            added.push(format!("{id}{ending}"));
+            kinds.push(match (ending, question.kind()) {
+                (ANSWER, QuestionKind::Noul) => (Some(Boolean), false),
+                (ANSWER, QuestionKind::Score) => (Some(Number), true),
+                (CONFIDENCE | PROBABILITY, _) => (Some(Number), false),
+                _ => (Some(Text), false),
+            });
+        }
     }
     added.extend(extra.review.map(|_| CHECK.to_owned()));
-    [input_header, &added_columns::names(input_header, added)].concat()
+    kinds.extend(
+        extra.review.map(|_| (Some(Boolean), false)).into_iter().chain([(Some(Text), false)]),
+    );
+    let names = [input_header, &added_columns::names(input_header, added)].concat();
+    let column = |(name, (kind, is_score)): (String, _)| Column {
+        width: name.chars().count(),
+        name,
+        kind,
+        is_score,
+    };
+    names.into_iter().zip(kinds).map(column).collect()
+}
+
+impl Column {
+    /// A cell as a typed table gives it back.
+    pub fn typed(&self, cell: &str) -> Option<String> {
+        let number: f64 = cell.parse().ok().filter(|_| self.kind == Some(ColumnType::Number))?;
+        // Such a table cannot tell Jet's 2.0000 from the level 2 that a person types over it.
+        let is_like_a_level = self.is_score && number.fract() == 0.0;
+        Some(number_text(if is_like_a_level { (number - 1e-5).abs() } else { number }))
+    }
 }
 
 pub fn row(
@@ -66,9 +106,9 @@ fn answer_cells(answer: &Answer, extra: ExtraColumns) -> Vec<String> {
     cells
 }
 
-pub fn encode(cells: &[String], delimiter: u8) -> Vec<u8> {
+pub fn encode(cells: &[impl AsRef<str>], delimiter: u8) -> Vec<u8> {
     let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
-    let cells = cells.iter().map(|cell| guard::add(cell).into_owned());
+    let cells = cells.iter().map(|cell| guard::add(cell.as_ref()).into_owned());
     writer.write_record(cells).expect("writing to memory does not fail");
     writer.into_inner().expect("writing to memory does not fail")
 }

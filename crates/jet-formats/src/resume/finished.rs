@@ -11,6 +11,7 @@ use crate::faults::{refuse, unusable};
 use crate::images::ImageLoader;
 use crate::output::RowEncoder;
 use crate::row::Row;
+use crate::text_rows::without_nuls;
 
 /// The whole rows at the start of an output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -78,7 +79,7 @@ pub fn match_finished(
             then.map(|it| it.written == now.written).or(short_check.map(|it| it(&bytes)));
         let is_as_recorded = encoder.is_table() || is_unchanged != Some(false);
         let place = row.place();
-        if !is_as_recorded || !written.is_of(&row) {
+        if !is_as_recorded || !written.is_of(&row, encoder) {
             return Err(fault(&format!(
                 "is not what was written for {place} of the input, so rows have been deleted, \
                  moved or changed"
@@ -163,16 +164,18 @@ impl Written {
         })
     }
 
-    fn is_of(&self, row: &Row) -> bool {
+    fn is_of(&self, row: &Row, encoder: &RowEncoder) -> bool {
         match self {
             Self::Failure(message) => message.starts_with(&format!("{}: ", row.place())),
             Self::Cells(cells) => {
                 // Earlier versions wrote `\n` for any line end, and left a cell that looked guarded.
                 let plain = |cell: &str| {
                     let cell = cell.trim_start_matches(['\'', ' ']).trim();
-                    cell.replace("\r\n", "\n").replace('\r', "\n")
+                    without_nuls(cell.replace("\r\n", "\n").replace('\r', "\n"))
                 };
-                let is_same = |(read, written): (&String, &String)| plain(read) == plain(written);
+                let is_same = |(read, written): (&String, &String)| {
+                    plain(encoder.cut(read).as_ref().unwrap_or(read)) == plain(written)
+                };
                 row.cells.iter().zip(cells).all(is_same)
             }
             Self::Response(id) => {

@@ -13,8 +13,9 @@ use serde_json::{Map, Value, json};
 
 use super::record::{Record, RowLog};
 use crate::faults::{During, unusable};
-use crate::names::SIDECAR_EXTENSION;
-use crate::options::{Columns, Header, InputFormat, Questions, Quotes, ReadOptions};
+use crate::input::Input;
+use crate::names::{JOURNAL_EXTENSION, SIDECAR_EXTENSION, extension};
+use crate::options::{Columns, Header, InputFormat, Questions, Quotes};
 use crate::output::{self, OutputFormat, Review, RowEncoder};
 
 const FORMAT_VERSION: u64 = 1;
@@ -31,6 +32,9 @@ pub struct Sidecar {
     pub engine: Option<Fingerprint>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finished: Option<Completion>,
+    /// Present while the rows are in a journal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pending: Option<Pending>,
     #[serde(flatten)]
     pub rows: RowLog,
 }
@@ -57,6 +61,13 @@ pub struct FileSettings {
     pub hides_labels: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     review: Option<Review>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sheet: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    split: Option<String>,
+    /// Only for a folder.
+    #[serde(skip_serializing_if = "Not::not")]
+    reads_documents: bool,
     /// The settings of a later release, which make it differ from any run of this one.
     #[serde(flatten)]
     unknown: Map<String, Value>,
@@ -70,13 +81,19 @@ pub struct Completion {
     pub sha256: Option<String>,
 }
 
+/// A run whose rows are still in their journal.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pending {
+    /// The hash of the output that the run found, if there was one. No other is replaced.
+    pub replaces: Option<String>,
+    /// Whether the journal began as the rows of that output.
+    pub continues: bool,
+}
+
 impl Sidecar {
     /// A stream has no `input_digest`.
-    pub fn of_files(
-        input_digest: Option<String>,
-        options: &ReadOptions,
-        encoder: &RowEncoder,
-    ) -> Self {
+    pub fn of_files(input_digest: Option<String>, input: &Input, encoder: &RowEncoder) -> Self {
+        let options = &input.options;
         let files = FileSettings {
             input: input_digest,
             questions: options.questions.as_ref().map(questions_digest),
@@ -90,10 +107,20 @@ impl Sidecar {
             output_bom: encoder.has_mark,
             hides_labels: options.hides_likely_labels,
             review: encoder.extra.review,
+            sheet: options.sheet.clone(),
+            split: options.split.as_ref().map(ToString::to_string),
+            reads_documents: options.reads_documents && input.is_folder(),
             unknown: Map::new(),
         };
         let rows = RowLog::default();
-        Self { format_version: FORMAT_VERSION, files, engine: None, finished: None, rows }
+        Self {
+            format_version: FORMAT_VERSION,
+            files,
+            engine: None,
+            finished: None,
+            pending: None,
+            rows,
+        }
     }
 
     pub fn is_resumable(&self) -> bool {
@@ -105,10 +132,12 @@ impl Sidecar {
         self.engine.as_ref().is_some_and(|engine| engine.projector_sha256.is_some())
     }
 
-    /// Beside the file itself, whatever link it was named by.
+    /// Beside the file itself, whatever link it was named by. A journal has its output's.
     pub fn path(output: &Path) -> PathBuf {
         let output = output.canonicalize().unwrap_or_else(|_| output.into());
-        output.with_added_extension(SIDECAR_EXTENSION)
+        let is_journal = extension(&output) == JOURNAL_EXTENSION;
+        if is_journal { output.with_extension("") } else { output }
+            .with_added_extension(SIDECAR_EXTENSION)
     }
 
     pub fn read(output: &Path) -> io::Result<Self> {
@@ -145,6 +174,13 @@ impl Sidecar {
         file.seek(SeekFrom::End(-(LOG_END.len() as i64)))?;
         file.write_all((record.to_hex() + LOG_END).as_bytes())
     }
+}
+
+/// False if the `answers` to a folder's files come from a release that skipped documents, and read a
+/// web page or an e-mail as it stands. They only fit the folder when it is read so again.
+pub fn reads_documents(input: &Path, answers: &Path) -> bool {
+    let is_older = || Sidecar::read(answers).is_ok_and(|it| !it.files.reads_documents);
+    !(input.is_dir() && is_older())
 }
 
 /// A setting that is absent counts as null, so that a later release can add optional ones.

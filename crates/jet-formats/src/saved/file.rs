@@ -1,11 +1,11 @@
 //! The responses in a file of saved answers, which is JSON or a table.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use jet_core::Setting;
+use jet_core::wire::Mode;
 use serde_json::Value;
 
 use crate::answer_columns::AnswerColumns;
@@ -13,6 +13,7 @@ use crate::faults::{refuse, unusable};
 use crate::images::ImageLoader;
 use crate::input::Input;
 use crate::names::as_text;
+use crate::opened::Opened;
 use crate::options::{Columns, InputFormat, ReadOptions};
 use crate::resume::{Sidecar, Subject, probabilities_checksum};
 
@@ -34,7 +35,8 @@ impl Entry {
 
 /// PowerShell's `>` writes UTF-16.
 fn open(path: &Path) -> io::Result<impl BufRead> {
-    Ok(BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?)))
+    let file = Opened::new(Some(path), &ReadOptions::requests(Mode::Text))?;
+    Ok(BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(file.into_reader())))
 }
 
 /// To look into a pipe would take its first bytes, so that is JSON.

@@ -5,10 +5,12 @@
 
 use jet_core::{Phrase, Setting, phrase};
 
-use super::parser::{CsvRow, Kind};
+use super::parser::Kind;
+use super::row::TableRow;
 use crate::names::same_name;
 
 const LONGEST_LIKELY_NAME: usize = 80;
+const MOST_WORDS_IN_A_NAME: usize = 4;
 const USUAL_NAMES: [&str; 16] = [
     "id",
     "request_id",
@@ -29,7 +31,7 @@ const USUAL_NAMES: [&str; 16] = [
 ];
 
 /// Its position among the `rows`, and whether that is sure. If not, the first row may be the header.
-pub fn find(rows: &[CsvRow]) -> (usize, bool) {
+pub fn find(rows: &[TableRow]) -> (usize, bool) {
     if rows.split_first().is_none_or(|(first, below)| first.is_beside_an_index(below)) {
         return (0, true);
     }
@@ -45,8 +47,33 @@ pub fn find(rows: &[CsvRow]) -> (usize, bool) {
     header.or(below_comments).map(|at| (at, true)).or_else(doubt).unwrap_or((0, true))
 }
 
+/// Whether a line that nothing says is a table's could be its header: a few short names, which a
+/// program has joined.
+pub fn could_head_a_table(row: &TableRow) -> bool {
+    let is_short = |name: &String| {
+        name.split_whitespace().count() <= MOST_WORDS_IN_A_NAME && !name.contains(['"', '{', '='])
+    };
+    row.extent() > 1
+        && row.could_be_names()
+        && row.cells.iter().all(is_short)
+        && (!row.reads_as_prose()
+            || row.usual_names() > 1
+            || (row.usual_names() > 0 && row.filled() > 2))
+}
+
+/// Whether such a line can be nothing else.
+pub fn is_plainly_names(row: &TableRow, below: &[TableRow]) -> bool {
+    let is_above_codes = below.len() > 1 && Candidate { above: &[], row, below }.is_above_codes();
+    !looks_like_data(row, below) && (row.usual_names() > 0 || is_above_codes)
+}
+
+/// Whether it is one name, as a program writes it above one column.
+pub fn is_a_lone_name(row: &TableRow) -> bool {
+    row.cells.len() == 1 && USUAL_NAMES.contains(&row.cells[0].as_str())
+}
+
 /// What to say of a header that may not be one.
-pub fn warning(header: &CsvRow, below: &[CsvRow], has_title: bool) -> Option<Phrase> {
+pub fn warning(header: &TableRow, below: &[TableRow], has_title: bool) -> Option<Phrase> {
     let (line, name_it) = (header.line, Setting::HeaderLine);
     Some(if has_title {
         let seems = format!("the header seems to be on line {line}");
@@ -69,13 +96,13 @@ pub fn warning(header: &CsvRow, below: &[CsvRow], has_title: bool) -> Option<Phr
 }
 
 /// Whether a header looks like the rows below it, as in a table that has none.
-fn looks_like_data(header: &CsvRow, below: &[CsvRow]) -> bool {
+fn looks_like_data(header: &TableRow, below: &[TableRow]) -> bool {
     !header.is_beside_an_index(below)
         && header.cells.iter().enumerate().any(|(column, name)| {
             let is_alike = |kind: Kind| kind.is_code() && kind == Kind::of(name);
             let is_sentence = name.trim().ends_with(['.', '!']) && name.split(' ').count() > 3;
             let recurs =
-                |row: &CsvRow| row.cells.get(column) == Some(name) && row.cells != header.cells;
+                |row: &TableRow| row.cells.get(column) == Some(name) && row.cells != header.cells;
             name.chars().count() > 2 * LONGEST_LIKELY_NAME
                 || is_sentence
                 || (!name.trim().is_empty() && below.iter().any(recurs))
@@ -84,8 +111,8 @@ fn looks_like_data(header: &CsvRow, below: &[CsvRow]) -> bool {
 }
 
 /// Whether the one name of a header could as well be a title.
-fn looks_like_a_title(header: &CsvRow, below: &[CsvRow]) -> bool {
-    let could_be_header = |row: &CsvRow| {
+fn looks_like_a_title(header: &TableRow, below: &[TableRow]) -> bool {
+    let could_be_header = |row: &TableRow| {
         row.is_apart_from(header)
             || (row.could_be_names() && (row.filled() > 1 || row.usual_names() > 0))
     };
@@ -95,20 +122,20 @@ fn looks_like_a_title(header: &CsvRow, below: &[CsvRow]) -> bool {
         && below.first().is_some_and(could_be_header)
 }
 
-fn all_in_column(rows: &[CsvRow], column: usize, holds: impl Fn(Kind) -> bool) -> bool {
-    let is_so = |row: &CsvRow| row.cells.get(column).is_some_and(|cell| holds(Kind::of(cell)));
+fn all_in_column(rows: &[TableRow], column: usize, holds: impl Fn(Kind) -> bool) -> bool {
+    let is_so = |row: &TableRow| row.cells.get(column).is_some_and(|cell| holds(Kind::of(cell)));
     !rows.is_empty() && rows.iter().all(is_so)
 }
 
 /// A later row as the header.
 struct Candidate<'a> {
-    above: &'a [CsvRow],
-    row: &'a CsvRow,
-    below: &'a [CsvRow],
+    above: &'a [TableRow],
+    row: &'a TableRow,
+    below: &'a [TableRow],
 }
 
 impl Candidate<'_> {
-    fn titles(&self) -> impl Iterator<Item = &CsvRow> {
+    fn titles(&self) -> impl Iterator<Item = &TableRow> {
         self.above.iter().filter(|row| !row.is_comment())
     }
 
@@ -117,7 +144,7 @@ impl Candidate<'_> {
     }
 
     fn is_below_titles(&self) -> bool {
-        let is_title = |title: &CsvRow| {
+        let is_title = |title: &TableRow| {
             title.is_caption()
                 || title.filled() < self.row.filled()
                 || (title.filled() == 1 && self.is_set_apart())
@@ -127,13 +154,13 @@ impl Candidate<'_> {
 
     /// Most rows below are as wide as this one, and unlike the titles, which they outnumber.
     fn heads_a_table(&self) -> bool {
-        let is_unlike = |row: &CsvRow, title: &CsvRow| {
+        let is_unlike = |row: &TableRow, title: &TableRow| {
             title.is_caption()
                 || title.filled() < row.filled()
                 || title.cells.len() < row.cells.len()
         };
         let belongs =
-            |row: &&CsvRow| row.fits(self.row) && self.titles().all(|t| is_unlike(row, t));
+            |row: &&TableRow| row.fits(self.row) && self.titles().all(|t| is_unlike(row, t));
         let titles = self.titles().filter(|title| !title.is_caption()).count();
         self.below.iter().filter(belongs).count() * 2 > self.below.len()
             && (titles <= self.below.len() + 1 || self.is_set_apart())
@@ -144,13 +171,13 @@ impl Candidate<'_> {
         if !row.could_be_names() {
             return false;
         }
-        if above.iter().all(CsvRow::is_comment) {
+        if above.iter().all(TableRow::is_comment) {
             return !row.is_caption();
         }
         if self.titles().all(|title| title.usual_names() < row.usual_names()) {
             return true;
         }
-        let could_be_header = |title: &CsvRow| {
+        let could_be_header = |title: &TableRow| {
             let has_rows = self.titles().count() > 2 && !title.is_caption();
             title.is_header_beside(row)
                 || (title.usual_names() > 0 && (title.filled() > 1 || has_rows))
@@ -161,7 +188,7 @@ impl Candidate<'_> {
             return false;
         }
         // One name and an unnamed column of notes look just like a title above two columns.
-        let is_plain_title = |title: &CsvRow| {
+        let is_plain_title = |title: &TableRow| {
             self.is_narrow_caption(title)
                 || (title.is_phrase() && title.cells.len() != 2)
                 || (self.is_set_apart() && title.usual_names() == 0 && self.is_slight(title))
@@ -202,11 +229,11 @@ impl Candidate<'_> {
             && self.heads_a_table()
     }
 
-    fn is_narrow_caption(&self, title: &CsvRow) -> bool {
+    fn is_narrow_caption(&self, title: &TableRow) -> bool {
         title.is_caption() && title.filled() < self.row.filled()
     }
 
-    fn is_slight(&self, title: &CsvRow) -> bool {
+    fn is_slight(&self, title: &TableRow) -> bool {
         title.filled() == 1 || title.is_caption() || title.is_narrower_than(self.row)
     }
 
@@ -216,7 +243,7 @@ impl Candidate<'_> {
     }
 }
 
-impl CsvRow {
+impl TableRow {
     pub(super) fn fits(&self, header: &Self) -> bool {
         self.cells.len() == header.cells.len() || self.extent() == header.extent()
     }

@@ -6,31 +6,47 @@ use std::io::{self, Read};
 use jet_core::{Setting, phrase};
 
 use super::header;
-use super::parser::{CsvRow, Dialect, NO_DELIMITER, Parser};
+use super::parser::{Dialect, NO_DELIMITER, Parser};
+use super::row::TableRow;
 use crate::faults::unusable;
 use crate::names::same_name;
 use crate::options::{Delimiter, Header, InputFormat, Quotes, ReadOptions};
 use crate::text::{Text, Wait};
 
-const SAMPLE_LINES: usize = 50;
-const SAMPLE_BYTES: usize = 1024 * 1024;
+pub const SAMPLE_LINES: usize = 50;
+pub const SAMPLE_BYTES: usize = 1024 * 1024;
 const DELIMITERS: [u8; 4] = *b",;\t|";
 
 /// A table's first lines as one dialect splits them.
 pub struct Layout {
     pub dialect: Dialect,
     /// The header, or the first row if there is none, and the rows below.
-    pub rows: Vec<CsvRow>,
+    pub rows: Vec<TableRow>,
     /// Whether the header has the columns that the user has named.
-    has_names: bool,
+    pub has_names: bool,
     /// An earlier row that could as well be the header.
-    other_header: Option<CsvRow>,
+    other_header: Option<TableRow>,
 }
 
 impl Layout {
     /// Consumes nothing.
     pub fn detect(text: &mut Text<impl Read>, options: &ReadOptions) -> io::Result<Self> {
-        let length = sample_length(text)?;
+        // A header and a row.
+        let length = sample_length(text, 2)?;
+        Self::of_start(text, length, options)
+    }
+
+    /// Of a table whose cells are already apart, from its first rows that are not empty.
+    pub fn of_cells(rows: Vec<TableRow>, options: &ReadOptions) -> io::Result<Self> {
+        Self::of_rows(rows, Dialect { delimiter: b',', ..Dialect::default() }, options).settled()
+    }
+
+    /// From the `length` bytes that are ahead.
+    pub fn of_start(
+        text: &Text<impl Read>,
+        length: usize,
+        options: &ReadOptions,
+    ) -> io::Result<Self> {
         let read = |delimiter| {
             let mut dialect = Dialect { delimiter, quotes: options.quotes, ..Dialect::default() };
             let doubled = Self::read(text, length, dialect, options)?;
@@ -47,9 +63,13 @@ impl Layout {
             let present = DELIMITERS.into_iter().filter(|it| text.ahead()[..length].contains(it));
             layout = choose(present.map(read).collect::<io::Result<_>>()?, layout, options)?;
         }
-        let Some(first) = &layout.other_header else { return Ok(layout) };
-        let (line, later) = (first.line, layout.rows[0].line);
-        let (names, cells) = (first.extent(), layout.rows[0].extent());
+        layout.settled()
+    }
+
+    fn settled(self) -> io::Result<Self> {
+        let Some(first) = &self.other_header else { return Ok(self) };
+        let (line, later) = (first.line, self.rows[0].line);
+        let (names, cells) = (first.extent(), self.rows[0].extent());
         let remedy = match first.cells.len() {
             width if width > 1 && width < cells => phrase!("add the names that it lacks"),
             _ => phrase!("give ", Setting::HeaderLine.set_to(line)),
@@ -82,8 +102,12 @@ impl Layout {
             dialect = parser.dialect;
             rows.extend(Some(row).filter(|row| !row.is_filler()));
         }
+        Ok(Self::of_rows(rows, dialect, options))
+    }
+
+    fn of_rows(mut rows: Vec<TableRow>, dialect: Dialect, options: &ReadOptions) -> Self {
         let names = options.columns.names();
-        let has_names = |row: &CsvRow| {
+        let has_names = |row: &TableRow| {
             let has = |name: &&str| row.cells.iter().any(|cell| same_name(cell, name));
             !names.is_empty() && names.iter().all(has)
         };
@@ -93,7 +117,7 @@ impl Layout {
             _ => (0, true),
         };
         let other_header = rows.drain(..at).next().filter(|_| !is_sure);
-        Ok(Self { dialect, has_names: rows.first().is_some_and(has_names), rows, other_header })
+        Self { dialect, has_names: rows.first().is_some_and(has_names), rows, other_header }
     }
 
     /// How many rows are split as the header is.
@@ -101,7 +125,7 @@ impl Layout {
         self.rows.iter().filter(|row| row.fault.is_none() && row.fits(&self.rows[0])).count()
     }
 
-    fn is_regular(&self) -> bool {
+    pub fn is_regular(&self) -> bool {
         self.fitting() * 2 > self.rows.len()
     }
 }
@@ -114,8 +138,9 @@ fn choose(
 ) -> io::Result<Layout> {
     layouts.retain(|layout| {
         // Rows may lack their last cells, so a header is proof enough unless it reads as a sentence.
-        let is_proof = |row: &CsvRow| options.header != Header::Absent && !row.reads_as_prose();
-        let is_split = |row: &CsvRow| row.cells.len() > 1 && (is_proof(row) || layout.is_regular());
+        let is_proof = |row: &TableRow| options.header != Header::Absent && !row.reads_as_prose();
+        let is_split =
+            |row: &TableRow| row.cells.len() > 1 && (is_proof(row) || layout.is_regular());
         layout.rows.first().is_some_and(is_split) && (layout.has_names || !one_column.has_names)
     });
     let rank = |layout: &Layout| {
@@ -135,11 +160,11 @@ fn choose(
     Ok(layouts.pop().unwrap_or(one_column))
 }
 
-/// Waits for two lines, a header and a row. A stream that then goes quiet is judged on what it sent.
-fn sample_length(text: &mut Text<impl Read>) -> io::Result<usize> {
+/// Waits for the `fewest` lines. A stream that then goes quiet is judged on what it sent.
+pub fn sample_length(text: &mut Text<impl Read>, fewest: usize) -> io::Result<usize> {
     let (mut length, mut lines) = (0, 0);
     while lines < SAMPLE_LINES {
-        let wait = if lines < 2 { Wait::Always } else { Wait::UntilQuiet };
+        let wait = if lines < fewest { Wait::Always } else { Wait::UntilQuiet };
         let end = text.find(length, SAMPLE_BYTES, wait, |byte| byte == b'\n')?;
         if end >= SAMPLE_BYTES || end == text.ahead().len() {
             return Ok(end);

@@ -9,12 +9,11 @@ use std::io::{self, Read};
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 use jet_core::{Error, ErrorCode, Setting, failure};
 
+use super::row::{MAX_COLUMNS, TableRow};
 use crate::faults::{checked_text, too_long};
 use crate::options::Quotes;
 use crate::text::{Text, Wait};
 
-/// As many as a spreadsheet has.
-const MAX_COLUMNS: usize = 16_384;
 /// The delimiter of a table with one column. Decoded text has none of these.
 pub const NO_DELIMITER: u8 = b'\r';
 
@@ -26,37 +25,6 @@ pub struct Dialect {
     pub escapes_with_backslash: bool,
     /// No program that quotes cells leaves a quote outside quotes.
     pub has_stray_quotes: bool,
-}
-
-/// One row of the text, which may be a title, the header or a record.
-#[derive(Default)]
-pub struct CsvRow {
-    pub line: u64,
-    pub last_line: u64,
-    /// As far as they could be read.
-    pub cells: Vec<String>,
-    pub fault: Option<Error>,
-    /// Its lines look like rows that stray quotes have joined, though it is valid CSV.
-    pub is_suspect: bool,
-    pub verbatim: Option<String>,
-}
-
-impl CsvRow {
-    /// Its width without the empty cells that spreadsheets pad short rows with.
-    pub fn extent(&self) -> usize {
-        self.cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
-    }
-
-    /// An empty row, or the Markdown fence that comes along when a table is copied from a chat.
-    pub fn is_filler(&self) -> bool {
-        let is_fence = || matches!(self.cells[0].trim(), "```" | "```csv" | "```tsv");
-        self.fault.is_none() && (self.extent() == 0 || (self.extent() == 1 && is_fence()))
-    }
-
-    /// Programs put no space beside a delimiter, and writers do.
-    pub fn reads_as_prose(&self) -> bool {
-        self.cells.windows(2).any(|pair| pair[0].ends_with(' ') || pair[1].starts_with(' '))
-    }
 }
 
 /// Its content, and the offset of the delimiter or line end after it, of the input's end, or of the limit.
@@ -104,7 +72,7 @@ impl Parser {
     }
 
     /// Consumes one row and its line end. A broken row costs one line.
-    pub fn read(&mut self, text: &mut Text<impl Read>) -> io::Result<Option<CsvRow>> {
+    pub fn read(&mut self, text: &mut Text<impl Read>) -> io::Result<Option<TableRow>> {
         text.skip_mark()?;
         if text.peek(0)?.is_none() {
             return Ok(None);
@@ -123,7 +91,7 @@ impl Parser {
         }
         let written = text.ahead()[..end].to_vec();
         text.advance(end);
-        row.last_line = text.line();
+        (row.last_line, row.number) = (text.line(), self.rows_read);
         text.skip_line()?;
         row.verbatim = text.verbatim(row.line, &written);
         text.restore_line_ends(row.line, &mut row.cells);
@@ -140,9 +108,9 @@ impl Parser {
         &mut self,
         text: &mut Text<impl Read>,
         mut quotes: Quotes,
-    ) -> io::Result<(CsvRow, usize)> {
+    ) -> io::Result<(TableRow, usize)> {
         let (limit, delimiter) = (self.max_bytes + 1, self.dialect.delimiter);
-        let mut row = CsvRow { line: text.line(), ..CsvRow::default() };
+        let mut row = TableRow { line: text.line(), ..TableRow::default() };
         let mut start = 0;
         loop {
             let opening =

@@ -72,7 +72,7 @@ fn damaged_utf16_gets_a_warning_and_spares_the_other_rows() {
 #[test]
 fn a_file_that_is_not_text_is_named_for_what_it_is() {
     for (start, name) in [
-        (&b"PK\x03\x04"[..], "xlsx"),
+        (&b"PK\x03\x04"[..], "workbook"),
         (b"\x1F\x8B\x08", "gzip"),
         (b"\xFD7zXZ\0\0\x04", "xz"),
         (b"BZh91AY&SY", "bzip2"),
@@ -82,7 +82,8 @@ fn a_file_that_is_not_text_is_named_for_what_it_is() {
         (b"\xFF\xFE\0\0", "UTF-32"),
     ] {
         for options in [as_requests(), as_states(Csv), as_states(Lines)] {
-            assert!(refusal(start, options).contains(name), "{name}");
+            let cause = read_saved("rows", start, options).unwrap_err().to_string();
+            assert!(cause.to_lowercase().contains(&name.to_lowercase()), "{name}: {cause}");
         }
     }
 }

@@ -90,6 +90,10 @@ fn a_nested_copy_is_hidden_and_the_only_text_never_is() {
         |row, spam| json!({"text": format!("a note {row}"), "meta": {"n": row, "was": spam}, "spam": spam}),
     );
     assert_eq!(nested, json!({"text": "a note 1"}));
+    let beside = first(
+        |row, spam| json!({"data": {"text": format!("a longer note about row {row}"), "was": spam}, "spam": spam}),
+    );
+    assert_eq!(beside, json!({"data": {"text": "a longer note about row 1"}}));
     let repeated = first(
         |row, spam| json!({"n": row, "text": if spam { "you have won a big prize" } else { "see you at the station" }, "spam": spam}),
     );

@@ -1,10 +1,11 @@
 use std::cell::RefCell;
 use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jet_core::Mention;
 use jet_core::wire::Mode;
-use jet_formats::{InputFormat, Notice, Notify, Questions, ReadOptions, Row, Rows};
+use jet_formats::{Input, InputFormat, Notice, Notify, Questions, ReadOptions, Row, Rows};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
@@ -117,4 +118,39 @@ impl Read for OpenStream<'_> {
         self.1 = self.1.checked_sub(1).expect("the reader waits for input that will not come");
         Err(ErrorKind::WouldBlock.into())
     }
+}
+
+/// A file that `tests/fixtures/formats/make.py` wrote.
+pub fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/formats").join(name)
+}
+
+pub fn fixtures(folder: &str) -> Vec<PathBuf> {
+    let files: Vec<_> = fixture(folder).read_dir().unwrap().map(|it| it.unwrap().path()).collect();
+    assert!(files.len() > 5, "{files:?}");
+    files
+}
+
+/// As a command reads a file of that name.
+pub fn by_name(path: &Path) -> ReadOptions {
+    as_states(InputFormat::of_path(path).unwrap_or(InputFormat::Lines))
+}
+
+pub fn read_file(path: &Path, options: ReadOptions) -> io::Result<Vec<Row>> {
+    Input::open(Some(path), options)?.collect()
+}
+
+/// The same for bytes that are saved under a name first.
+pub fn read_saved(
+    name: &str,
+    bytes: impl AsRef<[u8]>,
+    options: ReadOptions,
+) -> io::Result<Vec<Row>> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(name), bytes).unwrap();
+    read_file(&folder.path().join(name), options)
+}
+
+pub fn states_of(rows: io::Result<Vec<Row>>) -> Value {
+    rows.unwrap().iter().map(state).collect()
 }

@@ -11,6 +11,7 @@ use jet_core::{Setting, phrase};
 use jet_engine::{Batching, Engine, Stats};
 use jet_formats::{
     Destination, ExtraColumns, FileKind, Input, OutputFormat, Review, WriteOptions, is_dash,
+    reads_documents,
 };
 
 use self::advice::Tally;
@@ -50,7 +51,7 @@ impl Job {
         &self,
         input: P,
     ) -> Result<impl Iterator<Item = Result<JudgedRow>> + use<P>> {
-        let job = self.with_profile_read()?;
+        let job = self.for_input(input.as_ref())?;
         let mut input = job.open(input.as_ref(), |_| {})?;
         let engine = job.engine_for(&mut input)?;
         let end = Amount { bytes: input.length(), rows: job.limit };
@@ -69,7 +70,7 @@ impl Job {
         options: &JudgeOptions,
     ) -> Result<Summary> {
         let (path, answers) = (input.as_ref(), options.answers.as_deref());
-        let mut job = self.with_profile_read()?;
+        let mut job = self.for_input(path)?;
         let mut writing = WriteOptions {
             path: output.as_ref().into(),
             format: options.output_format,
@@ -84,6 +85,8 @@ impl Job {
         let mut input = job.open(path, |reading| {
             reading.has_windows |= answers.is_some();
             reading.hides_likely_labels = !writing.continues_showing_labels();
+            let earlier = answers.or(writing.has_begun().then_some(&writing.path));
+            reading.reads_documents = earlier.is_none_or(|earlier| reads_documents(path, earlier));
         })?;
         let loader = job.image_loader(&input);
         let saved = answers.map(|path| saved::rows(&job, path, &mut input, &loader)).transpose()?;
@@ -119,9 +122,7 @@ impl Job {
             ended
         };
         let mut output = output.lock();
-        if ended.is_ok() {
-            output.destination.finish();
-        }
+        let ended = ended.and_then(|rest| Ok(output.destination.finish().map(|()| rest)?));
         let closed = output.close(ended.is_err());
         let (time_for_rest, ()) = (ended?, closed?);
         let Destination { earlier, rows, failed, .. } = output.destination;

@@ -5,7 +5,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use jet_core::wire::Rejected;
-use jet_core::{Setting, phrase};
+use jet_core::{Error, Setting, phrase};
 use jet_engine::{Engine, Stats};
 use jet_formats::{AtomicFile, Destination, Input, Skipped};
 use serde_json::json;
@@ -66,7 +66,7 @@ impl SharedOutput {
 }
 
 impl Output {
-    pub fn write(&mut self, JudgedRow { outcome, cells, subject }: JudgedRow) -> Result<()> {
+    pub fn write(&mut self, JudgedRow { outcome, cells, subject, .. }: JudgedRow) -> Result<()> {
         let (spelling, around_write) = (self.monitor.spelling, self.monitor.around_write);
         let outcome = outcome.map_err(|it| Rejected { error: it.error.spelled(spelling), ..it });
         let mut written = Ok(());
@@ -81,6 +81,11 @@ impl Output {
         if std::mem::take(&mut self.can_offer_resume) && has_stopped_early {
             let stopped = format!("Stopped after {rows} rows; the same command with ");
             self.monitor.note(phrase!(stopped, Setting::Resume, " continues"));
+        }
+        if has_stopped_early {
+            self.destination
+                .stop_early()
+                .unwrap_or_else(|cause| self.monitor.warn(Error::from(cause)));
         }
         let Some(mut file) = self.stats_file.take() else { return Ok(()) };
         if rows == 0 && file.holds_earlier_output() {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::error::{Context, Result, ensure};
 use crate::job::Job;
-use crate::rows::JudgedRow;
+use crate::rows::{JudgedRow, Place};
 
 /// All at once, so that a file which does not fit is refused before any output is overwritten.
 pub fn rows(
@@ -57,7 +57,7 @@ pub fn rows(
                 }
             };
             let outcome = outcome.map_err(|error| Rejected { request_id, error });
-            all.push(JudgedRow { outcome, cells: row.cells, subject });
+            all.push(JudgedRow { outcome, cells: row.cells, subject, place: Place::default() });
         }
         ensure!(has_match, "it answers none of the rows; ", saved.lack());
         Ok(all)

@@ -6,7 +6,7 @@ use jet_core::profile::StateColumns;
 use jet_core::{Setting, phrase};
 use jet_engine::Engine;
 use jet_eval::{Dataset, FeatureRequest};
-use jet_formats::{ImageLoader, Input, Row};
+use jet_formats::{ImageLoader, Input, Questions, Row};
 
 use super::cache::Cache;
 use crate::error::{Context, Result, ensure};
@@ -23,6 +23,8 @@ pub struct Examples {
     pub row_count: u64,
     /// What the model sees of them.
     pub columns: Option<StateColumns>,
+    /// What they are all asked.
+    pub questions: Option<Questions>,
     /// How many text files and images, if it is a folder.
     pub texts_and_images: (usize, usize),
     loader: ImageLoader,
@@ -47,7 +49,7 @@ impl Examples {
     pub fn for_testing(job: &Job, path: &Path, training: &Self) -> Result<Self> {
         let mut job = job.clone();
         job.limit = None;
-        let input = job.open_labelled(path, training.columns.clone())?;
+        let input = job.open_labelled(path, training.columns.clone(), None)?;
         let name = input.name.clone();
         let mut test = Self::new(&job, LabelledRows::read(&job, input, Labels::Read)?)?;
         if let shared @ 1.. = test.dataset.drop_labels_shared_with(&training.dataset) {
@@ -63,6 +65,7 @@ impl Examples {
 
     fn new(job: &Job, labelled: LabelledRows) -> Result<Self> {
         let (lack_of_labels, mut dataset) = (labelled.lack_of_labels(), Dataset::default());
+        let questions = labelled.questions();
         let LabelledRows { input, loader, texts_and_images, rows, examples, mut left_out } =
             labelled;
         for (index, example) in examples {
@@ -86,7 +89,16 @@ impl Examples {
         }
         let (row_count, columns, monitor) =
             (rows.len() as u64, input.state_columns(), job.monitor.clone());
-        Ok(Self { dataset, left_out, row_count, columns, texts_and_images, loader, monitor })
+        Ok(Self {
+            dataset,
+            left_out,
+            row_count,
+            columns,
+            questions,
+            texts_and_images,
+            loader,
+            monitor,
+        })
     }
 
     /// Has the model compute what the cache lacks of `wanted`. The rows that need a zero-shot answer

@@ -65,7 +65,7 @@ impl Job {
         // an output is to check that it may be written; nothing is written yet.
         let also_read = [teacher, test].into_iter().flatten().map(AsRef::as_ref);
         let mut outputs = self.outputs_apart_from(also_read.chain([input.as_ref()]));
-        let input = self.open_labelled(input.as_ref(), None)?;
+        let input = self.open_labelled(input.as_ref(), None, teacher.as_deref())?;
         let output = outputs.claim_atomic(Setting::Output, output, FileKind::Profile)?;
         let report_file = outputs.claim_atomic(Setting::Report, report, FileKind::LearnReport)?;
         let claim_cache = |path| outputs.claim_appended(Setting::Cache, path, FileKind::LearnCache);
@@ -103,6 +103,7 @@ impl Job {
         let mut failed = training.left_out.finish();
         let (mut profile, mut report) = selection.fit(&cache)?;
         profile.set_rows(training.row_count, training.columns);
+        profile.set_asked(training.questions.as_ref());
 
         // A test that fails must not cost the profile, but its rows count among the failures.
         let tested = test.map(|mut test| -> Result<_> {

@@ -3,7 +3,6 @@ use std::io::Write;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use jet_core::wire::MAX_LINE_BYTES;
-use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 
 use super::{Server, request};
 use crate::fixtures::assert_close;
@@ -19,7 +18,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn zstd(bytes: &[u8]) -> Vec<u8> {
-    compress_to_vec(bytes, CompressionLevel::Fastest)
+    zstd::encode_all(bytes, 1).unwrap()
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! An input's bytes as UTF-8.
 
-pub mod not_text;
-
 use std::collections::{HashSet, VecDeque};
 use std::io::{self, Chain, Read};
 use std::mem;
@@ -11,9 +9,8 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use jet_core::{Setting, phrase};
 
-use crate::faults::unusable;
 use crate::notices::{Notices, Topic};
-use crate::options::{InputFormat, ReadOptions};
+use crate::options::{InputFormat, ReadOptions, Split};
 
 pub const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
 const REPLACEMENT: &[u8] = "\u{FFFD}".as_bytes();
@@ -40,6 +37,7 @@ pub struct Decoded<R> {
     /// Whether the input started with a byte-order mark.
     pub has_mark: bool,
     is_json: bool,
+    ends_rows_with_nul: bool,
     is_stream: bool,
     name: String,
     notices: Notices,
@@ -55,7 +53,9 @@ impl<R: Read> Decoded<R> {
             encoding: options.encoding,
             has_started: false,
             has_mark: false,
-            is_json: matches!(options.format, InputFormat::Jsonl | InputFormat::Json),
+            is_json: matches!(options.format, InputFormat::Jsonl | InputFormat::Json)
+                && !options.may_be_table,
+            ends_rows_with_nul: options.split == Some(Split::Null),
             is_stream: options.is_stream,
             name: options.name.clone().unwrap_or("the input".into()),
             notices: Notices::new(&options.notify),
@@ -77,18 +77,18 @@ impl<R: Read> Decoded<R> {
         Ok(self.held.make_contiguous())
     }
 
-    /// The first bytes may show the encoding, or that the input is no text.
+    /// The first bytes may show the encoding.
     fn start(&mut self) -> io::Result<()> {
+        let may_be_utf16 = !self.ends_rows_with_nul;
         let start = self.hold_while(|start| {
-            start.len() < 2 || start == &UTF8_MARK[..2] || not_text::is_undecided(start)
+            let has_nul = may_be_utf16 && start.contains(&0);
+            start.len() < if has_nul { 4 } else { 2 } || start == &UTF8_MARK[..2]
         })?;
-        if let Some(what) = not_text::describe(start) {
-            return Err(unusable(format!("it is {what}")));
-        }
         let (marked, mark_length) = Encoding::for_bom(start).unzip();
         let unmarked = match start {
-            [1..=0x7F, 0, ..] => Some(UTF_16LE),
-            [0, 1..=0x7F, ..] => Some(UTF_16BE),
+            // One NUL is a stray one.
+            [1..=0x7F, 0] | [1..=0x7F, 0, 1..=0xFF, 0, ..] if may_be_utf16 => Some(UTF_16LE),
+            [0, 1..=0x7F] | [0, 1..=0x7F, 0, 1..=0xFF, ..] if may_be_utf16 => Some(UTF_16BE),
             _ => self.is_json.then_some(UTF_8),
         };
         self.encoding = marked.or(self.encoding).or(unmarked);
@@ -100,7 +100,7 @@ impl<R: Read> Decoded<R> {
     fn detect(&mut self) -> io::Result<&'static Encoding> {
         // A stream's writer may be waiting for the answer to this very line.
         let is_stream = self.is_stream;
-        let is_enough = |held: &[u8]| is_stream && held.iter().any(|byte| b"\n\r".contains(byte));
+        let is_enough = |held: &[u8]| is_stream && held.iter().any(|byte| b"\n\r\0".contains(byte));
         let length = self.hold_while(|held| held.len() < SAMPLE_BYTES && !is_enough(held))?.len();
         let sample = &self.held.make_contiguous()[..length.min(SAMPLE_BYTES)];
         let is_all = length < SAMPLE_BYTES && !is_enough(sample);
@@ -175,7 +175,7 @@ fn is_mostly_utf8(sample: &[u8], is_all: bool) -> bool {
         Err(error) if is_all || error.error_len().is_some() => -1,
         _ => i32::from(!line.is_ascii()),
     };
-    sample.split_inclusive(|byte| b"\n\r".contains(byte)).map(vote).sum::<i32>() >= 0
+    sample.split_inclusive(|byte| b"\n\r\0".contains(byte)).map(vote).sum::<i32>() >= 0
 }
 
 /// The detector always answers, and makes `äà` of a lone `да`.
