@@ -64,6 +64,11 @@ impl TextRows {
 
     pub fn next(&mut self, text: &mut Text<impl Read>) -> io::Result<Option<Record>> {
         while text.peek(0)?.is_some() {
+            if !self.keeps_blank_lines && !matches!(self.division, Division::Split(Split::Null)) {
+                // One by one, a compressed stream of empty lines would take long to reach its limit.
+                let empty = text.ahead().iter().take_while(|&&byte| byte == b'\n').count();
+                text.advance(empty.saturating_sub(1));
+            }
             let record = self.read(text)?;
             let is_blank = matches!(&record.content, Content::Text(it) if it.trim().is_empty());
             if record.fault.is_some() || !is_blank || self.keeps_blank_lines {

@@ -80,7 +80,14 @@ impl Table {
             move |row: TableRow| TableRow { verbatim: is_verbatim.then(|| row.to_csv()), ..row };
         let mut rows =
             rows.filter_ok(move |row| row.line >= first_line && !row.is_filler()).map_ok(with_text);
-        let sample: Vec<_> = rows.by_ref().take(layout::SAMPLE_LINES).try_collect()?;
+        let (mut sample, mut bytes) = (Vec::new(), 0);
+        while sample.len() < layout::SAMPLE_LINES
+            && bytes < layout::SAMPLE_BYTES
+            && let Some(row) = rows.next().transpose()?
+        {
+            bytes += row.cells.iter().map(String::len).sum::<usize>();
+            sample.push(row);
+        }
         let layout = Layout::of_cells(sample.clone(), options)?;
         let mut rows = sample.into_iter().map(Ok).chain(rows);
         Ok((Self::new(layout, || rows.next().transpose(), options)?, Box::new(rows)))

@@ -2,6 +2,7 @@
 
 pub mod cell;
 pub mod parquet;
+mod repeats;
 mod table;
 pub mod workbook;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufReader, Seek};
 
 use calamine::{
     Data, Error, Ods, OdsError, Reader, SheetType, SheetVisible, Sheets, Xls, XlsError, XlsOptions,
@@ -10,8 +10,10 @@ use calamine::{
 };
 use chrono::TimeDelta;
 use jet_core::{Setting, phrase};
+use zip::ZipArchive;
 
 use super::cell::{Cell, ColumnType, number_text, timestamp_text};
+use super::repeats::expanded_size;
 use super::{Schema, TypedTable};
 use crate::faults::{damaged, refuse, unusable};
 use crate::kind::Workbook;
@@ -46,7 +48,14 @@ pub fn sheets(
     wanted: Option<&str>,
 ) -> io::Result<Vec<(calamine::Sheet, TypedTable)>> {
     contain(WHAT, || {
-        let is_uncalculated = format != Workbook::Xls && is_uncalculated(file)?;
+        let archive = (format != Workbook::Xls).then(|| checked_archive(file, WHAT)).transpose()?;
+        let mut is_uncalculated = false;
+        if let Some(mut archive) = archive {
+            is_uncalculated = asks_for_calculation(&mut archive);
+            if let Ok(content) = archive.by_name("content.xml") {
+                check_size(expanded_size(BufReader::new(content)).map_err(damaged(WHAT))?)?;
+            }
+        }
         let mut book = open(file, format).map_err(|cause| match cause {
             Error::Xls(XlsError::Password) | Error::Ods(OdsError::Password) => {
                 unusable("it is an encrypted workbook; save a copy without the password")
@@ -82,12 +91,10 @@ fn open(mut file: &File, format: Workbook) -> Result<Sheets<BufReader<&File>>, E
 }
 
 /// A program that cannot calculate saves 0 for each formula, and asks the spreadsheet to do it.
-fn is_uncalculated(file: &File) -> io::Result<bool> {
-    let (mut archive, mut settings) = (checked_archive(file, WHAT)?, String::new());
-    if let Ok(mut part) = archive.by_name("xl/workbook.xml") {
-        let _ = part.read_to_string(&mut settings);
-    }
-    Ok(settings.contains("fullCalcOnLoad=\"1\""))
+fn asks_for_calculation(archive: &mut ZipArchive<&File>) -> bool {
+    let settings =
+        archive.by_name("xl/workbook.xml").ok().and_then(|it| io::read_to_string(it).ok());
+    settings.is_some_and(|it| it.contains("fullCalcOnLoad=\"1\""))
 }
 
 fn find(names: &[&str], wanted: &str) -> io::Result<usize> {

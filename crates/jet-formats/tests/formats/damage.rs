@@ -68,7 +68,27 @@ fn what_unpacks_past_the_limit_is_refused() {
         zip.flush().unwrap();
         zip.finish().unwrap().into_inner()
     };
+    let repeated = |rows: &str| {
+        let mut zip = zip::ZipWriter::new(io::Cursor::new(Vec::new()));
+        let sheet = format!("<table:table>{rows}</table:table>");
+        for (part, text) in [
+            ("mimetype", "application/vnd.oasis.opendocument.spreadsheet"),
+            ("content.xml", &sheet),
+        ] {
+            zip.start_file(part, zip::write::SimpleFileOptions::default()).unwrap();
+            zip.write_all(text.as_bytes()).unwrap();
+        }
+        zip.finish().unwrap().into_inner()
+    };
+    let row = |down, across, text: &str| {
+        format!(
+            r#"<table:table-row table:number-rows-repeated="{down}"><table:table-cell office:value-type="string"
+            table:number-columns-repeated="{across}">{text}</table:table-cell></table:table-row>"#
+        )
+    };
     let files = [
+        ("wide.ods", repeated(&row(90_000, 1000, "x"))),
+        ("long.ods", repeated(&row(90_000, 1, &"x".repeat(4000)))),
         ("a.log.gz", gzip.clone()),
         ("a.html.gz", gzip),
         ("a.pdf", pdf),
