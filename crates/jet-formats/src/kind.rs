@@ -156,22 +156,25 @@ impl Kind {
 
     /// For what comes from a pipe or has no extension. A mail in a Maildir may seem to have any.
     fn by_markup(start: &[u8], extension: &str) -> Option<Self> {
-        static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-            let in_header = |field| format!(r"(?i)([\w-]+:[^\n]*\n([ \t][^\n]*\n)*)*{field}");
-            [
-                r"(?i)(\xEF\xBB\xBF)?\s*(<\?xml[^>]*>\s*)?(<!doctype html|<html[\s>])",
-                &in_header(r"from:[^\n]*(\n[ \t][^\n]*)?@"),
-                &in_header("(mime-version|message-id|received|content-transfer-encoding):"),
-            ]
-            .map(starting_with)
+        // Each is compiled only if the extension leaves it open, since that slows a start.
+        static HTML: LazyLock<Regex> = LazyLock::new(|| {
+            starting_with(r"(?i)(\xEF\xBB\xBF)?\s*(<\?xml[^>]*>\s*)?(<!doctype html|<html[\s>])")
         });
-        let [html, has_sender, is_sent] = PATTERNS.each_ref().map(|it| it.is_match(start));
-        let (mail, mailbox) = (has_sender && is_sent, starts_message(start));
+        static SENDER: LazyLock<Regex> =
+            LazyLock::new(|| in_header(r"from:[^\n]*(\n[ \t][^\n]*)?@"));
+        static SENT: LazyLock<Regex> = LazyLock::new(|| {
+            in_header("(mime-version|message-id|received|content-transfer-encoding):")
+        });
+        fn in_header(field: &str) -> Regex {
+            starting_with(&format!(r"(?i)([\w-]+:[^\n]*\n([ \t][^\n]*\n)*)*{field}"))
+        }
         let may_be_mail = !["txt", "text", "log", "patch", "diff"].contains(&extension);
         match extension {
-            "" if html => Some(Self::Document(Document::Html)),
-            "" if mailbox => Some(Self::Mailbox),
-            _ if mail && may_be_mail => Some(Self::Document(Document::Mail)),
+            "" if HTML.is_match(start) => Some(Self::Document(Document::Html)),
+            "" if starts_message(start) => Some(Self::Mailbox),
+            _ if may_be_mail && SENDER.is_match(start) && SENT.is_match(start) => {
+                Some(Self::Document(Document::Mail))
+            }
             _ => None,
         }
     }

@@ -1,5 +1,7 @@
 //! Fields inside a column, named as `data.text` or `annotations.0.result`.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use crate::names::{position, same_name};
@@ -27,8 +29,8 @@ impl NestedField {
 
     /// `values` are a row's. In a table, the column holds JSON as text.
     pub fn get(&self, values: &[Value]) -> Option<Value> {
-        let mut root = parsed(&values[self.column]);
-        self.steps.iter().try_fold(&mut root, |value, step| inside(value, step)).map(Value::take)
+        let root = parsed(&values[self.column]);
+        self.steps.iter().try_fold(&*root, |value, step| inside(value, step)).cloned()
     }
 
     /// Takes it out of its column, so that the model cannot see it there. A list goes as a whole, since
@@ -43,7 +45,7 @@ impl NestedField {
                 _ => false,
             }
         }
-        let (column, mut root) = (self.column, parsed(&values[self.column]));
+        let (column, mut root) = (self.column, parsed(&values[self.column]).into_owned());
         // Beside an image's bytes is its path, which often names its class.
         let steps = self.steps.strip_suffix(&["bytes".to_owned()]).unwrap_or(&self.steps);
         let has_rest = keeps_rest(&mut root, steps);
@@ -53,18 +55,18 @@ impl NestedField {
 }
 
 /// A cell's JSON, or else the cell.
-pub fn parsed(cell: &Value) -> Value {
+pub fn parsed(cell: &Value) -> Cow<'_, Value> {
     let json = cell.as_str().filter(|text| text.starts_with(['{', '[']));
     let parsed = json.and_then(|it| jet_core::wire::parse_state(it.as_bytes()).ok());
-    parsed.map_or_else(|| cell.clone(), |state| state.value)
+    parsed.map_or(Cow::Borrowed(cell), |state| Cow::Owned(state.value))
 }
 
-fn inside<'a>(value: &'a mut Value, step: &str) -> Option<&'a mut Value> {
+fn inside<'a>(value: &'a Value, step: &str) -> Option<&'a Value> {
     match value {
-        Value::Array(items) => items.get_mut(step.parse::<usize>().ok()?),
+        Value::Array(items) => items.get(step.parse::<usize>().ok()?),
         Value::Object(fields) => {
             let at = position(&fields.keys().map(String::as_str).collect::<Vec<_>>(), step)?;
-            fields.values_mut().nth(at)
+            fields.values().nth(at)
         }
         _ => None,
     }

@@ -90,7 +90,10 @@ pub enum Split {
 
 impl PartialEq for Split {
     fn eq(&self, other: &Self) -> bool {
-        self.to_string() == other.to_string()
+        match (self, other) {
+            (Self::Records(own), Self::Records(other)) => own.as_str() == other.as_str(),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
     }
 }
 

@@ -188,12 +188,14 @@ impl RequestMaker {
 
     /// Takes out of a column the fields that are named as labels are, and hold an answer.
     fn hide_nested_labels(&mut self, column: &str, cell: &mut Value) {
-        let Value::Object(mut fields) = parsed(cell) else { return };
+        let json = parsed(cell);
+        let Value::Object(fields) = &*json else { return };
         let is_label = |(name, value): &(&String, &Value)| {
             leaks::is_a_named_answer(name, value, &self.labels.questions)
         };
         let hidden: Vec<_> = fields.iter().filter(is_label).map(|(name, _)| name.clone()).collect();
         if !hidden.is_empty() && hidden.len() < fields.len() {
+            let mut fields = fields.clone();
             fields.retain(|name, _| !hidden.contains(name));
             let name = format!("{column}.{}", hidden[0]);
             self.notices
@@ -299,7 +301,7 @@ pub fn has_nothing_to_judge(Envelope { request, images, .. }: &Envelope) -> bool
 
 /// A column of images holds a path, a data URL or a struct of both, or a list as in a request.
 fn image_entries(value: &Value) -> Vec<Value> {
-    match &parsed(value) {
+    match &*parsed(value) {
         Value::Array(entries) if entries.iter().all(|it| it.get("bytes").is_some()) => {
             entries.iter().flat_map(image_entries).collect()
         }

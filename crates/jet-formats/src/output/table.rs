@@ -8,6 +8,7 @@ use crate::added_columns::{self, ANSWER, CHECK, CONFIDENCE, PROBABILITY, SPAN};
 use crate::guard;
 use crate::names::as_text;
 use crate::options::Questions;
+use crate::table::csv_line;
 use crate::typed::cell::{ColumnType, number_text};
 
 /// What a table has beside each question's answer and confidence.
@@ -107,8 +108,5 @@ fn answer_cells(answer: &Answer, extra: ExtraColumns) -> Vec<String> {
 }
 
 pub fn encode(cells: &[impl AsRef<str>], delimiter: u8) -> Vec<u8> {
-    let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
-    let cells = cells.iter().map(|cell| guard::add(cell.as_ref()).into_owned());
-    writer.write_record(cells).expect("writing to memory does not fail");
-    writer.into_inner().expect("writing to memory does not fail")
+    csv_line(cells.iter().map(|cell| guard::add(cell.as_ref()).into_owned()), delimiter)
 }

@@ -24,7 +24,8 @@ pub fn cut_to_fit(text: &str) -> Option<String> {
         length += c.len_utf16();
         length <= MAX_CELL_LENGTH
     };
-    (text.encode_utf16().count() > MAX_CELL_LENGTH)
+    // No text has more UTF-16 units than bytes, so most need no counting.
+    (text.len() > MAX_CELL_LENGTH && text.encode_utf16().count() > MAX_CELL_LENGTH)
         .then(|| text.chars().take_while(fits).collect::<String>() + CUT)
 }
 

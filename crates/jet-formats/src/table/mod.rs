@@ -16,7 +16,7 @@ use self::layout::Layout;
 use self::parser::NO_DELIMITER;
 pub use self::parser::Parser;
 pub use self::piped::is_plain_table;
-pub use self::row::{MAX_COLUMNS, TableRow};
+pub use self::row::{MAX_COLUMNS, TableRow, csv_line};
 use self::skipped::Reason;
 pub use self::skipped::Skipped;
 use crate::faults::unusable;

@@ -30,10 +30,7 @@ impl TableRow {
 
     /// As a line of CSV, whose cells are just what the file holds.
     pub fn to_csv(&self) -> String {
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        writer.write_record(&self.cells).expect("writing to memory does not fail");
-        String::from_utf8_lossy(&writer.into_inner().expect("writing to memory does not fail"))
-            .into()
+        String::from_utf8_lossy(&csv_line(&self.cells, b',')).into()
     }
 
     /// Its width without the empty cells that spreadsheets pad short rows with.
@@ -51,4 +48,10 @@ impl TableRow {
     pub fn reads_as_prose(&self) -> bool {
         self.cells.windows(2).any(|pair| pair[0].ends_with(' ') || pair[1].starts_with(' '))
     }
+}
+
+pub fn csv_line(cells: impl IntoIterator<Item = impl AsRef<[u8]>>, delimiter: u8) -> Vec<u8> {
+    let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
+    writer.write_record(cells).expect("writing to memory does not fail");
+    writer.into_inner().expect("writing to memory does not fail")
 }

@@ -17,7 +17,7 @@ use super::repeats::expanded_size;
 use super::{Schema, TypedTable};
 use crate::faults::{damaged, refuse, unusable};
 use crate::kind::Workbook;
-use crate::names::{list, same_name};
+use crate::names::{list, position};
 use crate::panics::contain;
 use crate::table::{MAX_COLUMNS, TableRow};
 use crate::unpacking::{MAX_BYTES, check_size, checked_archive};
@@ -99,10 +99,8 @@ fn asks_for_calculation(archive: &mut ZipArchive<&File>) -> bool {
 
 fn find(names: &[&str], wanted: &str) -> io::Result<usize> {
     let by_number = || wanted.parse::<usize>().ok()?.checked_sub(1).filter(|&it| it < names.len());
-    let exact = names.iter().position(|&name| name == wanted);
-    let found = exact.or_else(|| names.iter().position(|name| same_name(name, wanted)));
     let lack = || unusable(phrase!(Setting::Sheet, ": there is no {wanted:?} among ", list(names)));
-    found.or_else(by_number).ok_or_else(lack)
+    position(names, wanted).or_else(by_number).ok_or_else(lack)
 }
 
 /// Only its filled cells, since one stray cell can make a sheet vast.
