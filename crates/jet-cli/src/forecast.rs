@@ -1,13 +1,16 @@
-//! What to say of a run's progress where there is no terminal to draw on, and when.
+//! What to say of a run's progress where there is no terminal to draw on, and of a long run's shortcuts.
 
 use std::time::Duration;
 
 use indicatif::HumanDuration;
+use jet_workflows::Shortcut;
 
 /// The pace is too uncertain before this, and a run that is over by then needs no word.
 const FIRST_LINE: Duration = Duration::from_secs(5);
 /// Lines are this far apart, or a tenth of the run so far. A shorter wait is not announced.
 const INTERVAL: Duration = Duration::from_secs(30);
+/// A run that will take longer is told of its shortcuts.
+const LONG_RUN: Duration = Duration::from_secs(600);
 
 /// How far a run has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -24,12 +27,13 @@ pub struct Forecast {
     latest_at: Duration,
     /// What the last line said, and when.
     said: Option<(Standing, Duration)>,
+    has_advised: bool,
 }
 
 impl Forecast {
     /// A resumed run does not start from nothing.
     pub fn new(first: Standing) -> Self {
-        Self { first, latest: first, latest_at: Duration::ZERO, said: None }
+        Self { first, latest: first, latest_at: Duration::ZERO, said: None, has_advised: false }
     }
 
     /// The line that is due at this time since the start, if one is.
@@ -48,6 +52,38 @@ impl Forecast {
         is_due.then(|| match now.share.map(|share| 100.0 * share).zip(left) {
             Some((percent, left)) => format!("{rows} rows done ({percent:.0}%), about {left} left"),
             None => format!("{rows} rows done in {}", HumanDuration(elapsed)),
+        })
+    }
+
+    /// Names those that would help, once it is known that the run is long. `line` must have seen the
+    /// latest standing. Each comes with the share of the time that it would take.
+    pub fn advice(
+        &mut self,
+        elapsed: Duration,
+        shortcuts: impl FnOnce() -> Vec<(Shortcut, f64)>,
+    ) -> Option<String> {
+        let whole = self.latest_at + self.time_left()?;
+        // The first batch also pays for reading the model from disk, and a batch's rows come one by one.
+        let is_settled = self.latest_at >= FIRST_LINE && elapsed > self.latest_at;
+        if self.has_advised || !is_settled || whole <= LONG_RUN {
+            return None;
+        }
+        self.has_advised = true;
+        let line = |(shortcut, share): (Shortcut, f64)| {
+            let (name, condition) = match shortcut {
+                Shortcut::Agreement => ("--agreement 0.95".into(), "if a head can learn the task"),
+                Shortcut::Estimate => ("jet estimate".into(), "for only the share of each answer"),
+                Shortcut::Sample(rows) => (format!("--sample {rows}"), "for a trial"),
+                Shortcut::MaxStateTokens(it) => {
+                    (format!("--max-state-tokens {it}"), "reading only the ends of long rows")
+                }
+                _ => return None,
+            };
+            Some(format!("\n  {name}: about {}, {condition}", HumanDuration(whole.mul_f64(share))))
+        };
+        let lines: String = shortcuts().into_iter().filter_map(line).collect();
+        (!lines.is_empty()).then(|| {
+            format!("This run takes about {}. These would be quicker:{lines}", HumanDuration(whole))
         })
     }
 

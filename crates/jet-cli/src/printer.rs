@@ -179,5 +179,12 @@ fn name(path: &Option<String>) -> &str {
 fn as_json(found: Found) -> String {
     let Found::Row { row, answer, .. } = found else { return String::new() };
     let text = row.text.trim_end_matches(['\r', '\n', '\0']);
-    format!("{}\n", json!({"path": row.path, "line": row.line, "text": text, "answer": answer}))
+    let mut object = json!({"path": row.path, "line": row.line, "text": text, "answer": answer});
+    if !row.answered_by.is_model() {
+        object["x_answered_by"] = json!(row.answered_by);
+    }
+    if row.truncated {
+        object["x_truncated"] = true.into();
+    }
+    format!("{object}\n")
 }

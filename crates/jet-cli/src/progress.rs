@@ -21,11 +21,12 @@ pub fn suspend<T>(print: impl FnOnce() -> T) -> T {
     BARS.suspend(print)
 }
 
-/// After a run that its limit ended, says how long the rest would take.
+/// After a run on only some of the rows, says how long the rest would take.
 pub fn sum_up_trial(Summary { time_for_rest, .. }: Summary, job: &Job) {
-    if let Some((rest, rows)) = time_for_rest.filter(|it| it.as_secs() > 0).zip(job.limit) {
-        let rest = HumanDuration(rest);
-        tracing::info!("Stopped at --limit {rows}; the rest would take about {rest}");
+    let stopped = job.limit.map(|rows| format!("Stopped at --limit {rows}"));
+    let done = stopped.or(job.sample.map(|rows| format!("That was --sample {rows}")));
+    if let Some((rest, done)) = time_for_rest.filter(|it| it.as_secs() > 0).zip(done) {
+        tracing::info!("{done}; the rest would take about {}", HumanDuration(rest));
     }
 }
 
@@ -57,6 +58,9 @@ fn show_rows(monitor: &Monitor, ended: &Receiver<()>) {
         }
         let line = forecast.line(Standing { rows, share }, started.elapsed());
         line.filter(|_| !io::stderr().is_terminal()).inspect(|it| tracing::info!("{it}"));
+        forecast
+            .advice(started.elapsed(), || monitor.shortcuts())
+            .inspect(|it| tracing::info!("{it}"));
     }
 }
 

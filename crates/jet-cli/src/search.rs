@@ -1,10 +1,10 @@
-//! What `jet filter` and `jet rank` share: their inputs, and running a search of them.
+//! What `jet filter` and `jet rank` share: their inputs, which `jet estimate` has too, and running a search.
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use jet_core::Setting;
-use jet_formats::{FileKind, is_dash};
+use jet_formats::{FileKind, OutputFile, is_dash};
 use jet_workflows::{Error, Found, Job, Summary};
 
 use crate::flags::{EngineFlags, ImageFlags, QuestionFlags, ReadingFlags};
@@ -13,7 +13,7 @@ use crate::printer::{PrintFlags, Printer, Printing};
 use crate::progress;
 
 #[derive(clap::Args)]
-pub struct SearchFlags {
+pub struct RowsFlags {
     #[command(flatten)]
     pub question: QuestionFlags,
 
@@ -26,9 +26,6 @@ pub struct SearchFlags {
     input: Vec<PathBuf>,
 
     #[command(flatten)]
-    print: PrintFlags,
-
-    #[command(flatten)]
     reading: ReadingFlags,
 
     #[command(flatten)]
@@ -36,6 +33,35 @@ pub struct SearchFlags {
 
     #[command(flatten)]
     images: ImageFlags,
+}
+
+#[derive(clap::Args)]
+pub struct SearchFlags {
+    #[command(flatten)]
+    print: PrintFlags,
+
+    #[command(flatten)]
+    pub rows: RowsFlags,
+}
+
+impl RowsFlags {
+    /// With its paths, and standard output. `command` is for the messages.
+    pub fn job(self, command: &str) -> anyhow::Result<(Job, Vec<PathBuf>, OutputFile)> {
+        let mut paths = [self.input, self.paths].concat();
+        paths.extend(paths.is_empty().then(|| "-".into()));
+        paths.iter().try_for_each(|path| self.question.check_exists(path, command, ""))?;
+        let job = self.reading.job(self.images.apply(self.engine.config()));
+        let mut outputs = job.outputs_apart_from(paths.iter().map(AsRef::as_ref));
+        let output = outputs.claim_stream(Setting::Output, Path::new("-"), FileKind::Answers)?;
+        if reads_terminal(&paths) {
+            tracing::info!("Reading from the terminal; a PATH after the question reads a file");
+        }
+        Ok((job, paths, output))
+    }
+}
+
+pub fn reads_terminal(paths: &[PathBuf]) -> bool {
+    paths.iter().any(|it| is_dash(it)) && io::stdin().is_terminal()
 }
 
 type Print<'a> = &'a mut dyn FnMut(Found) -> Result<(), Error>;
@@ -50,20 +76,10 @@ impl SearchFlags {
         value_name: &'static str,
         workflow: impl FnOnce(&Job, &[PathBuf], Print) -> Result<Summary, Error>,
     ) -> anyhow::Result<Summary> {
-        let mut paths = [self.input, self.paths].concat();
-        paths.extend(paths.is_empty().then(|| "-".into()));
-        paths.iter().try_for_each(|path| self.question.check_exists(path, command, ""))?;
-        let job = self.reading.job(self.images.apply(self.engine.config()));
-        let mut outputs = job.outputs_apart_from(paths.iter().map(AsRef::as_ref));
-        let mut output =
-            outputs.claim_stream(Setting::Output, Path::new("-"), FileKind::Answers)?;
-        let reads_terminal = paths.iter().any(|it| is_dash(it)) && io::stdin().is_terminal();
-        if reads_terminal {
-            tracing::info!("Reading from the terminal; a PATH after the question reads a file");
-        }
+        let (job, paths, mut output) = self.rows.job(command)?;
         // The next program may print on the line that a bar is drawn on.
         let is_streaming = matches!(printing, Printing::AsJudged | Printing::Paths);
-        let has_bar = !(reads_terminal || (is_streaming && output.is_pipe()));
+        let has_bar = !(reads_terminal(&paths) || (is_streaming && output.is_pipe()));
 
         let mut printer = Printer::new(printing, self.print, value_name, job.split.as_ref());
         let mut print = |found| {

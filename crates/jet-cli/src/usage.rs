@@ -25,9 +25,14 @@ pub const RANK: &str = r#"Examples:
   jet rank "Is this a complaint?" messages.txt --top 10
   jet rank "How urgent is this?" --levels low,medium,high tickets.csv --show-weights"#;
 
+pub const ESTIMATE: &str = r#"Examples:
+  jet estimate "Is this a complaint?" messages.txt
+  jet estimate "Is this a bug report?" issues.csv --label-column is_bug --group-by product"#;
+
 pub const JUDGE: &str = r#"Examples:
   jet judge requests.jsonl
   jet judge tickets.xlsx --question "Is a refund wanted?" --review --output answers.xlsx
+  jet judge messages.csv --question "Is this spam?" --agreement 0.95 --output answers.csv
   jet judge tickets.parquet --profile profile.json --output answers.parquet
   jet judge tickets.csv --questions questions.json --answers saved.jsonl --review"#;
 

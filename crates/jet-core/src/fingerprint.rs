@@ -36,6 +36,8 @@ pub struct Fingerprint {
     pub kv_cache_type: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub windows: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_state_tokens: Option<usize>,
     /// The settings of a later release, which make it differ from any of this one's.
     #[serde(flatten)]
     pub unknown: Map<String, Value>,

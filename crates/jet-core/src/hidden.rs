@@ -9,6 +9,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Response;
+
 /// Learning looks at this layer, whose states still tell the very words.
 const FIRST_LAYER: usize = 2;
 /// And at the layers that end these tenths of the model.
@@ -86,6 +88,9 @@ pub struct Observation {
     /// Present where it was asked for.
     #[serde(rename = "direct")]
     pub zero_shot: Option<ZeroShotAnswer>,
+    /// The response to the whole row, where that was asked for. Only its first question has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub response: Option<Response>,
 }
 
 /// The scores of an ordinary question, before any profile.

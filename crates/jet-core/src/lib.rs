@@ -23,6 +23,8 @@ mod scoring_rule;
 mod setting;
 pub mod tags;
 pub mod trained;
+pub mod truncation;
+mod wanted;
 pub mod windows;
 pub mod wire;
 
@@ -34,11 +36,13 @@ pub use phrase::Phrase;
 pub use prompt::Templates;
 pub use request::{Question, QuestionKind, Request};
 pub use response::{
-    Answer, Explanation, Provenance, Response, ScoredCandidate, Thought, ThoughtEnd, Usage,
+    Answer, AnsweredBy, Explanation, Provenance, Response, ScoredCandidate, Thought, ThoughtEnd,
+    Usage,
 };
 pub use reworded::Reworded;
 pub use scoring_rule::Scoring;
 pub use setting::{Mention, Setting, Spelling};
+pub use wanted::Wanted;
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

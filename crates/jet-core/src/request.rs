@@ -22,6 +22,16 @@ impl Request {
         Self { state: state.into(), questions: IndexMap::new(), request_id: None }
     }
 
+    /// The same questions and id, about another state.
+    #[doc(hidden)]
+    pub fn about(&self, state: impl Into<Value>) -> Self {
+        Self {
+            state: state.into(),
+            questions: self.questions.clone(),
+            request_id: self.request_id.clone(),
+        }
+    }
+
     /// Adds a question, replacing any with the same id.
     #[must_use]
     pub fn question(mut self, id: impl Into<String>, question: Question) -> Self {

@@ -22,6 +22,12 @@ pub struct Response {
     /// Where windows were cut from one string of a JSON state: that string's JSON pointer.
     #[serde(rename = "x_span_field", default, skip_serializing_if = "Option::is_none")]
     pub span_field: Option<String>,
+    /// Whether the whole model answered, or a head that stands in for it.
+    #[serde(rename = "x_answered_by", default, skip_serializing_if = "AnsweredBy::is_model")]
+    pub answered_by: AnsweredBy,
+    /// Whether the state was cut to `max_state_tokens`.
+    #[serde(rename = "x_truncated", default, skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
     /// What produced the scores, when explanations are on.
     #[serde(rename = "x_explain", default, skip_serializing_if = "Option::is_none")]
     pub explain: Option<Provenance>,
@@ -34,8 +40,28 @@ impl Response {
         let split = counts_images.then_some(0);
         let usage =
             Usage { text_input_tokens: split, image_input_tokens: split, ..Usage::default() };
-        let answers = IndexMap::new();
-        Self { request_id: None, model, answers, usage, span_field: None, explain: None }
+        let (request_id, answers, span_field, answered_by, truncated, explain) = Default::default();
+        Self { request_id, model, answers, usage, span_field, answered_by, truncated, explain }
+    }
+}
+
+/// What gave a response's answers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum AnsweredBy {
+    /// The model, through any profile that calibrating or learning gave.
+    #[default]
+    Model,
+    /// A head that was fitted to the model's own answers, and was sure of these.
+    Head,
+}
+
+impl AnsweredBy {
+    /// Whether it is `Model`.
+    pub fn is_model(&self) -> bool {
+        *self == Self::Model
     }
 }
 

@@ -34,6 +34,11 @@ pub fn logistic(log_odds: f64) -> f64 {
     1.0 / (1.0 + (-log_odds).exp())
 }
 
+/// The logarithm of the ratio of two probabilities. It is finite even if one is zero.
+pub fn log_ratio(one: f64, other: f64) -> f64 {
+    (one.max(f64::EPSILON) / other.max(f64::EPSILON)).ln()
+}
+
 /// The probabilities of a question's scores. A tag's score is its log-odds: that of yes less that of no.
 pub fn probabilities(question: &Question, scores: &[f64]) -> Vec<f64> {
     match question {
@@ -119,6 +124,16 @@ pub fn confidence(answer: &Answer) -> f64 {
         }
         Answer::Choice { confidence, .. } | Answer::Score { confidence, .. } => *confidence,
     }
+}
+
+/// How far an answer is from being another one, in log-odds.
+pub fn margin(answer: &Answer) -> f64 {
+    let mut all = answer.weights();
+    if answer.kind().is_yes_or_no() {
+        return all.iter().map(|&it| log_ratio(it, 1.0 - it).abs()).fold(f64::MAX, f64::min);
+    }
+    let top = all.swap_remove(first_mode(&all));
+    log_ratio(top, all.into_iter().fold(0.0, f64::max))
 }
 
 #[cfg(test)]

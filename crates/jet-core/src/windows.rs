@@ -58,12 +58,7 @@ impl<F: Fn(&str, usize) -> bool> Cutter<F> {
         let rest = &text[start..];
         let beginning = |length: usize| &rest[..rest.floor_char_boundary(length)];
         let fits = |length| (self.fits)(beginning(length), tokens);
-        // Only a few windows' worth is ever tokenised, however long the rest is.
-        let mut most = tokens;
-        while most < rest.len() && fits(most) {
-            most *= 2;
-        }
-        let length = largest(most.min(rest.len()), fits).max(rest.ceil_char_boundary(1));
+        let length = longest_fitting(tokens, rest.len(), fits).max(rest.ceil_char_boundary(1));
         let piece = match beginning(length) {
             all if all.len() == rest.len() => all,
             piece => &piece[..start_near(piece, piece.len())],
@@ -71,6 +66,16 @@ impl<F: Fn(&str, usize) -> bool> Cutter<F> {
         let span = [characters, characters + piece.chars().count()];
         Window { bytes: start..start + piece.len(), span, is_opening: false }
     }
+}
+
+/// The greatest length that `fits` so many `tokens`, of a text of so many `bytes`. Only a few times
+/// that much is ever tokenised, however long the text is.
+pub(crate) fn longest_fitting(tokens: usize, bytes: usize, fits: impl Fn(usize) -> bool) -> usize {
+    let mut most = tokens;
+    while most < bytes && fits(most) {
+        most *= 2;
+    }
+    largest(most.min(bytes), fits)
 }
 
 /// The largest number up to `most` that passes a test which all smaller ones pass, or else zero.

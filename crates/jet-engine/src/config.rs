@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use jet_core::profile::Profile;
-use jet_core::windows::FEWEST_TOKENS;
-use jet_core::{Error, Fingerprint, ImageLimits, Scoring, Setting, Thinking, ensure};
+use jet_core::{
+    Error, Fingerprint, ImageLimits, Scoring, Setting, Thinking, ensure, truncation, windows,
+};
 use jet_models::{DEFAULT_MODEL, Progress};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
@@ -181,6 +182,8 @@ settings! {
     calibration: Option<PathBuf> = None, from impl Into<PathBuf> => Some;
     /// A state of more tokens than this is judged in overlapping windows of that size.
     windows: Option<usize> = None, from usize => Some;
+    /// A state of more tokens than this keeps its start and its end, so many tokens in all.
+    max_state_tokens: Option<usize> = None, from usize => Some;
     /// Whether answers carry their prompts and token scores.
     explain: bool = false, from bool;
     /// The most reasoning tokens for each question.
@@ -188,7 +191,7 @@ settings! {
     /// Under [`Thinking::Unsure`], the confidence below which a direct answer is thought over; by
     /// default 0.5 with `jet-2b`. With another model it is 0.95 for yes or no, and otherwise 0.3.
     thinking_below: Option<f64> = None, from f64 => Some;
-    /// The seed from which reasoning is sampled.
+    /// The seed from which reasoning, and a workflow's rows, are sampled.
     seed: u64 = 0, from u64;
     /// Whether to load the model's image projector, if it has one; needs the `vision` feature.
     vision: bool = false, from bool;
@@ -326,7 +329,16 @@ impl EngineConfig {
     pub(crate) fn check(&self) -> Result<(), Error> {
         check_range(Setting::Threads, self.threads, 1..=512)?;
         check_range(Setting::ContextSize, self.context_size, 1..=1 << 24)?;
-        check_range(Setting::Windows, self.windows, FEWEST_TOKENS..=1 << 24)?;
+        check_range(Setting::Windows, self.windows, windows::FEWEST_TOKENS..=1 << 24)?;
+        let cut = truncation::FEWEST_TOKENS..=1 << 24;
+        check_range(Setting::MaxStateTokens, self.max_state_tokens, cut)?;
+        ensure!(
+            self.windows.is_none() || self.max_state_tokens.is_none(),
+            Setting::Windows,
+            " reads all of a long state and ",
+            Setting::MaxStateTokens,
+            " only its ends; give one of them",
+        );
         check_range(Setting::MaxSequences, self.max_sequences, 2..=256)?;
         check_range(Setting::MicroBatch, self.micro_batch, 1..=1 << 16)?;
         check_range(Setting::MaxOutputRows, self.max_output_rows, 1..=1 << 16)?;

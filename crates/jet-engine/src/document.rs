@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::pipeline::Pipeline;
 use crate::prepare::Prepared;
+use crate::route::Route;
 
 /// Only one window is ever tokens, and only the strongest answers so far are kept.
 pub(crate) struct Document {
@@ -48,16 +49,13 @@ impl Document {
                 beside_text.unwrap_or((Value::Null, String::new(), json))
             }
         };
-        let mut first = Request::new(state);
-        first.questions = request.questions.clone();
-        first.request_id = request.request_id.clone();
         let fits = |most| !pipeline.tokenizer.exceeds(&text, most);
         Ok(Some(Self {
             prior_of_yes: pipeline.is_trained.then(|| trained::prior_of_window(tokens, fits)),
             window: cutter(pipeline, tokens).first(&text),
             tokens,
             text,
-            request: first,
+            request: request.about(state),
             field,
             images: images.to_vec(),
             so_far: None,
@@ -69,7 +67,7 @@ impl Document {
         if let Some(place) = self.request.state.pointer_mut(&self.field) {
             *place = self.text[self.window.bytes.clone()].into();
         }
-        let mut prepared = pipeline.prepare(&self.request, &self.images, None, stop)?;
+        let mut prepared = pipeline.prepare(&self.request, &self.images, &Route::Model, stop)?;
         for asked in &mut prepared.questions {
             if let Some(prior) = self.prior_of_yes
                 && asked.question.kind().is_yes_or_no()

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use jet_core::hidden::{Observation, Observing};
-use jet_core::{Error, Fingerprint, Image, Provenance, Request, Response};
+use jet_core::hidden::{Feature, Observation, Observing};
+use jet_core::profile::Cascade;
+use jet_core::{Error, Fingerprint, Image, Provenance, Request, Response, Wanted};
 use serde_json::{Value, json};
 
 use crate::pipeline::Pipeline;
+use crate::route::Route;
 use crate::scheduler::{Worker, open_channel};
 use crate::{Batching, EngineConfig, Responses, Stats, Submitter, fingerprint};
 
@@ -108,14 +110,49 @@ impl Engine {
     /// # Ok::<(), jet_engine::Error>(())
     /// ```
     pub fn channel(&self, batching: Batching) -> (Submitter, Responses) {
-        open_channel(self.worker.clone(), batching, None, |output| output.response)
+        self.channel_through(batching, None, None)
+    }
+
+    /// A channel whose requests go first to a `cascade`, or else to any that the profile has. Where
+    /// only a `wanted` answer matters, the heads need only be sure of that one.
+    #[doc(hidden)]
+    pub fn channel_through(
+        &self,
+        batching: Batching,
+        cascade: Option<Arc<Cascade>>,
+        wanted: Option<Wanted>,
+    ) -> (Submitter, Responses) {
+        let cascade = cascade.or_else(|| self.pipeline.profile()?.cascade.clone());
+        let route = cascade.map_or(Route::Model, |cascade| Route::Cascade(cascade, wanted));
+        open_channel(self.worker.clone(), batching, route, |output| output.response)
     }
 
     /// A channel that gives what learning reads of each question, in place of its answer. The engine
     /// must explain, so that no candidate is pruned, and have no profile and no windows.
     #[doc(hidden)]
     pub fn observe(&self, observing: Observing) -> (Submitter, Responses<Vec<Observation>>) {
-        open_channel(self.worker.clone(), Batching::full(), Some(observing), |it| it.observations)
+        let route = Route::Observed(observing);
+        open_channel(self.worker.clone(), Batching::full(), route, |it| it.observations)
+    }
+
+    /// The same, with each request's usual response in its first observation. The engine must have no
+    /// heads and no windows.
+    #[doc(hidden)]
+    pub fn observe_answering(
+        &self,
+        features: Arc<[Feature]>,
+    ) -> (Submitter, Responses<Vec<Observation>>) {
+        let route = Route::Observed(Observing { needs_zero_shot: true, features: Some(features) });
+        open_channel(self.worker.clone(), Batching::full(), route, |mut output| {
+            output.observations[0].response = Some(output.response);
+            output.observations
+        })
+    }
+
+    /// How many layers its model has.
+    #[doc(hidden)]
+    pub fn layers(&self) -> usize {
+        self.pipeline.layers()
     }
 
     /// The `model` of this engine's responses.
@@ -145,10 +182,10 @@ impl Engine {
         fingerprint::of(&self.pipeline)
     }
 
-    /// The model and the whole templates, which a new profile records. None unless the engine explains.
+    /// The model and the whole templates, which a new profile records.
     #[doc(hidden)]
-    pub fn provenance(&self) -> Option<Provenance> {
-        self.pipeline.provenance.clone()
+    pub fn provenance(&self) -> Result<Provenance, Error> {
+        self.pipeline.setup.provenance(&self.pipeline.loaded.files)
     }
 
     /// The work done so far.

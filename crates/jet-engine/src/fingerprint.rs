@@ -26,6 +26,7 @@ pub(crate) fn of(
         seed: (config.thinking != Thinking::Disabled).then_some(config.seed),
         kv_cache_type: config.kv_cache_type.to_string(),
         windows: config.windows,
+        max_state_tokens: config.max_state_tokens,
         unknown: Default::default(),
     })
 }

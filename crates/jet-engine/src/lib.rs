@@ -32,6 +32,7 @@ mod pipeline;
 mod prepare;
 mod priors;
 mod respond;
+mod route;
 mod scheduler;
 mod scorer;
 mod setup;
@@ -43,8 +44,8 @@ pub use engine::Engine;
 pub use inspect::{describe_machine, describe_model};
 pub use jet_core::profile::Profile;
 pub use jet_core::{
-    Answer, Error, ErrorCode, Explanation, Image, Provenance, Question, QuestionKind, Request,
-    Response, ScoredCandidate, Scoring, Thinking, Thought, ThoughtEnd, Usage,
+    Answer, AnsweredBy, Error, ErrorCode, Explanation, Image, Provenance, Question, QuestionKind,
+    Request, Response, ScoredCandidate, Scoring, Thinking, Thought, ThoughtEnd, Usage,
 };
 pub use jet_models::Progress;
 pub use scheduler::{Batching, Canceller, Responses, Submitter};

@@ -122,7 +122,9 @@ impl Pipeline {
                 reference: config.execution == Execution::Reference,
                 // A profile or a prior can raise a pruned candidate, and profiles are fitted on
                 // explanations.
-                prune: profile.is_none() && !config.debias && !config.explain,
+                prune: profile.is_none_or(Profile::is_only_cascade)
+                    && !config.debias
+                    && !config.explain,
                 context_size,
                 short_context: facts.short_context,
             },

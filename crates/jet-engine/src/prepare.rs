@@ -6,23 +6,25 @@ use std::borrow::Cow;
 use std::sync::{Arc, PoisonError};
 
 use jet_core::debias::NEUTRAL_STATES;
-use jet_core::hidden::{Feature, Observing};
+use jet_core::hidden::Feature;
 use jet_core::judge::{Outcome, ShouldStop, check_stop};
 use jet_core::profile::Head;
 use jet_core::prompt::{Encoder, HiddenTask, PromptImage, StateEncoder, Task, tag_questions};
 use jet_core::{
     Error, ErrorCode, Image, Question, QuestionKind, Request, Setting, Thinking, failure, phrase,
-    trained, wire,
+    trained, truncation, wire,
 };
 use serde_json::Value;
 
 use crate::pipeline::Pipeline;
+use crate::route::Route;
 use crate::size::{self, Part};
 
 /// A request that is known to fit the engine that prepared it.
 pub(crate) struct Prepared {
-    /// Whether it is to get observations in place of answers.
-    pub is_observed: bool,
+    pub route: Route,
+    /// Whether its state has been cut.
+    pub is_truncated: bool,
     pub request_id: Option<Value>,
     pub questions: Vec<PreparedQuestion>,
     pub parts: Vec<Part>,
@@ -84,7 +86,7 @@ impl Pipeline {
         &self,
         request: &Request,
         images: &[Image],
-        observing: Option<&Observing>,
+        route: &Route,
         stop: ShouldStop,
     ) -> Result<Prepared, Error> {
         check_stop(stop)?;
@@ -97,7 +99,7 @@ impl Pipeline {
         let mut questions = Vec::with_capacity(request.questions.len());
         for (id, whole) in &request.questions {
             let shared = Arc::new(whole.clone());
-            for Subquestion { question, tag, features, is_scored } in self.split(whole, observing) {
+            for Subquestion { question, tag, features, is_scored } in self.split(whole, route) {
                 check_stop(stop)?;
                 let question = &*question;
                 let scored = |encoder, begun: &mut Option<_>, budget| {
@@ -126,7 +128,7 @@ impl Pipeline {
                     prior_of_yes: (self.is_trained && tag.is_some())
                         .then_some(trained::PRIOR_OF_TAG),
                 };
-                if observing.is_some() && is_scored {
+                if matches!(route, Route::Observed(_)) && is_scored {
                     // A later tag shares the state, too, with the one before it.
                     let other = match questions.last().filter(|_| tag > Some(0)) {
                         Some(before) => PreparedQuestion::first(before).prompt.clone(),
@@ -146,23 +148,38 @@ impl Pipeline {
         let thinks = questions.iter().any(|question| question.reasoned.is_some());
         let parts =
             size::parts(&tasks, images.len(), if thinks { config.thinking_tokens } else { 0 });
-        let (request_id, is_observed) = (request.request_id.clone(), observing.is_some());
-        Ok(Prepared { is_observed, request_id, questions, parts })
+        let (request_id, route) = (request.request_id.clone(), route.clone());
+        Ok(Prepared { route, is_truncated: false, request_id, questions, parts })
+    }
+
+    /// The same request about the ends of its state, if that has more tokens than the engine is to read.
+    pub fn truncate(&self, request: &Request) -> Result<Option<Request>, Error> {
+        let Some(tokens) = self.setup.config.max_state_tokens else { return Ok(None) };
+        // What is left of a text is checked like any request, so only a text may pass the limits.
+        if !request.state.is_string() {
+            wire::validate(request)?;
+        }
+        let fits = |piece: &str, most| !self.tokenizer.exceeds(piece, most);
+        Ok(truncation::truncate(&request.state, tokens, fits).map(|it| request.about(it)))
+    }
+
+    /// The head that answers a question on this route.
+    pub fn head<'a>(&'a self, question: &Question, route: &'a Route) -> Option<&'a Head> {
+        match route {
+            Route::Cascade(cascade, _) => cascade.head(question),
+            _ => self.profile()?.head(question),
+        }
     }
 
     /// A question stays whole, but each tag that is scored is asked apart.
-    fn split<'a>(
-        &self,
-        whole: &'a Question,
-        observing: Option<&Observing>,
-    ) -> Vec<Subquestion<'a>> {
-        let head = self.profile().and_then(|profile| profile.head(whole));
+    fn split<'a>(&self, whole: &'a Question, route: &Route) -> Vec<Subquestion<'a>> {
+        let head = self.head(whole, route);
         let all_features = || Feature::candidates(self.layers()).into();
-        let (features, is_scored) = match observing {
-            Some(it) => {
+        let (features, is_scored) = match route {
+            Route::Observed(it) => {
                 (Some(it.features.clone().unwrap_or_else(all_features)), it.needs_zero_shot)
             }
-            None => (head.map(|it| it.features.clone()), head.is_none_or(Head::needs_zero_shot)),
+            _ => (head.map(|it| it.features.clone()), head.is_none_or(Head::needs_zero_shot)),
         };
         let unsplit =
             Subquestion { question: Cow::Borrowed(whole), tag: None, features, is_scored };

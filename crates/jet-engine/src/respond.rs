@@ -2,15 +2,17 @@
 
 use jet_core::hidden::{Observation, ZeroShotAnswer};
 use jet_core::judge::Outcome;
-use jet_core::{Question, Response, scoring, tags, trained};
+use jet_core::{Answer, AnsweredBy, Question, Response, scoring, tags, trained};
 
 use crate::pipeline::Pipeline;
 use crate::prepare::{Prepared, PreparedQuestion};
+use crate::route::Route;
 
 /// What became of a request.
 pub(crate) struct Output {
     pub response: Response,
-    /// If it was observed for learning, one for each question. The response then has no answers.
+    /// If it was observed for learning, one for each question. The response then has only the
+    /// zero-shot answers that were asked for.
     pub observations: Vec<Observation>,
 }
 
@@ -20,27 +22,35 @@ impl Pipeline {
         let mut response = Response::new(self.model_id.clone(), self.images.is_some());
         response.request_id = prepared.request_id.clone();
         response.explain = self.provenance.clone();
+        response.truncated = prepared.is_truncated;
+        if let Route::Cascade(..) = prepared.route {
+            response.answered_by = AnsweredBy::Head;
+        }
+        let is_observed = matches!(prepared.route, Route::Observed(_));
         let (mut outcomes, mut observations) = (outcomes.into_iter(), Vec::new());
         for asked in prepared.questions.chunk_by(|a, b| a.id == b.id) {
             let mut outcomes: Vec<_> = outcomes.by_ref().take(asked.len()).collect();
             let last @ PreparedQuestion { id, question, .. } = &asked[asked.len() - 1];
             let scores = asked.iter().zip(&outcomes).map(|(it, of)| (it.tag, of.scores()));
             let scores = tags::collect_scores(question, scores);
-            let vectors = std::mem::take(&mut outcomes[asked.len() - 1].hidden);
-            if let Some(hidden) = last.hidden.as_ref().filter(|_| prepared.is_observed) {
+            let mut vectors = std::mem::take(&mut outcomes[asked.len() - 1].hidden);
+            if let Some(hidden) = last.hidden.as_ref().filter(|_| is_observed) {
                 observations.push(Observation {
                     features: hidden.features.to_vec(),
-                    vectors,
+                    vectors: std::mem::take(&mut vectors),
                     layers: self.layers(),
                     state_tokens: hidden.cells(hidden.state.clone()),
                     prompt_tokens: hidden.cells(hidden.state.start..usize::MAX),
-                    zero_shot: zero_shot(asked, &outcomes, scores),
+                    zero_shot: zero_shot(asked, &outcomes, scores.clone()),
+                    response: None,
                 });
-                continue;
+                if !asked[0].is_scored() {
+                    continue;
+                }
             }
-            let mut answer =
-                scoring::answer(question, &self.probabilities(question, scores, &vectors));
-            for (it, outcome) in asked.iter().zip(outcomes) {
+            let mut answer = self.answer(question, &prepared.route, scores, &vectors);
+            let is_counted = |(it, _): &(&PreparedQuestion, _)| it.is_scored() || !is_observed;
+            for (it, outcome) in asked.iter().zip(outcomes).filter(is_counted) {
                 let task = it.behind(&outcome);
                 outcome.count(task, &mut response.usage);
                 outcome.explain(task, (question, it.tag), &mut answer);
@@ -60,9 +70,7 @@ impl Pipeline {
         let scores = outcome.scores();
         let answer = match tag {
             Some(_) => scoring::answer(&Question::noul(""), &scoring::softmax(&scores)),
-            None => {
-                scoring::answer(question, &self.probabilities(question, scores, &outcome.hidden))
-            }
+            None => self.answer(question, &Route::Model, scores, &outcome.hidden),
         };
         let threshold = match self.setup.config.thinking_below {
             Some(given) => given,
@@ -75,19 +83,18 @@ impl Pipeline {
         scoring::confidence(&answer) < threshold
     }
 
-    fn probabilities(
+    fn answer(
         &self,
         question: &Question,
+        route: &Route,
         mut scores: Vec<f64>,
         hidden: &[Vec<f32>],
-    ) -> Vec<f64> {
-        if let Some(profile) = self.profile() {
-            match profile.head(question) {
-                Some(head) => scores = head.scores(question, hidden, &scores),
-                None => profile.adjust(question, &mut scores),
-            }
+    ) -> Answer {
+        match self.head(question, route) {
+            Some(head) => scores = head.scores(question, hidden, &scores),
+            None => self.profile().iter().for_each(|profile| profile.adjust(question, &mut scores)),
         }
-        scoring::probabilities(question, &scores)
+        scoring::answer(question, &scoring::probabilities(question, &scores))
     }
 }
 

@@ -17,19 +17,36 @@ pub(crate) struct Scorer {
     main: DebiasingJudge,
     /// The model under an adapter, if that is to think.
     base: Option<DebiasingJudge>,
+    /// For a cascade's heads, whose short passes would otherwise empty the main cache at every turn.
+    heads: Option<DebiasingJudge>,
 }
 
 impl Scorer {
     pub fn new(pipeline: Arc<Pipeline>) -> Result<Self, Error> {
-        let LoadedModel { model, workers, .. } = &*pipeline.loaded;
-        let runtime = LlamaRuntime::new(model.clone(), workers.clone(), pipeline.options.clone());
+        let runtime = runtime(&pipeline);
         let base = runtime.base().filter(|_| pipeline.thinker.is_some());
         let base = base.map(|runtime| DebiasingJudge::new(runtime, &pipeline)).transpose()?;
-        Ok(Self { main: DebiasingJudge::new(runtime, &pipeline)?, base, pipeline })
+        Ok(Self { main: DebiasingJudge::new(runtime, &pipeline)?, base, heads: None, pipeline })
     }
 
     pub fn judges(&mut self) -> impl Iterator<Item = &mut Judge<LlamaRuntime>> {
-        self.base.iter_mut().chain([&mut self.main]).map(|it| &mut it.judge)
+        self.base.iter_mut().chain(&mut self.heads).chain([&mut self.main]).map(|it| &mut it.judge)
+    }
+
+    /// The hidden states of questions that go to a cascade's heads, in order.
+    pub fn outcomes_for_heads(
+        &mut self,
+        questions: &[&PreparedQuestion],
+        stop: ShouldStop,
+    ) -> Result<Vec<Outcome>, Error> {
+        let heads = match &mut self.heads {
+            _ if questions.is_empty() => return Ok(Vec::new()),
+            Some(heads) => heads,
+            none => none.insert(DebiasingJudge::new(runtime(&self.pipeline), &self.pipeline)?),
+        };
+        let tasks: Vec<_> = questions.iter().filter_map(|it| it.hidden.as_ref()).collect();
+        let (_, vectors) = heads.judge.score_and_tap(&[], &tasks, stop)?;
+        Ok(vectors.into_iter().map(|hidden| Outcome { hidden, ..Outcome::default() }).collect())
     }
 
     /// One outcome for each question, in order.
@@ -38,7 +55,7 @@ impl Scorer {
         questions: &[&PreparedQuestion],
         stop: ShouldStop,
     ) -> Result<Vec<Outcome>, Error> {
-        let Self { pipeline, main, base } = self;
+        let Self { pipeline, main, base, .. } = self;
         let direct: Vec<_> = questions.iter().filter_map(|it| it.direct.as_ref()).collect();
         let hidden: Vec<_> = questions.iter().filter_map(|it| it.hidden.as_ref()).collect();
         let (outcomes, vectors) = main.judge.score_and_tap(&direct, &hidden, stop)?;
@@ -66,4 +83,9 @@ impl Scorer {
         }
         Ok(all.into_iter().map(|(_, outcome)| outcome).collect())
     }
+}
+
+fn runtime(pipeline: &Pipeline) -> LlamaRuntime {
+    let LoadedModel { model, workers, .. } = &*pipeline.loaded;
+    LlamaRuntime::new(model.clone(), workers.clone(), pipeline.options.clone())
 }

@@ -13,6 +13,8 @@ pub const RUNNER_UP: &str = "_runner_up";
 pub const LEVEL: &str = "_level";
 pub const SPAN: &str = "_span";
 pub const CHECK: &str = "check";
+pub const ANSWERED_BY: &str = "answered_by";
+pub const TRUNCATED: &str = "truncated";
 const EXTRAS: [&str; 4] = [PROBABILITY, RUNNER_UP, LEVEL, SPAN];
 const ERROR: &str = "error";
 /// Goes before a name that the table has already, as often as it takes.
@@ -57,12 +59,14 @@ pub fn error_after(names: &[&str], answers: usize) -> Option<usize> {
     (answers..names.len()).find(|&column| same_name(bare(names[column]), ERROR))
 }
 
-/// The columns that Jet added. Those of a review or of windows stand to the right of their
+/// The columns that Jet added. Those that a flag asks for stand to the right of their
 /// question's answers, where a user's own `urgency_level` or `check` does not.
 pub fn find(names: &[&str], ids: &[String]) -> Vec<usize> {
-    let is_check = |column: usize| same_name(bare(names[column]), CHECK);
+    let is_of_row = |column: usize| {
+        [CHECK, ANSWERED_BY, TRUNCATED].iter().any(|name| same_name(bare(names[column]), name))
+    };
     let answers_behind = |column: usize| {
-        if is_check(column) {
+        if is_of_row(column) {
             return (0..column).rfind(|&before| question_of(names[before], ANSWER).is_some());
         }
         let mut endings = EXTRAS.into_iter();

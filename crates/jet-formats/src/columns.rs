@@ -40,6 +40,7 @@ pub struct Roles {
     pub expected: Option<usize>,
     pub id: Option<usize>,
     pub images: Vec<usize>,
+    pub group: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,10 +104,10 @@ impl ChosenColumns {
         named.filter_map(|name| NestedField::find(names, name)).collect()
     }
 
-    /// Whether the column of this name holds labels, ids or images.
+    /// Whether the column of this name holds labels, ids, images or groups.
     pub fn hides(&self, name: &str) -> bool {
-        let Columns { labels, id, images, .. } = &self.columns;
-        labels.iter().map(|it| &it.column).chain(id).chain(images).any(|it| it == name)
+        let Columns { labels, id, images, group, .. } = &self.columns;
+        labels.iter().map(|it| &it.column).chain(id).chain(images).chain(group).any(|it| it == name)
     }
 
     pub fn assign(&self, names: &[&str], source: Source) -> Result<Roles, Phrase> {
@@ -137,6 +138,9 @@ impl ChosenColumns {
         }
         for name in &self.columns.images {
             roles.images.extend(find(Setting::ImageColumn, name, false)?);
+        }
+        if let Some(name) = &self.columns.group {
+            roles.group = find(Setting::GroupBy, name, false)?;
         }
         roles.id = match &self.columns.id {
             Some(name) => find(Setting::IdColumn, name, false)?,
@@ -256,8 +260,12 @@ impl ChosenColumns {
             added.extend(
                 roles.corrected.iter().flat_map(|(id, _)| added_columns::answers(names, id)),
             );
-            let taken: Vec<_> =
-                labels.chain(&roles.expected).chain(&roles.id).chain(&roles.images).collect();
+            let taken: Vec<_> = labels
+                .chain(&roles.expected)
+                .chain(&roles.id)
+                .chain(&roles.images)
+                .chain(&roles.group)
+                .collect();
             // A second column with a label column's name most likely holds labels too.
             let is_taken = |name| taken.iter().any(|&&column| same_name(names[column], name));
             let is_state = |column: &usize| !is_taken(names[*column]) && !added.contains(column);

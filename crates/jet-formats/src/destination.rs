@@ -11,6 +11,7 @@ use jet_core::{Fingerprint, Response, Setting, phrase};
 use crate::faults::{During, phrase_of, refuse};
 use crate::images::ImageLoader;
 use crate::input::Input;
+use crate::names::SAMPLE_EXTENSION;
 use crate::notices::{Notices, Notify, Topic};
 use crate::output::{
     FileKind, Journal, OutputFile, Outputs, RowEncoder, WriteOptions, holds_something,
@@ -77,7 +78,9 @@ impl Destination {
         if file.regular_file().is_some() {
             outputs.reserve(Sidecar::path(&path), FileKind::Sidecar)?;
             let digest = input.digest().during(|| input.cannot_read())?;
-            sidecar = Some(Sidecar::of_files(digest, input, &encoder));
+            let files = &mut sidecar.insert(Sidecar::of_files(digest, input, &encoder)).files;
+            (files.agreement, files.seed) = options.agreement.unzip();
+            files.limit = options.agreement.and(input.options.limit);
         }
         if !options.resume {
             file.refuse_emptying(input)?;
@@ -141,6 +144,11 @@ impl Destination {
     /// An output with no sidecar has no use for the engine's fingerprint or a row's subject.
     pub fn has_sidecar(&self) -> bool {
         self.sidecar.is_some()
+    }
+
+    /// Where a run that can be resumed keeps the rows that it has judged ahead of their turn.
+    pub fn sample_path(&self) -> Option<PathBuf> {
+        self.has_sidecar().then(|| Sidecar::path(&self.path).with_extension(SAMPLE_EXTENSION))
     }
 
     /// The last check, and then the first change to the output.

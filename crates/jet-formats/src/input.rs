@@ -39,6 +39,8 @@ pub struct Input {
     rows_taken: u64,
     /// A row that has been read to see whether there is one.
     peeked: Option<Row>,
+    /// The rest of a sample once that is drawn, and how many rows it was drawn from.
+    drawn: Option<(std::vec::IntoIter<Row>, u64)>,
 }
 
 enum Source {
@@ -58,7 +60,17 @@ impl Input {
             None => open_rows(path, &mut options).during(cannot_read)?,
         };
         let file = path.filter(|_| length.is_some()).map(Path::to_owned);
-        Ok(Self { source, options, name, length, scale, file, rows_taken: 0, peeked: None })
+        Ok(Self {
+            source,
+            options,
+            name,
+            length,
+            scale,
+            file,
+            rows_taken: 0,
+            peeked: None,
+            drawn: None,
+        })
     }
 
     /// The names of the rows' cells. A file's path is its id, and must not come back as its text.
@@ -79,8 +91,13 @@ impl Input {
         self.files().map(Files::length).or(self.length)
     }
 
-    /// How much of its length the rows so far took up.
+    /// How much of its length the rows so far took up. Those of a sample stand for equal parts.
     pub fn bytes_consumed(&self) -> u64 {
+        if let Some((rest, _)) = &self.drawn {
+            let share =
+                self.rows_taken as f64 / (self.rows_taken + rest.len() as u64).max(1) as f64;
+            return (share * self.length().unwrap_or(0) as f64) as u64;
+        }
         match &self.source {
             Source::Rows(rows) => (rows.records.consumed() as f64 * self.scale) as u64,
             Source::Files(files) => files.bytes_consumed(),
@@ -122,14 +139,18 @@ impl Input {
 
     /// Whether it has given no row, and will give none. On a stream this waits for the first.
     pub fn is_empty(&mut self) -> io::Result<bool> {
-        if self.files().is_some() && self.options.split.is_none() {
+        if self.files().is_some() && (self.options.split.is_none() || self.options.sample.is_some())
+        {
             return Ok(self.rows_taken == 0 && self.texts_and_images() == (0, 0));
         }
-        if self.rows_taken == 0 && self.peeked.is_none() {
-            self.peeked = self.read_row().transpose()?;
-            self.rows_taken = 0;
-        }
-        Ok(self.rows_taken == 0 && self.peeked.is_none())
+        Ok(self.rows_taken == 0 && !self.has_more()?)
+    }
+
+    /// Whether it has another row, whatever the limit.
+    pub fn has_more(&mut self) -> io::Result<bool> {
+        self.peeked = self.read_row().transpose()?;
+        self.rows_taken -= u64::from(self.peeked.is_some());
+        Ok(self.peeked.is_some())
     }
 
     pub(crate) fn is_file(&self, path: &Path) -> bool {
@@ -141,7 +162,7 @@ impl Input {
         self.files().map_or(0, Files::unlabelled)
     }
 
-    /// How many files of each kind are still to come.
+    /// How many files of each kind are still to come, or all that a sample is drawn from.
     pub fn texts_and_images(&self) -> (usize, usize) {
         self.files().map_or((0, 0), Files::texts_and_images)
     }
@@ -163,7 +184,11 @@ impl Input {
     }
 
     pub(crate) fn schema(&self) -> Schema {
-        self.rows().and_then(|rows| rows.records.schema()).cloned().unwrap_or_default()
+        let mut schema =
+            self.rows().and_then(|rows| rows.records.schema()).cloned().unwrap_or_default();
+        // Parquet's columns are copied from their start, and would not line up with a sample.
+        schema.parquet.take_if(|_| self.options.sample.is_some());
+        schema
     }
 
     /// Whether the limit is what has ended its rows.
@@ -197,13 +222,29 @@ impl Input {
 
     /// The next row, whatever the limit.
     pub(crate) fn read_row(&mut self) -> Option<io::Result<Row>> {
-        let row = match (self.peeked.take(), &mut self.source) {
-            (Some(row), _) => Ok(row),
-            (None, Source::Rows(rows)) => rows.next()?,
-            (None, Source::Files(files)) => Ok(files.next()?),
-        };
+        let row = self.peeked.take().map(Ok).or_else(|| self.next_of_source())?;
         self.rows_taken += 1;
         Some(row.during(|| self.cannot_read()))
+    }
+
+    fn next_of_source(&mut self) -> Option<io::Result<Row>> {
+        let mut rows = std::iter::from_fn(|| match &mut self.source {
+            Source::Rows(rows) => rows.next(),
+            Source::Files(files) => files.next().map(Ok),
+        });
+        let Some(sample) = self.options.sample else { return rows.next() };
+        if self.drawn.is_none() {
+            match sample.draw(rows) {
+                Ok((rows, count)) => self.drawn = Some((rows.into_iter(), count)),
+                Err(cause) => return Some(Err(cause)),
+            }
+        }
+        self.drawn.as_mut()?.0.next().map(Ok)
+    }
+
+    /// How many rows its sample was drawn from, once it has been.
+    pub fn rows_sampled_from(&self) -> Option<u64> {
+        self.drawn.as_ref().map(|(_, count)| *count)
     }
 
     pub(crate) fn cannot_read(&self) -> String {

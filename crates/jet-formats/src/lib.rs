@@ -37,6 +37,7 @@ mod request_maker;
 mod resume;
 mod row;
 mod rows;
+mod sample;
 mod saved;
 mod stream;
 mod table;
@@ -61,9 +62,12 @@ pub use output::{
     AtomicFile, ExtraColumns, FileKind, OutputFile, OutputFormat, Outputs, Replacing, Review,
     RowEncoder, WriteOptions,
 };
-pub use resume::{Finished, Record, RowLog, Subject, match_finished, reads_documents};
+pub use resume::{
+    Finished, Record, RowLog, Subject, match_finished, questions_digest, reads_documents,
+};
 pub use row::Row;
 pub use rows::Rows;
+pub use sample::Sample;
 pub use saved::{Saved, Wording, leave_out_unseen_images};
 pub use table::{Heading, Skipped};
 pub use whole::{read_questions, read_whole};

@@ -7,6 +7,7 @@ use crate::unpacking::Compression;
 /// Added to an output's name.
 pub const SIDECAR_EXTENSION: &str = "jet-resume";
 pub const JOURNAL_EXTENSION: &str = "jet-rows";
+pub const SAMPLE_EXTENSION: &str = "jet-sample";
 
 /// Names match whatever their letter case, and whether words are joined by a space, `_` or `-`.
 pub fn same_name(left: &str, right: &str) -> bool {

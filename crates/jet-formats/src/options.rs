@@ -15,6 +15,7 @@ use strum::{Display, EnumString, VariantNames};
 
 use crate::names::inner_extension;
 use crate::notices::Notify;
+use crate::sample::Sample;
 
 pub type Questions = IndexMap<String, Question>;
 
@@ -187,13 +188,17 @@ pub struct Columns {
     /// Whether the answers that Jet added to the table are its labels. No resumable run sets it.
     #[serde(skip)]
     pub corrected: bool,
+    /// The column that gives each row's group. No resumable run sets it either.
+    #[serde(skip)]
+    pub group: Option<String>,
 }
 
 impl Columns {
     /// Those that are asked for by name, not by number.
     pub(crate) fn names(&self) -> Vec<&str> {
         let labels = self.labels.iter().map(|label| &label.column);
-        let names = self.state.iter().chain(labels).chain(&self.id).chain(&self.images);
+        let names =
+            self.state.iter().chain(labels).chain(&self.id).chain(&self.images).chain(&self.group);
         names.filter(|name| name.parse::<usize>().is_err()).map(String::as_str).collect()
     }
 }
@@ -243,8 +248,8 @@ pub struct ReadOptions {
     pub max_line_bytes: usize,
     /// Whether the input's writer may wait for answers before it sends more.
     pub is_stream: bool,
-    /// Whether the engine judges in windows, so that a whole file may be of any length.
-    pub has_windows: bool,
+    /// Whether the engine cuts a long state or judges it in windows, so that a whole file may be of any length.
+    pub takes_any_length: bool,
     /// Whether each row has just one cell: its text as it stands in the input, with a line end.
     pub is_verbatim: bool,
     /// Whether a column is taken for labels by its name alone.
@@ -259,6 +264,8 @@ pub struct ReadOptions {
     pub name: Option<String>,
     /// The most rows that are read.
     pub limit: Option<u64>,
+    /// Gives only some rows, once all are read.
+    pub sample: Option<Sample>,
     pub notify: Notify,
 }
 
@@ -282,7 +289,7 @@ impl ReadOptions {
             encoding: None,
             max_line_bytes: MAX_LINE_BYTES,
             is_stream: false,
-            has_windows: false,
+            takes_any_length: false,
             is_verbatim: false,
             infers_labels: true,
             has_chosen_ids: true,
@@ -290,6 +297,7 @@ impl ReadOptions {
             profile_columns: None,
             name: None,
             limit: None,
+            sample: None,
             notify: Notify(Arc::new(drop)),
         }
     }

@@ -11,7 +11,7 @@ use crate::columns::{ChosenColumns, Roles, Source, nothing_to_see, what_the_mode
 use crate::label_columns::LabelColumns;
 use crate::labels::is_blank;
 use crate::leaks;
-use crate::names::{list, same_name};
+use crate::names::{as_text, list, same_name};
 use crate::nested::{NestedField, parsed};
 use crate::notices::{Notices, Topic};
 use crate::options::ReadOptions;
@@ -23,6 +23,8 @@ pub struct RequestMaker {
     pub notices: Notices,
     hides_likely_labels: bool,
     pub hidden: Hidden,
+    /// The group of the last row that it made, if that has one.
+    pub group: Option<String>,
     /// Where the last row with columns came from.
     source: Option<Source>,
     /// The keys of the states that were objects, and the column of the last one that was not.
@@ -50,6 +52,7 @@ impl RequestMaker {
             notices: Notices::new(&options.notify),
             hides_likely_labels: options.hides_likely_labels,
             hidden: Hidden::default(),
+            group: None,
             source: None,
             keys_seen: IndexSet::new(),
             value_seen: None,
@@ -260,6 +263,7 @@ impl RequestMaker {
         let mut request = Request::new(state);
         request.questions = self.labels.questions.clone();
         request.request_id = roles.id.and_then(filled).cloned();
+        self.group = roles.group.and_then(filled).map(|value| as_text(value).trim().to_owned());
         let images = roles.images.iter().filter_map(|&column| filled(column));
         let images = images.flat_map(image_entries).collect();
         if let Err(error) = wire::validate(&request) {

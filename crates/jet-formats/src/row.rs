@@ -12,6 +12,8 @@ pub struct Row {
     pub sheet_row: Option<u64>,
     /// A table's cell in a column such as `id` or `ticket_id`, or JSON's `id`, by which people know the row.
     pub id: Option<String>,
+    /// What it has in the column of groups, unless that is blank.
+    pub group: Option<String>,
     /// Its path, if it is a whole file or comes from one of a folder's.
     pub file: Option<String>,
     /// In the second case, the line of that file that it starts on.
@@ -30,6 +32,7 @@ impl Row {
             line,
             sheet_row: None,
             id: None,
+            group: None,
             file: None,
             line_in_file: None,
             content,

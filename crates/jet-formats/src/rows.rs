@@ -104,7 +104,13 @@ impl<R: Read> Rows<R> {
         }
         let place = |it: Rejected| Rejected { error: it.error.at(format!("line {line}")), ..it };
         let cells = verbatim.map_or(row.cells, |verbatim| vec![verbatim]);
-        Row { sheet_row, cells, content: row.content.map_err(place), ..row }
+        Row {
+            sheet_row,
+            cells,
+            group: self.maker.group.take(),
+            content: row.content.map_err(place),
+            ..row
+        }
     }
 
     /// A JSON value as a state, and as one cell of text.

@@ -36,7 +36,7 @@ pub fn read_whole(
 
 /// With `\n` line ends. Only its end is trimmed, so that a window's characters count as a reader's do.
 pub(crate) fn state_of(file: Opened, options: &ReadOptions) -> io::Result<String> {
-    let max_bytes = if options.has_windows { usize::MAX } else { MAX_TEXT_BYTES };
+    let max_bytes = if options.takes_any_length { usize::MAX } else { MAX_TEXT_BYTES };
     let mut text = without_nuls(text_of(file, options, max_bytes)?);
     text.truncate(text.trim_end().len());
     if text.is_empty() {

@@ -29,6 +29,7 @@ fn observe(request: &FeatureRequest, cache: &mut Cache) -> std::io::Result<()> {
             vector
         };
         let observation = Observation {
+            response: None,
             vectors: features.iter().map(vector).collect(),
             features: features.clone(),
             layers: LAYERS,

@@ -89,6 +89,9 @@ impl Job {
         drop(request);
         let response = responses.next().ok_or_else(|| failure!(Cancelled, "cancelled"))??;
 
+        if response.truncated {
+            self.monitor.note("Only the start and the end of the state were judged");
+        }
         let chosen = response.answers[0].chosen(threshold.unwrap_or(YES));
         let is_yes =
             if question.kind() == QuestionKind::Noul { chosen == [0] } else { !chosen.is_empty() };

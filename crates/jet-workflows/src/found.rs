@@ -1,6 +1,6 @@
 //! What filtering and ranking give.
 
-use jet_core::{Answer, Error};
+use jet_core::{Answer, AnsweredBy, Error};
 use jet_formats::Heading;
 
 /// A row, and where it stands.
@@ -15,6 +15,10 @@ pub struct Excerpt {
     pub line: Option<u64>,
     /// Whether its file was found in a folder.
     pub is_in_folder: bool,
+    /// Whether the model or a head judged it.
+    pub answered_by: AnsweredBy,
+    /// Whether only its start and its end were judged.
+    pub truncated: bool,
 }
 
 /// These come in the order in which to print them.

@@ -8,11 +8,13 @@ use jet_core::{Question, Request, Setting, phrase};
 use jet_engine::{Engine, EngineConfig};
 use jet_formats::{
     Columns, Delimiter, Encoding, Header, ImageLoader, Input, InputFormat, LabelColumn, Outputs,
-    Questions, Quotes, ReadOptions, Replacing, Split, files_of, first_requests, unless_dash,
+    Questions, Quotes, ReadOptions, Replacing, Sample, Split, files_of, first_requests,
+    unless_dash,
 };
 
 use crate::error::{Context, Result, ensure};
 use crate::monitor::Monitor;
+use crate::shortcuts::Shortcuts;
 
 /// The engine's default model reads text only.
 const DEFAULT_VISION_MODEL: &str = "smolvlm-256m";
@@ -56,6 +58,8 @@ pub struct Job {
     pub multimodal: bool,
     /// The most rows that are read.
     pub limit: Option<u64>,
+    /// Only so many rows are used, in their order. The engine's `seed` draws them evenly at random.
+    pub sample: Option<u64>,
     /// Whether an output may replace a file that is not Jet's own finished output of the same kind.
     pub overwrite: bool,
     /// Hears of progress and warnings, and can cancel.
@@ -110,7 +114,25 @@ impl Job {
             id: self.id_column.clone(),
             images: self.image_column.clone(),
             corrected: self.corrected,
+            group: None,
         }
+    }
+
+    pub(crate) fn sample(&self) -> Option<Sample> {
+        self.sample.map(|rows| Sample { rows, seed: self.engine.seed })
+    }
+
+    /// Tells the monitor of the shortcuts that suit the job's settings, among those that its workflow has.
+    pub(crate) fn offer(&self, agreement: bool, estimate: bool) {
+        let EngineConfig { windows, max_state_tokens, profile, .. } = &self.engine;
+        let has_heads = profile.as_ref().is_some_and(|it| it.has_heads());
+        self.monitor.offer(Shortcuts {
+            agreement: agreement && windows.is_none() && !has_heads && !self.multimodal,
+            estimate,
+            sample: self.limit.or(self.sample).is_none(),
+            truncation: windows.or(*max_state_tokens).is_none(),
+            ..Shortcuts::default()
+        });
     }
 
     fn header(&self) -> Header {
@@ -129,7 +151,11 @@ impl Job {
         let paths = [model_path, mmproj_path, calibration, &self.questions_file];
         let paths = paths.into_iter().flatten().cloned().chain(names);
         let in_use = read.into_iter().flat_map(files_of).chain(paths).collect();
-        Outputs { in_use, replacing: Replacing { overwrite: self.overwrite, limit: self.limit } }
+        let limit = self
+            .limit
+            .map(|it| (Setting::Limit, it))
+            .or(self.sample.map(|it| (Setting::Sample, it)));
+        Outputs { in_use, replacing: Replacing { overwrite: self.overwrite, limit } }
     }
 
     /// The same job with its profile in memory. It refuses a profile that could answer no row.
@@ -188,6 +214,13 @@ impl Job {
             Setting::InputFormat,
             " cannot be given for text that is split into lines, paragraphs or records"
         );
+        ensure!(
+            self.limit.is_none() || self.sample.is_none(),
+            Setting::Limit,
+            " takes the first rows and ",
+            Setting::Sample,
+            " random ones; give one of them"
+        );
         // Requests are often kept in a .txt file, and plain lines mean nothing without questions.
         let may_be_requests =
             || first_requests(path).is_none_or(|it| it.is_empty() || it.contains('{'));
@@ -214,7 +247,8 @@ impl Job {
             quotes: self.quotes,
             header: self.header(),
             limit: self.limit,
-            has_windows: self.engine.windows.is_some(),
+            sample: self.sample(),
+            takes_any_length: self.engine.windows.or(self.engine.max_state_tokens).is_some(),
             profile_columns: self.engine.profile.as_ref().and_then(|it| it.columns.clone()),
             notify: self.monitor.notify.clone(),
             ..ReadOptions::requests(if self.multimodal { Mode::Multimodal } else { Mode::Text })

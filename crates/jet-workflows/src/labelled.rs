@@ -99,7 +99,7 @@ impl LabelledRows {
     pub fn read(job: &Job, mut input: Input, labels: Labels) -> Result<Self> {
         let (texts_and_images, loader) = (input.texts_and_images(), job.image_loader(&input));
         let (rows, mut examples) = (input.read_labelled()?, Vec::new());
-        let mut left_out = LeftOut { count: 0, monitor: job.monitor.clone() };
+        let mut left_out = LeftOut::new(&job.monitor);
         for (index, row) in rows.iter().enumerate() {
             match example_of(row, labels) {
                 Ok(example) => examples.push((index, example)),
@@ -180,6 +180,10 @@ pub(crate) struct LeftOut {
 }
 
 impl LeftOut {
+    pub fn new(monitor: &Monitor) -> Self {
+        Self { count: 0, monitor: monitor.clone() }
+    }
+
     /// The `reason` starts with the row's line.
     pub fn add_row(&mut self, reason: impl Into<Phrase>, Row { sheet_row, id, .. }: &Row) {
         let id = id.as_ref().map(|id| format!(", {id:?}")).unwrap_or_default();

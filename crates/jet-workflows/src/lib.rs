@@ -18,9 +18,12 @@
 
 // `Job` and the steps that every workflow begins with are in `job`. Each workflow is an `impl Job` in
 // the module of its name, but `search` filters and ranks, and `measure` evaluates and calibrates.
+mod agreement;
 mod ask;
 mod error;
+mod estimate;
 mod found;
+mod inputs;
 mod job;
 mod judge;
 mod labelled;
@@ -30,15 +33,19 @@ mod monitor;
 mod rows;
 mod search;
 mod selection;
+mod shortcuts;
+mod spool;
 mod validate;
 mod wanted;
 
+pub use agreement::Agreement;
 pub use ask::Verdict;
+pub use estimate::EstimateOptions;
 pub use found::{Excerpt, Found};
 pub use jet_core::Phrase;
 pub use jet_core::wire::Rejected;
 pub use jet_engine::*;
-pub use jet_eval::{ERROR_RATE, Evaluation};
+pub use jet_eval::{ERROR_RATE, Evaluation, Share, Shares};
 pub use jet_formats::{
     Delimiter, Encoding, Heading, InputFormat, LabelColumn, Notice, OutputFormat, Pattern,
     Questions, Quotes, Review, Split,
@@ -54,4 +61,5 @@ pub use monitor::{Monitor, RowProgress, Summary};
 pub use rows::JudgedRow;
 pub use search::RankOptions;
 pub use selection::{Context, FilterOptions};
+pub use shortcuts::Shortcut;
 pub use validate::ValidateOptions;

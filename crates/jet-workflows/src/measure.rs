@@ -10,7 +10,7 @@ use jet_formats::{FileKind, Wording, leave_out_unseen_images};
 use crate::error::{Context, Result, ensure};
 use crate::job::Job;
 use crate::labelled::{Fitted, LabelledRows, Labels, misfit};
-use crate::rows::run_in_memory;
+use crate::rows::run_rows;
 
 /// What [`Job::evaluate`] measures and writes.
 #[derive(Clone, Debug, Default)]
@@ -204,6 +204,7 @@ impl Job {
             let is_usable = |row: &usize| examples.binary_search_by_key(row, |it| it.0).is_ok();
             let usable = rows.drain(..).enumerate().filter(|(index, _)| is_usable(index));
             let usable: Vec<_> = usable.map(|(_, row)| row).collect();
+            self.offer(false, false);
             // As judging batches a file, so that the answers are the same.
             let channel = self.load_engine(*texts_and_images)?.channel(Batching::full());
             let take = |index, response: Result<Response>| match response {
@@ -213,7 +214,7 @@ impl Job {
                     Ok(())
                 }
             };
-            run_in_memory(channel, usable.into_iter(), loader, &self.monitor, take)?;
+            run_rows(channel, usable.into_iter().map(Ok), loader, &self.monitor, take)?;
         }
         run.failed = labelled.left_out.finish();
         Ok(run)

@@ -8,6 +8,7 @@ use jet_engine::Canceller;
 use jet_formats::{Notice, Notify};
 
 use crate::error::Result;
+use crate::shortcuts::{Shortcut, Shortcuts, Tokens};
 
 /// Follows a workflow from any thread. Its clones follow the same one, so give each of several
 /// workflows that run at once a monitor of its own.
@@ -47,7 +48,7 @@ pub struct Summary {
     pub failed: u64,
     /// The documents, archives and images in a folder that could not be judged.
     pub unread_files: u64,
-    /// If the job's limit ended it, about how long the rest would take.
+    /// If the job has a limit or a sample, about how long the rest would take.
     pub time_for_rest: Option<Duration>,
 }
 
@@ -70,6 +71,9 @@ struct State {
     earlier_bytes: u64,
     /// The channel whose windows show the way through a long row, and the bytes before its first.
     channel: Option<(Canceller, u64)>,
+    /// The rows that the pass's sample was drawn from, or zero.
+    sampled_from: u64,
+    shortcuts: Shortcuts,
     is_cancelled: bool,
     on_abandon: Option<Arc<dyn Fn() + Send + Sync>>,
 }
@@ -105,6 +109,17 @@ impl Monitor {
         Some(RowProgress { started: (*started)?, rows: now.rows, share: share(now), at_start })
     }
 
+    /// The ways to shorten the current pass, each with about the share of its time that it would take.
+    pub fn shortcuts(&self) -> Vec<(Shortcut, f64)> {
+        let rows = self.progress().and_then(|it| Some(it.rows as f64 / it.share?));
+        rows.map_or_else(Vec::new, |rows| self.lock().shortcuts.for_rows(rows))
+    }
+
+    /// For the next pass, or else the current one.
+    pub(crate) fn offer(&self, shortcuts: Shortcuts) {
+        self.lock().shortcuts = shortcuts;
+    }
+
     /// Has the workflow, and any later one, end with `ErrorCode::Cancelled`: after the model's current
     /// step, or else before it opens an input, loads a model or writes a profile. Returns whether any row had been submitted.
     pub fn cancel(&self) -> bool {
@@ -138,7 +153,7 @@ impl Monitor {
         let state = &mut *self.lock();
         (state.started, state.end, state.first, state.done) =
             (Some(Instant::now()), end, done, done);
-        (state.earlier_bytes, state.channel) = (0, None);
+        (state.earlier_bytes, state.sampled_from, state.channel) = (0, 0, None);
         Pass(self.clone())
     }
 
@@ -155,9 +170,15 @@ impl Monitor {
         state.channel = Some((channel, state.done.bytes));
     }
 
+    /// Notes that the pass's next input is a sample of so many rows.
+    pub(crate) fn count_sampled_from(&self, rows: u64) {
+        self.lock().sampled_from += rows;
+    }
+
     /// Counts a row that ends so far into its input.
-    pub(crate) fn count_row(&self, bytes: u64) {
+    pub(crate) fn count_row(&self, bytes: u64, tokens: Tokens) {
         let mut state = self.lock();
+        state.shortcuts.add(tokens);
         state.done = Amount { bytes: state.earlier_bytes + bytes, rows: state.done.rows + 1 };
     }
 
@@ -172,19 +193,22 @@ impl Pass {
         self.0.lock().earlier_bytes += length;
     }
 
-    /// None unless a limit on rows has ended it.
+    /// None unless its rows were a sample, or a limit has ended it.
     pub fn time_for_rest(&self) -> Option<Duration> {
-        let State { started, end, first, done, .. } = *self.0.lock();
-        let length = end.bytes.filter(|_| end.rows == Some(done.rows))?;
-        let times = length.saturating_sub(done.bytes) as f64
-            / done.bytes.saturating_sub(first.bytes) as f64;
+        let State { started, end, first, done, sampled_from, .. } = *self.0.lock();
+        let (all, first, done) = match sampled_from {
+            0 => (end.bytes.filter(|_| end.rows == Some(done.rows))?, first.bytes, done.bytes),
+            rows => (rows, first.rows, done.rows),
+        };
+        let times = all.saturating_sub(done) as f64 / done.saturating_sub(first) as f64;
         Duration::try_from_secs_f64(started?.elapsed().as_secs_f64() * times).ok()
     }
 }
 
 impl Drop for Pass {
     fn drop(&mut self) {
-        self.0.lock().started = None;
+        let state = &mut *self.0.lock();
+        (state.started, state.shortcuts) = Default::default();
     }
 }
 

@@ -6,17 +6,22 @@ use std::thread::{self, JoinHandle};
 use std::{io, iter, panic};
 
 use jet_core::prompt::TOKENISING_STACK_BYTES;
-use jet_core::wire::Rejected;
+use jet_core::wire::{Envelope, Rejected};
+use jet_core::{Setting, failure, phrase};
 use jet_engine::{Batching, Engine, Error, Response, Responses, Submitter};
 use jet_formats::{ImageLoader, Input, Row, Subject};
 use serde_json::Value;
 
+use crate::agreement::Heads;
 use crate::error::Result;
 use crate::job::Job;
 use crate::monitor::{Amount, Monitor};
+use crate::shortcuts::Tokens;
 
 /// Text that only passes through still takes memory, so this much of it ends a batch.
 const MOST_CARRIED_BYTES: usize = 1 << 20;
+/// The few rows that heads pass on should still fill a pass of the model.
+const MOST_ROWS_FOR_HEADS: usize = 256;
 
 /// A row with what became of it.
 #[derive(Debug)]
@@ -45,13 +50,13 @@ pub(crate) struct Place {
 /// and is the last item.
 pub(crate) struct JudgedRows<T = Response> {
     responses: Responses<T>,
-    origins: Receiver<Origin>,
+    origins: Receiver<Origin<T>>,
     reader: Option<JoinHandle<io::Result<()>>>,
     monitor: Monitor,
 }
 
 /// What a result needs of its row.
-struct Origin {
+struct Origin<T> {
     /// `None` for a row that was refused as it was read, whose error names its place already.
     name: Option<String>,
     place: Place,
@@ -59,51 +64,107 @@ struct Origin {
     cells: Vec<String>,
     subject: Subject,
     bytes_consumed: u64,
+    tokens: Tokens,
+    /// A result that is known already. An error holds its place among the engine's.
+    known: Option<T>,
 }
 
-/// A file's batches do not depend on timing, so a rerun gives the same bytes. A stream's writer may be
-/// waiting for its answers.
-pub(crate) fn batching_for(input: &Input) -> Batching {
-    if input.length().is_some() { Batching::full() } else { Batching::eager() }
+/// How many responses there have been, and how many of them are marked.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Marks {
+    rows: u64,
+    by_heads: u64,
+    truncated: u64,
+}
+
+impl Marks {
+    pub fn add(&mut self, response: &Response) {
+        self.rows += 1;
+        self.by_heads += u64::from(!response.answered_by.is_model());
+        self.truncated += u64::from(response.truncated);
+    }
+
+    pub fn head_share(self) -> f64 {
+        self.by_heads as f64 / self.rows.max(1) as f64
+    }
+
+    pub fn sum_up(self, monitor: &Monitor) {
+        let Self { rows, by_heads, truncated } = self;
+        if by_heads > 0 {
+            monitor.note(format!("A head answered {by_heads} of {rows} rows"));
+        }
+        if truncated > 0 {
+            monitor.note(phrase!(Setting::MaxStateTokens, " cut {truncated} of {rows} rows"));
+        }
+    }
 }
 
 impl Job {
+    /// A file's batches do not depend on timing, so a rerun gives the same bytes. A stream's writer may
+    /// be waiting for its answers.
+    pub(crate) fn batching_for(
+        &self,
+        input: &Input,
+        heads: &Heads,
+        most: Option<usize>,
+    ) -> Batching {
+        let has_heads =
+            heads.cascade.is_some() || self.engine.profile.iter().any(|it| it.cascade.is_some());
+        let usual = if has_heads { MOST_ROWS_FOR_HEADS } else { Batching::MAX_REQUESTS };
+        let batching = if input.length().is_some() { Batching::full() } else { Batching::eager() };
+        batching.max_requests(most.unwrap_or(usual))
+    }
+
     /// Judges an input as it is read. `with_subjects` is for an output that has a sidecar.
     pub(crate) fn judge_input(
         &self,
         engine: &Engine,
-        batching: Batching,
+        (heads, batching): (&Heads, Batching),
         mut input: Input,
         with_subjects: bool,
     ) -> Result<JudgedRows> {
-        let loader = self.image_loader(&input);
+        let (loader, heads) = (self.image_loader(&input), heads.clone());
+        if input.options.sample.is_some() {
+            input.has_more()?;
+            self.monitor.count_sampled_from(input.rows_sampled_from().unwrap_or(0));
+        }
         let rows =
             iter::from_fn(move || Some(input.next()?.map(|row| (row, input.bytes_consumed()))));
-        JudgedRows::start(engine.channel(batching), rows, loader, with_subjects, &self.monitor)
+        let channel = engine.channel_through(batching, heads.cascade.clone(), heads.wanted.clone());
+        let known = move |envelope: &Envelope| heads.known(envelope);
+        JudgedRows::start(channel, rows, known, loader, with_subjects, &self.monitor)
     }
 }
 
-/// Takes rows that have already been read through one of an engine's channels, as one pass. `take` gets
+/// Takes a known number of rows through one of an engine's channels, as one pass. `take` gets
 /// each row's index with what the channel gives: a response, or hidden states.
-pub(crate) fn run_in_memory<T>(
+pub(crate) fn run_rows<T: Send + 'static>(
     channel: (Submitter, Responses<T>),
-    rows: impl ExactSizeIterator<Item = Row> + Send + 'static,
+    rows: impl ExactSizeIterator<Item = io::Result<Row>> + Send + 'static,
     loader: &ImageLoader,
     monitor: &Monitor,
     mut take: impl FnMut(usize, Result<T>) -> Result<()>,
 ) -> Result<()> {
     let end = Amount { bytes: None, rows: Some(rows.len() as u64) };
     let _pass = monitor.begin_pass(end, Amount::default());
-    JudgedRows::start(channel, rows.map(|row| Ok((row, 0))), loader.clone(), false, monitor)?
-        .enumerate()
-        .try_for_each(|(index, row)| take(index, row?.outcome.map_err(|it| it.error)))
+    JudgedRows::start(
+        channel,
+        rows.map(|row| Ok((row?, 0))),
+        |_| None,
+        loader.clone(),
+        false,
+        monitor,
+    )?
+    .enumerate()
+    .try_for_each(|(index, row)| take(index, row?.outcome.map_err(|it| it.error)))
 }
 
-impl<T> JudgedRows<T> {
+impl<T: Send + 'static> JudgedRows<T> {
     /// Each row comes with how far into the input it ends.
     fn start(
         (submitter, responses): (Submitter, Responses<T>),
         rows: impl Iterator<Item = io::Result<(Row, u64)>> + Send + 'static,
+        known: impl Fn(&Envelope) -> Option<T> + Send + 'static,
         loader: ImageLoader,
         with_subjects: bool,
         monitor: &Monitor,
@@ -112,8 +173,8 @@ impl<T> JudgedRows<T> {
         let (sender, origins) = mpsc::channel();
         let reader =
             thread::Builder::new().name("prepare".into()).stack_size(TOKENISING_STACK_BYTES);
-        let reader =
-            reader.spawn(move || submit_all(rows, &loader, with_subjects, submitter, &sender))?;
+        let reader = reader
+            .spawn(move || submit_all(rows, known, &loader, with_subjects, submitter, &sender))?;
         Ok(Self { responses, origins, reader: Some(reader), monitor: monitor.clone() })
     }
 }
@@ -132,21 +193,23 @@ impl<T> Iterator for JudgedRows<T> {
             let read = reader.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
             return read.err().map(|cause| Err(cause.into()));
         };
-        let Origin { name, place, request_id, cells, subject, bytes_consumed } =
+        let Origin { name, place, request_id, cells, subject, bytes_consumed, tokens, known } =
             self.origins.recv().ok()?;
-        self.monitor.count_row(bytes_consumed);
+        self.monitor.count_row(bytes_consumed, tokens);
+        let result = known.map_or(result, Ok);
         let placed = result.map_err(|error| name.into_iter().fold(error, Error::at));
         let outcome = placed.map_err(|error| Rejected { request_id, error });
         Some(Ok(JudgedRow { outcome, cells, subject, place }))
     }
 }
 
-fn submit_all(
+fn submit_all<T>(
     mut rows: impl Iterator<Item = io::Result<(Row, u64)>>,
+    known: impl Fn(&Envelope) -> Option<T>,
     loader: &ImageLoader,
     with_subjects: bool,
     mut submitter: Submitter,
-    origins: &Sender<Origin>,
+    origins: &Sender<Origin<T>>,
 ) -> io::Result<()> {
     let mut carried_bytes = 0;
     while submitter.wait_for_room() {
@@ -157,16 +220,22 @@ fn submit_all(
             Place { line: if file.is_some() { line_in_file } else { Some(line) }, file, is_blank };
         carried_bytes += request_id.as_ref().and_then(Value::as_str).map_or(0, str::len);
         carried_bytes += cells.iter().map(String::len).sum::<usize>();
+        let tokens = content.as_ref().map(|it| Tokens::of(&it.request)).unwrap_or_default();
+        let known = content.as_ref().ok().and_then(&known);
+        let is_known = known.is_some();
         let loaded = content.map(|envelope| (envelope.request, loader.load(&envelope.images)));
         let subject = match &loaded {
             Ok((request, images)) if with_subjects => Subject::new(request, images.as_deref().ok()),
             _ => Subject::default(),
         };
-        if origins.send(Origin { name, place, request_id, cells, subject, bytes_consumed }).is_err()
+        if origins
+            .send(Origin { name, place, request_id, cells, subject, bytes_consumed, tokens, known })
+            .is_err()
         {
             break;
         }
         match loaded {
+            _ if is_known => submitter.submit_error(failure!(Cancelled, "it has been answered")),
             Ok((request, Ok(images))) => submitter.submit_multimodal(&request, &images),
             Ok((_, Err(error))) | Err(Rejected { error, .. }) => submitter.submit_error(error),
         }

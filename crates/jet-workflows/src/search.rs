@@ -4,16 +4,18 @@ use std::path::Path;
 
 use jet_core::wire::{self, Mode};
 use jet_core::{Answer, Error, ErrorCode, Question, QuestionKind, Request, Setting};
-use jet_engine::{Batching, Engine};
-use jet_formats::{Heading, Input, InputFormat, ReadOptions, has_files_as_rows, unless_dash};
+use jet_engine::Engine;
+use jet_formats::{Heading, Input, InputFormat, ReadOptions};
 
+use crate::agreement::{Heads, Teaching};
 use crate::error::{Result, ensure};
 use crate::found::{Excerpt, Found};
+use crate::inputs::Inputs;
 use crate::job::Job;
 use crate::monitor::{Amount, Summary};
-use crate::rows::{JudgedRow, Place, batching_for};
+use crate::rows::{JudgedRow, Marks, Place};
 use crate::selection::{FilterOptions, Next, Selection};
-use crate::wanted::Wanted;
+use crate::wanted::wanted;
 
 /// The id of a question that is asked alone.
 pub(crate) const QUESTION_ID: &str = "answer";
@@ -41,11 +43,14 @@ enum Event {
     Failure(Error),
 }
 
-/// How far a search reads.
-#[derive(Clone, Copy, Default)]
-struct Reach {
+/// How a search goes through its rows.
+#[derive(Default)]
+struct Search {
     may_end_early: bool,
     has_blank_lines: bool,
+    heads: Heads,
+    teaching: Option<Teaching>,
+    marks: Marks,
 }
 
 impl Job {
@@ -59,18 +64,39 @@ impl Job {
     ) -> Result<Summary> {
         let (job, needs_keys) = (self.asking(question)?, !question.kind().is_yes_or_no());
         let keep = (Setting::Keep, &options.keep[..]);
-        let wanted = Wanted::new(question, keep, options.threshold, needs_keys)?;
+        let wanted = wanted(question, keep, options.threshold, needs_keys)?;
         if options.max_count == Some(0) {
             return Ok(Summary::default());
         }
         let (mut selection, mut last_header) = (Selection::new(options), None);
-        let reach = Reach {
+        let mut search = Search {
             may_end_early: options.max_count.is_some()
                 || options.first_of_each_file
                 || options.stops_at_first,
             has_blank_lines: options.context.is_some(),
+            heads: Heads::for_filter(&wanted),
+            ..Search::default()
         };
-        let summary = job.search(inputs, reach, |event| match event {
+        ensure!(
+            job.sample.is_none() || options.context.is_none(),
+            "the rows of ",
+            Setting::Sample,
+            " are no neighbours, so they have no context"
+        );
+        if let Some(agreement) = &options.agreement {
+            ensure!(
+                !search.may_end_early,
+                Setting::Agreement,
+                " is about all the rows, so the filter cannot stop at the first ones"
+            );
+            let paths: Vec<_> = inputs.iter().map(AsRef::as_ref).collect();
+            let mut outputs = job.outputs_apart_from(paths.iter().copied());
+            let teaching =
+                search.teaching.insert(Teaching::claim(&job, agreement, &paths, &mut outputs)?);
+            (teaching.promise.wanted, teaching.promise.invert) =
+                (Some(wanted.clone()), options.invert);
+        }
+        let summary = job.search(inputs, search, |event| match event {
             Event::Input(table) => {
                 selection.begin_file(true);
                 if let Some((heading, path)) = table
@@ -105,7 +131,7 @@ impl Job {
         mut found: impl FnMut(Found) -> Result<()>,
     ) -> Result<Summary> {
         let (job, needs_keys) = (self.asking(question)?, question.kind() == QuestionKind::Choice);
-        let wanted = Wanted::new(question, (Setting::By, &options.by), None, needs_keys)?;
+        let wanted = wanted(question, (Setting::By, &options.by), None, needs_keys)?;
         let top = options.top.unwrap_or(usize::MAX);
         let keep_best = |rows: &mut Vec<(f64, Excerpt, Answer)>| {
             rows.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -113,7 +139,7 @@ impl Job {
         };
         let columns = |(it, _): &(Heading, _)| (it.line.trim_end().to_owned(), it.delimiter);
         let (mut rows, mut first) = (Vec::new(), None);
-        let summary = job.search(inputs, Reach::default(), |event| {
+        let summary = job.search(inputs, Search::default(), |event| {
             match event {
                 Event::Input(heading) => ensure!(
                     heading.as_ref().map(columns)
@@ -161,41 +187,24 @@ impl Job {
     fn search(
         &self,
         paths: &[impl AsRef<Path>],
-        reach: Reach,
+        mut search: Search,
         mut take: impl FnMut(Event) -> Result<Next>,
     ) -> Result<Summary> {
-        let options = |path: &Path| -> Result<ReadOptions> {
-            let (name, keeps_blank_lines) =
-                (unless_dash(path).map(|it| it.display().to_string()), reach.has_blank_lines);
-            Ok(ReadOptions {
-                is_verbatim: true,
-                name,
-                keeps_blank_lines,
-                ..self.unlabelled_options(path)?
-            })
+        let keeps_blank_lines = search.has_blank_lines;
+        let adjust = |it: &mut ReadOptions| {
+            (it.is_verbatim, it.keeps_blank_lines) = (true, keeps_blank_lines)
         };
-        let open =
-            |path: &Path| -> Result<Input> { Ok(Input::open(unless_dash(path), options(path)?)?) };
-        // Files of rows are opened in their turn, since there may be more than can be open at once.
-        let (mut inputs, mut files) = (Vec::new(), (0, 0));
-        let has_images = self.multimodal || !self.image_column.is_empty();
-        for path in paths.iter().map(AsRef::as_ref) {
-            let folder =
-                has_files_as_rows(path, &options(path)?).then(|| open(path)).transpose()?;
-            let of_rows = if has_images { (0, 1) } else { (1, 0) };
-            let (texts, images) = folder.as_ref().map_or(of_rows, Input::texts_and_images);
-            files = (files.0 + texts, files.1 + images);
-            inputs.push((path, folder));
+        let (mut inputs, engine) = Inputs::with_engine(self, paths, &adjust)?;
+        let mut summary = Summary { unread_files: inputs.unread_files, ..Summary::default() };
+        if let Some(teaching) = search.teaching.take() {
+            // An input that cannot be read fails in its turn.
+            let all = (0..paths.len()).flat_map(|index| inputs.reread(index));
+            search.heads = teaching.run(self, &engine, all, None)?;
+        } else {
+            let keeps_all = search.heads.wanted.is_some() && !search.may_end_early;
+            self.offer(keeps_all && inputs.can_be_reread() && !inputs.has_images, keeps_all);
         }
-        let (engine, mut summary) = (self.load_engine(files)?, Summary::default());
-        let admits_images = self.admits_images(&engine, files)?;
-        for folder in inputs.iter_mut().flat_map(|(_, folder)| folder) {
-            if !admits_images {
-                folder.leave_out_images();
-            }
-            summary.unread_files += folder.unread_files();
-        }
-        let lengths: Vec<_> = inputs.iter().map(length).collect();
+        let lengths = inputs.lengths();
         let end = Amount { bytes: lengths.iter().copied().sum(), rows: self.limit };
         let pass = self.monitor.begin_pass(end, Amount::default());
         let mut take = |event| {
@@ -203,15 +212,12 @@ impl Job {
             take(event)
         };
         let mut rows_left = self.limit;
-        for ((path, folder), length) in inputs.into_iter().zip(lengths) {
-            match folder.map_or_else(|| open(path), Ok) {
+        for (index, length) in lengths.into_iter().enumerate() {
+            match inputs.open(index) {
                 Ok(mut input) => {
                     input.options.limit = rows_left;
-                    let most =
-                        if reach.may_end_early { SHORT_BATCH } else { Batching::MAX_REQUESTS };
-                    let batching = batching_for(&input).max_requests(most);
                     let searched =
-                        self.search_input(&engine, batching, input, paths.len() > 1, &mut take)?;
+                        self.search_input(&engine, &mut search, input, paths.len() > 1, &mut take)?;
                     let Some(rows) = searched else { break };
                     rows_left = rows_left.map(|left| left - rows);
                 }
@@ -222,6 +228,7 @@ impl Job {
             }
             pass.end_input(length.unwrap_or(0));
         }
+        search.marks.sum_up(&self.monitor);
         Ok(Summary { time_for_rest: pass.time_for_rest(), ..summary })
     }
 
@@ -229,7 +236,7 @@ impl Job {
     fn search_input(
         &self,
         engine: &Engine,
-        batching: Batching,
+        Search { may_end_early, heads, marks, .. }: &mut Search,
         input: Input,
         is_one_of_many: bool,
         take: &mut impl FnMut(Event) -> Result<Next>,
@@ -243,7 +250,8 @@ impl Job {
         // A line's number alone would not tell where it is.
         let name = (is_one_of_many && skipper.is_none()).then(|| input.name.clone());
         let (mut rows, mut current_file, mut is_skipped) = (0, None, false);
-        for row in self.judge_input(engine, batching, input, false)? {
+        let batching = self.batching_for(&input, heads, may_end_early.then_some(SHORT_BATCH));
+        for row in self.judge_input(engine, (heads, batching), input, false)? {
             let JudgedRow { outcome, cells, place: Place { file, line, is_blank }, .. } = match row
             {
                 Ok(row) => row,
@@ -258,11 +266,16 @@ impl Job {
             if is_skipped {
                 continue;
             }
+            outcome.iter().for_each(|response| marks.add(response));
+            let (answered_by, truncated) =
+                outcome.as_ref().map(|it| (it.answered_by, it.truncated)).unwrap_or_default();
             let row = Excerpt {
                 text: cells.concat(),
                 path: file.or(own_path.clone()),
                 line,
                 is_in_folder,
+                answered_by,
+                truncated,
             };
             let is_blank_line =
                 is_blank && row.text.chars().all(|c| c.is_whitespace() || c == '\0');
@@ -285,11 +298,4 @@ impl Job {
         }
         Ok(Some(rows))
     }
-}
-
-/// None for a stream.
-fn length((path, folder): &(&Path, Option<Input>)) -> Option<u64> {
-    let of_file =
-        || unless_dash(path)?.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
-    folder.as_ref().map_or_else(of_file, Input::length)
 }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use jet_core::Answer;
 
+use crate::agreement::Agreement;
 use crate::error::Result;
 use crate::found::{Excerpt, Found};
 
@@ -25,6 +26,8 @@ pub struct FilterOptions {
     pub first_of_each_file: bool,
     /// Whether to end once a row is kept.
     pub stops_at_first: bool,
+    /// Lets heads judge most of the rows of large files or folders. The filter cannot then end early.
+    pub agreement: Option<Agreement>,
 }
 
 /// A number of rows on either side of one. Among lines, blank ones count too.

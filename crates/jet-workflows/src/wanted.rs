@@ -1,15 +1,8 @@
-//! The answer that a user is after: how probable it is for a row, and whether that is enough.
+//! Reads the answers that a user names.
 
-use jet_core::scoring::YES;
-use jet_core::{Answer, Question, QuestionKind, Setting};
+use jet_core::{Question, Setting, Wanted};
 
 use crate::error::{Result, ensure};
-
-pub(crate) struct Wanted {
-    /// Among the question's keys. With none, it is a yes, a high score or any tag.
-    positions: Vec<usize>,
-    threshold: Option<f64>,
-}
 
 /// The keys, or a scale's levels.
 pub(crate) fn answer_names(question: &Question) -> Vec<String> {
@@ -27,55 +20,27 @@ pub(crate) fn check_threshold(threshold: Option<f64>) -> Result<()> {
     Ok(())
 }
 
-impl Wanted {
-    /// `keys` are the values of `setting`.
-    pub fn new(
-        question: &Question,
-        (setting, keys): (Setting, &[String]),
-        threshold: Option<f64>,
-        needs_keys: bool,
-    ) -> Result<Self> {
-        check_threshold(threshold)?;
-        let names = answer_names(question);
-        let (example, all) = (setting.set_to(&names[0]), names.join(", "));
-        ensure!(!needs_keys || !keys.is_empty(), "say which answer you want, as in ", example);
-        let mut positions = Vec::new();
-        for given in keys {
-            // A key may itself have a comma.
-            let is_whole = names.contains(given);
-            for key in given.split(|c| c == ',' && !is_whole).map(str::trim) {
-                let exact = names.iter().position(|name| name == key);
-                let loose = names.iter().position(|name| name.eq_ignore_ascii_case(key));
-                ensure!(
-                    loose.is_some(),
-                    setting,
-                    " {key:?} is none of the answers, which are {all}"
-                );
-                positions.extend(exact.or(loose));
-            }
-        }
-        Ok(Self { positions, threshold })
-    }
-
-    /// Its probability, or a scale's score.
-    pub fn value(&self, answer: &Answer) -> f64 {
-        let all = answer.weights();
-        let is_wanted = |at: &usize| self.positions.is_empty() || self.positions.contains(at);
-        let wanted = (0..all.len()).filter(is_wanted).map(|position| all[position]);
-        match (answer, self.positions.is_empty()) {
-            (Answer::Tags { .. }, _) => wanted.fold(0.0, f64::max),
-            (Answer::Score { score, .. }, true) => *score,
-            (_, true) => all[0],
-            (_, false) => wanted.sum(),
+/// `keys` are the values of `setting`.
+pub(crate) fn wanted(
+    question: &Question,
+    (setting, keys): (Setting, &[String]),
+    threshold: Option<f64>,
+    needs_keys: bool,
+) -> Result<Wanted> {
+    check_threshold(threshold)?;
+    let names = answer_names(question);
+    let (example, all) = (setting.set_to(&names[0]), names.join(", "));
+    ensure!(!needs_keys || !keys.is_empty(), "say which answer you want, as in ", example);
+    let mut positions = Vec::new();
+    for given in keys {
+        // A key may itself have a comma.
+        let is_whole = names.contains(given);
+        for key in given.split(|c| c == ',' && !is_whole).map(str::trim) {
+            let exact = names.iter().position(|name| name == key);
+            let loose = names.iter().position(|name| name.eq_ignore_ascii_case(key));
+            ensure!(loose.is_some(), setting, " {key:?} is none of the answers, which are {all}");
+            positions.extend(exact.or(loose));
         }
     }
-
-    pub fn is_met(&self, answer: &Answer) -> bool {
-        match (answer.kind(), self.threshold) {
-            (QuestionKind::Choice | QuestionKind::Score, None) => {
-                self.positions.contains(&answer.chosen(YES)[0])
-            }
-            (_, threshold) => self.value(answer) >= threshold.unwrap_or(YES),
-        }
-    }
+    Ok(Wanted { positions, threshold })
 }

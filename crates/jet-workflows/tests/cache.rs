@@ -19,6 +19,7 @@ fn fill(cache: &mut Cache, rows: u8) -> usize {
         let zero_shot =
             ZeroShotAnswer { scores: vec![0.5, -1.5], tokens_per_candidate: 1.0, tokens: 40 };
         let observation = Observation {
+            response: None,
             vectors: features.iter().map(vector).collect(),
             features,
             layers: 6,

@@ -3,7 +3,7 @@
 use anyhow::ensure;
 use jet_workflows::{Context, FilterOptions, Summary};
 
-use crate::flags::probability;
+use crate::flags::{AgreementFlags, OverwriteFlag, probability};
 use crate::outcome::Outcome;
 use crate::printer::Printing;
 use crate::search::SearchFlags;
@@ -58,10 +58,16 @@ pub struct Args {
 
     #[command(flatten)]
     search: SearchFlags,
+
+    #[command(flatten)]
+    agreement: AgreementFlags,
+
+    #[command(flatten)]
+    overwrite: OverwriteFlag,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let question = args.search.question.question("filter")?;
+    let question = args.search.rows.question.question("filter")?;
     let mut options = FilterOptions::default();
     (options.keep, options.threshold, options.invert) = (args.keep, args.threshold, args.invert);
     let printing = match () {
@@ -71,7 +77,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         () => Printing::AsJudged,
     };
     (options.stops_at_first, options.first_of_each_file) = (args.quiet, args.files_with_matches);
-    options.max_count = args.max_count;
+    (options.max_count, options.agreement) = (args.max_count, args.agreement.agreement());
     let sides = [args.before_context, args.after_context].map(|side| side.or(args.context));
     if printing == Printing::AsJudged && sides != [None; 2] {
         let [before, after] = sides.map(Option::unwrap_or_default);
@@ -79,6 +85,8 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     }
     let Summary { rows, failed, unread_files, .. } =
         args.search.run("filter", printing, "weight", |job, paths, print| {
+            let mut job = job.clone();
+            job.overwrite = args.overwrite.overwrite;
             job.filter(&question, paths, &options, print)
         })?;
     ensure!(

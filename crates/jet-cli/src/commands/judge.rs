@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use clap::builder::RangedU64ValueParser;
 use jet_formats::is_dash;
-use jet_workflows::{Batching, JudgeOptions, OutputFormat, Review};
+use jet_workflows::{JudgeOptions, OutputFormat, Review};
 
 use crate::flags::{
-    EngineFlags, ImageFlags, InputFlags, MODEL_RUN_FLAGS, OverwriteFlag, one_of, probability,
+    AgreementFlags, EngineFlags, ImageFlags, InputFlags, MODEL_RUN_FLAGS, OverwriteFlag, one_of,
+    probability,
 };
 use crate::interrupt;
 use crate::outcome::Outcome;
@@ -23,19 +24,23 @@ pub struct Args {
     /// The JSONL that `jet judge` wrote for the same rows, to write again as a table or through a
     /// profile; then no model is loaded
     #[arg(long, value_name = "FILE", help_heading = "Input")]
-    #[arg(conflicts_with_all = MODEL_RUN_FLAGS, conflicts_with = "resume")]
+    #[arg(conflicts_with_all = MODEL_RUN_FLAGS, conflicts_with_all = ["resume", "agreement"])]
     answers: Option<PathBuf>,
 
     #[command(flatten)]
     output: OutputFlags,
 
     #[command(flatten)]
+    agreement: AgreementFlags,
+
+    #[command(flatten)]
     engine: EngineFlags,
 
-    /// The most requests that are scored together; only those already waiting are taken
-    #[arg(long, value_name = "N", default_value_t = Batching::MAX_REQUESTS, help_heading = "Batching")]
+    /// The most requests that are scored together; only those already waiting are taken [default: 32, or 256
+    /// where a head answers first]
+    #[arg(long, value_name = "N", help_heading = "Batching")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
-    batch_requests: usize,
+    batch_requests: Option<usize>,
 
     /// Prepare no request while the model works, and so take a stream's requests one at a time
     #[arg(long, help_heading = "Batching")]
@@ -91,14 +96,15 @@ struct OutputFlags {
 
 /// With `images`, the rows themselves may name images.
 pub fn run(args: Args, images: Option<ImageFlags>) -> anyhow::Result<Outcome> {
-    let Args { input, answers, output, engine, batch_requests, no_preparation_pipeline } = args;
+    let Args { input, answers, output, agreement, engine, batch_requests, no_preparation_pipeline } =
+        args;
     let mut job = input.job(images.iter().fold(engine.config(), |config, it| it.apply(config)))?;
     (job.multimodal, job.overwrite) = (images.is_some(), output.overwrite.overwrite);
     let mut options = JudgeOptions::default();
     (options.output_format, options.output_bom) = (output.output_format, output.output_bom);
     options.review = output.review.then_some(Review { below: output.review_below });
     (options.resume, options.stats, options.answers) = (output.resume, output.stats, answers);
-    options.batch_requests = Some(batch_requests);
+    (options.agreement, options.batch_requests) = (agreement.agreement(), batch_requests);
     options.no_preparation_pipeline = no_preparation_pipeline;
 
     // Answers that scroll past on the terminal, or an open prompt, must not be drawn over.

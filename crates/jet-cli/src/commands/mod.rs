@@ -3,6 +3,7 @@
 mod ask;
 mod calibrate;
 mod completions;
+mod estimate;
 mod eval;
 mod filter;
 mod inspect;
@@ -43,6 +44,9 @@ pub enum Command {
     /// Print rows or files by falling probability of yes, or falling score; exits with 2 on any failure
     #[command(after_help = usage::RANK)]
     Rank(rank::Args),
+    /// Estimate the share of each answer among the rows, from a random sample
+    #[command(after_help = usage::ESTIMATE)]
+    Estimate(estimate::Args),
     /// Answer requests: one line in, one line out
     #[command(after_help = usage::JUDGE)]
     Judge(judge::Args),
@@ -78,6 +82,7 @@ impl Command {
             Self::Ask(args) => ask::run(args),
             Self::Filter(args) => filter::run(args),
             Self::Rank(args) => rank::run(args),
+            Self::Estimate(args) => estimate::run(args),
             Self::Judge(args) => judge::run(args, None),
             Self::JudgeMultimodal(args) => judge::run(args.judging, Some(args.images)),
             #[cfg(feature = "serve")]
@@ -107,7 +112,7 @@ mod tests {
         let jet = Cli::command();
         let examples = jet.get_subcommands().chain([&jet]).filter_map(|it| it.get_after_help());
         let examples: Vec<_> = examples.map(ToString::to_string).collect();
-        assert_eq!(examples.len(), 8);
+        assert_eq!(examples.len(), 9);
         for example in examples.iter().flat_map(|text| text.lines().skip(1)) {
             let parts = example.split('"').zip([false, true].into_iter().cycle());
             let words =

@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let question = args.search.question.question("rank")?;
+    let question = args.search.rows.question.question("rank")?;
     let is_score = question.kind() == QuestionKind::Score && args.by.is_empty();
     let column = if is_score { "score" } else { "weight" };
     let mut options = RankOptions::default();

@@ -17,6 +17,10 @@ pub struct Args {
     #[arg(long)]
     show_rows: bool,
 
+    /// The seed that --sample is drawn from
+    #[arg(long, value_name = "N", default_value_t = EngineConfig::auto().seed)]
+    seed: u64,
+
     /// Where the error lines go, or - for standard output
     #[arg(long, short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
@@ -32,7 +36,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let mut job = args.input.job(args.images.apply(EngineConfig::auto()))?;
+    let mut job = args.input.job(args.images.apply(EngineConfig::auto().seed(args.seed)))?;
     (job.multimodal, job.overwrite) = (args.multimodal, args.overwrite.overwrite);
     let mut options = ValidateOptions::default();
     options.show_rows = args.show_rows;

@@ -8,8 +8,16 @@ use super::one_of;
 use crate::progress::download_bars;
 
 /// The flags that saved answers cannot follow.
-pub const MODEL_RUN_FLAGS: [&str; 7] =
-    ["model", "model_path", "scoring", "template", "debias", "thinking", "windows"];
+pub const MODEL_RUN_FLAGS: [&str; 8] = [
+    "model",
+    "model_path",
+    "scoring",
+    "template",
+    "debias",
+    "thinking",
+    "windows",
+    "max_state_tokens",
+];
 
 #[derive(clap::Args)]
 pub struct EngineFlags {
@@ -72,6 +80,10 @@ struct ScoringFlags {
     #[arg(long, value_name = "N")]
     windows: Option<usize>,
 
+    /// Judge only the start and the end of a longer state, N tokens in all, and mark it as x_truncated
+    #[arg(long, value_name = "N")]
+    max_state_tokens: Option<usize>,
+
     /// Add each answer's prompt and its candidates' token scores, as x_explain
     #[arg(long)]
     explain: bool,
@@ -94,7 +106,7 @@ struct ThinkingFlags {
     #[arg(long, value_name = "C")]
     thinking_below: Option<f64>,
 
-    /// The seed that reasoning is sampled from
+    /// The seed that reasoning, and any sample of rows, is drawn from
     #[arg(long, value_name = "N", default_value_t = EngineConfig::auto().seed)]
     seed: u64,
 }
@@ -183,6 +195,7 @@ impl EngineFlags {
         // `calibration` is a profile's file, and `profile` one in memory.
         config.calibration = scoring.profile.clone();
         config.windows = scoring.windows;
+        config.max_state_tokens = scoring.max_state_tokens;
         config.thinking_below = thinking.thinking_below;
         config.gpu_layers = device.gpu_layers;
         config.threads = device.threads;

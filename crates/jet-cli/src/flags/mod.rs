@@ -1,6 +1,7 @@
 //! Flags that several commands share. `engine` and `images` make an `EngineConfig`, and `reading` makes
 //! a `Job` of that. `input` adds the file and its questions, and `labelled` joins them all.
 
+mod agreement;
 mod engine;
 mod images;
 mod input;
@@ -10,6 +11,7 @@ mod question;
 mod reading;
 mod values;
 
+pub use agreement::AgreementFlags;
 pub use engine::{EngineFlags, MODEL_RUN_FLAGS};
 pub use images::ImageFlags;
 pub use input::InputFlags;

@@ -15,6 +15,10 @@ pub struct ReadingFlags {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     limit: Option<u64>,
 
+    /// Use only N rows, drawn at random by --seed, for a fair trial
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    sample: Option<u64>,
+
     /// How the input is divided into rows [default: by its extension, or else jsonl; lines for
     /// filter and rank]
     #[arg(long, value_name = "FORMAT", value_parser = one_of::<InputFormat>(), group = "division")]
@@ -95,7 +99,7 @@ impl ReadingFlags {
         job.split = flagged.or(self.records.clone().map(Split::Records));
         job.sheet = self.sheet.clone();
         job.input_encoding = self.input_encoding;
-        job.limit = self.limit;
+        (job.limit, job.sample) = (self.limit, self.sample);
         job.delimiter = self.delimiter;
         job.quotes = self.quotes;
         job.state_columns = self.state_columns.clone();

@@ -19,7 +19,7 @@ impl Profile {
 
     /// Refuses heads that do not suit a model of so many layers, with hidden states of this width.
     pub fn check_heads(&self, layers: usize, width: usize) -> Result<(), Error> {
-        for Head { name, features, centres, .. } in self.heads.values() {
+        for (_, Head { name, features, centres, .. }) in self.all_heads() {
             ensure!(
                 features.iter().all(|feature| (1..layers).contains(&feature.layer))
                     && centres.len() == features.len() * width,
@@ -40,11 +40,10 @@ impl Profile {
     /// Refuses a head that has another number of answers than its question. The file knows a question
     /// only by its hash, so this cannot be told when it is read.
     pub fn check_question(&self, question: &Question) -> Result<(), Error> {
-        let Some(Head { name, biases, .. }) = self.head(question) else { return Ok(()) };
+        let mut heads = self.first_head(question).into_iter().chain(self.head(question));
+        let misfit = heads.find(|head| head.biases.len() != question.keys().len());
+        let Some(Head { name, biases, .. }) = misfit else { return Ok(()) };
         let (found, wanted) = (biases.len(), question.keys().len());
-        if found == wanted {
-            return Ok(());
-        }
         Err(failure!(
             InvalidRequest,
             "the profile is damaged: its head {name:?} has {found} answers, and the question has \
@@ -55,7 +54,8 @@ impl Profile {
     /// Refuses a request that its heads or offsets would answer from other columns than their own.
     pub fn check_request(&self, request: &Request) -> Result<(), Error> {
         request.questions.values().try_for_each(|question| self.check_question(question))?;
-        let is_fitted = |question| self.head(question).is_some() || self.entry(question).is_some();
+        let is_fitted =
+            |question| self.first_head(question).is_some() || self.entry(question).is_some();
         match self.columns.as_ref().filter(|columns| !columns.fit(&request.state)) {
             Some(columns) if request.questions.values().any(is_fitted) => Err(failure!(
                 InvalidRequest,

@@ -1,5 +1,6 @@
 //! Profiles: their file format, and what they do to scores. `jet-eval` fits them.
 
+mod cascade;
 mod checks;
 mod columns;
 mod fingerprint;
@@ -9,6 +10,7 @@ mod tests;
 
 use std::collections::{BTreeMap, HashSet};
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -18,12 +20,14 @@ use crate::hash::sha256_hex;
 use crate::wire::question;
 use crate::{Conditions, Error, Provenance, Question, QuestionKind, Scoring, Templates};
 use crate::{ensure, failure};
+pub use cascade::Cascade;
 pub use columns::StateColumns;
 pub use fingerprint::Scope;
 pub use head::{Head, Stacking, normalise, stored_order};
 
 const FORMAT: &str = "jet-profile";
-/// Each adds optional fields to the one before: 2 the heads, and 3 what it was fitted on.
+/// Each adds optional fields to the one before: 2 the heads, and 3 a cascade and what it was
+/// fitted on.
 const VERSION: u64 = 3;
 
 /// The smallest temperature that a profile may hold.
@@ -85,6 +89,8 @@ pub struct Stored {
     /// By the fingerprint of a question or a pool.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     heads: IndexMap<String, Head>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cascade: Option<Arc<Cascade>>,
 }
 
 /// The adjustment for one question, or one pool of questions.
@@ -121,10 +127,12 @@ impl Profile {
         stored.questions.values().chain(stored.pools.values()).try_for_each(Entry::check)?;
         stored.asked.clone().map(question::read_all).transpose().map_err(not_a_profile)?;
         stored.heads.values().try_for_each(Head::check)?;
-        if !stored.heads.is_empty() && stored.hidden_templates.is_none() {
+        stored.cascade.iter().try_for_each(|it| it.check())?;
+        let profile = Self(stored, Some(sha256_hex(text)));
+        if profile.has_heads() && profile.hidden_templates.is_none() {
             return Err(not_a_profile("it has heads, but no hidden_templates"));
         }
-        Ok(Self(stored, Some(sha256_hex(text))))
+        Ok(profile)
     }
 
     /// The questions that it was fitted on, if all its rows were asked the same.
@@ -165,8 +173,36 @@ impl Profile {
     /// The same profile, ready to hold heads.
     #[must_use]
     pub fn learned(self) -> Self {
-        let hidden_templates = Some(self.0.templates.for_hidden_states());
+        let current = || Some(self.0.templates.for_hidden_states());
+        let hidden_templates = self.0.hidden_templates.clone().or_else(current);
         Self(Stored { hidden_templates, ..self.0 }, None)
+    }
+
+    /// The same profile, with heads that answer first.
+    #[must_use]
+    pub fn with_cascade(self, cascade: Arc<Cascade>) -> Self {
+        Self(Stored { version: VERSION, cascade: Some(cascade), ..self.0 }, None).learned()
+    }
+
+    /// Whether any of its answers can come from hidden states.
+    pub fn has_heads(&self) -> bool {
+        !self.0.heads.is_empty() || self.0.cascade.is_some()
+    }
+
+    /// Whether the rows that its cascade passes on are answered as if there were no profile.
+    pub fn is_only_cascade(&self) -> bool {
+        let Stored { temperatures, questions, pools, heads, cascade, .. } = &self.0;
+        temperatures.len() + questions.len() + pools.len() + heads.len() == 0 && cascade.is_some()
+    }
+
+    /// The head that is asked first: its cascade's, or else the one that answers.
+    fn first_head(&self, question: &Question) -> Option<&Head> {
+        self.0.cascade.as_ref().and_then(|it| it.head(question)).or_else(|| self.head(question))
+    }
+
+    /// Its cascade's too, each with the fingerprint that it is for.
+    fn all_heads(&self) -> impl Iterator<Item = (&String, &Head)> {
+        self.0.heads.iter().chain(self.0.cascade.iter().flat_map(|it| &it.heads))
     }
 
     /// Records how many rows it was fitted on, and what the model saw of them if they had columns.
@@ -234,17 +270,17 @@ impl Profile {
         question: &Question,
         is_used: impl Fn(&str) -> bool,
     ) -> Option<&str> {
-        if self.head(question).is_some() || self.entry(question).is_some() {
+        if self.first_head(question).is_some() || self.entry(question).is_some() {
             return None;
         }
-        let Stored { questions, pools, heads, .. } = &self.0;
+        let Stored { questions, pools, .. } = &self.0;
         let keys: HashSet<_> = question.keys().into_iter().collect();
         let entries = questions.iter().chain(pools).map(|(fingerprint, entry)| {
             let shared = entry.offsets.keys().filter(|key| keys.contains(*key)).count();
             (fingerprint, &entry.name, 2 * shared > keys.len().max(entry.offsets.len()))
         });
         let pool = Scope::Pool.fingerprint(question);
-        let heads = heads.iter().map(|(key, head)| (key, &head.name, head.pool == pool));
+        let heads = self.all_heads().map(|(key, head)| (key, &head.name, head.pool == pool));
         let alike = entries.chain(heads).filter(|&(_, name, has_keys)| has_keys || name == id);
         let unused = alike.filter(|(fingerprint, ..)| !is_used(fingerprint));
         unused.min_by_key(|&(_, name, _)| name != id).map(|(_, name, _)| name.as_str())
@@ -257,7 +293,7 @@ impl Profile {
         limit.map(|limit| limit.get() as usize)
     }
 
-    /// Whether `jet learn` wrote it.
+    /// Whether it was made to hold heads.
     pub fn is_learned(&self) -> bool {
         self.0.hidden_templates.is_some()
     }

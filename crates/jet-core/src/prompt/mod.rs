@@ -7,7 +7,7 @@
 mod encode;
 mod labels;
 mod prefix_cache;
-mod readable;
+pub(crate) mod readable;
 mod render;
 mod tags;
 mod task;

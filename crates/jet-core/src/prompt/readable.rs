@@ -6,7 +6,7 @@ use serde_json::Value;
 const DEEPEST_INDENT: usize = 8;
 
 /// A string as it is, and anything else as indented `key: value` and `- item` lines.
-pub(super) fn block(value: &Value) -> String {
+pub(crate) fn block(value: &Value) -> String {
     if !has_entries(value) {
         return line(value);
     }

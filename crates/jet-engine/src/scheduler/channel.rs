@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use derive_more::Debug;
-use jet_core::hidden::Observing;
 use jet_core::{Error, Image, Request, Response};
 
 use super::queue::ChannelId;
@@ -13,6 +12,7 @@ use super::shared::{Outbox, Shared, State};
 use super::work::Work;
 use super::{Batching, Worker};
 use crate::respond::Output;
+use crate::route::Route;
 
 /// Sends requests to an engine. Each call that submits gives exactly one item of [`Responses`],
 /// unless the channel is cancelled first. Dropping it says that no more will come. It does not keep
@@ -21,7 +21,7 @@ use crate::respond::Output;
 #[debug("Submitter {{ .. }}")]
 pub struct Submitter {
     channel: Canceller,
-    observing: Option<Observing>,
+    route: Route,
 }
 
 /// The results of a channel's requests, in the order in which they were submitted.
@@ -48,7 +48,7 @@ pub struct Canceller {
 pub(crate) fn open<T>(
     worker: Arc<Worker>,
     batching: Batching,
-    observing: Option<Observing>,
+    route: Route,
     part: fn(Output) -> T,
 ) -> (Submitter, Responses<T>) {
     let mut state = worker.shared.lock();
@@ -56,7 +56,7 @@ pub(crate) fn open<T>(
     state.outboxes.insert(id, Outbox::default());
     drop(state);
     let channel = Canceller { shared: worker.shared.clone(), id };
-    let submitter = Submitter { channel: channel.clone(), observing };
+    let submitter = Submitter { channel: channel.clone(), route };
     (submitter, Responses { channel, part, _worker: worker })
 }
 
@@ -69,7 +69,7 @@ impl Submitter {
     /// The same for a request about images.
     pub fn submit_multimodal(&mut self, request: &Request, images: &[Image]) {
         let stop = || self.channel.is_cancelled();
-        let begin = |it: &_| Work::begin(it, request, images, self.observing.as_ref(), &stop);
+        let begin = |it: &_| Work::begin(it, request, images, &self.route, &stop);
         // Without a pipeline there is no engine, and every channel is cancelled.
         if let Some(work) = self.channel.shared.with_pipeline(begin) {
             self.push(work);

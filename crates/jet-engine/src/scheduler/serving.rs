@@ -81,7 +81,7 @@ impl Serving {
         self.shared.change(id, |state| {
             for Output { response, observations } in responses.iter().flatten() {
                 state.totals.stats.decisions +=
-                    (response.answers.len() + observations.len()) as u64;
+                    response.answers.len().max(observations.len()) as u64;
             }
             // After a cancellation these may hold errors that only it caused.
             if let Some(outbox) = state.outboxes.get_mut(&id).filter(|_| state.queue.is_open(id)) {

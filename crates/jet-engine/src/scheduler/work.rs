@@ -1,6 +1,5 @@
 //! A request from its submission to its response.
 
-use jet_core::hidden::Observing;
 use jet_core::judge::{Outcome, ShouldStop};
 use jet_core::{Error, Image, Request};
 
@@ -9,6 +8,7 @@ use crate::document::Document;
 use crate::pipeline::Pipeline;
 use crate::prepare::{Prepared, PreparedQuestion};
 use crate::respond::Output;
+use crate::route::Route;
 use crate::scorer::Scorer;
 use crate::size::{BATCH_TOKENS, Size};
 
@@ -21,6 +21,9 @@ pub(super) enum Work {
 pub(super) struct Open {
     /// The request, or its document's current window.
     prepared: Prepared,
+    /// While heads have the request, the same one for the model. So a row that the model could not
+    /// read fails, however sure the heads are.
+    fallback: Option<Prepared>,
     document: Option<Document>,
     /// Between turns, this is less than the number of parts.
     parts_done: usize,
@@ -34,16 +37,23 @@ impl Work {
         pipeline: &Pipeline,
         request: &Request,
         images: &[Image],
-        observing: Option<&Observing>,
+        route: &Route,
         stop: ShouldStop,
     ) -> Result<Self, Error> {
         pipeline.profile().iter().try_for_each(|profile| profile.check_request(request))?;
-        let mut document = Document::open(pipeline, request, images)?;
-        let prepared = match &mut document {
-            Some(document) => document.prepare(pipeline, stop)?,
-            None => pipeline.prepare(request, images, observing, stop)?,
+        let truncated = pipeline.truncate(request)?;
+        let (is_truncated, request) = (truncated.is_some(), truncated.as_ref().unwrap_or(request));
+        let prepare = |route| {
+            pipeline.prepare(request, images, route, stop).map(|it| Prepared { is_truncated, ..it })
         };
-        Ok(Self::Open(Box::new(Open { prepared, document, parts_done: 0, outcomes: Vec::new() })))
+        let mut document = Document::open(pipeline, request, images)?;
+        let (fallback, prepared) = match (&mut document, route.of(request, images)) {
+            (Some(document), _) => (None, document.prepare(pipeline, stop)?),
+            (None, route @ Route::Cascade(..)) => (Some(prepare(&Route::Model)?), prepare(route)?),
+            (None, route) => (None, prepare(route)?),
+        };
+        let open = Open { prepared, fallback, document, parts_done: 0, outcomes: Vec::new() };
+        Ok(Self::Open(Box::new(open)))
     }
 
     pub fn is_finished(&self) -> bool {
@@ -54,25 +64,30 @@ impl Work {
         *self = Self::Finished(Err(error));
     }
 
-    /// Scores the next part of each as one tree. A failure changes none of them.
+    /// Scores the next part of each as one tree, and those that heads have as another, whose passes
+    /// can then end early. A failure changes none of them.
     pub fn advance(
         all: &mut [&mut Self],
         scorer: &mut Scorer,
         stop: ShouldStop,
     ) -> Result<(), Error> {
-        let questions: Vec<_> = all.iter().flat_map(|work| work.next_questions()).collect();
-        let mut outcomes = scorer.outcomes(&questions, stop)?.into_iter();
+        let questions = |by_heads| {
+            all.iter().flat_map(|work| work.next_questions(by_heads)).collect::<Vec<_>>()
+        };
+        let mut of_heads = scorer.outcomes_for_heads(&questions(true), stop)?.into_iter();
+        let mut of_model = scorer.outcomes(&questions(false), stop)?.into_iter();
         for work in all {
             let Self::Open(open) = work else { continue };
+            let outcomes = if open.fallback.is_some() { &mut of_heads } else { &mut of_model };
             let questions = open.prepared.parts[open.parts_done].questions.iter().copied();
-            open.outcomes.extend(questions.zip(&mut outcomes));
+            open.outcomes.extend(questions.zip(outcomes));
             open.parts_done += 1;
         }
         Ok(())
     }
 
-    /// If every part is scored, finishes or begins the next window. `count` sees the outcomes.
-    /// Returns how many bytes further into its document that took it.
+    /// If every part is scored, finishes, goes on to the model or begins the next window. `count` sees
+    /// the outcomes. Returns how many bytes further into its document that took it.
     pub fn conclude(
         &mut self,
         pipeline: &Pipeline,
@@ -86,6 +101,12 @@ impl Work {
         let outcomes: Vec<_> = open.outcomes.drain(..).map(|(_, outcome)| outcome).collect();
         count(&outcomes);
         let mut output = pipeline.respond(&open.prepared, outcomes);
+        if let Some(fallback) = open.fallback.take()
+            && !open.prepared.route.accepts(&output.response)
+        {
+            (open.prepared, open.parts_done) = (fallback, 0);
+            return Ok(0);
+        }
         if let Some(document) = &mut open.document {
             let before = document.bytes_read();
             let Some(whole) = document.absorb(pipeline, output.response) else {
@@ -104,8 +125,11 @@ impl Work {
         Some(result.map(|output| *output))
     }
 
-    fn next_questions(&self) -> Vec<&PreparedQuestion> {
-        let Self::Open(open) = self else { return Vec::new() };
+    fn next_questions(&self, by_heads: bool) -> Vec<&PreparedQuestion> {
+        let open = match self {
+            Self::Open(open) if open.fallback.is_some() == by_heads => open,
+            _ => return Vec::new(),
+        };
         let Prepared { questions, parts, .. } = &open.prepared;
         parts[open.parts_done].questions.iter().map(|&index| &questions[index]).collect()
     }

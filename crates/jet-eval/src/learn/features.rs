@@ -7,6 +7,7 @@ use itertools::Itertools;
 use jet_core::Request;
 use jet_core::hidden::{Feature, Observation, Observing};
 use jet_core::wire::Envelope;
+use ndarray::Array2;
 
 use crate::case::{Case, Key};
 
@@ -21,6 +22,20 @@ pub trait FeatureStore {
     /// The scores of the question as it is ordinarily asked, before any profile.
     fn zero_shot_scores(&self, key: &Key) -> Option<&[f64]> {
         Some(&self.get(key)?.zero_shot.as_ref()?.scores)
+    }
+}
+
+impl dyn FeatureStore + '_ {
+    /// One row for each key, of which there must be some.
+    pub(crate) fn vectors(
+        &self,
+        keys: impl ExactSizeIterator<Item = Key>,
+        feature: Feature,
+    ) -> io::Result<Array2<f32>> {
+        let rows = keys.len();
+        let numbers: Vec<_> =
+            keys.map(|key| self.vector(&key, feature)).flatten_ok().try_collect()?;
+        Array2::from_shape_vec((rows, numbers.len() / rows), numbers).map_err(io::Error::other)
     }
 }
 

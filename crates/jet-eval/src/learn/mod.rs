@@ -33,5 +33,7 @@ mod training_set;
 pub use dataset::Dataset;
 pub use features::{FeatureRequest, FeatureStore, PendingRow};
 pub use plan::{PlanOptions, TrainingPlan};
+pub(crate) use regression::Scaling;
 pub use report::TrainingReport;
+pub(crate) use ridge::Ridge;
 pub use selection::Selection;

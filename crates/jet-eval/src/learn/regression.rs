@@ -74,7 +74,7 @@ impl Regression {
 }
 
 /// Puts a feature's vectors on the scale at which a head reads them.
-pub(super) struct Scaling {
+pub(crate) struct Scaling {
     pub centres: Vec<f32>,
     pub scales: Vec<f32>,
 }

@@ -7,7 +7,7 @@ use ndarray::{Array1, Array2, Axis};
 use crate::groups::members;
 
 /// The regression of `targets` on rows with the inner products `gram`.
-pub(super) struct Ridge<'a> {
+pub(crate) struct Ridge<'a> {
     /// A new row's prediction is its inner products with the rows times these, plus their sum.
     pub duals: Array2<f64>,
     targets: &'a Array2<f64>,

@@ -92,10 +92,7 @@ impl<'a> TrainingSet<'a> {
     }
 
     pub fn vectors(&self, feature: Feature) -> io::Result<Array2<f32>> {
-        let vectors = self.cases.iter().map(|case| self.store.vector(&case.key(), feature));
-        let numbers: Vec<_> = vectors.flatten_ok().try_collect()?;
-        Array2::from_shape_vec((self.len(), numbers.len() / self.len()), numbers)
-            .map_err(io::Error::other)
+        self.store.vectors(self.cases.iter().map(|case| case.key()), feature)
     }
 
     /// The root mean square of scores. A softmax does not see a row's own mean, so there it is left out.

@@ -125,6 +125,7 @@ impl World {
         let scores = (0..self.question.keys().len()).map(score).collect();
         let zero_shot = ZeroShotAnswer { scores, tokens_per_candidate: 1.0, tokens: 40 };
         Observation {
+            response: None,
             vectors: features.iter().map(vector).collect(),
             features,
             layers: LAYERS,

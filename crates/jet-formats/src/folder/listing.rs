@@ -9,7 +9,7 @@ use jet_core::wire::Mode;
 use jet_core::{Phrase, phrase};
 
 use crate::kind::Kind;
-use crate::names::{JOURNAL_EXTENSION, SIDECAR_EXTENSION, extension};
+use crate::names::{JOURNAL_EXTENSION, SAMPLE_EXTENSION, SIDECAR_EXTENSION, extension};
 use crate::opened::Opened;
 use crate::options::ReadOptions;
 
@@ -145,7 +145,7 @@ fn is_code(path: &Path) -> bool {
 
 /// A run may write into the folder that it reads, and must then find the same rows again.
 fn is_output(path: &Path) -> bool {
-    [SIDECAR_EXTENSION, JOURNAL_EXTENSION].contains(&extension(path).as_str())
+    [SIDECAR_EXTENSION, JOURNAL_EXTENSION, SAMPLE_EXTENSION].contains(&extension(path).as_str())
         || path.with_added_extension(SIDECAR_EXTENSION).exists()
 }
 

@@ -125,7 +125,7 @@ impl Files {
 
     /// How many texts and images are still to come.
     pub fn texts_and_images(&self) -> (usize, usize) {
-        let waiting = &self.listed[self.taken..];
+        let waiting = &self.listed[if self.options.sample.is_some() { 0 } else { self.taken }..];
         let images = waiting.iter().filter(|file| file.is_image).count();
         (waiting.len() - images, images)
     }

@@ -67,6 +67,8 @@ pub struct WriteOptions {
     pub explains: bool,
     pub extra: ExtraColumns,
     pub resume: bool,
+    /// What heads are held to, if they answer some rows, and the seed of their samples.
+    pub agreement: Option<(f64, u64)>,
 }
 
 impl WriteOptions {

@@ -40,8 +40,8 @@ pub enum FileKind {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Replacing {
     pub overwrite: bool,
-    /// The most rows that the run reads.
-    pub limit: Option<u64>,
+    /// The most rows that the run reads, and the setting that says so.
+    pub limit: Option<(Setting, u64)>,
 }
 
 impl Replacing {
@@ -86,8 +86,8 @@ impl Replacing {
 
     /// A trial on a few rows must not replace what came from more.
     fn objection_to_limit(self, rows: u64) -> Option<Phrase> {
-        let limit = self.limit.filter(|&limit| limit < rows)?;
-        Some(phrase!("it comes from more rows than ", Setting::Limit.set_to(limit), " reads"))
+        let (setting, limit) = self.limit.filter(|&(_, limit)| limit < rows)?;
+        Some(phrase!("it comes from more rows than ", setting.set_to(limit), " reads"))
     }
 }
 

@@ -4,7 +4,9 @@ use jet_core::wire::Rejected;
 use jet_core::{Answer, QuestionKind, Response, scoring};
 
 use super::review::{self, Review};
-use crate::added_columns::{self, ANSWER, CHECK, CONFIDENCE, PROBABILITY, SPAN};
+use crate::added_columns::{
+    self, ANSWER, ANSWERED_BY, CHECK, CONFIDENCE, PROBABILITY, SPAN, TRUNCATED,
+};
 use crate::guard;
 use crate::names::as_text;
 use crate::options::Questions;
@@ -17,6 +19,10 @@ pub struct ExtraColumns {
     pub review: Option<Review>,
     /// The window that decided each answer.
     pub spans: bool,
+    /// Whether a head or the model answered each row.
+    pub answered_by: bool,
+    /// Whether each row's state was cut.
+    pub truncated: bool,
 }
 
 #[derive(Clone)]
@@ -46,10 +52,16 @@ pub fn columns(input_header: &[String], questions: &Questions, extra: ExtraColum
             });
         }
     }
-    added.extend(extra.review.map(|_| CHECK.to_owned()));
-    kinds.extend(
-        extra.review.map(|_| (Some(Boolean), false)).into_iter().chain([(Some(Text), false)]),
-    );
+    let of_row = [
+        (extra.answered_by, ANSWERED_BY, Text),
+        (extra.truncated, TRUNCATED, Boolean),
+        (extra.review.is_some(), CHECK, Boolean),
+    ];
+    for (_, name, kind) in of_row.into_iter().filter(|(is_wanted, ..)| *is_wanted) {
+        added.push(name.to_owned());
+        kinds.push((Some(kind), false));
+    }
+    kinds.push((Some(Text), false));
     let names = [input_header, &added_columns::names(input_header, added)].concat();
     let column = |(name, (kind, is_score)): (String, _)| Column {
         width: name.chars().count(),
@@ -83,6 +95,10 @@ pub fn row(
     });
     let mut row = cells.to_vec();
     row.extend(answers.flat_map(|answer| answer_cells(answer, extra)));
+    if let Ok(response) = outcome {
+        row.extend(extra.answered_by.then(|| response.answered_by.to_string()));
+        row.extend(extra.truncated.then(|| response.truncated.to_string()));
+    }
     row.resize(width - 1 - usize::from(check.is_some()), String::new());
     row.extend(check);
     row.push(outcome.as_ref().err().map_or_else(String::new, |Rejected { error, .. }| {

@@ -7,8 +7,7 @@ mod sidecar;
 pub use finished::{Finished, match_finished};
 pub(crate) use record::probabilities_checksum;
 pub use record::{Record, RowLog, Subject};
-pub use sidecar::reads_documents;
 pub(crate) use sidecar::{
-    Completion, FileSettings, Pending, Sidecar, cannot_continue, questions_digest,
-    refuse_differences,
+    Completion, FileSettings, Pending, Sidecar, cannot_continue, refuse_differences,
 };
+pub use sidecar::{questions_digest, reads_documents};

@@ -17,6 +17,7 @@ use crate::input::Input;
 use crate::names::{JOURNAL_EXTENSION, SIDECAR_EXTENSION, extension};
 use crate::options::{Columns, Header, InputFormat, Questions, Quotes};
 use crate::output::{self, OutputFormat, Review, RowEncoder};
+use crate::sample::Sample;
 
 const FORMAT_VERSION: u64 = 1;
 /// What surrounds the rows' log, which comes last so that it can grow in place.
@@ -65,6 +66,15 @@ pub struct FileSettings {
     sheet: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     split: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sample: Option<Sample>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agreement: Option<f64>,
+    /// With an agreement, whose heads depend on them, the seed and any limit on the rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<u64>,
     /// Only for a folder.
     #[serde(skip_serializing_if = "Not::not")]
     reads_documents: bool,
@@ -110,7 +120,8 @@ impl Sidecar {
             sheet: options.sheet.clone(),
             split: options.split.as_ref().map(ToString::to_string),
             reads_documents: options.reads_documents && input.is_folder(),
-            unknown: Map::new(),
+            sample: options.sample,
+            ..FileSettings::default()
         };
         let rows = RowLog::default();
         Self {

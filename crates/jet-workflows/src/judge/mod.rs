@@ -8,18 +8,20 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jet_core::{Setting, phrase};
-use jet_engine::{Batching, Engine, Stats};
+use jet_engine::{Engine, Stats};
 use jet_formats::{
-    Destination, ExtraColumns, FileKind, Input, OutputFormat, Review, WriteOptions, is_dash,
-    reads_documents,
+    Destination, ExtraColumns, FileKind, Input, OutputFile, OutputFormat, Outputs, Review,
+    WriteOptions, is_dash, reads_documents,
 };
 
 use self::advice::Tally;
 use self::output::{Output, SharedOutput};
+use crate::agreement::{Agreement, Heads, Teaching};
 use crate::error::{Result, ensure};
+use crate::inputs::{can_be_reread, reread};
 use crate::job::Job;
 use crate::monitor::{Amount, Summary};
-use crate::rows::{JudgedRow, batching_for};
+use crate::rows::{JudgedRow, Marks};
 
 /// How [`Job::judge`] writes its answers.
 #[derive(Clone, Debug, Default)]
@@ -38,7 +40,9 @@ pub struct JudgeOptions {
     /// Saved responses to the same rows. They are written again, through any profile, and no model is
     /// loaded.
     pub answers: Option<PathBuf>,
-    /// The most rows in one batch; by default [`Batching::MAX_REQUESTS`].
+    /// Lets heads answer most of a large file or folder.
+    pub agreement: Option<Agreement>,
+    /// The most rows in one batch; by default 32, or 256 where heads answer first.
     pub batch_requests: Option<usize>,
     /// Whether to prepare no row while the model works, and so take a stream's one at a time.
     pub no_preparation_pipeline: bool,
@@ -56,7 +60,13 @@ impl Job {
         let engine = job.engine_for(&mut input)?;
         let end = Amount { bytes: input.length(), rows: job.limit };
         let pass = job.monitor.begin_pass(end, Amount::default());
-        let rows = job.judge_input(&engine, batching_for(&input), input, false)?;
+        let heads = Heads::default();
+        let rows = job.judge_input(
+            &engine,
+            (&heads, job.batching_for(&input, &heads, None)),
+            input,
+            false,
+        )?;
         // The pass lasts as long as the iterator.
         Ok(rows.inspect(move |_| _ = &pass))
     }
@@ -76,24 +86,37 @@ impl Job {
             format: options.output_format,
             has_mark: options.output_bom,
             explains: job.engine.explain,
-            extra: ExtraColumns { review: options.review, spans: job.engine.windows.is_some() },
+            extra: ExtraColumns {
+                review: options.review,
+                spans: job.engine.windows.is_some(),
+                answered_by: options.agreement.is_some()
+                    || job.engine.profile.iter().any(|it| it.cascade.is_some()),
+                truncated: job.engine.max_state_tokens.is_some(),
+            },
             resume: options.resume,
+            agreement: options.agreement.as_ref().map(|it| (it.share, job.engine.seed)),
         };
+        ensure!(answers.is_none() || options.agreement.is_none(), "saved answers need no head");
         ensure!(answers.is_none() || !options.resume, "saved answers cannot be resumed");
 
         // Files first: a wrong path should not cost a model's download.
         let mut input = job.open(path, |reading| {
-            reading.has_windows |= answers.is_some();
+            reading.takes_any_length |= answers.is_some();
             reading.hides_likely_labels = !writing.continues_showing_labels();
             let earlier = answers.or(writing.has_begun().then_some(&writing.path));
             reading.reads_documents = earlier.is_none_or(|earlier| reads_documents(path, earlier));
         })?;
         let loader = job.image_loader(&input);
         let saved = answers.map(|path| saved::rows(&job, path, &mut input, &loader)).transpose()?;
-        let responses = saved.iter().flatten().flat_map(|row| &row.outcome);
-        writing.extra.spans |=
-            responses.flat_map(|it| it.answers.values()).any(|it| it.span().is_some());
+        for response in saved.iter().flatten().flat_map(|row| &row.outcome) {
+            writing.extra.spans |= response.answers.values().any(|it| it.span().is_some());
+            writing.extra.answered_by |= !response.answered_by.is_model();
+            writing.extra.truncated |= response.truncated;
+        }
         let mut outputs = job.outputs_apart_from(answers.into_iter().chain([path]));
+        let teaching =
+            options.agreement.iter().map(|it| Teaching::claim(&job, it, &[path], &mut outputs));
+        let teaching = teaching.last().transpose()?;
         let output = SharedOutput::new(Output {
             destination: Destination::claim(&writing, &mut input, &loader, &mut outputs)?,
             stats_file: outputs.claim_atomic(
@@ -102,12 +125,14 @@ impl Job {
                 FileKind::Statistics,
             )?,
             engine: Stats::default(),
+            marks: Marks::default(),
             skipped_lines: input.skipped_lines(),
             skipped_files: None,
             can_offer_resume: false,
             monitor: job.monitor.clone(),
         });
 
+        let sample_path = output.lock().destination.sample_path().filter(|_| teaching.is_some());
         let mut unread_files = 0;
         let ended = if let Some(rows) = saved {
             output.lock().destination.start(None)?;
@@ -117,7 +142,24 @@ impl Job {
             let engine = job.engine_for(&mut input)?;
             output.start(&engine, &input)?;
             unread_files = input.unread_files();
-            let ended = job.write_all(input, &engine, options, &output);
+            let is_new = output.lock().destination.earlier.rows == 0;
+            let ended = match teaching {
+                Some(it) => {
+                    job.teach(it, &engine, (path, &mut input), sample_path.as_deref(), &mut outputs)
+                }
+                None if is_new => {
+                    let has_one_question = job.questions.as_ref().is_some_and(|it| it.len() == 1);
+                    job.offer(
+                        can_be_reread(path) && input.texts_and_images().1 == 0,
+                        has_one_question,
+                    );
+                    Ok(Heads::default())
+                }
+                None => Ok(Heads::default()),
+            };
+            output.lock().engine = engine.stats();
+            let ended =
+                ended.and_then(|heads| job.write_all(input, (&engine, &heads), options, &output));
             output.lock().engine = engine.stats();
             ended
         };
@@ -125,6 +167,8 @@ impl Job {
         let ended = ended.and_then(|rest| Ok(output.destination.finish().map(|()| rest)?));
         let closed = output.close(ended.is_err());
         let (time_for_rest, ()) = (ended?, closed?);
+        sample_path.into_iter().for_each(|path| _ = std::fs::remove_file(path));
+        output.marks.sum_up(&job.monitor);
         let Destination { earlier, rows, failed, .. } = output.destination;
         let (rows, failed) = (earlier.rows + rows, earlier.failed + failed);
         if failed > 0 && !is_dash(&writing.path) {
@@ -148,11 +192,29 @@ impl Job {
         Ok(engine)
     }
 
-    /// Returns the time that the rows beyond the job's limit would take.
+    /// A resumed run teaches the same heads again, from what the first one kept at `sample_path`.
+    fn teach(
+        &self,
+        teaching: Teaching,
+        engine: &Engine,
+        (path, input): (&Path, &mut Input),
+        sample_path: Option<&Path>,
+        outputs: &mut Outputs,
+    ) -> Result<Heads> {
+        if !teaching.saves_profile() && (input.is_at_limit() || !input.has_more()?) {
+            return Ok(Heads::default());
+        }
+        let claim = |path| outputs.claim_appended(Setting::Agreement, path, FileKind::LearnCache);
+        let cache = sample_path.map(claim).transpose()?.map(OutputFile::into_file).transpose()?;
+        let again = reread(path, input.options.clone(), engine.takes_images())?;
+        teaching.run(self, engine, [again].into_iter(), cache)
+    }
+
+    /// Returns the time that the rows beyond the job's limit or sample would take.
     fn write_all(
         &self,
         input: Input,
-        engine: &Engine,
+        (engine, heads): (&Engine, &Heads),
         options: &JudgeOptions,
         output: &SharedOutput,
     ) -> Result<Option<Duration>> {
@@ -160,12 +222,12 @@ impl Job {
         let done = Amount { bytes: input.bytes_consumed(), rows };
         let pass =
             self.monitor.begin_pass(Amount { bytes: input.length(), rows: self.limit }, done);
-        let batching = batching_for(&input)
-            .max_requests(options.batch_requests.unwrap_or(Batching::MAX_REQUESTS))
+        let batching = self
+            .batching_for(&input, heads, options.batch_requests)
             .prepare_ahead(!options.no_preparation_pipeline);
         let with_subjects = output.lock().destination.has_sidecar();
         let mut tally = Tally::default();
-        for row in self.judge_input(engine, batching, input, with_subjects)? {
+        for row in self.judge_input(engine, (heads, batching), input, with_subjects)? {
             let (row, mut output) = (row?, output.lock());
             row.outcome.iter().for_each(|response| tally.add(response));
             output.engine = engine.stats();

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::error::Result;
 use crate::monitor::Monitor;
-use crate::rows::JudgedRow;
+use crate::rows::{JudgedRow, Marks};
 
 /// The run holds the lock while it writes a row, so that it is abandoned only between rows.
 pub struct SharedOutput(Arc<Mutex<Output>>);
@@ -22,6 +22,7 @@ pub struct Output {
     pub stats_file: Option<AtomicFile>,
     /// As of the last row.
     pub engine: Stats,
+    pub marks: Marks,
     /// It goes on counting as the input is read.
     pub skipped_lines: Skipped,
     pub skipped_files: Option<u64>,
@@ -67,6 +68,7 @@ impl SharedOutput {
 
 impl Output {
     pub fn write(&mut self, JudgedRow { outcome, cells, subject, .. }: JudgedRow) -> Result<()> {
+        outcome.iter().for_each(|response| self.marks.add(response));
         let (spelling, around_write) = (self.monitor.spelling, self.monitor.around_write);
         let outcome = outcome.map_err(|it| Rejected { error: it.error.spelled(spelling), ..it });
         let mut written = Ok(());
@@ -104,6 +106,7 @@ impl Output {
             "x_images_encoded": self.engine.images_encoded,
             "x_layers_skipped": self.engine.layers_skipped,
             "x_kernel_share": self.engine.kernel_share,
+            "x_head_share": self.marks.head_share(),
             "x_resumed_requests": earlier.rows,
             "x_skipped_lines": self.skipped_lines.total(),
         });

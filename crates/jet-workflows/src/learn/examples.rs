@@ -13,7 +13,7 @@ use crate::error::{Context, Result, ensure};
 use crate::job::Job;
 use crate::labelled::{LabelledRows, Labels, LeftOut};
 use crate::monitor::Monitor;
-use crate::rows::run_in_memory;
+use crate::rows::run_rows;
 
 /// A `Dataset`, which is all that `jet_eval` needs, with what it takes to run a model on its rows.
 pub struct Examples {
@@ -48,7 +48,7 @@ impl Examples {
     /// Without the labels of rows that the `training` set has too, which would flatter the test.
     pub fn for_testing(job: &Job, path: &Path, training: &Self) -> Result<Self> {
         let mut job = job.clone();
-        job.limit = None;
+        (job.limit, job.sample) = (None, None);
         let input = job.open_labelled(path, training.columns.clone(), None)?;
         let name = input.name.clone();
         let mut test = Self::new(&job, LabelledRows::read(&job, input, Labels::Read)?)?;
@@ -119,10 +119,10 @@ impl Examples {
             }
             let rows = missing.clone().into_iter().map(|row| {
                 let (line, envelope) = row.request();
-                Row::on_line(line, Ok(envelope), Vec::new())
+                Ok(Row::on_line(line, Ok(envelope), Vec::new()))
             });
             let channel = engine.observe(observing);
-            run_in_memory(channel, rows, &self.loader, &self.monitor, |index, observations| {
+            run_rows(channel, rows, &self.loader, &self.monitor, |index, observations| {
                 match observations {
                     Ok(observations) => (missing[index].keys().zip(observations))
                         .try_for_each(|(key, observation)| cache.put(&key, observation))

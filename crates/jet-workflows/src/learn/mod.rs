@@ -11,7 +11,7 @@ mod examples;
 
 use std::path::{Path, PathBuf};
 
-use jet_core::{Setting, failure, phrase};
+use jet_core::{Setting, phrase};
 use jet_eval::{PlanOptions, Selection, TrainingPlan};
 use jet_formats::{FileKind, OutputFile, is_dash};
 
@@ -78,14 +78,11 @@ impl Job {
         let plan = TrainingPlan::new(&training.dataset, how)?;
         let mut cache = open_cache(cache_file, options.cache.as_deref())?;
 
-        // With `explain`, the engine scores every option in full. It also gives its provenance: the
-        // model and settings that the profile records.
+        // With `explain`, the engine scores every option in full.
         let mut job = self.clone();
         job.engine.explain = true;
         let engine = job.load_engine(training.texts_and_images)?;
-        let provenance = engine
-            .provenance()
-            .ok_or_else(|| failure!(InvalidConfig, "the engine does not name its model's file"))?;
+        let provenance = engine.provenance()?;
         // A cache may hold several engines' observations. From here on it gives only this one's.
         let datasets: Vec<_> = test.iter().chain([&training]).map(|it| &it.dataset).collect();
         if let damaged @ 1.. = cache.select_engine(engine.typed_fingerprint()?, &datasets) {

@@ -1,0 +1,302 @@
+//! Teaching heads to answer most of a job's rows as the model would. `jet_eval`'s `distil` has the method.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use jet_core::hash::sha256;
+use jet_core::hidden::{Feature, Observing};
+use jet_core::profile::{Cascade, Profile, StateColumns};
+use jet_core::wire::Envelope;
+use jet_core::{Request, Response, Setting, Wanted, phrase};
+use jet_engine::Engine;
+use jet_eval::{
+    Certified, Distillation, FeatureStore, Key, Obstacle, Promise, Teacher, question_key,
+    response_of,
+};
+use jet_formats::{AtomicFile, FileKind, ImageLoader, Input, Outputs, questions_digest};
+
+use crate::error::{Context, Result, ensure};
+use crate::inputs::can_be_reread;
+use crate::job::Job;
+use crate::learn::Cache;
+use crate::rows::run_rows;
+use crate::spool::Spool;
+
+/// Has heads, which are fitted to the model's answers for a sample, answer the rows that they are sure of.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Agreement {
+    /// With 95% confidence, at least this share of the rows get the answers of a full run. For a filter,
+    /// those that are missed or added number at most the rest, as a share of those that it would keep.
+    pub share: f64,
+    /// A file for the heads, as a profile.
+    pub save_profile: Option<PathBuf>,
+}
+
+impl Agreement {
+    /// One that saves no profile.
+    pub fn new(share: f64) -> Self {
+        Self { share, save_profile: None }
+    }
+}
+
+/// How a pass over the rows spares the model. By default, only by a profile's cascade.
+#[derive(Clone, Default)]
+pub(crate) struct Heads {
+    pub cascade: Option<Arc<Cascade>>,
+    /// For a filter, what they need to be sure of.
+    pub wanted: Option<Wanted>,
+    /// What the model has answered ahead of its turn, and the salt of its keys.
+    known: Arc<(HashMap<Key, Response>, String)>,
+}
+
+impl Heads {
+    pub fn for_filter(wanted: &Wanted) -> Self {
+        Self { wanted: Some(wanted.clone()), ..Self::default() }
+    }
+
+    /// The model's response to this row or a copy of it, if it has given one.
+    pub fn known(&self, Envelope { request, images, .. }: &Envelope) -> Option<Response> {
+        let (responses, salt) = &*self.known;
+        let key = (!responses.is_empty() && images.is_empty()).then(|| row_key(request, salt))?;
+        let mut response = responses.get(&key)?.clone();
+        response.request_id.clone_from(&request.request_id);
+        Some(response)
+    }
+}
+
+/// The `salt` stands for the questions and the engine.
+fn row_key(request: &Request, salt: &str) -> Key {
+    sha256(format!("{salt}{}", request.state))
+}
+
+/// An agreement whose files are checked.
+pub(crate) struct Teaching {
+    pub promise: Promise,
+    profile_file: Option<AtomicFile>,
+}
+
+impl Teaching {
+    /// Refuses what cannot work, before a model is loaded.
+    pub fn claim(
+        job: &Job,
+        agreement: &Agreement,
+        paths: &[&Path],
+        outputs: &mut Outputs,
+    ) -> Result<Self> {
+        let (setting, share) = (Setting::Agreement, agreement.share);
+        ensure!(
+            share > 0.0 && share <= 1.0,
+            setting,
+            " must be above 0 and at most 1, such as 0.95"
+        );
+        ensure!(
+            paths.iter().all(|path| can_be_reread(path)),
+            setting,
+            " samples all the rows before it answers the first, so it needs a file or a folder"
+        );
+        ensure!(
+            job.engine.windows.is_none(),
+            "a head reads whole rows, so ",
+            setting,
+            " cannot go with ",
+            Setting::Windows
+        );
+        ensure!(
+            !job.engine.profile.as_ref().is_some_and(|it| it.has_heads()),
+            "the profile has heads already; leave out ",
+            setting,
+            " or ",
+            Setting::Calibration
+        );
+        let profile_file = outputs.claim_atomic(
+            Setting::SaveProfile,
+            &agreement.save_profile,
+            FileKind::Profile,
+        )?;
+        Ok(Self {
+            promise: Promise { agreement: share, wanted: None, invert: false },
+            profile_file,
+        })
+    }
+
+    pub fn saves_profile(&self) -> bool {
+        self.profile_file.is_some()
+    }
+
+    /// Samples the rows of the `inputs`. What the model makes of them is kept in the `cache`, or else in
+    /// a temporary file.
+    pub fn run(
+        self,
+        job: &Job,
+        engine: &Engine,
+        inputs: impl Iterator<Item = Input>,
+        cache: Option<File>,
+    ) -> Result<Heads> {
+        let mut heads = Heads { wanted: self.promise.wanted.clone(), ..Heads::default() };
+        let Some(TextRows { spool, asking, columns }) = TextRows::read(job, inputs)? else {
+            self.judge_in_full(job, "The rows ask different questions");
+            return Ok(heads);
+        };
+        let (rows, questions) = (spool.len(), &asking.questions);
+        let salt = format!("{}{}", engine.fingerprint()?, questions_digest(questions));
+        let cache = Cache::open(cache).context(|| "cannot keep the hidden states on disk")?;
+        let (spool, known) = (Arc::new(spool), HashMap::new());
+        let mut model = Model { job, engine, spool, asking: &asking, salt, cache, known };
+        let distillation =
+            Distillation { questions, rows, layers: engine.layers(), promise: &self.promise };
+        let certified = match distillation.train(&mut model, job.engine.seed)? {
+            Ok(trained) => trained.certify(&mut model, job.engine.seed)?,
+            Err(obstacle) => Err(obstacle),
+        };
+        heads.known = Arc::new((model.known, model.salt));
+        let Certified { cascade, share } = match certified {
+            Ok(certified) => certified,
+            Err(obstacle) => {
+                self.judge_in_full(job, &match obstacle {
+                    Obstacle::TooFewRows => format!("{rows} rows of text are too few to check a head on"),
+                    Obstacle::RareAnswer => "Nearly all of the sample got one answer, and a head could lose the others".into(),
+                    Obstacle::NoGoodHead => "No head agrees with the model well enough to save time".into(),
+                });
+                return Ok(heads);
+            }
+        };
+        job.monitor
+            .note(format!("A head will answer about {:.0}% of the {rows} rows", 100.0 * share));
+        let cascade = heads.cascade.insert(Arc::new(cascade)).clone();
+        if let Some(mut file) = self.profile_file {
+            let base = match &job.engine.profile {
+                Some(profile) => Profile::clone(profile),
+                None => Profile::new(engine.model_id(), &engine.provenance()?),
+            };
+            let (columns, mut profile) =
+                (base.columns.clone().or(columns), base.with_cascade(cascade));
+            profile.set_rows(rows as u64, columns);
+            profile.set_asked(Some(questions));
+            file.write(&profile.to_json())?;
+        }
+        Ok(heads)
+    }
+
+    fn judge_in_full(&self, job: &Job, reason: &str) {
+        job.monitor.note(format!("{reason}, so every row is judged in full"));
+        if self.saves_profile() {
+            job.monitor.warn(phrase!(
+                "there is no head, so ",
+                Setting::SaveProfile,
+                " writes nothing"
+            ));
+        }
+    }
+}
+
+/// The rows that heads could answer. The others have images, or fail in their turn.
+struct TextRows {
+    spool: Spool,
+    /// What they are all asked.
+    asking: Request,
+    columns: Option<StateColumns>,
+}
+
+impl TextRows {
+    /// None if they are asked different things.
+    fn read(job: &Job, inputs: impl Iterator<Item = Input>) -> Result<Option<Self>> {
+        let (mut spool, mut asking, mut columns) = (Spool::new()?, Request::new(""), None);
+        let mut left = job.limit.unwrap_or(u64::MAX);
+        for mut input in inputs {
+            input.options.limit = Some(left);
+            for row in input.by_ref().flatten() {
+                job.monitor.check_cancelled()?;
+                left -= 1;
+                let Some(envelope) = row.content.as_ref().ok().filter(|it| it.images.is_empty())
+                else {
+                    continue;
+                };
+                let questions = &envelope.request.questions;
+                if asking.questions.is_empty() {
+                    asking.questions.clone_from(questions);
+                }
+                // A response has the order of its questions and their options.
+                let is_same = |((id, a), (other, b)): ((_, &jet_core::Question), (_, &_))| {
+                    id == other && a == b && a.keys() == b.keys()
+                };
+                if questions.len() != asking.questions.len()
+                    || !questions.iter().zip(&asking.questions).all(is_same)
+                {
+                    return Ok(None);
+                }
+                spool.push(&row, envelope)?;
+            }
+            columns = columns.or(input.state_columns());
+        }
+        Ok(Some(Self { spool, asking, columns }))
+    }
+}
+
+/// The teacher.
+struct Model<'a> {
+    job: &'a Job,
+    engine: &'a Engine,
+    spool: Arc<Spool>,
+    asking: &'a Request,
+    salt: String,
+    cache: Cache,
+    known: HashMap<Key, Response>,
+}
+
+impl Teacher for Model<'_> {
+    fn observe(
+        &mut self,
+        rows: &[usize],
+        features: &Arc<[Feature]>,
+        with_answers: bool,
+    ) -> Result<Vec<Key>> {
+        let Self { job, engine, spool, asking, salt, cache, known } = self;
+        let is_held = |key: &Key| {
+            let first = cache.get(&question_key(key, 0));
+            first.is_some_and(|it| features.iter().all(|feature| it.features.contains(feature)))
+                && (!with_answers || response_of(key, cache).is_some())
+        };
+        let (mut keys, mut missing) = (Vec::new(), indexmap::IndexMap::new());
+        for &row in rows {
+            let envelope = spool.get(row, asking)?.content.map_err(|it| it.error)?;
+            let key = row_key(&envelope.request, salt);
+            missing.extend((!is_held(&key)).then_some((key, row)));
+            keys.push(key);
+        }
+        if let count @ 1.. = missing.len() {
+            job.monitor.note(match with_answers {
+                true => format!("Judging {count} rows in full, to teach or check a head"),
+                false => format!("Looking among {count} rows for those that the head has to learn"),
+            });
+        }
+        let channel = match with_answers {
+            true => engine.observe_answering(features.clone()),
+            false => engine
+                .observe(Observing { needs_zero_shot: false, features: Some(features.clone()) }),
+        };
+        let (spool, asking, indexes) =
+            (spool.clone(), asking.clone(), Vec::from_iter(missing.values().copied()));
+        let unread = indexes.into_iter().map(move |row| spool.get(row, &asking));
+        let loader = ImageLoader::inline_only(job.engine.image_limits());
+        let mut missing = missing.into_keys();
+        run_rows(channel, unread, &loader, &job.monitor, |_, observations| {
+            // A row that fails will do so again in its turn. The first question goes last, so that
+            // an interruption leaves no row that seems whole.
+            let each = missing.next().zip(observations.ok()).into_iter().flat_map(|(key, all)| {
+                all.into_iter().enumerate().rev().map(move |(at, it)| (question_key(&key, at), it))
+            });
+            let stored = each.into_iter().try_for_each(|(key, it)| cache.put(&key, it));
+            stored.context(|| "cannot keep the hidden states on disk")
+        })?;
+        let answered = keys.iter().filter(|_| with_answers);
+        known.extend(answered.filter_map(|key| Some((*key, response_of(key, cache)?.clone()))));
+        Ok(keys)
+    }
+
+    fn store(&self) -> &dyn FeatureStore {
+        &self.cache
+    }
+}
