@@ -29,6 +29,7 @@ BENCHMARKS = {
     "load": "64 clients at once get their own answers, with no leak",
     "large-lines": "the time and memory of one very large line",
     "large-files": "the memory of a million rows, and of refusing what unpacks too far",
+    "large-jobs": "what --agreement saves and promises, and the intervals of jet estimate",
     "doom": "the demo's latency and reward, beside blind players",
 }
 OTHERS = {

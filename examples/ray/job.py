@@ -8,6 +8,7 @@ import codecs
 import json
 import os
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,7 @@ def to_request(record: Mapping[str, Any], arguments: argparse.Namespace) -> Requ
     except KeyError as error:
         return RequestError("invalid_request", f"no column {error} in {text[:80]}", row_id)
     # A lone column reads best without its name.
-    shown = next(iter(state.values())) if len(state) == 1 else state
+    shown = next(iter(state.values())) if len(state) == 1 and not arguments.shows_names else state
     return {"request_id": row_id, "state": shown, "questions": arguments.questions}
 
 
@@ -74,8 +75,14 @@ class Judge:
     """An actor. Ray restarts it if it dies, and gives it the unfinished batch again."""
 
     def __init__(self, arguments: argparse.Namespace) -> None:
-        self._arguments = arguments
-        self._jet = Jet(flags=arguments.jet_flags)
+        self._arguments, self._flags = arguments, list(arguments.jet_flags)
+        if arguments.profile_text:
+            # The file that the user named may be on another machine.
+            self._folder = tempfile.TemporaryDirectory()
+            profile = Path(self._folder.name) / "profile.json"
+            profile.write_bytes(arguments.profile_text)
+            self._flags += ["--profile", str(profile)]
+        self._jet = Jet(flags=self._flags)
 
     def __call__(self, batch: Any) -> dict[str, list[str] | list[bool]]:
         """Answer a table of rows."""
@@ -94,7 +101,7 @@ class Judge:
             raise
         except ProcessError:
             # Ray cannot see Jet die. A second death on the same rows fails the job.
-            self._jet = Jet(flags=self._arguments.jet_flags)
+            self._jet = Jet(flags=self._flags)
             return self._jet.decide_batch(requests)
 
 
@@ -116,7 +123,8 @@ def _parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--input", required=True, help="a file or folder that every node can read")
     add("--input-format", choices=["jsonl", "parquet"], help="default: by the extension")
-    add("--questions", required=True, type=Path, help="a JSON object of questions, by id")
+    add("--questions", type=Path, help="a JSON object of questions, by id (default: the profile's)")
+    add("--profile", "--calibration", type=Path, help="a profile or saved head on this machine")
     add("--output", required=True, type=Path, help="a JSONL file on this machine")
     add("--overwrite", action="store_true", help="replace an output that is not empty")
     add("--id-column", default="id", help="default: %(default)s")
@@ -128,15 +136,30 @@ def _parse_arguments() -> argparse.Namespace:
     add("--batch-rows", type=_positive, default=64, help="default: %(default)s")
     arguments, jet_flags = parser.parse_known_args()
     try:
-        questions = json.loads(arguments.questions.read_bytes())
+        arguments.profile_text = arguments.profile and arguments.profile.read_bytes()
+        profile = dict(json.loads(arguments.profile_text)) if arguments.profile else {}
+    except (OSError, TypeError, ValueError) as error:
+        parser.error(f"cannot read the profile {arguments.profile}: {error}")
+    if arguments.questions is None and "asked" not in profile:
+        parser.error("give --questions, or a --profile that has some")
+    try:
+        given = arguments.questions
+        questions = json.loads(given.read_bytes()) if given else profile["asked"]
     except (OSError, ValueError) as error:
         parser.error(f"cannot read the questions in {arguments.questions}: {error}")
+    # A head must see a row as it did when it was fitted. A list means that it saw the names too.
+    fitted = profile.get("columns")
+    arguments.shows_names = isinstance(fitted, list)
+    if fitted and fitted != "input" and not arguments.columns:
+        lone = fitted["field"] if isinstance(fitted, dict) else fitted
+        arguments.columns = fitted if arguments.shows_names else [lone]
     if "://" not in arguments.input:
         arguments.input = str(Path(arguments.input).resolve())
         if arguments.address is None and not Path(arguments.input).exists():
             parser.error(f"there is no input at {arguments.input}")
-    if arguments.output.resolve() in (Path(arguments.input), arguments.questions.resolve()):
-        parser.error("--output must not be the input or the questions")
+    read = [path.resolve() for path in (arguments.questions, arguments.profile) if path]
+    if arguments.output.resolve() in (Path(arguments.input), *read):
+        parser.error("--output must not be the input, the questions or the profile")
     if arguments.output.is_file() and arguments.output.stat().st_size and not arguments.overwrite:
         parser.error(f"{arguments.output} exists: give --overwrite, or another --output")
     arguments.input_format = arguments.input_format or Path(arguments.input).suffix.lower()[1:]

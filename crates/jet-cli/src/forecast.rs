@@ -120,6 +120,23 @@ mod tests {
     }
 
     #[test]
+    fn shortcuts_are_named_once_and_only_for_a_run_of_over_ten_minutes() {
+        let advice = |last: u64| {
+            let mut forecast = Forecast::new(Standing { rows: 0, share: Some(0.0) });
+            let at = |second: u64| {
+                let (rows, elapsed) = (second / 8 * 32, Duration::from_secs(second));
+                forecast.line(Standing { rows, share: Some(rows as f64 / last as f64) }, elapsed);
+                forecast.advice(elapsed, || vec![(Shortcut::Agreement, 0.25)])
+            };
+            (0..last / 4).filter_map(at).collect::<Vec<_>>()
+        };
+        let expected = "This run takes about 60 minutes. These would be quicker:\n  \
+                        --agreement 0.95: about 15 minutes, if a head can learn the task";
+        assert_eq!(advice(14_400), [expected]);
+        assert!(advice(2300).is_empty());
+    }
+
+    #[test]
     fn a_short_run_and_an_idle_stream_say_nothing() {
         assert_eq!(lines(0, 96, true), []);
         assert_eq!(lines(0, 200, false), [(30, "96 rows done in 30 seconds".into())]);

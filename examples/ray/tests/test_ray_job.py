@@ -109,3 +109,25 @@ def test_an_existing_output_is_kept(tmp_path):
     run = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (run.returncode, (tmp_path / "out.jsonl").read_text()) == (2, "mine")
     assert "--overwrite" in run.stderr
+
+
+def test_a_saved_head_brings_its_questions_and_columns(tmp_path):
+    texts = ["Where is my parcel? The parcel is late.", "Wrong password again!"]
+    rows = [{"id": n, "text": f"{texts[n % 2]} ({n})", "shop": "north"} for n in range(600)]
+    (tmp_path / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    asked = ["--question", "What is this about?", "--options", "parcel,password"]
+    teach = ["--state-columns", "text", "--agreement", "0.9", "--save-profile", "head.json"]
+    judge = [find_binary(), "judge", "rows.jsonl", "--model", "smollm2-135m", "--id-column", "id"]
+    subprocess.run([*judge, *asked, *teach, "-o", "taught.jsonl"], cwd=tmp_path, check=True)
+    subprocess.run([*judge, "--profile", "head.json", "-o", "jet.jsonl"], cwd=tmp_path, check=True)
+    job = ["--input", "rows.jsonl", "--profile", "head.json", "--output", "ray.jsonl"]
+    environment = {**os.environ, "RAY_worker_niceness": "0"}
+    subprocess.run([sys.executable, EXAMPLE / "job.py", *job], cwd=tmp_path, env=environment, check=True)
+    alone, spread = (
+        [json.loads(line) for line in (tmp_path / name).read_text().splitlines()]
+        for name in ("jet.jsonl", "ray.jsonl")
+    )
+    assert sum(it.get("x_answered_by") == "head" for it in spread) > 400
+    for wanted, got in zip(alone, spread, strict=True):
+        close = pytest.approx(weights(wanted["answers"]["q"]), abs=0.003)
+        assert (got["request_id"], weights(got["answers"]["q"])) == (wanted["request_id"], close)

@@ -69,6 +69,8 @@ class Response(TypedDict):
     answers: dict[str, Answer]
     usage: Usage
     x_span_field: NotRequired[str]
+    x_answered_by: NotRequired[str]
+    x_truncated: NotRequired[bool]
     x_explain: NotRequired[dict[str, Any]]
 
 

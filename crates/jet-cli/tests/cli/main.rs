@@ -5,6 +5,7 @@ mod support;
 mod training_rows;
 
 mod advice;
+mod agreement;
 #[cfg(any(feature = "cuda", feature = "vulkan"))]
 mod backends;
 mod chat_images;
@@ -12,6 +13,7 @@ mod completions;
 mod debias;
 mod default_model;
 mod equivalence;
+mod estimate;
 #[cfg(target_os = "linux")]
 mod exits;
 mod figures;
@@ -47,6 +49,7 @@ mod saved_answers;
 #[cfg(feature = "serve")]
 mod serve;
 mod shell;
+mod shortcuts;
 mod single_level;
 mod streams;
 mod tables;

@@ -79,9 +79,9 @@ impl Serving {
         let unfinished = batch.split_off(batch.iter().take_while(|it| it.is_finished()).count());
         let responses: Vec<_> = batch.into_iter().filter_map(Work::into_output).collect();
         self.shared.change(id, |state| {
-            for Output { response, observations } in responses.iter().flatten() {
+            for Output { response, .. } in responses.iter().flatten() {
                 state.totals.stats.decisions +=
-                    response.answers.len().max(observations.len()) as u64;
+                    response.answers.len() as u64;
             }
             // After a cancellation these may hold errors that only it caused.
             if let Some(outbox) = state.outboxes.get_mut(&id).filter(|_| state.queue.is_open(id)) {
