@@ -1,9 +1,12 @@
 //! The answer that a user is after: how probable it is for a row, and whether that is enough.
 
+use serde::{Deserialize, Serialize};
+
 use crate::scoring::{YES, log_ratio};
 use crate::{Answer, QuestionKind};
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Wanted {
     /// Among the question's keys. With none, it is a yes, a high score or any tag.
     pub positions: Vec<usize>,
@@ -29,6 +32,11 @@ impl Wanted {
             Some(threshold) => self.value(answer) >= threshold,
             None => self.positions.contains(&answer.chosen(YES)[0]),
         }
+    }
+
+    /// Whether the answer to such a question tells if it is met, whatever its probabilities are.
+    pub fn follows_from_answer(&self, kind: QuestionKind) -> bool {
+        self.threshold.is_none_or(|threshold| kind.is_yes_or_no() && threshold == YES)
     }
 
     /// How far the answer is from changing whether it is met, in log-odds.

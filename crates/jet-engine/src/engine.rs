@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use jet_core::hidden::{Feature, Observation, Observing};
 use jet_core::profile::Cascade;
-use jet_core::{Error, Fingerprint, Image, Provenance, Request, Response, Wanted};
+use jet_core::{Error, Fingerprint, Image, Provenance, Request, Response};
 use serde_json::{Value, json};
 
 use crate::pipeline::Pipeline;
@@ -110,20 +110,18 @@ impl Engine {
     /// # Ok::<(), jet_engine::Error>(())
     /// ```
     pub fn channel(&self, batching: Batching) -> (Submitter, Responses) {
-        self.channel_through(batching, None, None)
+        let cascade = self.pipeline.profile().and_then(|profile| profile.cascade.clone());
+        self.channel_through(batching, cascade.filter(|it| it.wanted.is_none()))
     }
 
-    /// A channel whose requests go first to a `cascade`, or else to any that the profile has. Where
-    /// only a `wanted` answer matters, the heads need only be sure of that one.
+    /// A channel whose requests go first to this `cascade`, or to none, whatever the profile has.
     #[doc(hidden)]
     pub fn channel_through(
         &self,
         batching: Batching,
         cascade: Option<Arc<Cascade>>,
-        wanted: Option<Wanted>,
     ) -> (Submitter, Responses) {
-        let cascade = cascade.or_else(|| self.pipeline.profile()?.cascade.clone());
-        let route = cascade.map_or(Route::Model, |cascade| Route::Cascade(cascade, wanted));
+        let route = cascade.map_or(Route::Model, Route::Cascade);
         open_channel(self.worker.clone(), batching, route, |output| output.response)
     }
 

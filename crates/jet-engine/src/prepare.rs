@@ -166,7 +166,7 @@ impl Pipeline {
     /// The head that answers a question on this route.
     pub fn head<'a>(&'a self, question: &Question, route: &'a Route) -> Option<&'a Head> {
         match route {
-            Route::Cascade(cascade, _) => cascade.head(question),
+            Route::Cascade(cascade) => cascade.head(question),
             _ => self.profile()?.head(question),
         }
     }

@@ -90,7 +90,8 @@ impl Run {
     /// Replaces the probabilities with those that a run with `profile` would have given.
     pub fn apply(&mut self, profile: &Profile) -> Result<(), Error> {
         let mut asked = self.decisions.iter().map(|decision| &*decision.case.asked);
-        if let Some(Asked { id, .. }) = asked.find(|it| profile.head(&it.question).is_some()) {
+        if let Some(Asked { id, .. }) = asked.find(|it| profile.first_head(&it.question).is_some())
+        {
             return Err(failure!(
                 InvalidRequest,
                 "it answers {id:?} from the model's hidden states, which saved answers do not \

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use jet_core::hash::sha256;
-use jet_core::hidden::{Feature, Observing};
-use jet_core::profile::{Cascade, Profile, StateColumns};
-use jet_core::wire::Envelope;
-use jet_core::{Request, Response, Setting, Wanted, phrase};
+use jet_core::hidden::{Feature, Observation, Observing};
+use jet_core::profile::{Profile, StateColumns};
+use jet_core::{Request, Setting, Wanted, phrase};
 use jet_engine::Engine;
 use jet_eval::{
     Certified, Distillation, FeatureStore, Key, Obstacle, Promise, Teacher, question_key,
@@ -18,6 +17,7 @@ use jet_eval::{
 use jet_formats::{AtomicFile, FileKind, ImageLoader, Input, Outputs, questions_digest};
 
 use crate::error::{Context, Result, ensure};
+use crate::heads::{Heads, Known};
 use crate::inputs::can_be_reread;
 use crate::job::Job;
 use crate::learn::Cache;
@@ -42,47 +42,20 @@ impl Agreement {
     }
 }
 
-/// How a pass over the rows spares the model. By default, only by a profile's cascade.
-#[derive(Clone, Default)]
-pub(crate) struct Heads {
-    pub cascade: Option<Arc<Cascade>>,
-    /// For a filter, what they need to be sure of.
-    pub wanted: Option<Wanted>,
-    /// What the model has answered ahead of its turn, and the salt of its keys.
-    known: Arc<(HashMap<Key, Response>, String)>,
-}
-
-impl Heads {
-    pub fn for_filter(wanted: &Wanted) -> Self {
-        Self { wanted: Some(wanted.clone()), ..Self::default() }
-    }
-
-    /// The model's response to this row or a copy of it, if it has given one.
-    pub fn known(&self, Envelope { request, images, .. }: &Envelope) -> Option<Response> {
-        let (responses, salt) = &*self.known;
-        let key = (!responses.is_empty() && images.is_empty()).then(|| row_key(request, salt))?;
-        let mut response = responses.get(&key)?.clone();
-        response.request_id.clone_from(&request.request_id);
-        Some(response)
-    }
-}
-
-/// The `salt` stands for the questions and the engine.
-fn row_key(request: &Request, salt: &str) -> Key {
-    sha256(format!("{salt}{}", request.state))
-}
-
 /// An agreement whose files are checked.
 pub(crate) struct Teaching {
-    pub promise: Promise,
+    promise: Promise,
     profile_file: Option<AtomicFile>,
+    /// What is to go there, once there are heads.
+    profile: Option<Profile>,
 }
 
 impl Teaching {
-    /// Refuses what cannot work, before a model is loaded.
+    /// Refuses what cannot work, before a model is loaded. A `filter` says if it keeps the other rows.
     pub fn claim(
         job: &Job,
         agreement: &Agreement,
+        filter: Option<(&Wanted, bool)>,
         paths: &[&Path],
         outputs: &mut Outputs,
     ) -> Result<Self> {
@@ -116,9 +89,11 @@ impl Teaching {
             &agreement.save_profile,
             FileKind::Profile,
         )?;
+        let (wanted, invert) = (filter.map(|it| it.0.clone()), filter.is_some_and(|it| it.1));
         Ok(Self {
-            promise: Promise { agreement: share, wanted: None, invert: false },
+            promise: Promise { agreement: share, wanted, invert },
             profile_file,
+            profile: None,
         })
     }
 
@@ -129,13 +104,13 @@ impl Teaching {
     /// Samples the rows of the `inputs`. What the model makes of them is kept in the `cache`, or else in
     /// a temporary file.
     pub fn run(
-        self,
+        &mut self,
         job: &Job,
         engine: &Engine,
         inputs: impl Iterator<Item = Input>,
         cache: Option<File>,
     ) -> Result<Heads> {
-        let mut heads = Heads { wanted: self.promise.wanted.clone(), ..Heads::default() };
+        let mut heads = Heads::default();
         let Some(TextRows { spool, asking, columns }) = TextRows::read(job, inputs)? else {
             self.judge_in_full(job, "The rows ask different questions");
             return Ok(heads);
@@ -143,15 +118,15 @@ impl Teaching {
         let (rows, questions) = (spool.len(), &asking.questions);
         let salt = format!("{}{}", engine.fingerprint()?, questions_digest(questions));
         let cache = Cache::open(cache).context(|| "cannot keep the hidden states on disk")?;
-        let (spool, known) = (Arc::new(spool), HashMap::new());
-        let mut model = Model { job, engine, spool, asking: &asking, salt, cache, known };
+        let (spool, known) = (Arc::new(spool), Known { salt, responses: HashMap::new() });
+        let mut model = Model { job, engine, spool, asking: &asking, cache, known };
         let distillation =
             Distillation { questions, rows, layers: engine.layers(), promise: &self.promise };
         let certified = match distillation.train(&mut model, job.engine.seed)? {
             Ok(trained) => trained.certify(&mut model, job.engine.seed)?,
             Err(obstacle) => Err(obstacle),
         };
-        heads.known = Arc::new((model.known, model.salt));
+        heads.known = Arc::new(model.known);
         let Certified { cascade, share } = match certified {
             Ok(certified) => certified,
             Err(obstacle) => {
@@ -166,7 +141,7 @@ impl Teaching {
         job.monitor
             .note(format!("A head will answer about {:.0}% of the {rows} rows", 100.0 * share));
         let cascade = heads.cascade.insert(Arc::new(cascade)).clone();
-        if let Some(mut file) = self.profile_file {
+        if self.saves_profile() {
             let base = match &job.engine.profile {
                 Some(profile) => Profile::clone(profile),
                 None => Profile::new(engine.model_id(), &engine.provenance()?),
@@ -175,9 +150,14 @@ impl Teaching {
                 (base.columns.clone().or(columns), base.with_cascade(cascade));
             profile.set_rows(rows as u64, columns);
             profile.set_asked(Some(questions));
-            file.write(&profile.to_json())?;
+            self.profile = Some(profile);
         }
         Ok(heads)
+    }
+
+    /// Once the run has ended, with so many `failed` rows.
+    pub fn save(self, job: &Job, failed: u64) -> Result<()> {
+        self.profile.map_or(Ok(()), |it| job.write_profile(&it, self.profile_file, failed as usize))
     }
 
     fn judge_in_full(&self, job: &Job, reason: &str) {
@@ -241,9 +221,8 @@ struct Model<'a> {
     engine: &'a Engine,
     spool: Arc<Spool>,
     asking: &'a Request,
-    salt: String,
     cache: Cache,
-    known: HashMap<Key, Response>,
+    known: Known,
 }
 
 impl Teacher for Model<'_> {
@@ -253,7 +232,7 @@ impl Teacher for Model<'_> {
         features: &Arc<[Feature]>,
         with_answers: bool,
     ) -> Result<Vec<Key>> {
-        let Self { job, engine, spool, asking, salt, cache, known } = self;
+        let Self { job, engine, spool, asking, cache, known } = self;
         let is_held = |key: &Key| {
             let first = cache.get(&question_key(key, 0));
             first.is_some_and(|it| features.iter().all(|feature| it.features.contains(feature)))
@@ -262,7 +241,7 @@ impl Teacher for Model<'_> {
         let (mut keys, mut missing) = (Vec::new(), indexmap::IndexMap::new());
         for &row in rows {
             let envelope = spool.get(row, asking)?.content.map_err(|it| it.error)?;
-            let key = row_key(&envelope.request, salt);
+            let key = known.key(&envelope.request);
             missing.extend((!is_held(&key)).then_some((key, row)));
             keys.push(key);
         }
@@ -283,20 +262,32 @@ impl Teacher for Model<'_> {
         let loader = ImageLoader::inline_only(job.engine.image_limits());
         let mut missing = missing.into_keys();
         run_rows(channel, unread, &loader, &job.monitor, |_, observations| {
-            // A row that fails will do so again in its turn. The first question goes last, so that
-            // an interruption leaves no row that seems whole.
-            let each = missing.next().zip(observations.ok()).into_iter().flat_map(|(key, all)| {
-                all.into_iter().enumerate().rev().map(move |(at, it)| (question_key(&key, at), it))
-            });
-            let stored = each.into_iter().try_for_each(|(key, it)| cache.put(&key, it));
-            stored.context(|| "cannot keep the hidden states on disk")
+            // A row that fails will do so again in its turn.
+            let Some((key, all)) = missing.next().zip(observations.ok()) else { return Ok(()) };
+            keep(cache, &key, all).context(|| "cannot keep the hidden states on disk")
         })?;
         let answered = keys.iter().filter(|_| with_answers);
-        known.extend(answered.filter_map(|key| Some((*key, response_of(key, cache)?.clone()))));
+        known
+            .responses
+            .extend(answered.filter_map(|key| Some((*key, response_of(key, cache)?.clone()))));
         Ok(keys)
     }
 
     fn store(&self) -> &dyn FeatureStore {
         &self.cache
     }
+}
+
+fn keep(cache: &mut Cache, row: &Key, observations: Vec<Observation>) -> io::Result<()> {
+    // The first question goes last, so that an interruption leaves no row that seems whole.
+    for (question, mut new) in observations.into_iter().enumerate().rev() {
+        let key = question_key(row, question);
+        // Another pass may round otherwise, and a resumed run must choose the rows that this one did.
+        if cache.get(&key).is_some_and(|held| held.features == new.features) {
+            new.vectors =
+                new.features.iter().map(|&it| cache.vector(&key, it)).collect::<io::Result<_>>()?;
+        }
+        cache.put(&key, new)?;
+    }
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use jet_core::scoring::YES;
-use jet_core::{Image, Question, QuestionKind, Request, Response, Setting, failure};
+use jet_core::{Image, Question, QuestionKind, Request, Response, Setting, Wanted, failure};
 use jet_engine::Batching;
 use jet_formats::{Input, read_whole, unless_dash};
 use serde_json::Value;
@@ -81,7 +81,12 @@ impl Job {
 
         let end = Amount { bytes: state.as_str().map(|text| text.len() as u64), rows: None };
         let _pass = self.monitor.begin_pass(end, Amount::default());
-        let (mut submitter, mut responses) = engine.channel(Batching::eager());
+        // Tags are each decided, where a filter checks only whether any applies.
+        let wanted = Wanted { positions: Vec::new(), threshold };
+        let heads = self.saved_heads(threshold.map(|_| (question, &wanted)));
+        let cascade =
+            heads.cascade.filter(|it| it.wanted.is_none() || question.kind() == QuestionKind::Noul);
+        let (mut submitter, mut responses) = engine.channel_through(Batching::eager(), cascade);
         self.monitor.follow(responses.canceller());
         let request = Request::new(state).question(QUESTION_ID, question.clone());
         submitter.submit_multimodal(&request, &images);

@@ -55,7 +55,7 @@ impl Job {
         let (mut left_out, mut left) = (LeftOut::new(&job.monitor), job.limit.unwrap_or(u64::MAX));
         // With the number of the row after each input's last.
         let mut loaders: Vec<(ImageLoader, usize)> = Vec::new();
-        let mut has_labels = false;
+        let (mut has_labels, mut sampled_from) = (false, 0);
         for index in 0..paths.len() {
             let mut input = inputs.open(index)?;
             input.options.limit = Some(left);
@@ -90,9 +90,13 @@ impl Job {
                 );
                 spool.push(&row, envelope)?;
             }
+            sampled_from += input.rows_sampled_from().unwrap_or(0);
             loaders.push((job.image_loader(&input), spool.len()));
         }
         ensure!(spool.len() > 0, "there is no row to estimate from");
+        if let Some(rows) = job.sample {
+            survey.weight = (sampled_from as f64 / rows as f64).max(1.0);
+        }
         let is_grouped = group_by.is_none() || survey.groups().any(|name| !name.is_empty());
         ensure!(is_grouped, Setting::GroupBy, ": no row has a value in that column");
         ensure!(
@@ -129,7 +133,7 @@ impl Job {
         };
         let mut shares = survey.estimate(*margin, job.engine.seed, judge)?;
         marks.sum_up(&job.monitor);
-        shares.failed = left_out.finish();
+        shares.failed = left_out.finish() + inputs.unread_files as usize;
         Ok(shares)
     }
 }

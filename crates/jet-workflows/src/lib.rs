@@ -23,6 +23,7 @@ mod ask;
 mod error;
 mod estimate;
 mod found;
+mod heads;
 mod inputs;
 mod job;
 mod judge;

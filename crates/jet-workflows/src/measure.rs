@@ -86,6 +86,11 @@ impl Job {
     /// Fits a profile that corrects the model's probabilities.
     pub fn calibrate(&self, input: impl AsRef<Path>, options: &CalibrateOptions) -> Result<Fitted> {
         let (mut job, input) = (self.for_input(input.as_ref())?, input.as_ref());
+        ensure!(
+            job.engine.profile.iter().all(|it| it.cascade.is_none()),
+            "a head's answers have no scores to calibrate; leave out ",
+            Setting::Calibration
+        );
         // Fitting needs the raw scores, which come with explanations.
         job.engine.explain = true;
         let &CalibrateOptions { ref answers, ref output, label_free, pool } = options;

@@ -12,8 +12,8 @@ use jet_engine::{Batching, Engine, Error, Response, Responses, Submitter};
 use jet_formats::{ImageLoader, Input, Row, Subject};
 use serde_json::Value;
 
-use crate::agreement::Heads;
 use crate::error::Result;
+use crate::heads::Heads;
 use crate::job::Job;
 use crate::monitor::{Amount, Monitor};
 use crate::shortcuts::Tokens;
@@ -99,39 +99,32 @@ impl Marks {
     }
 }
 
-impl Job {
-    /// A file's batches do not depend on timing, so a rerun gives the same bytes. A stream's writer may
-    /// be waiting for its answers.
-    pub(crate) fn batching_for(
-        &self,
-        input: &Input,
-        heads: &Heads,
-        most: Option<usize>,
-    ) -> Batching {
-        let has_heads =
-            heads.cascade.is_some() || self.engine.profile.iter().any(|it| it.cascade.is_some());
-        let usual = if has_heads { MOST_ROWS_FOR_HEADS } else { Batching::MAX_REQUESTS };
-        let batching = if input.length().is_some() { Batching::full() } else { Batching::eager() };
-        batching.max_requests(most.unwrap_or(usual))
-    }
+/// A file's batches do not depend on timing, so a rerun gives the same bytes. A stream's writer may be
+/// waiting for its answers.
+pub(crate) fn batching_for(input: &Input, heads: &Heads, most: Option<usize>) -> Batching {
+    let usual = if heads.cascade.is_some() { MOST_ROWS_FOR_HEADS } else { Batching::MAX_REQUESTS };
+    let batching = if input.length().is_some() { Batching::full() } else { Batching::eager() };
+    batching.max_requests(most.unwrap_or(usual))
+}
 
+impl Job {
     /// Judges an input as it is read. `with_subjects` is for an output that has a sidecar.
     pub(crate) fn judge_input(
         &self,
         engine: &Engine,
-        (heads, batching): (&Heads, Batching),
+        heads: &Heads,
+        batching: Batching,
         mut input: Input,
         with_subjects: bool,
     ) -> Result<JudgedRows> {
         let (loader, heads) = (self.image_loader(&input), heads.clone());
-        if input.options.sample.is_some() {
-            input.has_more()?;
-            self.monitor.count_sampled_from(input.rows_sampled_from().unwrap_or(0));
-        }
+        let failure = input.options.sample.and_then(|_| input.has_more().err());
+        self.monitor.count_sampled_from(input.rows_sampled_from().unwrap_or(0));
         let rows =
             iter::from_fn(move || Some(input.next()?.map(|row| (row, input.bytes_consumed()))));
-        let channel = engine.channel_through(batching, heads.cascade.clone(), heads.wanted.clone());
-        let known = move |envelope: &Envelope| heads.known(envelope);
+        let channel = engine.channel_through(batching, heads.cascade.clone());
+        let rows = failure.into_iter().map(Err).chain(rows);
+        let known = move |envelope: &Envelope| heads.known.get(envelope);
         JudgedRows::start(channel, rows, known, loader, with_subjects, &self.monitor)
     }
 }

@@ -7,13 +7,14 @@ use jet_core::{Answer, Error, ErrorCode, Question, QuestionKind, Request, Settin
 use jet_engine::Engine;
 use jet_formats::{Heading, Input, InputFormat, ReadOptions};
 
-use crate::agreement::{Heads, Teaching};
+use crate::agreement::Teaching;
 use crate::error::{Result, ensure};
 use crate::found::{Excerpt, Found};
+use crate::heads::Heads;
 use crate::inputs::Inputs;
 use crate::job::Job;
 use crate::monitor::{Amount, Summary};
-use crate::rows::{JudgedRow, Marks, Place};
+use crate::rows::{JudgedRow, Marks, Place, batching_for};
 use crate::selection::{FilterOptions, Next, Selection};
 use crate::wanted::wanted;
 
@@ -48,6 +49,8 @@ enum Event {
 struct Search {
     may_end_early: bool,
     has_blank_lines: bool,
+    /// Whether it is a filter that reads all its rows, so that heads or a sample could serve.
+    has_shortcuts: bool,
     heads: Heads,
     teaching: Option<Teaching>,
     marks: Marks,
@@ -74,9 +77,10 @@ impl Job {
                 || options.first_of_each_file
                 || options.stops_at_first,
             has_blank_lines: options.context.is_some(),
-            heads: Heads::for_filter(&wanted),
+            heads: job.saved_heads(Some((question, &wanted))),
             ..Search::default()
         };
+        search.has_shortcuts = !search.may_end_early;
         ensure!(
             job.sample.is_none() || options.context.is_none(),
             "the rows of ",
@@ -91,10 +95,8 @@ impl Job {
             );
             let paths: Vec<_> = inputs.iter().map(AsRef::as_ref).collect();
             let mut outputs = job.outputs_apart_from(paths.iter().copied());
-            let teaching =
-                search.teaching.insert(Teaching::claim(&job, agreement, &paths, &mut outputs)?);
-            (teaching.promise.wanted, teaching.promise.invert) =
-                (Some(wanted.clone()), options.invert);
+            let filter = Some((&wanted, options.invert));
+            search.teaching = Some(Teaching::claim(&job, agreement, filter, &paths, &mut outputs)?);
         }
         let summary = job.search(inputs, search, |event| match event {
             Event::Input(table) => {
@@ -139,7 +141,7 @@ impl Job {
         };
         let columns = |(it, _): &(Heading, _)| (it.line.trim_end().to_owned(), it.delimiter);
         let (mut rows, mut first) = (Vec::new(), None);
-        let summary = job.search(inputs, Search::default(), |event| {
+        let summary = job.search(inputs, Search { heads: job.saved_heads(None), ..Search::default() }, |event| {
             match event {
                 Event::Input(heading) => ensure!(
                     heading.as_ref().map(columns)
@@ -196,13 +198,13 @@ impl Job {
         };
         let (mut inputs, engine) = Inputs::with_engine(self, paths, &adjust)?;
         let mut summary = Summary { unread_files: inputs.unread_files, ..Summary::default() };
-        if let Some(teaching) = search.teaching.take() {
+        if let Some(teaching) = &mut search.teaching {
             // An input that cannot be read fails in its turn.
             let all = (0..paths.len()).flat_map(|index| inputs.reread(index));
             search.heads = teaching.run(self, &engine, all, None)?;
         } else {
-            let keeps_all = search.heads.wanted.is_some() && !search.may_end_early;
-            self.offer(keeps_all && inputs.can_be_reread() && !inputs.has_images, keeps_all);
+            let suits_heads = inputs.can_be_reread() && !inputs.has_images;
+            self.offer(search.has_shortcuts && suits_heads, search.has_shortcuts);
         }
         let lengths = inputs.lengths();
         let end = Amount { bytes: lengths.iter().copied().sum(), rows: self.limit };
@@ -229,6 +231,7 @@ impl Job {
             pass.end_input(length.unwrap_or(0));
         }
         search.marks.sum_up(&self.monitor);
+        search.teaching.into_iter().try_for_each(|it| it.save(self, summary.failed))?;
         Ok(Summary { time_for_rest: pass.time_for_rest(), ..summary })
     }
 
@@ -250,8 +253,8 @@ impl Job {
         // A line's number alone would not tell where it is.
         let name = (is_one_of_many && skipper.is_none()).then(|| input.name.clone());
         let (mut rows, mut current_file, mut is_skipped) = (0, None, false);
-        let batching = self.batching_for(&input, heads, may_end_early.then_some(SHORT_BATCH));
-        for row in self.judge_input(engine, (heads, batching), input, false)? {
+        let batching = batching_for(&input, heads, may_end_early.then_some(SHORT_BATCH));
+        for row in self.judge_input(engine, heads, batching, input, false)? {
             let JudgedRow { outcome, cells, place: Place { file, line, is_blank }, .. } = match row
             {
                 Ok(row) => row,

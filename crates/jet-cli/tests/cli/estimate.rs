@@ -11,12 +11,18 @@ const ROWS: usize = 2000;
 /// Sorted: the first 30% are about a parcel. Those that `is_labelled` say so.
 fn table(is_labelled: impl Fn(usize) -> bool) -> Folder {
     let row = |row: usize| {
-        let kinds = [("Where is my parcel? The parcel is late.", "parcel"), ("Wrong password again!", "password")];
+        let kinds = [
+            ("Where is my parcel? The parcel is late.", "parcel"),
+            ("Wrong password again!", "password"),
+        ];
         let (text, label) = kinds[usize::from(row >= 600)];
         let shop = if row < 900 { "north" } else { "south" };
         format!("{text},{},{shop}\n", if is_labelled(row) { label } else { "" })
     };
-    Folder::with(&[("rows.csv", &format!("text,truth,shop\n{}", (0..ROWS).map(row).collect::<String>()))])
+    Folder::with(&[(
+        "rows.csv",
+        &format!("text,truth,shop\n{}", (0..ROWS).map(row).collect::<String>()),
+    )])
 }
 
 fn estimate() -> assert_cmd::Command {
@@ -27,7 +33,8 @@ fn estimate() -> assert_cmd::Command {
 
 #[track_caller]
 fn assert_covers(shares: &Value, truth: f64, margin: f64) {
-    let [low, share, high] = ["low", "share", "high"].map(|it| shares["shares"]["parcel"][it].as_f64().unwrap());
+    let [low, share, high] =
+        ["low", "share", "high"].map(|it| shares["shares"]["parcel"][it].as_f64().unwrap());
     assert!((low..=high).contains(&truth) && (share - low).max(high - share) <= margin, "{shares}");
 }
 
@@ -40,7 +47,10 @@ fn the_sample_grows_to_the_margin_and_is_called_an_opinion() {
     let said = kept.trim().parse::<f64>().unwrap() / ROWS as f64;
     let run = folder.run(estimate(), &format!("rows.csv {flags}"), 0);
     let shares = &run.lines()[0];
-    assert_eq!(shares.as_object().unwrap().keys().collect::<Vec<_>>(), ["rows", "judged", "labelled", "shares"]);
+    assert_eq!(
+        shares.as_object().unwrap().keys().collect::<Vec<_>>(),
+        ["rows", "judged", "labelled", "shares"]
+    );
     assert_eq!((&shares["rows"], &shares["labelled"]), (&json!(ROWS), &json!(0)));
     assert!(shares["judged"].as_u64() < Some(400));
     assert_covers(shares, said, 0.05);
@@ -51,15 +61,26 @@ fn the_sample_grows_to_the_margin_and_is_called_an_opinion() {
     assert_eq!(folder.run(piped, flags, 0).stdout, run.stdout);
     let close = folder.run(estimate(), &format!("rows.csv {flags} --margin 0.02"), 0);
     assert_covers(&close.lines()[0], said, 0.02);
+    // The rows of a sample are not all that there are.
+    let few = &folder.run(estimate(), &format!("rows.csv {flags} --sample 40"), 0).lines()[0];
+    assert_eq!((&few["rows"], &few["judged"]), (&json!(ROWS), &json!(40)));
+    assert_covers(few, said, 0.2);
     let bars = folder.run(estimate(), "rows.csv --state-columns text", 0).stdout;
-    assert!(bars.lines().any(|it| it.starts_with("password") && it.contains('█') && it.contains('░')), "{bars}");
+    assert!(
+        bars.lines().any(|it| it.starts_with("password") && it.contains('█') && it.contains('░')),
+        "{bars}"
+    );
 }
 
 #[test]
 fn labels_correct_the_model_in_each_group_and_too_few_are_counted() {
-    let (folder, flags) = (table(|row| row % 20 == 7), "rows.csv --label-column truth --group-by shop");
+    let (folder, flags) =
+        (table(|row| row % 20 == 7), "rows.csv --label-column truth --group-by shop");
     let shares = &folder.run(estimate(), &format!("{flags} --json"), 0).lines()[0];
-    assert_eq!((&shares["labelled"], &shares["groups"]["north"]["rows"]), (&json!(100), &json!(900)));
+    assert_eq!(
+        (&shares["labelled"], &shares["groups"]["north"]["rows"]),
+        (&json!(100), &json!(900))
+    );
     assert_covers(shares, 0.3, 0.05);
     assert_covers(&shares["groups"]["north"], 2.0 / 3.0, 0.08);
     assert_covers(&shares["groups"]["south"], 0.0, 0.07);
@@ -69,10 +90,18 @@ fn labels_correct_the_model_in_each_group_and_too_few_are_counted() {
     }
     assert!(!strict.stdout.contains("do not look like"));
 
-    let first = table(|row| row < 100).run(estimate(), "rows.csv --label-column truth --state-columns text", 0);
+    let first = table(|row| row < 100).run(
+        estimate(),
+        "rows.csv --label-column truth --state-columns text",
+        0,
+    );
     assert_contains(&first.stdout, "do not look like one");
-    let all = &table(|_| true).run(estimate(), "rows.csv --label-column truth --json", 0).lines()[0];
-    assert_eq!((&all["judged"], &all["shares"]["parcel"]), (&json!(0), &json!({"share": 0.3, "low": 0.3, "high": 0.3})));
+    let all =
+        &table(|_| true).run(estimate(), "rows.csv --label-column truth --json", 0).lines()[0];
+    assert_eq!(
+        (&all["judged"], &all["shares"]["parcel"]),
+        (&json!(0), &json!({"share": 0.3, "low": 0.3, "high": 0.3}))
+    );
 }
 
 #[test]

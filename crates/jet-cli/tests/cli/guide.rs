@@ -104,7 +104,9 @@ fn faults(examples: Vec<Example>, folder: &Path) -> String {
 fn each_page_shows_what_its_commands_print() {
     real_model("smolvlm-500m");
     let mut found = faults(examples("README.md"), repository());
-    for page in "install guide requests files evaluating learning large-jobs models scoring".split(' ') {
+    for page in
+        "install guide requests files evaluating learning large-jobs models scoring".split(' ')
+    {
         let folder = Folder::copy_of("examples/guide");
         found += &faults(examples(&format!("docs/{page}.md")), &folder.path(""));
     }

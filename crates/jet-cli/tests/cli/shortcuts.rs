@@ -22,7 +22,10 @@ fn a_sample_is_the_same_rows_in_order_for_every_command_and_replaces_nothing_lar
     let folder = Folder::with(&[("in", &numbered_requests(200))]);
     folder.run(judge(), "in --sample 20 -o out", 0);
     let (whole, drawn) = (folder.read("out"), ids(json_lines(&folder.read("out"))));
-    assert!(drawn.len() == 20 && drawn.is_sorted() && drawn[0] < 50 && drawn[19] > 150, "{drawn:?}");
+    assert!(
+        drawn.len() == 20 && drawn.is_sorted() && drawn[0] < 50 && drawn[19] > 150,
+        "{drawn:?}"
+    );
     let shown = |flags: &str| {
         let mut validate = jet();
         validate.write_stdin(numbered_requests(200));
@@ -33,21 +36,45 @@ fn a_sample_is_the_same_rows_in_order_for_every_command_and_replaces_nothing_lar
     assert_eq!(shown("--sample 500").len(), 200);
 
     folder.write("out", &whole[..whole.len() / 2]);
-    assert_contains(&folder.run(judge(), "in --sample 20 --seed 1 -o out --resume", 2).stderr, "sample");
+    assert_contains(
+        &folder.run(judge(), "in --sample 20 --seed 1 -o out --resume", 2).stderr,
+        "sample",
+    );
     folder.run(judge(), "in --sample 20 -o out --resume", 0);
     assert_close(&json_lines(&folder.read("out")).into(), &json_lines(&whole).into());
-    assert_contains(&folder.run(judge(), "in --sample 5 -o out", 2).stderr, "more rows than --sample 5");
+    assert_contains(
+        &folder.run(judge(), "in --sample 5 -o out", 2).stderr,
+        "more rows than --sample 5",
+    );
     assert_contains(&folder.run(judge(), "in --sample 5 --limit 9", 2).stderr, "give one of them");
 }
 
 #[test]
+fn a_sample_is_never_paired_with_saved_answers_by_their_order() {
+    let rows: String =
+        (0..40).map(|row| format!("Parcel {row},Shop {row},{}\n", row % 2 == 0)).collect();
+    let folder = Folder::with(&[("in.csv", &format!("text,shop,late\n{rows}"))]);
+    let flags = "in.csv --question Late? --label-column late --state-columns";
+    folder.run(judge(), &format!("{flags} shop -o other.jsonl"), 0);
+    folder.run(tiny("eval"), &format!("{flags} shop --against other.jsonl --sample 10"), 0);
+    let run =
+        folder.run(tiny("eval"), &format!("{flags} text --against other.jsonl --sample 10"), 2);
+    assert_contains(&run.stderr, "answers none of the labelled rows");
+}
+
+#[test]
 fn a_sample_of_several_inputs_takes_from_each_by_its_size() {
-    let lines = |name: &str, count| (0..count).map(|row| format!("{name} {row}\n")).collect::<String>();
+    let lines =
+        |name: &str, count| (0..count).map(|row| format!("{name} {row}\n")).collect::<String>();
     let folder = Folder::with(&[("a.txt", &lines("a", 100)), ("more/b.txt", &lines("b", 900))]);
-    let kept = folder.run(tiny("filter"), "Late? a.txt more --lines --threshold 0 --sample 100", 0).stdout;
+    let kept =
+        folder.run(tiny("filter"), "Late? a.txt more --lines --threshold 0 --sample 100", 0).stdout;
     let of_first = kept.lines().filter(|line| line.starts_with("a ")).count();
     assert!(kept.lines().count() == 100 && (3..20).contains(&of_first), "{kept}");
-    assert_contains(&folder.run(tiny("filter"), "Late? a.txt --sample 9 -C 1", 2).stderr, "no context");
+    assert_contains(
+        &folder.run(tiny("filter"), "Late? a.txt --sample 9 -C 1", 2).stderr,
+        "no context",
+    );
 }
 
 #[test]
@@ -56,7 +83,9 @@ fn a_sample_of_parquet_keeps_each_answer_beside_its_own_row() {
     let folder = Folder::with(&[("in.csv", &format!("request_id,text\n{rows}"))]);
     folder.run(judge(), "in.csv --question Late? -o all.parquet", 0);
     folder.run(judge(), "all.parquet --question Late? --sample 5 -o some.parquet", 0);
-    let shown = |flags| folder.run(jet(), &format!("validate --question Late? --show-rows {flags}"), 0).stdout;
+    let shown = |flags| {
+        folder.run(jet(), &format!("validate --question Late? --show-rows {flags}"), 0).stdout
+    };
     assert_eq!(shown("some.parquet"), shown("all.parquet --sample 5"));
 }
 
@@ -77,7 +106,9 @@ fn a_long_state_keeps_its_ends_and_is_marked_wherever_it_is_shown() {
     let cut = json_lines(&folder.read("out"));
     assert_close(&cut[0], &plain[0]);
     let tokens = |it: &Value| it["usage"]["input_tokens"].as_u64().unwrap();
-    for (response, ends) in cut[1..].iter().zip([["Dear shop", "yours, Ann"], ["from: Bo", "by: post"]]) {
+    for (response, ends) in
+        cut[1..].iter().zip([["Dear shop", "yours, Ann"], ["from: Bo", "by: post"]])
+    {
         assert_eq!(response["x_truncated"], true);
         assert!((29..=32).contains(&(tokens(response) - tokens(&cut[0]))), "{response}");
         let prompt = response["answers"]["q"]["x_explain"]["prompt"].as_str().unwrap();
@@ -91,7 +122,8 @@ fn a_long_state_keeps_its_ends_and_is_marked_wherever_it_is_shown() {
     let marks: Vec<_> = table.lines().map(|line| line.rsplit(',').nth(1).unwrap()).collect();
     assert_eq!(marks, ["truncated", "false", "true"]);
     // It is longer than any request may be.
-    let book = folder.run(tiny("filter"), "Late? big --threshold 0 --max-state-tokens 32 --json", 0);
+    let book =
+        folder.run(tiny("filter"), "Late? big --threshold 0 --max-state-tokens 32 --json", 0);
     assert_eq!(book.lines()[0]["x_truncated"], true);
     let both = folder.run(judge(), "in --max-state-tokens 32 --windows 32", 2);
     assert_contains(&both.stderr, "give one of them");
@@ -106,9 +138,18 @@ fn a_run_of_hours_names_the_shortcuts_that_suit_it() {
     command.args(["Is it late?", "in.txt", "-c"]).current_dir(folder.path(""));
     let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
     let lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-    let advice: Vec<_> = lines.take(8).skip_while(|line| !line.contains("would be quicker")).skip(1).take(4).collect();
+    let advice: Vec<_> = lines
+        .take(8)
+        .skip_while(|line| !line.contains("would be quicker"))
+        .skip(1)
+        .take(4)
+        .collect();
     child.kill().unwrap();
     child.wait().unwrap();
-    let names: Vec<_> = advice.iter().map(|line| line.split_once(": about ").unwrap().0.trim()).collect();
-    assert_eq!(names, ["--agreement 0.95", "--max-state-tokens 256", "jet estimate", "--sample 200"]);
+    let names: Vec<_> =
+        advice.iter().map(|line| line.split_once(": about ").unwrap().0.trim()).collect();
+    assert_eq!(
+        names,
+        ["--agreement 0.95", "--max-state-tokens 256", "jet estimate", "--sample 200"]
+    );
 }

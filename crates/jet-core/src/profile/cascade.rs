@@ -12,6 +12,9 @@ use crate::{Answer, Error, Question, Wanted, ensure, scoring};
 pub struct Cascade {
     /// The least [`margin`](Self::margin) that counts as sure.
     pub least_margin: f64,
+    /// Present if only a filter's decision was checked. They must then answer for no other use.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wanted: Option<Wanted>,
     /// By the fingerprint of a question.
     pub heads: IndexMap<String, Head>,
 }

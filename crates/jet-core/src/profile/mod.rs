@@ -196,7 +196,7 @@ impl Profile {
     }
 
     /// The head that is asked first: its cascade's, or else the one that answers.
-    fn first_head(&self, question: &Question) -> Option<&Head> {
+    pub fn first_head(&self, question: &Question) -> Option<&Head> {
         self.0.cascade.as_ref().and_then(|it| it.head(question)).or_else(|| self.head(question))
     }
 

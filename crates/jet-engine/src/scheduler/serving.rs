@@ -80,8 +80,7 @@ impl Serving {
         let responses: Vec<_> = batch.into_iter().filter_map(Work::into_output).collect();
         self.shared.change(id, |state| {
             for Output { response, .. } in responses.iter().flatten() {
-                state.totals.stats.decisions +=
-                    response.answers.len() as u64;
+                state.totals.stats.decisions += response.answers.len() as u64;
             }
             // After a cancellation these may hold errors that only it caused.
             if let Some(outbox) = state.outboxes.get_mut(&id).filter(|_| state.queue.is_open(id)) {

@@ -21,7 +21,7 @@ use itertools::Itertools;
 use jet_core::hash::sha256;
 use jet_core::hidden::Feature;
 use jet_core::profile::Cascade;
-use jet_core::{Answer, Error, Response};
+use jet_core::{Answer, Error, QuestionKind, Response};
 use rand::SeedableRng;
 use rand::seq::index;
 use rand_chacha::ChaCha8Rng;
@@ -196,7 +196,8 @@ impl Trained<'_> {
         teacher: &mut dyn Teacher,
         seed: u64,
     ) -> Result<Result<Certified, Obstacle>, Error> {
-        let Self { job: Distillation { rows, promise, .. }, student, minority, plan } = self;
+        let Self { job: Distillation { questions, rows, promise, .. }, student, minority, plan } =
+            self;
         let keys =
             teacher.observe(&sample(*rows, plan.sample, seed, 1), &student.how.features, true)?;
         let (store, mut checked) = (teacher.store(), Vec::new());
@@ -218,7 +219,13 @@ impl Trained<'_> {
         if sure <= student.cost * checked.len() as f64 {
             return Ok(Err(Obstacle::NoGoodHead));
         }
-        let cascade = Cascade { least_margin, heads: student.by_fingerprint() };
+        // To check a filter for a plain yes or no is to check its whole answer.
+        let kind = questions[0].kind();
+        let wanted = promise
+            .wanted
+            .clone()
+            .filter(|it| kind != QuestionKind::Noul || !it.follows_from_answer(kind));
+        let cascade = Cascade { least_margin, wanted, heads: student.by_fingerprint() };
         let share = sure / keys.len() as f64 * (1.0 - keys.len() as f64 / *rows as f64);
         Ok(Ok(Certified { cascade, share }))
     }

@@ -4,6 +4,7 @@ use std::io;
 
 use itertools::Itertools;
 use jet_core::scoring::logistic;
+use jet_core::{Question, QuestionKind};
 
 use super::promise::{Checked, Minority};
 use super::student::Student;
@@ -14,6 +15,9 @@ use crate::{FeatureStore, Key};
 
 /// The sizes that are tried. The sample's responses stay in memory.
 const SAMPLES: (usize, usize) = (30, 20_000);
+/// Among more than two answers, only the sample shows that one is being lost. One of this size nearly
+/// always holds two rows of an answer that 2% get.
+const FEWEST_FOR_MANY_ANSWERS: usize = 240;
 
 pub(super) struct Plan {
     pub sample: usize,
@@ -93,6 +97,10 @@ impl<'a> Outlook<'a> {
             let doubtful = weight(&self.rows[sure..]) / weight(&self.rows).max(1.0);
             Some(Plan { sample, work: part + (1.0 - part) * (self.cost + left * doubtful), sure })
         };
+        let has_many =
+            |it: &Question| it.keys().len() > if it.kind() == QuestionKind::Tags { 1 } else { 2 };
+        let has_many = job.promise.wanted.is_none() && job.questions.values().any(has_many);
+        let fewest = if has_many { FEWEST_FOR_MANY_ANSWERS } else { fewest };
         let sizes = std::iter::successors(Some(fewest), |size| Some(size + size / 10));
         let plans = sizes.take_while(|&size| size < most.min(job.rows)).filter_map(plan);
         plans.min_by(|a, b| a.work.total_cmp(&b.work))

@@ -120,7 +120,8 @@ impl Promise {
 
 /// The least margin above which the `sample` has only the `allowed` mistakes. None if no row is left.
 ///
-/// Among many answers, the minority is most rows. So it also stops short of losing a third of any one.
+/// Among many answers, the minority is most rows. So it also stops short of losing two rows, and over a
+/// third, of any one.
 pub(super) fn least_margin(sample: &mut [Checked], allowed: usize) -> Option<f64> {
     fn answers(labels: &[Label]) -> impl Iterator<Item = (usize, usize)> {
         labels.iter().enumerate().flat_map(|(at, keys)| keys.iter().map(move |&key| (at, key)))

@@ -30,6 +30,8 @@ pub struct Survey {
     /// Of the question's answers.
     names: Vec<String>,
     rows: usize,
+    /// How many of the job's rows each stands for, if they are themselves a random sample of those.
+    pub weight: f64,
     labels: HashMap<usize, Label>,
     groups: BTreeMap<String, Vec<usize>>,
 }
@@ -47,7 +49,7 @@ impl Survey {
     /// `names` are those of the question's answers.
     pub fn new(question: &Question, names: Vec<String>) -> Self {
         let (rows, labels, groups) = Default::default();
-        Self { target: Target::of(question), names, rows, labels, groups }
+        Self { target: Target::of(question), names, rows, weight: 1.0, labels, groups }
     }
 
     /// Adds the next row. The example has the one question.
@@ -134,9 +136,10 @@ impl Survey {
         let has_failed = |row: &&usize| judged.get(row).is_some_and(Option::is_none);
         let answers =
             |rows: &[usize]| rows.iter().map_while(|row| judged.get(row)).flatten().collect();
+        let rows = labelled.iter().chain(unlabelled).filter(|row| !has_failed(row)).count();
         Evidence::new(
             (self.target, self.names.len()),
-            labelled.iter().chain(unlabelled).filter(|row| !has_failed(row)).count(),
+            (rows as f64 * self.weight).round() as usize,
             labelled.iter().filter(|row| !has_failed(row)).map(|row| &self.labels[row]).collect(),
             answers(labelled),
             answers(unlabelled),

@@ -9,7 +9,9 @@ use jet_core::hash::sha256;
 use jet_core::hidden::{Feature, Observation, ZeroShotAnswer};
 use jet_core::profile::Cascade;
 use jet_core::{Answer, Error, Question, Response, Wanted, scoring};
-use jet_eval::{Distillation, FeatureStore, Key, Obstacle, Promise, Teacher, question_key, response_of};
+use jet_eval::{
+    Distillation, FeatureStore, Key, Obstacle, Promise, Teacher, question_key, response_of,
+};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -30,13 +32,15 @@ impl Simulated {
     /// The first answer has the `bias`, and grows likelier down the rows, which are thus sorted.
     fn new(questions: &[Question], bias: f64, noise: f64) -> Self {
         let (mut rng, mut observations) = (ChaCha8Rng::seed_from_u64(1), HashMap::new());
-        let questions: IndexMap<_, _> = (0..).map(|it: u8| it.to_string()).zip(questions.to_vec()).collect();
+        let questions: IndexMap<_, _> =
+            (0..).map(|it: u8| it.to_string()).zip(questions.to_vec()).collect();
         for row in 0..ROWS {
             let mut state: Vec<f32> = (0..WIDTH).map(|_| rng.random_range(-1.0..1.0)).collect();
             state[0] = 2.0 * row as f32 / ROWS as f32 - 1.0;
             let mut response = Response::new("simulated".into(), false);
             for (id, question) in &questions {
-                let mut score = |at: usize| 8.0 * f64::from(state[at]) + noise * rng.random_range(-1.0..1.0);
+                let mut score =
+                    |at: usize| 8.0 * f64::from(state[at]) + noise * rng.random_range(-1.0..1.0);
                 let mut scores: Vec<_> = (0..question.keys().len()).map(&mut score).collect();
                 scores[0] += bias;
                 let answer = scoring::answer(question, &scoring::probabilities(question, &scores));
@@ -48,10 +52,16 @@ impl Simulated {
                 layers: 40,
                 state_tokens: 20,
                 prompt_tokens: 30,
-                zero_shot: Some(ZeroShotAnswer { scores: Vec::new(), tokens_per_candidate: 1.0, tokens: 30 }),
+                zero_shot: Some(ZeroShotAnswer {
+                    scores: Vec::new(),
+                    tokens_per_candidate: 1.0,
+                    tokens: 30,
+                }),
                 response: Some(response),
             };
-            observations.extend((0..questions.len()).map(|at| (question_key(&key(row), at), observation.clone())));
+            observations.extend(
+                (0..questions.len()).map(|at| (question_key(&key(row), at), observation.clone())),
+            );
         }
         Self { questions, observations, judged: HashSet::new() }
     }
@@ -69,9 +79,12 @@ impl Simulated {
                 own = (0..ROWS).map(|row| self.answers_by(&certified.cascade, row)).collect();
             }
             let outcome = |row: usize| {
-                let full: Vec<_> = response_of(&key(row), &self).unwrap().answers.values().cloned().collect();
-                let is_sure = Cascade::margin(&own[row], promise.wanted.as_ref()) >= certified.cascade.least_margin;
-                let by_head = (is_sure && !self.judged.contains(&row)).then(|| promise.decisions(&own[row]));
+                let full: Vec<_> =
+                    response_of(&key(row), &self).unwrap().answers.values().cloned().collect();
+                let is_sure = Cascade::margin(&own[row], promise.wanted.as_ref())
+                    >= certified.cascade.least_margin;
+                let by_head =
+                    (is_sure && !self.judged.contains(&row)).then(|| promise.decisions(&own[row]));
                 Outcome { full: promise.decisions(&full), by_head }
             };
             trials.push((0..ROWS).map(outcome).collect());
@@ -81,7 +94,12 @@ impl Simulated {
 
     fn answers_by(&self, cascade: &Cascade, row: usize) -> Vec<Answer> {
         let vectors = &self.observations[&question_key(&key(row), 0)].vectors;
-        let answer = |it| scoring::answer(it, &scoring::probabilities(it, &cascade.head(it).unwrap().scores(it, vectors, &[])));
+        let answer = |it| {
+            scoring::answer(
+                it,
+                &scoring::probabilities(it, &cascade.head(it).unwrap().scores(it, vectors, &[])),
+            )
+        };
         self.questions.values().map(answer).collect()
     }
 }
@@ -102,7 +120,12 @@ impl FeatureStore for Simulated {
 }
 
 impl Teacher for Simulated {
-    fn observe(&mut self, rows: &[usize], _: &Arc<[Feature]>, with_answers: bool) -> Result<Vec<Key>, Error> {
+    fn observe(
+        &mut self,
+        rows: &[usize],
+        _: &Arc<[Feature]>,
+        with_answers: bool,
+    ) -> Result<Vec<Key>, Error> {
         self.judged.extend(rows.iter().filter(|_| with_answers));
         Ok(rows.iter().copied().map(key).collect())
     }
@@ -116,10 +139,16 @@ impl Teacher for Simulated {
 #[track_caller]
 fn assert_kept(model: Simulated, promise: &Promise, budget: impl Fn(&[Outcome]) -> usize) {
     let trials = model.trials(promise).unwrap();
-    let mistakes = |rows: &[Outcome]| rows.iter().filter(|row| row.by_head.iter().any(|it| *it != row.full)).count();
+    let mistakes = |rows: &[Outcome]| {
+        rows.iter().filter(|row| row.by_head.iter().any(|it| *it != row.full)).count()
+    };
     let failed = trials.iter().filter(|rows| mistakes(rows) > budget(rows)).count();
     let by_head = trials.iter().flatten().filter(|row| row.by_head.is_some()).count();
-    assert!(failed <= 3 && 3 * by_head > 60 * ROWS, "{failed} failed, {} by the head", by_head / 60);
+    assert!(
+        failed <= 3 && 3 * by_head > 60 * ROWS,
+        "{failed} failed, {} by the head",
+        by_head / 60
+    );
 }
 
 fn options() -> [(&'static str, &'static str); 3] {
@@ -163,5 +192,8 @@ fn a_rare_answer_survives_and_one_that_the_sample_lacks_gets_no_head() {
 #[test]
 fn answers_that_no_head_can_foresee_get_none() {
     let model = Simulated::new(&[Question::noul("?")], 0.0, 1000.0);
-    assert_eq!(model.trials(&Promise { agreement: 0.99, ..JUDGING }).err(), Some(Obstacle::NoGoodHead));
+    assert_eq!(
+        model.trials(&Promise { agreement: 0.99, ..JUDGING }).err(),
+        Some(Obstacle::NoGoodHead)
+    );
 }

@@ -29,7 +29,8 @@ fn trial(yes: usize, errors: [f64; 2], labels: usize, seed: u64) -> Shares {
 
 /// How many trials cover the truth, and their mean width.
 fn coverage(yes: usize, errors: [f64; 2], labels: usize) -> (usize, f64) {
-    let all: Vec<_> = (0..TRIALS).map(|seed| trial(yes, errors, labels, seed).shares["yes"]).collect();
+    let all: Vec<_> =
+        (0..TRIALS).map(|seed| trial(yes, errors, labels, seed).shares["yes"]).collect();
     let covered = all.iter().filter(|it| (it.low..=it.high).contains(&(yes as f64 / ROWS as f64)));
     (covered.count(), all.iter().map(|it| it.high - it.low).sum::<f64>() / TRIALS as f64)
 }
@@ -38,8 +39,12 @@ fn coverage(yes: usize, errors: [f64; 2], labels: usize) -> (usize, f64) {
 fn the_interval_covers_the_truth_however_good_the_model_is_and_a_better_one_narrows_it() {
     for yes in [30, 555] {
         // One that tells nothing, one that says yes far too often, and one that is nearly always right.
-        let [useless, biased, good] = [[0.5, 0.5], [0.02, 0.4], [0.02, 0.01]].map(|it| coverage(yes, it, 100));
-        assert!([useless, biased, good].iter().all(|it| it.0 >= 277), "{useless:?} {biased:?} {good:?}");
+        let [useless, biased, good] =
+            [[0.5, 0.5], [0.02, 0.4], [0.02, 0.01]].map(|it| coverage(yes, it, 100));
+        assert!(
+            [useless, biased, good].iter().all(|it| it.0 >= 277),
+            "{useless:?} {biased:?} {good:?}"
+        );
         assert!(good.1 < biased.1 && biased.1 < useless.1, "{useless:?} {biased:?} {good:?}");
         assert!(coverage(yes, [0.0, 0.0], 0).0 >= 277);
     }
@@ -49,7 +54,11 @@ fn the_interval_covers_the_truth_however_good_the_model_is_and_a_better_one_narr
 fn the_labels_that_it_asks_for_are_about_enough() {
     let needed = trial(555, [0.1, 0.2], 100, 0).labels_needed.unwrap();
     let reach = |labels| trial(555, [0.1, 0.2], labels, 1).shares["yes"];
-    let [fewer, enough] = [100 + needed / 3, 100 + needed].map(reach).map(|it| (it.high - it.low) / 2.0);
-    assert!(fewer > 0.05 && enough < 0.056, "{needed} more give {enough}, and a third of them {fewer}");
+    let [fewer, enough] =
+        [100 + needed / 3, 100 + needed].map(reach).map(|it| (it.high - it.low) / 2.0);
+    assert!(
+        fewer > 0.05 && enough < 0.056,
+        "{needed} more give {enough}, and a third of them {fewer}"
+    );
     assert!((0..100).all(|seed| !trial(555, [0.1, 0.2], 100, seed).labelled_rows_differ));
 }

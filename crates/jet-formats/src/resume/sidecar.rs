@@ -67,7 +67,7 @@ pub struct FileSettings {
     #[serde(skip_serializing_if = "Option::is_none")]
     split: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    sample: Option<Sample>,
+    pub sample: Option<Sample>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agreement: Option<f64>,
     /// With an agreement, whose heads depend on them, the seed and any limit on the rows.

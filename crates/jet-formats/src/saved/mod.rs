@@ -188,7 +188,9 @@ fn check_unrecorded(sidecar: Option<&Sidecar>, input: &Input) -> io::Result<()> 
 
 fn is_same_input(Sidecar { files, .. }: &Sidecar, input: &Input) -> io::Result<bool> {
     let digest = input.digest()?;
-    Ok(digest.is_some() && files.input == digest && files.header == input.options.header)
+    let is_read_alike =
+        (files.header, files.sample) == (input.options.header, input.options.sample);
+    Ok(digest.is_some() && files.input == digest && is_read_alike)
 }
 
 fn other_questions(place: &str) -> io::Error {

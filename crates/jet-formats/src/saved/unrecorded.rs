@@ -95,7 +95,8 @@ fn shows(response: &Value, row: &Envelope, wording: Wording) -> Option<bool> {
         let of_tag =
             || answer["x_explain"].as_object()?.values().find_map(|it| it["prompt"].as_str());
         let prompt = answer["x_explain"]["prompt"].as_str().or_else(of_tag);
-        let Some(prompt) = prompt.filter(|_| answer.get("x_span").is_none()) else { continue };
+        let is_whole = answer.get("x_span").or(response.get("x_truncated")).is_none();
+        let Some(prompt) = prompt.filter(|_| is_whole) else { continue };
         let fits = holds(prompt, &row.request.state)
             && (wording == Wording::Any || holds(prompt, question.instructions()));
         is_own = Some(fits && is_own.unwrap_or(true));

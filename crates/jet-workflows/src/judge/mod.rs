@@ -16,12 +16,13 @@ use jet_formats::{
 
 use self::advice::Tally;
 use self::output::{Output, SharedOutput};
-use crate::agreement::{Agreement, Heads, Teaching};
+use crate::agreement::{Agreement, Teaching};
 use crate::error::{Result, ensure};
+use crate::heads::Heads;
 use crate::inputs::{can_be_reread, reread};
 use crate::job::Job;
 use crate::monitor::{Amount, Summary};
-use crate::rows::{JudgedRow, Marks};
+use crate::rows::{JudgedRow, Marks, batching_for};
 
 /// How [`Job::judge`] writes its answers.
 #[derive(Clone, Debug, Default)]
@@ -60,13 +61,9 @@ impl Job {
         let engine = job.engine_for(&mut input)?;
         let end = Amount { bytes: input.length(), rows: job.limit };
         let pass = job.monitor.begin_pass(end, Amount::default());
-        let heads = Heads::default();
-        let rows = job.judge_input(
-            &engine,
-            (&heads, job.batching_for(&input, &heads, None)),
-            input,
-            false,
-        )?;
+        let heads = job.saved_heads(None);
+        let rows =
+            job.judge_input(&engine, &heads, batching_for(&input, &heads, None), input, false)?;
         // The pass lasts as long as the iterator.
         Ok(rows.inspect(move |_| _ = &pass))
     }
@@ -114,9 +111,8 @@ impl Job {
             writing.extra.truncated |= response.truncated;
         }
         let mut outputs = job.outputs_apart_from(answers.into_iter().chain([path]));
-        let teaching =
-            options.agreement.iter().map(|it| Teaching::claim(&job, it, &[path], &mut outputs));
-        let teaching = teaching.last().transpose()?;
+        let claim = |agreement| Teaching::claim(&job, agreement, None, &[path], &mut outputs);
+        let mut teaching = options.agreement.as_ref().map(claim).transpose()?;
         let output = SharedOutput::new(Output {
             destination: Destination::claim(&writing, &mut input, &loader, &mut outputs)?,
             stats_file: outputs.claim_atomic(
@@ -142,21 +138,16 @@ impl Job {
             let engine = job.engine_for(&mut input)?;
             output.start(&engine, &input)?;
             unread_files = input.unread_files();
-            let is_new = output.lock().destination.earlier.rows == 0;
-            let ended = match teaching {
-                Some(it) => {
+            if teaching.is_none() && output.lock().destination.earlier.rows == 0 {
+                let suits_heads = can_be_reread(path) && input.texts_and_images().1 == 0;
+                job.offer(suits_heads, job.questions.as_ref().is_some_and(|it| it.len() == 1));
+            }
+            let ended = teaching.as_mut().map_or_else(
+                || Ok(job.saved_heads(None)),
+                |it| {
                     job.teach(it, &engine, (path, &mut input), sample_path.as_deref(), &mut outputs)
-                }
-                None if is_new => {
-                    let has_one_question = job.questions.as_ref().is_some_and(|it| it.len() == 1);
-                    job.offer(
-                        can_be_reread(path) && input.texts_and_images().1 == 0,
-                        has_one_question,
-                    );
-                    Ok(Heads::default())
-                }
-                None => Ok(Heads::default()),
-            };
+                },
+            );
             output.lock().engine = engine.stats();
             let ended =
                 ended.and_then(|heads| job.write_all(input, (&engine, &heads), options, &output));
@@ -167,10 +158,11 @@ impl Job {
         let ended = ended.and_then(|rest| Ok(output.destination.finish().map(|()| rest)?));
         let closed = output.close(ended.is_err());
         let (time_for_rest, ()) = (ended?, closed?);
-        sample_path.into_iter().for_each(|path| _ = std::fs::remove_file(path));
         output.marks.sum_up(&job.monitor);
         let Destination { earlier, rows, failed, .. } = output.destination;
         let (rows, failed) = (earlier.rows + rows, earlier.failed + failed);
+        teaching.into_iter().try_for_each(|it| it.save(&job, failed))?;
+        sample_path.into_iter().for_each(|path| _ = std::fs::remove_file(path));
         if failed > 0 && !is_dash(&writing.path) {
             job.monitor.warn(phrase!("{failed} of {rows} rows failed; the output has the reasons"));
         }
@@ -195,7 +187,7 @@ impl Job {
     /// A resumed run teaches the same heads again, from what the first one kept at `sample_path`.
     fn teach(
         &self,
-        teaching: Teaching,
+        teaching: &mut Teaching,
         engine: &Engine,
         (path, input): (&Path, &mut Input),
         sample_path: Option<&Path>,
@@ -222,12 +214,11 @@ impl Job {
         let done = Amount { bytes: input.bytes_consumed(), rows };
         let pass =
             self.monitor.begin_pass(Amount { bytes: input.length(), rows: self.limit }, done);
-        let batching = self
-            .batching_for(&input, heads, options.batch_requests)
+        let batching = batching_for(&input, heads, options.batch_requests)
             .prepare_ahead(!options.no_preparation_pipeline);
         let with_subjects = output.lock().destination.has_sidecar();
         let mut tally = Tally::default();
-        for row in self.judge_input(engine, (heads, batching), input, with_subjects)? {
+        for row in self.judge_input(engine, heads, batching, input, with_subjects)? {
             let (row, mut output) = (row?, output.lock());
             row.outcome.iter().for_each(|response| tally.add(response));
             output.engine = engine.stats();
