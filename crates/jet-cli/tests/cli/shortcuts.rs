@@ -2,12 +2,13 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
+use std::sync::mpsc;
 
 use jet_testkit::{Tiny, real_model, tiny_model};
 use serde_json::{Value, json};
 
 use crate::fixtures::{Folder, assert_close, judge, noul, numbered_requests, to_lines};
-use crate::support::{JET, assert_contains, jet, jet_with_model, json_lines};
+use crate::support::{JET, PATIENCE, assert_contains, jet, jet_with_model, json_lines};
 
 fn ids(responses: Vec<Value>) -> Vec<u64> {
     responses.iter().map(|it| it["request_id"].as_u64().unwrap()).collect()
@@ -134,16 +135,14 @@ fn a_run_of_hours_names_the_shortcuts_that_suit_it() {
     let row = |row| format!("Parcel {row}. {}\n", "It is late. ".repeat(300));
     let folder = Folder::with(&[("in.txt", &(0..5000).map(row).collect::<String>())]);
     let mut command = Command::new(JET);
-    command.args(jet_with_model("filter", &real_model("smollm2-135m").model).get_args());
-    command.args(["Is it late?", "in.txt", "-c"]).current_dir(folder.path(""));
+    command.args(jet_with_model("judge", &real_model("smollm2-135m").model).get_args());
+    command.args(["in.txt", "--question", "Is it late?", "-o", "out"]).current_dir(folder.path(""));
     let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
-    let lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-    let advice: Vec<_> = lines
-        .take(8)
-        .skip_while(|line| !line.contains("would be quicker"))
-        .skip(1)
-        .take(4)
-        .collect();
+    let (stderr, (sender, lines)) = (BufReader::new(child.stderr.take().unwrap()), mpsc::channel());
+    std::thread::spawn(move || stderr.lines().try_for_each(|line| sender.send(line.unwrap())));
+    let lines = std::iter::from_fn(|| lines.recv_timeout(PATIENCE).ok()).take(8);
+    let advice: Vec<_> =
+        lines.skip_while(|line| !line.contains("would be quicker")).skip(1).take(4).collect();
     child.kill().unwrap();
     child.wait().unwrap();
     let names: Vec<_> =

@@ -44,8 +44,8 @@ const MOST_TRAINING_ROWS: usize = 2000;
 const FEWEST_IN_A_ROUND: usize = 24;
 /// A pool is read in vain if the heads then fail, so only heads up to this cost get one.
 const MOST_COST_FOR_A_POOL: f64 = 0.06;
-/// About what active learning leaves of the rows that heads pass on.
-const LEFT_BY_ACTIVE_LEARNING: f64 = 0.75;
+/// Active learning about raises the share of rows that heads pass on to this power.
+const ACTIVE_LEARNING: f64 = 1.33;
 /// Heads that would leave more than this share of the work are not worth their risk.
 const MOST_WORK_LEFT: f64 = 0.9;
 
@@ -144,9 +144,8 @@ impl<'a> Distillation<'a> {
         for how in candidates {
             let student = Student::fit(self.questions, how, &pool, teacher.store())?;
             let outlook = Outlook::new(self, &student, &minority, &pool, teacher.store())?;
-            let left =
-                if student.cost <= MOST_COST_FOR_A_POOL { LEFT_BY_ACTIVE_LEARNING } else { 1.0 };
-            let Some(plan) = outlook.plan(left) else { continue };
+            let power = if student.cost <= MOST_COST_FOR_A_POOL { ACTIVE_LEARNING } else { 1.0 };
+            let Some(plan) = outlook.plan(power) else { continue };
             if plan.work < best.as_ref().map_or(MOST_WORK_LEFT, |it| it.0) {
                 best = Some((plan.work, student, plan));
             }

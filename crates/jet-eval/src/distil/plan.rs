@@ -78,9 +78,9 @@ impl<'a> Outlook<'a> {
         Ok(Self { job, cost: student.cost, rows, minority: (known, expected) })
     }
 
-    /// The cheapest, if further learning will leave this share of the doubtful rows. A larger sample
-    /// costs more, but lets the heads come closer to their budget of mistakes.
-    pub fn plan(&self, left: f64) -> Option<Plan> {
+    /// The cheapest, if further learning will raise the share of doubtful rows to this `power`. A larger
+    /// sample costs more, but lets the heads come closer to their budget of mistakes.
+    pub fn plan(&self, power: f64) -> Option<Plan> {
         let (Self { job, minority: (known, expected), .. }, (fewest, most)) = (self, SAMPLES);
         let weight = |rows: &[Pooled]| rows.iter().map(|row| row.weight).sum::<f64>();
         let plan = |sample: usize| {
@@ -95,7 +95,11 @@ impl<'a> Outlook<'a> {
             };
             let sure = self.rows.iter().take_while(fits).count();
             let doubtful = weight(&self.rows[sure..]) / weight(&self.rows).max(1.0);
-            Some(Plan { sample, work: part + (1.0 - part) * (self.cost + left * doubtful), sure })
+            Some(Plan {
+                sample,
+                work: part + (1.0 - part) * (self.cost + doubtful.powf(power)),
+                sure,
+            })
         };
         let has_many =
             |it: &Question| it.keys().len() > if it.kind() == QuestionKind::Tags { 1 } else { 2 };

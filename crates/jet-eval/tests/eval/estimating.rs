@@ -52,10 +52,12 @@ fn the_interval_covers_the_truth_however_good_the_model_is_and_a_better_one_narr
 
 #[test]
 fn the_labels_that_it_asks_for_are_about_enough() {
-    let needed = trial(555, [0.1, 0.2], 100, 0).labels_needed.unwrap();
-    let reach = |labels| trial(555, [0.1, 0.2], labels, 1).shares["yes"];
-    let [fewer, enough] =
-        [100 + needed / 3, 100 + needed].map(reach).map(|it| (it.high - it.low) / 2.0);
+    let trials = |labels| (0..30).map(move |seed| trial(555, [0.1, 0.2], labels, seed));
+    let needed = trials(100).filter_map(|it| it.labels_needed).sum::<usize>() / 30;
+    let reach = |labels| {
+        trials(labels).map(|it| it.shares["yes"]).map(|it| it.high - it.low).sum::<f64>() / 60.0
+    };
+    let [fewer, enough] = [100 + needed / 3, 100 + needed].map(reach);
     assert!(
         fewer > 0.05 && enough < 0.056,
         "{needed} more give {enough}, and a third of them {fewer}"
