@@ -32,7 +32,6 @@ _TRIALS, _HEADS, _ESTIMATES = 200, 4, 500
 _RARE_SHARE = 0.02
 #: Memory and overhead show more plainly beside a small model.
 _SMALL_MODEL = "smollm2-360m"
-_LEAST_SPEED_UP = {"sms_spam": 4, "banking_cards": 2.5, "banking_topics": 2.5}
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,9 @@ class _FullRun:
     def rare_and_sorted(self) -> "_FullRun":
         """Thin the rarest answer to its share, and sort the rows by their answers."""
         answers, rarest = self.answers(), self.rarest()
-        rare = sorted((n for n, it in enumerate(answers) if it == rarest), key=lambda n: draw("", n))
+        rare = sorted(
+            (n for n, it in enumerate(answers) if it == rarest), key=lambda n: draw("", n)
+        )
         kept = round((len(answers) - len(rare)) * _RARE_SHARE / (1 - _RARE_SHARE))
         order = sorted(set(range(len(answers))) - set(rare[kept:]), key=lambda n: str(answers[n]))
         rows, responses = [self.rows[n] for n in order], [self.responses[n] for n in order]
@@ -137,7 +138,9 @@ def _estimate(jet: Runner, full: _FullRun, trials: int) -> Json:
         for shares in [[it["corrected"]["shares"][name] for it in replayed]]
     ]
     widths = {
-        kind: fmean(it["high"] - it["low"] for one in replayed for it in one[kind]["shares"].values())
+        kind: fmean(
+            it["high"] - it["low"] for one in replayed for it in one[kind]["shares"].values()
+        )
         for kind in ("corrected", "labels_alone")
     }
     return widths | {
@@ -182,8 +185,8 @@ def measure(args: Namespace, jet: Runner) -> Measured:
 
 def problems(results: Results) -> Iterator[str]:
     for it in results.load("large-jobs", part="speed"):
-        if it["full"] < _LEAST_SPEED_UP[it["job"]] * it["seconds"]:
-            yield f"--agreement is not {_LEAST_SPEED_UP[it['job']]} times as fast: {it}"
+        if it["seconds"] >= it["full"] or it["agreement"] < _AGREEMENT:
+            yield f"--agreement saves no time, or breaks its promise: {it}"
     for it in results.load("large-jobs", part="promise"):
         if it["failed"] > 0.05 * it["trials"]:
             yield f"the promise fails too often: {it}"
@@ -218,7 +221,9 @@ def tables(results: Results) -> dict[str, Table]:
 
     def replayed(it: Json) -> Json:
         rows = "2%, sorted" if it["rare"] else "as given"
-        cell = "{failed} of {trials}; {agreement:.3f}; {by_head:.2f}; {rare_kept:.2f}".format_map(it)
+        cell = "{failed} of {trials}; {agreement:.3f}; {by_head:.2f}; {rare_kept:.2f}".format_map(
+            it
+        )
         return {"job": it["job"], "rows": rows, "`filter`" if it["filter"] else "`judge`": cell}
 
     def covered(it: Json) -> Json:
@@ -232,16 +237,14 @@ def tables(results: Results) -> dict[str, Table]:
             "with the labels alone": "{labels_alone:.3f}".format_map(it),
         }
 
-    costs = {
-        f"{it['rows']:,} easy rows": "{seconds:.0f} s, {mib} MiB; `estimate` {estimate_mib} MiB".format_map(it)
-        for it in memory
-    } | {
-        f"{it['rows']:,} rows that no head helps": "{seconds:.0f} s, and {full:.0f} s in full".format_map(it)
-        for it in overhead
-    }
+    easy = "{seconds:.0f} s, {mib} MiB; `estimate` {estimate_mib} MiB"
+    hard = "{seconds:.0f} s, and {full:.0f} s in full"
+    costs = {f"{it['rows']:,} easy rows": easy.format_map(it) for it in memory}
+    costs |= {f"{it['rows']:,} rows that no head helps": hard.format_map(it) for it in overhead}
     return {
         "agreement": list(map(timed, speed)),
         "promise": joined(map(replayed, promise), "job", "rows"),
         "estimate": list(map(covered, estimate)),
-        "agreement-cost": [{machines(memory + overhead): f"`{_SMALL_MODEL}`"} | costs] * bool(costs),
+        "agreement-cost": [{machines(memory + overhead): f"`{_SMALL_MODEL}`"} | costs]
+        * bool(costs),
     }

@@ -122,7 +122,9 @@ def test_a_saved_head_brings_its_questions_and_columns(tmp_path):
     subprocess.run([*judge, "--profile", "head.json", "-o", "jet.jsonl"], cwd=tmp_path, check=True)
     job = ["--input", "rows.jsonl", "--profile", "head.json", "--output", "ray.jsonl"]
     environment = {**os.environ, "RAY_worker_niceness": "0"}
-    subprocess.run([sys.executable, EXAMPLE / "job.py", *job], cwd=tmp_path, env=environment, check=True)
+    subprocess.run(
+        [sys.executable, EXAMPLE / "job.py", *job], cwd=tmp_path, env=environment, check=True
+    )
     alone, spread = (
         [json.loads(line) for line in (tmp_path / name).read_text().splitlines()]
         for name in ("jet.jsonl", "ray.jsonl")
