@@ -35,11 +35,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-
-    /// A token is a word, or three characters of a longer one.
-    fn count(text: &str) -> usize {
-        text.split_whitespace().map(|word| word.chars().count().div_ceil(3)).sum()
-    }
+    use crate::windows::tests::count;
 
     proptest! {
         #![proptest_config(crate::seeded(200))]

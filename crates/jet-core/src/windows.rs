@@ -125,7 +125,7 @@ fn strength(answer: &Answer) -> Option<f64> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use proptest::prelude::*;
     use serde_json::json;
 
@@ -133,7 +133,7 @@ mod tests {
     use crate::{Question, scoring};
 
     /// A token is a word, or three characters of a longer one.
-    fn count(text: &str) -> usize {
+    pub fn count(text: &str) -> usize {
         text.split_whitespace().map(|word| word.chars().count().div_ceil(3)).sum()
     }
 

@@ -184,7 +184,7 @@ impl TextRows {
     /// None if they are asked different things.
     fn read(job: &Job, inputs: impl Iterator<Item = Input>) -> Result<Option<Self>> {
         let (mut spool, mut asking, mut columns) = (Spool::new()?, Request::new(""), None);
-        let mut left = job.limit.unwrap_or(u64::MAX);
+        let (mut left, mut first_digest) = (job.limit.unwrap_or(u64::MAX), None);
         for mut input in inputs {
             input.options.limit = Some(left);
             for row in input.by_ref().flatten() {
@@ -195,17 +195,12 @@ impl TextRows {
                     continue;
                 };
                 let questions = &envelope.request.questions;
-                if asking.questions.is_empty() {
-                    asking.questions.clone_from(questions);
-                }
-                // A response has the order of its questions and their options.
-                let is_same = |((id, a), (other, b)): ((_, &jet_core::Question), (_, &_))| {
-                    id == other && a == b && a.keys() == b.keys()
-                };
-                if questions.len() != asking.questions.len()
-                    || !questions.iter().zip(&asking.questions).all(is_same)
-                {
+                let digest = questions_digest(questions);
+                if *first_digest.get_or_insert_with(|| digest.clone()) != digest {
                     return Ok(None);
+                }
+                if spool.len() == 0 {
+                    asking.questions.clone_from(questions);
                 }
                 spool.push(&row, envelope)?;
             }
@@ -256,9 +251,7 @@ impl Teacher for Model<'_> {
             false => engine
                 .observe(Observing { needs_zero_shot: false, features: Some(features.clone()) }),
         };
-        let (spool, asking, indexes) =
-            (spool.clone(), asking.clone(), Vec::from_iter(missing.values().copied()));
-        let unread = indexes.into_iter().map(move |row| spool.get(row, &asking));
+        let unread = spool.rows(missing.values().copied().collect(), asking);
         let loader = ImageLoader::inline_only(job.engine.image_limits());
         let mut missing = missing.into_keys();
         run_rows(channel, unread, &loader, &job.monitor, |_, observations| {

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::sync::Arc;
 
 use jet_core::Request;
 use jet_core::wire::Envelope;
@@ -33,6 +34,16 @@ impl Spool {
         self.file.write_all(&bytes).context(|| "cannot keep the rows in a temporary file")?;
         self.starts.push(self.starts[self.len()] + bytes.len() as u64);
         Ok(())
+    }
+
+    /// These rows, each read only when it is asked for.
+    pub fn rows(
+        self: &Arc<Self>,
+        indexes: Vec<usize>,
+        asking: &Request,
+    ) -> impl ExactSizeIterator<Item = io::Result<Row>> + use<> {
+        let (spool, asking) = (self.clone(), asking.clone());
+        indexes.into_iter().map(move |index| spool.get(index, &asking))
     }
 
     /// The row, with the questions of `asking`.

@@ -56,15 +56,19 @@ impl Shares {
         let named = |has: fn(&Self) -> bool| {
             groups.iter().filter(|(_, it)| has(it)).map(|(name, _)| format!("{name:?}")).join(", ")
         };
-        let mut notes = vec![match labelled {
-            0 => "These shares are the model's opinion: the intervals allow for sampling, but not for its \
-                  mistakes. Label about 100 random rows to correct for those."
-                .to_owned(),
-            _ if labelled == rows => "Every row has a label, so these are the labels' own shares.".into(),
-            _ => "The labels correct for the model's mistakes. This holds only if the labelled rows are a \
-                  random sample."
-                .into(),
-        }];
+        let basis: &[&str] = match labelled {
+            0 => &[
+                "These shares are the model's opinion: the intervals allow for sampling, but not for its mistakes.",
+                "Label about 100 random rows to correct for those.",
+            ],
+            _ if labelled == rows => {
+                &["Every row has a label, so these are the labels' own shares."]
+            }
+            _ => &[
+                "The labels correct for the model's mistakes, if the labelled rows are a random sample.",
+            ],
+        };
+        let mut notes = basis.iter().map(ToString::to_string).collect_vec();
         if self.labelled_rows_differ || groups.values().any(|it| it.labelled_rows_differ) {
             let doubt =
                 "They do not look like one: the model answers them otherwise than the other rows.";
