@@ -28,10 +28,10 @@ _AGREEMENT = 0.95
 _STEP = 500
 _PROJECTED_ROWS = 100_000
 #: Trials of the promise, the heads that they share, and trials of the intervals.
-_TRIALS, _HEADS, _ESTIMATES = 200, 4, 500
+_TRIALS, _HEADS, _ESTIMATES = 200, 2, 500
 _RARE_SHARE = 0.02
 #: Memory and overhead show more plainly beside a small model.
-_SMALL_MODEL = "smollm2-360m"
+_SMALL_MODEL = "smollm2-135m"
 
 
 @dataclass(frozen=True)
@@ -153,9 +153,9 @@ def _estimate(jet: Runner, full: _FullRun, trials: int) -> Json:
 
 
 def _easy_rows(count: int) -> list[Row]:
-    texts = ["Parcel {} has not arrived.", "My password {} does not work.", "Where is parcel {}?"]
+    texts = ["Where is my parcel? The parcel is late. ({})", "Wrong password again! ({})"]
     question = choice("What is this about?", ["a parcel", "a password"])
-    return [Row(texts[n % 3].format(n), question, None) for n in range(count)]
+    return [Row(texts[n % 2].format(n), question, None) for n in range(count)]
 
 
 def measure(args: Namespace, jet: Runner) -> Measured:

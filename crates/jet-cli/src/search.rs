@@ -38,10 +38,10 @@ pub struct RowsFlags {
 #[derive(clap::Args)]
 pub struct SearchFlags {
     #[command(flatten)]
-    print: PrintFlags,
+    pub rows: RowsFlags,
 
     #[command(flatten)]
-    pub rows: RowsFlags,
+    print: PrintFlags,
 }
 
 impl RowsFlags {

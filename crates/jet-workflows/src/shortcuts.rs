@@ -11,7 +11,7 @@ const SUGGESTED_SAMPLE: f64 = 200.0;
 /// The most rows that an estimate judges at its usual margin.
 const ESTIMATED_ROWS: f64 = 400.0;
 /// With an agreement, about so many rows are judged in full, and this share of the work is left besides.
-const TAUGHT: (f64, f64) = (700.0, 0.25);
+const TAUGHT: (f64, f64) = (500.0, 0.3);
 /// A shortcut that leaves more of the time than this is not worth naming.
 const MOST_TIME_LEFT: f64 = 0.7;
 

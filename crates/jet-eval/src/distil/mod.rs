@@ -13,24 +13,24 @@ mod hypergeometric;
 mod plan;
 mod promise;
 mod student;
-
-use std::sync::Arc;
+mod teacher;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
-use jet_core::hash::sha256;
-use jet_core::hidden::Feature;
 use jet_core::profile::Cascade;
-use jet_core::{Answer, Error, QuestionKind, Response};
+use jet_core::{Error, QuestionKind};
 use rand::SeedableRng;
 use rand::seq::index;
 use rand_chacha::ChaCha8Rng;
 
+pub use self::plan::Distillation;
 use self::plan::{Outlook, Plan};
 pub use self::promise::Promise;
 use self::promise::{Checked, Minority};
-use self::student::{Hyperparameters, Questions, Student};
-use crate::{FeatureStore, Key};
+use self::student::{Hyperparameters, Student};
+use self::teacher::answers_of;
+pub use self::teacher::{Teacher, question_key, response_of};
+use crate::Key;
 
 /// The first sample is this part of the rows, within these bounds.
 const FIRST_SAMPLE: (usize, usize, usize) = (25, 100, 300);
@@ -48,44 +48,6 @@ const MOST_COST_FOR_A_POOL: f64 = 0.06;
 const ACTIVE_LEARNING: f64 = 1.33;
 /// Heads that would leave more than this share of the work are not worth their risk.
 const MOST_WORK_LEFT: f64 = 0.9;
-
-/// The model, and a job's rows by their numbers.
-pub trait Teacher {
-    /// Has the store hold these features of the rows, and if `with_answers` their responses too, but
-    /// for rows that fail. Returns a key for each row, which its copies share.
-    fn observe(
-        &mut self,
-        rows: &[usize],
-        features: &Arc<[Feature]>,
-        with_answers: bool,
-    ) -> Result<Vec<Key>, Error>;
-
-    /// It has a row's observations under [`question_key`].
-    fn store(&self) -> &dyn FeatureStore;
-}
-
-/// Where a store has one of a row's questions.
-pub fn question_key(row: &Key, question: usize) -> Key {
-    sha256([&row[..], &(question as u64).to_le_bytes()].concat())
-}
-
-/// A row's response, if the store has it.
-pub fn response_of<'a>(row: &Key, store: &'a dyn FeatureStore) -> Option<&'a Response> {
-    store.get(&question_key(row, 0))?.response.as_ref()
-}
-
-fn answers_of(row: &Key, store: &dyn FeatureStore) -> Option<Vec<Answer>> {
-    Some(response_of(row, store)?.answers.values().cloned().collect())
-}
-
-/// A job whose rows are all asked the same.
-pub struct Distillation<'a> {
-    pub questions: &'a Questions,
-    pub rows: usize,
-    /// The model's.
-    pub layers: usize,
-    pub promise: &'a Promise,
-}
 
 /// Why all the rows are to be judged in full.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -6,9 +6,9 @@ use itertools::Itertools;
 use jet_core::scoring::logistic;
 use jet_core::{Question, QuestionKind};
 
-use super::promise::{Checked, Minority};
-use super::student::Student;
-use super::{Distillation, answers_of};
+use super::promise::{Checked, Minority, Promise};
+use super::student::{Questions, Student};
+use super::teacher::answers_of;
 use crate::logistic::{self, Prior, Sample};
 use crate::target::Target;
 use crate::{FeatureStore, Key};
@@ -18,6 +18,15 @@ const SAMPLES: (usize, usize) = (30, 20_000);
 /// Among more than two answers, only the sample shows that one is being lost. One of this size nearly
 /// always holds two rows of an answer that 2% get.
 const FEWEST_FOR_MANY_ANSWERS: usize = 240;
+
+/// A job whose rows are all asked the same.
+pub struct Distillation<'a> {
+    pub questions: &'a Questions,
+    pub rows: usize,
+    /// The model's.
+    pub layers: usize,
+    pub promise: &'a Promise,
+}
 
 pub(super) struct Plan {
     pub sample: usize,

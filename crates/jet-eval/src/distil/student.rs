@@ -10,7 +10,7 @@ use jet_core::profile::{Head, Scope, stored_order};
 use jet_core::{Answer, Question, scoring};
 use ndarray::{Array2, Axis};
 
-use super::{question_key, response_of};
+use super::teacher::{question_key, response_of};
 use crate::learn::{Ridge, Scaling};
 use crate::logistic::{self, Prior, Sample};
 use crate::target::Target;
