@@ -2,6 +2,7 @@
 //!
 //! This crate is internal. Programs use `jet-engine`, which re-exports what is stable.
 
+pub mod bisection;
 pub mod chat;
 mod conditions;
 pub mod debias;

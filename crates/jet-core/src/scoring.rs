@@ -58,6 +58,11 @@ pub fn mean_level(probabilities: &[f64]) -> f64 {
     probabilities.iter().enumerate().map(|(level, p)| level as f64 * p).sum()
 }
 
+/// The answer that a question's `scores`, in the order of its keys, amount to.
+pub fn answer_from_scores(question: &Question, scores: &[f64]) -> Answer {
+    answer(question, &probabilities(question, scores))
+}
+
 /// The answer that `probabilities`, in the order of the question's keys, amount to.
 pub fn answer(question: &Question, probabilities: &[f64]) -> Answer {
     let keys = question.keys();

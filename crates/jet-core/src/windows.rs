@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::bisection::largest;
 use crate::{Answer, Response, tags};
 
 /// In a smaller window, the overlap would not hold a few words.
@@ -76,16 +77,6 @@ pub(crate) fn longest_fitting(tokens: usize, bytes: usize, fits: impl Fn(usize) 
         most *= 2;
     }
     largest(most.min(bytes), fits)
-}
-
-/// The largest number up to `most` that passes a test which all smaller ones pass, or else zero.
-fn largest(most: usize, passes: impl Fn(usize) -> bool) -> usize {
-    let (mut passing, mut failing) = (0, most + 1);
-    while failing - passing > 1 {
-        let middle = passing.midpoint(failing);
-        *if passes(middle) { &mut passing } else { &mut failing } = middle;
-    }
-    passing
 }
 
 /// The start of a sentence or line near `target`, or else of the word there, or else `target`.

@@ -94,7 +94,7 @@ impl Pipeline {
             Some(head) => scores = head.scores(question, hidden, &scores),
             None => self.profile().iter().for_each(|profile| profile.adjust(question, &mut scores)),
         }
-        scoring::answer(question, &scoring::probabilities(question, &scores))
+        scoring::answer_from_scores(question, &scores)
     }
 }
 

@@ -18,7 +18,9 @@ use jet_core::hidden::{Feature, Observation, Observing, Pooling, ZeroShotAnswer}
 use jet_core::profile::Cascade;
 use jet_core::wire::{self, Envelope, Mode};
 use jet_core::{Wanted, scoring};
-use jet_eval::{Distillation, Example, FeatureStore, Key, Promise, Survey, Teacher, question_key};
+use jet_eval::{
+    Distillation, Example, FeatureStore, Key, Promise, Survey, Teacher, question_key, response_of,
+};
 use jet_workflows::{Answer, Cache, Engine, EngineConfig, Response};
 use rand::SeedableRng;
 use rand::seq::index;
@@ -113,11 +115,7 @@ fn agree(
         // For each pair of the model's decision and the job's, its rows.
         let (mut pairs, mut by_head) = (HashMap::<_, usize>::new(), 0);
         for (row, key) in saved.keys.iter().enumerate() {
-            let truth = &saved.observations[&question_key(key, 0)]
-                .response
-                .as_ref()
-                .ok_or("no response")?
-                .answers[0];
+            let truth = &response_of(key, saved).ok_or("no response")?.answers[0];
             let mut answer = truth;
             if let Some(Ok(it)) = certified.as_ref().filter(|_| !teacher.judged.contains(key)) {
                 let own: &Answer =
@@ -194,10 +192,7 @@ impl Saved {
                 &[],
             )
         };
-        self.keys
-            .iter()
-            .map(|key| scoring::answer(question, &scoring::probabilities(question, &scores(key))))
-            .collect()
+        self.keys.iter().map(|key| scoring::answer_from_scores(question, &scores(key))).collect()
     }
 }
 

@@ -1,5 +1,7 @@
 //! Exact bounds for a sample that is drawn without replacement.
 
+use jet_core::bisection::largest;
+
 /// So many rows, of which `sample` are drawn at random.
 #[derive(Clone, Copy)]
 pub(super) struct Draw {
@@ -26,18 +28,8 @@ impl Draw {
     /// How many rows are marked at least, but for this `risk`, if so many were `found`.
     pub fn lower_bound(self, found: usize, risk: f64) -> usize {
         let is_too_few = |marked| found > 0 && self.at_most(found - 1, marked) >= 1.0 - risk;
-        count_while(self.rows, is_too_few)
+        largest(self.rows, |bound| is_too_few(bound - 1))
     }
-}
-
-/// How many numbers from zero up to `end` pass a test that all smaller ones pass too.
-pub(super) fn count_while(mut end: usize, passes: impl Fn(usize) -> bool) -> usize {
-    let mut count = 0;
-    while count < end {
-        let middle = count.midpoint(end);
-        if passes(middle) { count = middle + 1 } else { end = middle }
-    }
-    count
 }
 
 fn ln_choose(all: usize, some: usize) -> f64 {
@@ -69,8 +61,8 @@ mod tests {
         for (rows, sample, marked) in [(500, 100, 10), (5000, 300, 900), (100_000, 20_000, 30_000)]
         {
             let draw = Draw { rows, sample };
-            let sound = count_while(sample + 1, |found| draw.lower_bound(found, 0.025) <= marked);
-            let risk = 1.0 - draw.at_most(sound - 1, marked);
+            let sound = largest(sample, |found| draw.lower_bound(found, 0.025) <= marked);
+            let risk = 1.0 - draw.at_most(sound, marked);
             assert!((0.005..=0.025).contains(&risk), "{risk} for {rows}");
         }
     }

@@ -102,17 +102,17 @@ impl<'a> Distillation<'a> {
             return Ok(Err(Obstacle::RareAnswer));
         }
 
-        let mut best = None::<(f64, Student, Plan)>;
+        let mut best = None::<(Student, Plan)>;
         for how in candidates {
             let student = Student::fit(self.questions, how, &pool, teacher.store())?;
             let outlook = Outlook::new(self, &student, &minority, &pool, teacher.store())?;
             let power = if student.cost <= MOST_COST_FOR_A_POOL { ACTIVE_LEARNING } else { 1.0 };
             let Some(plan) = outlook.plan(power) else { continue };
-            if plan.work < best.as_ref().map_or(MOST_WORK_LEFT, |it| it.0) {
-                best = Some((plan.work, student, plan));
+            if plan.work < best.as_ref().map_or(MOST_WORK_LEFT, |(_, best)| best.work) {
+                best = Some((student, plan));
             }
         }
-        let Some((_, student, plan)) = best else { return Ok(Err(Obstacle::NoGoodHead)) };
+        let Some((student, plan)) = best else { return Ok(Err(Obstacle::NoGoodHead)) };
         let trained = Trained { job: self, student, minority, plan };
         if trained.student.cost > MOST_COST_FOR_A_POOL {
             return Ok(Ok(trained));

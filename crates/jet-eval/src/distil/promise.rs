@@ -8,11 +8,12 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use jet_core::bisection::largest;
 use jet_core::profile::Cascade;
 use jet_core::scoring::YES;
 use jet_core::{Answer, QuestionKind, Wanted};
 
-use super::hypergeometric::{Draw, count_while};
+use super::hypergeometric::Draw;
 use crate::target::Label;
 
 /// For each of the two bounds that the promise rests on: the mistakes, and the minority's size.
@@ -114,7 +115,8 @@ impl Promise {
             None => part_of(rows).min(minority / MINORITY_ROWS_PER_MISTAKE),
         };
         // The sample's own mistakes are put right, since its rows keep the model's answers.
-        count_while(sample, |made| draw.at_most(made, budget + made + 1) <= RISK).checked_sub(1)
+        let is_allowed = |made| draw.at_most(made, budget + made + 1) <= RISK;
+        largest(sample, |too_many| is_allowed(too_many - 1)).checked_sub(1)
     }
 }
 

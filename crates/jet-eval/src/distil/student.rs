@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use jet_core::hidden::{Feature, Pooling};
 use jet_core::profile::{Head, Scope, stored_order};
-use jet_core::{Answer, Question, scoring};
+use jet_core::scoring::answer_from_scores;
+use jet_core::{Answer, Question};
 use ndarray::{Array2, Axis};
 
 use super::teacher::{question_key, response_of};
@@ -99,7 +100,7 @@ impl Student {
             let key = question_key(row, index);
             let vectors: Vec<_> =
                 head.features.iter().map(|&it| store.vector(&key, it)).try_collect()?;
-            Ok(answer_of(question, &head.scores(question, &vectors, &[])))
+            Ok(answer_from_scores(question, &head.scores(question, &vectors, &[])))
         };
         let answers = || self.heads.iter().enumerate().map(answer).collect();
         store.get(&question_key(row, 0)).map(|_| answers()).transpose()
@@ -111,10 +112,6 @@ impl Student {
             .map(|(it, head)| (Scope::Question.fingerprint(it), head.clone()))
             .collect()
     }
-}
-
-fn answer_of(question: &Question, scores: &[f64]) -> Answer {
-    scoring::answer(question, &scoring::probabilities(question, scores))
 }
 
 /// With each row's answer by leave-one-out cross-validation. `truth` has each row's probabilities.
@@ -162,8 +159,7 @@ fn fit_head(
         scales: scalings.iter().flat_map(|it| it.scales.clone()).collect(),
         weights: (0..duals.ncols()).flat_map(weights).collect(),
     };
-    Ok((
-        head,
-        held_out.outer_iter().map(|it| answer_of(question, &(&it * scale).to_vec())).collect(),
-    ))
+    let answers =
+        held_out.outer_iter().map(|it| answer_from_scores(question, &(&it * scale).to_vec()));
+    Ok((head, answers.collect()))
 }

@@ -38,10 +38,11 @@ impl<'a> Evidence<'a> {
         unlabelled: Vec<&'a Vec<f64>>,
     ) -> Self {
         let mut evidence = Self { rows, labels, labelled, unlabelled, fitted: Vec::new() };
-        let opinions = evidence.unlabelled.iter().map(|it| target.predict(it)).collect_vec();
-        evidence.fitted = match evidence.labels.len() {
-            0 => (0..keys).map(|key| (mean(opinions.iter().map(|it| has(it, key))), 0.0)).collect(),
-            _ => evidence.corrected(keys),
+        evidence.fitted = if evidence.labels.is_empty() {
+            let opinions = evidence.unlabelled.iter().map(|it| target.predict(it)).collect_vec();
+            (0..keys).map(|key| (mean(opinions.iter().map(|it| has(it, key))), 0.0)).collect()
+        } else {
+            evidence.corrected(keys)
         };
         let total: f64 = evidence.fitted.iter().map(|it| it.0).sum();
         if target == Target::Multiclass {

@@ -43,7 +43,7 @@ impl Simulated {
                     |at: usize| 8.0 * f64::from(state[at]) + noise * rng.random_range(-1.0..1.0);
                 let mut scores: Vec<_> = (0..question.keys().len()).map(&mut score).collect();
                 scores[0] += bias;
-                let answer = scoring::answer(question, &scoring::probabilities(question, &scores));
+                let answer = scoring::answer_from_scores(question, &scores);
                 response.answers.insert(id.clone(), answer);
             }
             let observation = Observation {
@@ -95,10 +95,7 @@ impl Simulated {
     fn answers_by(&self, cascade: &Cascade, row: usize) -> Vec<Answer> {
         let vectors = &self.observations[&question_key(&key(row), 0)].vectors;
         let answer = |it| {
-            scoring::answer(
-                it,
-                &scoring::probabilities(it, &cascade.head(it).unwrap().scores(it, vectors, &[])),
-            )
+            scoring::answer_from_scores(it, &cascade.head(it).unwrap().scores(it, vectors, &[]))
         };
         self.questions.values().map(answer).collect()
     }
