@@ -60,9 +60,8 @@ def measure(args: Namespace, jet: Runner) -> Measured:
     names = ["rows.parquet", *(f"rows.csv.{ending}" for ending in ("gz", "zst", "bz2", "xz"))]
     for name in names:
         for rows in [100] if args.smoke else _ROWS:
-            # In another process, because a child's peak starts from its parent's.
             path = jet.folder / name
-            subprocess.run([sys.executable, "-m", __name__, path, str(rows)], check=True)
+            _write_rows(path, rows)
             command = jet.command("validate", path, "--question", "Is it late?")
             seconds, peak, _ = cost_of(command, stderr=subprocess.DEVNULL)
             yield {"file": name, "rows": rows}, {"seconds": round(seconds, 2), "mib": round(peak)}
@@ -96,7 +95,3 @@ def tables(results: Results) -> dict[str, Table]:
         for it in records
     ]
     return {"large-files": joined(rows, title)}
-
-
-if __name__ == "__main__":
-    _write_rows(Path(sys.argv[1]), int(sys.argv[2]))

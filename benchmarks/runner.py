@@ -9,9 +9,11 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from http.client import HTTPConnection
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, Self
 from unittest.mock import patch
@@ -46,7 +48,15 @@ def cost_of(
     command: Sequence[object], statuses: Sequence[int] = (0, 1), **options: Any
 ) -> tuple[float, float, bytes]:
     """Run a program, and return its seconds, its peak MiB and its output. Rows may fail in it."""
-    started, words = time.perf_counter(), list(map(str, command))
+    # A child's peak starts from its parent's, so the parent is a fresh process.
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        return fresh.submit(_cost_of_child, list(map(str, command)), statuses, options).result()
+
+
+def _cost_of_child(
+    words: list[str], statuses: Sequence[int], options: Mapping[str, Any]
+) -> tuple[float, float, bytes]:
+    started = time.perf_counter()
     with subprocess.Popen(words, stdout=subprocess.PIPE, **options) as child:
         output = child.stdout.read() if child.stdout else b""
         _, status, usage = os.wait4(child.pid, 0)
