@@ -20,13 +20,17 @@ pub fn watch(monitor: Monitor) {
             sleep(GRACE);
         }
         monitor.abandon();
-        // An ordinary exit destroys llama.cpp's globals while the model is still in use, and Metal's
-        // abort if it is so much as loaded. Every row has been flushed.
-        exit(Outcome::Interrupted as i32);
+        exit_at_once(Outcome::Interrupted);
     };
     if let Err(cause) = on_signal(stop) {
         tracing::warn!("Ctrl-C may leave half a line: {cause}");
     }
+}
+
+/// An ordinary exit destroys llama.cpp's globals while the model is still in use, and Metal's abort if
+/// it is so much as loaded. All output must have been flushed.
+pub fn exit_at_once(outcome: Outcome) -> ! {
+    exit(outcome as i32)
 }
 
 /// A hang-up is left alone, so `nohup` works. `ctrlc` can take SIGTERM only together with it.

@@ -20,32 +20,39 @@ use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use jet_workflows::ErrorCode;
 
 use crate::commands::{Cli, Command};
+use crate::flags::ServerFlag;
 use crate::outcome::Outcome;
 
 fn main() -> ExitCode {
-    let outcome = match Cli::try_parse() {
-        Ok(cli) => panic::catch_unwind(AssertUnwindSafe(|| run(cli))).unwrap_or(Outcome::Failure),
+    let matches = Cli::command().try_get_matches();
+    let outcome = match matches.and_then(|it| Ok((Cli::from_arg_matches(&it)?, it))) {
+        Ok((cli, matches)) => {
+            panic::catch_unwind(AssertUnwindSafe(|| run(cli, &matches))).unwrap_or(Outcome::Failure)
+        }
         Err(error) => usage::report(&error, &Cli::command()),
     };
     ExitCode::from(outcome as u8)
 }
 
-fn run(Cli { command, verbose }: Cli) -> Outcome {
+fn run(Cli { command, verbose }: Cli, matches: &ArgMatches) -> Outcome {
     let is_quiet = matches!(command, Command::Ask(_) | Command::Filter(_) | Command::Rank(_));
     logging::init(verbose, is_quiet);
-    let success_is_a_yes = matches!(command, Command::Ask(_));
-    command.run().map_err(messages::describe).unwrap_or_else(|error| match error.code() {
-        // A reader such as `head` that has seen enough is not a failure.
-        ErrorCode::OutputClosed if !success_is_a_yes => Outcome::Success,
-        ErrorCode::Cancelled => Outcome::Interrupted,
-        _ => {
-            // Not `eprintln!`, which panics when standard error is closed too.
-            let _ = writeln!(io::stderr(), "error: {error}");
-            Outcome::Failure
+    let success_is_a_yes = command.success_is_a_yes();
+    let checked = matches.subcommand().map_or(Ok(()), |(_, flags)| ServerFlag::check(flags));
+    checked.and_then(|()| command.run()).map_err(messages::describe).unwrap_or_else(|error| {
+        match error.code() {
+            // A reader such as `head` that has seen enough is not a failure.
+            ErrorCode::OutputClosed if !success_is_a_yes => Outcome::Success,
+            ErrorCode::Cancelled => Outcome::Interrupted,
+            _ => {
+                // Not `eprintln!`, which panics when standard error is closed too.
+                let _ = writeln!(io::stderr(), "error: {error}");
+                Outcome::Failure
+            }
         }
     })
 }

@@ -7,7 +7,7 @@ use jet_core::Setting;
 use jet_formats::{FileKind, OutputFile, is_dash};
 use jet_workflows::{Error, Found, Job, Summary};
 
-use crate::flags::{EngineFlags, ImageFlags, QuestionFlags, ReadingFlags};
+use crate::flags::{EngineFlags, ImageFlags, QuestionFlags, ReadingFlags, ServerFlag};
 use crate::messages;
 use crate::printer::{PrintFlags, Printer, Printing};
 use crate::progress;
@@ -39,6 +39,9 @@ pub struct RowsFlags {
 pub struct SearchFlags {
     #[command(flatten)]
     pub rows: RowsFlags,
+
+    #[command(flatten)]
+    server: ServerFlag,
 
     #[command(flatten)]
     print: PrintFlags,
@@ -77,6 +80,7 @@ impl SearchFlags {
         workflow: impl FnOnce(&Job, &[PathBuf], Print) -> Result<Summary, Error>,
     ) -> anyhow::Result<Summary> {
         let (job, paths, mut output) = self.rows.job(command)?;
+        let job = self.server.apply(job)?;
         // The next program may print on the line that a bar is drawn on.
         let is_streaming = matches!(printing, Printing::AsJudged | Printing::Paths);
         let has_bar = !(reads_terminal(&paths) || (is_streaming && output.is_pipe()));

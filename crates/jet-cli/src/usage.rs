@@ -12,7 +12,8 @@ pub const JET: &str = r#"Examples:
 pub const ASK: &str = r#"Examples:
   jet ask "Could this delete data?" --text "DROP TABLE users"
   jet ask "Which team should handle this?" --options billing,tech,sales ticket.txt
-  jet ask "Does it mention a penalty?" contract.txt --windows 128"#;
+  jet ask "Does it mention a penalty?" contract.txt --windows 128
+  jet ask "Is this spam?" message.txt --server http://127.0.0.1:8080"#;
 
 pub const FILTER: &str = r#"Examples:
   jet filter "Is this a complaint?" messages.txt
@@ -38,7 +39,8 @@ pub const JUDGE: &str = r#"Examples:
 
 pub const EVAL: &str = r#"Examples:
   jet eval labelled.csv --question "Is a refund wanted?" --label-column refund
-  jet eval labelled.csv --questions reworded.json --against saved.jsonl"#;
+  jet eval labelled.csv --questions reworded.json --against saved.jsonl
+  jet eval labelled.csv --questions questions.json --min-accuracy 0.9"#;
 
 pub const CALIBRATE: &str = r#"Examples:
   jet calibrate labelled.csv --questions questions.json --output profile.json"#;

@@ -28,7 +28,7 @@ pub enum ErrorCode {
     InferenceFailed,
     /// A setting, template, profile or file cannot be used. No single request gives this.
     InvalidConfig,
-    /// The model could not be found, fetched or opened. Only loading an engine gives this.
+    /// The model could not be found, fetched or opened, or its server cannot be used.
     ModelUnavailable,
     /// The program that was reading a workflow's output has closed it.
     OutputClosed,

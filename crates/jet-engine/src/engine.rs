@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::pipeline::Pipeline;
 use crate::route::Route;
 use crate::scheduler::{Worker, open_channel};
-use crate::{Batching, EngineConfig, Responses, Stats, Submitter, fingerprint};
+use crate::{Batching, EngineConfig, Responses, Settings, Stats, Submitter, fingerprint};
 
 /// A loaded model that answers requests, and keeps their shared prefixes cached.
 ///
@@ -110,8 +110,13 @@ impl Engine {
     /// # Ok::<(), jet_engine::Error>(())
     /// ```
     pub fn channel(&self, batching: Batching) -> (Submitter, Responses) {
-        let cascade = self.pipeline.profile().and_then(|profile| profile.cascade.clone());
-        self.channel_through(batching, cascade.filter(|it| it.wanted.is_none()))
+        self.channel_through(batching, self.cascade().filter(|it| it.wanted.is_none()))
+    }
+
+    /// That of its profile.
+    #[doc(hidden)]
+    pub fn cascade(&self) -> Option<Arc<Cascade>> {
+        self.pipeline.profile()?.cascade.clone()
     }
 
     /// A channel whose requests go first to this `cascade`, or to none, whatever the profile has.
@@ -184,6 +189,11 @@ impl Engine {
     #[doc(hidden)]
     pub fn provenance(&self) -> Result<Provenance, Error> {
         self.pipeline.setup.provenance(&self.pipeline.loaded.files)
+    }
+
+    #[doc(hidden)]
+    pub fn settings(&self) -> Settings {
+        Settings::of(&self.pipeline)
     }
 
     /// The work done so far.

@@ -35,6 +35,7 @@ mod respond;
 mod route;
 mod scheduler;
 mod scorer;
+mod settings;
 mod setup;
 mod size;
 mod stats;
@@ -49,4 +50,6 @@ pub use jet_core::{
 };
 pub use jet_models::Progress;
 pub use scheduler::{Batching, Canceller, Responses, Submitter};
+#[doc(hidden)]
+pub use settings::Settings;
 pub use stats::Stats;

@@ -100,6 +100,11 @@ impl Evaluation {
         Some(self.questions.get(question_id)?.metrics.accuracy.value)
     }
 
+    /// The same for every question that has labels, with its id.
+    pub fn accuracies(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.questions.iter().map(|(id, result)| (id.as_str(), result.metrics.accuracy.value))
+    }
+
     /// Measures the labelled decisions. `error_rate` is the share of wrong answers that the user
     /// accepts among automatic ones.
     pub fn new(run: &Run, error_rate: f64) -> Result<Self, Error> {

@@ -10,6 +10,8 @@ use jet_core::{Error, ErrorCode, Image, ImageLimits};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::confinement::Confinement;
+
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
@@ -20,6 +22,7 @@ pub struct ImageLoader {
     limits: ImageLimits,
     /// Where relative paths start. With none, every path is refused.
     folder: Option<PathBuf>,
+    confinement: Option<Confinement>,
 }
 
 #[derive(Deserialize)]
@@ -39,11 +42,16 @@ enum Source {
 impl ImageLoader {
     /// For a server, whose clients must not read its files.
     pub fn inline_only(limits: ImageLimits) -> Self {
-        Self { limits, folder: None }
+        Self { limits, folder: None, confinement: None }
     }
 
     pub fn with_folder(folder: impl Into<PathBuf>, limits: ImageLimits) -> Self {
-        Self { limits, folder: Some(folder.into()) }
+        Self { limits, folder: Some(folder.into()), confinement: None }
+    }
+
+    #[must_use]
+    pub fn confined(self, confinement: Option<Confinement>) -> Self {
+        Self { confinement, ..self }
     }
 
     /// Checks the count before it reads anything, and each size before it reads that image.
@@ -109,7 +117,10 @@ impl ImageLoader {
         let Some(folder) = &self.folder else {
             return Err(invalid("paths are not accepted here; send the image as base64"));
         };
-        let path = folder.join(path);
+        let mut path = folder.join(path);
+        if let Some(folders) = &self.confinement {
+            path = folders.find(&path).map_err(|cause| invalid(shortened(&cause.to_string())))?;
+        }
         let shown = shortened(&path.to_string_lossy());
         let unreadable = |cause| invalid(format!("cannot read {shown}: {cause}"));
         // Asked before opening: to open a named pipe is to wait for its writer.

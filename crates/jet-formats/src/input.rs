@@ -268,9 +268,10 @@ impl Iterator for Input {
     }
 }
 
-/// Whether it is a folder, or an image or a document that is one row.
+/// Whether it is a folder, or a file that is one row, as an image or a document is.
 pub fn has_files_as_rows(path: &Path, options: &ReadOptions) -> bool {
     let is_one_row = |file: Opened| match file.kind {
+        _ if options.whole_files => true,
         Kind::Document(_) => options.split.is_none() && !options.is_format_given,
         kind => kind == Kind::Image,
     };

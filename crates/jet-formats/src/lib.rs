@@ -11,6 +11,7 @@
 mod added_columns;
 mod answer_columns;
 mod columns;
+mod confinement;
 mod decoding;
 mod destination;
 mod documents;
@@ -48,6 +49,7 @@ mod typed;
 mod unpacking;
 mod whole;
 
+pub use confinement::Confinement;
 pub use destination::Destination;
 pub use folder::{Skipper, files_of};
 pub use images::ImageLoader;

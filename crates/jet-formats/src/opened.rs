@@ -27,6 +27,7 @@ pub struct Opened {
 impl Opened {
     /// With no path, it is standard input. Of a stream it waits for no more than one row.
     pub fn new(path: Option<&Path>, options: &ReadOptions) -> io::Result<Self> {
+        options.confinement.iter().zip(path).try_for_each(|(folders, path)| folders.check(path))?;
         let (mut rest, mut file): (Reader, _) = match path.map(File::open).transpose()? {
             Some(file) if file.metadata()?.is_file() => (Box::new(file.try_clone()?), Some(file)),
             Some(pipe) => (Box::new(Blocking(pipe)), None),

@@ -13,6 +13,7 @@ pub use regex::bytes::Regex as Pattern;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
+use crate::confinement::Confinement;
 use crate::names::inner_extension;
 use crate::notices::Notify;
 use crate::sample::Sample;
@@ -266,6 +267,10 @@ pub struct ReadOptions {
     pub limit: Option<u64>,
     /// Gives only some rows, once all are read.
     pub sample: Option<Sample>,
+    /// The only folders below which files are read.
+    pub confinement: Option<Confinement>,
+    /// Whether a file is one row, as it would be in a folder.
+    pub whole_files: bool,
     pub notify: Notify,
 }
 
@@ -298,6 +303,8 @@ impl ReadOptions {
             name: None,
             limit: None,
             sample: None,
+            confinement: None,
+            whole_files: false,
             notify: Notify(Arc::new(drop)),
         }
     }

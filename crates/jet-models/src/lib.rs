@@ -26,6 +26,7 @@ pub use adapter::Adapter;
 pub use catalogue::DEFAULT_MODEL;
 pub use error::ModelError;
 pub use external::{OtherFolders, Program};
+pub use hub::http_config;
 pub use inventory::{CachedFile, ListedModel};
 pub use progress::Progress;
 pub use spec::ModelSpec;

@@ -1,6 +1,5 @@
 //! Who may use the server.
 
-use std::env::{self, VarError};
 use std::net::IpAddr;
 
 use axum::http::uri::Authority;
@@ -11,29 +10,12 @@ use subtle::ConstantTimeEq;
 
 use crate::error::HttpError;
 
-const KEY_VARIABLE: &str = "JET_API_KEY";
-
 /// Who may use a server.
 pub struct Access {
     /// Comparing digests takes the same time whatever the length of the key.
     key_digest: Option<[u8; 32]>,
     is_loopback: bool,
     allowed_hosts: Vec<String>,
-}
-
-/// An empty variable is an error, because it usually means that a secret failed to load.
-pub fn key_from_environment() -> Result<Option<String>, Error> {
-    let key = match env::var(KEY_VARIABLE) {
-        Err(VarError::NotPresent) => return Ok(None),
-        key => key.unwrap_or_default().trim().to_owned(),
-    };
-    if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-        return Err(failure!(
-            InvalidConfig,
-            "{KEY_VARIABLE} must hold printable ASCII without spaces; unset it to serve without a key"
-        ));
-    }
-    Ok(Some(key))
 }
 
 impl Access {
@@ -48,7 +30,7 @@ impl Access {
             return Err(failure!(
                 InvalidConfig,
                 "other machines could use a server on {address}: set an API key in \
-                 {KEY_VARIABLE}, or pass ",
+                 JET_API_KEY, or pass ",
                 Setting::AllowUnauthenticated,
             ));
         }

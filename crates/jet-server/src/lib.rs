@@ -19,7 +19,7 @@ mod uploads;
 use std::io;
 use std::net::TcpListener;
 
-pub use access::{Access, key_from_environment};
+pub use access::Access;
 use jet_core::prompt::TOKENISING_STACK_BYTES;
 use jet_engine::Engine;
 pub use routes::Options;

@@ -7,14 +7,14 @@ use std::time::SystemTime;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use jet_core::wire::Rejected;
 use jet_core::{ImageLimits, Spelling};
-use jet_engine::{Batching, Engine};
+use jet_engine::{Batching, Engine, Settings};
 use serde_json::{Value, json};
 
 use crate::access::Access;
@@ -25,7 +25,10 @@ use crate::request;
 use crate::uploads::Uploads;
 
 const HEALTH_PATH: &str = "/health";
-const ROUTES: &str = "the routes are POST /v1/systemone, GET /v1/models and GET /health";
+const OPENAPI_PATH: &str = "/openapi.json";
+const OPENAPI: &str = include_str!("openapi.json");
+const ROUTES: &str =
+    "requests go to POST /v1/systemone, and GET /openapi.json describes every route";
 /// Clients require a date, and a GGUF file records none.
 const UNKNOWN_DATE: &str = "1970-01-01";
 
@@ -43,6 +46,7 @@ pub struct Server {
     pub uploads: Uploads,
     pub queue: Queue,
     engine: Engine,
+    settings: Settings,
     options: Options,
     parsers: ParserPool,
     /// Counts up from the start time in nanoseconds, so ids do not repeat after a restart.
@@ -55,7 +59,8 @@ impl Server {
     pub fn new(engine: Engine, options: Options) -> Self {
         let start = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
         let (uploads, queue) = (Uploads::new(options.max_queue), Queue::new(options.max_queue));
-        Self { uploads, queue, engine, options, parsers: ParserPool::new(), next_id: start.into() }
+        let (settings, parsers) = (engine.settings(), ParserPool::new());
+        Self { uploads, queue, engine, settings, options, parsers, next_id: start.into() }
     }
 
     /// hyper drops this future when the client leaves, which cancels the request wherever it is.
@@ -66,7 +71,14 @@ impl Server {
     ) -> Result<jet_engine::Response, HttpError> {
         let bytes = self.uploads.receive(body).await?;
         let place = self.queue.admit()?;
-        let (mut submitter, mut responses) = self.engine.channel(Batching::eager());
+        let (mut submitter, mut responses) = match headers.get("x-jet-heads") {
+            // Only the client knows whether the heads were checked for its threshold or filter.
+            Some(wanted) => {
+                let cascade = self.engine.cascade().filter(|_| wanted == "true");
+                self.engine.channel_through(Batching::eager(), cascade)
+            }
+            None => self.engine.channel(Batching::eager()),
+        };
         let limits = self.options.image_limits;
         // The parser holds the place in the queue, since it runs on if the client leaves.
         let submit = move |headers: &HeaderMap, bytes| {
@@ -90,7 +102,10 @@ pub fn router(server: Arc<Server>) -> Router {
     Router::new()
         .route("/v1/systemone", post(decide))
         .route("/v1/models", get(models))
+        .route("/v1/settings", get(settings))
+        .route("/v1/fingerprint", get(fingerprint))
         .route(HEALTH_PATH, get(health))
+        .route(OPENAPI_PATH, get(([(header::CONTENT_TYPE, "application/json")], OPENAPI)))
         .fallback(|server, body| no_route(server, body, StatusCode::NOT_FOUND))
         .method_not_allowed_fallback(|server, body| {
             no_route(server, body, StatusCode::METHOD_NOT_ALLOWED)
@@ -104,7 +119,7 @@ async fn check_access_and_add_id(State(server): Shared, request: Request, next: 
     let (method, uri) = (request.method().clone(), request.uri().clone());
     let access = &server.options.access;
     let allowed = access.check_origin(request.headers()).and_then(|()| match uri.path() {
-        HEALTH_PATH => Ok(()),
+        HEALTH_PATH | OPENAPI_PATH => Ok(()),
         _ => access.check_key(request.headers()),
     });
     let mut response = match allowed {
@@ -128,6 +143,20 @@ async fn models(State(server): Shared) -> Json<Value> {
     let name = server.engine.model_id();
     let model = json!({"name": name, "description": description, "release_date": UNKNOWN_DATE});
     Json(json!({"models": [model]}))
+}
+
+async fn settings(State(server): Shared) -> Response {
+    Json(&server.settings).into_response()
+}
+
+async fn fingerprint(State(server): Shared) -> Response {
+    let spelling = server.options.spelling;
+    // The first time, it may hash the model's files.
+    let made = tokio::task::spawn_blocking(move || server.engine.typed_fingerprint()).await;
+    match made.unwrap_or_else(|_| Err(internal_error())) {
+        Ok(fingerprint) => Json(fingerprint).into_response(),
+        Err(error) => HttpError::from(error).into_response(spelling),
+    }
 }
 
 async fn health(State(server): Shared) -> Json<Value> {

@@ -75,25 +75,8 @@ impl Job {
         );
         check_threshold(threshold)?;
         let (state, images) = read(self)?;
-        let files = (usize::from(images.is_empty()), images.len());
-        let engine = self.load_engine(files)?;
-        self.admits_images(&engine, files)?;
-
-        let end = Amount { bytes: state.as_str().map(|text| text.len() as u64), rows: None };
-        let _pass = self.monitor.begin_pass(end, Amount::default());
-        // Tags are each decided, where a filter checks only whether any applies.
-        let wanted = Wanted { positions: Vec::new(), threshold };
-        let heads = self.saved_heads(threshold.map(|_| (question, &wanted)));
-        let cascade =
-            heads.cascade.filter(|it| it.wanted.is_none() || question.kind() == QuestionKind::Noul);
-        let (mut submitter, mut responses) = engine.channel_through(Batching::eager(), cascade);
-        self.monitor.follow(responses.canceller());
         let request = Request::new(state).question(QUESTION_ID, question.clone());
-        submitter.submit_multimodal(&request, &images);
-        // A long document is not kept twice while it is judged.
-        drop(request);
-        let response = responses.next().ok_or_else(|| failure!(Cancelled, "cancelled"))??;
-
+        let response = self.respond(request, images, threshold)?;
         if response.truncated {
             self.monitor.note("Only the start and the end of the state were judged");
         }
@@ -103,5 +86,31 @@ impl Job {
         let names = answer_names(question);
         let words = chosen.into_iter().map(|position| names[position].clone()).collect();
         Ok(Verdict { words, is_yes, response })
+    }
+
+    /// Answers one request. Any `threshold` is what its first answer will be held against.
+    #[doc(hidden)]
+    pub fn respond(
+        &self,
+        request: Request,
+        images: Vec<Image>,
+        threshold: Option<f64>,
+    ) -> Result<Response> {
+        let files = (usize::from(images.is_empty()), images.len());
+        let answerer = self.answerer(files)?;
+        self.admits_images(&answerer, files)?;
+
+        let end =
+            Amount { bytes: request.state.as_str().map(|text| text.len() as u64), rows: None };
+        let _pass = self.monitor.begin_pass(end, Amount::default());
+        // Tags are each decided, where a filter checks only whether any applies.
+        let (question, wanted) =
+            (&request.questions[0], Wanted { positions: Vec::new(), threshold });
+        let heads = self.saved_heads(threshold.map(|_| (question, &wanted)));
+        let cascade =
+            heads.cascade.filter(|it| it.wanted.is_none() || question.kind() == QuestionKind::Noul);
+        let mut channel = answerer.channel(Batching::eager(), cascade, &self.monitor);
+        channel.submitter.submit(Ok((request, images)));
+        channel.responses.next().ok_or_else(|| failure!(Cancelled, "cancelled"))?
     }
 }

@@ -49,7 +49,8 @@ impl Job {
         );
         let job = self.asking(question)?;
         let adjust = |options: &mut ReadOptions| options.columns.group.clone_from(group_by);
-        let (mut inputs, engine) = Inputs::with_engine(&job, paths, &adjust)?;
+        let (mut inputs, answerer) = Inputs::with_answerer(&job, paths, &adjust)?;
+        let engine = answerer.engine()?;
         let mut left_out = LeftOut::new(&job.monitor);
         let Population { survey, spool, loaders } =
             Population::read(&job, question, &mut inputs, group_by.is_some(), &mut left_out)?;

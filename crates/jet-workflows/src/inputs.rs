@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use jet_core::Setting;
-use jet_engine::Engine;
 use jet_formats::{Input, ReadOptions, Sample, has_files_as_rows, unless_dash};
 
+use crate::answerer::Answerer;
 use crate::error::{Result, ensure};
 use crate::job::Job;
 
@@ -24,12 +24,12 @@ pub(crate) struct Inputs<'a> {
 }
 
 impl<'a> Inputs<'a> {
-    /// With the engine that suits them. They are read as the job's settings say, and as `adjust` does.
-    pub fn with_engine(
+    /// With the answerer that suits them. They are read as the job's settings say, and as `adjust` does.
+    pub fn with_answerer(
         job: &'a Job,
         paths: &'a [impl AsRef<Path>],
         adjust: &'a dyn Fn(&mut ReadOptions),
-    ) -> Result<(Self, Engine)> {
+    ) -> Result<(Self, Answerer)> {
         let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
         let (folders, samples) = (Vec::new(), vec![job.sample(); paths.len()]);
         let (admits_images, has_images, unread_files) = (true, false, 0);
@@ -52,8 +52,8 @@ impl<'a> Inputs<'a> {
             files = (files.0 + texts, files.1 + images);
             inputs.folders.push(folder);
         }
-        let engine = job.load_engine(files)?;
-        inputs.admits_images = job.admits_images(&engine, files)?;
+        let answerer = job.answerer(files)?;
+        inputs.admits_images = job.admits_images(&answerer, files)?;
         inputs.has_images = inputs.admits_images && files.1 > 0;
         for folder in inputs.folders.iter_mut().flatten() {
             if !inputs.admits_images {
@@ -62,7 +62,7 @@ impl<'a> Inputs<'a> {
             inputs.unread_files += folder.unread_files();
         }
         shares_sample.into_iter().try_for_each(|sample| inputs.share_out(sample))?;
-        Ok((inputs, engine))
+        Ok((inputs, answerer))
     }
 
     /// Gives each input as many rows as a sample of them all takes from it.

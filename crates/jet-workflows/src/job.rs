@@ -2,18 +2,21 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jet_core::wire::{self, Mode};
 use jet_core::{Question, Request, Setting, phrase};
 use jet_engine::{Engine, EngineConfig};
 use jet_formats::{
-    Columns, Delimiter, Encoding, Header, ImageLoader, Input, InputFormat, LabelColumn, Outputs,
-    Questions, Quotes, ReadOptions, Replacing, Sample, Split, files_of, first_requests,
-    unless_dash,
+    Columns, Confinement, Delimiter, Encoding, Header, ImageLoader, Input, InputFormat,
+    LabelColumn, Outputs, Questions, Quotes, ReadOptions, Replacing, Sample, Split, files_of,
+    first_requests, unless_dash,
 };
 
+use crate::answerer::Answerer;
 use crate::error::{Context, Result, ensure};
 use crate::monitor::Monitor;
+use crate::server::Server;
 use crate::shortcuts::Shortcuts;
 
 /// The engine's default model reads text only.
@@ -64,6 +67,14 @@ pub struct Job {
     pub overwrite: bool,
     /// Hears of progress and warnings, and can cancel.
     pub monitor: Monitor,
+    /// The only folders below which files are read.
+    #[doc(hidden)]
+    pub confinement: Option<Confinement>,
+    /// Whether each file is one row, as in a folder.
+    #[doc(hidden)]
+    pub whole_files: bool,
+    /// What answers, in place of an engine that is loaded for each workflow.
+    running: Option<Answerer>,
     questions_file: Option<PathBuf>,
     /// Whether a column that has a question's id as its name is a column like any other.
     has_arbitrary_ids: bool,
@@ -73,6 +84,20 @@ impl Job {
     /// A job with no questions yet.
     pub fn new(engine: EngineConfig) -> Self {
         Self { engine, ..Self::default() }
+    }
+
+    /// Has the `jet serve` at `url` answer for `ask`, `filter`, `rank`, `judge` and `responses`. Its
+    /// settings replace the engine's, but for the seed.
+    pub fn on_server(self, url: &str, api_key: Option<&str>) -> Result<Self> {
+        let server = Server::connect(url, api_key)?;
+        let engine = server.settings.config()?.seed(self.engine.seed);
+        Ok(Self { engine, running: Some(Answerer::Server(server)), ..self })
+    }
+
+    /// A job for the same workflows, on an engine whose queue and cache it shares.
+    #[doc(hidden)]
+    pub fn on_engine(engine: Arc<Engine>) -> Self {
+        Self { engine: engine.config(), running: Some(Answerer::Engine(engine)), ..Self::default() }
     }
 
     /// Adds a question to ask about every row.
@@ -126,11 +151,12 @@ impl Job {
     pub(crate) fn offer(&self, agreement: bool, estimate: bool) {
         let EngineConfig { windows, max_state_tokens, profile, .. } = &self.engine;
         let has_heads = profile.as_ref().is_some_and(|it| it.has_heads());
+        let is_own = self.running.is_none();
         self.monitor.offer(Shortcuts {
-            agreement: agreement && windows.is_none() && !has_heads && !self.multimodal,
+            agreement: agreement && is_own && windows.is_none() && !has_heads && !self.multimodal,
             estimate,
             sample: self.limit.or(self.sample).is_none(),
-            truncation: windows.or(*max_state_tokens).is_none(),
+            truncation: is_own && windows.or(*max_state_tokens).is_none(),
             ..Shortcuts::default()
         });
     }
@@ -250,6 +276,8 @@ impl Job {
             sample: self.sample(),
             takes_any_length: self.engine.windows.or(self.engine.max_state_tokens).is_some(),
             profile_columns: self.engine.profile.as_ref().and_then(|it| it.columns.clone()),
+            confinement: self.confinement.clone(),
+            whole_files: self.whole_files,
             notify: self.monitor.notify.clone(),
             ..ReadOptions::requests(if self.multimodal { Mode::Multimodal } else { Mode::Text })
         })
@@ -264,17 +292,32 @@ impl Job {
 
     pub(crate) fn image_loader(&self, input: &Input) -> ImageLoader {
         ImageLoader::with_folder(input.folder(), self.engine.image_limits())
+            .confined(self.confinement.clone())
     }
 
-    /// Loads the engine for so many files of text and of images.
-    pub(crate) fn load_engine(&self, (texts, images): (usize, usize)) -> Result<Engine> {
+    /// The same as `answerer`, for work that no server can do.
+    pub(crate) fn load_engine(&self, files: (usize, usize)) -> Result<Arc<Engine>> {
+        self.answerer(files)?.engine().cloned()
+    }
+
+    /// For so many files of text and of images. Unless one is running, it loads an engine.
+    pub(crate) fn answerer(&self, (texts, images): (usize, usize)) -> Result<Answerer> {
         self.monitor.check_cancelled()?;
+        let has_images = self.multimodal || images > 0;
+        match self.running.clone() {
+            Some(Answerer::Server(mut server)) => {
+                server.counts_images = has_images;
+                return Ok(Answerer::Server(server));
+            }
+            Some(engine) => return Ok(engine),
+            None => {}
+        }
         let mut config = self.engine.clone();
         // A few images among texts, as a project's logo is, do not choose the model.
         if self.multimodal || images > texts {
             config = config.default_model(DEFAULT_VISION_MODEL);
         }
-        if self.multimodal || images > 0 {
+        if has_images {
             config.want_vision();
         }
         // The default for images is too weak to be given texts unasked, and the one for text would
@@ -288,19 +331,19 @@ impl Job {
             Setting::Model.set_to(&self.engine.model),
             " only the text",
         );
-        Engine::load(config)
+        Ok(Answerer::Engine(Engine::load(config)?.into()))
     }
 
     /// Whether the images among so many files can be judged. With nothing else, they must be.
     pub(crate) fn admits_images(
         &self,
-        engine: &Engine,
+        answerer: &Answerer,
         (texts, images): (usize, usize),
     ) -> Result<bool> {
-        if images == 0 || engine.takes_images() {
+        if images == 0 || answerer.takes_images() {
             return Ok(true);
         }
-        let (model, other) = (engine.model_id(), Setting::Model.set_to("smolvlm-500m"));
+        let (model, other) = (answerer.model_id(), Setting::Model.set_to("smolvlm-500m"));
         let remedy = phrase!("; a model such as ", other, " reads images");
         ensure!(texts > 0, "{model} reads only text", remedy);
         let fact = format!("{model} reads only text, so {images} of the files are not judged");

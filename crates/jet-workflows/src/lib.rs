@@ -19,7 +19,9 @@
 // `Job` and the steps that every workflow begins with are in `job`. Each workflow is an `impl Job` in
 // the module of its name, but `search` filters and ranks, and `measure` evaluates and calibrates.
 mod agreement;
+mod answerer;
 mod ask;
+mod channel;
 mod error;
 mod estimate;
 mod found;
@@ -31,9 +33,11 @@ mod labelled;
 mod learn;
 mod measure;
 mod monitor;
+mod open_question;
 mod rows;
 mod search;
 mod selection;
+mod server;
 mod shortcuts;
 mod spool;
 mod validate;
@@ -59,8 +63,12 @@ pub use learn::Cache;
 pub use learn::LearnOptions;
 pub use measure::{CalibrateOptions, EvaluateOptions};
 pub use monitor::{Monitor, RowProgress, Summary};
+#[doc(hidden)]
+pub use open_question::is_open;
 pub use rows::JudgedRow;
 pub use search::RankOptions;
 pub use selection::{Context, FilterOptions};
 pub use shortcuts::Shortcut;
 pub use validate::ValidateOptions;
+#[doc(hidden)]
+pub use wanted::answer_names;

@@ -8,10 +8,12 @@ use std::{io, iter, panic};
 use jet_core::prompt::TOKENISING_STACK_BYTES;
 use jet_core::wire::{Envelope, Rejected};
 use jet_core::{Setting, failure, phrase};
-use jet_engine::{Batching, Engine, Error, Response, Responses, Submitter};
+use jet_engine::{Batching, Error, ErrorCode, Response, Responses, Submitter};
 use jet_formats::{ImageLoader, Input, Row, Subject};
 use serde_json::Value;
 
+use crate::answerer::Answerer;
+use crate::channel::{Channel, Submit};
 use crate::error::Result;
 use crate::heads::Heads;
 use crate::job::Job;
@@ -46,10 +48,10 @@ pub(crate) struct Place {
     pub is_blank: bool,
 }
 
-/// The rows in order. An `Err` means that the input itself failed, or that the run was cancelled,
-/// and is the last item.
+/// The rows in order. An `Err` means that the input itself or a server failed, or that the run was
+/// cancelled, and is the last item.
 pub(crate) struct JudgedRows<T = Response> {
-    responses: Responses<T>,
+    responses: Box<dyn Iterator<Item = Result<T>> + Send>,
     origins: Receiver<Origin<T>>,
     reader: Option<JoinHandle<io::Result<()>>>,
     monitor: Monitor,
@@ -111,7 +113,7 @@ impl Job {
     /// Judges an input as it is read. `with_subjects` is for an output that has a sidecar.
     pub(crate) fn judge_input(
         &self,
-        engine: &Engine,
+        answerer: &Answerer,
         heads: &Heads,
         batching: Batching,
         mut input: Input,
@@ -122,7 +124,7 @@ impl Job {
         self.monitor.count_sampled_from(input.rows_sampled_from().unwrap_or(0));
         let rows =
             iter::from_fn(move || Some(input.next()?.map(|row| (row, input.bytes_consumed()))));
-        let channel = engine.channel_through(batching, heads.cascade.clone());
+        let channel = answerer.channel(batching, heads.cascade.clone(), &self.monitor);
         let rows = failure.into_iter().map(Err).chain(rows);
         let known = move |envelope: &Envelope| heads.known.get(envelope);
         JudgedRows::start(channel, rows, known, loader, with_subjects, &self.monitor)
@@ -141,7 +143,7 @@ pub(crate) fn run_rows<T: Send + 'static>(
     let end = Amount { bytes: None, rows: Some(rows.len() as u64) };
     let _pass = monitor.begin_pass(end, Amount::default());
     JudgedRows::start(
-        channel,
+        Channel::of_engine(channel, monitor),
         rows.map(|row| Ok((row?, 0))),
         |_| None,
         loader.clone(),
@@ -155,14 +157,13 @@ pub(crate) fn run_rows<T: Send + 'static>(
 impl<T: Send + 'static> JudgedRows<T> {
     /// Each row comes with how far into the input it ends.
     fn start(
-        (submitter, responses): (Submitter, Responses<T>),
+        Channel { submitter, responses }: Channel<T>,
         rows: impl Iterator<Item = io::Result<(Row, u64)>> + Send + 'static,
         known: impl Fn(&Envelope) -> Option<T> + Send + 'static,
         loader: ImageLoader,
         with_subjects: bool,
         monitor: &Monitor,
     ) -> Result<Self> {
-        monitor.follow(responses.canceller());
         let (sender, origins) = mpsc::channel();
         let reader =
             thread::Builder::new().name("prepare".into()).stack_size(TOKENISING_STACK_BYTES);
@@ -172,7 +173,7 @@ impl<T: Send + 'static> JudgedRows<T> {
     }
 }
 
-impl<T> Iterator for JudgedRows<T> {
+impl<T: 'static> Iterator for JudgedRows<T> {
     type Item = Result<JudgedRow<T>>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -186,6 +187,10 @@ impl<T> Iterator for JudgedRows<T> {
             let read = reader.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
             return read.err().map(|cause| Err(cause.into()));
         };
+        if result.as_ref().is_err_and(|error| error.code() == ErrorCode::ModelUnavailable) {
+            (self.responses, self.reader) = (Box::new(iter::empty()), None);
+            return result.err().map(Err);
+        }
         let Origin { name, place, request_id, cells, subject, bytes_consumed, tokens, known } =
             self.origins.recv().ok()?;
         self.monitor.count_row(bytes_consumed, tokens);
@@ -201,7 +206,7 @@ fn submit_all<T>(
     known: impl Fn(&Envelope) -> Option<T>,
     loader: &ImageLoader,
     with_subjects: bool,
-    mut submitter: Submitter,
+    mut submitter: Box<dyn Submit>,
     origins: &Sender<Origin<T>>,
 ) -> io::Result<()> {
     let mut carried_bytes = 0;
@@ -227,11 +232,11 @@ fn submit_all<T>(
         {
             break;
         }
-        match loaded {
-            _ if is_known => submitter.submit_error(failure!(Cancelled, "it has been answered")),
-            Ok((request, Ok(images))) => submitter.submit_multimodal(&request, &images),
-            Ok((_, Err(error))) | Err(Rejected { error, .. }) => submitter.submit_error(error),
-        }
+        submitter.submit(match loaded {
+            _ if is_known => Err(failure!(Cancelled, "it has been answered")),
+            Ok((request, images)) => images.map(|images| (request, images)),
+            Err(Rejected { error, .. }) => Err(error),
+        });
         if carried_bytes >= MOST_CARRIED_BYTES {
             carried_bytes = 0;
             submitter.flush();

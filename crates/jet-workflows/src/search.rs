@@ -4,10 +4,10 @@ use std::path::Path;
 
 use jet_core::wire::{self, Mode};
 use jet_core::{Answer, Error, ErrorCode, Question, QuestionKind, Request, Setting};
-use jet_engine::Engine;
 use jet_formats::{Heading, Input, InputFormat, ReadOptions};
 
 use crate::agreement::Teaching;
+use crate::answerer::Answerer;
 use crate::error::{Result, ensure};
 use crate::found::{Excerpt, Found};
 use crate::heads::Heads;
@@ -196,12 +196,12 @@ impl Job {
         let adjust = |it: &mut ReadOptions| {
             (it.is_verbatim, it.keeps_blank_lines) = (true, keeps_blank_lines)
         };
-        let (mut inputs, engine) = Inputs::with_engine(self, paths, &adjust)?;
+        let (mut inputs, answerer) = Inputs::with_answerer(self, paths, &adjust)?;
         let mut summary = Summary { unread_files: inputs.unread_files, ..Summary::default() };
         if let Some(teaching) = &mut search.teaching {
             // An input that cannot be read fails in its turn.
             let all = (0..paths.len()).flat_map(|index| inputs.reread(index));
-            search.heads = teaching.run(self, &engine, all, None)?;
+            search.heads = teaching.run(self, answerer.engine()?, all, None)?;
         } else {
             let suits_heads = inputs.can_be_reread() && !inputs.has_images;
             self.offer(search.has_shortcuts && suits_heads, search.has_shortcuts);
@@ -218,8 +218,13 @@ impl Job {
             match inputs.open(index) {
                 Ok(mut input) => {
                     input.options.limit = rows_left;
-                    let searched =
-                        self.search_input(&engine, &mut search, input, paths.len() > 1, &mut take)?;
+                    let searched = self.search_input(
+                        &answerer,
+                        &mut search,
+                        input,
+                        paths.len() > 1,
+                        &mut take,
+                    )?;
                     let Some(rows) = searched else { break };
                     rows_left = rows_left.map(|left| left - rows);
                 }
@@ -238,7 +243,7 @@ impl Job {
     /// Returns how many rows it read, unless the whole search is to stop.
     fn search_input(
         &self,
-        engine: &Engine,
+        answerer: &Answerer,
         Search { may_end_early, heads, marks, .. }: &mut Search,
         input: Input,
         is_one_of_many: bool,
@@ -254,11 +259,18 @@ impl Job {
         let name = (is_one_of_many && skipper.is_none()).then(|| input.name.clone());
         let (mut rows, mut current_file, mut is_skipped) = (0, None, false);
         let batching = batching_for(&input, heads, may_end_early.then_some(SHORT_BATCH));
-        for row in self.judge_input(engine, heads, batching, input, false)? {
+        for row in self.judge_input(answerer, heads, batching, input, false)? {
             let JudgedRow { outcome, cells, place: Place { file, line, is_blank }, .. } = match row
             {
                 Ok(row) => row,
-                Err(error) if error.code() == ErrorCode::Cancelled => return Err(error),
+                Err(error)
+                    if matches!(
+                        error.code(),
+                        ErrorCode::Cancelled | ErrorCode::ModelUnavailable
+                    ) =>
+                {
+                    return Err(error);
+                }
                 Err(error) => return take(Event::Failure(error)).map(|_| Some(rows)),
             };
             rows += 1;

@@ -5,7 +5,7 @@ use jet_core::{Question, Setting, Wanted};
 use crate::error::{Result, ensure};
 
 /// The keys, or a scale's levels.
-pub(crate) fn answer_names(question: &Question) -> Vec<String> {
+pub fn answer_names(question: &Question) -> Vec<String> {
     match question {
         Question::Noul { .. } => vec!["yes".into(), "no".into()],
         Question::Score { levels, .. } => levels.iter().map(jet_formats::as_text).collect(),

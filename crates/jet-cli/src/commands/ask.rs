@@ -7,7 +7,7 @@ use anyhow::{bail, ensure};
 use jet_formats::is_dash;
 use jet_workflows::Verdict;
 
-use crate::flags::{EngineFlags, ImageFlags, QuestionFlags, ReadingFlags, probability};
+use crate::flags::{EngineFlags, ImageFlags, QuestionFlags, ReadingFlags, ServerFlag, probability};
 use crate::outcome::Outcome;
 use crate::progress::with_row_bar;
 
@@ -39,6 +39,9 @@ pub struct Args {
     reading: ReadingFlags,
 
     #[command(flatten)]
+    server: ServerFlag,
+
+    #[command(flatten)]
     engine: EngineFlags,
 
     #[command(flatten)]
@@ -47,7 +50,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let question = args.question.question("ask")?;
-    let job = args.reading.job(args.images.apply(args.engine.config()));
+    let job = args.server.apply(args.reading.job(args.images.apply(args.engine.config())))?;
     let Verdict { words, is_yes, response, .. } = if let Some(text) = &args.text {
         ensure!(
             !job.describes_rows(),

@@ -1,5 +1,8 @@
 //! `jet estimate`.
 
+use std::fs::File;
+
+use anyhow::ensure;
 use jet_workflows::EstimateOptions;
 
 use crate::outcome::Outcome;
@@ -20,12 +23,23 @@ pub struct Args {
     #[arg(long)]
     json: bool,
 
+    // For the Python client, whose questions hold what the flags cannot: QUESTION is the path of a
+    // questions file.
+    #[arg(long, hide = true)]
+    question_in_file: bool,
+
     #[command(flatten)]
     rows: RowsFlags,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let question = args.rows.question.question("estimate")?;
+    let question = if args.question_in_file {
+        let mut questions = jet_formats::read_questions(File::open(&args.rows.question.text)?)?;
+        ensure!(questions.len() == 1, "an estimate is for one question");
+        questions.swap_remove_index(0).expect("there is one").1
+    } else {
+        args.rows.question.question("estimate")?
+    };
     let (job, paths, mut output) = args.rows.job("estimate")?;
     let mut options = EstimateOptions::default();
     (options.margin, options.group_by) = (args.margin, args.group_by);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use jet_workflows::{ERROR_RATE, EvaluateOptions};
 
-use crate::flags::{AnswersFlag, LabelledFlags};
+use crate::flags::{AnswersFlag, LabelledFlags, probability};
 use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
@@ -12,6 +12,10 @@ pub struct Args {
     /// The share of wrong answers that you accept among those decided automatically
     #[arg(long, value_name = "SHARE", default_value_t = ERROR_RATE, value_parser = share)]
     error_rate: f64,
+
+    /// Exit with 1 if any question's accuracy is lower than this, to fail a CI job
+    #[arg(long, value_name = "P", value_parser = probability)]
+    pub min_accuracy: Option<f64>,
 
     /// What another run of `jet judge` wrote for the same rows, to compare with row by row
     #[arg(long, value_name = "FILE")]
@@ -42,7 +46,13 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     (options.output, options.json, options.report) = (Some(args.output), args.json, args.report);
     options.error_rate = Some(args.error_rate);
     let evaluation = args.labelled.run_job(|job, input| job.evaluate(input, &options))?;
-    Ok(Outcome::success_if(evaluation.failed == 0))
+    let least = args.min_accuracy.unwrap_or(0.0);
+    let too_low: Vec<_> =
+        evaluation.accuracies().filter(|&(_, accuracy)| accuracy < least).collect();
+    for (id, accuracy) in &too_low {
+        tracing::error!("{id:?} has an accuracy of {accuracy:.4}, below --min-accuracy {least}");
+    }
+    Ok(Outcome::success_if(evaluation.failed == 0 && too_low.is_empty()))
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

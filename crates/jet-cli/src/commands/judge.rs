@@ -8,8 +8,8 @@ use jet_formats::is_dash;
 use jet_workflows::{JudgeOptions, OutputFormat, Review};
 
 use crate::flags::{
-    AgreementFlags, EngineFlags, ImageFlags, InputFlags, MODEL_RUN_FLAGS, OverwriteFlag, one_of,
-    probability,
+    AgreementFlags, EngineFlags, ImageFlags, InputFlags, MODEL_RUN_FLAGS, OverwriteFlag,
+    ServerFlag, one_of, probability,
 };
 use crate::interrupt;
 use crate::outcome::Outcome;
@@ -32,6 +32,9 @@ pub struct Args {
 
     #[command(flatten)]
     agreement: AgreementFlags,
+
+    #[command(flatten)]
+    server: ServerFlag,
 
     #[command(flatten)]
     engine: EngineFlags,
@@ -96,9 +99,20 @@ struct OutputFlags {
 
 /// With `images`, the rows themselves may name images.
 pub fn run(args: Args, images: Option<ImageFlags>) -> anyhow::Result<Outcome> {
-    let Args { input, answers, output, agreement, engine, batch_requests, no_preparation_pipeline } =
-        args;
+    let Args {
+        input,
+        answers,
+        output,
+        agreement,
+        server,
+        engine,
+        batch_requests,
+        no_preparation_pipeline,
+    } = args;
     let mut job = input.job(images.iter().fold(engine.config(), |config, it| it.apply(config)))?;
+    if answers.is_none() {
+        job = server.apply(job)?;
+    }
     (job.multimodal, job.overwrite) = (images.is_some(), output.overwrite.overwrite);
     let mut options = JudgeOptions::default();
     (options.output_format, options.output_bom) = (output.output_format, output.output_bom);

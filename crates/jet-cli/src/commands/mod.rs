@@ -9,6 +9,8 @@ mod filter;
 mod inspect;
 mod judge;
 mod learn;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod models;
 mod pull;
 mod rank;
@@ -55,6 +57,9 @@ pub enum Command {
     /// Answer requests over HTTP, at POST /v1/systemone
     #[cfg(feature = "serve")]
     Serve(serve::Args),
+    /// Give an agent the tools ask, filter, rank and judge, over the Model Context Protocol
+    #[cfg(feature = "mcp")]
+    Mcp(mcp::Args),
     /// Check an input without loading a model, and print an error line for each bad row
     Validate(validate::Args),
     /// Measure answers against the labels in the input
@@ -77,6 +82,15 @@ pub enum Command {
 }
 
 impl Command {
+    /// Whether status 0 is itself an answer, which a run that was cut short must not give.
+    pub fn success_is_a_yes(&self) -> bool {
+        match self {
+            Self::Ask(_) => true,
+            Self::Eval(args) => args.min_accuracy.is_some(),
+            _ => false,
+        }
+    }
+
     pub fn run(self) -> anyhow::Result<Outcome> {
         match self {
             Self::Ask(args) => ask::run(args),
@@ -87,6 +101,8 @@ impl Command {
             Self::JudgeMultimodal(args) => judge::run(args.judging, Some(args.images)),
             #[cfg(feature = "serve")]
             Self::Serve(args) => serve::run(args),
+            #[cfg(feature = "mcp")]
+            Self::Mcp(args) => mcp::run(args),
             Self::Validate(args) => validate::run(args),
             Self::Eval(args) => eval::run(args),
             Self::Calibrate(args) => calibrate::run(args),

@@ -7,7 +7,7 @@ use anyhow::anyhow;
 use jet_server::{Access, Ending, Options};
 use jet_workflows::Engine;
 
-use crate::flags::{EngineFlags, ImageFlags};
+use crate::flags::{EngineFlags, ImageFlags, api_key};
 use crate::messages::as_flag;
 use crate::outcome::Outcome;
 
@@ -53,8 +53,7 @@ fn address(text: &str) -> Result<IpAddr, &'static str> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let key = jet_server::key_from_environment()?;
-    let access = Access::new(args.host, key, args.allow_unauthenticated, args.allow_host)?;
+    let access = Access::new(args.host, api_key()?, args.allow_unauthenticated, args.allow_host)?;
     // Before the model, so that a taken port is not reported after a long download.
     let wanted = SocketAddr::new(args.host, args.port);
     let listener = TcpListener::bind(wanted).map_err(|cause| {

@@ -6,9 +6,9 @@ mod engine;
 mod images;
 mod input;
 mod labelled;
-mod open_question;
 mod question;
 mod reading;
+mod server;
 mod values;
 
 pub use agreement::AgreementFlags;
@@ -18,6 +18,9 @@ pub use input::InputFlags;
 pub use labelled::{AnswersFlag, LabelledFlags};
 pub use question::QuestionFlags;
 pub use reading::ReadingFlags;
+pub use server::ServerFlag;
+#[cfg(feature = "serve")]
+pub use server::api_key;
 pub use values::{one_of, probability};
 
 #[derive(clap::Args)]

@@ -4,10 +4,8 @@ use std::path::Path;
 
 use anyhow::{bail, ensure};
 use jet_formats::unless_dash;
-use jet_workflows::Question;
+use jet_workflows::{Question, is_open};
 use serde_json::Value;
-
-use super::open_question::is_open;
 
 #[derive(clap::Args)]
 pub struct QuestionFlags {

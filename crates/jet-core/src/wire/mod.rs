@@ -70,6 +70,13 @@ pub fn from_fields(fields: Map<String, Value>, mode: Mode) -> Result<Envelope, R
     envelope(fields, mode).map_err(|error| Rejected { request_id, error })
 }
 
+/// What [`parse`] reads as this request.
+pub fn write(Request { state, questions, request_id }: Request) -> Value {
+    let questions = question::write_all(&questions);
+    let fields = [("request_id", request_id.into()), ("state", state), ("questions", questions)];
+    fields.into_iter().collect()
+}
+
 /// Reads a questions file: the `questions` object itself, or an object with that one field.
 pub fn parse_questions(bytes: &[u8]) -> Result<IndexMap<String, Question>, Error> {
     let mut value = json::read_questions(bytes)?;

@@ -12,8 +12,10 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 use oxiri::IriRef;
+use ureq::config::ConfigBuilder;
 use ureq::http::{Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::typestate::AgentScope;
 use ureq::{Agent, Body};
 
 use crate::environment;
@@ -189,6 +191,12 @@ fn with_retries<T>(url: &str, mut attempt: impl FnMut() -> Attempt<T>) -> Result
 }
 
 fn new_agent() -> Agent {
+    // Long, because a caching mirror may fetch a whole file before it answers.
+    http_config().timeout_per_read(Some(Duration::from_secs(120))).build().into()
+}
+
+/// What all of Jet's HTTP clients start from. It follows no redirect.
+pub fn http_config() -> ConfigBuilder<AgentScope> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds everywhere")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     // The platform's roots, because a company proxy's certificate is in no bundled list.
@@ -202,10 +210,6 @@ fn new_agent() -> Agent {
         .http_status_as_error(false)
         .max_redirects(0)
         .timeout_connect(Some(Duration::from_secs(20)))
-        // Long, because a caching mirror may fetch a whole file before it answers.
-        .timeout_per_read(Some(Duration::from_secs(120)))
-        .build()
-        .into()
 }
 
 /// The scheme, host and port of an HTTP URL.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jet_core::{Setting, phrase};
-use jet_engine::{Engine, Stats};
+use jet_engine::Stats;
 use jet_formats::{
     Destination, ExtraColumns, FileKind, Input, OutputFile, OutputFormat, Outputs, Review,
     WriteOptions, is_dash, reads_documents,
@@ -17,6 +17,7 @@ use jet_formats::{
 use self::advice::Tally;
 use self::output::{Output, SharedOutput};
 use crate::agreement::{Agreement, Teaching};
+use crate::answerer::Answerer;
 use crate::error::{Result, ensure};
 use crate::heads::Heads;
 use crate::inputs::{can_be_reread, reread};
@@ -50,20 +51,20 @@ pub struct JudgeOptions {
 }
 
 impl Job {
-    /// Judges the rows of a file or folder as they are read. An `Err` means that the input itself
-    /// failed, or that the job was cancelled, and is the last item.
+    /// Judges the rows of a file or folder as they are read. An `Err` means that the input itself or a
+    /// server failed, or that the job was cancelled, and is the last item.
     pub fn responses<P: AsRef<Path>>(
         &self,
         input: P,
     ) -> Result<impl Iterator<Item = Result<JudgedRow>> + use<P>> {
         let job = self.for_input(input.as_ref())?;
         let mut input = job.open(input.as_ref(), |_| {})?;
-        let engine = job.engine_for(&mut input)?;
+        let answerer = job.answerer_for(&mut input)?;
         let end = Amount { bytes: input.length(), rows: job.limit };
         let pass = job.monitor.begin_pass(end, Amount::default());
         let heads = job.saved_heads(None);
         let rows =
-            job.judge_input(&engine, &heads, batching_for(&input, &heads, None), input, false)?;
+            job.judge_input(&answerer, &heads, batching_for(&input, &heads, None), input, false)?;
         // The pass lasts as long as the iterator.
         Ok(rows.inspect(move |_| _ = &pass))
     }
@@ -135,8 +136,8 @@ impl Job {
             rows.into_iter().try_for_each(|row| output.lock().write(row)).map(|()| None)
         } else {
             job.engine.continues = output.lock().destination.engine().or(job.engine.continues);
-            let engine = job.engine_for(&mut input)?;
-            output.start(&engine, &input)?;
+            let answerer = job.answerer_for(&mut input)?;
+            output.start(&answerer, &input)?;
             unread_files = input.unread_files();
             if teaching.is_none() && output.lock().destination.earlier.rows == 0 {
                 let suits_heads = can_be_reread(path) && input.texts_and_images().1 == 0;
@@ -145,13 +146,19 @@ impl Job {
             let ended = teaching.as_mut().map_or_else(
                 || Ok(job.saved_heads(None)),
                 |it| {
-                    job.teach(it, &engine, (path, &mut input), sample_path.as_deref(), &mut outputs)
+                    job.teach(
+                        it,
+                        &answerer,
+                        (path, &mut input),
+                        sample_path.as_deref(),
+                        &mut outputs,
+                    )
                 },
             );
-            output.lock().engine = engine.stats();
+            output.lock().engine = answerer.stats();
             let ended =
-                ended.and_then(|heads| job.write_all(input, (&engine, &heads), options, &output));
-            output.lock().engine = engine.stats();
+                ended.and_then(|heads| job.write_all(input, (&answerer, &heads), options, &output));
+            output.lock().engine = answerer.stats();
             ended
         };
         let mut output = output.lock();
@@ -170,25 +177,25 @@ impl Job {
     }
 
     /// A folder's images are left out if its model cannot see them.
-    fn engine_for(&self, input: &mut Input) -> Result<Engine> {
-        let engine = self.load_engine(input.texts_and_images())?;
+    fn answerer_for(&self, input: &mut Input) -> Result<Answerer> {
+        let answerer = self.answerer(input.texts_and_images())?;
         ensure!(
-            !self.multimodal || engine.takes_images(),
-            format!("{} has no image projector; give one with ", engine.model_id()),
+            !self.multimodal || answerer.takes_images(),
+            format!("{} has no image projector; give one with ", answerer.model_id()),
             Setting::MmprojPath,
             ", use a model such as smolvlm-256m, or use `jet judge` for text",
         );
-        if !self.admits_images(&engine, input.texts_and_images())? {
+        if !self.admits_images(&answerer, input.texts_and_images())? {
             input.leave_out_images();
         }
-        Ok(engine)
+        Ok(answerer)
     }
 
     /// A resumed run teaches the same heads again, from what the first one kept at `sample_path`.
     fn teach(
         &self,
         teaching: &mut Teaching,
-        engine: &Engine,
+        answerer: &Answerer,
         (path, input): (&Path, &mut Input),
         sample_path: Option<&Path>,
         outputs: &mut Outputs,
@@ -198,15 +205,15 @@ impl Job {
         }
         let claim = |path| outputs.claim_appended(Setting::Agreement, path, FileKind::LearnCache);
         let cache = sample_path.map(claim).transpose()?.map(OutputFile::into_file).transpose()?;
-        let again = reread(path, input.options.clone(), engine.takes_images())?;
-        teaching.run(self, engine, [again].into_iter(), cache)
+        let again = reread(path, input.options.clone(), answerer.takes_images())?;
+        teaching.run(self, answerer.engine()?, [again].into_iter(), cache)
     }
 
     /// Returns the time that the rows beyond the job's limit or sample would take.
     fn write_all(
         &self,
         input: Input,
-        (engine, heads): (&Engine, &Heads),
+        (answerer, heads): (&Answerer, &Heads),
         options: &JudgeOptions,
         output: &SharedOutput,
     ) -> Result<Option<Duration>> {
@@ -218,13 +225,13 @@ impl Job {
             .prepare_ahead(!options.no_preparation_pipeline);
         let with_subjects = output.lock().destination.has_sidecar();
         let mut tally = Tally::default();
-        for row in self.judge_input(engine, heads, batching, input, with_subjects)? {
+        for row in self.judge_input(answerer, heads, batching, input, with_subjects)? {
             let (row, mut output) = (row?, output.lock());
             row.outcome.iter().for_each(|response| tally.add(response));
-            output.engine = engine.stats();
+            output.engine = answerer.stats();
             output.write(row)?;
         }
-        for note in tally.notes(engine.is_debiased(), engine.stats()) {
+        for note in tally.notes(answerer.is_debiased(), answerer.stats()) {
             self.monitor.note(phrase!("Note: ", note));
         }
         Ok(pass.time_for_rest())

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use jet_core::wire::Rejected;
 use jet_core::{Error, Setting, phrase};
-use jet_engine::{Engine, Stats};
+use jet_engine::Stats;
 use jet_formats::{AtomicFile, Destination, Input, Skipped};
 use serde_json::json;
 
+use crate::answerer::Answerer;
 use crate::error::Result;
 use crate::monitor::Monitor;
 use crate::rows::{JudgedRow, Marks};
@@ -50,14 +51,14 @@ impl SharedOutput {
     }
 
     /// Begins the output, once the model has loaded.
-    pub fn start(&self, engine: &Engine, input: &Input) -> Result<()> {
+    pub fn start(&self, answerer: &Answerer, input: &Input) -> Result<()> {
         // A fingerprint hashes the model's files, which takes too long to hold the lock for.
         let has_sidecar = self.lock().destination.has_sidecar();
-        let fingerprint = has_sidecar.then(|| engine.typed_fingerprint()).transpose()?;
+        let fingerprint = has_sidecar.then(|| answerer.fingerprint()).transpose()?;
         let mut output = self.lock();
         output.destination.start(fingerprint)?;
         output.can_offer_resume = output.destination.is_resumable();
-        (output.engine, output.skipped_files) = (engine.stats(), input.skipped_files());
+        (output.engine, output.skipped_files) = (answerer.stats(), input.skipped_files());
         Ok(())
     }
 

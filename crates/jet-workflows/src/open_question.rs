@@ -16,6 +16,7 @@ const VERBS: &str = "follows went comes came matters remains";
 /// These turn a statement into a question, or say what the answer is to be.
 const TAGS: &str = "right correct true false yes no whether";
 
+/// Whether it wants another answer than yes or no.
 pub fn is_open(question: &str) -> bool {
     // The organisation, unless all is in capitals.
     if question.starts_with("WHO ") && question.contains(char::is_lowercase) {
