@@ -26,7 +26,8 @@ jobs:
     runs-on: ${{ matrix.runner }}
     container: ${{ matrix.container }}
     steps:
-      - name: Install Git and rustup in the container
+      - &container-tools
+        name: Install Git and rustup in the container
         if: matrix.container
         shell: bash
         run: |
@@ -46,6 +47,36 @@ jobs:
         with:
           name: jet-${{ matrix.backend }}-${{ runner.os }}
           path: dist/
+          if-no-files-found: error
+
+  wheels:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { runner: ubuntu-24.04, container: "ubuntu:22.04" }
+          - { runner: ubuntu-24.04-arm, container: "ubuntu:22.04" }
+          - { runner: macos-15 }
+          - { runner: macos-15-intel }
+          - { runner: windows-2022 }
+    runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - *container-tools
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        if: ${{ !matrix.container }}
+        with:
+          python-version: "3.11"
+      - run: rustup toolchain install 1.95 && rustup default 1.95
+      - run: scripts/package-wheel
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheel-${{ matrix.runner }}
+          path: dist/*.whl
           if-no-files-found: error
 
   windows:

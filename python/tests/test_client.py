@@ -121,7 +121,7 @@ def test_threads_each_get_their_own_answer(jet):
     assert [response["request_id"] for response in responses] == list(range(16))
 
 
-@pytest.mark.parametrize("bad", [[ask("a"), ask("b")], ask(float("nan")), ask(object())])
+@pytest.mark.parametrize("bad", [[ask("a"), ask("b")], ask(b"bytes"), ask(object())])
 def test_a_batch_that_cannot_be_sent_leaves_the_stream_in_step(jet, bad):
     with pytest.raises((TypeError, ValueError)):
         jet.decide_batch([ask("x", request_id="unsent"), bad])

@@ -1,7 +1,10 @@
 """Ask a local `jet` process for decisions."""
 
+from typing import TYPE_CHECKING
+
 from ._client import Jet
 from ._errors import JetError, ProcessError, RequestError, StartError
+from ._learned import Learned
 from ._process import find_binary
 from ._wire import (
     Answer,
@@ -20,11 +23,16 @@ from ._wire import (
     weights,
 )
 
+if TYPE_CHECKING:
+    from ._classifier import JetClassifier
+
 __all__ = [
     "Answer",
     "ChoiceAnswer",
     "Jet",
+    "JetClassifier",
     "JetError",
+    "Learned",
     "NoulAnswer",
     "ProcessError",
     "Request",
@@ -42,3 +50,12 @@ __all__ = [
     "tags",
     "weights",
 ]
+
+
+def __getattr__(name: str) -> object:
+    # Importing scikit-learn takes a second, which a hook should not pay.
+    if name == "JetClassifier":
+        from ._classifier import JetClassifier
+
+        return JetClassifier
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -5,17 +5,21 @@ import os
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Self
 
 from ._errors import RequestError
-from ._process import Process, find_binary
+from ._methods import FrameMethods
+from ._process import Process, Program, words
+from ._values import plain
 from ._wire import Request, Response
 
 
-class Jet:
+class Jet(FrameMethods):
     """A running `jet judge` or `jet judge-multimodal`, which threads may share.
 
-    The model loads in the background. If it cannot, the first request raises `StartError`.
+    The model loads in the background. If it cannot, the first request raises `StartError`. Each
+    call on a frame runs the program once more, with the same model and flags.
     """
 
     def __init__(
@@ -33,16 +37,11 @@ class Jet:
         A state of more than `windows` tokens is judged in overlapping windows. `debias` removes the
         model's prior for each of a choice's options.
         """
-        if isinstance(flags, str):
-            raise TypeError(f"flags must be a list of words, such as {flags.split()}")
-        command = [find_binary(binary), "judge-multimodal" if multimodal else "judge"]
-        if model is not None:
-            command += ["--model", os.fspath(model)]
-        if windows is not None:
-            command += ["--windows", str(windows)]
-        if debias:
-            command += ["--debias"]
-        self._process = Process([*command, *flags])
+        settings = ["--debias"] * debias + ([] if windows is None else ["--windows", str(windows)])
+        program = Program.of(binary, model, [*settings, *words(flags)])
+        self._program = replace(program, multimodal=multimodal)
+        command = "judge-multimodal" if multimodal else "judge"
+        self._process = Process([program.binary, command, *program.flags])
         # A client dropped without `close` must not keep a model in memory.
         weakref.finalize(self, self._process.end_input)
 
@@ -90,7 +89,7 @@ def _encode(request: object) -> bytes:
     # Jet reads an array as several requests, whose answers would go to the wrong callers.
     if not isinstance(request, Mapping):
         raise TypeError(f"a request must be a dict, not {type(request).__name__}")
-    return json.dumps(dict(request), allow_nan=False, separators=(",", ":")).encode() + b"\n"
+    return json.dumps(plain(request), separators=(",", ":")).encode() + b"\n"
 
 
 def _outcome(future: Future[Response]) -> Response | RequestError:

@@ -15,13 +15,16 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import IO
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import IO, Self
 
 from ._errors import ProcessError, RequestError, StartError
 from ._wire import Response
 
 _COULD_NOT_START = 2
-_ORDINARY_EXITS = (0, 1)
+ORDINARY_EXITS = (0, 1)
 _LOG_LINES_KEPT = 20
 _LOG_WAIT_SECONDS = 2
 
@@ -29,8 +32,8 @@ _logger = logging.getLogger("jet_client")
 
 
 def find_binary(binary: str | os.PathLike[str] | None = None) -> str:
-    """Return the path of `binary`, or else of `JET_BIN`, or else of `jet` on `PATH`."""
-    wanted = os.fspath(binary or os.environ.get("JET_BIN") or "jet")
+    """Return the path of `binary`, or else of `JET_BIN`, this package's own, or `jet` on `PATH`."""
+    wanted = os.fspath(binary or os.environ.get("JET_BIN") or _installed_binary() or "jet")
     found = shutil.which(wanted)
     if found is None:
         raise StartError(
@@ -38,6 +41,63 @@ def find_binary(binary: str | os.PathLike[str] | None = None) -> str:
             "put jet on PATH, or set JET_BIN to the path of the executable"
         )
     return found
+
+
+def _installed_binary() -> str | None:
+    """A notebook's kernel seldom has its own environment on `PATH`."""
+    package = Path(__file__).parent
+    installed = metadata.distributions(name="jet-judge", path=[str(package.parent)])
+    files = (file for found in installed for file in found.files or [])
+    paths = [Path(file.locate()) for file in files if file.name in ("jet", "jet.exe")]
+    # `pip install --target` moves it after its place is recorded.
+    paths += [package.parent / "bin" / path.name for path in paths]
+    return next((str(path.resolve()) for path in paths if path.is_file()), None)
+
+
+@dataclass(frozen=True)
+class Program:
+    """The executable, and the flags that choose and set up its model."""
+
+    binary: str
+    flags: Sequence[str]
+    multimodal: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        binary: str | os.PathLike[str] | None,
+        model: str | os.PathLike[str] | None,
+        flags: Sequence[str],
+    ) -> Self:
+        chosen = [] if model is None else ["--model", os.fspath(model)]
+        return cls(find_binary(binary), [*chosen, *words(flags)])
+
+
+def words(flags: Sequence[str]) -> list[str]:
+    if isinstance(flags, str):
+        raise TypeError(f"flags must be a list of words, such as {flags.split()}")
+    return list(map(str, flags))
+
+
+def start(command: Sequence[str], stdin: int) -> subprocess.Popen[bytes]:
+    pipe = subprocess.PIPE
+    try:
+        # In a session of its own, Jet outlives a Ctrl-C that the caller chooses to handle.
+        # It still ends with the caller, because its pipes close.
+        return subprocess.Popen(
+            command, stdin=stdin, stdout=pipe, stderr=pipe, start_new_session=True
+        )
+    except OSError as error:
+        raise StartError(f"cannot run {command[0]}: {error}") from error
+
+
+def explain_exit(status: int, lines: Sequence[str]) -> ProcessError:
+    log = "".join(f"\n{line}" for line in lines[-_LOG_LINES_KEPT:])
+    if status == _COULD_NOT_START:
+        return StartError(f"jet could not start:{log}")
+    if status < 0:
+        return ProcessError(f"jet was ended by signal {-status}{log}")
+    return ProcessError(f"jet exited with status {status}{log}")
 
 
 def _in_background(work: Callable[[IO[bytes]], None], pipe: IO[bytes] | None) -> threading.Thread:
@@ -50,18 +110,7 @@ class Process:
     """Sends lines, and settles one future for each."""
 
     def __init__(self, command: Sequence[str]) -> None:
-        try:
-            # In a session of its own, Jet outlives a Ctrl-C that the caller chooses to handle.
-            # It still ends with the caller, because its stdin closes.
-            self._child = subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise StartError(f"cannot run {command[0]}: {error}") from error
+        self._child = start(command, subprocess.PIPE)
         self.pid = self._child.pid
         self._lock = threading.Lock()
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
@@ -156,22 +205,13 @@ class Process:
         self.end_input()
         status = self._child.wait()
         self._log_reader.join(_LOG_WAIT_SECONDS)
-        failure = self._explain_exit(status)
+        reason = self._kill_reason
+        failure = ProcessError(reason) if reason else explain_exit(status, list(self._log))
         with self._lock:
             self._refusal = self._refusal or failure
             outstanding = list(self._waiting)
             self._waiting.clear()
-            if not (outstanding or self._kill_reason or status in _ORDINARY_EXITS):
+            if not (outstanding or self._kill_reason or status in ORDINARY_EXITS):
                 self._unreported = failure
         for future in outstanding:
             future.set_exception(failure)
-
-    def _explain_exit(self, status: int) -> ProcessError:
-        if self._kill_reason is not None:
-            return ProcessError(self._kill_reason)
-        log = "".join(f"\n{line}" for line in list(self._log))
-        if status == _COULD_NOT_START:
-            return StartError(f"jet could not start:{log}")
-        if status < 0:
-            return ProcessError(f"jet was ended by signal {-status}{log}")
-        return ProcessError(f"jet exited with status {status}{log}")

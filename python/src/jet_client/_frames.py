@@ -1,0 +1,116 @@
+"""Columns out of a pandas, Polars or Arrow frame, and Jet's answers into a copy of it."""
+
+import csv
+import re
+import warnings
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import IO, Any
+
+import narwhals.stable.v2 as nw
+import numpy
+
+from ._table import Columns, unused
+from ._workflows import Job
+
+#: The apostrophe that keeps a spreadsheet from running a cell as a formula.
+_GUARD = re.compile(r"^'(?=[' ]*(?:[\t\r\n]|\s*[-+=@]))")
+#: pandas's plain booleans have no missing value.
+_PANDAS_TYPES = {bool: "boolean", float: "float64", str: "string"}
+_TYPES = {bool: nw.Boolean(), float: nw.Float64(), str: nw.String()}
+_ANSWER_TYPES = {"noul": bool, "score": float}
+
+
+def is_frame(value: object) -> bool:
+    return nw.dependencies.is_into_dataframe(value)
+
+
+def columns_of(
+    native: Any, wanted: Iterable[Hashable], *, optional: Iterable[Hashable] | None = None
+) -> Columns:
+    """Return the `wanted` columns, and those of the `optional` that it has, or else all."""
+    if not is_frame(native):
+        advice = "; call its collect() first" if hasattr(native, "collect") else ""
+        raise TypeError(f"expected a pandas, Polars or Arrow frame, not {type(native)}{advice}")
+    frame, wanted = nw.from_native(native, eager_only=True), list(wanted)
+    for name in wanted:
+        if name not in frame.columns:
+            raise ValueError(f"the frame has no column {name!r}, only {frame.columns}")
+    if not frame.columns:
+        raise ValueError("the frame has no columns")
+    kept = frame.columns if optional is None else [*wanted, *optional]
+    return {name: _values(frame.get_column(name)) for name in frame.columns if name in kept}
+
+
+def _values(series: nw.Series[Any]) -> list[Any]:
+    # Widened, 0.1 would reach the model as 0.100000001490116.
+    if series.dtype == nw.Float32:
+        return list(numpy.asarray(series.to_numpy(), numpy.float32))
+    return series.to_list()
+
+
+def judge(native: Any, job: Job, kinds: Sequence[str]) -> Any:
+    """Return a copy of the frame with the answers to questions of these kinds."""
+    table, names = job.table, list[str]()
+
+    def read(text: IO[str]) -> Iterator[tuple[int, list[str]]]:
+        # Each row comes back with its cells, which may be whole documents.
+        csv.field_size_limit(2**31 - 1)
+        reader, width = csv.reader(text), len(table.header)
+        names.extend(next(reader, [])[width:])
+        # Rows come in order, so one that was too long to be read still has its place.
+        positions = (it for it in range(table.length) if it not in table.errors)
+        for position, row in zip(positions, reader, strict=False):
+            if len(row) == width + len(names):
+                yield int(row[0] or position), row[width:]
+
+    output = job.judge("csv", read)
+    if not names or (isinstance(output.failure, Exception) and not output.records):
+        output.whole()
+    unfinished = "cancelled: interrupted" if output.failure else "cancelled: it was not judged"
+    if isinstance(output.failure, Exception):
+        unfinished = f"cancelled: {output.failure}"
+    answered = dict(output.records)
+    blank = [""] * (len(names) - 1)
+    rows = [
+        answered.get(n) or [*blank, table.errors.get(n, unfinished)] for n in range(table.length)
+    ]
+    for row in rows:
+        row[-1] = table.reworded(row[-1])
+    if errors := [row[-1] for row in rows if row[-1]]:
+        first = unfinished if output.failure else errors[0]
+        warnings.warn(f"{len(errors)} of {len(rows)} rows have no answer ({first})", stacklevel=3)
+    return _with_columns(native, names, rows, kinds)
+
+
+def _with_columns(
+    native: Any, names: list[str], rows: list[list[str]], kinds: Sequence[str]
+) -> Any:
+    frame, kinds_left = nw.from_native(native, eager_only=True), iter(kinds)
+    for index, name in enumerate(names):
+        kind: type = str
+        if name.endswith("_answer"):
+            kind = _ANSWER_TYPES.get(question := next(kinds_left), str)
+        elif name.endswith(("_confidence", "_weight")):
+            kind = float
+        elif name.endswith(("check", "truncated")):
+            kind = bool
+        # An empty `check` is false, and a row may have no tags.
+        is_tags = name.endswith("_answer") and question == "tags"
+        values = [
+            _typed(row[index], kind)
+            if row[index] or name.endswith("check") or (is_tags and not row[-1])
+            else None
+            for row in rows
+        ]
+        name = unused(_GUARD.sub("", name), frame.columns)
+        if frame.implementation.is_pandas_like():
+            series = nw.get_native_namespace(frame).Series(values, dtype=_PANDAS_TYPES[kind])
+            column = nw.from_native(series, series_only=True).alias(name)
+        else:
+            column = nw.new_series(name, values, _TYPES[kind], backend=frame.implementation)
+        frame = frame.with_columns(column)
+    return frame.to_native()
+
+
+def _typed(text: str, kind: type) -> object:
+    return text == "true" if kind is bool else kind(_GUARD.sub("", text))
