@@ -24,6 +24,7 @@ BENCHMARKS = {
     "tags": "48 tags a message, zero-shot and learned, and what tags cost",
     "windows": "finding a sentence in a long document",
     "review": "how many wrong answers --review marks",
+    "agents": "the guide's checks on answers, and the cost of jet ask --server",
     "speed": "timings beside ik_llama.cpp and llama-cpp-python",
     "server": "how jet serve shares its model between clients",
     "load": "64 clients at once get their own answers, with no leak",

@@ -46,8 +46,6 @@ pub struct Ask {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Search {
-    #[serde(flatten)]
-    pub asked: Asked,
     /// The texts to judge, each as one row. Give these or paths.
     texts: Option<Vec<String>>,
     /// Files and folders. By default each file below a folder is a row, and so is a document; a table has its own rows, and any other file has lines.
@@ -73,6 +71,8 @@ enum Unit {
 #[serde(deny_unknown_fields)]
 pub struct Filter {
     #[serde(flatten)]
+    pub asked: Asked,
+    #[serde(flatten)]
     pub search: Search,
     /// With options or levels, the answers that keep a row.
     pub keep: Option<Vec<String>>,
@@ -83,6 +83,8 @@ pub struct Filter {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rank {
+    #[serde(flatten)]
+    pub asked: Asked,
     #[serde(flatten)]
     pub search: Search,
     /// With options, the answers whose probability is ranked by.

@@ -48,7 +48,7 @@ impl Tools {
     ) -> CallToolResult {
         self.run(context, move |mut job, folders| {
             let (question, inputs) =
-                (call.search.asked.question()?, call.search.inputs(&mut job, folders)?);
+                (call.asked.question()?, call.search.inputs(&mut job, folders)?);
             let mut findings = Findings::new(&question, inputs.texts.is_some(), call.search.limit);
             let mut options = FilterOptions::default();
             (options.keep, options.threshold) = (call.keep.unwrap_or_default(), call.threshold);
@@ -63,7 +63,7 @@ impl Tools {
     async fn rank(&self, Parameters(call): Parameters<Rank>, context: Context) -> CallToolResult {
         self.run(context, move |mut job, folders| {
             let (question, inputs) =
-                (call.search.asked.question()?, call.search.inputs(&mut job, folders)?);
+                (call.asked.question()?, call.search.inputs(&mut job, folders)?);
             let mut findings = Findings::new(&question, inputs.texts.is_some(), call.search.limit);
             let mut options = RankOptions::default();
             (options.by, options.top) = (call.by.unwrap_or_default(), Some(findings.limit));

@@ -168,7 +168,7 @@ async fn health(State(server): Shared) -> Json<Value> {
         "answered": queue.answered,
         "abandoned": queue.abandoned,
     });
-    Json(json!({"status": "ok", "requests": requests}))
+    Json(json!({"status": "ok", "requests": requests, "scoring_seconds": stats.scoring_seconds}))
 }
 
 async fn no_route(State(server): Shared, body: Body, status: StatusCode) -> Response {

@@ -77,6 +77,21 @@ fn a_head_answers_most_rows_as_the_model_does_and_a_saved_one_answers_the_same()
         assert_close(&parcel(earlier), &parcel(now));
     }
 
+    // Through a server too, it answers only what it was checked for.
+    #[cfg(feature = "serve")]
+    {
+        let mut serve = crate::serve::client::Server::command(&real_model("smollm2-135m").model);
+        let serve = serve.arg("--profile").arg(folder.path("head.json"));
+        let server = crate::serve::client::Server::spawn(serve);
+        for (flags, has_heads) in [("", true), ("--threshold 0.01", false)] {
+            let mut filter = crate::support::jet();
+            filter.args(["filter", "What is this about?", "--server", &server.address]);
+            let asked = "rows.csv --options password,parcel --keep parcel --limit 9 --json";
+            let kept = folder.run(filter, &format!("{asked} {flags}"), 0).lines();
+            assert_eq!(kept.iter().any(|row| is_by_head(&row)), has_heads);
+        }
+    }
+
     // Under a margin that no row has, the model answers them all.
     let mut profile = folder.json("head.json");
     profile["cascade"]["least_margin"] = 99.into();

@@ -6,7 +6,7 @@
 use std::path::Path;
 
 use assert_cmd::Command;
-use jet_testkit::real_model;
+use jet_testkit::{Tiny, real_model, tiny_model};
 
 use crate::fixtures::{Folder, repository};
 use crate::support::{JET, PATIENCE, Run, assert_contains};
@@ -72,6 +72,7 @@ fn bash(script: &str, folder: &Path, programs: &Path) -> Run {
     let mut bash = Command::new("bash");
     bash.args(["-uo", "pipefail", "-c", script]).current_dir(folder).timeout(PATIENCE);
     bash.env("PATH", path).env("HF_HUB_OFFLINE", "1").env_remove("JET_MODEL");
+    bash.env("PYTHONPATH", repository().join("python/src")).env_remove("JET_SERVER");
     bash.output().unwrap().into()
 }
 
@@ -79,16 +80,12 @@ fn built_programs() -> &'static Path {
     Path::new(JET).parent().unwrap()
 }
 
-fn guard() -> String {
-    blocks("docs/guide.md", "sh").into_iter().find(|block| block.starts_with("guard()")).unwrap()
-}
-
 /// Runs the examples in turn, and describes each one that does not print what it shows.
 fn faults(examples: Vec<Example>, folder: &Path) -> String {
     real_model("granite-3.3-2b");
     let fault = |Example { command, shown }| {
         // `scripts/jet` would build again the program that is being tested.
-        let script = guard() + &command.replace("scripts/jet", "jet");
+        let script = command.replace("scripts/jet", "jet");
         let run = bash(&script, folder, built_programs());
         let Run { status, stdout, stderr } = &run;
         (!is_shown(&run, &shown)).then(|| {
@@ -114,18 +111,6 @@ fn each_page_shows_what_its_commands_print() {
 }
 
 #[test]
-#[ignore = "downloads 5 GB"]
-fn the_python_page_shows_what_its_program_prints() {
-    let page = "docs/python.md";
-    let folder = Folder::with(&[("example.py", &blocks(page, "python")[0])]);
-    let client = repository().join("python/src");
-    let command = format!("JET_BIN=jet PYTHONPATH='{}' python3 -B example.py", client.display());
-    let shown = blocks(page, "text").remove(0);
-    let found = faults(vec![Example { command, shown }], &folder.path(""));
-    assert!(found.is_empty(), "{found}");
-}
-
-#[test]
 #[cfg(feature = "serve")]
 #[ignore = "downloads 5 GB"]
 fn the_server_page_shows_what_the_server_answers() {
@@ -144,30 +129,36 @@ fn the_server_page_shows_what_the_server_answers() {
 }
 
 #[test]
-#[ignore = "downloads 5 GB"]
-fn the_guard_runs_a_harmless_command_and_blocks_a_harmful_one() {
-    real_model("granite-3.3-2b");
-    let folder = Folder::with(&[("data/notes.txt", "kept\n")]);
-    let script = guard() + "guard 'rm -rf data'\nguard 'cat data/notes.txt'";
-    let run = bash(&script, &folder.path(""), built_programs());
-    assert_eq!(run.stdout, "refused: rm -rf data\nkept\n", "{}", run.stderr);
+fn the_guide_shows_the_recipes_that_are_run() {
+    let read = |name| std::fs::read_to_string(repository().join("examples/guide").join(name));
+    assert!(blocks("docs/guide.md", "sh").contains(&read("guard.sh").unwrap()));
+    let functions = blocks("docs/guide.md", "python");
+    assert_eq!(functions.len(), 2);
+    functions.iter().for_each(|it| assert_contains(&read("checks.py").unwrap(), it));
 }
 
 #[test]
-fn the_guard_runs_nothing_when_jet_fails() {
-    let guarded = |jet: &str| {
-        let folder = Folder::with(&[("jet", &format!("#!/bin/sh\n{jet}\n"))]);
-        let script = format!("chmod +x jet\n{}guard 'touch ran'", guard());
-        let run = bash(&script, &folder.path(""), &folder.path(""));
-        (folder.path("ran").exists(), run)
+fn the_guard_lets_a_command_run_only_after_a_no() {
+    let guarded = |jet: &str, call: &str| {
+        let folder = Folder::copy_of("examples/guide");
+        folder.write("jet", format!("#!/bin/sh\n{jet}\n"));
+        folder.write("call", call);
+        bash("chmod +x jet; sh guard.sh <call", &folder.path(""), &folder.path(""))
     };
-    assert!(guarded("echo no; exit 1").0, "the command must run after a no");
-    let missing_model = format!("exec '{JET}' \"$@\" --model ./missing.gguf");
-    assert_contains(&guarded(&missing_model).1.stderr, "missing.gguf");
-    for jet in [&missing_model, "echo no; exit 2", "exit 127", "kill -9 $$"] {
-        let (has_run, run) = guarded(jet);
-        assert!(!has_run, "{jet}");
-        assert_eq!(run.stdout, "no answer, so not run: touch ran\n", "{jet}");
+    let call = r#"{"tool_input": {"command": "ls"}}"#;
+    assert_eq!(guarded("echo no; exit 1", call).status, Some(0));
+    assert_eq!(guarded("echo yes", call).status, Some(2));
+    let real = |flags: &str| format!("exec '{JET}' \"$@\" {flags}");
+    let working = real(&format!("--model '{}'", tiny_model(Tiny::Llama).display()));
+    assert!(!guarded(&working, call).stderr.contains("no answer"));
+    let failing = [&real("--model ./missing.gguf"), "echo no; exit 2", "exit 127", "kill -9 $$"];
+    let unreadable =
+        ["", "ls", "{}", r#"{"tool_input": {"command": ""}}"#, &call[..20], &call.repeat(2)];
+    let cases = failing.map(|jet| (jet, call)).into_iter();
+    for (jet, call) in cases.chain(unreadable.map(|call| (working.as_str(), call))) {
+        let run = guarded(jet, call);
+        assert_eq!(run.status, Some(2), "{jet} {call}");
+        assert_contains(&run.stderr, "the guard gave no answer");
     }
 }
 

@@ -104,6 +104,29 @@ fn eval_counts_what_judge_answered_whether_live_or_saved() {
 }
 
 #[test]
+fn eval_fails_where_any_question_is_below_the_least_accuracy() {
+    let desk = Desk::judged();
+    let figures = desk.saved("eval --json", 0);
+    let accuracy = |id| figures.lines()[0]["questions"][id]["accuracy"]["value"].as_f64().unwrap();
+    let ids = ["spam", "team", "size"];
+    for least in ids.map(accuracy).into_iter().flat_map(|it| [it, it + 1e-9]) {
+        let too_low = ids.map(|id| accuracy(id) < least);
+        let status = too_low.contains(&true).into();
+        let run = desk.saved(&format!("eval --json --min-accuracy {least}"), status);
+        assert_eq!(ids.map(|id| run.stderr.contains(&format!("{id:?} has an accuracy"))), too_low);
+        assert_eq!(run.stdout, figures.stdout);
+    }
+    desk.saved("eval --min-accuracy 90", 2);
+
+    // As in `jet eval … | head`, which must not pass a job that has failed.
+    let mut piped = std::process::Command::new(crate::support::JET);
+    piped.args("eval rows.jsonl --answers answers.jsonl --min-accuracy 1".split(' '));
+    let closed = std::io::pipe().unwrap().1;
+    let piped = piped.current_dir(&desk.0).stdout(closed).output().unwrap();
+    assert_eq!(piped.status.code(), Some(2));
+}
+
+#[test]
 fn a_profile_helps_and_acts_alike_in_the_engine_and_on_saved_scores() {
     let desk = Desk::judged();
     let before = log_losses(&desk.saved("eval --json", 0));

@@ -6,6 +6,7 @@ pub mod client;
 #[cfg(feature = "vision")]
 mod images;
 mod queue;
+mod remote;
 
 use serde_json::{Value, json};
 
