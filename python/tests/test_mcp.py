@@ -73,7 +73,7 @@ async def test_each_tool_answers_as_its_command_does(program, tmp_path, mode):
         kept = await call(
             client, "filter", question=LATE, paths=["rows.jsonl"], threshold=between, limit=1
         )
-        assert kept["count"] == 2
+        assert (kept["judged"], kept["count"]) == (4, 2)
         assert [(it["path"], it["line"]) for it in kept["rows"]] == [("rows.jsonl", min(lines[:2]))]
 
         for name, answers in [("options", ["billing", "tech"]), ("levels", ["low", "high"])]:
@@ -101,6 +101,15 @@ async def test_a_file_stays_out_of_the_result(tmp_path):
             assert Path(row["path"]).name == "a.txt" and SECRET not in str(row)
         rows = (await call(client, "rank", question=LATE, paths=["."], unit="paragraph"))["rows"]
         assert sorted((it["line"], len(it["text"])) for it in rows) == [(1, len(SECRET)), (3, 201)]
+
+
+async def test_what_was_not_read_is_said(tmp_path):
+    for name, text in [("long.txt", "word " * 200), ("b.txt", "Late"), (".ignore", "b.txt")]:
+        (tmp_path / name).write_text(text)
+    async with serving(tmp_path, *MODEL, "--max-state-tokens", 32) as client:
+        notes = str((await call(client, "filter", question=LATE, paths=["."]))["notes"])
+        assert "1 hidden, 1 ignored" in notes and "cut 1 of 1 rows" in notes
+        assert "Only the start" in str(await call(client, "ask", question=LATE, path="long.txt"))
 
 
 async def test_it_reads_only_below_its_folders(tmp_path):
@@ -142,6 +151,8 @@ async def test_it_reads_only_below_its_folders(tmp_path):
             assert "file.txt" in found["failures"][0] and SECRET not in str(found)
         for path in ("in/in.txt", "second.txt", "fine.txt", str(inside / "in.txt")):
             await call(client, "ask", question=LATE, path=path)
+        (second / ".ignore").symlink_to(secret)
+        assert ".ignore" in await refusal(client, "filter", question=LATE, paths=["second"])
     async with serving(inside, *MODEL) as client:
         await call(client, "ask", question=LATE, path="in.txt")
         await refusal(client, "ask", question=LATE, path="../second/second.txt")
@@ -152,6 +163,9 @@ async def test_a_mistake_or_a_failure_is_an_error_and_never_a_no(tmp_path):
         for tool, arguments, words in [
             ("ask", {"question": TEAM, "text": "a"}, "`options`"),
             ("ask", {"question": LATE}, "`text`"),
+            ("ask", {"question": LATE, "path": "."}, "`filter`"),
+            ("ask", {"question": TEAM, "text": "a", "levels": ["x", "x", "y"]}, "only once"),
+            ("filter", {"question": LATE, "paths": [""]}, "empty"),
             ("ask", {"question": LATE, "text": " "}, "`text`"),
             ("ask", {"question": LATE, "text": "a", "option": ["a", "b"]}, "option"),
             ("ask", {"question": TEAM, "text": "a", "options": "a,b"}, "list of names"),

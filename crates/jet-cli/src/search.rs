@@ -3,12 +3,11 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use jet_core::Setting;
+use jet_core::{Mention, Setting};
 use jet_formats::{FileKind, OutputFile, is_dash};
 use jet_workflows::{Error, Found, Job, Summary};
 
 use crate::flags::{EngineFlags, ImageFlags, QuestionFlags, ReadingFlags, ServerFlag};
-use crate::messages;
 use crate::printer::{PrintFlags, Printer, Printing};
 use crate::progress;
 
@@ -88,7 +87,7 @@ impl SearchFlags {
         let mut printer = Printer::new(printing, self.print, value_name, job.split.as_ref());
         let mut print = |found| {
             if let Found::Failure(error) = &found {
-                tracing::error!("{}", error.clone().spelled(messages::as_flag));
+                tracing::error!("{}", error.clone().spelled(Mention::as_flag));
             }
             let text = printer.text(found);
             if !text.is_empty() {

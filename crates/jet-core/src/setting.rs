@@ -103,6 +103,16 @@ impl Setting {
 }
 
 impl Mention {
+    /// The spelling of the `jet` command.
+    pub fn as_flag(&self) -> String {
+        let flag = match self.setting {
+            Setting::Vision => "`jet judge-multimodal`".to_owned(),
+            Setting::Calibration => "--profile".to_owned(),
+            setting => format!("--{}", setting.field().replace('_', "-")),
+        };
+        self.value.iter().fold(flag, |flag, value| format!("{flag} {value}"))
+    }
+
     /// The spelling for Rust callers.
     pub fn as_field(&self) -> String {
         let field = self.setting.field();

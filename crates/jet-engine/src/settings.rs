@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jet_core::Error;
+use jet_core::hash::sha256_hex;
 use jet_core::profile::Profile;
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,8 @@ use crate::pipeline::Pipeline;
 #[doc(hidden)]
 #[derive(Clone, derive_more::Debug, Serialize, Deserialize)]
 pub struct Settings {
+    /// Of all that decides its answers, short of its model's bytes, which take long to hash.
+    pub digest: String,
     pub model: String,
     pub takes_images: bool,
     pub debias: bool,
@@ -29,7 +32,15 @@ pub struct Settings {
 impl Settings {
     pub(crate) fn of(pipeline: &Pipeline) -> Self {
         let config = &pipeline.setup.config;
+        let (setup, profile) = (&pipeline.setup, pipeline.profile().map(Profile::to_json));
+        let deciding = (
+            (&pipeline.model_id, &profile, setup.scoring, setup.templates.digest(), config.debias),
+            (config.thinking, config.thinking_tokens, config.thinking_below, config.seed),
+            (config.explain, config.windows, config.max_state_tokens, config.kv_cache_type),
+            (pipeline.images.is_some(), setup.image_tokens),
+        );
         Self {
+            digest: sha256_hex(format!("{deciding:?}")),
             model: pipeline.model_id.clone(),
             takes_images: pipeline.images.is_some(),
             debias: config.debias,
@@ -38,7 +49,7 @@ impl Settings {
             max_state_tokens: config.max_state_tokens,
             max_images: config.max_images,
             max_image_bytes: config.max_image_bytes,
-            profile: pipeline.profile().map(Profile::to_json),
+            profile,
         }
     }
 

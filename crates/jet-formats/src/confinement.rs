@@ -28,6 +28,9 @@ impl Confinement {
 
     /// A relative path starts in the current folder, or else in one of these. It is never standard input.
     pub fn find(&self, path: &Path) -> io::Result<PathBuf> {
+        if path.as_os_str().is_empty() {
+            refuse!("a path is empty");
+        }
         let as_given = Some(path.to_owned()).filter(|_| !is_dash(path));
         let mut candidates = as_given.into_iter().chain(self.0.iter().map(|it| it.join(path)));
         let found = candidates.find(|it| self.check(it).is_ok());

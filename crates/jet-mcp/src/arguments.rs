@@ -1,5 +1,6 @@
 //! What the tools take. The comments on the fields are what an agent reads about them.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -22,7 +23,7 @@ pub struct Asked {
     levels: Option<Vec<String>>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(
     untagged,
     expecting = "options must be a list of names, or an object from name to description"
@@ -48,7 +49,7 @@ pub struct Ask {
 pub struct Search {
     /// The texts to judge, each as one row. Give these or paths.
     texts: Option<Vec<String>>,
-    /// Files and folders. By default each file below a folder is a row, and so is a document; a table has its own rows, and any other file has lines.
+    /// Files and folders. By default each file below a folder is a row, and so is a document; a table has its own rows, and any other file has lines. In a folder, hidden and ignored files and links to folders are skipped.
     paths: Option<Vec<PathBuf>>,
     /// What a row of the paths is, in place of that default.
     unit: Option<Unit>,
@@ -116,15 +117,17 @@ pub struct Inputs {
 impl Asked {
     pub fn question(&self) -> Result<Question, Error> {
         let (text, levels) = (self.question.as_str(), self.levels.clone().unwrap_or_default());
-        let options: Map<_, _> = match &self.options {
-            Some(Options::Names(names)) => {
-                names.iter().map(|it| (it.clone(), Value::Null)).collect()
-            }
-            Some(Options::Described(described)) => described.clone(),
-            None => Map::new(),
+        let options: Vec<_> = match self.options.clone() {
+            Some(Options::Names(names)) => names.into_iter().map(|it| (it, Value::Null)).collect(),
+            Some(Options::Described(described)) => described.into_iter().collect(),
+            None => Vec::new(),
         };
         ensure!(options.is_empty() || levels.is_empty(), "give `options` or `levels`, not both");
-        ensure!(options.len() != 1 && levels.len() != 1, "give at least two options or levels");
+        let names: Vec<_> = options.iter().map(|(name, _)| name).chain(&levels).collect();
+        ensure!(
+            names.len() != 1 && HashSet::<_>::from_iter(&names).len() == names.len(),
+            "give at least two options or levels, and each only once"
+        );
         if !options.is_empty() {
             return Ok(Question::choice(text, options));
         }

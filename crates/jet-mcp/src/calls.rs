@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use jet_core::{Mention, Setting};
 use jet_formats::Confinement;
 use jet_workflows::{Engine, EngineConfig, Error, Job, Monitor, Notice};
 use rmcp::RoleServer;
@@ -13,7 +14,7 @@ use serde_json::Value;
 const TICK: Duration = Duration::from_millis(500);
 /// The protocol wants each report higher than the last, and clients give up on a call that is silent.
 const LEAST_STEP: f64 = 1e-6;
-const MOST_WARNINGS: usize = 10;
+const MOST_NOTES: usize = 20;
 
 /// The one engine that all calls share.
 pub struct Model {
@@ -41,16 +42,25 @@ impl Model {
     }
 }
 
+/// An agent can change a tool's arguments, and only its user the rest.
+pub fn spelling(mention: &Mention) -> String {
+    match mention.setting {
+        Setting::Keep | Setting::By | Setting::Threshold | Setting::StateColumns => {
+            mention.as_field()
+        }
+        _ => format!("the command line's {}", mention.as_flag()),
+    }
+}
+
 pub async fn run(
     (model, folders): (Arc<Model>, Confinement),
     context: RequestContext<RoleServer>,
     work: impl FnOnce(Job, &Confinement) -> Result<Reply, Error> + Send + 'static,
 ) -> CallToolResult {
-    let (warn, warnings) = std::sync::mpsc::sync_channel(MOST_WARNINGS);
-    let monitor = Monitor::new(move |notice| {
-        if let Notice::Warning(warning) = notice {
-            let _ = warn.try_send(warning.to_string());
-        }
+    // They say what was skipped or cut, which an agent must not take for a no.
+    let (note, notes) = std::sync::mpsc::sync_channel(MOST_NOTES);
+    let monitor = Monitor::new(move |(Notice::Note(text) | Notice::Warning(text))| {
+        let _ = note.try_send(text.spelled(spelling));
     });
     let _ends_work = scopeguard::guard(monitor.clone(), |monitor| _ = monitor.cancel());
     let own_monitor = monitor.clone();
@@ -63,15 +73,15 @@ pub async fn run(
     let Reply { mut content, is_complete } = tokio::select! {
         ended = working => match ended {
             Ok(Ok(reply)) => reply,
-            Ok(Err(error)) => return failure(error.to_string()),
+            Ok(Err(error)) => return failure(error.spelled(spelling).to_string()),
             Err(panic) => return failure(panic.to_string()),
         },
         () = context.ct.cancelled() => return failure("cancelled".into()),
         never = report_progress(&monitor, &context) => never,
     };
-    let warnings: Vec<_> = warnings.try_iter().collect();
-    if !warnings.is_empty() {
-        content["warnings"] = warnings.into();
+    let notes: Vec<_> = notes.try_iter().collect();
+    if !notes.is_empty() {
+        content["notes"] = notes.into();
     }
     if is_complete {
         CallToolResult::structured(content)

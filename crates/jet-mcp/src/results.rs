@@ -6,7 +6,7 @@ use jet_core::scoring::YES;
 use jet_workflows::{Answer, Error, Excerpt, Found, Question, Summary, answer_names};
 use serde_json::{Map, Value, json};
 
-use crate::calls::Reply;
+use crate::calls::{Reply, spelling};
 
 const USUAL_LIMIT: usize = 50;
 const MOST_FAILURES: usize = 10;
@@ -20,6 +20,9 @@ pub fn verdict(question: &Question, answer: &Answer) -> Value {
     let mut verdict = json!({"answer": word, "probabilities": all});
     if let Answer::Score { score, .. } = answer {
         verdict["score"] = rounded(*score);
+    }
+    if let Some(span) = answer.span() {
+        verdict["span"] = json!(span);
     }
     verdict
 }
@@ -52,7 +55,7 @@ impl<'a> Findings<'a> {
                 self.rows.push(verdict);
             }
             Found::Failure(error) if self.failures.len() < MOST_FAILURES => {
-                self.failures.push(self.reworded(error.message()));
+                self.failures.push(self.reworded(error.spelled(spelling).message()));
             }
             _ => {}
         }
@@ -78,8 +81,8 @@ impl<'a> Findings<'a> {
     }
 
     /// A row that could not be judged must not pass for one that does not match.
-    pub fn reply(self, Summary { rows, failed, unread_files, .. }: Summary) -> Reply {
-        let mut content = json!({"count": rows, "rows": self.rows});
+    pub fn reply(self, Summary { rows, judged, failed, unread_files, .. }: Summary) -> Reply {
+        let mut content = json!({"judged": judged, "count": rows, "rows": self.rows});
         if failed > 0 {
             (content["failed"], content["failures"]) = (failed.into(), self.failures.into());
         }

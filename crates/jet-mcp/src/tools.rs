@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jet_core::failure;
+use jet_core::{ensure, failure};
 use jet_formats::{Confinement, ImageLoader};
 use jet_workflows::{Error, FilterOptions, Job, RankOptions};
 use rmcp::handler::server::wrapper::Parameters;
@@ -31,7 +31,14 @@ impl Tools {
             let question = call.asked.question()?;
             let asked = match (call.text.filter(|text| !text.trim().is_empty()), call.path) {
                 (Some(text), None) => job.ask(&question, &text, None)?,
-                (None, Some(path)) => job.ask_about_file(&question, folders.find(&path)?, None)?,
+                (None, Some(path)) => {
+                    let path = folders.find(&path)?;
+                    ensure!(
+                        !path.is_dir(),
+                        "that is a folder; `filter` asks about each of its files"
+                    );
+                    job.ask_about_file(&question, path, None)?
+                }
                 _ => return Err(failure!(InvalidRequest, "give either a `text` or a `path`")),
             };
             Ok(Reply { content: verdict(&question, &asked.response.answers[0]), is_complete: true })

@@ -70,6 +70,10 @@ impl Server {
         body: Body,
     ) -> Result<jet_engine::Response, HttpError> {
         let bytes = self.uploads.receive(body).await?;
+        if headers.get("x-jet-settings").is_some_and(|known| *known != self.settings.digest) {
+            let message = "it has been started again with other settings";
+            return Err(HttpError::new(StatusCode::CONFLICT, "conflict_error", message));
+        }
         let place = self.queue.admit()?;
         let (mut submitter, mut responses) = match headers.get("x-jet-heads") {
             // Only the client knows whether the heads were checked for its threshold or filter.

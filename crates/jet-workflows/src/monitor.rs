@@ -44,6 +44,8 @@ pub struct RowProgress {
 pub struct Summary {
     /// The rows that it wrote, kept or checked.
     pub rows: u64,
+    /// The rows that this run got an answer for.
+    pub judged: u64,
     /// The rows, or whole inputs, that failed.
     pub failed: u64,
     /// The documents, archives and images in a folder that could not be judged.

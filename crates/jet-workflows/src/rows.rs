@@ -74,7 +74,7 @@ struct Origin<T> {
 /// How many responses there have been, and how many of them are marked.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Marks {
-    rows: u64,
+    pub rows: u64,
     by_heads: u64,
     truncated: u64,
 }

@@ -237,7 +237,7 @@ impl Job {
         }
         search.marks.sum_up(&self.monitor);
         search.teaching.into_iter().try_for_each(|it| it.save(self, summary.failed))?;
-        Ok(Summary { time_for_rest: pass.time_for_rest(), ..summary })
+        Ok(Summary { judged: search.marks.rows, time_for_rest: pass.time_for_rest(), ..summary })
     }
 
     /// Returns how many rows it read, unless the whole search is to stop.

@@ -5,16 +5,15 @@
 
 use std::fmt::Display;
 use std::sync::Arc;
-use std::sync::mpsc::{self, SyncSender};
-use std::thread::{self, JoinHandle};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::Duration;
-use std::{iter, panic};
+use std::{iter, thread};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use jet_core::{Error, Fingerprint, Image, Request, Response, failure, wire};
 use jet_engine::{Batching, Settings};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use ureq::http::{self, StatusCode, Uri};
 use ureq::{Agent, Body, RequestBuilder};
@@ -25,7 +24,7 @@ use crate::monitor::Monitor;
 
 /// Enough to fill the server's batches, and half of its usual queue.
 const IN_FLIGHT: usize = Batching::MAX_REQUESTS;
-/// For the settings, which take no work. An answer may take any time.
+/// For a request that takes no work.
 const PATIENCE: Duration = Duration::from_secs(10);
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -46,6 +45,7 @@ struct Endpoint {
     agent: Agent,
 }
 
+type Pending = Receiver<Result<Response>>;
 type Sent = std::result::Result<http::Response<Body>, ureq::Error>;
 
 impl Server {
@@ -64,18 +64,36 @@ impl Server {
     pub fn channel(&self, has_heads: bool, monitor: &Monitor) -> Channel<Response> {
         let (sender, pending) = mpsc::sync_channel(IN_FLIGHT);
         let (server, monitor) = (self.clone(), monitor.clone());
-        let submitter = Requests { server, has_heads, sender: Some(sender) };
+        let submitter = Requests {
+            server: server.clone(),
+            monitor: monitor.clone(),
+            has_heads,
+            sender: Some(sender),
+        };
         let responses = iter::from_fn(move || {
             monitor.check_cancelled().ok()?;
-            Some(pending.recv().ok()?.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
+            Some(server.wait_for(&pending.recv().ok()?))
         });
         Channel { submitter: Box::new(submitter), responses: Box::new(responses) }
+    }
+
+    /// An answer may take any time, but a server that hangs or has vanished closes no connection.
+    fn wait_for(&self, pending: &Pending) -> Result<Response> {
+        loop {
+            match pending.recv_timeout(PATIENCE) {
+                Err(RecvTimeoutError::Timeout) => {
+                    self.endpoint.get::<IgnoredAny>("models", Some(PATIENCE))?;
+                }
+                ended => return ended.map_err(|cause| self.endpoint.unavailable(cause))?,
+            }
+        }
     }
 
     fn decide(
         &self,
         (request, images): (Request, Vec<Image>),
         has_heads: bool,
+        monitor: &Monitor,
     ) -> Result<Response> {
         let endpoint = &self.endpoint;
         let inline = |Image { bytes, id, media_type, .. }| {
@@ -86,8 +104,10 @@ impl Server {
         body["images"] = images.into_iter().map(inline).collect();
         let (text, mut pause) = (body.to_string(), FIRST_PAUSE);
         let sent = loop {
+            monitor.check_cancelled()?;
             let post = endpoint.with_key(endpoint.agent.post(endpoint.route("systemone")));
             let post = post.header("x-jet-heads", has_heads.to_string());
+            let post = post.header("x-jet-settings", &self.settings.digest);
             match post.content_type("application/json").send(&text) {
                 Ok(busy) if busy.status() == StatusCode::TOO_MANY_REQUESTS => thread::sleep(pause),
                 sent => break sent,
@@ -96,10 +116,8 @@ impl Server {
         };
         let mut response: Response = endpoint.read(sent)?;
         let ids = body["questions"].as_object().into_iter().flat_map(|it| it.keys());
-        if response.model != self.settings.model || !response.answers.keys().eq(ids) {
-            return Err(
-                endpoint.unavailable("it now answers with another model, or other questions")
-            );
+        if !response.answers.keys().eq(ids) {
+            return Err(endpoint.unavailable("it has answered other questions"));
         }
         if !self.counts_images {
             (response.usage.text_input_tokens, response.usage.image_input_tokens) = (None, None);
@@ -111,15 +129,20 @@ impl Server {
 /// Each request has a thread and a connection, so that the server can batch them.
 struct Requests {
     server: Server,
+    monitor: Monitor,
     has_heads: bool,
     /// None once nobody takes the responses.
-    sender: Option<SyncSender<JoinHandle<Result<Response>>>>,
+    sender: Option<SyncSender<Pending>>,
 }
 
 impl Submit for Requests {
     fn submit(&mut self, request: Result<(Request, Vec<Image>)>) {
-        let (server, has_heads) = (self.server.clone(), self.has_heads);
-        let pending = thread::spawn(move || server.decide(request?, has_heads));
+        let (server, monitor, has_heads) =
+            (self.server.clone(), self.monitor.clone(), self.has_heads);
+        let (done, pending) = mpsc::channel();
+        thread::spawn(move || {
+            done.send(request.and_then(|it| server.decide(it, has_heads, &monitor)))
+        });
         self.sender = self.sender.take().filter(|sender| sender.send(pending).is_ok());
     }
 
@@ -169,6 +192,9 @@ impl Endpoint {
         let error = &serde_json::from_slice::<Value>(&body).unwrap_or_default()["error"];
         Err(match (head.status.as_u16(), Error::deserialize(error), error["message"].as_str()) {
             (413 | 422 | 500, Ok(of_request), _) => of_request,
+            (401, ..) if self.key.is_some() => {
+                self.unavailable("it refuses the key in JET_API_KEY")
+            }
             (401, ..) => self.unavailable("it needs its API key in JET_API_KEY"),
             (404, ..) | (_, _, None) => self.unavailable(format!("{foreign} ({})", head.status)),
             (_, _, Some(message)) => self.unavailable(message),

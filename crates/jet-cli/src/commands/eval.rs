@@ -50,6 +50,8 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let too_low: Vec<_> =
         evaluation.accuracies().filter(|&(_, accuracy)| accuracy < least).collect();
     for (id, accuracy) in &too_low {
+        // Rounded up, it could seem to be enough.
+        let accuracy = (accuracy * 1e4 + 1e-9).floor() / 1e4;
         tracing::error!("{id:?} has an accuracy of {accuracy:.4}, below --min-accuracy {least}");
     }
     Ok(Outcome::success_if(evaluation.failed == 0 && too_low.is_empty()))

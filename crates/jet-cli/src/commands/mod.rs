@@ -121,7 +121,6 @@ mod tests {
     use strum::VariantArray;
 
     use super::*;
-    use crate::messages::as_flag;
 
     #[test]
     fn every_example_is_accepted() {
@@ -146,7 +145,7 @@ mod tests {
         let commands = jet.get_subcommands().map(|it| format!("`jet {}`", it.get_name()));
         let names: Vec<_> = flags.map(|flag| format!("--{flag}")).chain(commands).collect();
         for &setting in Setting::VARIANTS {
-            let name = as_flag(&Mention { setting, value: None });
+            let name = Mention { setting, value: None }.as_flag();
             assert!(names.contains(&name), "{name}");
         }
     }

@@ -4,11 +4,11 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use std::num::NonZeroU16;
 
 use anyhow::anyhow;
+use jet_core::Mention;
 use jet_server::{Access, Ending, Options};
 use jet_workflows::Engine;
 
 use crate::flags::{EngineFlags, ImageFlags, api_key};
-use crate::messages::as_flag;
 use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
@@ -66,7 +66,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         access,
         max_queue: args.max_queue,
         image_limits: config.image_limits(),
-        spelling: as_flag,
+        spelling: Mention::as_flag,
     };
     Ok(match jet_server::serve(listener, Engine::load(config)?, options)? {
         Ending::Finished => Outcome::Success,

@@ -1,12 +1,12 @@
 //! The flags that say how an input is read.
 
+use jet_core::Mention;
 use jet_workflows::{
     Delimiter, Encoding, EngineConfig, InputFormat, Job, LabelColumn, Monitor, Pattern, Quotes,
     Split,
 };
 
 use super::one_of;
-use crate::messages::as_flag;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -108,8 +108,8 @@ impl ReadingFlags {
         job.image_column = self.image_column.clone();
         job.header_line = self.header_line;
         job.no_header = self.no_header;
-        job.monitor = Monitor::new(|notice| notice.log(as_flag));
-        job.monitor.spelling = as_flag;
+        job.monitor = Monitor::new(|notice| notice.log(Mention::as_flag));
+        job.monitor.spelling = Mention::as_flag;
         job
     }
 }

@@ -8,6 +8,7 @@ use ignore::WalkBuilder;
 use jet_core::wire::Mode;
 use jet_core::{Phrase, phrase};
 
+use crate::faults::During;
 use crate::kind::Kind;
 use crate::names::{JOURNAL_EXTENSION, SAMPLE_EXTENSION, SIDECAR_EXTENSION, extension};
 use crate::opened::Opened;
@@ -62,6 +63,14 @@ impl Listing {
             if entry.depth() == 0 || entry.file_type().is_some_and(|it| it.is_dir()) {
                 // The walk does not say what it passes over. It reports a folder that cannot be read.
                 for inside in fs::read_dir(entry.path()).into_iter().flatten().flatten() {
+                    // The walk obeys these, so what it finds would tell what they hold.
+                    if [".ignore", ".gitignore"].iter().any(|it| inside.file_name() == *it) {
+                        let (path, folders) = (inside.path(), &options.confinement);
+                        folders
+                            .iter()
+                            .try_for_each(|it| it.check(&path))
+                            .during(|| path.display().to_string())?;
+                    }
                     let is_hidden = is_hidden(&inside.file_name());
                     *if is_hidden { &mut listing.hidden } else { &mut listing.ignored } += 1;
                 }

@@ -173,7 +173,7 @@ impl Job {
         if failed > 0 && !is_dash(&writing.path) {
             job.monitor.warn(phrase!("{failed} of {rows} rows failed; the output has the reasons"));
         }
-        Ok(Summary { rows, failed, unread_files, time_for_rest })
+        Ok(Summary { rows, judged: output.marks.rows, failed, unread_files, time_for_rest })
     }
 
     /// A folder's images are left out if its model cannot see them.

@@ -25,8 +25,12 @@ impl Server {
     }
 
     pub fn command(model: &Path) -> Command {
+        Self::on_port("0", model)
+    }
+
+    pub fn on_port(port: &str, model: &Path) -> Command {
         let mut command = Command::new(JET);
-        command.args(["serve", "--port", "0", "--threads", "1", "--model-path"]).arg(model);
+        command.args(["serve", "--port", port, "--threads", "1", "--model-path"]).arg(model);
         command.env_remove("JET_API_KEY").stderr(Stdio::piped());
         command
     }

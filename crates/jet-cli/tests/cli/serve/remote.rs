@@ -185,6 +185,37 @@ fn a_server_that_goes_away_ends_the_run_and_writes_off_no_row() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_server_that_hangs_or_comes_back_with_other_settings_ends_the_run() {
+    let answered_once = |server: &Server| {
+        let mut session =
+            Session::start(Command::new(JET).args(["judge", "--server", &server.address]));
+        assert!(session.ask(request(1, "a"))["answers"].is_object());
+        session
+    };
+    let assert_ends = |mut session: Session| {
+        session.send(&format!("{}\n", request(2, "b")));
+        assert_eq!(session.finish(), Some(2));
+    };
+    let again = |old: Server, flags: &[&str]| {
+        let port = old.address.rsplit(':').next().unwrap().to_owned();
+        drop(old);
+        Server::spawn(Server::on_port(&port, &tiny_model(Tiny::Llama)).args(flags))
+    };
+    let server = Server::start(&[]);
+    let mut session = answered_once(&server);
+    let same = again(server, &[]);
+    assert!(session.ask(request(2, "b"))["answers"].is_object());
+    let other = again(same, &["--scoring", "sum"]);
+    assert_ends(session);
+
+    let session = answered_once(&other);
+    let stop = Command::new("kill").args(["-STOP", &other.process.id().to_string()]).status();
+    assert!(stop.unwrap().success());
+    assert_ends(session);
+}
+
+#[test]
 fn a_full_queue_only_delays_and_an_open_input_is_answered() {
     let (server, folder) = (Server::start(&["--max-queue", "4"]), folder());
     let run = folder.run(client(&server.address), "filter Late? many.txt --threshold 0", 0);
