@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import estimator_checks
@@ -51,10 +51,10 @@ def test_it_learns_in_a_pipeline_under_cross_validation(labelled):
 @pytest.mark.parametrize("no, yes", [(0, 1), ("no", "Yes"), ("other", "None"), (9, 10)])
 def test_any_labels_come_back_as_they_were_given(labelled, no, yes):
     texts, labels = labelled[0], [yes if it else no for it in labelled[1]]
-    gaps = pd.Series([None, *labels[1:-1], np.nan], dtype=object)
+    gaps = pd.Series([None, "", *labels[2:-1], np.nan], dtype=object)
     fitted = classifier().fit(texts, gaps)
     assert fitted.classes_.tolist() == sorted([no, yes])
-    assert fitted.learned_.report["questions"][0]["labels"] == 48
+    assert fitted.learned_.report["questions"][0]["labels"] == 47
     assert fitted.score(texts, labels) > 0.85
 
 
@@ -70,6 +70,8 @@ def test_a_pickle_answers_alike_elsewhere_and_a_clone_forgets(labelled, tmp_path
         [sys.executable, "-c", code], input=pickle.dumps(fitted), cwd=tmp_path
     )
     assert printed.decode().strip() == str(wanted)
+    with pytest.raises(ValueError, match="fitted on"):
+        fitted.predict(pl.DataFrame({"text": TEXTS, "more": TEXTS}))
     with pytest.raises(NotFittedError):
         clone(fitted).predict(TEXTS)
     assert fitted.fit(TEXTS).learned_ is None
@@ -88,6 +90,17 @@ def test_with_no_labels_it_is_zero_shot():
     assert classifier().fit(TEXTS).predict(TEXTS).dtype == bool
 
 
+@pytest.mark.filterwarnings("ignore:.*zero-shot")
+def test_labels_that_scikit_learn_has_numbered_keep_their_meaning():
+    options, texts, labels = ["billing", "tech"], TEXTS * 2, ["billing", "tech"] * 2
+    found = cross_val_predict(
+        classifier(TEAM, options), texts, labels, cv=2, method="predict_proba"
+    )
+    assert found == pytest.approx(classifier(TEAM, options).predict_proba(texts), abs=2e-3)
+    with pytest.raises(ValueError, match="sort"):
+        classifier(TEAM, options[::-1]).fit(TEXTS, [0, 1])
+
+
 def test_what_has_no_right_answer_is_refused():
     with pytest.raises(StartError, match="yes or a no"):
         classifier(TEAM).fit(TEXTS).predict(TEXTS)
@@ -95,7 +108,12 @@ def test_what_has_no_right_answer_is_refused():
         classifier().fit().predict(["Fine", None])
     with pytest.raises(TypeError, match="list of texts"):
         classifier().fit().predict("One text")
-    for labels, words in [(["a", "a"], "two classes"), ([0.5, 1], "continuous"), ([0, 1, 0], "3")]:
+    for labels, words in [
+        (["a", "a"], "two classes"),
+        ([0.5, 1], "continuous"),
+        ([0, 1, 0], "3"),
+        (["a", 1], "mix"),
+    ]:
         with pytest.raises(ValueError, match=words):
             classifier().fit(TEXTS, labels)
     with pytest.raises(ValueError, match="not among the options"):

@@ -20,7 +20,19 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
-from jet_client import Jet, StartError, _workflows, choice, find_binary, noul, score, tags
+from jet_client import (
+    Jet,
+    JetClassifier,
+    JetError,
+    ProcessError,
+    StartError,
+    _workflows,
+    choice,
+    find_binary,
+    noul,
+    score,
+    tags,
+)
 
 REFUND = {"refund": noul("Does the customer ask for a refund?")}
 QUESTIONS = REFUND | {
@@ -98,6 +110,28 @@ def test_any_index_and_order_come_back(jet):
         judged = jet.judge(frame, REFUND)
         pd.testing.assert_frame_equal(judged[["text"]], frame)
         pd.testing.assert_frame_equal(judged.reset_index(drop=True), plain)
+
+
+def test_columns_of_several_levels_and_attributes_come_back(jet):
+    frame = pd.DataFrame({("a", "x"): ["Late"], ("a", "y"): [b"RIFF....WAVE"]})
+    frame.attrs["source"] = "shop"
+    judged = jet.judge(frame, REFUND)
+    pd.testing.assert_frame_equal(judged["a"], frame["a"])
+    assert judged.attrs == frame.attrs and judged["error"].isna().all()
+
+
+def test_a_frame_takes_the_place_of_a_process_that_no_request_has_used():
+    frame, request = pl.DataFrame({"text": ["a"]}), {"state": "a", "questions": REFUND}
+    with Jet("smollm2-135m:f16") as jet:
+        first = jet._process
+        jet.judge(frame, REFUND)
+        with pytest.raises(ProcessLookupError):
+            os.kill(first.pid, 0)
+        pending, pid = jet.submit(request), jet.pid
+        jet.judge(frame, REFUND)
+        assert pending.result()["answers"] and jet.pid == pid
+    with pytest.raises(ProcessError, match="closed"):
+        jet.judge(frame, REFUND)
 
 
 def test_any_text_under_any_name_reaches_the_model_as_in_a_request(jet):
@@ -199,6 +233,11 @@ def test_an_image_is_the_same_in_any_form(tmp_path, monkeypatch):
         judged = jet.judge(frame, REFUND)
         named = jet.judge(frame.iloc[[2]], REFUND, images=["photo"])
         alone = jet.judge(frame.iloc[[0, 8]], REFUND, columns=["photo"])
+        pixels = jet.judge(pl.DataFrame({"photo": np.array([red]), "note": ["A parcel"]}), REFUND)
+    assert pixels["refund_confidence"][0] == judged["refund_confidence"][0]
+    classifier = JetClassifier("Is it red?", model=model, flags=["--mmproj-path", projector]).fit()
+    forms = [classifier.predict_proba(it) for it in ([red], np.array([red]), [Path("red.png")])]
+    assert np.ptp(forms, axis=0).max() == 0
     assert judged["error"].notna().tolist() == [False] * 9 + [True] * 4
     assert judged["refund_confidence"][:7].nunique() == 1
     assert judged["refund_confidence"][6:9].nunique() == 3
@@ -227,6 +266,22 @@ def test_evaluating_and_estimating_give_the_commands_figures(
     grouped = ["--group-by", "shop, or site", "--margin", "0.2"]
     assert shares == json.loads(program("estimate", text, path, *seen, *grouped))
     assert shares["labelled"] == 40
+
+
+@pytest.mark.parametrize("name", ["refund", "Refund ", "expected"])
+@pytest.mark.parametrize("columns", [None, ["text"]])
+def test_labels_are_found_by_the_same_names_as_in_a_table(jet, name, columns):
+    frame = pl.DataFrame({"text": ["Refund me", "Hi", "Bye"], name: [True, False, False]})
+    assert jet.evaluate(frame, REFUND, columns=columns)["decisions"] == 3
+    assert jet.estimate(frame, REFUND, columns=columns)["labelled"] == 3
+
+
+def test_a_fault_in_the_labels_or_the_accuracy_is_named(jet):
+    frame = pl.DataFrame({"text": ["a\nb", "a\nb", "c"], "refund": ["yes", "no", "perhaps"]})
+    with pytest.warns(match=r"Left out row 2: [^(]*$"), pytest.raises(JetError, match="0.5000"):
+        jet.evaluate(frame, REFUND, flags=["--min-accuracy", "0.9"])
+    with pytest.raises(ValueError, match="other"):
+        jet.estimate(frame, REFUND, labels={"other": "refund"})
 
 
 def test_an_estimate_takes_any_one_question(jet):
@@ -264,7 +319,7 @@ def test_what_is_learned_serves_frames_and_the_command(jet, program, labelled, t
 @pytest.mark.parametrize(
     "frame, questions, options, error, words",
     [
-        (["a"], REFUND, {}, TypeError, "pandas, Polars or Arrow"),
+        (["a"], REFUND, {}, TypeError, "an Arrow table"),
         (pl.LazyFrame({"text": ["a"]}), REFUND, {}, TypeError, "collect"),
         (None, REFUND, {"columns": ["txt"]}, ValueError, "no column 'txt'"),
         (None, REFUND, {"columns": []}, ValueError, "nothing to judge"),
@@ -273,6 +328,7 @@ def test_what_is_learned_serves_frames_and_the_command(jet, program, labelled, t
         (None, {"late": "Is it late?"}, {}, TypeError, "by id"),
         (None, {"q": {"type": "noul", "critera": {}}}, {}, StartError, "critera"),
         (None, "What is the total?", {}, StartError, "yes or a no"),
+        (None, REFUND, {"flags": ["--output", "elsewhere.csv"]}, StartError, "--output"),
         (None, REFUND, {"flags": ["--no-such-flag"]}, StartError, "--no-such-flag"),
     ],
 )

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
@@ -12,19 +12,18 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import column_or_1d
 
+from ._classes import Classes, Options
 from ._errors import RequestError
 from ._frames import columns_of, is_frame
 from ._learned import Learned
 from ._methods import Questions
 from ._process import Program
 from ._table import Columns, cell, unused
-from ._values import plain
-from ._wire import choice, noul, weights
+from ._wire import weights
 from ._workflows import Job, job_on, json_lines
 
 #: `jet learn` refuses fewer.
 _FEWEST_LABELS = 10
-_YES, _NO = {"true", "1", "yes"}, {"false", "0", "no"}
 
 
 class JetClassifier(ClassifierMixin, BaseEstimator):
@@ -40,7 +39,7 @@ class JetClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         question: str,
-        options: Sequence[Hashable] | Mapping[Any, object] | None = None,
+        options: Options = None,
         *,
         model: str | os.PathLike[str] | None = None,
         flags: Sequence[str] = (),
@@ -55,55 +54,50 @@ class JetClassifier(ClassifierMixin, BaseEstimator):
         self.progress = progress
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
-        """Learn from the rows that have a label. A missing value is no label."""
-        labels = [] if y is None else list(column_or_1d(numpy.asarray(y, object), warn=True))
-        known = [label for label in labels if plain(label) is not None]
-        classes, learned = self._classes(known), None
+        """Learn from the rows that have a label. A missing value or an empty text is no label."""
+        given = [] if y is None else column_or_1d(numpy.asarray(y, object), warn=True)
+        labels = [label if cell(label).strip() else None for label in given]
+        known = [label for label in labels if label is not None]
+        classes, learned = Classes.of(self.question, self.options, known), None
         columns = _columns(X) if labels else {}
         if labels and len(labels) != (rows := len(next(iter(columns.values())))):
             raise ValueError(f"X has {rows} rows, but y has {len(labels)} labels")
         if len(known) >= _FEWEST_LABELS:
-            name, keys = (
-                unused("label", columns),
-                dict(zip(classes, self._keys(classes), strict=True)),
-            )
-            labelled = {
-                **columns,
-                name: [keys.get(it) if plain(it) is not None else None for it in labels],
-            }
-            with self._job(labelled, list(columns), {"q": self._question(classes)}, None) as job:
+            keys, name = dict(zip(classes.values, classes.keys, strict=True)), unused("y", columns)
+            labelled: Columns = {name: [keys.get(label) for label in labels]}
+            with self._job(columns, labelled, {"q": classes.question}, None) as job:
                 learned = job.learn(name)
         elif known:
-            message = (
-                f"learning takes {_FEWEST_LABELS} labels, so with {len(known)} it is zero-shot"
-            )
-            warnings.warn(message, stacklevel=2)
-        self.classes_, self.learned_ = classes, learned
+            warnings.warn(f"with under {_FEWEST_LABELS} labels, it stays zero-shot", stacklevel=2)
+        self._classes, self._names = classes, list(columns)
+        self.classes_, self.learned_ = classes.values, learned
         return self
 
     def predict_proba(self, X: Any) -> NDArray[numpy.float64]:
-        """Return each row's probabilities in the order of `classes_`, or raise `RequestError`."""
-        classes, columns = self._fitted_classes(), _columns(X)
-        learned, question = getattr(self, "learned_", None), self._question(classes)
+        """Return each row's probabilities for the sorted classes, or raise `RequestError`."""
+        classes, learned = self._known_classes(), getattr(self, "learned_", None)
+        columns = self._as_fitted(X) if learned else _columns(X)
         # Given as a text, a question that wants another answer than yes or no is refused.
-        is_plain = learned is None and question["type"] == "noul"
-        asked: Questions = self.question if is_plain else {"q": question}
-        with self._job(columns, list(columns), asked, learned) as job:
+        is_plain = learned is None and classes.question["type"] == "noul"
+        asked: Questions = self.question if is_plain else {"q": classes.question}
+        with self._job(columns, {}, asked, learned) as job:
             for position, error in job.table.errors.items():
                 code, _, message = error.partition(": ")
                 raise RequestError(code, f"row {position}: {message}", position)
             responses = job.judge("jsonl", json_lines).whole()
+        if len(responses) != job.table.length:
+            raise ValueError("the flags leave some rows unjudged")
+        probabilities = numpy.zeros((len(responses), len(classes.keys)))
         for position, response in enumerate(responses):
             if error := response.get("error"):
                 raise RequestError(error["code"], job.table.reworded(error["message"]), position)
-        keys, each = self._keys(classes), (weights(it["answers"]["q"]) for it in responses)
-        return numpy.array([[it[key] for key in keys] for it in each]).reshape(
-            job.table.length, len(keys)
-        )
+            by_key = weights(response["answers"]["q"])
+            probabilities[position] = [by_key[key] for key in classes.keys]
+        return probabilities
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's likeliest class."""
-        return numpy.asarray(self._fitted_classes()[self.predict_proba(X).argmax(axis=1)])
+        return numpy.asarray(self._known_classes().values[self.predict_proba(X).argmax(axis=1)])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -111,49 +105,37 @@ class JetClassifier(ClassifierMixin, BaseEstimator):
         tags.target_tags.required, tags.requires_fit = False, self.options is None
         return tags
 
-    def _classes(self, labels: list[Any]) -> NDArray[Any]:
-        if isinstance(self.options, str):
-            raise TypeError("options must be a list of classes, not one string")
-        named = list(self.options) if self.options is not None else labels or [False, True]
-        if unknown := set(labels) - set(named):
-            raise ValueError(f"the labels {sorted(unknown, key=str)} are not among the options")
-        classes = numpy.unique(named)
-        if classes.dtype.kind == "f" and (classes % 1).any():
-            raise ValueError("the labels are continuous, and a classifier needs classes")
-        if len(classes) < 2:
-            raise ValueError(
-                f"a classifier needs two classes, but there is only {classes.tolist()}"
-            )
-        return classes
-
-    def _fitted_classes(self) -> NDArray[Any]:
-        if not hasattr(self, "classes_") and self.options is None:
+    def _known_classes(self) -> Classes:
+        if hasattr(self, "classes_"):
+            return self._classes
+        if self.options is None:
             raise NotFittedError("give options, or call fit; for yes or no, fit needs no labels")
-        return self.classes_ if hasattr(self, "classes_") else self._classes([])
+        return Classes.of(self.question, self.options, [])
 
-    def _is_yes_or_no(self, classes: NDArray[Any]) -> bool:
-        words = {cell(it).lower() for it in classes}
-        is_pair = len(classes) == 2 and bool(words & _YES) and bool(words & _NO)
-        return is_pair and not isinstance(self.options, Mapping)
-
-    def _keys(self, classes: NDArray[Any]) -> list[str]:
-        """Return what Jet calls each class."""
-        if self._is_yes_or_no(classes):
-            return [cell(cell(it).lower() in _YES) for it in classes]
-        return [cell(it) for it in classes]
-
-    def _question(self, classes: NDArray[Any]) -> dict[str, object]:
-        if self._is_yes_or_no(classes):
-            return noul(self.question)
-        if isinstance(self.options, Mapping):
-            return choice(self.question, {cell(it): text for it, text in self.options.items()})
-        return choice(self.question, map(cell, classes if self.options is None else self.options))
+    def _as_fitted(self, X: Any) -> Columns:
+        """An array's columns, or a lone one, stand for those that it was fitted on."""
+        columns, names = _columns(X), self._names
+        if len(columns) == len(names) and (len(names) == 1 or not is_frame(X)):
+            return dict(zip(names, columns.values(), strict=True))
+        if set(columns) != set(names):
+            raise ValueError(f"X has the columns {list(columns)}, but it was fitted on {names}")
+        return columns
 
     def _job(
-        self, columns: Columns, shown: list[Hashable], asked: Questions, learned: Learned | None
+        self, columns: Columns, labels: Columns, asked: Questions, learned: Learned | None
     ) -> AbstractContextManager[Job]:
-        program = Program.of(self.binary, self.model, self.flags)
-        return job_on(program, columns, asked, shown=shown, profile=learned, progress=self.progress)
+        paths = [
+            name for name, it in columns.items() if any(isinstance(x, os.PathLike) for x in it)
+        ]
+        return job_on(
+            Program.of(self.binary, self.model, self.flags),
+            {**columns, **labels},
+            asked,
+            shown=list(columns),
+            images=paths,
+            profile=learned,
+            progress=self.progress,
+        )
 
 
 def _columns(X: Any) -> Columns:

@@ -2,13 +2,14 @@
 
 import json
 import os
+import threading
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import Self
 
-from ._errors import RequestError
+from ._errors import ProcessError, RequestError
 from ._methods import FrameMethods
 from ._process import Process, Program, words
 from ._values import plain
@@ -40,19 +41,49 @@ class Jet(FrameMethods):
         settings = ["--debias"] * debias + ([] if windows is None else ["--windows", str(windows)])
         program = Program.of(binary, model, [*settings, *words(flags)])
         self._program = replace(program, multimodal=multimodal)
-        command = "judge-multimodal" if multimodal else "judge"
-        self._process = Process([program.binary, command, *program.flags])
-        # A client dropped without `close` must not keep a model in memory.
-        weakref.finalize(self, self._process.end_input)
+        self._lock, self._is_closed = threading.Lock(), False
+        self._process: Process | None = None
+        self._running()
+        self._is_in_use = False
+
+    def _running(self) -> Process:
+        with self._lock:
+            if self._process is None:
+                self._check_open()
+                program = self._program
+                command = "judge-multimodal" if program.multimodal else "judge"
+                self._process = Process([program.binary, command, *program.flags])
+                # A client dropped without `close` must not keep a model in memory.
+                weakref.finalize(self, self._process.end_input)
+            self._is_in_use = True
+            return self._process
+
+    def _program_for_frame(self) -> Program:
+        with self._lock:
+            self._check_open()
+            # Until a request needs it, a second copy of the model would only take memory.
+            if self._process is not None and not self._is_in_use:
+                self._process.kill()
+                self._process = None
+        return self._program
+
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise ProcessError("this client is closed")
+
+    def _closing(self) -> Process | None:
+        with self._lock:
+            self._is_closed = True
+            return self._process
 
     @property
     def pid(self) -> int:
-        """The id of Jet's process."""
-        return self._process.pid
+        """The id of the process that answers requests."""
+        return self._running().pid
 
     def submit(self, request: Request) -> Future[Response]:
         """Send a request without waiting. The future raises what `decide` would."""
-        return self._process.send([_encode(request)])[0]
+        return self._running().send([_encode(request)])[0]
 
     def decide(self, request: Request, timeout: float | None = None) -> Response:
         """Answer a request, or raise `RequestError`. The client survives a `TimeoutError`."""
@@ -60,20 +91,22 @@ class Jet(FrameMethods):
 
     def decide_batch(self, requests: Iterable[Request]) -> list[Response | RequestError]:
         """Answer requests in order. A refused one gives its error in place of a response."""
-        futures = self._process.send([_encode(request) for request in requests])
+        futures = self._running().send([_encode(request) for request in requests])
         return [_outcome(future) for future in futures]
 
     def close(self) -> None:
         """Let Jet finish what was sent, and wait for it to exit."""
         try:
-            self._process.close()
+            if process := self._closing():
+                process.close()
         except KeyboardInterrupt:
             self.kill()
             raise
 
     def kill(self) -> None:
         """End Jet now. Unanswered requests raise `ProcessError`."""
-        self._process.kill()
+        if process := self._closing():
+            process.kill()
 
     def __enter__(self) -> Self:
         return self

@@ -4,20 +4,26 @@ import csv
 import re
 import warnings
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import IO, Any
 
 import narwhals.stable.v2 as nw
 import numpy
 
-from ._table import Columns, unused
+from ._table import Columns, matching, unused
 from ._workflows import Job
 
 #: The apostrophe that keeps a spreadsheet from running a cell as a formula.
 _GUARD = re.compile(r"^'(?=[' ]*(?:[\t\r\n]|\s*[-+=@]))")
-#: pandas's plain booleans have no missing value.
 _PANDAS_TYPES = {bool: "boolean", float: "float64", str: "string"}
 _TYPES = {bool: nw.Boolean(), float: nw.Float64(), str: nw.String()}
-_ANSWER_TYPES = {"noul": bool, "score": float}
+_ANSWER_TYPES: dict[str, type] = {"noul": bool, "score": float}
+_OTHER_TYPES: dict[str, type] = {
+    "confidence": float,
+    "weight": float,
+    "check": bool,
+    "truncated": bool,
+}
 
 
 def is_frame(value: object) -> bool:
@@ -30,21 +36,27 @@ def columns_of(
     """Return the `wanted` columns, and those of the `optional` that it has, or else all."""
     if not is_frame(native):
         advice = "; call its collect() first" if hasattr(native, "collect") else ""
-        raise TypeError(f"expected a pandas, Polars or Arrow frame, not {type(native)}{advice}")
+        raise TypeError(
+            f"expected a pandas or Polars frame or an Arrow table, not {type(native)}{advice}"
+        )
     frame, wanted = nw.from_native(native, eager_only=True), list(wanted)
     for name in wanted:
         if name not in frame.columns:
             raise ValueError(f"the frame has no column {name!r}, only {frame.columns}")
     if not frame.columns:
         raise ValueError("the frame has no columns")
-    kept = frame.columns if optional is None else [*wanted, *optional]
-    return {name: _values(frame.get_column(name)) for name in frame.columns if name in kept}
+    named = frame.columns if optional is None else matching(frame.columns, optional)
+    kept = [name for name in frame.columns if name in wanted or name in named]
+    return {name: _values(frame.get_column(name)) for name in kept}
 
 
 def _values(series: nw.Series[Any]) -> list[Any]:
     # Widened, 0.1 would reach the model as 0.100000001490116.
     if series.dtype == nw.Float32:
         return list(numpy.asarray(series.to_numpy(), numpy.float32))
+    # Pixels, which as lists would be no image.
+    if isinstance(series.dtype, nw.Array) and len(series.dtype.shape) > 1:
+        return list(series.to_numpy())
     return series.to_list()
 
 
@@ -85,31 +97,28 @@ def judge(native: Any, job: Job, kinds: Sequence[str]) -> Any:
 def _with_columns(
     native: Any, names: list[str], rows: list[list[str]], kinds: Sequence[str]
 ) -> Any:
-    frame, kinds_left = nw.from_native(native, eager_only=True), iter(kinds)
+    frame, kinds_left, added = nw.from_native(native, eager_only=True), iter(kinds), {}
     for index, name in enumerate(names):
-        kind: type = str
-        if name.endswith("_answer"):
-            kind = _ANSWER_TYPES.get(question := next(kinds_left), str)
-        elif name.endswith(("_confidence", "_weight")):
-            kind = float
-        elif name.endswith(("check", "truncated")):
-            kind = bool
-        # An empty `check` is false, and a row may have no tags.
-        is_tags = name.endswith("_answer") and question == "tags"
-        values = [
-            _typed(row[index], kind)
-            if row[index] or name.endswith("check") or (is_tags and not row[-1])
-            else None
+        question = next(kinds_left) if name.endswith("_answer") else ""
+        kind = _ANSWER_TYPES.get(question) or _OTHER_TYPES.get(name.rpartition("_")[2], str)
+        # An empty `check` is false, and a row that is answered may have no tags.
+        is_value = [
+            row[index] or name.endswith("check") or (question == "tags" and not row[-1])
             for row in rows
         ]
-        name = unused(_GUARD.sub("", name), frame.columns)
-        if frame.implementation.is_pandas_like():
-            series = nw.get_native_namespace(frame).Series(values, dtype=_PANDAS_TYPES[kind])
-            column = nw.from_native(series, series_only=True).alias(name)
-        else:
-            column = nw.new_series(name, values, _TYPES[kind], backend=frame.implementation)
-        frame = frame.with_columns(column)
-    return frame.to_native()
+        values = [
+            _typed(row[index], kind) if it else None for row, it in zip(rows, is_value, strict=True)
+        ]
+        added[unused(_GUARD.sub("", name), frame.columns)] = values, kind
+    if not frame.implementation.is_pandas_like():
+        new = partial(nw.new_series, backend=frame.implementation)
+        columns = (new(name, values, _TYPES[kind]) for name, (values, kind) in added.items())
+        return frame.with_columns(columns).to_native()
+    # narwhals would flatten columns of several levels, and has no booleans that can be missing.
+    copy, array = native.copy(), nw.get_native_namespace(frame).array
+    for name, (values, kind) in added.items():
+        copy[name] = array(values, dtype=_PANDAS_TYPES[kind])
+    return copy
 
 
 def _typed(text: str, kind: type) -> object:

@@ -30,4 +30,6 @@ class Learned:
     def __repr__(self) -> str:
         figures = {it["id"]: it["accuracy_with"] for it in self.report["questions"]}
         form = "{}: accuracy {value:.2f} ({low:.2f} to {high:.2f})"
-        return f"<Learned {', '.join(form.format(q, **it) for q, it in figures.items() if it)}>"
+        return (
+            f"<Learned {', '.join(form.format(q, **it) if it else q for q, it in figures.items())}>"
+        )

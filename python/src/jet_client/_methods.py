@@ -29,7 +29,7 @@ class Options(TypedDict, total=False):
 
     #: Those that the model sees; by default all that do not look like labels.
     columns: Sequence[Hashable] | None
-    #: Columns of images' paths or pixels. Pillow's images and the bytes of files need no naming.
+    #: Columns of images' paths. Pillow's images, pixels and the bytes of files need no naming.
     images: Sequence[Hashable] | None
     profile: Profile | None
     #: Further words for the command, such as `["--review"]`.
@@ -39,7 +39,8 @@ class Options(TypedDict, total=False):
 
 
 class FrameMethods:
-    _program: Program
+    def _program_for_frame(self) -> Program:
+        raise NotImplementedError
 
     def judge(
         self, frame: Frame, questions: Questions | None = None, **options: Unpack[Options]
@@ -65,7 +66,7 @@ class FrameMethods:
     ) -> dict[str, Any]:
         """Return what `jet eval --json` prints. Labels default to columns named as the ids."""
         asked = _asked(questions, options)
-        with self._job(frame, asked, options, _named(labels), _ids(asked)) as job:
+        with self._job(frame, asked, options, _named(labels), _label_names(asked)) as job:
             return job.evaluate(labels)
 
     def learn(
@@ -73,7 +74,7 @@ class FrameMethods:
     ) -> Learned:
         """Learn from the rows that have labels, as `jet learn` does."""
         asked = _asked(questions, options)
-        with self._job(frame, asked, options, _named(labels), _ids(asked)) as job:
+        with self._job(frame, asked, options, _named(labels), _label_names(asked)) as job:
             return job.learn(labels)
 
     def estimate(
@@ -90,13 +91,9 @@ class FrameMethods:
         asked = _asked(questions, options)
         if margin is not None:
             options["flags"] = [*words(options.get("flags", ())), f"--margin={margin}"]
-        with self._job(
-            frame, asked, options, _named(labels) + _named(group_by), _ids(asked)
-        ) as job:
-            shown = _listed(options.get("columns"))
-            by_id = [it for it in _ids(asked) if it in job.table.header and it not in shown]
-            named = _named(labels) or by_id
-            return job.estimate(next(iter(named), None), group_by)
+        wanted = _named(labels) + _named(group_by)
+        with self._job(frame, asked, options, wanted, _label_names(asked)) as job:
+            return job.estimate(labels, group_by)
 
     def _job(
         self,
@@ -120,7 +117,7 @@ class FrameMethods:
             frame, [*shown, *images, *wanted], optional=optional if chooses else None
         )
         return job_on(
-            self._program,
+            self._program_for_frame(),
             columns,
             questions,
             shown=shown,
@@ -145,12 +142,13 @@ def _asked(questions: Questions | None, options: Options) -> Questions:
     return questions
 
 
-def _ids(questions: Questions) -> list[Hashable]:
-    return [] if isinstance(questions, str) else list(questions)
+def _label_names(questions: Questions) -> list[Hashable]:
+    """The names by which Jet knows columns of labels."""
+    return ["expected", *([] if isinstance(questions, str) else questions)]
 
 
 def _named(labels: Labels) -> list[Hashable]:
-    if not isinstance(labels, Mapping | Hashable) or hasattr(labels, "__array__"):
+    if not isinstance(labels, Mapping | Hashable) or getattr(labels, "ndim", 0) > 0:
         raise TypeError(f"expected the name of a column, not {type(labels).__name__}")
     return (
         list(labels.values()) if isinstance(labels, Mapping) else [] if labels is None else [labels]
@@ -158,4 +156,4 @@ def _named(labels: Labels) -> list[Hashable]:
 
 
 def _listed(names: Sequence[Hashable] | None) -> list[Hashable]:
-    return [] if names is None else [names] if isinstance(names, str) else list(names)
+    return _named(names) if names is None or isinstance(names, str | int) else list(names)

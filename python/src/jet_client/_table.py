@@ -47,6 +47,16 @@ def unused(name: str, taken: Collection[Hashable]) -> str:
     return unused(f"jet_{name}", taken) if name in taken else name
 
 
+def matching(columns: Iterable[Hashable], names: Iterable[Hashable]) -> list[Hashable]:
+    """Return the columns that Jet would take for any of these names."""
+
+    def folded(name: Hashable) -> str:
+        return re.sub(r"[\s-]", "_", str(name).strip().lower())
+
+    wanted = set(map(folded, names))
+    return [column for column in columns if folded(column) in wanted]
+
+
 class Table:
     """Each row's id is its position, so an answer finds its row whatever else fails."""
 
@@ -63,7 +73,7 @@ class Table:
             for name, values in columns.items()
             if name in images or any(map(_images.is_image, values))
         ]
-        self._shown = [name for name in shown if name not in self.images]
+        self.shown = [name for name in shown if name not in self.images]
         # Jet would hide the frame's own ids, so these can take their place.
         self._id = unused("request_id", shown)
         columns = {name: values for name, values in columns.items() if name != self._id}
@@ -105,7 +115,7 @@ class Table:
     def flags(self) -> list[str]:
         """Return those that have Jet read it."""
         flags = [f"--input={self.path}", f"--id-column={self._id}", *_FORMAT]
-        flags += [f"--state-columns={self.name(column)}" for column in self._shown]
+        flags += [f"--state-columns={self.name(column)}" for column in self.shown]
         return flags + [f"--image-column={self.name(column)}" for column in self.images]
 
     def reworded(self, message: str) -> str:
@@ -115,8 +125,9 @@ class Table:
             return f"{found[1]}row {max(bisect_right(self._first_lines, int(found[2])) - 1, 0)}"
 
         message = re.sub(
-            r"(^|: |, |\()line (\d+)", row, message.replace(str(self.path), "the frame")
+            r"(^|: |, |\(|Left out )line (\d+)", row, message.replace(str(self.path), "the frame")
         )
+        message = re.sub(r' \(row \d+(, ".*")?\)$', "", message)
         for flag, argument in _ARGUMENTS.items():
             message = message.replace(flag, argument)
         return message

@@ -7,7 +7,7 @@ import os
 import subprocess
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,11 +16,11 @@ from typing import IO, Any
 
 from tqdm.auto import tqdm
 
-from ._errors import ProcessError
+from ._errors import JetError
 from ._learned import Learned
 from ._methods import Labels, Profile, Questions
 from ._process import ORDINARY_EXITS, Program, explain_exit, start
-from ._table import Columns, Table
+from ._table import Columns, Table, matching
 from ._values import plain
 
 _TICK_SECONDS = 0.1
@@ -33,7 +33,7 @@ class Output:
 
     records: list[Any] = field(default_factory=list)
     #: What ended it before its time.
-    failure: ProcessError | KeyboardInterrupt | None = None
+    failure: JetError | KeyboardInterrupt | None = None
 
     def whole(self) -> list[Any]:
         if self.failure is not None:
@@ -57,11 +57,11 @@ class Job:
 
     def judge(self, form: str, read: Callable[[IO[str]], Iterable[Any]]) -> Output:
         command = "judge-multimodal" if self._has_images() else "judge"
-        words = [command, *self._asking(), f"--output-format={form}"]
+        words = [command, *self._asking(), "--output=-", f"--output-format={form}"]
         return self._run(words, read, self.table.length - len(self.table.errors))
 
     def evaluate(self, labels: Labels) -> dict[str, Any]:
-        return self._report(["eval", "--json", *self._labelled(labels)])
+        return self._report(["eval", "--json", "--output=-", *self._labelled(labels)])
 
     def learn(self, labels: Labels) -> Learned:
         path = self.table.path.with_name("learned.json")
@@ -69,6 +69,15 @@ class Job:
         return Learned(path.read_bytes().decode(), report)
 
     def estimate(self, labels: Labels, group_by: Hashable) -> dict[str, Any]:
+        ids = [] if isinstance(self.questions, str) else list(self.questions)
+        if isinstance(labels, Mapping):
+            if list(labels) != ids:
+                raise ValueError(f"labels has the ids {list(labels)}, but the question's is {ids}")
+            labels = labels[ids[0]]
+        elif labels is None:
+            # The command's question has no id, so it would not know that column.
+            unseen = [name for name in self.table.header if name not in self.table.shown]
+            labels = next(iter(matching(unseen, [*ids, "expected"])), None)
         words = ["estimate", "--json"]
         words += [] if labels is None else [f"--label-column={self.table.name(labels)}"]
         words += [] if group_by is None else [f"--group-by={self.table.name(group_by)}"]
@@ -126,8 +135,10 @@ class Job:
             ThreadPoolExecutor(2) as pool,
         ):
             assert child.stdout and child.stderr
-            readers = [pool.submit(read_output, child.stdout), pool.submit(read_log, child.stderr)]
+            readers: list[Future[None]] = []
             try:
+                readers.append(pool.submit(read_output, child.stdout))
+                readers.append(pool.submit(read_log, child.stderr))
                 while wait(readers, _TICK_SECONDS).not_done:
                     # Until rows come, the log says what the wait is for, such as a download.
                     bar.set_postfix_str("" if output.records else "".join(log[-1:]), refresh=False)
@@ -147,6 +158,9 @@ class Job:
         for line in log:
             if line.startswith("warning: "):
                 warnings.warn(line.removeprefix("warning: "), stacklevel=2)
+            # Such as an accuracy below `--min-accuracy`.
+            elif line.startswith("error: ") and output.failure is None:
+                output.failure = JetError(line.removeprefix("error: "))
         return output
 
 
