@@ -24,7 +24,7 @@ pub struct Settings {
     max_state_tokens: Option<usize>,
     max_images: usize,
     max_image_bytes: u64,
-    /// The text of its file, which has the questions and the columns.
+    /// It has the questions and the columns. Its heads would be megabytes to fetch for every command.
     #[debug(skip)]
     profile: Option<String>,
 }
@@ -32,9 +32,10 @@ pub struct Settings {
 impl Settings {
     pub(crate) fn of(pipeline: &Pipeline) -> Self {
         let config = &pipeline.setup.config;
-        let (setup, profile) = (&pipeline.setup, pipeline.profile().map(Profile::to_json));
+        let (setup, profile) = (&pipeline.setup, pipeline.profile());
         let deciding = (
-            (&pipeline.model_id, &profile, setup.scoring, setup.templates.digest(), config.debias),
+            (&pipeline.model_id, profile.map(Profile::sha256), setup.templates.digest()),
+            (setup.scoring, config.debias),
             (config.thinking, config.thinking_tokens, config.thinking_below, config.seed),
             (config.explain, config.windows, config.max_state_tokens, config.kv_cache_type),
             (pipeline.images.is_some(), setup.image_tokens),
@@ -49,7 +50,7 @@ impl Settings {
             max_state_tokens: config.max_state_tokens,
             max_images: config.max_images,
             max_image_bytes: config.max_image_bytes,
-            profile,
+            profile: profile.map(|it| it.without_heads().to_json()),
         }
     }
 

@@ -184,6 +184,14 @@ impl Profile {
         Self(Stored { version: VERSION, cascade: Some(cascade), ..self.0 }, None).learned()
     }
 
+    /// It still tells how rows are read and what its cascade was checked for, in a fraction of the bytes.
+    pub fn without_heads(&self) -> Self {
+        let mut stored = self.0.clone();
+        stored.heads.clear();
+        stored.cascade.iter_mut().for_each(|cascade| Arc::make_mut(cascade).heads.clear());
+        Self(stored, None)
+    }
+
     /// Whether any of its answers can come from hidden states.
     pub fn has_heads(&self) -> bool {
         !self.0.heads.is_empty() || self.0.cascade.is_some()
