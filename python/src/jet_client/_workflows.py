@@ -129,7 +129,12 @@ class Job:
         layout = "{desc}: {elapsed}{postfix}" if rows is None else None
         with (
             tqdm(
-                desc=words[0], total=rows, unit="row", mininterval=1, bar_format=layout, disable=not self.progress
+                desc=words[0],
+                total=rows,
+                unit="row",
+                mininterval=1,
+                bar_format=layout,
+                disable=not self.progress,
             ) as bar,
             start([binary, *words, *self.table.flags(), *flags], subprocess.DEVNULL) as child,
             ThreadPoolExecutor(2) as pool,
