@@ -7,7 +7,6 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::faults::{During, refuse, unusable};
-use crate::input::is_dash;
 
 /// The folders, with every link on the way to them resolved.
 #[derive(Clone, Debug)]
@@ -31,7 +30,7 @@ impl Confinement {
         if path.as_os_str().is_empty() {
             refuse!("a path is empty");
         }
-        let as_given = Some(path.to_owned()).filter(|_| !is_dash(path));
+        let as_given = Some(path.to_owned()).filter(|_| path != Path::new("-"));
         let mut candidates = as_given.into_iter().chain(self.0.iter().map(|it| it.join(path)));
         let found = candidates.find(|it| self.check(it).is_ok());
         found.ok_or_else(|| self.refusal()).during(|| format!("cannot read {}", path.display()))

@@ -141,7 +141,7 @@ impl Submit for Requests {
             (self.server.clone(), self.monitor.clone(), self.has_heads);
         let (done, pending) = mpsc::channel();
         thread::spawn(move || {
-            done.send(request.and_then(|it| server.decide(it, has_heads, &monitor)))
+            let _ = done.send(request.and_then(|it| server.decide(it, has_heads, &monitor)));
         });
         self.sender = self.sender.take().filter(|sender| sender.send(pending).is_ok());
     }
