@@ -112,12 +112,21 @@ def test_any_index_and_order_come_back(jet):
         pd.testing.assert_frame_equal(judged.reset_index(drop=True), plain)
 
 
+@pytest.mark.filterwarnings("error")
 def test_columns_of_several_levels_and_attributes_come_back(jet):
     frame = pd.DataFrame({("a", "x"): ["Late"], ("a", "y"): [b"RIFF....WAVE"]})
     frame.attrs["source"] = "shop"
     judged = jet.judge(frame, REFUND)
     pd.testing.assert_frame_equal(judged["a"], frame["a"])
     assert judged.attrs == frame.attrs and judged["error"].isna().all()
+
+
+@pytest.mark.parametrize("below", ["", "mine"])
+def test_no_answer_replaces_a_column_of_several_levels(jet, below):
+    frame = pd.DataFrame({("text", ""): ["Late"], ("error", below): [1], ("q_answer", below): [2]})
+    judged = jet.judge(frame, "Is it late?")
+    pd.testing.assert_frame_equal(judged.iloc[:, :3], frame)
+    assert judged["jet_error"].isna().all() and judged["jet_q_answer"].notna().all()
 
 
 def test_a_frame_takes_the_place_of_a_process_that_no_request_has_used():

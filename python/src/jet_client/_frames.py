@@ -98,6 +98,8 @@ def _with_columns(
     native: Any, names: list[str], rows: list[list[str]], kinds: Sequence[str]
 ) -> Any:
     frame, kinds_left, added = nw.from_native(native, eager_only=True), iter(kinds), {}
+    # Among columns of several levels, a name stands for all that are below it.
+    taken = [it[0] if isinstance(it, tuple) else it for it in frame.columns]
     for index, name in enumerate(names):
         question = next(kinds_left) if name.endswith("_answer") else ""
         kind = _ANSWER_TYPES.get(question) or _OTHER_TYPES.get(name.rpartition("_")[2], str)
@@ -109,15 +111,17 @@ def _with_columns(
         values = [
             _typed(row[index], kind) if it else None for row, it in zip(rows, is_value, strict=True)
         ]
-        added[unused(_GUARD.sub("", name), frame.columns)] = values, kind
+        added[unused(_GUARD.sub("", name), taken)] = values, kind
     if not frame.implementation.is_pandas_like():
         new = partial(nw.new_series, backend=frame.implementation)
         columns = (new(name, values, _TYPES[kind]) for name, (values, kind) in added.items())
         return frame.with_columns(columns).to_native()
     # narwhals would flatten columns of several levels, and has no booleans that can be missing.
     copy, array = native.copy(), nw.get_native_namespace(frame).array
+    lower_levels = [""] * (copy.columns.nlevels - 1)
     for name, (values, kind) in added.items():
-        copy[name] = array(values, dtype=_PANDAS_TYPES[kind])
+        key = (name, *lower_levels) if lower_levels else name
+        copy[key] = array(values, dtype=_PANDAS_TYPES[kind])
     return copy
 
 
