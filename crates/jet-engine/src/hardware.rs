@@ -42,6 +42,7 @@ pub(crate) fn placement(config: &EngineConfig) -> Result<Placement, Error> {
         cpu_moe_layers: config.cpu_moe_layers,
         no_mmap: !config.use_mmap,
         kernels: switch("JET_KERNELS", &KERNELS)?.unwrap_or_default(),
+        threads: threads(config),
         describe_only: false,
     })
 }
@@ -61,9 +62,11 @@ fn choose(wanted: Backend, mut gpus: Vec<Gpu>) -> Vec<Gpu> {
     gpus
 }
 
-/// A core's second hardware thread adds contention to matrix products, not speed.
+/// A core's second hardware thread adds contention to matrix products, not speed. The standard
+/// library's count obeys the affinity mask, and the quotas of this cgroup and of those above it.
 pub(crate) fn threads(config: &EngineConfig) -> usize {
-    config.threads.unwrap_or_else(|| num_cpus::get_physical().min(num_cpus::get()))
+    let allowed = || std::thread::available_parallelism().map_or(usize::MAX, usize::from);
+    config.threads.unwrap_or_else(|| num_cpus::get_physical().min(allowed()))
 }
 
 /// `JET_READOUT` overrides where the softmax runs, to check one path against the other.

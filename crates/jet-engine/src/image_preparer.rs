@@ -10,8 +10,8 @@ use jet_core::prompt::PromptImage;
 use jet_core::{Error, Image, ImageLimits, Setting, failure};
 use jet_llama::{Model, Picture, Projector};
 
+use crate::image_decoding;
 use crate::setup::Setup;
-use crate::{hardware, image_decoding};
 
 /// No projector makes an embedding of more pixels than this, so larger images are reduced here,
 /// where it is much quicker than in mtmd.
@@ -30,8 +30,7 @@ pub(crate) struct ImagePreparer {
 impl ImagePreparer {
     pub fn load(path: &Path, model: &Arc<Model>, setup: &Setup) -> Result<Self, Error> {
         let (config, cap) = (&setup.config, setup.image_tokens);
-        let projector =
-            Arc::new(Projector::load(path, model.clone(), hardware::threads(config), cap)?);
+        let projector = Arc::new(Projector::load(path, model.clone(), cap)?);
         let is_learned =
             config.profile.as_ref().is_some_and(|it| it.is_learned() && it.image_limit().is_some());
         if projector.has_small_tile && !is_learned {

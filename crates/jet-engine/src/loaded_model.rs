@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jet_core::Error;
-use jet_llama::{Gpu, Model, Placement, Workers};
+use jet_llama::{Gpu, Model, Placement};
 use jet_models::ModelFiles;
 
 /// The weights, and the threads that run them.
@@ -12,11 +12,11 @@ use jet_models::ModelFiles;
 pub(crate) struct LoadedModel {
     pub files: ModelFiles,
     pub model: Arc<Model>,
-    pub workers: Arc<Workers>,
 }
 
 impl LoadedModel {
-    pub fn load(id: &str, files: ModelFiles, on: Placement, threads: usize) -> Result<Self, Error> {
+    pub fn load(id: &str, files: ModelFiles, on: Placement) -> Result<Self, Error> {
+        let threads = on.threads;
         let model = Arc::new(load_weights(&files, on)?);
         let describe = |gpu: &Gpu| format!("{} ({})", gpu.name, gpu.description);
         let gpus: Vec<_> = model.placement().gpus.iter().map(describe).collect();
@@ -25,7 +25,7 @@ impl LoadedModel {
         tracing::info!(
             "{id} on {device}: {offloaded} of {layers} layers offloaded, threads: {threads}"
         );
-        Ok(Self { files, model, workers: Arc::new(Workers::start(threads)?) })
+        Ok(Self { files, model })
     }
 }
 

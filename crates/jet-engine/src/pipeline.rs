@@ -60,7 +60,7 @@ impl Pipeline {
             setup.templates = Templates::trained();
         }
         let model_id = config.model_id.clone().unwrap_or_else(|| files.id.clone());
-        let load = || LoadedModel::load(&model_id, files, placement, hardware::threads(config));
+        let load = || LoadedModel::load(&model_id, files, placement);
         let loaded = shared.map_or_else(|| load().map(Arc::new), |(_, loaded)| Ok(loaded))?;
         let (LoadedModel { model, files, .. }, facts) = (&*loaded, loaded.model.facts());
 

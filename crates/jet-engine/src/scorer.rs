@@ -6,7 +6,6 @@ use jet_core::Error;
 use jet_core::judge::{Judge, Outcome, ShouldStop};
 use jet_llama::LlamaRuntime;
 
-use crate::loaded_model::LoadedModel;
 use crate::pipeline::Pipeline;
 use crate::prepare::PreparedQuestion;
 use crate::priors::DebiasingJudge;
@@ -86,6 +85,5 @@ impl Scorer {
 }
 
 fn runtime(pipeline: &Pipeline) -> LlamaRuntime {
-    let LoadedModel { model, workers, .. } = &*pipeline.loaded;
-    LlamaRuntime::new(model.clone(), workers.clone(), pipeline.options.clone())
+    LlamaRuntime::new(pipeline.loaded.model.clone(), pipeline.options.clone())
 }

@@ -1,8 +1,8 @@
 //! Matrix products, attention and the small operations between them, behind a safe API.
 //!
-//! [`Instructions`] can only be had on a processor that runs them. Given operands they make a
-//! [`Computation`], which any pool of threads can share. There are kernels for x86-64 and for
-//! 64-bit Arm; elsewhere no instructions are available.
+//! [`Instructions`] can only be had on a processor that runs them. Their kernels run on the
+//! threads of a [`Pool`]. There are kernels for x86-64 and for 64-bit Arm; elsewhere no instructions
+//! are available.
 //!
 //! Each kernel is written once, over the trait in `simd`, and the instructions are chosen at run
 //! time, so a build needs no native flags. The tests hold every kernel to a plain loop.
@@ -12,10 +12,10 @@
 #![cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(unused))]
 
 mod attention;
-mod computation;
 mod exp;
 mod instructions;
 mod peak;
+mod pool;
 mod product;
 mod row;
 mod scratch;
@@ -23,9 +23,9 @@ mod shared_slice;
 mod simd;
 
 pub use attention::{AttentionInputs, Cache, Rows};
-pub use computation::{Computation, Workspace, wait_until};
 pub use exp::exp_of_negative;
 pub use instructions::Instructions;
+pub use pool::Pool;
 pub use product::{Activations, Fill, Format, Input, Route, Weights};
 pub use row::{Nonlinearity, RowOperation};
 pub use shared_slice::SharedSlice;

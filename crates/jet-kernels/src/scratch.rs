@@ -1,4 +1,4 @@
-//! A scratch buffer that each computation reuses, as numbers of any type.
+//! A scratch buffer that each kernel reuses, as numbers of any type.
 
 use std::slice;
 

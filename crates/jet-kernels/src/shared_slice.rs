@@ -19,11 +19,11 @@ impl<'a, T> SharedSlice<'a, T> {
         Self { start: values.as_mut_ptr(), length: values.len(), borrow: PhantomData }
     }
 
-    /// For memory that serves another purpose until a computation begins to write it.
+    /// For memory that serves another purpose until a kernel begins to write it.
     ///
     /// # Safety
     /// So many values from `start` on are valid during `'a`, and nothing else uses them from the
-    /// first write to the end of the computation.
+    /// first write to the end of the kernel.
     pub unsafe fn from_raw_parts(start: *mut T, length: usize) -> Self {
         Self { start, length, borrow: PhantomData }
     }

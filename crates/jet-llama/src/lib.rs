@@ -12,7 +12,6 @@ pub use ffi::gguf::{GgufValue, GgufWriter, TensorLayout};
 pub use ffi::model::{Facts, Kernels, Model, Placement};
 #[cfg(feature = "vision")]
 pub use ffi::projector::Projector;
-pub use ffi::workers::Workers;
 pub use jet_kernels::Format as TensorType;
 #[cfg(feature = "vision")]
 pub use picture::Picture;

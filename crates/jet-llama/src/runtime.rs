@@ -11,7 +11,6 @@ use jet_core::plan::{Limits, Picture, Reading, Runtime, Sequence, Step, Taps};
 use jet_core::{Error, ErrorCode};
 
 use crate::ffi::context::{Context, Shape, StatePart, require};
-use crate::ffi::workers::Workers;
 use crate::{Model, gather};
 
 const MOST_SEQUENCE_IDS: usize = 256;
@@ -51,10 +50,9 @@ pub struct Counts {
     pub model_time: Duration,
 }
 
-/// A model with its context and worker threads.
+/// A model with its context.
 pub struct LlamaRuntime {
     context: Option<Context>,
-    workers: Arc<Workers>,
     model: Arc<Model>,
     options: Options,
     /// How many of llama.cpp's sequence ids stand for one of the plan's. A sliding-window cache
@@ -71,9 +69,7 @@ impl LlamaRuntime {
     /// A runtime on the same weights and threads without the adapter, if the model has one.
     pub fn base(&self) -> Option<Self> {
         let options = Options { is_base: true, ..self.options.clone() };
-        self.model
-            .has_adapter()
-            .then(|| Self::new(self.model.clone(), self.workers.clone(), options))
+        self.model.has_adapter().then(|| Self::new(self.model.clone(), options))
     }
 
     pub fn is_base(&self) -> bool {
@@ -81,11 +77,10 @@ impl LlamaRuntime {
     }
 
     /// The context comes with the first `reset`.
-    pub fn new(model: Arc<Model>, workers: Arc<Workers>, options: Options) -> Self {
+    pub fn new(model: Arc<Model>, options: Options) -> Self {
         let facts = model.facts();
         Self {
             context: None,
-            workers,
             ids_per_sequence: if facts.sliding_window { 2 } else { 1 },
             model,
             options,
@@ -238,8 +233,8 @@ impl LlamaRuntime {
 
 impl Runtime for LlamaRuntime {
     fn reset(&mut self, cells: usize) -> Result<Limits, Error> {
-        let (limits, workers) = (self.limits(cells), self.workers.clone());
-        let _turn = workers.take_turn();
+        let (limits, model) = (self.limits(cells), self.model.clone());
+        let _turn = model.workers().take_turn();
         let shape = Shape {
             cells,
             sequences: limits.sequences * self.ids_per_sequence + self.spare_ids(),
@@ -257,17 +252,15 @@ impl Runtime for LlamaRuntime {
         self.context = self.context.take().filter(|context| context.shape() == shape);
         match &mut self.context {
             Some(context) => context.clear(),
-            None => {
-                self.context = Some(Context::new(self.model.clone(), self.workers.clone(), shape)?)
-            }
+            None => self.context = Some(Context::new(self.model.clone(), shape)?),
         }
         Ok(limits)
     }
 
     fn run(&mut self, step: &Step, pictures: &[Arc<dyn Picture>]) -> Result<Vec<Reading>, Error> {
         let no_context = || Error::new(ErrorCode::InferenceFailed, "the model has no context");
-        let workers = self.workers.clone();
-        let _turn = workers.take_turn();
+        let model = self.model.clone();
+        let _turn = model.workers().take_turn();
         let mut context = self.context.take().ok_or_else(no_context)?;
         // After a failure the context is dropped, since a backend may be left in any state.
         let readings = self.run_on(&mut context, step, pictures)?;

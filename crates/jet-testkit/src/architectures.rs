@@ -2,19 +2,9 @@
 
 use crate::deepseek4;
 use crate::draft::Draft;
-use crate::sizes::{EXPERTS, HEAD, HEADS, INNER, SLIDING_WINDOW, WIDTH};
+use crate::sizes::Sizes;
 
-/// Where an architecture has two kinds of layer, the first is the special one.
-const LAYERS: usize = 2;
 const CONVOLUTION: usize = 4;
-
-/// Attention sharp enough that single tokens count, and not so sharp that rounding does.
-const QUERY_GAIN: f32 = 1.5;
-/// Makes the history weigh as much as the current token.
-const MIXER_GAIN: f32 = 3.0;
-/// Rounding can swap the last chosen expert with the next. A decisive router gives it next to no
-/// weight, so that the swap does not look like a fault.
-const ROUTER_GAIN: f32 = 4.0;
 
 /// The kinds of tiny model. Each was "trained" for a context of 8192 tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,6 +17,8 @@ pub enum Tiny {
     Qwen35,
     /// A layer with a window of 16 tokens, then a global one.
     Gemma3,
+    /// The same two layers with attention sinks, YaRN, and experts that have biases.
+    GptOss,
     /// Llama with a SentencePiece vocabulary, which adds a BOS and a leading space.
     SentencePiece,
     /// Phi-3, with other position factors beyond 256 tokens.
@@ -39,12 +31,13 @@ pub enum Tiny {
 
 impl Tiny {
     /// All that see a whole prompt and attend on Jet's kernels, which leaves out the last two.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Llama,
         Self::Qwen3,
         Self::Qwen3Moe,
         Self::Qwen35,
         Self::Gemma3,
+        Self::GptOss,
         Self::SentencePiece,
         Self::LongRope,
     ];
@@ -56,82 +49,98 @@ impl Tiny {
             Self::Qwen3Moe => "qwen3moe",
             Self::Qwen35 => "qwen35",
             Self::Gemma3 => "gemma3",
+            Self::GptOss => "gpt-oss",
             Self::LongRope => "phi3",
             Self::Lfm2 => "lfm2",
             Self::DeepSeek4 => "deepseek4",
         }
     }
 
-    pub(crate) fn draft(self, vocabulary_size: usize) -> Draft {
+    pub(crate) fn draft(self, sizes: Sizes, vocabulary_size: usize) -> Draft {
         let mut draft = Draft::new(self.architecture());
-        self.add_settings(&mut draft);
+        self.add_settings(sizes, &mut draft);
         // Gemma multiplies its embeddings by the root of the width.
-        let gain = if self == Self::Gemma3 { 1.0 } else { (WIDTH as f32).sqrt() };
-        draft.matrix("token_embd", &[WIDTH, vocabulary_size], gain);
-        draft.norm(if self == Self::Lfm2 { "token_embd_norm" } else { "output_norm" }, WIDTH, 1.0);
-        draft.matrix("output", &[WIDTH, vocabulary_size], 1.0);
+        let gain = if self == Self::Gemma3 { 1.0 } else { (sizes.width as f32).sqrt() };
+        draft.matrix("token_embd", &[sizes.width, vocabulary_size], gain);
+        draft.norm(
+            if self == Self::Lfm2 { "token_embd_norm" } else { "output_norm" },
+            sizes.width,
+            1.0,
+        );
+        draft.matrix("output", &[sizes.width, vocabulary_size], 1.0);
         if self == Self::DeepSeek4 {
             deepseek4::add_layers(&mut draft);
             return draft;
         }
         if self == Self::LongRope {
-            draft.noise("rope_factors_short.weight", &[HEAD / 2], 1.1, 0.05);
-            draft.noise("rope_factors_long.weight", &[HEAD / 2], 4.0, 1.0);
+            draft.noise("rope_factors_short.weight", &[sizes.head / 2], 1.1, 0.05);
+            draft.noise("rope_factors_long.weight", &[sizes.head / 2], 4.0, 1.0);
         }
-        for layer in 0..LAYERS {
+        for layer in 0..sizes.layers {
             let block = format!("blk.{layer}");
             for norm in self.layer_norms() {
-                draft.norm(&format!("{block}.{norm}"), WIDTH, 1.0);
+                draft.norm(&format!("{block}.{norm}"), sizes.width, 1.0);
             }
-            match (self, layer) {
-                (Self::Qwen35, 0) => add_delta_net(&mut draft, &block),
-                (Self::Lfm2, 0) => add_convolution(&mut draft, &block),
-                _ => self.add_attention(&mut draft, &block),
+            match (self, (layer + 1) % sizes.period) {
+                (Self::Qwen35, 1..) => add_delta_net(sizes, &mut draft, &block),
+                (Self::Lfm2, 1..) => add_convolution(sizes, &mut draft, &block),
+                _ => self.add_attention(sizes, &mut draft, &block),
             }
-            self.add_feed_forward(&mut draft, &block);
+            self.add_feed_forward(sizes, &mut draft, &block);
         }
         draft
     }
 
-    fn add_settings(self, draft: &mut Draft) {
+    fn add_settings(self, sizes: Sizes, draft: &mut Draft) {
         let prefix = self.architecture();
         let common = [
-            ("context_length", 8192),
-            ("embedding_length", WIDTH),
-            ("feed_forward_length", INNER),
-            ("block_count", LAYERS),
-            ("attention.head_count", HEADS),
-            ("attention.head_count_kv", 1),
-            ("attention.key_length", HEAD),
-            ("attention.value_length", HEAD),
+            ("context_length", sizes.context),
+            ("embedding_length", sizes.width),
+            ("feed_forward_length", sizes.inner),
+            ("block_count", sizes.layers),
+            ("attention.head_count", sizes.heads),
+            ("attention.head_count_kv", sizes.key_heads),
+            ("attention.key_length", sizes.head),
+            ("attention.value_length", sizes.head),
         ];
         let own: &[_] = match self {
-            Self::Qwen3Moe => &[
-                ("expert_count", EXPERTS),
-                ("expert_used_count", EXPERTS - 1),
-                ("expert_feed_forward_length", INNER),
+            Self::GptOss => &[
+                ("attention.sliding_window", sizes.window),
+                ("rope.scaling.original_context_length", sizes.context / 32),
             ],
             Self::Qwen35 => &[
-                ("full_attention_interval", LAYERS),
-                ("rope.dimension_count", HEAD / 2),
+                ("full_attention_interval", sizes.period),
+                ("rope.dimension_count", (sizes.head / 2).min(64)),
                 ("ssm.conv_kernel", CONVOLUTION),
-                ("ssm.inner_size", WIDTH),
-                ("ssm.state_size", HEAD),
-                ("ssm.time_step_rank", HEADS),
-                ("ssm.group_count", 1),
+                ("ssm.inner_size", sizes.state_head * sizes.state_heads),
+                ("ssm.state_size", sizes.state_head),
+                ("ssm.time_step_rank", sizes.state_heads),
+                ("ssm.group_count", sizes.state_key_heads),
             ],
             Self::Gemma3 => &[
-                ("attention.sliding_window", SLIDING_WINDOW),
-                ("attention.sliding_window_pattern", LAYERS),
+                ("attention.sliding_window", sizes.window),
+                ("attention.sliding_window_pattern", sizes.period),
             ],
             Self::LongRope => &[("rope.scaling.original_context_length", 256)],
             Self::Lfm2 => {
-                &[("attention.sliding_window", SLIDING_WINDOW), ("shortconv.l_cache", CONVOLUTION)]
+                &[("attention.sliding_window", sizes.window), ("shortconv.l_cache", CONVOLUTION)]
             }
             _ => &[],
         };
         draft.set_sizes(prefix, &common);
         draft.set_sizes(prefix, own);
+        if self.has_experts() {
+            let experts = [
+                ("expert_count", sizes.experts),
+                ("expert_used_count", sizes.experts_used),
+                ("expert_feed_forward_length", sizes.inner),
+            ];
+            draft.set_sizes(prefix, &experts);
+        }
+        if self == Self::GptOss {
+            draft.set("gpt-oss.rope.scaling.type", "yarn");
+            draft.set("gpt-oss.rope.scaling.factor", 32f32);
+        }
         draft.set(&format!("{prefix}.attention.layer_norm_rms_epsilon"), 1e-6f32);
         draft.set(&format!("{prefix}.rope.freq_base"), 10_000f32);
         if self == Self::Qwen35 {
@@ -142,64 +151,86 @@ impl Tiny {
         }
     }
 
+    fn has_experts(self) -> bool {
+        matches!(self, Self::Qwen3Moe | Self::GptOss)
+    }
+
     fn layer_norms(self) -> &'static [&'static str] {
         match self {
-            Self::Qwen35 => &["attn_norm", "post_attention_norm"],
+            Self::Qwen35 | Self::GptOss => &["attn_norm", "post_attention_norm"],
             Self::Gemma3 => &["attn_norm", "post_attention_norm", "ffn_norm", "post_ffw_norm"],
             _ => &["attn_norm", "ffn_norm"],
         }
     }
 
-    fn add_attention(self, draft: &mut Draft, block: &str) {
+    fn add_attention(self, sizes: Sizes, draft: &mut Draft, block: &str) {
+        let Sizes { width, head, query_gain, .. } = sizes;
+        let (values, keys) = (sizes.heads * head, sizes.key_heads * head);
         // Qwen3.5 keeps an output gate beside each query.
-        let queries = if self == Self::Qwen35 { 2 * WIDTH } else { WIDTH };
-        draft.matrix(&format!("{block}.attn_q"), &[WIDTH, queries], QUERY_GAIN);
-        draft.matrix(&format!("{block}.attn_k"), &[WIDTH, HEAD], 1.0);
-        draft.matrix(&format!("{block}.attn_v"), &[WIDTH, HEAD], 1.0);
-        draft.matrix(&format!("{block}.attn_output"), &[WIDTH, WIDTH], MIXER_GAIN);
-        if !["llama", "phi3"].contains(&self.architecture()) {
-            draft.norm(&format!("{block}.attn_q_norm"), HEAD, QUERY_GAIN);
-            draft.norm(&format!("{block}.attn_k_norm"), HEAD, 1.0);
+        let queries = if self == Self::Qwen35 { 2 * values } else { values };
+        // YaRN lengthens both queries and keys.
+        let gain = if self == Self::GptOss { query_gain / 2.0 } else { query_gain };
+        self.add_matrix(draft, &format!("{block}.attn_q"), &[width, queries], gain);
+        self.add_matrix(draft, &format!("{block}.attn_k"), &[width, keys], 1.0);
+        self.add_matrix(draft, &format!("{block}.attn_v"), &[width, keys], 1.0);
+        self.add_matrix(draft, &format!("{block}.attn_output"), &[values, width], sizes.mixer_gain);
+        if self == Self::GptOss {
+            draft.noise(&format!("{block}.attn_sinks.weight"), &[sizes.heads], 2.0, 1.0);
+        } else if !["llama", "phi3"].contains(&self.architecture()) {
+            draft.norm(&format!("{block}.attn_q_norm"), head, query_gain);
+            draft.norm(&format!("{block}.attn_k_norm"), head, 1.0);
         }
     }
 
-    fn add_feed_forward(self, draft: &mut Draft, block: &str) {
+    fn add_matrix(self, draft: &mut Draft, name: &str, shape: &[usize], gain: f32) {
+        draft.matrix(name, shape, gain);
+        if self == Self::GptOss {
+            draft.noise(&format!("{name}.bias"), &shape[1..], 0.0, 0.1);
+        }
+    }
+
+    fn add_feed_forward(self, sizes: Sizes, draft: &mut Draft, block: &str) {
+        let Sizes { width, inner, experts, .. } = sizes;
         if self == Self::LongRope {
             // The gate is the first half of this matrix.
-            draft.matrix(&format!("{block}.ffn_up"), &[WIDTH, 2 * INNER], 1.0);
-            return draft.matrix(&format!("{block}.ffn_down"), &[INNER, WIDTH], 1.0);
+            draft.matrix(&format!("{block}.ffn_up"), &[width, 2 * inner], 1.0);
+            return draft.matrix(&format!("{block}.ffn_down"), &[inner, width], 1.0);
         }
-        for (part, from, to) in
-            [("gate", WIDTH, INNER), ("up", WIDTH, INNER), ("down", INNER, WIDTH)]
-        {
-            if self == Self::Qwen3Moe {
-                draft.matrix(&format!("{block}.ffn_{part}_exps"), &[from, to, EXPERTS], 1.0);
-            } else {
-                draft.matrix(&format!("{block}.ffn_{part}"), &[from, to], 1.0);
+        for (part, from, to, gain) in [
+            ("gate", width, inner, 1.0),
+            ("up", width, inner, 1.0),
+            ("down", inner, width, sizes.feed_forward_gain),
+        ] {
+            let name = format!("{block}.ffn_{part}");
+            match self.has_experts() {
+                true => self.add_matrix(draft, &format!("{name}_exps"), &[from, to, experts], gain),
+                false => draft.matrix(&name, &[from, to], gain),
             }
         }
-        if self == Self::Qwen3Moe {
-            draft.matrix(&format!("{block}.ffn_gate_inp"), &[WIDTH, EXPERTS], ROUTER_GAIN);
+        if self.has_experts() {
+            let name = format!("{block}.ffn_gate_inp");
+            self.add_matrix(draft, &name, &[width, experts], sizes.router_gain);
         }
     }
 }
 
-fn add_delta_net(draft: &mut Draft, block: &str) {
-    let mixed = 2 * HEAD + WIDTH;
-    draft.matrix(&format!("{block}.attn_qkv"), &[WIDTH, mixed], 1.0);
-    draft.matrix(&format!("{block}.attn_gate"), &[WIDTH, WIDTH], 1.0);
+fn add_delta_net(sizes: Sizes, draft: &mut Draft, block: &str) {
+    let Sizes { width, state_head: head, state_heads: heads, .. } = sizes;
+    let mixed = head * (2 * sizes.state_key_heads + heads);
+    draft.matrix(&format!("{block}.attn_qkv"), &[width, mixed], 1.0);
+    draft.matrix(&format!("{block}.attn_gate"), &[width, heads * head], 1.0);
     draft.matrix(&format!("{block}.ssm_conv1d"), &[CONVOLUTION, mixed], 1.0);
-    draft.matrix(&format!("{block}.ssm_alpha"), &[WIDTH, HEADS], 1.0);
-    draft.matrix(&format!("{block}.ssm_beta"), &[WIDTH, HEADS], 1.0);
-    draft.noise(&format!("{block}.ssm_dt.bias"), &[HEADS], 0.0, 0.1);
+    draft.matrix(&format!("{block}.ssm_alpha"), &[width, heads], 1.0);
+    draft.matrix(&format!("{block}.ssm_beta"), &[width, heads], 1.0);
+    draft.noise(&format!("{block}.ssm_dt.bias"), &[heads], 0.0, 0.1);
     // A slow decay, so that the state still holds the start of a prompt at its end.
-    draft.noise(&format!("{block}.ssm_a"), &[HEADS], -0.005, 0.001);
-    draft.norm(&format!("{block}.ssm_norm"), HEAD, 1.0);
-    draft.matrix(&format!("{block}.ssm_out"), &[WIDTH, WIDTH], MIXER_GAIN / 2.0);
+    draft.noise(&format!("{block}.ssm_a"), &[heads], -0.005, 0.001);
+    draft.norm(&format!("{block}.ssm_norm"), head, 1.0);
+    draft.matrix(&format!("{block}.ssm_out"), &[heads * head, width], sizes.mixer_gain / 2.0);
 }
 
-fn add_convolution(draft: &mut Draft, block: &str) {
-    draft.matrix(&format!("{block}.shortconv.in_proj"), &[WIDTH, 3 * WIDTH], 1.0);
-    draft.matrix(&format!("{block}.shortconv.conv"), &[CONVOLUTION, WIDTH], 1.0);
-    draft.matrix(&format!("{block}.shortconv.out_proj"), &[WIDTH, WIDTH], 1.0);
+fn add_convolution(sizes: Sizes, draft: &mut Draft, block: &str) {
+    draft.matrix(&format!("{block}.shortconv.in_proj"), &[sizes.width, 3 * sizes.width], 1.0);
+    draft.matrix(&format!("{block}.shortconv.conv"), &[CONVOLUTION, sizes.width], 1.0);
+    draft.matrix(&format!("{block}.shortconv.out_proj"), &[sizes.width, sizes.width], 1.0);
 }

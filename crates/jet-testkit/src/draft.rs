@@ -11,14 +11,35 @@ use rand_chacha::ChaCha8Rng;
 
 pub(crate) struct Draft {
     pub metadata: Vec<(String, GgufValue)>,
-    tensors: Vec<(TensorLayout, Vec<f32>)>,
-    random: ChaCha8Rng,
+    pub tensors: Vec<Noise>,
+    /// Those of the first tensors. They are drawn late, since a large model never holds them all.
+    values: Vec<Vec<f32>>,
+    pub random: ChaCha8Rng,
+}
+
+/// A tensor of random values.
+pub(crate) struct Noise {
+    pub layout: TensorLayout,
+    mean: f32,
+    deviation: f32,
+}
+
+impl Noise {
+    pub fn draw(&self, count: usize, random: &mut impl Rng) -> Vec<f32> {
+        let reach = self.deviation * 3f32.sqrt();
+        (0..count).map(|_| self.mean + reach * (2.0 * random.random::<f32>() - 1.0)).collect()
+    }
 }
 
 impl Draft {
     pub fn new(architecture: &str) -> Self {
         let metadata = vec![("general.architecture".into(), architecture.into())];
-        Self { metadata, tensors: Vec::new(), random: ChaCha8Rng::seed_from_u64(7) }
+        Self {
+            metadata,
+            tensors: Vec::new(),
+            values: Vec::new(),
+            random: ChaCha8Rng::seed_from_u64(7),
+        }
     }
 
     pub fn set(&mut self, key: &str, value: impl Into<GgufValue>) {
@@ -33,13 +54,9 @@ impl Draft {
 
     /// Adds a tensor of values with this mean and standard deviation. `shape` is in ggml's order.
     pub fn noise(&mut self, name: &str, shape: &[usize], mean: f32, deviation: f32) {
-        let reach = deviation * 3f32.sqrt();
-        let values = (0..shape.iter().product())
-            .map(|_| mean + reach * (2.0 * self.random.random::<f32>() - 1.0))
-            .collect();
         // F32, so that ggml rounds no activations and only the cache separates batch shapes.
         let layout = TensorLayout { name: name.into(), shape: shape.into(), kind: TensorType::F32 };
-        self.tensors.push((layout, values));
+        self.tensors.push(Noise { layout, mean, deviation });
     }
 
     /// Adds `NAME.weight`, which scales inputs of unit variance by `gain`.
@@ -53,21 +70,28 @@ impl Draft {
 
     /// The values of each tensor whose name ends in `ending`.
     pub fn values_mut(&mut self, ending: &str) -> impl Iterator<Item = &mut [f32]> {
-        let found =
-            self.tensors.iter_mut().filter(move |(layout, _)| layout.name.ends_with(ending));
-        found.map(|(_, values)| values.as_mut_slice())
+        self.draw_all();
+        let all = self.tensors.iter().zip(&mut self.values);
+        all.filter(move |(it, _)| it.layout.name.ends_with(ending)).map(|(_, it)| it.as_mut_slice())
+    }
+
+    fn draw_all(&mut self) {
+        for tensor in &self.tensors[self.values.len()..] {
+            self.values.push(tensor.draw(tensor.layout.shape.iter().product(), &mut self.random));
+        }
     }
 
     /// Saves `STEM.gguf` in a folder named after its contents, so a stale file is never used and
     /// tests that race write the same bytes.
-    pub fn save(&self, stem: &str) -> PathBuf {
+    pub fn save(mut self, stem: &str) -> PathBuf {
         self.try_save(stem).unwrap_or_else(|error| panic!("cannot write {stem}.gguf: {error}"))
     }
 
-    fn try_save(&self, stem: &str) -> io::Result<PathBuf> {
-        let layouts = self.tensors.iter().map(|(layout, _)| layout.clone());
+    fn try_save(&mut self, stem: &str) -> io::Result<PathBuf> {
+        self.draw_all();
+        let layouts = self.tensors.iter().map(|it| it.layout.clone());
         let mut writer = GgufWriter::new(Vec::new(), &self.metadata, layouts)?;
-        self.tensors.iter().try_for_each(|(_, values)| writer.write_rows(values))?;
+        self.values.iter().try_for_each(|values| writer.write_rows(values))?;
         let bytes = writer.finish()?;
 
         // Test programs lie in `TARGET/PROFILE/deps`.

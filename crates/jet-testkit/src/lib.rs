@@ -23,7 +23,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 pub use architectures::Tiny;
 pub use checkpoint::Checkpoint;
-pub use large_models::{LargeModel, write_large_experts};
+pub use large_models::LargeModel;
 pub use mock_hub::{Fault, MockHub, Seen};
 pub use other_programs::OtherPrograms;
 pub use tiny::{CHATML, CHATML_WITH_THINKING, TinyModel};

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use jet_llama::GgufValue;
 
 use crate::architectures::Tiny;
+use crate::sizes::TINY;
 use crate::steering;
 use crate::vocabulary::Vocabulary;
 
@@ -86,7 +87,7 @@ impl TinyModel {
             .collect();
         self.words.iter().for_each(|word| vocabulary.add_word(word));
         let overflowing = self.overflowing.as_ref().map(|token| vocabulary.find_or_add(token));
-        let mut draft = self.kind.draft(vocabulary.size());
+        let mut draft = self.kind.draft(TINY, vocabulary.size());
         if let Some(token) = overflowing {
             steering::overflow_at(&mut draft, token);
         }

@@ -5,8 +5,8 @@ use bytemuck::must_cast_slice;
 use super::cache::{Cache, Cell};
 use super::inputs::AttentionInputs;
 use super::visible::Visible;
-use crate::computation::Buffers;
 use crate::exp::exp2_of_negative;
+use crate::pool::Buffers;
 use crate::simd::{Simd, from_lanes, to_lanes};
 
 /// So many keys or values of a usual head, as floats, leave room in a first-level cache.

@@ -4,10 +4,10 @@
 //! floats. As pairs of 16 bits, the first and third of every four columns come before the other
 //! two.
 
-use bytemuck::{Pod, Zeroable, must_cast_slice};
+use bytemuck::{Pod, Zeroable};
 
 use super::format::BLOCK;
-use crate::simd::{MOST_LANES, Simd};
+use crate::simd::Simd;
 
 pub(super) const BYTES: usize = BLOCK / 4;
 pub(super) const PAIRS: usize = BLOCK / 2;
@@ -31,6 +31,36 @@ pub(super) enum Scaling {
     Offset,
 }
 
+impl Scaling {
+    pub const fn zero(self) -> i32 {
+        match self {
+            Self::Whole { zero } | Self::Halves { zero } => zero,
+            Self::Offset => 0,
+        }
+    }
+}
+
+/// All that the tiles and the activations need to know of a format.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Encoding {
+    /// Of the weights' integers.
+    pub bits: u32,
+    pub scaling: Scaling,
+}
+
+impl Encoding {
+    /// The runs of words in a block that have a factor of their own.
+    pub const fn parts(self) -> usize {
+        if matches!(self.scaling, Scaling::Halves { .. }) { 2 } else { 1 }
+    }
+
+    /// The runs of words in a block after which narrow sums are widened. Sixteen products fit if no
+    /// weight is more than 16 from the zero. A sum may wrap around on its way there.
+    pub const fn narrow_runs(self) -> usize {
+        if (1 << self.bits) - self.scaling.zero() > 16 { 2 } else { self.parts() }
+    }
+}
+
 /// One block of a panel.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -48,7 +78,7 @@ unsafe impl<S: Simd, const WORDS: usize> Zeroable for WeightBlock<S, WORDS> {}
 /// does the product of two blocks in 32 bits.
 const PAIRS_LENGTH: f32 = 32_760.0;
 /// A shorter block counts as zeros, since its squares are too small to give its length.
-const LEAST_LENGTH: f32 = 1e-17;
+pub(super) const LEAST_LENGTH: f32 = 1e-17;
 
 /// Quantises a block in each lane, and gives `take` each of its words. Returns the scale, and the
 /// sum of each half of the integers. A NaN or an infinity spreads to the scale, and so the outputs.
@@ -63,11 +93,7 @@ pub(super) fn to_integers<S: Simd, const WORDS: usize>(
     for four in columns.as_chunks::<4>().0 {
         for (size, &column) in sizes.iter_mut().zip(four) {
             *size = match WORDS {
-                BYTES => larger(
-                    simd,
-                    *size,
-                    simd.floats(simd.and(simd.bits(column), simd.word(!0 >> 1))),
-                ),
+                BYTES => larger(simd, *size, magnitude(simd, column)),
                 _ => simd.mul_add(column, column, *size),
             };
         }
@@ -87,96 +113,38 @@ pub(super) fn to_integers<S: Simd, const WORDS: usize>(
                 *sum = simd.add_words(*sum, *integer);
             }
             let [a, b, c, d] = integers;
-            let (even, odd) = (join(simd, a, c), join(simd, b, d));
             if WORDS == BYTES {
-                let low_bytes = simd.word(0x00FF_00FF);
-                take(
-                    quad,
-                    simd.or(
-                        simd.and(even, low_bytes),
-                        simd.shift_left(simd.and(odd, low_bytes), 8),
-                    ),
-                );
+                take(quad, join_bytes(simd, integers));
             } else {
-                take(2 * quad, even);
-                take(2 * quad + 1, odd);
+                take(2 * quad, join(simd, a, c));
+                take(2 * quad + 1, join(simd, b, d));
             }
         }
     }
     (simd.mul(size, simd.splat(1.0 / most)), sums)
 }
 
+#[inline(always)]
+pub(super) fn magnitude<S: Simd>(simd: S, value: S::F) -> S::F {
+    simd.floats(simd.and(simd.bits(value), simd.word(!0 >> 1)))
+}
+
 /// The larger of two floats that are not negative. They are compared as bits, so NaN wins.
 #[inline(always)]
-fn larger<S: Simd>(simd: S, a: S::F, b: S::F) -> S::F {
+pub(super) fn larger<S: Simd>(simd: S, a: S::F, b: S::F) -> S::F {
     simd.floats(simd.max_words(simd.bits(a), simd.bits(b)))
 }
 
 #[inline(always)]
-fn join<S: Simd>(simd: S, low: S::I, high: S::I) -> S::I {
+pub(super) fn join<S: Simd>(simd: S, low: S::I, high: S::I) -> S::I {
     simd.or(simd.and(low, simd.word(0xFFFF)), simd.shift_left(high, 16))
 }
 
-/// One token's chunk of columns. Each array has an entry for each block.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(super) struct ActivationChunk<const WORDS: usize> {
-    pub words: [[u32; CHUNK_BLOCKS]; WORDS],
-    pub scales: [f32; CHUNK_BLOCKS],
-    /// What each run of columns with one factor starts its sum from, to undo the weights' zero. For
-    /// weights with an offset, the first is the bits of the block's sum, as a float.
-    pub sums: [[u32; CHUNK_BLOCKS]; 2],
-}
-
-// SAFETY: it is numbers of one size, so it has no padding and any bits are valid.
-unsafe impl<const WORDS: usize> Pod for ActivationChunk<WORDS> {}
-// SAFETY: as for `Pod`.
-unsafe impl<const WORDS: usize> Zeroable for ActivationChunk<WORDS> {}
-
-impl<const WORDS: usize> ActivationChunk<WORDS> {
-    #[inline(always)]
-    pub fn quantise<S: Simd>(&mut self, simd: S, values: &[f32; CHUNK], scaling: Scaling) {
-        for (index, values) in values.chunks_exact(S::LANES * BLOCK).enumerate() {
-            let lanes = index * S::LANES..(index + 1) * S::LANES;
-            let mut columns = [simd.splat(0.0); BLOCK];
-            for (part, columns) in columns.chunks_exact_mut(S::LANES).enumerate() {
-                let mut square = [simd.word(0); MOST_LANES];
-                for lane in 0..S::LANES {
-                    square[lane] =
-                        simd.load(must_cast_slice(&values[lane * BLOCK + part * S::LANES..]));
-                }
-                simd.transpose(&mut square);
-                for (column, bits) in columns.iter_mut().zip(square) {
-                    *column = simd.floats(bits);
-                }
-            }
-            if WORDS == FLOATS {
-                for (words, column) in self.words.iter_mut().zip(columns) {
-                    simd.store(column, &mut words[lanes.clone()]);
-                }
-                continue;
-            }
-            let (scale, [first, second]) = to_integers::<S, WORDS>(
-                simd,
-                &columns,
-                #[inline(always)]
-                |at, word| simd.store(word, &mut self.words[at][lanes.clone()]),
-            );
-            let both = simd.add_words(first, second);
-            let sums = match scaling {
-                Scaling::Whole { zero } => {
-                    [simd.mul_words(both, simd.word((-zero).cast_unsigned())); 2]
-                }
-                Scaling::Halves { zero } => {
-                    let undo = simd.word((-zero).cast_unsigned());
-                    [simd.mul_words(first, undo), simd.mul_words(second, undo)]
-                }
-                Scaling::Offset => [simd.bits(simd.mul(simd.to_floats(both), scale)); 2],
-            };
-            simd.store(scale, &mut self.scales[lanes.clone()]);
-            for (to, sums) in self.sums.iter_mut().zip(sums) {
-                simd.store(sums, &mut to[lanes.clone()]);
-            }
-        }
-    }
+/// The low bytes of four words, in one.
+#[inline(always)]
+pub(super) fn join_bytes<S: Simd>(simd: S, [a, b, c, d]: [S::I; 4]) -> S::I {
+    let low_bytes = simd.word(0x00FF_00FF);
+    let (even, odd) =
+        (simd.and(join(simd, a, c), low_bytes), simd.and(join(simd, b, d), low_bytes));
+    simd.or(even, simd.shift_left(odd, 8))
 }

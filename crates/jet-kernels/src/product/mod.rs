@@ -5,10 +5,10 @@
 //! the same way, whatever the other tokens and the threads.
 //!
 //! Every format is transposed as plain 32-bit words, then unpacked a chunk at a time into integers
-//! with the file's own scales. Activations are quantised with a scale for every 32 columns: to 8
-//! bits against quantised weights, and to 16 against Q8_0 in plain AVX2 and against F16 and BF16 on
-//! x86. An expert is a matrix with its own list of tokens.
+//! with the file's own scales. Activations are quantised with a scale for every 32 columns or fewer:
+//! to 8 bits against quantised weights, and to 16 against F16 and BF16 on x86. An expert is a matrix with its own list of tokens.
 
+mod activations;
 mod block;
 mod format;
 mod multiplication;

@@ -4,12 +4,13 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::block::{ActivationChunk, CHUNK, CHUNK_BLOCKS, STRIPS, WeightBlock};
+use super::activations::ActivationChunk;
+use super::block::{CHUNK, CHUNK_BLOCKS, STRIPS, WeightBlock};
 use super::format::BLOCK;
 use super::packing::Panels;
 use super::tile::{Prefetch, Sums, Tile, add_tile, tile_tokens};
 use super::unpack::{Strip, Unpack};
-use crate::computation::Buffers;
+use crate::pool::Buffers;
 use crate::scratch::Scratch;
 use crate::shared_slice::SharedSlice;
 use crate::simd::Simd;
@@ -59,7 +60,7 @@ impl<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'_, S, U, 
                 for (chunk, values) in values.as_chunks().0.iter().enumerate() {
                     // SAFETY: each row of each chunk has its own place.
                     let to = unsafe { self.activations.part(chunk * self.input_rows + row, 1) };
-                    to[0].quantise(simd, values, U::SCALING);
+                    to[0].quantise(simd, values, U::ENCODING);
                 }
             },
         );
@@ -104,6 +105,15 @@ impl<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'_, S, U, 
                 self.unpack(matrix * self.panels.per_matrix() + panel, chunk, words, weights);
                 for (index, sums) in sums.chunks_mut(tile_tokens::<S>()).enumerate() {
                     let start = index * tile_tokens::<S>();
+                    // Each of these lines is far from the last, and in no cache.
+                    if left <= CHUNK_BLOCKS {
+                        for &row in &group.outputs[start..][..sums.len()] {
+                            let first = place(row, panel).as_ptr().cast::<u8>();
+                            for offset in [0, size_of::<S::F>(), size_of::<Sums<S>>() - 1] {
+                                simd.prefetch_l2(first.wrapping_add(offset));
+                            }
+                        }
+                    }
                     let (inputs, is_first, prefetch) =
                         (&group.inputs[start..], chunk == 0, &mut prefetch);
                     let tile = Tile { weights, activations, inputs, sums, is_first, prefetch };

@@ -1,6 +1,7 @@
 //! The innermost loop: a chunk of a panel times a few tokens, with all sums in registers.
 
-use super::block::{ActivationChunk, BYTES, CHUNK_BLOCKS, FLOATS, STRIPS, Scaling, WeightBlock};
+use super::activations::ActivationChunk;
+use super::block::{BYTES, CHUNK_BLOCKS, FLOATS, STRIPS, Scaling, WeightBlock};
 use super::unpack::Unpack;
 use crate::simd::{CACHE_LINE, Simd};
 
@@ -77,7 +78,8 @@ fn add_tokens<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: us
         *next = next.wrapping_add(inputs.get(TOKENS + at).map_or(at, |&input| input as usize));
     }
     let mut totals = [[simd.splat(0.0); STRIPS]; TOKENS];
-    if !is_first {
+    let is_narrow = WORDS == BYTES && S::HAS_NARROW_SUMS;
+    if !is_first && !is_narrow {
         totals.copy_from_slice(sums);
     }
     let Prefetch { next: mut next_weights, bytes_per_block } = *prefetch;
@@ -101,6 +103,14 @@ fn add_tokens<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: us
         }
     }
     prefetch.next = next_weights;
+    if is_narrow {
+        for ((totals, sums), token) in totals.iter_mut().zip(&*sums).zip(tokens) {
+            for (total, &sum) in totals.iter_mut().zip(sums) {
+                let sum = if is_first { simd.splat(0.0) } else { sum };
+                *total = simd.mul_add(*total, simd.splat(token.scales[0]), sum);
+            }
+        }
+    }
     sums.copy_from_slice(&totals);
 }
 
@@ -130,43 +140,50 @@ fn add_integers<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: 
     index: usize,
     totals: &mut [Sums<S>; TOKENS],
 ) {
-    let parts = if matches!(U::SCALING, Scaling::Halves { .. }) { 2 } else { 1 };
-    let has_zero = !matches!(U::SCALING, Scaling::Offset | Scaling::Whole { zero: 0 });
-    let is_narrow = WORDS == BYTES && S::HAS_NARROW_SUMS;
-    // A narrow sum takes two products from each word, and eight words' fit if weights have 4 bits.
-    let run = if is_narrow { BYTES >> (U::BITS - 4).min(3) } else { WORDS / parts };
-    for part in 0..parts {
-        let mut exact = [[simd.word(0); STRIPS]; TOKENS];
-        if has_zero {
-            for (exact, token) in exact.iter_mut().zip(tokens) {
-                *exact = [simd.word(token.sums[part][index]); STRIPS];
+    let (encoding, is_narrow) = (U::ENCODING, WORDS == BYTES && S::HAS_NARROW_SUMS);
+    let runs = if is_narrow { encoding.narrow_runs() } else { encoding.parts() };
+    let mut exact = [[simd.word(0); STRIPS]; TOKENS];
+    for run in 0..runs {
+        let mut sums = [[simd.word(0); STRIPS]; TOKENS];
+        if encoding.scaling.zero() != 0 {
+            for (sums, token) in sums.iter_mut().zip(tokens) {
+                *sums = [simd.word(token.sums[run][index]); STRIPS];
             }
         }
-        for run_index in 0..WORDS / parts / run {
-            let mut sums = if is_narrow { [[simd.word(0); STRIPS]; TOKENS] } else { exact };
-            for step in 0..run {
-                let at = part * WORDS / parts + run_index * run + step;
-                for (sums, token) in sums.iter_mut().zip(tokens) {
-                    let word = simd.word(token.words[at][index]);
-                    for (sum, &weights) in sums.iter_mut().zip(&block.words[at]) {
-                        *sum = match WORDS {
-                            BYTES => simd.dot_bytes(*sum, weights, word),
-                            _ => simd.dot_pairs(*sum, weights, word),
-                        };
-                    }
+        for step in 0..WORDS / runs {
+            let at = run * WORDS / runs + step;
+            for (sums, token) in sums.iter_mut().zip(tokens) {
+                let word = simd.word(token.words[at][index]);
+                for (sum, &weights) in sums.iter_mut().zip(&block.words[at]) {
+                    *sum = match WORDS {
+                        BYTES => simd.dot_bytes(*sum, weights, word),
+                        _ => simd.dot_pairs(*sum, weights, word),
+                    };
                 }
             }
-            for (exact, &sum) in exact.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
-                *exact = if is_narrow { simd.add_words(*exact, simd.widen_sums(sum)) } else { sum };
-            }
         }
-        for token in 0..TOKENS {
-            let ActivationChunk { scales, sums, .. } = tokens[token];
-            for (side, total) in totals[token].iter_mut().enumerate() {
-                let factor = simd.mul(block.factors[part][side], simd.splat(scales[index]));
-                *total = simd.mul_add(simd.to_floats(exact[token][side]), factor, *total);
-                if matches!(U::SCALING, Scaling::Offset) {
-                    let sum = simd.splat(f32::from_bits(sums[0][index]));
+        // Runs that have the same factor are added up before it is applied.
+        let part = run * encoding.parts() / runs;
+        let (begins_part, ends_part) = (run == part, run + 1 == runs || encoding.parts() == runs);
+        for (at, token) in tokens.into_iter().enumerate() {
+            for (side, total) in totals[at].iter_mut().enumerate() {
+                let (sum, exact) = (sums[at][side], &mut exact[at][side]);
+                let steps = simd.word(token.steps[run][index]);
+                *exact = match (is_narrow, begins_part) {
+                    (false, _) => sum,
+                    (true, true) => simd.mul_pairs(sum, steps),
+                    (true, false) => simd.dot_pairs(*exact, sum, steps),
+                };
+                if !ends_part {
+                    continue;
+                }
+                let mut factor = block.factors[part][side];
+                if !is_narrow {
+                    factor = simd.mul(factor, simd.splat(token.scales[index]));
+                }
+                *total = simd.mul_add(simd.to_floats(*exact), factor, *total);
+                if matches!(encoding.scaling, Scaling::Offset) {
+                    let sum = simd.splat(f32::from_bits(token.sums[0][index]));
                     *total = simd.mul_add(block.factors[1][side], sum, *total);
                 }
             }

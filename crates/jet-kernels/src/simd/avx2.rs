@@ -65,6 +65,8 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
         add_words(a: __m256i, b: __m256i) -> __m256i = _mm256_add_epi32(a, b);
         max_words(a: __m256i, b: __m256i) -> __m256i = _mm256_max_epu32(a, b);
         mul_words(a: __m256i, b: __m256i) -> __m256i = _mm256_mullo_epi32(a, b);
+        look_up(table: &[u8; 16], indexes: __m256i) -> __m256i =
+            _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(bytemuck::must_cast(*table)), indexes);
 
         to_floats(signed: __m256i) -> __m256 = _mm256_cvtepi32_ps(signed);
         round(a: __m256) -> __m256i = _mm256_cvtps_epi32(a);
@@ -86,8 +88,7 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
             true => fused_dot_pairs(sums, weights, pairs),
             false => in_order(_mm256_add_epi32(sums, _mm256_madd_epi16(weights, pairs))),
         };
-        widen_sums(sums: __m256i) -> __m256i =
-            if VNNI { sums } else { _mm256_madd_epi16(sums, _mm256_set1_epi16(1)) };
+        mul_pairs(weights: __m256i, pairs: __m256i) -> __m256i = _mm256_madd_epi16(weights, pairs);
 
         transpose(square: &mut [__m256i; MOST_LANES]) = {
             let mut sides = *square;

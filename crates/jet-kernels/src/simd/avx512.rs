@@ -61,6 +61,8 @@ impl Simd for Avx512 {
         add_words(a: __m512i, b: __m512i) -> __m512i = _mm512_add_epi32(a, b);
         max_words(a: __m512i, b: __m512i) -> __m512i = _mm512_max_epu32(a, b);
         mul_words(a: __m512i, b: __m512i) -> __m512i = _mm512_mullo_epi32(a, b);
+        look_up(table: &[u8; 16], indexes: __m512i) -> __m512i =
+            _mm512_shuffle_epi8(_mm512_broadcast_i32x4(bytemuck::must_cast(*table)), indexes);
 
         to_floats(signed: __m512i) -> __m512 = _mm512_cvtepi32_ps(signed);
         round(a: __m512) -> __m512i = _mm512_cvtps_epi32(a);

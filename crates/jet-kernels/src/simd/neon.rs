@@ -57,6 +57,8 @@ impl Simd for Neon {
         add_words(a: Self::I, b: Self::I) -> Self::I = vaddq_u32(a, b);
         max_words(a: Self::I, b: Self::I) -> Self::I = vmaxq_u32(a, b);
         mul_words(a: Self::I, b: Self::I) -> Self::I = vmulq_u32(a, b);
+        look_up(table: &[u8; 16], indexes: Self::I) -> Self::I =
+            vreinterpretq_u32_u8(vqtbl1q_u8(bytemuck::must_cast(*table), vreinterpretq_u8_u32(indexes)));
 
         to_floats(signed: Self::I) -> Self::F = vcvtq_f32_s32(vreinterpretq_s32_u32(signed));
         round(a: Self::F) -> Self::I = vreinterpretq_u32_s32(vcvtnq_s32_f32(a));

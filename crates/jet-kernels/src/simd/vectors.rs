@@ -14,8 +14,8 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
     type I: Pod + Send + Sync;
     const LANES: usize;
     const REGISTERS: usize;
-    /// Whether `dot_bytes` keeps two sums of 16 bits in a lane, which `widen_sums` must join before
-    /// they overflow.
+    /// Whether `dot_bytes` keeps two sums of 16 bits in a lane, one for the first two bytes and one
+    /// for the others.
     const HAS_NARROW_SUMS: bool = false;
     /// Whether `dot_bytes` takes its weights as unsigned.
     const HAS_UNSIGNED_WEIGHTS: bool = true;
@@ -48,6 +48,8 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
     /// As unsigned numbers.
     fn max_words(self, a: Self::I, b: Self::I) -> Self::I;
     fn mul_words(self, a: Self::I, b: Self::I) -> Self::I;
+    /// The table's entry for each byte of `indexes`, which are below 16.
+    fn look_up(self, table: &[u8; 16], indexes: Self::I) -> Self::I;
 
     fn to_floats(self, signed: Self::I) -> Self::F;
     fn round(self, a: Self::F) -> Self::I;
@@ -62,9 +64,10 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
     fn dot_bytes(self, sums: Self::I, weights: Self::I, bytes: Self::I) -> Self::I;
     /// Adds each lane's two products of signed 16-bit numbers to its sum.
     fn dot_pairs(self, sums: Self::I, weights: Self::I, pairs: Self::I) -> Self::I;
+    /// The same products, added to nothing.
     #[inline(always)]
-    fn widen_sums(self, sums: Self::I) -> Self::I {
-        sums
+    fn mul_pairs(self, weights: Self::I, pairs: Self::I) -> Self::I {
+        self.dot_pairs(self.word(0), weights, pairs)
     }
 
     /// Transposes the first `LANES` vectors.

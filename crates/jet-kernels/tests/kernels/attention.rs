@@ -4,7 +4,7 @@ use rand::seq::SliceRandom;
 
 use crate::formats::random_weights;
 use crate::numbers::{f16_value, noise, random_f16, seeded};
-use crate::{bits, instruction_sets, workspace};
+use crate::{bits, instruction_sets, pool};
 
 const HIDDEN: u16 = 0xFC00;
 const NAN: u16 = 0x7E00;
@@ -46,7 +46,7 @@ fn number(cache: Cache, cell: usize, head: usize, column: usize) -> f64 {
 fn attend(set: Instructions, inputs: AttentionInputs, threads: usize) -> Vec<f32> {
     let size = inputs.queries.positions * inputs.queries.heads * width(inputs.values);
     let mut output = vec![f32::NAN; size];
-    set.attention(inputs, &mut output, &workspace(threads)).run();
+    set.attention(inputs, &mut output, &mut pool(threads));
     output
 }
 

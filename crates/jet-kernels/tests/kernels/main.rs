@@ -4,10 +4,11 @@
 mod attention;
 mod formats;
 mod numbers;
+mod pool;
 mod product;
 mod row;
 
-use jet_kernels::{Instructions, Workspace};
+use jet_kernels::{Instructions, Pool};
 
 fn instruction_sets() -> Vec<Instructions> {
     let sets = Instructions::available();
@@ -16,10 +17,8 @@ fn instruction_sets() -> Vec<Instructions> {
     sets
 }
 
-fn workspace(threads: usize) -> Workspace {
-    let mut workspace = Workspace::default();
-    workspace.for_threads(threads);
-    workspace
+fn pool(threads: usize) -> Pool {
+    Pool::new(threads).unwrap()
 }
 
 fn bits(values: &[f32]) -> Vec<u32> {

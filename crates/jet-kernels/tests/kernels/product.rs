@@ -3,7 +3,7 @@ use rand::Rng;
 
 use crate::formats::{random_weights, values};
 use crate::numbers::seeded;
-use crate::{bits, instruction_sets, workspace};
+use crate::{bits, instruction_sets, pool};
 
 fn each_kernel() -> impl Iterator<Item = (Instructions, Format)> {
     instruction_sets().into_iter().flat_map(|set| Format::ALL.map(|format| (set, format)))
@@ -22,7 +22,7 @@ fn multiply(
 ) -> Vec<f32> {
     let rows: Vec<_> = input.chunks(weights.columns).collect();
     let fill = |row: usize, values: &mut [f32]| values.copy_from_slice(rows[row]);
-    let (mut activations, workspace) = (Activations::default(), workspace(threads));
+    let (mut activations, mut pool) = (Activations::default(), pool(threads));
     let size = set.packed_size(weights);
     let mut room = vec![0; size + 64];
     let start = room.as_ptr().align_offset(64);
@@ -35,7 +35,7 @@ fn multiply(
         [(weights, Some(Box::new(fill) as _)), (packed, None)].map(|(weights, fill)| {
             let mut output = vec![f32::NAN; routes.len() * weights.rows];
             let input = (Input { rows: rows.len(), fill }, &mut activations);
-            set.product(weights, input, routes, SharedSlice::new(&mut output), &workspace).run();
+            set.product(weights, input, routes, SharedSlice::new(&mut output), &mut pool);
             output
         });
     assert_eq!(bits(&filled), bits(&reused), "packed, and with the activations from before");

@@ -13,7 +13,6 @@ use super::hook::Hook;
 use super::library::explained;
 use super::model::{CELL_PADDING, Model};
 use super::readout::DeviceReadout;
-use super::workers::Workers;
 use crate::{gather, logits};
 
 /// How much of a sequence's state is copied. The values are llama.h's `LLAMA_STATE_SEQ_FLAGS`.
@@ -42,7 +41,6 @@ pub(crate) struct Context {
     shape: Shape,
     readout: Option<DeviceReadout>,
     model: Arc<Model>,
-    _workers: Arc<Workers>,
     hook: Hook,
 }
 
@@ -50,7 +48,7 @@ pub(crate) struct Context {
 unsafe impl Send for Context {}
 
 impl Context {
-    pub fn new(model: Arc<Model>, workers: Arc<Workers>, shape: Shape) -> Result<Self, Error> {
+    pub fn new(model: Arc<Model>, shape: Shape) -> Result<Self, Error> {
         // SAFETY: no preconditions.
         let mut params = unsafe { sys::llama_context_default_params() };
         // llama.cpp reserves a token and an output row for each sequence, and clamps the batch to
@@ -62,7 +60,8 @@ impl Context {
         params.n_seq_max = shape.sequences as u32;
         params.n_outputs_max = shape.output_rows.max(shape.sequences) as u32;
         params.n_outputs_max_per_seq = 0;
-        (params.n_threads, params.n_threads_batch) = (workers.count, workers.count);
+        let workers = model.workers();
+        (params.n_threads, params.n_threads_batch) = (workers.graph_threads, workers.graph_threads);
         params.kv_unified = true;
         params.swa_full = true;
         params.no_perf = true;
@@ -81,18 +80,21 @@ impl Context {
         let mut samplers = readout.as_ref().map_or_else(Vec::new, DeviceReadout::samplers);
         (params.samplers, params.n_samplers) = (samplers.as_mut_ptr(), samplers.len());
         let what = format_args!("cannot make a cache of {} tokens for this model", shape.cells);
-        // SAFETY: the model with its adapter, the pool, the hook and the readout are kept alive
+        // SAFETY: the model with its adapter and pool, the hook and the readout are kept alive
         // beside the context, and the lists of samplers and adapters are read only during their
         // calls.
         let raw = explained(ErrorCode::InferenceFailed, what, || unsafe {
             let raw = NonNull::new(sys::llama_init_from_model(model.raw(), params))?;
-            sys::llama_attach_threadpool(raw.as_ptr(), workers.raw(), workers.raw());
+            // On one thread a graph needs no pool, and would wake all of this one's for nothing.
+            if workers.graph_threads > 1 {
+                sys::llama_attach_threadpool(raw.as_ptr(), workers.raw(), workers.raw());
+            }
             if let Some(adapter) = adapter {
                 sys::llama_set_adapters_lora(raw.as_ptr(), &mut adapter.raw.as_ptr(), 1, &mut 1.0);
             }
             Some(raw)
         })?;
-        Ok(Self { raw, shape, readout, model, _workers: workers, hook })
+        Ok(Self { raw, shape, readout, model, hook })
     }
 
     pub fn shape(&self) -> Shape {

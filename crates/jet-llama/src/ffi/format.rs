@@ -16,6 +16,10 @@ pub(super) fn ggml_type(format: Format) -> sys::ggml_type {
         Format::Q6K => sys::GGML_TYPE_Q6_K,
         Format::Q5K => sys::GGML_TYPE_Q5_K,
         Format::Q4K => sys::GGML_TYPE_Q4_K,
+        Format::Q3K => sys::GGML_TYPE_Q3_K,
+        Format::IQ4NL => sys::GGML_TYPE_IQ4_NL,
+        Format::IQ4XS => sys::GGML_TYPE_IQ4_XS,
+        Format::MXFP4 => sys::GGML_TYPE_MXFP4,
     }
 }
 

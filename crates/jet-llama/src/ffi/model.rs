@@ -16,6 +16,7 @@ use super::format::format_of;
 use super::header::Header;
 use super::hook::ModelKernels;
 use super::library::{c_path, explained};
+use super::workers::Workers;
 
 /// llama.cpp rounds the size of a cache up to a multiple of this.
 pub(super) const CELL_PADDING: usize = 256;
@@ -43,6 +44,8 @@ pub struct Placement {
     pub cpu_moe_layers: u32,
     pub no_mmap: bool,
     pub kernels: Kernels,
+    /// For what runs on the CPU.
+    pub threads: usize,
     /// Read the file's description and vocabulary, but no weights.
     pub describe_only: bool,
 }
@@ -92,7 +95,7 @@ pub struct Facts {
     pub cached_numbers_per_token: u64,
 }
 
-/// Loaded weights and their vocabulary.
+/// Loaded weights, their vocabulary, and the threads that run them.
 pub struct Model {
     raw: NonNull<sys::llama_model>,
     facts: Facts,
@@ -131,7 +134,10 @@ impl Model {
         let repacks = instructions.is_none() || !is_mostly_for_jets_kernels(&header);
         let raw = load_weights(path, &placement, layers, repacks)?;
         let facts = facts(raw, &header, architecture);
-        let kernels = Arc::new(ModelKernels::new(instructions, facts.weight_bytes));
+        let kernels = ModelKernels::new(instructions, placement.threads, facts.weight_bytes)
+            // SAFETY: nothing else has the model.
+            .inspect_err(|_| unsafe { sys::llama_model_free(raw.as_ptr()) })?
+            .into();
         let model = Self { raw, facts, placement, adapter: None, kernels };
         // SAFETY: the model is live, and owns its vocabulary.
         let predicts_text = unsafe {
@@ -176,6 +182,10 @@ impl Model {
     /// The share of its matrix work so far that Jet's kernels did.
     pub fn kernel_share(&self) -> f64 {
         self.kernels.counter.share()
+    }
+
+    pub(crate) fn workers(&self) -> &Workers {
+        &self.kernels.workers
     }
 
     pub(super) fn raw(&self) -> *mut sys::llama_model {

@@ -55,12 +55,7 @@ unsafe impl Sync for Tile {}
 impl Projector {
     /// Loads it on the model's device. `max_tokens` bounds models that take any resolution, and
     /// raises no model's own limit.
-    pub fn load(
-        path: &Path,
-        model: Arc<Model>,
-        threads: usize,
-        max_tokens: usize,
-    ) -> Result<Self, Error> {
+    pub fn load(path: &Path, model: Arc<Model>, max_tokens: usize) -> Result<Self, Error> {
         let header = Header::read(path).ok();
         let own_limit = header.as_ref().and_then(own_limit).unwrap_or(usize::MAX);
         let mut side = header.as_ref().and_then(|it| it.number("clip.vision.image_size"));
@@ -83,7 +78,7 @@ impl Projector {
         let gpu = model.placement().gpus.first();
         params.use_gpu = gpu.is_some();
         params.device = gpu.map_or(null_mut(), |gpu| gpu.raw());
-        params.n_threads = threads as i32;
+        params.n_threads = model.workers().graph_threads;
         params.image_max_tokens = max_tokens.min(own_limit) as i32;
         (params.print_timings, params.warmup) = (false, false);
         let hook = Hook::new(&model.kernels, 0..0);

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use jet_kernels::{AttentionInputs, Cache, Computation, Instructions, Workspace};
+use jet_kernels::{AttentionInputs, Cache, Instructions, Pool};
 use llama_cpp_sys_2 as sys;
 
 use super::tensor::{Tensor, float, unset};
@@ -55,13 +55,8 @@ impl Attention {
     }
 
     /// # Safety
-    /// The node is running, and this is its only computation.
-    pub unsafe fn computation<'a>(
-        &'a self,
-        instructions: Instructions,
-        wanted: Option<&'a [bool]>,
-        workspace: &'a Workspace,
-    ) -> Computation<'a> {
+    /// The node is running.
+    pub unsafe fn run(&self, instructions: Instructions, wanted: Option<&[bool]>, pool: &mut Pool) {
         // SAFETY: `of` checked the types and the layout. ggml never lets attention's output share
         // memory with its sources, or with what they are views of.
         unsafe {
@@ -77,7 +72,7 @@ impl Attention {
                 wanted,
             };
             let output = slice::from_raw_parts_mut(self.node.data().cast(), self.node.count());
-            instructions.attention(inputs, output, workspace)
+            instructions.attention(inputs, output, pool);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Casts to 16-bit floats, as of an image encoder's keys and values. Unless their rows are in
 //! order, ggml converts them one number at a time.
 
-use jet_kernels::{Computation, Workspace};
+use jet_kernels::Pool;
 use llama_cpp_sys_2 as sys;
 
 use super::float_rows::FloatRows;
@@ -22,14 +22,14 @@ impl Cast {
     }
 
     /// # Safety
-    /// The node is running, and this is its only computation.
-    pub unsafe fn computation<'a>(&'a self, workspace: &'a Workspace) -> Computation<'a> {
+    /// The node is running.
+    pub unsafe fn run(&self, pool: &mut Pool) {
         let FloatRows { count, width, .. } = self.source;
-        // SAFETY: a copy has as many values as its source, and the workspace gives each row to one
+        // SAFETY: a copy has as many values as its source, and the pool gives each row to one
         // thread.
-        workspace.for_each_row(count, 0, move |row, _| unsafe {
+        pool.for_each_row(count, 0, move |row, _| unsafe {
             let halves = self.node.data().cast::<u16>().add(row * width);
             sys::ggml_cpu_fp32_to_fp16(self.source.row(row).as_ptr(), halves, width as i64);
-        })
+        });
     }
 }

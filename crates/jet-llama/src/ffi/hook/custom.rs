@@ -1,7 +1,7 @@
 //! Turns nodes into ggml's custom operations, and back.
 
 use std::collections::HashMap;
-use std::ffi::{c_int, c_void};
+use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use llama_cpp_sys_2 as sys;
@@ -19,7 +19,7 @@ pub(super) struct CustomOps {
 }
 
 impl CustomOps {
-    /// All of ggml's threads will call `run` with `argument` in the place of a replaced node.
+    /// ggml will call `run` with `argument` in the place of a replaced node.
     pub fn new(run: sys::ggml_custom_op_t, argument: *const c_void) -> Option<Self> {
         Some(Self { parameters: parameters(run, argument.cast_mut())?, originals: HashMap::new() })
     }
@@ -68,7 +68,6 @@ pub(super) fn step_of(node: Tensor) -> usize {
 /// The parameters of a custom node. Their layout is private to ggml, so they are copied
 /// from a node that ggml makes.
 fn parameters(run: sys::ggml_custom_op_t, argument: *mut c_void) -> Option<[i32; 16]> {
-    const ON_EVERY_THREAD: c_int = -1;
     // SAFETY: the context has room for one tensor without data, and is freed after the copy.
     unsafe {
         let (mem_size, mem_buffer) = (sys::ggml_tensor_overhead(), null_mut());
@@ -76,7 +75,7 @@ fn parameters(run: sys::ggml_custom_op_t, argument: *mut c_void) -> Option<[i32;
         if ctx.is_null() {
             return None;
         }
-        let (kind, tasks) = (sys::GGML_TYPE_F32, ON_EVERY_THREAD);
+        let (kind, tasks) = (sys::GGML_TYPE_F32, 1);
         let node = sys::ggml_custom_4d(ctx, kind, 1, 1, 1, 1, null_mut(), 0, run, tasks, argument);
         let parameters = (*node).op_params;
         sys::ggml_free(ctx);

@@ -2,13 +2,19 @@
 
 use memmap2::MmapMut;
 
-/// What this process could still take, within any limit of its container.
+/// What this process could still take, within the limits of its cgroup and of those above it.
 pub(super) fn free_bytes() -> Option<u64> {
     cfg_select! {
         target_os = "linux" => {
-            let mut system = sysinfo::System::new();
+            use sysinfo::{ProcessRefreshKind, ProcessesToUpdate::Some as Only};
+
+            let (mut system, this) = (sysinfo::System::new().ok()?, sysinfo::get_current_pid().ok()?);
             system.refresh_memory();
-            let left = system.cgroup_limits().map(|it| it.total_memory.saturating_sub(it.rss));
+            let nothing = ProcessRefreshKind::nothing().without_tasks();
+            system.refresh_processes_specifics(Only(&[this]), false, nothing);
+            let limits = system.process(this).and_then(sysinfo::Process::cgroup_limits);
+            // A group's use includes files that the system has cached for it, and can drop.
+            let left = limits.map(|it| it.total_memory.saturating_sub(it.rss));
             Some(system.available_memory().min(left.unwrap_or(u64::MAX)))
         }
         _ => None,

@@ -4,8 +4,8 @@
 //! llama.cpp's products are not made for that, and its attention works through cells that most of a
 //! batch cannot see. ggml's scheduler shows each node to a callback just before it runs the graph.
 //! With no GPU, the callback here turns suitable nodes into ggml custom operations, which then run
-//! on llama.cpp's own worker threads. A node with any parameter that is not known here is left to
-//! llama.cpp. The tests compare the result with ggml's own on random graphs.
+//! on Jet's own threads. A node with any parameter that is not known here keeps ggml's kernel
+//! (`stock`). The tests compare the result with ggml's own on random graphs.
 //!
 //! On any backend, the same callback copies out hidden states (`tap`) and skips feed-forward blocks
 //! (`block_skip`).
@@ -25,8 +25,8 @@ mod packed_weights;
 mod plan;
 mod product;
 mod rope;
-mod shared_computation;
 mod step;
+mod stock;
 mod tap;
 mod tensor;
 #[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64")))]

@@ -13,6 +13,7 @@ use super::output_rows::OutputRows;
 use super::product::Product;
 use super::rope::RopeTables;
 use super::step::Step;
+use super::stock::Stock;
 use super::tensor::Tensor;
 use super::write_order::WriteOrder;
 
@@ -77,6 +78,7 @@ impl Plan {
             Attention::of(node, write_order)
                 .map(Step::Attention)
                 .or_else(|| Cast::of(node).map(Step::Cast))
+                .or_else(|| Stock::of(node).map(Step::Stock))
         };
 
         self.is_open = step.is_some();

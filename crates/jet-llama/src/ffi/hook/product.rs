@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use jet_kernels::{
-    Activations, Computation, Fill, Format, Input, Instructions, Route, SharedSlice, Weights,
-    Workspace,
+    Activations, Fill, Format, Input, Instructions, Pool, Route, SharedSlice, Weights,
 };
 use llama_cpp_sys_2 as sys;
 use memmap2::MmapMut;
@@ -87,15 +86,15 @@ impl Product {
     }
 
     /// # Safety
-    /// The node is running, and this is its only computation. Without a fusion, `activations` were
+    /// The node is running. Without a fusion, `activations` were
     /// last used for the same input.
-    pub unsafe fn computation<'a>(
-        &'a self,
+    pub unsafe fn run(
+        &self,
         instructions: Instructions,
         wanted: Option<&[bool]>,
-        activations: &'a mut Activations,
-        workspace: &'a Workspace,
-    ) -> Computation<'a> {
+        activations: &mut Activations,
+        pool: &mut Pool,
+    ) {
         // SAFETY: `of` checked the types and the layout. The output shares no memory with the
         // weights. It may with the fusion's tensors, but the kernel gives each row of the fusion to
         // one thread, and ends them all before it writes.
@@ -105,7 +104,7 @@ impl Product {
             });
             let input = (Input { rows: self.input.count, fill }, activations);
             let output = SharedSlice::from_raw_parts(self.node.data().cast(), self.node.count());
-            instructions.product(self.weights(), input, &self.routes(wanted), output, workspace)
+            instructions.product(self.weights(), input, &self.routes(wanted), output, pool);
         }
     }
 }

@@ -16,7 +16,7 @@ pub(super) const COMPUTE: i32 = sys::GGML_TENSOR_FLAG_COMPUTE as i32;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Tensor(NonNull<sys::ggml_tensor>);
 
-// SAFETY: its description changes only between computations, and its data is behind unsafe methods.
+// SAFETY: its description changes only between steps, and its data is behind unsafe methods.
 unsafe impl Sync for Tensor {}
 
 impl Tensor {
@@ -63,6 +63,19 @@ impl Tensor {
 
     pub fn count(self) -> usize {
         self.sizes().into_iter().product()
+    }
+
+    /// The matrix work that the node stands for. Attention counts every cell, seen or not.
+    pub fn multiplications(self) -> u64 {
+        let sizes = |source| self.source(source).map_or([0; 4], Self::sizes);
+        let count = match self.operation() {
+            sys::GGML_OP_MUL_MAT | sys::GGML_OP_MUL_MAT_ID => self.count() * sizes(0)[0],
+            sys::GGML_OP_FLASH_ATTN_EXT => {
+                (self.source(0).map_or(0, Self::count) + self.count()) * sizes(1)[1]
+            }
+            _ => 0,
+        };
+        count as u64
     }
 
     pub fn source(self, index: usize) -> Option<Self> {

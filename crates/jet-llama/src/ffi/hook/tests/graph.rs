@@ -72,7 +72,7 @@ pub fn run(
     build: impl FnOnce(&mut Graph) -> Vec<Node>,
 ) -> Outcome {
     crate::ffi::library::start().unwrap();
-    let model = Arc::new(ModelKernels::new(kernels, 0));
+    let model = Arc::new(ModelKernels::new(kernels, 2, 0).unwrap());
     let dispatcher = Dispatcher::new(&model);
     // SAFETY: everything is made, used and freed here, and each copy has its tensor's size.
     unsafe {
@@ -90,7 +90,6 @@ pub fn run(
             sys::ggml_build_forward_expand(nodes, output);
         }
         let mut backend = sys::ggml_backend_cpu_init();
-        // More would spin while other tests have the cores.
         sys::ggml_backend_cpu_set_n_threads(backend, 1);
         let scheduler =
             sys::ggml_backend_sched_new(&mut backend, null_mut(), 1, MOST_NODES, false, false);
