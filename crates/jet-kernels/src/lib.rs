@@ -1,4 +1,4 @@
-//! Matrix products, attention and the small operations between them, behind a safe API.
+//! Matrix products, attention, recurrent layers and the small operations between them, behind a safe API.
 //!
 //! [`Instructions`] can only be had on a processor that runs them. Their kernels run on the
 //! threads of a [`Pool`]. There are kernels for x86-64 and for 64-bit Arm; elsewhere no instructions
@@ -17,17 +17,21 @@ mod instructions;
 mod peak;
 mod pool;
 mod product;
+mod recurrent;
 mod row;
+mod rows;
 mod scratch;
 mod shared_slice;
 mod simd;
 
-pub use attention::{AttentionInputs, Cache, Rows};
+pub use attention::{AttentionInputs, Cache};
 pub use exp::exp_of_negative;
 pub use instructions::Instructions;
 pub use pool::Pool;
 pub use product::{Activations, Fill, Format, Input, Route, Weights};
+pub use recurrent::{ConvolutionInputs, DeltaNetInputs};
 pub use row::{Nonlinearity, RowOperation};
+pub use rows::Rows;
 pub use shared_slice::SharedSlice;
 
 /// Whether this crate was compiled at `opt-level` 2 or more, or for size. Otherwise each intrinsic

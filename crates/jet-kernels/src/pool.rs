@@ -1,8 +1,9 @@
 //! The threads that share a kernel's work.
 //!
 //! There is no barrier. The caller takes units of work itself, other threads join in if and when
-//! the system runs them, and the caller waits only for units that one has begun. So a thread that
-//! has no core costs nothing, and a slow core takes fewer units.
+//! the system runs them, and the caller waits only for units that one has begun. Each thread starts
+//! on an even share of neighbouring units, which lets it prefetch, and then takes what is left of the
+//! others' shares. So a thread that has no core costs nothing, and a slow core takes fewer units.
 
 use std::any::Any;
 use std::io;
@@ -19,8 +20,8 @@ use crate::scratch::Scratch;
 /// The scratch buffers of one thread.
 pub(crate) type Buffers = [Scratch; 4];
 
-/// A run of units is this part of a thread's even share of those that are left. The runs shrink, so
-/// the threads end together, even if one's core is several times slower.
+/// A run of units is this part of what is left of a share. The runs shrink, so the threads end
+/// together, even if one's core is several times slower.
 const RUNS_PER_SHARE: usize = 4;
 
 /// About what it costs to sleep and be woken. A longer wait leaves the core to other threads.
@@ -35,15 +36,20 @@ pub struct Pool {
 
 #[derive(Default)]
 struct Shared {
-    threads: usize,
     /// The `Job`, which is valid while any of its units is unfinished.
     job: AtomicPtr<()>,
-    unclaimed: AtomicUsize,
+    jobs_posted: AtomicUsize,
+    shares: Vec<Share>,
     unfinished: AtomicUsize,
     is_stopping: AtomicBool,
     posted: Event,
     finished: Event,
 }
+
+/// How many of a share's units no thread has claimed. It has a cache line to itself.
+#[derive(Default)]
+#[repr(align(128))]
+struct Share(AtomicUsize);
 
 struct Job<'a> {
     units: usize,
@@ -54,16 +60,19 @@ struct Job<'a> {
 impl Pool {
     /// The thread that calls a kernel counts as one of `threads`.
     pub fn new(threads: usize) -> io::Result<Self> {
-        let shared = Arc::new(Shared { threads: threads.max(1), ..Shared::default() });
+        let shares = (0..threads).map(|_| Share::default()).collect();
+        let shared = Arc::new(Shared { shares, ..Shared::default() });
         let mut pool = Self { shared, others: Vec::new(), buffers: Buffers::default() };
-        for _ in 1..threads {
+        for thread in 1..threads {
             let shared = pool.shared.clone();
             pool.others.push(Builder::new().name("jet-kernels".into()).spawn(move || {
                 let mut buffers = Buffers::default();
                 let is_stopping = || shared.is_stopping.load(SeqCst);
                 while !is_stopping() {
-                    shared.take_units(&mut buffers);
-                    shared.posted.wait_until(|| shared.unclaimed.load(SeqCst) > 0 || is_stopping());
+                    let seen = shared.jobs_posted.load(SeqCst);
+                    shared.take_units(thread, &mut buffers);
+                    let is_new = || shared.jobs_posted.load(SeqCst) != seen;
+                    shared.posted.wait_until(|| is_new() || is_stopping());
                 }
             })?);
         }
@@ -92,9 +101,12 @@ impl Pool {
         let (shared, job) = (&self.shared, Job { units, work, panic: Mutex::default() });
         shared.job.store((&raw const job).cast_mut().cast(), SeqCst);
         shared.unfinished.store(units, SeqCst);
-        shared.unclaimed.store(units, SeqCst);
+        for (index, share) in shared.shares.iter().enumerate() {
+            share.0.store(shared.start(index + 1, units) - shared.start(index, units), SeqCst);
+        }
+        shared.jobs_posted.fetch_add(1, SeqCst);
         shared.posted.notify();
-        shared.take_units(&mut self.buffers);
+        shared.take_units(0, &mut self.buffers);
         shared.finished.wait_until(|| shared.unfinished.load(SeqCst) == 0);
         if let Ok(Some(panic)) = job.panic.into_inner() {
             resume_unwind(panic);
@@ -111,20 +123,27 @@ impl Drop for Pool {
 }
 
 impl Shared {
-    fn take_units(&self, buffers: &mut Buffers) {
-        let length = |left: usize| left.div_ceil(RUNS_PER_SHARE * self.threads);
+    /// The first unit of a share.
+    fn start(&self, share: usize, units: usize) -> usize {
+        (share * units).div_ceil(self.shares.len())
+    }
+
+    fn take_units(&self, thread: usize, buffers: &mut Buffers) {
+        let length = |left: usize| left.div_ceil(RUNS_PER_SHARE);
         let claim = |left: usize| (left > 0).then(|| left - length(left));
-        while let Ok(left) = self.unclaimed.try_update(SeqCst, SeqCst, claim) {
-            // SAFETY: the job was stored before its units could be claimed, and `share` keeps it
-            // until this run is counted as finished, after its last use here.
-            let job = unsafe { &*self.job.load(SeqCst).cast::<Job>() };
-            let first = job.units - left;
-            let work = AssertUnwindSafe(|| (job.work)(first..first + length(left), buffers));
-            if let Err(panic) = catch_unwind(work) {
-                *job.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
-            }
-            if self.unfinished.fetch_sub(length(left), SeqCst) == length(left) {
-                self.finished.notify();
+        for share in (thread..self.shares.len()).chain(0..thread) {
+            while let Ok(left) = self.shares[share].0.try_update(SeqCst, SeqCst, claim) {
+                // SAFETY: the job was stored before its units could be claimed, and `share` keeps
+                // it until this run is counted as finished, after its last use here.
+                let job = unsafe { &*self.job.load(SeqCst).cast::<Job>() };
+                let first = self.start(share + 1, job.units) - left;
+                let work = AssertUnwindSafe(|| (job.work)(first..first + length(left), buffers));
+                if let Err(panic) = catch_unwind(work) {
+                    *job.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
+                }
+                if self.unfinished.fetch_sub(length(left), SeqCst) == length(left) {
+                    self.finished.notify();
+                }
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use bytemuck::must_cast_slice;
 
-use super::rows::Rows;
+use crate::rows::Rows;
 use crate::simd::{CACHE_LINE, MOST_LANES, Simd};
 
 /// The values in a Q8_0 block, and the 16-bit units that they take with their scale.

@@ -1,7 +1,7 @@
 //! What attention reads.
 
 use super::cache::Cache;
-use super::rows::Rows;
+use crate::rows::Rows;
 
 #[derive(Debug, Clone, Copy)]
 pub struct AttentionInputs<'a> {
@@ -15,6 +15,8 @@ pub struct AttentionInputs<'a> {
     pub mask: Option<Rows<'a, u16>>,
     /// What multiplies the product of a query and a key.
     pub scale: f32,
+    /// For each head of the queries, the score of a cell that every token sees and that has no value.
+    pub sinks: Option<&'a [f32]>,
     /// Every cell once, in the order in which their values are added up.
     pub order: &'a [u32],
     /// Whether each token's output is wanted. None wants all.
@@ -31,6 +33,7 @@ impl AttentionInputs<'_> {
             && (keys.positions, keys.heads) == (values.positions, values.heads)
             && self.order.len() == keys.positions
             && self.wanted.is_none_or(|wanted| wanted.len() == queries.positions)
+            && self.sinks.is_none_or(|sinks| sinks.len() == queries.heads)
             && queries.heads > 0
             && queries.heads.is_multiple_of(keys.heads)
             && mask.is_none_or(|mask| {

@@ -9,10 +9,8 @@
 mod cache;
 mod inputs;
 mod parallel;
-mod rows;
 mod tile;
 mod visible;
 
 pub use cache::Cache;
 pub use inputs::AttentionInputs;
-pub use rows::Rows;

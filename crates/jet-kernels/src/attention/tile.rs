@@ -1,6 +1,6 @@
 //! Attention for a tile of lanes that share a head of the keys.
 
-use bytemuck::must_cast_slice;
+use bytemuck::{cast_slice_mut, must_cast_slice};
 
 use super::cache::{Cache, Cell};
 use super::inputs::AttentionInputs;
@@ -39,9 +39,10 @@ impl<S: Simd, const VECTORS: usize, const GROUP: usize> Tile<'_, S, VECTORS, GRO
         let queries = columns.take(keys.width());
         self.read_queries(strip.take(keys.width()), queries);
         let chunk = floats.take(CHUNK_CELLS * keys.width());
+        let sinks = self.sinks();
         let top = simd.run(
             #[inline(always)]
-            || self.score(queries, chunk, scores),
+            || self.score(queries, chunk, sinks, scores),
         );
 
         let sums = columns.take(values.width());
@@ -53,9 +54,10 @@ impl<S: Simd, const VECTORS: usize, const GROUP: usize> Tile<'_, S, VECTORS, GRO
 
         let strip = strip.take(values.width());
         for (vector, lanes) in self.lanes.chunks(S::LANES).enumerate() {
+            let sunk = exp2_of_negative(simd, simd.sub(sinks[vector], top[vector]));
+            let total = simd.add(totals[vector], sunk);
             // The top score adds one to the total, so a lane with less sees no cell.
-            let inverse = simd.div(simd.splat(1.0), totals[vector]);
-            let inverse = simd.zero_below(inverse, totals[vector], simd.splat(0.5));
+            let inverse = simd.zero_below(simd.div(simd.splat(1.0), total), total, simd.splat(0.5));
             for (to, sums) in strip.iter_mut().zip(&*sums) {
                 *to = simd.mul(sums[vector], inverse);
             }
@@ -75,6 +77,18 @@ impl<S: Simd, const VECTORS: usize, const GROUP: usize> Tile<'_, S, VECTORS, GRO
     #[inline(always)]
     fn head(&self, within_group: usize) -> usize {
         self.key_head * (self.inputs.queries.heads / self.inputs.keys.units.heads) + within_group
+    }
+
+    /// Each lane's sink, in powers of two.
+    #[inline(always)]
+    fn sinks(&self) -> [S::F; VECTORS] {
+        let mut vectors = [self.simd.splat(f32::NEG_INFINITY); VECTORS];
+        if let Some(sinks) = self.inputs.sinks {
+            for (lane, &(_, head)) in cast_slice_mut(&mut vectors).iter_mut().zip(self.lanes) {
+                *lane = sinks[self.head(head)] * std::f32::consts::LOG2_E;
+            }
+        }
+        vectors
     }
 
     /// The queries are scaled by log2(e), so that the softmax can use powers of two.
@@ -108,17 +122,20 @@ impl<S: Simd, const VECTORS: usize, const GROUP: usize> Tile<'_, S, VECTORS, GRO
         cells
     }
 
-    /// Sets every cell's scores, and returns each lane's highest.
+    /// Sets every cell's scores, and returns the highest of those and `top` in each lane.
     #[inline(always)]
     fn score(
         &self,
         queries: &[[S::F; VECTORS]],
         keys: &mut [f32],
+        mut top: [S::F; VECTORS],
         scores: &mut [[S::F; VECTORS]],
     ) -> [S::F; VECTORS] {
         let (simd, width) = (self.simd, queries.len());
         // Finite, so that a hidden cell's score stays below it.
-        let mut top = [simd.splat(f32::MIN); VECTORS];
+        for top in &mut top {
+            *top = simd.max(*top, simd.splat(f32::MIN));
+        }
         for (index, scores) in scores.chunks_mut(CHUNK_CELLS).enumerate() {
             let cells = self.widen(&self.inputs.keys, index * CHUNK_CELLS, keys);
             let groups =

@@ -13,12 +13,15 @@ use super::unpack::{Strip, Unpack};
 use crate::pool::Buffers;
 use crate::scratch::Scratch;
 use crate::shared_slice::SharedSlice;
-use crate::simd::Simd;
+use crate::simd::{CACHE_LINE, Simd};
 
 /// Larger activations do not stay in a second-level cache from one panel to the next. Each chunk
 /// of them is then multiplied by a band of several panels at once.
 const MOST_CACHED_BYTES: usize = 256 << 10;
 const BAND_PANELS: usize = 4;
+
+/// How many bytes of packed weights are on their way to the first-level cache while it unpacks.
+const READ_AHEAD: usize = 4096;
 
 /// The rows of the input that one matrix multiplies, and the output's row for each.
 #[derive(Default, Clone)]
@@ -105,15 +108,6 @@ impl<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'_, S, U, 
                 self.unpack(matrix * self.panels.per_matrix() + panel, chunk, words, weights);
                 for (index, sums) in sums.chunks_mut(tile_tokens::<S>()).enumerate() {
                     let start = index * tile_tokens::<S>();
-                    // Each of these lines is far from the last, and in no cache.
-                    if left <= CHUNK_BLOCKS {
-                        for &row in &group.outputs[start..][..sums.len()] {
-                            let first = place(row, panel).as_ptr().cast::<u8>();
-                            for offset in [0, size_of::<S::F>(), size_of::<Sums<S>>() - 1] {
-                                simd.prefetch_l2(first.wrapping_add(offset));
-                            }
-                        }
-                    }
                     let (inputs, is_first, prefetch) =
                         (&group.inputs[start..], chunk == 0, &mut prefetch);
                     let tile = Tile { weights, activations, inputs, sums, is_first, prefetch };
@@ -151,6 +145,12 @@ impl<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'_, S, U, 
                 || {
                     for (index, blocks) in blocks.chunks_exact_mut(U::BLOCKS).enumerate() {
                         let start = U::FORMAT.bytes(index * U::BLOCKS * BLOCK);
+                        let ahead = words.as_ptr().wrapping_byte_add(start * S::LANES + READ_AHEAD);
+                        for line in
+                            0..(U::FORMAT.bytes(U::BLOCKS * BLOCK) * S::LANES).div_ceil(CACHE_LINE)
+                        {
+                            simd.prefetch_l1(ahead.wrapping_byte_add(line * CACHE_LINE).cast());
+                        }
                         U::unpack(Strip { simd, words }, start, blocks, side);
                     }
                 },

@@ -6,6 +6,8 @@ use super::block::{CHUNK, STRIPS};
 use super::format::BLOCK;
 use super::operands::Weights;
 use crate::instructions::{Instructions, with_simd};
+use crate::pool::Pool;
+use crate::shared_slice::SharedSlice;
 use crate::simd::{Simd, to_lanes};
 
 impl Instructions {
@@ -18,8 +20,8 @@ impl Instructions {
     ///
     /// # Panics
     /// If `packed` has another [size](Self::packed_size), or does not start at a multiple of 64.
-    pub fn pack(self, weights: Weights, packed: &mut [u8]) {
-        with_simd!(self, simd => Panels { simd, weights }.pack(packed));
+    pub fn pack(self, weights: Weights, packed: &mut [u8], pool: &mut Pool) {
+        with_simd!(self, simd => Panels { simd, weights }.pack(packed, pool));
     }
 }
 
@@ -118,17 +120,20 @@ impl<'a, S: Simd> Panels<'a, S> {
         );
     }
 
-    fn pack(&self, packed: &mut [u8]) {
+    fn pack(&self, packed: &mut [u8], pool: &mut Pool) {
         assert_eq!(packed.len(), self.packed_size());
-        let words = cast_slice_mut(packed);
-        for panel in 0..self.weights.matrices() * self.per_matrix() {
-            for chunk in 0..self.weights.columns.div_ceil(CHUNK) {
-                for side in 0..STRIPS {
-                    let strip =
-                        &mut words[self.place(panel, chunk, side)..][..self.strip_words(chunk)];
-                    self.transpose(panel, chunk, side, strip);
+        let words = SharedSlice::new(cast_slice_mut(packed));
+        pool.share(self.weights.matrices() * self.per_matrix(), &|panels, _| {
+            for panel in panels {
+                for chunk in 0..self.weights.columns.div_ceil(CHUNK) {
+                    for side in 0..STRIPS {
+                        let start = self.place(panel, chunk, side);
+                        // SAFETY: each strip has its own place, and this thread has the panel.
+                        let strip = unsafe { words.part(start, self.strip_words(chunk)) };
+                        self.transpose(panel, chunk, side, strip);
+                    }
                 }
             }
-        }
+        });
     }
 }

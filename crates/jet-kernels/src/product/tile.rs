@@ -90,10 +90,10 @@ fn add_tokens<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: us
                 simd.prefetch_l1(next.cast::<u8>().wrapping_add(index * share + line * CACHE_LINE));
             }
         }
-        simd.prefetch_l2(next_weights);
+        prefetch_weights::<S, TOKENS>(simd, next_weights);
         let mut offset = CACHE_LINE;
         while offset < bytes_per_block {
-            simd.prefetch_l2(next_weights.wrapping_add(offset));
+            prefetch_weights::<S, TOKENS>(simd, next_weights.wrapping_add(offset));
             offset += CACHE_LINE;
         }
         next_weights = next_weights.wrapping_add(bytes_per_block);
@@ -112,6 +112,12 @@ fn add_tokens<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: us
         }
     }
     sums.copy_from_slice(&totals);
+}
+
+/// With few tokens the weights are needed soon, and there are no activations to push out.
+#[inline(always)]
+fn prefetch_weights<S: Simd, const TOKENS: usize>(simd: S, address: *const u8) {
+    if TOKENS < tile_tokens::<S>() { simd.prefetch_l1(address) } else { simd.prefetch_l2(address) }
 }
 
 #[inline(always)]

@@ -4,17 +4,10 @@ use rand::seq::SliceRandom;
 
 use crate::formats::random_weights;
 use crate::numbers::{f16_value, noise, random_f16, seeded};
-use crate::{bits, instruction_sets, pool};
+use crate::{assert_close, bits, instruction_sets, pool, rows};
 
 const HIDDEN: u16 = 0xFC00;
 const NAN: u16 = 0x7E00;
-
-/// Rows that lie position after position, with each position's heads side by side.
-fn rows<T>(values: &[T], heads: usize, width: usize) -> Rows<'_, T> {
-    let position_stride = heads * width;
-    let positions = values.len() / position_stride;
-    Rows { values, width, positions, heads, position_stride, head_stride: width }
-}
 
 /// Rows that lie head after head.
 fn rows_by_head<T>(values: &[T], heads: usize, width: usize) -> Rows<'_, T> {
@@ -51,7 +44,7 @@ fn attend(set: Instructions, inputs: AttentionInputs, threads: usize) -> Vec<f32
 }
 
 fn plain(inputs: AttentionInputs) -> Vec<f64> {
-    let AttentionInputs { queries, keys, values, mask, scale, wanted, .. } = inputs;
+    let AttentionInputs { queries, keys, values, mask, scale, sinks, wanted, .. } = inputs;
     let mut output = Vec::new();
     for token in 0..queries.positions {
         let bias = |cell| mask.map_or(0.0, |mask| f16_value(at(mask, token, 0, cell)));
@@ -68,9 +61,10 @@ fn plain(inputs: AttentionInputs) -> Vec<f64> {
                 (0..width(keys)).map(term).sum::<f64>() + bias(cell)
             };
             let scores: Vec<_> = seen.iter().map(score).collect();
-            let top = scores.iter().copied().fold(f64::MIN, f64::max);
+            let sink = sinks.map_or(f64::NEG_INFINITY, |sinks| sinks[head].into());
+            let top = scores.iter().copied().fold(f64::MIN, f64::max).max(sink);
             let exponentials: Vec<_> = scores.iter().map(|score| (score - top).exp()).collect();
-            let total: f64 = exponentials.iter().sum();
+            let total = exponentials.iter().sum::<f64>() + (sink - top).exp();
             output.extend((0..width(values)).map(|column| -> f64 {
                 let value = |cell| number(values, cell, key_head, column);
                 seen.iter()
@@ -81,15 +75,6 @@ fn plain(inputs: AttentionInputs) -> Vec<f64> {
         }
     }
     output
-}
-
-#[track_caller]
-fn assert_close(found: &[f32], exact: &[f64], tolerance: f64, case: &str) {
-    assert_eq!(found.len(), exact.len());
-    for (at, (&found, exact)) in found.iter().zip(exact).enumerate() {
-        let close = (f64::from(found) - exact).abs() < tolerance;
-        assert!(close, "{case}, output {at}: {found} for {exact}");
-    }
 }
 
 #[test]
@@ -116,6 +101,7 @@ fn every_available_kernel_equals_plain_attention_on_awkward_shapes() {
             let mut order: Vec<u32> = (0..cells as u32).collect();
             order.shuffle(&mut random);
             let wanted: Vec<bool> = (0..tokens).map(|_| random.random_bool(0.8)).collect();
+            let sinks: Vec<f32> = (0..heads).map(|_| random.random_range(-3.0..6.0)).collect();
             // A mask may be larger than it need be.
             let mask: Vec<u16> = (0..(tokens + 1) * (cells + 3))
                 .map(|_| [HIDDEN, HIDDEN, 0, random_f16(&mut random)][random.random_range(0..4)])
@@ -134,6 +120,7 @@ fn every_available_kernel_equals_plain_attention_on_awkward_shapes() {
                     values,
                     mask,
                     scale: 0.7 / size,
+                    sinks: random.random_bool(0.5).then_some(&sinks),
                     order: &order,
                     wanted: mask.is_none().then_some(&wanted),
                 };
@@ -180,6 +167,7 @@ fn every_available_kernel_copes_with_unused_cells_blind_tokens_and_huge_scores()
                 values: halves(rows(&values, 1, value_width)),
                 mask: Some(rows(&mask, 1, cells)),
                 scale,
+                sinks: None,
                 order: &Vec::from_iter(0..cells as u32),
                 wanted: None,
             };
@@ -207,6 +195,7 @@ fn a_tokens_bits_follow_from_the_cells_that_it_sees_and_their_order() {
             values: halves(rows(&values, 1, width)),
             mask: Some(rows(&mask, 1, cells)),
             scale: 2.0,
+            sinks: Some(&[0.5, 30.0, -4.0]),
             order: &order,
             wanted: None,
         };

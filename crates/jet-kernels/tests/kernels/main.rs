@@ -6,9 +6,10 @@ mod formats;
 mod numbers;
 mod pool;
 mod product;
+mod recurrent;
 mod row;
 
-use jet_kernels::{Instructions, Pool};
+use jet_kernels::{Instructions, Pool, Rows};
 
 fn instruction_sets() -> Vec<Instructions> {
     let sets = Instructions::available();
@@ -23,4 +24,20 @@ fn pool(threads: usize) -> Pool {
 
 fn bits(values: &[f32]) -> Vec<u32> {
     values.iter().map(|value| value.to_bits()).collect()
+}
+
+/// Rows that lie position after position, with each position's heads side by side.
+fn rows<T>(values: &[T], heads: usize, width: usize) -> Rows<'_, T> {
+    let position_stride = heads * width;
+    let positions = values.len() / position_stride;
+    Rows { values, width, positions, heads, position_stride, head_stride: width }
+}
+
+#[track_caller]
+fn assert_close(found: &[f32], exact: &[f64], tolerance: f64, case: &str) {
+    assert_eq!(found.len(), exact.len());
+    for (at, (&found, exact)) in found.iter().zip(exact).enumerate() {
+        let close = (f64::from(found) - exact).abs() < tolerance;
+        assert!(close, "{case}, output {at}: {found} for {exact}");
+    }
 }

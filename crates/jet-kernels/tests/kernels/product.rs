@@ -27,7 +27,7 @@ fn multiply(
     let mut room = vec![0; size + 64];
     let start = room.as_ptr().align_offset(64);
     let packed = &mut room[start..][..size];
-    set.pack(weights, packed);
+    set.pack(weights, packed, &mut pool);
     // Packed, the weights' own bytes must not be read.
     let blank = vec![0; weights.bytes.len()];
     let packed = Weights { bytes: &blank, packed: Some(packed), ..weights };
@@ -68,13 +68,27 @@ fn assert_plain(
     }
 }
 
-/// Blocks of very different sizes, whose values 8 bits hold exactly.
-fn exact_input(tokens: usize, columns: usize, random: &mut impl Rng) -> Vec<f32> {
+/// Blocks of very different sizes, whose values every kernel holds exactly. In plain AVX2, the same
+/// pair of every four columns in a half block may have a step of its own, and against 8-bit weights
+/// that step depends on their sum.
+fn exact_input(
+    (set, format): (Instructions, Format),
+    tokens: usize,
+    columns: usize,
+    random: &mut impl Rng,
+) -> Vec<f32> {
+    let has_bytes = [Format::Q8_0, Format::IQ4NL, Format::IQ4XS].contains(&format);
+    let most = if has_bytes && set.name() == "AVX2" { 17 } else { 127 };
     let mut input = vec![0.0; tokens * columns];
     for block in input.chunks_mut(columns).flat_map(|row| row.chunks_mut(32)) {
-        let scale = [0.0, 0.01, 0.5, 1.0, 3.0][random.random_range(0..5)];
-        block.fill_with(|| scale * random.random_range(-127..=127) as f32);
-        block[random.random_range(0..block.len())] = scale * -127.0;
+        let scale = 0.3 * [0.0, 1.0 / 128.0, 0.5, 1.0, 4.0][random.random_range(0..5)];
+        block.fill_with(|| scale * random.random_range(-most..=most) as f32);
+        for first in [0, 2, 16, 18] {
+            let at =
+                (first + 4 * random.random_range(0..4) + random.random_range(0..2)) % block.len();
+            block.get_mut(at ^ 1).into_iter().for_each(|other| *other = other.abs());
+            block[at] = scale * -127.0;
+        }
     }
     input
 }
@@ -98,7 +112,7 @@ fn every_kernel_equals_a_plain_loop_on_awkward_shapes() {
             let columns = usize::next_multiple_of(least_columns, format.group().0);
             let bytes = &random_weights(format, matrices * rows * columns, &mut random);
             let weights = Weights { format, bytes, rows, columns, packed: None };
-            let input = exact_input(tokens, columns, &mut random);
+            let input = exact_input((set, format), tokens, columns, &mut random);
             let mut routes = in_order(tokens);
             if matrices > 1 {
                 routes.extend([None; 2]);
@@ -116,36 +130,67 @@ fn every_kernel_equals_a_plain_loop_on_awkward_shapes() {
 
 #[test]
 fn the_largest_integers_overflow_no_sum_and_rounding_is_to_the_nearest() {
-    for (set, format) in each_kernel() {
-        let (rows, columns, routes) = (2, 256, in_order(3));
+    for ((set, format), filler) in
+        each_kernel().flat_map(|it| [0, 0x7F, 0x80, 0xFF].map(|b| (it, b)))
+    {
+        let (rows, columns, routes) = (2, 256, in_order(4));
         let mut bytes = random_weights(format, rows * columns, &mut seeded());
         let scales = match format {
             Format::Q6K => 208..210,
-            Format::Q8_0 | Format::Q5_0 | Format::Q4_0 => 0..2,
+            Format::Q3K => 108..110,
+            Format::MXFP4 => 0..1,
+            Format::Q8_0 | Format::Q5_0 | Format::Q4_0 | Format::IQ4NL | Format::IQ4XS => 0..2,
             _ => 0..4,
         };
         let first = bytes[..format.group().1].to_vec();
         for group in bytes.chunks_mut(first.len()) {
             for (at, byte) in group.iter_mut().enumerate() {
-                *byte = if scales.contains(&at) {
-                    first[at]
-                } else {
-                    0xFF - 0x80 * u8::from(format == Format::Q8_0)
-                };
+                *byte = if scales.contains(&at) { first[at] } else { filler };
             }
         }
         let weights = Weights { format, bytes: &bytes, rows, columns, packed: None };
         // Cut towards zero, the third token would be wrong by 0.9 in 127 at every column but one.
         let third = (0..columns).map(|column| if column % 32 == 0 { 127.0 } else { 100.9 });
-        let input: Vec<f32> = [5.0; 256].into_iter().chain([-5.0; 256]).chain(third).collect();
-        let found = multiply(set, weights, &input, &routes, 1);
-        assert_plain(
-            weights,
-            (&input, &routes),
-            &found,
-            2e-3,
-            &format!("{}, {format:?}", set.name()),
+        // The fourth has one large pair, which is more than a narrow sum takes in one step.
+        let fourth = (0..columns).map(|column| [63.0, 64.0, 0.0][(column % 32).min(2)]);
+        let input = Vec::from_iter(
+            [[5.0; 256], [-5.0; 256]].concat().into_iter().chain(third).chain(fourth),
         );
+        let found = multiply(set, weights, &input, &routes, 1);
+        let case = format!("{}, {format:?}, {filler}", set.name());
+        assert_plain(weights, (&input, &routes), &found, 2e-3, &case);
+    }
+}
+
+/// A model's activations have outliers, and the blocks that hold them give most of the error.
+#[test]
+fn no_kernel_rounds_activations_with_outliers_more_than_a_scale_for_each_block_does() {
+    for (set, format) in each_kernel() {
+        let mut random = seeded();
+        let (rows, columns, tokens) = (16, 1024, 40);
+        let bytes = &random_weights(format, rows * columns, &mut random);
+        let weights = Weights { format, bytes, rows, columns, packed: None };
+        // A product of two even distributions over a third, as a gated unit's output roughly is.
+        let mut draw = || random.random_range(-1.0f32..1.0);
+        let input =
+            Vec::from_iter((0..tokens * columns).map(|_| draw() * draw() / (1.05 + draw())));
+        let rounded = Vec::from_iter(input.chunks(32).flat_map(|block| {
+            let step = block.iter().fold(0.0, |top, value| value.abs().max(top)) / 127.0;
+            block.iter().map(move |value| (value / step).round() * step)
+        }));
+        let values = values(format, bytes);
+        let products = |input: &[f32]| -> Vec<f64> {
+            let dot =
+                |(a, b): (&[f32], &[f64])| a.iter().zip(b).map(|(&a, b)| f64::from(a) * b).sum();
+            let rows = |token| values.chunks(columns).map(move |row| (token, row));
+            input.chunks(columns).flat_map(rows).map(dot).collect()
+        };
+        let error = |found: Vec<f64>| -> f64 {
+            found.iter().zip(products(&input)).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt()
+        };
+        let found = multiply(set, weights, &input, &in_order(tokens), 1);
+        let ratio = error(found.into_iter().map(f64::from).collect()) / error(products(&rounded));
+        assert!(ratio < 1.01, "{}, {format:?}: {ratio}", set.name());
     }
 }
 

@@ -14,12 +14,13 @@ pub(super) struct Attention {
     keys: Tensor,
     values: Tensor,
     mask: Option<Tensor>,
+    sinks: Option<Tensor>,
     scale: f32,
     order: Vec<u32>,
 }
 
 impl Attention {
-    /// None for a position bias, a soft cap, sinks, or anything else that the kernel does not know.
+    /// None for a position bias, a soft cap, or anything else that the kernel does not know.
     pub fn of(node: Tensor, write_order: &WriteOrder) -> Option<Self> {
         // The fourth is the precision of sums, which are floats here whatever it asks.
         let [scale, 0, 0, _, rest @ ..] = node.parameters() else { return None };
@@ -36,9 +37,16 @@ impl Attention {
             (mask.kind() == sys::GGML_TYPE_F16 && mask.has_rows_of::<u16>())
                 && (width >= cells && rows >= queries.sizes()[1] && heads == 1)
         };
+        let sinks = node.source(4);
+        let is_sinks = |sinks: Tensor| {
+            sinks.kind() == sys::GGML_TYPE_F32
+                && sinks.is_contiguous()
+                && sinks.count() == queries.sizes()[2]
+        };
         let suits = node.operation() == sys::GGML_OP_FLASH_ATTN_EXT
             && unset(&rest)
-            && node.sources().count() == 3 + usize::from(mask.is_some())
+            && node.sources().count() == 3 + mask.iter().chain(&sinks).count()
+            && sinks.is_none_or(is_sinks)
             && (queries.kind() == sys::GGML_TYPE_F32 && queries.has_rows_of::<f32>())
             && (is_cache(keys) && is_cache(values) && mask.is_none_or(is_mask))
             && node.is_contiguous();
@@ -49,6 +57,7 @@ impl Attention {
             keys,
             values,
             mask,
+            sinks,
             scale,
             order: write_order.order(keys),
         })
@@ -68,6 +77,7 @@ impl Attention {
                 values: cache(self.values),
                 mask: self.mask.map(|mask| mask.rows()),
                 scale: self.scale,
+                sinks: self.sinks.map(|sinks| sinks.values()),
                 order: &self.order,
                 wanted,
             };

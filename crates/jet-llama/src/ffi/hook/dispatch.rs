@@ -106,7 +106,8 @@ impl Dispatcher {
         let step = state.plan.steps.len() - 1;
         match &mut state.plan.steps[step].1 {
             Step::Product(product) => {
-                product.packed = self.model.packed.get(product, self.instructions);
+                let pool = &mut self.model.workers.pool();
+                product.packed = self.model.packed.get(product, self.instructions, pool);
                 self.model.counter.add_product(multiplications);
             }
             Step::Attention(_) => self.model.counter.add_attention(multiplications),

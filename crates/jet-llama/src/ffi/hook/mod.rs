@@ -24,6 +24,7 @@ mod output_rows;
 mod packed_weights;
 mod plan;
 mod product;
+mod recurrent;
 mod rope;
 mod step;
 mod stock;

@@ -8,7 +8,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use jet_kernels::Instructions;
+use jet_kernels::{Instructions, Pool};
 use memmap2::MmapMut;
 
 use super::memory;
@@ -41,7 +41,12 @@ impl PackedWeights {
     }
 
     /// Counts a pass through the product's weights, and gives them packed if they are by now.
-    pub fn get(&self, product: &Product, instructions: Instructions) -> Option<Arc<MmapMut>> {
+    pub fn get(
+        &self,
+        product: &Product,
+        instructions: Instructions,
+        pool: &mut Pool,
+    ) -> Option<Arc<MmapMut>> {
         let weights = product.weights;
         // Embeddings that also give the output are still read from the file, token by token.
         if weights.owner() != weights
@@ -56,7 +61,8 @@ impl PackedWeights {
             matrices.entry(weights.data().addr()).or_insert(Matrix::Mapped { passes_left });
         match matrix {
             Matrix::Mapped { passes_left: 0 } => {
-                *matrix = self.pack(product, instructions).map_or(Matrix::Refused, Matrix::Packed);
+                *matrix =
+                    self.pack(product, instructions, pool).map_or(Matrix::Refused, Matrix::Packed);
             }
             Matrix::Mapped { passes_left } => *passes_left -= 1,
             Matrix::Packed(_) | Matrix::Refused => {}
@@ -64,14 +70,19 @@ impl PackedWeights {
         if let Matrix::Packed(packed) = matrix { Some(packed.clone()) } else { None }
     }
 
-    fn pack(&self, product: &Product, instructions: Instructions) -> Option<Arc<MmapMut>> {
+    fn pack(
+        &self,
+        product: &Product,
+        instructions: Instructions,
+        pool: &mut Pool,
+    ) -> Option<Arc<MmapMut>> {
         if memory::free_bytes()? < 2 * self.model_bytes + SPARE_BYTES {
             return None;
         }
         // SAFETY: mapped weights never change.
         let weights = unsafe { product.weights() };
         let mut packed = memory::allocate(instructions.packed_size(weights))?;
-        instructions.pack(weights, &mut packed);
+        instructions.pack(weights, &mut packed, pool);
         // SAFETY: llama.cpp maps its file read-only.
         unsafe { memory::release(weights.bytes) };
         Some(Arc::new(packed))

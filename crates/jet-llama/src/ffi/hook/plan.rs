@@ -11,6 +11,7 @@ use super::cast::Cast;
 use super::fusion::Fusion;
 use super::output_rows::OutputRows;
 use super::product::Product;
+use super::recurrent::Recurrent;
 use super::rope::RopeTables;
 use super::step::Step;
 use super::stock::Stock;
@@ -77,6 +78,7 @@ impl Plan {
         } else {
             Attention::of(node, write_order)
                 .map(Step::Attention)
+                .or_else(|| Recurrent::of(node).map(Step::Recurrent))
                 .or_else(|| Cast::of(node).map(Step::Cast))
                 .or_else(|| Stock::of(node).map(Step::Stock))
         };

@@ -6,6 +6,7 @@ use super::attention::Attention;
 use super::cast::Cast;
 use super::fusion::Fusion;
 use super::product::Product;
+use super::recurrent::Recurrent;
 use super::stock::Stock;
 use crate::ffi::workers::Workers;
 
@@ -13,6 +14,7 @@ pub(super) enum Step {
     Fusion(Fusion),
     Product(Product),
     Attention(Attention),
+    Recurrent(Recurrent),
     Cast(Cast),
     Stock(Box<Stock>),
 }
@@ -49,6 +51,7 @@ impl Step {
                 }
                 Self::Product(product) => product.run(instructions, wanted, activations, pool),
                 Self::Attention(attention) => attention.run(instructions, wanted, pool),
+                Self::Recurrent(recurrent) => recurrent.run(instructions, pool),
                 Self::Cast(cast) => cast.run(pool),
                 Self::Stock(stock) => stock.run(workers),
             }

@@ -170,6 +170,62 @@ fn heads_within_a_wider_row_are_taken_for_any_number_of_tokens() {
 }
 
 #[test]
+fn sinks_and_the_parts_of_a_recurrent_layer_agree_for_any_number_of_tokens() {
+    for (tokens, sequences) in [(1, 1), (1, 3), (5, 1), (5, 3)] {
+        let outcome = assert_agree(1, 5e-3, |graph| {
+            let context = graph.context;
+            let [signals, filter] = [[3 + tokens, 6 * WIDTH, sequences], [4, 6 * WIDTH, 1]]
+                .map(|sizes| graph.input(F32, &sizes));
+            let [decays, betas] = [(); 2].map(|()| graph.input(F32, &[1, 4, tokens, sequences]));
+            let states = graph.input(F32, &[WIDTH, WIDTH, 4, sequences]);
+            let [rows, sinks] = [&[WIDTH, TOKENS][..], &[2]].map(|sizes| graph.input(F32, sizes));
+            let attention = node(graph, 9, rows, rows);
+            // SAFETY: the views lie within their tensor, and the shapes fit.
+            unsafe {
+                sys::ggml_flash_attn_ext_add_sinks(attention, sinks);
+                let convolved = sys::ggml_ssm_conv(context, signals, filter);
+                let mixed = sys::ggml_scale(context, convolved, 0.2);
+                let [float, token, sequence, _] = (*mixed).nb;
+                let head = WIDTH as usize * float;
+                let [queries, keys, values] = [(0, 2), (1, 2), (2, 4)].map(|(first, heads)| {
+                    sys::ggml_view_4d(
+                        context,
+                        mixed,
+                        WIDTH,
+                        heads,
+                        tokens,
+                        sequences,
+                        head,
+                        token,
+                        sequence,
+                        first * head,
+                    )
+                });
+                let net = sys::ggml_gated_delta_net(
+                    context, queries, keys, values, decays, betas, states, 1,
+                );
+                vec![attention, convolved, net]
+            }
+        });
+        assert_eq!(outcome.taken, [true; 3], "{tokens} tokens, {sequences} sequences");
+    }
+}
+
+#[test]
+fn large_nodes_without_a_kernel_run_on_ggmls_threads_and_give_its_bits() {
+    let outcome = assert_agree(1, 0.0, |graph| {
+        let context = graph.context;
+        let weights = graph.input(sys::GGML_TYPE_Q2_K, &[256, 512]);
+        let [one, many, wide] = [1, TOKENS, 2048].map(|rows| graph.input(F32, &[256, rows]));
+        // SAFETY: the shapes fit.
+        let [few, many] = [one, many].map(|it| unsafe { sys::ggml_mul_mat(context, weights, it) });
+        // SAFETY: any tensor of floats will do.
+        vec![few, many, unsafe { sys::ggml_tanh(context, wide) }]
+    });
+    assert_eq!((outcome.taken, outcome.kernel_share), (vec![false, true, true], 0.0));
+}
+
+#[test]
 fn a_cast_of_rows_in_any_order_gives_ggmls_bits() {
     assert_agree(1, 0.0, |graph| {
         let (context, heads) = (graph.context, graph.input(F32, &[72, 3, TOKENS]));

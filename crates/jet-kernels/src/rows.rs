@@ -1,4 +1,4 @@
-//! The layout of attention's tensors.
+//! The layout of tensors that have heads.
 
 /// A row for each position and head, within one slice. A position is a token or a cell of a cache.
 #[derive(Debug, Clone, Copy)]
@@ -15,12 +15,12 @@ pub struct Rows<'a, T> {
 
 impl<'a, T> Rows<'a, T> {
     #[inline(always)]
-    pub(super) fn start(&self, position: usize, head: usize) -> usize {
+    pub(crate) fn start(&self, position: usize, head: usize) -> usize {
         position * self.position_stride + head * self.head_stride
     }
 
     #[inline(always)]
-    pub(super) fn row(&self, position: usize, head: usize) -> &'a [T] {
+    pub(crate) fn row(&self, position: usize, head: usize) -> &'a [T] {
         &self.values[self.start(position, head)..][..self.width]
     }
 }
