@@ -14,6 +14,7 @@ mod attention;
 mod block_skip;
 mod callback;
 mod cast;
+mod concat;
 mod counter;
 mod custom;
 mod dispatch;

@@ -8,6 +8,7 @@ use llama_cpp_sys_2 as sys;
 
 use super::attention::Attention;
 use super::cast::Cast;
+use super::concat::Concat;
 use super::fusion::Fusion;
 use super::output_rows::OutputRows;
 use super::product::Product;
@@ -79,6 +80,7 @@ impl Plan {
             Attention::of(node, write_order)
                 .map(Step::Attention)
                 .or_else(|| Recurrent::of(node).map(Step::Recurrent))
+                .or_else(|| Concat::of(node).map(Step::Concat))
                 .or_else(|| Cast::of(node).map(Step::Cast))
                 .or_else(|| Stock::of(node).map(Step::Stock))
         };

@@ -4,6 +4,7 @@ use jet_kernels::{Activations, Instructions};
 
 use super::attention::Attention;
 use super::cast::Cast;
+use super::concat::Concat;
 use super::fusion::Fusion;
 use super::product::Product;
 use super::recurrent::Recurrent;
@@ -15,6 +16,7 @@ pub(super) enum Step {
     Product(Product),
     Attention(Attention),
     Recurrent(Recurrent),
+    Concat(Concat),
     Cast(Cast),
     Stock(Box<Stock>),
 }
@@ -52,6 +54,7 @@ impl Step {
                 Self::Product(product) => product.run(instructions, wanted, activations, pool),
                 Self::Attention(attention) => attention.run(instructions, wanted, pool),
                 Self::Recurrent(recurrent) => recurrent.run(instructions, pool),
+                Self::Concat(concat) => concat.run(pool),
                 Self::Cast(cast) => cast.run(pool),
                 Self::Stock(stock) => stock.run(workers),
             }

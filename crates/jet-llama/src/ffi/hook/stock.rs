@@ -11,8 +11,9 @@ use llama_cpp_sys_2 as sys;
 use super::tensor::Tensor;
 use crate::ffi::workers::Workers;
 
-/// Either takes one thread a few times as long as it takes to wake the others.
-const LEAST_VALUES: usize = 1 << 19;
+/// Each takes one thread a few times as long as it takes to wake the others.
+const LEAST_COPIED_VALUES: usize = 1 << 22;
+const LEAST_COMPUTED_VALUES: usize = 1 << 18;
 const LEAST_MULTIPLICATIONS: u64 = 1 << 22;
 
 /// The node as it was before it became a custom operation.
@@ -20,11 +21,16 @@ pub(super) struct Stock(sys::ggml_tensor);
 
 impl Stock {
     pub fn of(node: Tensor) -> Option<Box<Self>> {
-        // A node that writes into a cache has the size of the whole cache.
-        let written =
-            if node.operation() == sys::GGML_OP_SET_ROWS { node.source(0)? } else { node };
-        let is_large =
-            written.count() >= LEAST_VALUES || node.multiplications() >= LEAST_MULTIPLICATIONS;
+        let source = node.source(0)?;
+        let has_many_values = match node.operation() {
+            // This node has the size of the whole cache that it writes into.
+            sys::GGML_OP_SET_ROWS => source.count() >= LEAST_COPIED_VALUES,
+            sys::GGML_OP_CPY | sys::GGML_OP_GET_ROWS if source.is_contiguous() => {
+                node.count() >= LEAST_COPIED_VALUES
+            }
+            _ => node.count() >= LEAST_COMPUTED_VALUES,
+        };
+        let is_large = has_many_values || node.multiplications() >= LEAST_MULTIPLICATIONS;
         // SAFETY: the tensor is live.
         is_large.then(|| Box::new(Self(unsafe { *node.raw() })))
     }

@@ -174,8 +174,12 @@ fn sinks_and_the_parts_of_a_recurrent_layer_agree_for_any_number_of_tokens() {
     for (tokens, sequences) in [(1, 1), (1, 3), (5, 1), (5, 3)] {
         let outcome = assert_agree(1, 5e-3, |graph| {
             let context = graph.context;
-            let [signals, filter] = [[3 + tokens, 6 * WIDTH, sequences], [4, 6 * WIDTH, 1]]
-                .map(|sizes| graph.input(F32, &sizes));
+            let [before, new, filter] = [
+                [3, 6 * WIDTH + 5, sequences],
+                [6 * WIDTH + 5, tokens, sequences],
+                [4, 6 * WIDTH + 5, 1],
+            ]
+            .map(|sizes| graph.input(F32, &sizes));
             let [decays, betas] = [(); 2].map(|()| graph.input(F32, &[1, 4, tokens, sequences]));
             let states = graph.input(F32, &[WIDTH, WIDTH, 4, sequences]);
             let [rows, sinks] = [&[WIDTH, TOKENS][..], &[2]].map(|sizes| graph.input(F32, sizes));
@@ -183,6 +187,8 @@ fn sinks_and_the_parts_of_a_recurrent_layer_agree_for_any_number_of_tokens() {
             // SAFETY: the views lie within their tensor, and the shapes fit.
             unsafe {
                 sys::ggml_flash_attn_ext_add_sinks(attention, sinks);
+                let signals =
+                    sys::ggml_concat(context, before, sys::ggml_transpose(context, new), 0);
                 let convolved = sys::ggml_ssm_conv(context, signals, filter);
                 let mixed = sys::ggml_scale(context, convolved, 0.2);
                 let [float, token, sequence, _] = (*mixed).nb;
@@ -204,10 +210,10 @@ fn sinks_and_the_parts_of_a_recurrent_layer_agree_for_any_number_of_tokens() {
                 let net = sys::ggml_gated_delta_net(
                     context, queries, keys, values, decays, betas, states, 1,
                 );
-                vec![attention, convolved, net]
+                vec![attention, signals, convolved, net]
             }
         });
-        assert_eq!(outcome.taken, [true; 3], "{tokens} tokens, {sequences} sequences");
+        assert_eq!(outcome.taken, [true; 4], "{tokens} tokens, {sequences} sequences");
     }
 }
 
