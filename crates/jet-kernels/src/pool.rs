@@ -24,8 +24,8 @@ pub(crate) type Buffers = [Scratch; 4];
 /// together, even if one's core is several times slower.
 const RUNS_PER_SHARE: usize = 4;
 
-/// About what it costs to sleep and be woken. A longer wait leaves the core to other threads.
-const LONGEST_SPIN: Duration = Duration::from_micros(30);
+/// Long enough to bridge the gaps between the kernels of a pass.
+const LONGEST_SPIN: Duration = Duration::from_micros(500);
 
 /// A kernel's output does not depend on the number of threads.
 pub struct Pool {
@@ -149,7 +149,7 @@ impl Shared {
     }
 }
 
-/// A change of atomic values that threads wait for. Until one sleeps, it takes no system call.
+/// A change of atomic values that threads wait for. Until one sleeps, telling them is free.
 #[derive(Default)]
 struct Event {
     sleepers: AtomicUsize,
@@ -164,7 +164,9 @@ impl Event {
             if holds() {
                 return;
             }
-            std::hint::spin_loop();
+            // A thread that shares its core gives it up here. Otherwise it would be preempted in the
+            // middle of a run, and the others would wait for it.
+            std::thread::yield_now();
         }
         self.sleepers.fetch_add(1, SeqCst);
         let lock = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
