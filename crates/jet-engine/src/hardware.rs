@@ -13,8 +13,13 @@ const GPU_BACKENDS: [(Backend, bool); 3] = [
     (Backend::Vulkan, cfg!(feature = "vulkan")),
 ];
 
-const KERNELS: [(&str, Kernels); 3] =
-    [("jet", Kernels::Jet), ("avx2", Kernels::Avx2), ("stock", Kernels::Stock)];
+const KERNELS: [(&str, Kernels); 5] = [
+    ("jet", Kernels::Jet),
+    ("avx-vnni", Kernels::Named("avx-vnni")),
+    ("avx2", Kernels::Named("avx2")),
+    ("dotprod", Kernels::Named("dotprod")),
+    ("stock", Kernels::Stock),
+];
 
 pub(crate) fn compiled_backends() -> Vec<Backend> {
     let gpus = GPU_BACKENDS.into_iter().filter_map(|(backend, built)| built.then_some(backend));

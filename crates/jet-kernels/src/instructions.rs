@@ -15,7 +15,9 @@ pub(crate) enum Set {
     #[cfg(target_arch = "x86_64")]
     Avx2(simd::Avx2<false>),
     #[cfg(target_arch = "aarch64")]
-    Neon(simd::Neon),
+    I8mm(simd::Neon<true>),
+    #[cfg(target_arch = "aarch64")]
+    Neon(simd::Neon<false>),
 }
 
 /// Evaluates an expression with `$simd` as the [`Simd`](simd::Simd) of these instructions.
@@ -28,6 +30,8 @@ macro_rules! with_simd {
             $crate::instructions::Set::AvxVnni($simd) => $body,
             #[cfg(target_arch = "x86_64")]
             $crate::instructions::Set::Avx2($simd) => $body,
+            #[cfg(target_arch = "aarch64")]
+            $crate::instructions::Set::I8mm($simd) => $body,
             #[cfg(target_arch = "aarch64")]
             $crate::instructions::Set::Neon($simd) => $body,
         }
@@ -46,28 +50,25 @@ impl Instructions {
             #[cfg(target_arch = "x86_64")]
             simd::Avx2::detect().map(Set::Avx2),
             #[cfg(target_arch = "aarch64")]
+            simd::Neon::detect().map(Set::I8mm),
+            #[cfg(target_arch = "aarch64")]
             simd::Neon::detect().map(Set::Neon),
         ];
         sets.iter().flatten().copied().map(Self).collect()
     }
 
-    pub fn avx2() -> Option<Self> {
-        cfg_select! {
-            target_arch = "x86_64" => simd::Avx2::detect().map(Set::Avx2).map(Self),
-            _ => None,
-        }
-    }
-
     pub fn name(self) -> &'static str {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Set::Avx512(_) => "AVX-512 VNNI",
+            Set::Avx512(_) => "avx512",
             #[cfg(target_arch = "x86_64")]
-            Set::AvxVnni(_) => "AVX-VNNI",
+            Set::AvxVnni(_) => "avx-vnni",
             #[cfg(target_arch = "x86_64")]
-            Set::Avx2(_) => "AVX2",
+            Set::Avx2(_) => "avx2",
             #[cfg(target_arch = "aarch64")]
-            Set::Neon(_) => "Neon with dot products",
+            Set::I8mm(_) => "i8mm",
+            #[cfg(target_arch = "aarch64")]
+            Set::Neon(_) => "dotprod",
         }
     }
 }

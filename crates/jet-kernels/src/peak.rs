@@ -22,6 +22,12 @@ fn multiply<S: Simd>(simd: S, rounds: usize) -> usize {
         || {
             let (mut sums, bytes) = black_box(([simd.word(1); SUMS], simd.word(3)));
             for _ in 0..rounds {
+                if S::HAS_MATRIX_PRODUCTS {
+                    for two in sums.as_chunks_mut().0 {
+                        *two = simd.dot_matrices(*two, *two, [[3; 2]; 2]);
+                    }
+                    continue;
+                }
                 for sum in &mut sums {
                     // The sum is a factor too, or the compiler would multiply only once.
                     *sum = simd.dot_bytes(*sum, *sum, bytes);
@@ -30,5 +36,5 @@ fn multiply<S: Simd>(simd: S, rounds: usize) -> usize {
             black_box(sums);
         },
     );
-    rounds * SUMS * size_of::<S::I>()
+    rounds * SUMS * size_of::<S::I>() * if S::HAS_MATRIX_PRODUCTS { 2 } else { 1 }
 }

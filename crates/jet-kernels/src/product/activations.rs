@@ -8,13 +8,13 @@
 use bytemuck::{Pod, Zeroable, must_cast_slice};
 
 use super::block::{
-    BYTES, CHUNK, CHUNK_BLOCKS, Encoding, FLOATS, LEAST_LENGTH, Scaling, join, join_bytes, larger,
-    magnitude, to_integers,
+    CHUNK, CHUNK_BLOCKS, Encoding, FLOATS, LEAST_LENGTH, Scaling, is_narrow, is_paired, join,
+    join_bytes, larger, magnitude, to_integers,
 };
 use super::format::BLOCK;
 use crate::simd::{MOST_LANES, Simd};
 
-/// The largest step, in units of its chunk's scale. Four narrow sums times this fit in 32 bits.
+/// The largest step, in units of its chunk's scale. A step must fit in 16 signed bits.
 const LARGEST_MULTIPLE: f32 = 16_384.0;
 /// Against weights of 8 bits, the magnitudes in a narrow sum add up to at most this before they are
 /// rounded, and so to less than 256 afterwards.
@@ -42,7 +42,7 @@ unsafe impl<const WORDS: usize> Zeroable for ActivationChunk<WORDS> {}
 impl<const WORDS: usize> ActivationChunk<WORDS> {
     #[inline(always)]
     pub fn quantise<S: Simd>(&mut self, simd: S, values: &[f32; CHUNK], encoding: Encoding) {
-        if WORDS == BYTES && S::HAS_NARROW_SUMS {
+        if is_narrow::<S, WORDS>() {
             return self.quantise_narrowly(simd, values, encoding);
         }
         for first in (0..CHUNK_BLOCKS).step_by(S::LANES) {
@@ -71,6 +71,21 @@ impl<const WORDS: usize> ActivationChunk<WORDS> {
                 simd.store(sums, &mut to[first..]);
             }
         }
+        if is_paired::<S, WORDS>() {
+            for two in self.words.as_chunks_mut().0 {
+                let [first, second] = *two;
+                for (block, pair) in two.as_flattened_mut().as_chunks_mut().0.iter_mut().enumerate()
+                {
+                    *pair = [first[block], second[block]];
+                }
+            }
+        }
+    }
+
+    /// A block's words `at` and `at + 1`, which lie side by side for matrix products.
+    #[inline(always)]
+    pub fn pair(&self, at: usize, block: usize) -> [u32; 2] {
+        self.words[at..at + 2].as_flattened().as_chunks().0[block]
     }
 
     #[inline(always)]

@@ -20,6 +20,16 @@ pub(super) const CHUNK: usize = CHUNK_BLOCKS * BLOCK;
 /// A panel of weight rows is so many vectors wide, each of which holds a strip of the rows.
 pub(super) const STRIPS: usize = 2;
 
+/// Whether blocks of so many words are multiplied into [narrow sums](Simd::HAS_NARROW_SUMS).
+pub(super) const fn is_narrow<S: Simd, const WORDS: usize>() -> bool {
+    WORDS == BYTES && S::HAS_NARROW_SUMS
+}
+
+/// Whether they go through [matrix products](Simd::HAS_MATRIX_PRODUCTS).
+pub(super) const fn is_paired<S: Simd, const WORDS: usize>() -> bool {
+    WORDS == BYTES && S::HAS_MATRIX_PRODUCTS
+}
+
 /// What turns a format's integers into weights.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Scaling {

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::activations::ActivationChunk;
-use super::block::{CHUNK, CHUNK_BLOCKS, STRIPS, WeightBlock};
+use super::block::{CHUNK, CHUNK_BLOCKS, STRIPS, WeightBlock, is_paired};
 use super::format::BLOCK;
 use super::packing::Panels;
 use super::tile::{Prefetch, Sums, Tile, add_tile, tile_tokens};
@@ -98,7 +98,7 @@ impl<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'_, S, U, 
         let [words, unpacked, sums, ..] = buffers;
         let (tokens, blocks) = (group.inputs.len(), weights.columns.div_ceil(BLOCK));
         let sums = sums.take::<Sums<S>>(band.len() * tokens);
-        let steps = tokens.div_ceil(tile_tokens::<S>()) * blocks;
+        let steps = tokens.div_ceil(tile_tokens::<S, WORDS>()) * blocks;
         let mut prefetch =
             Prefetch::new(self.panels.address(next_panel), panel_rows * weights.row_bytes(), steps);
         for (chunk, activations) in activations.chunks(self.input_rows).enumerate() {
@@ -106,8 +106,8 @@ impl<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'_, S, U, 
             let weights = unpacked.take(left.min(CHUNK_BLOCKS));
             for (panel, sums) in band.clone().zip(sums.chunks_mut(tokens)) {
                 self.unpack(matrix * self.panels.per_matrix() + panel, chunk, words, weights);
-                for (index, sums) in sums.chunks_mut(tile_tokens::<S>()).enumerate() {
-                    let start = index * tile_tokens::<S>();
+                for (index, sums) in sums.chunks_mut(tile_tokens::<S, WORDS>()).enumerate() {
+                    let start = index * tile_tokens::<S, WORDS>();
                     let (inputs, is_first, prefetch) =
                         (&group.inputs[start..], chunk == 0, &mut prefetch);
                     let tile = Tile { weights, activations, inputs, sums, is_first, prefetch };
@@ -152,6 +152,13 @@ impl<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'_, S, U, 
                             simd.prefetch_l1(ahead.wrapping_byte_add(line * CACHE_LINE).cast());
                         }
                         U::unpack(Strip { simd, words }, start, blocks, side);
+                        if is_paired::<S, WORDS>() {
+                            for [a, b] in
+                                blocks.iter_mut().flat_map(|it| it.words.as_chunks_mut().0)
+                            {
+                                [a[side], b[side]] = simd.pair_words([a[side], b[side]]);
+                            }
+                        }
                     }
                 },
             );

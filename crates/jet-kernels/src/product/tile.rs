@@ -1,16 +1,25 @@
 //! The innermost loop: a chunk of a panel times a few tokens, with all sums in registers.
 
+use std::ops::Range;
+
 use super::activations::ActivationChunk;
-use super::block::{BYTES, CHUNK_BLOCKS, FLOATS, STRIPS, Scaling, WeightBlock};
+use super::block::{
+    BYTES, CHUNK_BLOCKS, FLOATS, STRIPS, Scaling, WeightBlock, is_narrow, is_paired,
+};
 use super::unpack::Unpack;
 use crate::simd::{CACHE_LINE, Simd};
 
 /// One token's products with a panel.
 pub(super) type Sums<S> = [<S as Simd>::F; STRIPS];
 
-/// With 32 registers, 24 hold a tile's integer and float sums. With 16, eight hold the integers.
-pub(super) const fn tile_tokens<S: Simd>() -> usize {
-    if S::REGISTERS >= 32 { 6 } else { 4 }
+/// With 32 registers, 24 hold a tile's integer and float sums. With 16, eight hold the integers, or
+/// six if each product needs a register on its way to the sum.
+pub(super) const fn tile_tokens<S: Simd, const WORDS: usize>() -> usize {
+    match S::REGISTERS {
+        32.. => 6,
+        _ if is_narrow::<S, WORDS>() => 3,
+        _ => 4,
+    }
 }
 
 pub(super) struct Tile<'a, S: Simd, const WORDS: usize> {
@@ -56,10 +65,10 @@ pub(super) fn add_tile<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize>(
     match tile.sums.len() {
         1 => of!(1),
         2 => of!(2),
-        3 => of!(3),
-        5 if const { tile_tokens::<S>() > 4 } => of!(5),
-        6 if const { tile_tokens::<S>() > 4 } => of!(6),
-        _ => of!(4),
+        4 if const { tile_tokens::<S, WORDS>() > 3 } => of!(4),
+        5 if const { tile_tokens::<S, WORDS>() > 4 } => of!(5),
+        6 if const { tile_tokens::<S, WORDS>() > 4 } => of!(6),
+        _ => of!(3),
     }
 }
 
@@ -78,7 +87,7 @@ fn add_tokens<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: us
         *next = next.wrapping_add(inputs.get(TOKENS + at).map_or(at, |&input| input as usize));
     }
     let mut totals = [[simd.splat(0.0); STRIPS]; TOKENS];
-    let is_narrow = WORDS == BYTES && S::HAS_NARROW_SUMS;
+    let is_narrow = is_narrow::<S, WORDS>();
     if !is_first && !is_narrow {
         totals.copy_from_slice(sums);
     }
@@ -90,10 +99,10 @@ fn add_tokens<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: us
                 simd.prefetch_l1(next.cast::<u8>().wrapping_add(index * share + line * CACHE_LINE));
             }
         }
-        prefetch_weights::<S, TOKENS>(simd, next_weights);
+        prefetch_weights::<S, WORDS, TOKENS>(simd, next_weights);
         let mut offset = CACHE_LINE;
         while offset < bytes_per_block {
-            prefetch_weights::<S, TOKENS>(simd, next_weights.wrapping_add(offset));
+            prefetch_weights::<S, WORDS, TOKENS>(simd, next_weights.wrapping_add(offset));
             offset += CACHE_LINE;
         }
         next_weights = next_weights.wrapping_add(bytes_per_block);
@@ -116,8 +125,12 @@ fn add_tokens<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: us
 
 /// With few tokens the weights are needed soon, and there are no activations to push out.
 #[inline(always)]
-fn prefetch_weights<S: Simd, const TOKENS: usize>(simd: S, address: *const u8) {
-    if TOKENS < tile_tokens::<S>() { simd.prefetch_l1(address) } else { simd.prefetch_l2(address) }
+fn prefetch_weights<S: Simd, const WORDS: usize, const TOKENS: usize>(simd: S, address: *const u8) {
+    if TOKENS < tile_tokens::<S, WORDS>() {
+        simd.prefetch_l1(address)
+    } else {
+        simd.prefetch_l2(address)
+    }
 }
 
 #[inline(always)]
@@ -146,9 +159,8 @@ fn add_integers<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: 
     index: usize,
     totals: &mut [Sums<S>; TOKENS],
 ) {
-    let (encoding, is_narrow) = (U::ENCODING, WORDS == BYTES && S::HAS_NARROW_SUMS);
+    let (encoding, is_narrow) = (U::ENCODING, is_narrow::<S, WORDS>());
     let runs = if is_narrow { encoding.narrow_runs() } else { encoding.parts() };
-    let mut exact = [[simd.word(0); STRIPS]; TOKENS];
     for run in 0..runs {
         let mut sums = [[simd.word(0); STRIPS]; TOKENS];
         if encoding.scaling.zero() != 0 {
@@ -156,43 +168,73 @@ fn add_integers<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize, const TOKENS: 
                 *sums = [simd.word(token.sums[run][index]); STRIPS];
             }
         }
-        for step in 0..WORDS / runs {
-            let at = run * WORDS / runs + step;
-            for (sums, token) in sums.iter_mut().zip(tokens) {
-                let word = simd.word(token.words[at][index]);
-                for (sum, &weights) in sums.iter_mut().zip(&block.words[at]) {
-                    *sum = match WORDS {
-                        BYTES => simd.dot_bytes(*sum, weights, word),
-                        _ => simd.dot_pairs(*sum, weights, word),
-                    };
-                }
-            }
+        let words = run * WORDS / runs..(run + 1) * WORDS / runs;
+        match is_paired::<S, WORDS>() {
+            true => add_paired_words(simd, block, (tokens, index), words, &mut sums),
+            false => add_words(simd, block, (tokens, index), words, &mut sums),
         }
-        // Runs that have the same factor are added up before it is applied.
-        let part = run * encoding.parts() / runs;
-        let (begins_part, ends_part) = (run == part, run + 1 == runs || encoding.parts() == runs);
-        for (at, token) in tokens.into_iter().enumerate() {
-            for (side, total) in totals[at].iter_mut().enumerate() {
-                let (sum, exact) = (sums[at][side], &mut exact[at][side]);
-                let steps = simd.word(token.steps[run][index]);
-                *exact = match (is_narrow, begins_part) {
-                    (false, _) => sum,
-                    (true, true) => simd.mul_pairs(sum, steps),
-                    (true, false) => simd.dot_pairs(*exact, sum, steps),
-                };
-                if !ends_part {
-                    continue;
+        for ((totals, sums), token) in totals.iter_mut().zip(sums).zip(tokens) {
+            for (side, (total, mut sum)) in totals.iter_mut().zip(sums).enumerate() {
+                let mut factor = block.factors[run * encoding.parts() / runs][side];
+                match is_narrow {
+                    true => sum = simd.mul_pairs(sum, simd.word(token.steps[run][index])),
+                    false => factor = simd.mul(factor, simd.splat(token.scales[index])),
                 }
-                let mut factor = block.factors[part][side];
-                if !is_narrow {
-                    factor = simd.mul(factor, simd.splat(token.scales[index]));
-                }
-                *total = simd.mul_add(simd.to_floats(*exact), factor, *total);
-                if matches!(encoding.scaling, Scaling::Offset) {
+                *total = simd.mul_add(simd.to_floats(sum), factor, *total);
+                if matches!(encoding.scaling, Scaling::Offset) && run == 0 {
                     let sum = simd.splat(f32::from_bits(token.sums[0][index]));
                     *total = simd.mul_add(block.factors[1][side], sum, *total);
                 }
             }
+        }
+    }
+}
+
+#[inline(always)]
+fn add_words<S: Simd, const WORDS: usize, const TOKENS: usize>(
+    simd: S,
+    block: &WeightBlock<S, WORDS>,
+    (tokens, index): ([&ActivationChunk<WORDS>; TOKENS], usize),
+    words: Range<usize>,
+    sums: &mut [[S::I; STRIPS]; TOKENS],
+) {
+    for at in words {
+        for (sums, token) in sums.iter_mut().zip(tokens) {
+            let word = simd.word(token.words[at][index]);
+            for (sum, &weights) in sums.iter_mut().zip(&block.words[at]) {
+                *sum = match WORDS {
+                    BYTES => simd.dot_bytes(*sum, weights, word),
+                    _ => simd.dot_pairs(*sum, weights, word),
+                };
+            }
+        }
+    }
+}
+
+/// The same, by matrix products. A token without a partner is paired with itself.
+#[inline(always)]
+fn add_paired_words<S: Simd, const WORDS: usize, const TOKENS: usize>(
+    simd: S,
+    block: &WeightBlock<S, WORDS>,
+    (tokens, index): ([&ActivationChunk<WORDS>; TOKENS], usize),
+    words: Range<usize>,
+    sums: &mut [[S::I; STRIPS]; TOKENS],
+) {
+    for pair in 0..TOKENS.div_ceil(2) {
+        let (a, b) = (2 * pair, (2 * pair + 1).min(TOKENS - 1));
+        let mut paired = [[simd.word(0); 2]; STRIPS];
+        for (side, paired) in paired.iter_mut().enumerate() {
+            *paired = simd.pair_sums([sums[a][side], sums[b][side]]);
+        }
+        for at in words.clone().step_by(2) {
+            let activations = [tokens[a].pair(at, index), tokens[b].pair(at, index)];
+            for (side, paired) in paired.iter_mut().enumerate() {
+                let weights = [block.words[at][side], block.words[at + 1][side]];
+                *paired = simd.dot_matrices(*paired, weights, activations);
+            }
+        }
+        for (side, paired) in paired.into_iter().enumerate() {
+            [sums[a][side], sums[b][side]] = simd.pair_sums(paired);
         }
     }
 }

@@ -1,16 +1,20 @@
-//! Arm's Neon with the dot-product instructions.
+//! Arm's Neon with the dot-product instructions, and with i8mm or without.
 
 use std::arch::aarch64::*;
-use std::arch::asm;
+use std::arch::{asm, is_aarch64_feature_detected};
+
+use bytemuck::must_cast;
 
 use super::vectors::{MOST_LANES, Simd, instructions};
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Neon(());
+pub(crate) struct Neon<const I8MM: bool>(());
 
-impl Neon {
+impl<const I8MM: bool> Neon<I8MM> {
     pub fn detect() -> Option<Self> {
-        std::arch::is_aarch64_feature_detected!("dotprod").then_some(Self(()))
+        let present = is_aarch64_feature_detected!("dotprod")
+            && (!I8MM || is_aarch64_feature_detected!("i8mm"));
+        present.then_some(Self(()))
     }
 }
 
@@ -20,18 +24,25 @@ fn with_dot_products<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
-impl Simd for Neon {
+#[inline(never)]
+#[target_feature(enable = "neon,dotprod,i8mm")]
+fn with_i8mm<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+impl<const I8MM: bool> Simd for Neon<I8MM> {
     type F = float32x4_t;
     type I = uint32x4_t;
     const LANES: usize = 4;
     const REGISTERS: usize = 32;
     const HAS_UNSIGNED_WEIGHTS: bool = false;
     const HAS_QUICK_PAIRS: bool = false;
+    const HAS_MATRIX_PRODUCTS: bool = I8MM;
 
     #[inline(always)]
     fn run<R>(self, work: impl FnOnce() -> R) -> R {
         // SAFETY: `self` proves that the processor has the instructions.
-        unsafe { with_dot_products(work) }
+        unsafe { if I8MM { with_i8mm(work) } else { with_dot_products(work) } }
     }
 
     instructions! {
@@ -58,7 +69,7 @@ impl Simd for Neon {
         max_words(a: Self::I, b: Self::I) -> Self::I = vmaxq_u32(a, b);
         mul_words(a: Self::I, b: Self::I) -> Self::I = vmulq_u32(a, b);
         look_up(table: &[u8; 16], indexes: Self::I) -> Self::I =
-            vreinterpretq_u32_u8(vqtbl1q_u8(bytemuck::must_cast(*table), vreinterpretq_u8_u32(indexes)));
+            vreinterpretq_u32_u8(vqtbl1q_u8(must_cast(*table), vreinterpretq_u8_u32(indexes)));
 
         to_floats(signed: Self::I) -> Self::F = vcvtq_f32_s32(vreinterpretq_s32_u32(signed));
         round(a: Self::F) -> Self::I = vreinterpretq_u32_s32(vcvtnq_s32_f32(a));
@@ -75,6 +86,19 @@ impl Simd for Neon {
             let (a, b) = (vreinterpretq_s16_u32(weights), vreinterpretq_s16_u32(pairs));
             let low = vmull_s16(vget_low_s16(a), vget_low_s16(b));
             vaddq_u32(sums, vreinterpretq_u32_s32(vpaddq_s32(low, vmull_high_s16(a, b))))
+        };
+
+        pair_words(words: [Self::I; 2]) -> [Self::I; 2] =
+            [vzip1q_u32(words[0], words[1]), vzip2q_u32(words[0], words[1])];
+        pair_sums(sums: [Self::I; 2]) -> [Self::I; 2] = {
+            let [a, b] = must_cast(sums);
+            must_cast([vzip1q_u64(a, b), vzip2q_u64(a, b)])
+        };
+        dot_matrices(sums: [Self::I; 2], weights: [Self::I; 2], tokens: [[u32; 2]; 2])
+            -> [Self::I; 2] = {
+            assert!(I8MM, "these instructions have no matrix products");
+            let bytes = must_cast(tokens);
+            [matrix_product(sums[0], bytes, weights[0]), matrix_product(sums[1], bytes, weights[1])]
         };
 
         transpose(square: &mut [Self::I; MOST_LANES]) = {
@@ -101,6 +125,21 @@ fn signed_dot(mut sums: uint32x4_t, weights: uint32x4_t, bytes: uint32x4_t) -> u
         asm!(
             "sdot {:v}.4s, {:v}.16b, {:v}.16b",
             inout(vreg) sums, in(vreg) weights, in(vreg) bytes,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    sums
+}
+
+/// Adds the products of two tokens' eight bytes with those of two rows, by token and then row.
+#[inline]
+#[target_feature(enable = "neon,i8mm")]
+fn matrix_product(mut sums: uint32x4_t, tokens: uint32x4_t, rows: uint32x4_t) -> uint32x4_t {
+    // SAFETY: the instruction is enabled, and touches only these registers.
+    unsafe {
+        asm!(
+            "smmla {:v}.4s, {:v}.16b, {:v}.16b",
+            inout(vreg) sums, in(vreg) tokens, in(vreg) rows,
             options(pure, nomem, nostack, preserves_flags),
         );
     }

@@ -22,6 +22,10 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
     /// Whether `dot_pairs` is quicker than multiplying floats.
     const HAS_QUICK_PAIRS: bool = true;
 
+    /// Whether bytes are multiplied by `dot_matrices`, which does the work of two `dot_bytes` in each
+    /// instruction. Its weights, activations and sums are arranged in pairs.
+    const HAS_MATRIX_PRODUCTS: bool = false;
+
     /// Calls `work`, compiled for these instructions, in a function of its own.
     fn run<R>(self, work: impl FnOnce() -> R) -> R;
 
@@ -68,6 +72,32 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
     #[inline(always)]
     fn mul_pairs(self, weights: Self::I, pairs: Self::I) -> Self::I {
         self.dot_pairs(self.word(0), weights, pairs)
+    }
+
+    /// Arranges two neighbouring words of weights for `dot_matrices`.
+    #[inline(always)]
+    fn pair_words(self, words: [Self::I; 2]) -> [Self::I; 2] {
+        words
+    }
+    /// Arranges two tokens' sums for `dot_matrices`, or back.
+    #[inline(always)]
+    fn pair_sums(self, sums: [Self::I; 2]) -> [Self::I; 2] {
+        sums
+    }
+    /// `dot_bytes` for two words of each of two tokens.
+    #[inline(always)]
+    fn dot_matrices(
+        self,
+        mut sums: [Self::I; 2],
+        weights: [Self::I; 2],
+        tokens: [[u32; 2]; 2],
+    ) -> [Self::I; 2] {
+        for (sum, words) in sums.iter_mut().zip(tokens) {
+            for (weights, word) in weights.into_iter().zip(words) {
+                *sum = self.dot_bytes(*sum, weights, self.word(word));
+            }
+        }
+        sums
     }
 
     /// Transposes the first `LANES` vectors.

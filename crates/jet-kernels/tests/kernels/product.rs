@@ -78,7 +78,7 @@ fn exact_input(
     random: &mut impl Rng,
 ) -> Vec<f32> {
     let has_bytes = [Format::Q8_0, Format::IQ4NL, Format::IQ4XS].contains(&format);
-    let most = if has_bytes && set.name() == "AVX2" { 17 } else { 127 };
+    let most = if has_bytes && set.name() == "avx2" { 17 } else { 127 };
     let mut input = vec![0.0; tokens * columns];
     for block in input.chunks_mut(columns).flat_map(|row| row.chunks_mut(32)) {
         let scale = 0.3 * [0.0, 1.0 / 128.0, 0.5, 1.0, 4.0][random.random_range(0..5)];

@@ -27,8 +27,8 @@ pub enum Kernels {
     /// The fastest of Jet's that the processor can run.
     #[default]
     Jet,
-    /// Jet's AVX2 kernels, even where there are faster ones.
-    Avx2,
+    /// Jet's for the instructions of this name, even where there are faster ones.
+    Named(&'static str),
     /// llama.cpp's own.
     Stock,
 }
@@ -53,14 +53,13 @@ pub struct Placement {
 impl Placement {
     /// None where llama.cpp's own kernels are the better ones, or the only ones that can run.
     fn instructions(&self) -> Option<Instructions> {
-        // On Arm, llama.cpp is built with the dot-product instructions everywhere but on Linux.
-        let is_stock_fast = cfg!(all(target_arch = "aarch64", not(target_os = "linux")));
-        if !self.gpus.is_empty() || self.describe_only || is_stock_fast {
+        if !self.gpus.is_empty() || self.describe_only {
             return None;
         }
+        let mut available = Instructions::available().into_iter();
         let instructions = match self.kernels {
-            Kernels::Jet => Instructions::available().into_iter().next()?,
-            Kernels::Avx2 => Instructions::avx2()?,
+            Kernels::Jet => available.next()?,
+            Kernels::Named(name) => available.find(|it| it.name() == name)?,
             Kernels::Stock => return None,
         };
         // Unoptimised intrinsics are far slower than llama.cpp, which is always built optimised.
