@@ -97,9 +97,11 @@ class Runner:
     environment: Mapping[str, str] = field(default_factory=dict)
 
     def under(self, settings: str) -> Self:
-        """Add flags. A word such as NAME=VALUE goes into the environment."""
+        """Add flags. A word such as NAME=VALUE goes into the environment. The last --threads wins."""
         variables = dict(word.split("=") for word in settings.split() if "=" in word)
         flags = [*self.flags, *(word for word in settings.split() if "=" not in word)]
+        if flags.count("--threads") > 1:
+            del flags[(first := flags.index("--threads")) : first + 2]
         return replace(self, flags=flags, environment={**self.environment, **variables})
 
     def on(self, model: object, projector: object = None) -> Self:

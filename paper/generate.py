@@ -86,6 +86,8 @@ def _speed(results: Results) -> Json:
     for peer, macro in {IK: "Ik", SCORING: "Scoring", GRAMMAR: "Grammar"}.items():
         cases = [(it["workload"], case) for it in records for case in it["cases"].values()]
         cases = [(name, case) for name, case in cases if peer in case["peers"]]
+        # The figure sets the two ways of using llama-cpp-python side by side.
+        cases = [(name, case) for name, case in cases if peer == IK or GRAMMAR in case["peers"]]
         ratios = [case["peers"][peer]["seconds"] / case["seconds"] for _, case in cases]
         values[f"{macro}RatioLow"] = f"{min(ratios):.1f}"
         values[f"{macro}RatioHigh"] = f"{max(ratios):.1f}"

@@ -6,6 +6,7 @@ pass for a whole prompt, and is tried with and without repacking and a Q8_0 cach
 """
 
 import json
+import os
 import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
@@ -26,20 +27,26 @@ _REQUIREMENTS = {
 }
 
 
+def _peak(jet: Runner, threads: int) -> Json:
+    command, environment = [jet.example("peak"), str(threads)], {**os.environ, **jet.environment}
+    return dict(json.loads(subprocess.check_output(command, env=environment)))
+
+
 def _time(workload: Workload, jet: Runner, args: Namespace) -> Json:
     comparisons, threads, used = {}, args.threads, set[str]()
+    jet = jet.under(f"JET_KERNELS={workload.kernels}" if workload.kernels else "")
     for name, case in workload.cases.items():
         peers = {it: goal for it, goal in case.peers.items() if _LIBRARIES[it] not in args.without}
         used.update(_LIBRARIES[peer] for peer in peers)
         model = args.model or workload.model
         comparisons[name] = Comparison(jet, model, replace(case, peers=peers), threads)
-    peak = json.loads(subprocess.check_output([jet.example("peak"), str(threads)]))
+    peak = _peak(jet, threads)
     # Each repeat runs everything, so that a slow minute does not fall on one case or program alone.
     for name, comparison in list(comparisons.items()) * (args.repeats or workload.repeats):
         for program, timer in comparison.timers.items():
             comparison.samples[program].append(sample := timer())
             print(f"{workload.title}: {program} {name}: {sample.seconds:.2f} s", file=sys.stderr)
-    cases = {name: it.figures(peak["operations_per_second"]) for name, it in comparisons.items()}
+    cases = {name: it.figures(peak) for name, it in comparisons.items()}
     pins = [(ROOT / "benchmarks" / _REQUIREMENTS[it]).read_text().split() for it in used]
     programs = [it.replace("==", " ") for it in chain(*pins) if "==" in it]
     programs.append(jet.run("--version").strip())
@@ -57,4 +64,8 @@ def arguments(parser: ArgumentParser) -> None:
 def measure(args: Namespace, jet: Runner) -> Measured:
     known, jet = workloads(20 if args.smoke else 1), jet.under("--backend cpu")
     for name in args.workloads:
+        kernels = known[name].kernels
+        if kernels and _peak(jet.under(f"JET_KERNELS={kernels}"), 1)["kernel"] != kernels:
+            print(f"skipped {name}: this processor has no {kernels}", file=sys.stderr)
+            continue
         yield {"workload": name}, _time(known[name], jet, args)

@@ -17,7 +17,7 @@ from typing import Any
 from ..results import Json
 from ..runner import DEFAULT_MODEL, Runner
 from .timing import Case, Prompt, Sample, agreement, summarise, time_jet, warm_up_tokens
-from .workloads import GENERATED_MODEL, IK, SCORING
+from .workloads import GENERATED_MODELS, IK, SCORING
 
 # Enough to include the short passes of a workload that has them.
 _TRIAL_PROMPTS = 8
@@ -51,9 +51,9 @@ def read_header(model: Path) -> tuple[Json, int, int]:
 
 
 @cache
-def _generated(example: Path, folder: Path) -> Path:
-    with (path := folder / f"{example.name}-q4_k.gguf").open("wb") as file:
-        subprocess.run([example], stdout=file, check=True)
+def _generated(example: Path, name: str, folder: Path) -> Path:
+    with (path := folder / f"{name}.gguf").open("wb") as file:
+        subprocess.run([example, name], stdout=file, check=True)
         # Or else the system writes it out during the timings.
         os.fsync(file.fileno())
     return path
@@ -69,8 +69,8 @@ class Comparison:
 
     def __init__(self, jet: Runner, model: str, case: Case, threads: int) -> None:
         name = model + case.model if case.model.startswith(":") else case.model or model
-        if name == GENERATED_MODEL:
-            self._files = [_generated(jet.example(name), jet.folder)]
+        if name in GENERATED_MODELS:
+            self._files = [_generated(jet.example("timed-model"), name, jet.folder)]
         else:
             # The model's file, and then any projector's.
             self._files = [*map(Path, jet.run("pull", name).splitlines())][: 1 + case.has_images]
@@ -93,6 +93,8 @@ class Comparison:
         answers = jet.answers(name, case.requests, "--explain")
         prompts = [[it["x_explain"] for it in some.values()] for some in answers]
         warm_up = list(chain(*prompts[: case.warm_up]))
+        if "--execution reference" in case.settings:
+            warm_up = [it | {"prompt_tokens": it["prompt_tokens"][1:]} for it in warm_up]
         timed = list(chain(*prompts[case.warm_up :]))
         self._notes["distinct_tokens"] = distinct_tokens(timed)
         given = str(self._files[0]), self._threads, warm_up
@@ -104,7 +106,8 @@ class Comparison:
         if IK in case.peers:
             from .ik import peer as ik
 
-            built = subprocess.check_output([Path(ik.__file__).with_name("build"), sys.executable])
+            script, kernels = Path(ik.__file__).with_name("build"), jet.environment.get("JET_KERNELS")
+            built = subprocess.check_output([script, sys.executable, kernels or "native"])
             setup = {"library": built.decode().strip(), "overrides": ik.overrides(self._header[0])}
             run = partial(_in_fresh_process, ik.run, *given)
             tuning = ik.fastest(lambda it: run(timed[:_TRIAL_PROMPTS], setup | it).seconds)
@@ -112,7 +115,7 @@ class Comparison:
             self._notes["ik_tuning"] = tuning
         return timers
 
-    def figures(self, peak_rate: float) -> Json:
+    def figures(self, peak: Json) -> Json:
         case, ours, (_, passed, cache_bytes) = self._case, self.samples["Jet"], self._header
         found = summarise(ours, warm_up_tokens(self._jet, case)) | self._notes
         found |= {"model": self._files[0].stem, "kernel_share": ours[0].stats.get("x_kernel_share")}
@@ -121,7 +124,11 @@ class Comparison:
         # No token accounts for loading or the vision encoder, and the default model skips layers.
         if not (case.has_images or case.includes_loading or self._jet.model == DEFAULT_MODEL):
             rate = 2 * passed * found["tokens"] / found["seconds"]
-            found["share_of_peak"] = round(rate / peak_rate, 4)
+            found["share_of_peak"] = round(rate / peak["operations_per_second"], 4)
+        if "--thinking" in case.settings:
+            rate = ours[0].stats["x_passes"] * self._files[0].stat().st_size / found["seconds"]
+            found["passes"] = ours[0].stats["x_passes"]
+            found["share_of_bandwidth"] = round(rate / peak["bytes_per_second"], 4)
         # The memory of llama.cpp's own kernels is not for Jet to bound.
         if found["peak_mib"] and "JET_KERNELS=stock" not in case.settings:
             needed = sum(it.stat().st_size for it in self._files)

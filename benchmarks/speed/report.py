@@ -31,6 +31,9 @@ def _goals(name: str, cases: Json) -> Iterator[tuple[str, float, str, float]]:
     for (fast, slow), goal in workload.goals.items():
         ratio = cases[slow]["seconds"] / cases[fast]["seconds"]
         yield f"time of {slow or 'the usual'} over {fast or 'the usual'}", ratio, "at least", goal
+    for label, goal in workload.peak_goals.items():
+        if share := cases[label].get("share_of_peak"):
+            yield f"share of the peak {label}".strip(), share, "at least", goal
     if floor := _floor(cases):
         seconds, inside = cases[""]["seconds"], cases[""]["model_seconds"]
         yield "% above the floor", 100 * (seconds / floor - 1), "at most", 15
@@ -44,7 +47,7 @@ def _goals(name: str, cases: Json) -> Iterator[tuple[str, float, str, float]]:
 def _every_timing(name: str, cases: Json) -> Iterator[Json]:
     for label, case in cases.items():
         # The model's name says the precision.
-        setting = re.sub(r"^:\S+ ?", "", label)
+        setting = re.sub(r"^:\S+ ?", "", label).removeprefix(case["model"])
         for program, it in {"Jet": case, **case["peers"]}.items():
             yield {
                 "workload": name,
@@ -85,7 +88,7 @@ def _in_one_row(cases: Json, model: str) -> Json:
 
 def tables(results: Results) -> dict[str, Table]:
     records, known = results.load("speed"), workloads()
-    found: dict[str, Table] = {"speed-peers": [], "speed": [], "timings": [], "goals": []}
+    found: dict[str, Table] = {"speed-peers": [], "peak": [], "speed": [], "timings": [], "goals": []}
     for name, cases in ((it["workload"], it["cases"]) for it in records):
         found["timings"] += _every_timing(name, cases)
         found["goals"] += (
@@ -98,7 +101,24 @@ def tables(results: Results) -> dict[str, Table]:
         found["speed-peers"] += (row | _beside_peers(it) for it in shown.values() if it["peers"])
         if name not in _SELF_CHECKS and not all(it["peers"] for it in shown.values()):
             found["speed"].append(row | _in_one_row(shown, known[name].model))
+    found["peak"] += (row for it in records for row in _shares(it, machines(records)))
     return found
+
+
+def _shares(record: Json, machine: str) -> Iterator[Json]:
+    name = record["workload"]
+    for label, case in record["cases"].items():
+        is_prompt = name.endswith("prompt") and label in ("", ":q4_k_m")
+        if "peak" in record and (is_prompt or "share_of_bandwidth" in case):
+            peak, bandwidth = record["peak"], case.get("share_of_bandwidth")
+            yield {
+                machine: f"`{name}` {'' if label.startswith(':') else label}".strip(),
+                "model": _model_name(case),
+                "of the peak": f"{case['share_of_peak']:.0%} of "
+                f"{peak['operations_per_second'] / 1e12:.2f} TOPS",
+                "of the memory bandwidth": bandwidth
+                and f"{bandwidth:.0%} of {peak['bytes_per_second'] / 1e9:.0f} GB/s",
+            }
 
 
 def _model_name(case: Json) -> str:

@@ -2,8 +2,11 @@
 
 import json
 import math
+import subprocess
+import sys
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from statistics import fmean, median
 
@@ -24,6 +27,8 @@ class Case:
     #: How many of the first requests are answered before the clock starts.
     warm_up: int = 0
     includes_loading: bool = False
+    #: Whether another process keeps a core busy meanwhile.
+    has_rival: bool = False
     #: A suffix of the workload's model, such as `:q4_0`, or another model.
     model: str = ""
     #: Each peer that runs beside it, with the multiple of Jet's time that is the goal.
@@ -47,11 +52,21 @@ class Sample:
     stats: Json = field(default_factory=dict)
 
 
+@contextmanager
+def _busy_process() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
 def time_jet(jet: Runner, case: Case) -> Sample:
     """Start a fresh Jet, so that no run profits from the one before, and time the case once."""
     jet, file = jet.under(case.settings), jet.folder / "stats.json"
     launched = started = time.perf_counter()
-    with jet.client("--stats", file, multimodal=case.has_images) as client:
+    rival = _busy_process() if case.has_rival else nullcontext()
+    with rival, jet.client("--stats", file, multimodal=case.has_images) as client:
         if not case.includes_loading:
             # The refusal of an empty request shows that Jet is ready, and costs no tokens.
             client.decide_batch([{}, *case.requests[: case.warm_up]])

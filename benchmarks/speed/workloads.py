@@ -10,8 +10,15 @@ from . import texts
 from .timing import Case
 
 IK, SCORING, GRAMMAR = PEERS = ("ik_llama.cpp", "scoring peer", "grammar peer")
-#: The example of jet-testkit that writes a model with experts.
-GENERATED_MODEL = "large-experts"
+#: Four layers of a real model's sizes, as jet-testkit's example `timed-model` writes them.
+GENERATED_MODELS = (
+    "qwen3-30b-q4_k",
+    "qwen3.5-4b-q8_0",
+    "gpt-oss-20b-mxfp4",
+    "dense-2b-iq4_xs",
+    "dense-2b-iq4_nl",
+    "dense-2b-q3_k",
+)
 #: The name of the case that gives a workload's plain rate of prompt processing.
 RATE = "plain prompt"
 _SMALL = "smollm2-360m"
@@ -26,6 +33,10 @@ class Workload:
     repeats: int = 3
     #: For a faster and a slower case, the least ratio of their times that is the goal.
     goals: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    #: For a case, the share of the processor's peak that is the goal.
+    peak_goals: Mapping[str, float] = field(default_factory=dict)
+    #: The instructions for Jet, ik_llama.cpp and the peak, if not the processor's best.
+    kernels: str = ""
 
 
 def _variants(case: Case, *names: str) -> dict[str, Case]:
@@ -66,11 +77,19 @@ def workloads(shrink: int = 1) -> dict[str, Workload]:
     file, intent = short(size(200)), texts.intent_question(size(77))
     # At these sizes the models evaluate at most 512 tokens, which is one full pass of Jet's. Jet
     # would empty its cache to grow it, and so evaluate more tokens than the peer.
-    prompt, experts = (
+    prompt, layer_prompt = (
         warmed(long(tokens, 3, texts.obvious_question()), "--context-size 1024")
         for tokens in (447, 139)
     )
-    kernels = [f"{it}JET_KERNELS={kind}" for it in ("", ":q4_k_m ") for kind in ("avx2", "stock")]
+    kernels = ["--kv-cache-type q8_0", "JET_KERNELS=stock", ":q4_k_m JET_KERNELS=stock"]
+    # A peer cannot take a recurrent state back to the end of a shared prefix, so nobody shares one.
+    unshared = replace(layer_prompt, settings=f"{layer_prompt.settings} --execution reference")
+    layers = {
+        it: replace(unshared if "3.5" in it else layer_prompt, model=it, peers={IK: 1.5, SCORING: 1.5})
+        for it in GENERATED_MODELS
+    }
+    stream = _variants(warmed(short(size(60)), "--batch-requests 1"), "--threads 4", "--threads 1")
+    stream |= {f"{it} busy".strip(): replace(stream[it], has_rival=True) for it in ("", "--threads 1")}
     start = replace(classic(short(1)), includes_loading=True)
     tiles = [{"images": [texts.stripes(512, seed)], "questions": one} for seed in (1, 2)]
     think = f"--thinking auto --thinking-tokens {size(64)}"
@@ -93,17 +112,31 @@ def workloads(shrink: int = 1) -> dict[str, Workload]:
             BASE_MODEL,
             _variants(prompt, ":q4_k_m", ":q4_0", ":f16") | _beside_ik(prompt, 1.1),
             goals={(":q4_k_m", ""): 1 / 1.15, (":q4_0", ""): 1 / 1.15, (":f16", ""): 1 / 2},
+            peak_goals={"": 0.7, ":q4_k_m": 0.6},
         ),
-        "kernels": Workload(
-            "512 tokens", BASE_MODEL, _variants(prompt, "--kv-cache-type q8_0", *kernels), 1
+        "kernels": Workload("512 tokens", BASE_MODEL, _variants(prompt, *kernels), 1),
+        "layers": Workload("500 to 620 tokens", "", layers, 5),
+        "granite-questions": Workload(on_eight, BASE_MODEL, _beside_ik(warmed(eight), 2.5)),
+        "granite-file": Workload(on_file, BASE_MODEL, _beside_ik(warmed(file), 2.5), 1),
+        "avx2-prompt": Workload(
+            "512 tokens",
+            BASE_MODEL,
+            _beside_ik(prompt, 1.6),
+            peak_goals={"": 0.7, ":q4_k_m": 0.7},
+            kernels="avx2",
         ),
-        "experts": Workload(
-            "about 500 tokens",
-            GENERATED_MODEL,
-            _variants(replace(experts, peers={IK: 1}), "JET_KERNELS=stock"),
+        "avx2-questions": Workload(
+            on_eight, BASE_MODEL, _beside_ik(warmed(eight), 1.6), kernels="avx2"
         ),
-        "granite-questions": Workload(on_eight, BASE_MODEL, _beside_ik(warmed(eight), 1.5)),
-        "granite-file": Workload(on_file, BASE_MODEL, _beside_ik(warmed(file), 1.5), 1),
+        "avx-vnni-prompt": Workload(
+            "512 tokens", BASE_MODEL, _variants(prompt, ":q4_k_m"), kernels="avx-vnni"
+        ),
+        "shared-cores": Workload(
+            "60 short states, one at a time",
+            _SMALL,
+            stream,
+            goals={("--threads 4", ""): 1 / 1.5, ("busy", "--threads 1 busy"): 1 / 1.15},
+        ),
         "trained-questions": Workload(
             on_eight, BASE_MODEL, _variants(warmed(eight), DEFAULT_MODEL)
         ),

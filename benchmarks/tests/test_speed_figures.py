@@ -71,7 +71,8 @@ def test_a_peer_that_did_other_work_voids_the_run(results):
 
 def test_each_precision_is_set_against_its_own_peer_and_against_q8_0(results):
     save_precisions(results)
-    assert goals(results) == [(1.5, True), (1, False), (0.8, False), (0.91, True), (0.48, False)]
+    ratios = [(1.5, True), (1, False), (0.8, False), (0.91, True), (0.48, False)]
+    assert goals(results) == [*ratios, (0.5, False)]
 
 
 def test_a_peer_that_is_left_out_has_no_goal_and_no_column(results):

@@ -154,7 +154,7 @@ settings! {
     gpu_layers: Option<u32> = None, from u32 => Some;
     /// How many layers, from the first, keep their experts' weights on the CPU.
     cpu_moe_layers: u32 = 0, from u32;
-    /// CPU threads; by default one for each physical core.
+    /// CPU threads; by default one for each physical core, within the affinity mask and cgroup quotas.
     threads: Option<usize> = None, from usize => Some;
     /// Whether the weights may be mapped from their file instead of read into memory.
     use_mmap: bool = true, from bool;

@@ -14,6 +14,8 @@ pub struct Stats {
     pub tokens_evaluated: u64,
     /// Tokens that questions needed, but found already evaluated.
     pub tokens_reused: u64,
+    /// Passes through the model, each of which reads its weights.
+    pub passes: u64,
     /// The share of the evaluated tokens' passes through a layer that a learned profile spared.
     pub layers_skipped: f64,
     /// The share of the model's matrix work that Jet's own CPU kernels did.
@@ -52,6 +54,7 @@ impl Totals {
         self.stats.tokens_evaluated += judge.take_tokens_evaluated();
         self.tokens_needed += judge.take_tokens_needed();
         let counts = judge.runtime().take_counts();
+        self.stats.passes += counts.passes;
         self.layer_passes += counts.layer_passes;
         self.layer_passes_skipped += counts.layer_passes_skipped;
         self.stats.images_encoded += counts.images_encoded;

@@ -42,6 +42,7 @@ pub struct Options {
 /// The work that a runtime has done.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Counts {
+    pub passes: u64,
     /// Of one cell through one layer, with every pass run to its end.
     pub layer_passes: u64,
     pub layer_passes_skipped: u64,
@@ -167,6 +168,7 @@ impl LlamaRuntime {
         self.hidden_states.resize(states.len(), Vec::new());
         self.hidden_states.iter_mut().zip(states).for_each(|(all, new)| all.extend(new));
         let layers = self.model.facts().layers as usize;
+        self.counts.passes += 1;
         self.counts.layer_passes += (cells * layers) as u64;
         self.counts.layer_passes_skipped +=
             (cells * self.taps.depth().map_or(0, |it| layers - it)) as u64;

@@ -127,7 +127,7 @@ struct DeviceFlags {
     #[arg(long, value_name = "N", default_value_t = EngineConfig::auto().cpu_moe_layers)]
     cpu_moe_layers: u32,
 
-    /// CPU threads [default: one for each core]
+    /// CPU threads [default: one for each core that Jet may use]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
 

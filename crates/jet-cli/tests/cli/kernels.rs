@@ -68,6 +68,7 @@ fn the_share_of_the_kernels_is_reported() {
     assert_eq!(share(&q8_0_model(), ""), 1.0);
     assert_eq!(share(&q8_0_model(), "JET_KERNELS=stock"), 0.0);
     assert_eq!(share(&tiny_model(Tiny::Qwen3Moe), ""), 1.0);
+    assert_eq!(share(&tiny_model(Tiny::GptOss), ""), 1.0);
     // llama.cpp rotates what goes into a quantised cache, by a transform of its own.
     assert!((0.9..1.0).contains(&share(&q8_0_model(), "--kv-cache-type q8_0")));
 }

@@ -8,6 +8,8 @@ mod advice;
 mod agreement;
 #[cfg(any(feature = "cuda", feature = "vulkan"))]
 mod backends;
+#[cfg(target_os = "linux")]
+mod cgroups;
 mod chat_images;
 mod completions;
 mod debias;

@@ -107,6 +107,7 @@ impl Output {
             "x_images_encoded": self.engine.images_encoded,
             "x_layers_skipped": self.engine.layers_skipped,
             "x_kernel_share": self.engine.kernel_share,
+            "x_passes": self.engine.passes,
             "x_head_share": self.marks.head_share(),
             "x_resumed_requests": earlier.rows,
             "x_skipped_lines": self.skipped_lines.total(),
