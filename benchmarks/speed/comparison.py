@@ -52,11 +52,13 @@ def read_header(model: Path) -> tuple[Json, int, int]:
 
 @cache
 def _generated(example: Path, name: str, folder: Path) -> Path:
-    with (path := folder / f"{name}.gguf").open("wb") as file:
+    if (path := folder / f"{name}.gguf").exists() and path.stat().st_mtime > example.stat().st_mtime:
+        return path
+    with (unfinished := path.with_suffix(".partial")).open("wb") as file:
         subprocess.run([example, name], stdout=file, check=True)
         # Or else the system writes it out during the timings.
         os.fsync(file.fileno())
-    return path
+    return unfinished.replace(path)
 
 
 def _in_fresh_process(run: Callable[..., Sample], *arguments: object) -> Sample:
@@ -93,9 +95,11 @@ class Comparison:
         answers = jet.answers(name, case.requests, "--explain")
         prompts = [[it["x_explain"] for it in some.values()] for some in answers]
         warm_up = list(chain(*prompts[: case.warm_up]))
-        if "--execution reference" in case.settings:
-            warm_up = [it | {"prompt_tokens": it["prompt_tokens"][1:]} for it in warm_up]
         timed = list(chain(*prompts[case.warm_up :]))
+        if any(".ssm." in setting for setting in self._header[0]):
+            # A peer cannot take a recurrent state back, so it warms up on the shared prefix alone.
+            shared = os.path.commonprefix([it["prompt_tokens"] for it in (warm_up[-1], timed[0])])
+            warm_up = [timed[0] | {"prompt_tokens": shared}]
         self._notes["distinct_tokens"] = distinct_tokens(timed)
         given = str(self._files[0]), self._threads, warm_up
         for peer in sorted(case.peers.keys() - {IK}):

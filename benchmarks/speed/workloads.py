@@ -82,10 +82,8 @@ def workloads(shrink: int = 1) -> dict[str, Workload]:
         for tokens in (447, 139)
     )
     kernels = ["--kv-cache-type q8_0", "JET_KERNELS=stock", ":q4_k_m JET_KERNELS=stock"]
-    # A peer cannot take a recurrent state back to the end of a shared prefix, so nobody shares one.
-    unshared = replace(layer_prompt, settings=f"{layer_prompt.settings} --execution reference")
     layers = {
-        it: replace(unshared if "3.5" in it else layer_prompt, model=it, peers={IK: 1.5, SCORING: 1.5})
+        it: replace(layer_prompt, model=it, peers={IK: 1.5, SCORING: 1.5})
         for it in GENERATED_MODELS
     }
     stream = _variants(warmed(short(size(60)), "--batch-requests 1"), "--threads 4", "--threads 1")
@@ -115,7 +113,7 @@ def workloads(shrink: int = 1) -> dict[str, Workload]:
             peak_goals={"": 0.7, ":q4_k_m": 0.6},
         ),
         "kernels": Workload("512 tokens", BASE_MODEL, _variants(prompt, *kernels), 1),
-        "layers": Workload("500 to 620 tokens", "", layers, 5),
+        "layers": Workload("about 500 tokens", "", layers, 5),
         "granite-questions": Workload(on_eight, BASE_MODEL, _beside_ik(warmed(eight), 2.5)),
         "granite-file": Workload(on_file, BASE_MODEL, _beside_ik(warmed(file), 2.5), 1),
         "avx2-prompt": Workload(

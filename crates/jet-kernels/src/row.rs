@@ -22,6 +22,12 @@ pub enum RowOperation {
         function: Nonlinearity,
         gates: bool,
     },
+    /// gpt-oss's gate: `x × sigmoid(slope × x) × (other + 1)`, where `x` is at most `limit` and the
+    /// other is within it.
+    ClampedSwiglu {
+        slope: f32,
+        limit: f32,
+    },
     /// Rotates pairs of numbers at the start of each head. The other row has a cosine for each
     /// pair, then a sine for each. A pair is two neighbours, or with `is_neox` one from each half.
     Rope {
@@ -76,6 +82,16 @@ fn apply(operation: RowOperation, row: &mut [f32], other: &[f32]) {
                 ),
             }
         }
+        RowOperation::ClampedSwiglu { slope, limit } => combine(
+            row,
+            other,
+            #[inline(always)]
+            |x, up| {
+                // Unlike `min` and `max`, these let a NaN through.
+                let at_most = |value: f32| if value > limit { limit } else { value };
+                activate(at_most(x), slope, 0.0) * (1.0 - at_most(-at_most(up)))
+            },
+        ),
         RowOperation::Rope { head_width, is_neox } => {
             let (cosines, sines) = other.split_at(other.len() / 2);
             for head in row.chunks_exact_mut(head_width) {

@@ -77,7 +77,7 @@ fn exact_input(
     columns: usize,
     random: &mut impl Rng,
 ) -> Vec<f32> {
-    let has_bytes = [Format::Q8_0, Format::IQ4NL, Format::IQ4XS].contains(&format);
+    let has_bytes = [Format::Q8_0, Format::Q3K, Format::IQ4NL, Format::IQ4XS].contains(&format);
     let most = if has_bytes && set.name() == "avx2" { 17 } else { 127 };
     let mut input = vec![0.0; tokens * columns];
     for block in input.chunks_mut(columns).flat_map(|row| row.chunks_mut(32)) {

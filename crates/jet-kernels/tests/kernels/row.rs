@@ -23,6 +23,10 @@ fn plain(operation: RowOperation, row: &[f64], other: &[f64], at: usize) -> f64 
             };
             if gates { bent * other[at] } else { bent }
         }
+        RowOperation::ClampedSwiglu { slope, limit } => {
+            let (x, up) = (x.min(limit.into()), other[at].clamp((-limit).into(), limit.into()));
+            x / (1.0 + (-f64::from(slope) * x).exp()) * (up + 1.0)
+        }
         RowOperation::Rope { head_width, is_neox } => {
             let (within, pairs) = (at % head_width, other.len() / 2);
             let (pair, is_second, apart) = match is_neox {
@@ -44,6 +48,7 @@ fn every_operation_equals_a_plain_loop_at_any_width_and_size() {
         RowOperation::Add,
         RowOperation::Multiply,
         RowOperation::Scale { factor: 0.22, bias: 3.0 },
+        RowOperation::ClampedSwiglu { slope: 1.702, limit: 0.8 },
     ];
     for flag in [false, true] {
         operations.extend([

@@ -1,7 +1,7 @@
 //! The K-quants, whose blocks have small integer scales under one float for 256 columns.
 
-use super::Unpack;
 use super::strip::{EACH_BYTE, Strip};
+use super::{Unpack, whole_bytes};
 use crate::product::block::{BYTES, Encoding, Scaling, WeightBlock};
 use crate::product::format::Format;
 use crate::simd::Simd;
@@ -76,32 +76,37 @@ impl<S: Simd> Unpack<S, BYTES> for Q6K {
     }
 }
 
-/// 32 bytes of high bits, 64 of low bits, six bits for each sixteen columns, and a scale.
+/// 32 bytes of high bits, 64 of low bits, six bits for each sixteen columns, and a scale. Negated, a
+/// value times its six bits fits in a byte, so a block needs no factor for each half.
 pub(in crate::product) struct Q3K;
 
 impl<S: Simd> Unpack<S, BYTES> for Q3K {
     const FORMAT: Format = Format::Q3K;
-    const ENCODING: Encoding = Encoding { bits: 3, scaling: Scaling::Halves { zero: 4 } };
+    const ENCODING: Encoding = whole_bytes::<S>();
 
     #[inline(always)]
     fn unpack(strip: Strip<S>, start: usize, blocks: &mut [WeightBlock<S, BYTES>], side: usize) {
         let simd = strip.simd;
-        let (scale, sixes) = (strip.half(start + 108), strip.words::<3>(start + 96));
-        for index in 0..4 {
-            let low = strip.field(sixes[index % 2], index / 2 * 4, 4, 0);
-            let four = simd.or(low, strip.field(sixes[2], 2 * index, 2, 4));
-            for at in 0..4 {
-                let factor = simd.mul(scale, strip.byte(four, at, 32.0));
-                blocks[2 * index + at / 2].factors[at % 2][side] = factor;
-            }
-        }
-        let high = strip.words::<8>(start);
-        for (half, blocks) in blocks[..8].chunks_exact_mut(4).enumerate() {
-            let low = strip.words::<8>(start + 32 + 32 * half);
-            for (index, block) in blocks.iter_mut().enumerate() {
-                for (at, to) in block.words.iter_mut().enumerate() {
-                    let top = strip.field(high[at], 4 * half + index, 1, 2);
-                    to[side] = simd.or(strip.field(low[at], 2 * index, 2, 0), top);
+        let factor = simd.mul(strip.half(start + 108), simd.splat(-1.0));
+        let (high, sixes) = (strip.words::<8>(start), strip.words::<3>(start + 96));
+        let lower = simd.word(if S::HAS_UNSIGNED_WEIGHTS { 0 } else { 128 * EACH_BYTE });
+        for (index, block) in blocks[..8].iter_mut().enumerate() {
+            block.factors[0][side] = factor;
+            let low = strip.words::<8>(start + 32 + index / 4 * 32);
+            let top = strip.field(sixes[2], index / 2 * 2, 2, 4);
+            let four = simd.or(strip.field(sixes[index / 2 % 2], index / 4 * 4, 4, 0), top);
+            for (half, words) in block.words.chunks_exact_mut(4).enumerate() {
+                // A word's four products borrow from each other, until 128 is added to each.
+                let six = simd.shift_right(four, 8 * (index % 2 * 2 + half) as u32);
+                let six = simd.and(simd.xor(six, simd.word(63)), simd.word(63));
+                let negated = simd.add_words(six, simd.word((-31_i32).cast_unsigned()));
+                for (at, to) in (4 * half..).zip(words) {
+                    let bits = strip.field(low[at], index % 4 * 2, 2, 0);
+                    let bits = simd.or(bits, strip.field(high[at], index, 1, 2));
+                    let values = simd.add_words(bits, simd.word((4 * EACH_BYTE).wrapping_neg()));
+                    let products = simd.mul_words(values, negated);
+                    to[side] =
+                        simd.xor(simd.add_words(products, simd.word(128 * EACH_BYTE)), lower);
                 }
             }
         }

@@ -62,7 +62,10 @@ impl Fusion {
             }
             _ => match (operation_of(node)?, node.source(1)) {
                 (operation, Some(other)) => (operation, Other::Rows(rows(other)?)),
-                (RowOperation::Activate { gates: true, .. }, None) => return None,
+                (
+                    RowOperation::Activate { gates: true, .. } | RowOperation::ClampedSwiglu { .. },
+                    None,
+                ) => return None,
                 (operation, None) => (operation, Other::None),
             },
         };
@@ -129,7 +132,7 @@ impl Fusion {
 
 fn operation_of(node: Tensor) -> Option<RowOperation> {
     let parameters = node.parameters();
-    let [first, second, ..] = parameters;
+    let [first, second, third, fourth, ..] = parameters;
     let activate = |function, gates| RowOperation::Activate { function, gates };
     let normalise = |centres| RowOperation::Normalise { centres, epsilon: float(first) };
     // With each goes the number of parameters that it understands.
@@ -145,6 +148,9 @@ fn operation_of(node: Tensor) -> Option<RowOperation> {
         (sys::GGML_OP_UNARY, sys::GGML_UNARY_OP_GELU) => (activate(Nonlinearity::Gelu, false), 1),
         (sys::GGML_OP_GLU, sys::GGML_GLU_OP_SWIGLU) => (activate(Nonlinearity::Silu, true), 1),
         (sys::GGML_OP_GLU, sys::GGML_GLU_OP_GEGLU) => (activate(Nonlinearity::Gelu, true), 1),
+        (sys::GGML_OP_GLU, sys::GGML_GLU_OP_SWIGLU_OAI) if second == 0 => {
+            (RowOperation::ClampedSwiglu { slope: float(third), limit: float(fourth) }, 4)
+        }
         _ => return None,
     };
     unset(&parameters[known..]).then_some(operation)

@@ -1,21 +1,32 @@
-//! Limits the last layer's attention to the tokens whose logits are read.
+//! Limits the last layer to the tokens whose logits are read.
 //!
-//! llama.cpp picks those tokens' rows out only after that attention. Its queries, the attention
-//! itself and the output projection would otherwise be computed for every token.
+//! llama.cpp picks those tokens' rows out only after that layer's attention, and in many
+//! architectures only after its feed-forward block. Those would otherwise be computed for every
+//! token.
 
 use std::collections::HashMap;
 
 use llama_cpp_sys_2 as sys;
 
-use super::fusion::Fusion;
-use super::product::Product;
-use super::step::Step;
 use super::tensor::Tensor;
+
+/// Each row of these comes from the same row of any source that has as many.
+const ROW_BY_ROW: [sys::ggml_op; 7] = [
+    sys::GGML_OP_ADD,
+    sys::GGML_OP_MUL,
+    sys::GGML_OP_SCALE,
+    sys::GGML_OP_NORM,
+    sys::GGML_OP_RMS_NORM,
+    sys::GGML_OP_UNARY,
+    sys::GGML_OP_GLU,
+];
 
 #[derive(Default)]
 pub(super) struct OutputRows {
-    /// How many nodes have read each tensor so far.
-    readers: HashMap<Tensor, usize>,
+    /// With the operations that they had before they were replaced.
+    nodes: Vec<(Tensor, sys::ggml_op)>,
+    /// How often each tensor has been read so far.
+    reads: HashMap<Tensor, usize>,
     /// Whether each token is read.
     wanted: Vec<bool>,
     /// The tensors that lead to the picked rows and to nothing else.
@@ -28,55 +39,49 @@ impl OutputRows {
         self.narrowed.contains(&node).then_some(&self.wanted)
     }
 
-    pub fn see(&mut self, node: Tensor, steps: &[(Tensor, Step)]) {
+    pub fn see(&mut self, node: Tensor) {
         for source in node.sources().map(Tensor::owner) {
-            *self.readers.entry(source).or_default() += 1;
+            *self.reads.entry(source).or_default() += 1;
             if self.narrowed.contains(&source) {
                 self.narrowed.clear();
             }
         }
         if node.operation() == sys::GGML_OP_GET_ROWS && self.narrowed.is_empty() {
-            self.narrow(node, steps);
+            self.narrow(node);
         }
+        self.nodes.push((node, node.operation()));
     }
 
-    fn narrow(&mut self, picker: Tensor, steps: &[(Tensor, Step)]) -> Option<()> {
-        let mut tensor = picker.source(0)?;
-        let [_, tokens, 1, 1] = tensor.sizes() else { return None };
+    fn narrow(&mut self, picker: Tensor) -> Option<()> {
+        let rows = picker.source(0).filter(|it| it.owner().operation() != sys::GGML_OP_NONE)?;
+        let [_, tokens @ (2..), 1, 1] = rows.sizes() else { return None };
         let picked = picker.source(1)?.leaf_values::<i32>(sys::GGML_TYPE_I32)?;
-        // Whether the queries cover their whole tensor, in one consecutive stretch for each token.
-        let is_by_token = |queries: Tensor| {
-            let owner = queries.owner().span();
-            queries.span() == owner && queries.strides()[1] * tokens == owner.len()
+        // The dimension that steps through one stretch of the owner's memory for each token.
+        let axis = |it: Tensor| {
+            let spans_owner = |at: usize| it.strides()[at] * tokens == it.owner().span().len();
+            (1..4).find(|&at| it.sizes()[at] == tokens && spans_owner(at))
         };
-        let is_whole = |view: Tensor| view.is_contiguous() && view.span() == view.owner().span();
-        let mut goes_on = is_whole(tensor);
-        while goes_on {
-            let Some((node, step)) = steps.iter().rfind(|(node, _)| *node == tensor.owner()) else {
-                break;
+        // How many of each tensor's reads need only the picked tokens.
+        let mut narrow_reads = HashMap::from([(rows.owner(), axis(rows).map(|_| 1)?)]);
+        for &(node, operation) in self.nodes.iter().rev() {
+            let is_narrow = narrow_reads.get(&node).is_some_and(|it| *it == self.reads[&node]);
+            let Some(own) = axis(node).filter(|_| is_narrow) else { continue };
+            let (sources, their_axis) = match operation {
+                sys::GGML_OP_MUL_MAT => (1..2, own),
+                sys::GGML_OP_MUL_MAT_ID if own == 2 => (1..2, own),
+                sys::GGML_OP_FLASH_ATTN_EXT if own == 2 => (0..1, 1),
+                sys::GGML_OP_ADD_ID | sys::GGML_OP_ROPE => (0..1, own),
+                _ if ROW_BY_ROW.contains(&operation) => (0..2, own),
+                _ => continue,
             };
-            let made;
-            (made, tensor, goes_on) = match step {
-                Step::Fusion(Fusion { source, ops }) if source.count.is_multiple_of(tokens) => {
-                    let outputs = ops.iter().map(|op| op.output.tensor).collect();
-                    (outputs, source.tensor, is_whole(source.tensor))
+            self.narrowed.push(node);
+            for source in sources.filter_map(|index| node.source(index)) {
+                if axis(source) == Some(their_axis) {
+                    *narrow_reads.entry(source.owner()).or_default() += 1;
                 }
-                Step::Product(Product { input, experts: None, .. }) if input.count == tokens => {
-                    (vec![*node], input.tensor, is_whole(input.tensor))
-                }
-                Step::Attention(it) if it.queries.sizes()[1] == tokens => {
-                    (vec![*node], it.queries, is_by_token(it.queries))
-                }
-                _ => break,
-            };
-            if made.iter().any(|tensor| self.readers.get(tensor) != Some(&1)) {
-                break;
             }
-            self.narrowed.extend(made);
         }
-        if !self.narrowed.is_empty() {
-            self.wanted = (0..tokens).map(|token| picked.contains(&(token as i32))).collect();
-        }
+        self.wanted = (0..tokens).map(|token| picked.contains(&(token as i32))).collect();
         Some(())
     }
 }

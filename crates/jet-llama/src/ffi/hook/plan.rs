@@ -49,7 +49,7 @@ impl Plan {
         if views.contains(&node.operation()) {
             return Assignment::Ggml;
         }
-        self.output_rows.see(node, &self.steps);
+        self.output_rows.see(node);
         if node.count() == 0 {
             return Assignment::Ggml;
         }

@@ -65,11 +65,9 @@ impl Product {
 
     /// # Safety
     /// The node is running.
-    unsafe fn routes(&self, wanted: Option<&[bool]>) -> Vec<Option<Route>> {
+    unsafe fn routes(&self) -> Vec<Option<Route>> {
         let Some(experts) = self.experts else {
-            let route =
-                |input| wanted.is_none_or(|it| it[input]).then_some(Route { matrix: 0, input });
-            return (0..self.input.count).map(route).collect();
+            return (0..self.input.count).map(|input| Some(Route { matrix: 0, input })).collect();
         };
         // SAFETY: ggml makes sure of their type, and an earlier node has finished with them.
         let experts = unsafe { experts.rows::<i32>() };
@@ -104,7 +102,13 @@ impl Product {
             });
             let input = (Input { rows: self.input.count, fill }, activations);
             let output = SharedSlice::from_raw_parts(self.node.data().cast(), self.node.count());
-            instructions.product(self.weights(), input, &self.routes(wanted), output, pool);
+            let mut routes = self.routes();
+            if let Some(wanted) = wanted {
+                let each = routes.len() / wanted.len();
+                let unwanted = routes.chunks_mut(each).zip(wanted).filter(|(_, wanted)| !**wanted);
+                unwanted.for_each(|(routes, _)| routes.fill(None));
+            }
+            instructions.product(self.weights(), input, &routes, output, pool);
         }
     }
 }

@@ -105,6 +105,7 @@ fn node(graph: &mut Graph, kind: usize, a: Node, b: Node) -> Node {
             }
             10 => sys::ggml_gelu(context, a),
             11 => sys::ggml_geglu_split(context, a, b),
+            13 => sys::ggml_swiglu_oai(context, a, b, 1.702, 0.8),
             _ => sys::ggml_mul_mat(context, graph.input(F32, &[WIDTH, WIDTH]), a),
         }
     }
@@ -113,7 +114,7 @@ fn node(graph: &mut Graph, kind: usize, a: Node, b: Node) -> Node {
 #[test]
 fn each_operation_agrees_and_is_left_alone_with_any_parameter_that_is_not_understood() {
     // For each kind of node, the first of the parameters that mean nothing to the hook.
-    for (kind, known) in [0, 0, 2, 1, 1, 1, 2, 11, 11, 4, 1, 2, 2].into_iter().enumerate() {
+    for (kind, known) in [0, 0, 2, 1, 1, 1, 2, 11, 11, 4, 1, 2, 2, 4].into_iter().enumerate() {
         let with = |unknown: Option<usize>| {
             move |graph: &mut Graph| {
                 let [a, b] = [(); 2].map(|()| graph.input(F32, &[WIDTH, TOKENS]));
@@ -229,6 +230,32 @@ fn large_nodes_without_a_kernel_run_on_ggmls_threads_and_give_its_bits() {
         vec![few, many, unsafe { sys::ggml_tanh(context, wide) }]
     });
     assert_eq!((outcome.taken, outcome.kernel_share), (vec![false, true, true], 0.0));
+}
+
+#[test]
+fn experts_that_lead_only_to_picked_rows_skip_the_other_tokens() {
+    let build = |graph: &mut Graph| {
+        let (context, rows) = (graph.context, graph.input(F32, &[WIDTH, 1, TOKENS]));
+        let [up, down] = [(); 2].map(|()| graph.input(F32, &[WIDTH, WIDTH, 2]));
+        let slots = (0..TOKENS as i32 * 2).flat_map(|at| ((at + at / 2) % 2).to_ne_bytes());
+        let chosen = graph.given(sys::GGML_TYPE_I32, &[2, TOKENS], slots.collect());
+        let (bias, picked) = (graph.input(F32, &[WIDTH, 2]), graph.indexes(TOKENS as i32, &[1]));
+        // SAFETY: the views lie within their tensor, and the shapes fit.
+        unsafe {
+            let up = sys::ggml_mul_mat_id(context, up, rows, chosen);
+            let inner = sys::ggml_add_id(context, up, bias, chosen);
+            let both = sys::ggml_mul_mat_id(context, down, inner, chosen);
+            let [_, slot, token, _] = (*both).nb;
+            let [a, b] =
+                [0, slot].map(|at| sys::ggml_view_2d(context, both, WIDTH, TOKENS, token, at));
+            [sys::ggml_get_rows(context, sys::ggml_add(context, a, b), picked), up]
+        }
+    };
+    assert_agree(1, 1e-4, |graph| build(graph)[..1].to_vec());
+    // No node reads an output of the graph, so this one shows what was skipped.
+    let values = run(1, Instructions::available().pop(), |graph| build(graph).to_vec()).values;
+    let computed = values.iter().filter(|&&value| value != 0.0).count();
+    assert_eq!(computed, 3 * WIDTH as usize);
 }
 
 #[test]
