@@ -97,9 +97,10 @@ class Runner:
     environment: Mapping[str, str] = field(default_factory=dict)
 
     def under(self, settings: str) -> Self:
-        """Add flags. A word such as NAME=VALUE goes into the environment. The last --threads wins."""
+        """Add flags. A word such as NAME=VALUE goes into the environment."""
         variables = dict(word.split("=") for word in settings.split() if "=" in word)
         flags = [*self.flags, *(word for word in settings.split() if "=" not in word)]
+        # Jet refuses a repeated flag, and a case may have threads of its own.
         if flags.count("--threads") > 1:
             del flags[(first := flags.index("--threads")) : first + 2]
         return replace(self, flags=flags, environment={**self.environment, **variables})

@@ -28,7 +28,8 @@ _REQUIREMENTS = {
 
 
 def _peak(jet: Runner, threads: int) -> Json:
-    command, environment = [jet.example("peak"), str(threads)], {**os.environ, **jet.environment}
+    command = [str(jet.example("peak")), str(threads)]
+    environment = {**os.environ, **jet.environment}
     return dict(json.loads(subprocess.check_output(command, env=environment)))
 
 

@@ -52,7 +52,8 @@ def read_header(model: Path) -> tuple[Json, int, int]:
 
 @cache
 def _generated(example: Path, name: str, folder: Path) -> Path:
-    if (path := folder / f"{name}.gguf").exists() and path.stat().st_mtime > example.stat().st_mtime:
+    path = folder / f"{name}.gguf"
+    if path.exists() and path.stat().st_mtime > example.stat().st_mtime:
         return path
     with (unfinished := path.with_suffix(".partial")).open("wb") as file:
         subprocess.run([example, name], stdout=file, check=True)
@@ -110,8 +111,9 @@ class Comparison:
         if IK in case.peers:
             from .ik import peer as ik
 
-            script, kernels = Path(ik.__file__).with_name("build"), jet.environment.get("JET_KERNELS")
-            built = subprocess.check_output([script, sys.executable, kernels or "native"])
+            script = Path(ik.__file__).with_name("build")
+            kernels = jet.environment.get("JET_KERNELS", "native")
+            built = subprocess.check_output([script, sys.executable, kernels])
             setup = {"library": built.decode().strip(), "overrides": ik.overrides(self._header[0])}
             run = partial(_in_fresh_process, ik.run, *given)
             tuning = ik.fastest(lambda it: run(timed[:_TRIAL_PROMPTS], setup | it).seconds)

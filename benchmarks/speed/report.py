@@ -88,7 +88,7 @@ def _in_one_row(cases: Json, model: str) -> Json:
 
 def tables(results: Results) -> dict[str, Table]:
     records, known = results.load("speed"), workloads()
-    found: dict[str, Table] = {"speed-peers": [], "peak": [], "speed": [], "timings": [], "goals": []}
+    found: dict[str, Table] = {"speed-peers": [], "speed": [], "timings": [], "goals": []}
     for name, cases in ((it["workload"], it["cases"]) for it in records):
         found["timings"] += _every_timing(name, cases)
         found["goals"] += (
@@ -101,7 +101,7 @@ def tables(results: Results) -> dict[str, Table]:
         found["speed-peers"] += (row | _beside_peers(it) for it in shown.values() if it["peers"])
         if name not in _SELF_CHECKS and not all(it["peers"] for it in shown.values()):
             found["speed"].append(row | _in_one_row(shown, known[name].model))
-    found["peak"] += (row for it in records for row in _shares(it, machines(records)))
+    found["peak"] = [row for it in records for row in _shares(it, machines(records))]
     return found
 
 

@@ -87,7 +87,8 @@ def workloads(shrink: int = 1) -> dict[str, Workload]:
         for it in GENERATED_MODELS
     }
     stream = _variants(warmed(short(size(60)), "--batch-requests 1"), "--threads 4", "--threads 1")
-    stream |= {f"{it} busy".strip(): replace(stream[it], has_rival=True) for it in ("", "--threads 1")}
+    for name in ("", "--threads 1"):
+        stream[f"{name} busy".strip()] = replace(stream[name], has_rival=True)
     start = replace(classic(short(1)), includes_loading=True)
     tiles = [{"images": [texts.stripes(512, seed)], "questions": one} for seed in (1, 2)]
     think = f"--thinking auto --thinking-tokens {size(64)}"

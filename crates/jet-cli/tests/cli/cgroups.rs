@@ -51,8 +51,8 @@ fn log(version: u8, limited: Option<&str>, launcher: &[&str]) -> String {
     }
     let mut command = Command::new("unshare");
     command.args(["--map-root-user", "--mount", "sh", "-c", ENTER, "sh"]).args(launcher);
-    command.args([JET, "ask", "Is it?", "--text", "Yes.", "--micro-batch", "1", "--verbose"]);
-    command.args(["--backend", "cpu", "--model-path"]).arg(tiny_model(Tiny::Llama));
+    command.args([JET, "ask", "Which?", "--options", "a,b", "--text", "a", "--micro-batch", "1"]);
+    command.args(["--verbose", "--backend", "cpu", "--model-path"]).arg(tiny_model(Tiny::Llama));
     Run::expect(command.current_dir(&folder).timeout(PATIENCE), 0).stderr
 }
 

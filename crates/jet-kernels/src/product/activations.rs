@@ -111,10 +111,10 @@ impl<const WORDS: usize> ActivationChunk<WORDS> {
         let undo = simd.word((-encoding.scaling.zero()).cast_unsigned());
         for (first, all) in (0..CHUNK_BLOCKS).step_by(S::LANES).zip(&all_columns) {
             let mut total = simd.word(0);
-            for run in 0..runs {
+            for (run, sizes) in sizes[..runs].iter().enumerate() {
                 let (mut steps, mut inverses) = ([simd.word(0); 2], [simd.splat(0.0); 2]);
                 for side in 0..2 {
-                    let size = simd.load(must_cast_slice(&sizes[run][side][first..]));
+                    let size = simd.load(must_cast_slice(&sizes[side][first..]));
                     let multiple =
                         simd.mul(simd.div(size, simd.splat(top)), simd.splat(LARGEST_MULTIPLE));
                     // Up, unless it is whole but for an error that is too small to matter.

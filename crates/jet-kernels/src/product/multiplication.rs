@@ -106,25 +106,27 @@ impl<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize> Multiplication<'_, S, U, 
             let weights = unpacked.take(left.min(CHUNK_BLOCKS));
             for (panel, sums) in band.clone().zip(sums.chunks_mut(tokens)) {
                 self.unpack(matrix * self.panels.per_matrix() + panel, chunk, words, weights);
-                for (index, sums) in sums.chunks_mut(tile_tokens::<S, WORDS>()).enumerate() {
-                    let start = index * tile_tokens::<S, WORDS>();
-                    let (inputs, is_first, prefetch) =
-                        (&group.inputs[start..], chunk == 0, &mut prefetch);
-                    let tile = Tile { weights, activations, inputs, sums, is_first, prefetch };
-                    add_tile::<S, U, WORDS>(simd, tile);
-                    if left > CHUNK_BLOCKS {
-                        continue;
-                    }
-                    // Written now, so that the stores drain while the next tile is computed.
-                    simd.run(
-                        #[inline(always)]
-                        || {
-                            for (&sums, &output) in sums.iter().zip(&group.outputs[start..]) {
-                                simd.store(sums, place(output, panel));
+                // One call for all the tiles, each of which takes only a few hundred cycles.
+                simd.run(
+                    #[inline(always)]
+                    || {
+                        let most = tile_tokens::<S, WORDS>();
+                        for (index, sums) in sums.chunks_mut(most).enumerate() {
+                            let (inputs, is_first) = (&group.inputs[index * most..], chunk == 0);
+                            let prefetch = &mut prefetch;
+                            let tile =
+                                Tile { weights, activations, inputs, sums, is_first, prefetch };
+                            add_tile::<S, U, WORDS>(simd, tile);
+                            // Written now, so that the stores drain while the next tile is computed.
+                            if left <= CHUNK_BLOCKS {
+                                for (&sums, &row) in sums.iter().zip(&group.outputs[index * most..])
+                                {
+                                    simd.store(sums, place(row, panel));
+                                }
                             }
-                        },
-                    );
-                }
+                        }
+                    },
+                );
             }
         }
     }

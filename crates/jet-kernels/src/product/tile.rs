@@ -48,7 +48,7 @@ impl Prefetch {
     }
 }
 
-/// Adds the chunk's products to the sums.
+/// Adds the chunk's products to the sums. A whole tile is inlined, so this belongs within `run`.
 #[inline(always)]
 pub(super) fn add_tile<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize>(
     simd: S,
@@ -56,10 +56,13 @@ pub(super) fn add_tile<S: Simd, U: Unpack<S, WORDS>, const WORDS: usize>(
 ) {
     macro_rules! of {
         ($tokens:literal) => {
-            simd.run(
-                #[inline(always)]
-                || add_tokens::<S, U, WORDS, $tokens>(simd, tile),
-            )
+            match const { $tokens == tile_tokens::<S, WORDS>() } {
+                true => add_tokens::<S, U, WORDS, $tokens>(simd, tile),
+                false => simd.run(
+                    #[inline(always)]
+                    || add_tokens::<S, U, WORDS, $tokens>(simd, tile),
+                ),
+            }
         };
     }
     match tile.sums.len() {
