@@ -27,7 +27,7 @@ pub enum Kernels {
     /// The fastest of Jet's that the processor can run.
     #[default]
     Jet,
-    /// Jet's for the instructions of this name, even where there are faster ones.
+    /// Jet's for the instructions of this name, if the processor has them, even beside faster ones.
     Named(&'static str),
     /// llama.cpp's own.
     Stock,
@@ -56,10 +56,12 @@ impl Placement {
         if !self.gpus.is_empty() || self.describe_only {
             return None;
         }
-        let mut available = Instructions::available().into_iter();
-        let instructions = match self.kernels {
-            Kernels::Jet => available.next()?,
-            Kernels::Named(name) => available.find(|it| it.name() == name)?,
+        let available = Instructions::available();
+        let instructions = *match self.kernels {
+            Kernels::Jet => available.first()?,
+            Kernels::Named(name) => {
+                available.iter().find(|it| it.name() == name).or(available.first())?
+            }
             Kernels::Stock => return None,
         };
         // Unoptimised intrinsics are far slower than llama.cpp, which is always built optimised.

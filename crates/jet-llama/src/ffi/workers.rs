@@ -25,10 +25,10 @@ pub(crate) struct Workers {
     next: Mutex<()>,
 }
 
-// SAFETY: ggml's pool may be driven from any one thread at a time. Its only users are the graphs of
-// runtimes, and a runtime holds `take_turn` whenever it runs one.
+// SAFETY: ggml's pool may be driven from any one thread at a time. A runtime holds `take_turn`
+// whenever it runs a graph on it, and a single node runs on it only while `pool` is held.
 unsafe impl Send for Workers {}
-// SAFETY: a shared reference gives nothing but the pointer, to those graphs.
+// SAFETY: as for `Send`.
 unsafe impl Sync for Workers {}
 
 impl Workers {

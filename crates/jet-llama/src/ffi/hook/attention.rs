@@ -10,7 +10,7 @@ use super::write_order::WriteOrder;
 
 pub(super) struct Attention {
     node: Tensor,
-    pub queries: Tensor,
+    queries: Tensor,
     keys: Tensor,
     values: Tensor,
     mask: Option<Tensor>,

@@ -65,7 +65,7 @@ impl OutputRows {
         let mut narrow_reads = HashMap::from([(rows.owner(), axis(rows).map(|_| 1)?)]);
         for &(node, operation) in self.nodes.iter().rev() {
             let is_narrow = narrow_reads.get(&node).is_some_and(|it| *it == self.reads[&node]);
-            let Some(own) = axis(node).filter(|_| is_narrow) else { continue };
+            let Some(own) = is_narrow.then_some(node).and_then(axis) else { continue };
             let (sources, their_axis) = match operation {
                 sys::GGML_OP_MUL_MAT => (1..2, own),
                 sys::GGML_OP_MUL_MAT_ID if own == 2 => (1..2, own),

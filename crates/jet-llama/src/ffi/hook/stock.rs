@@ -48,6 +48,10 @@ impl Stock {
             let graph = sys::ggml_new_graph_custom(context, 1, false);
             sys::ggml_graph_add_node(graph, &raw mut node);
             let mut plan = sys::ggml_graph_plan(graph, workers.stock_threads, workers.raw());
+            // ggml plans one thread for many operations, which in a whole graph it shares among all.
+            if plan.work_size == 0 {
+                plan.n_threads = workers.stock_threads;
+            }
             let mut buffer = Vec::<u128>::with_capacity(plan.work_size.div_ceil(size_of::<u128>()));
             plan.work_data = buffer.as_mut_ptr().cast();
             // Only a callback can make it fail, and there is none.
