@@ -82,6 +82,9 @@ def workloads(shrink: int = 1) -> dict[str, Workload]:
         for tokens in (447, 139)
     )
     kernels = ["--kv-cache-type q8_0", "JET_KERNELS=stock", ":q4_k_m JET_KERNELS=stock"]
+    # A hybrid model keeps a prefix once two requests have shared it. The peers are given it.
+    greeting = {"state": "Goodbye.", "questions": one}
+    layer_prompt = replace(layer_prompt, requests=[greeting, *layer_prompt.requests], warm_up=2)
     layers = {
         it: replace(layer_prompt, model=it, peers={IK: 1.5, SCORING: 1.5})
         for it in GENERATED_MODELS
