@@ -20,7 +20,8 @@ fn every_row_is_worked_on_once_whether_the_threads_spin_or_sleep() {
             let slow_row = random.random_range(0..200);
             pool.for_each_row(visits.len(), 0, |row, _| {
                 if row == slow_row {
-                    sleep(Duration::from_micros(300));
+                    // Longer than the other threads spin.
+                    sleep(Duration::from_millis(2));
                 }
                 visits[row].fetch_add(1, SeqCst);
             });
