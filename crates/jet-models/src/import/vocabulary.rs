@@ -47,6 +47,9 @@ struct Outline {
 #[derive(Deserialize)]
 struct ModelOutline {
     r#type: Option<String>,
+    /// Whether a word that is itself a token is taken whole, whatever the merges would make of it.
+    #[serde(default)]
+    ignore_merges: bool,
 }
 
 #[derive(Deserialize)]
@@ -179,9 +182,17 @@ fn splitter_name(outline: &Outline) -> Result<&'static str> {
         [split, bytes] if is_llama_3(split) && is_bytes(bytes, false) => Some("llama-bpe"),
         _ => None,
     };
-    name.filter(|_| is_plain_bpe).ok_or_else(|| {
+    let name = name.filter(|_| is_plain_bpe).ok_or_else(|| {
         ModelError::Unsupported("its tokenizer is not that of GPT-2, SmolLM or Llama 3".into())
-    })
+    })?;
+    // A GGUF file has no key for this, so llama.cpp goes by the name.
+    let (own, assumed) = (outline.model.ignore_merges, name == "llama-bpe");
+    if own != assumed {
+        return Err(ModelError::Unsupported(format!(
+            "its tokenizer's ignore_merges is {own}, and llama.cpp would take it to be {assumed}"
+        )));
+    }
+    Ok(name)
 }
 
 /// The steps of a stage, which is either one step or a sequence under `key`.

@@ -199,6 +199,28 @@ fn tokenizers_that_llama_cpp_would_misread_are_refused() {
 }
 
 #[test]
+fn ignore_merges_must_be_what_llama_cpp_assumes_of_the_splitter() {
+    let bytes = |splits| json!({"type": "ByteLevel", "use_regex": splits});
+    let pattern = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
+    for (steps, assumed) in [
+        (json!([bytes(true)]), false),
+        (json!([{"type": "Digits", "individual_digits": true}, bytes(true)]), false),
+        (json!([{"type": "Split", "pattern": {"Regex": pattern}}, bytes(false)]), true),
+    ] {
+        for own in [None, Some(false), Some(true)] {
+            let result = convert_changed(|it| {
+                it.tokenizer["pre_tokenizer"] = json!({"pretokenizers": steps});
+                own.inspect(|own| it.tokenizer["model"]["ignore_merges"] = json!(own));
+            });
+            match own.unwrap_or(false) == assumed {
+                true => drop(result.unwrap()),
+                false => assert_fails(result, &format!("ignore_merges is {}", !assumed)),
+            }
+        }
+    }
+}
+
+#[test]
 fn weights_that_do_not_fit_half_precision_are_refused() {
     for value in [f32::NAN, f32::NEG_INFINITY, 1e6] {
         assert_fails(convert_changed(|it| it.tensors[0].2[5] = value), "token_embd");
