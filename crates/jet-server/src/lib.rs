@@ -8,6 +8,7 @@ mod access;
 mod assets;
 mod body;
 mod error;
+mod image_parts;
 mod multipart;
 mod parser_pool;
 mod queue;

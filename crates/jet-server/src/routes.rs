@@ -22,6 +22,7 @@ use crate::error::HttpError;
 use crate::parser_pool::{ParserPool, internal_error};
 use crate::queue::Queue;
 use crate::request;
+use crate::request::Received;
 use crate::uploads::Uploads;
 
 const HEALTH_PATH: &str = "/health";
@@ -86,14 +87,15 @@ impl Server {
         let limits = self.options.image_limits;
         // The parser holds the place in the queue, since it runs on if the client leaves.
         let submit = move |headers: &HeaderMap, bytes| {
-            let (request, images) = request::read(headers, bytes, limits)?;
+            let Received { request, images, original } = request::read(headers, bytes, limits)?;
             submitter.submit_multimodal(&request, &images);
-            Ok::<_, HttpError>((place, request.request_id))
+            Ok::<_, HttpError>((place, request.request_id, original))
         };
-        let (_place, request_id) = self.parsers.run(headers, bytes, submit).await??;
+        let (_place, request_id, original) = self.parsers.run(headers, bytes, submit).await??;
         let result =
             async { responses.next_async().await.unwrap_or_else(|| Err(internal_error())) };
-        self.queue.count(result).await.map_err(|error| Rejected { request_id, error }.into())
+        let response = self.queue.count(result).await;
+        Ok(original.restore(response.map_err(|error| Rejected { request_id, error })?))
     }
 
     async fn refuse(&self, body: Body, error: HttpError) -> Response {

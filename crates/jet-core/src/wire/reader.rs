@@ -188,7 +188,11 @@ impl<'de> Visitor<'de> for ValueSeed<'_> {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
-        if let Some(budget) = self.reader.budget.as_mut().filter(|_| !self.reader.is_in_images) {
+        // The server takes these out of a state. Any that are left count when it is validated.
+        let is_image_url = text.starts_with("data:")
+            && self.reader.path.iter().rev().take(2).any(|key| key == "image_url");
+        let is_text = !self.reader.is_in_images && !is_image_url;
+        if let Some(budget) = self.reader.budget.as_mut().filter(|_| is_text) {
             let spent = budget.spend_text(text);
             self.reader.stop_at(spent)?;
         }

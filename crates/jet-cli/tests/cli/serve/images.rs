@@ -78,6 +78,62 @@ fn assets_are_images_and_their_random_placeholders_change_nothing() {
 }
 
 #[test]
+fn any_form_of_uuid_is_kept_from_the_model_and_comes_back_in_keys_and_levels() {
+    let server = vision_server();
+    let ask = |placeholder: &str| {
+        let questions = json!({
+            placeholder: {"type": "choice", "criteria": {placeholder: null, "neither": null}},
+            "level": {"type": "score", "criteria": ["plain", format!("like {placeholder}")]},
+        });
+        let assets = json!({placeholder: {"data_base64": base64(&png(RED, 96, 96))}});
+        let state = format!("See {placeholder}");
+        let reply = server.post(&json!({"state": state, "questions": questions, "assets": assets}));
+        let answers = &reply.ok()["answers"];
+        assert_eq!(answers["level"]["legend"]["1"], format!("like {placeholder}"));
+        json!([answers[placeholder]["probabilities"][placeholder], answers["level"]["score"]])
+    };
+    let expected = ask("image 1");
+    for placeholder in [
+        "3f2b8c1e-9a4d-4e7b-8c55-0d1e2f3a4b5c",
+        "3F2B8C1E-9A4D-4E7B-8C55-0D1E2F3A4B5C",
+        "3f2b8c1e9a4d4e7b8c550d1e2f3a4b5c",
+        "<image:77777777-9a4d-4e7b-8c55-0d1e2f3a4b5c>",
+        "urn:uuid:3f2b8c1e-9a4d-4e7b-8c55-0d1e2f3a4b5c",
+    ] {
+        assert_eq!(ask(placeholder), expected, "{placeholder}");
+    }
+    assert_ne!(ask("the photo"), expected);
+}
+
+#[test]
+fn image_url_parts_are_images_that_follow_the_listed_ones() {
+    let server = vision_server();
+    let url = |bytes: &[u8]| format!("data:image/png;base64,{}", base64(bytes));
+    let (red, blue) = (png(RED, 96, 96), png(BLUE, 96, 96));
+    let post = |wraps: bool, parts: &[Value], images: &[Value]| {
+        let content = [&[json!({"type": "text", "text": "Look"})], parts].concat();
+        let messages = json!([{"role": "user", "content": content}]);
+        let mut request = about_colour(images);
+        request["state"] = if wraps { json!({"messages": messages}) } else { messages };
+        server.post(&request)
+    };
+    let part = |image_url| json!({"type": "image_url", "image_url": image_url});
+    // Its base64 is more than a request's text may be.
+    let large = [&red[..], &vec![0; 4 << 20]].concat();
+    for wraps in [false, true] {
+        let expected = post(wraps, &[], &[url(&blue).into(), url(&red).into()]);
+        for image_url in [json!({"url": url(&red)}), url(&red).into(), json!({"url": url(&large)})]
+        {
+            assert_close(post(wraps, &[part(image_url)], &[url(&blue).into()]).ok(), expected.ok());
+        }
+    }
+    let broken = post(true, &[part("data:image/png;base64,!".into())], &[]);
+    assert_contains(broken.refusal(422), "state.messages.0.content.1: not valid base64");
+    let three = post(false, &vec![part(url(&red).into()); 3], &[]);
+    assert_contains(three.refusal(413), "--max-images");
+}
+
+#[test]
 fn a_text_model_refuses_images_instead_of_dropping_them() {
     let server = Server::start(&[]);
     let data = base64(&png(RED, 96, 96));

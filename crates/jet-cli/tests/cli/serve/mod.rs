@@ -90,10 +90,14 @@ fn an_invalid_request_gets_its_field_and_its_id() {
 }
 
 #[test]
-fn an_image_in_a_chat_message_is_refused() {
+fn an_image_in_a_chat_message_is_never_read_as_text() {
     let server = Server::start(&[]);
     for (state, path) in crate::chat_images::states_with_images() {
-        assert_contains(server.post(&crate::fixtures::request("r", state)).refusal(422), &path);
+        // llama.cpp's form is taken as an image, which this model cannot see.
+        let is_taken = state.to_string().contains(r#""image_url":{"url":"data:"#)
+            && (state.is_array() || state.get("messages").is_some());
+        let reply = server.post(&crate::fixtures::request("r", state));
+        assert_contains(reply.refusal(422), if is_taken { "--mmproj-path" } else { &path });
     }
 }
 
