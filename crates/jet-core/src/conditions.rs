@@ -1,4 +1,4 @@
-//! The thinking and the image settings that scores were made under.
+//! The thinking, the image settings and the chat template that scores were made under.
 
 use std::num::NonZeroU32;
 
@@ -47,6 +47,9 @@ pub struct Conditions {
     /// Present with a projector.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image_max_tokens: Option<NonZeroU32>,
+    /// Present if one was given in place of the model's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chat_template_sha256: Option<String>,
 }
 
 impl Conditions {
@@ -65,6 +68,11 @@ impl Conditions {
             Some(match self.thinking_below {
                 Some(below) => Setting::ThinkingBelow.set_to(below).into(),
                 None => phrase!("no ", Setting::ThinkingBelow),
+            })
+        } else if self.chat_template_sha256 != run.chat_template_sha256 {
+            Some(match &self.chat_template_sha256 {
+                Some(own) => phrase!("the file with SHA-256 {own} as ", Setting::ChatTemplate),
+                None => phrase!("no ", Setting::ChatTemplate),
             })
         } else {
             let (own, _) = projectors.filter(|(own, other)| own != other)?;

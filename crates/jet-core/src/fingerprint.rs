@@ -38,6 +38,8 @@ pub struct Fingerprint {
     pub windows: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_state_tokens: Option<usize>,
+    #[serde(rename = "chat-template", skip_serializing_if = "Option::is_none")]
+    pub chat_template_sha256: Option<String>,
     /// The settings of a later release, which make it differ from any of this one's.
     #[serde(flatten)]
     pub unknown: Map<String, Value>,
@@ -58,6 +60,7 @@ impl Fingerprint {
             thinking_below: self.thinking_below,
             projector_sha256: self.projector_sha256.clone(),
             image_max_tokens: None,
+            chat_template_sha256: self.chat_template_sha256.clone(),
         });
         self.profile_sha256.is_none().then_some(run)
     }

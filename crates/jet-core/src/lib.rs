@@ -6,6 +6,7 @@ pub mod bisection;
 pub mod chat;
 mod conditions;
 pub mod debias;
+pub mod decision;
 mod error;
 mod fingerprint;
 pub mod hash;

@@ -9,6 +9,7 @@ pub enum Setting {
     // The engine.
     Model,
     MmprojPath,
+    ChatTemplate,
     Backend,
     CpuMoeLayers,
     Threads,

@@ -146,6 +146,8 @@ settings! {
     model_path: Option<PathBuf> = None, from impl Into<PathBuf> => Some;
     /// The image projector's GGUF file. It is loaded whatever `vision` says.
     mmproj_path: Option<PathBuf> = None, from impl Into<PathBuf> => Some;
+    /// A file with a Jinja chat template, to use in place of the model's.
+    chat_template: Option<PathBuf> = None, from impl Into<PathBuf> => Some;
     /// The `model` of responses; by default the model's name.
     model_id: Option<String> = None, from impl Into<String> => Some;
     /// Where the model runs.

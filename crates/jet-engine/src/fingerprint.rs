@@ -27,6 +27,7 @@ pub(crate) fn of(
         kv_cache_type: config.kv_cache_type.to_string(),
         windows: config.windows,
         max_state_tokens: config.max_state_tokens,
+        chat_template_sha256: conditions.chat_template_sha256,
         unknown: Default::default(),
     })
 }

@@ -7,7 +7,8 @@ use jet_llama::Placement;
 use serde_json::{Value, json};
 
 use crate::loaded_model::load_weights;
-use crate::{EngineConfig, KvCacheType, hardware, model_files, pipeline};
+use crate::setup::Setup;
+use crate::{EngineConfig, KvCacheType, encoders, hardware, model_files};
 
 /// The backends, threads and GPUs that this build can use: the `machine` of `jet inspect --json`.
 pub fn describe_machine() -> Result<Value, Error> {
@@ -22,7 +23,7 @@ pub fn describe_machine() -> Result<Value, Error> {
 /// The configured model's architecture, context and memory need: the `model` of
 /// `jet inspect --json`. It fetches a model that is not cached, but loads no weights.
 pub fn describe_model(config: &EngineConfig) -> Result<Value, Error> {
-    config.check()?;
+    let setup = Setup::new(config.clone())?;
     let files = model_files::locate(config, None)?;
     let model = load_weights(&files, Placement { describe_only: true, ..Placement::default() })?;
     let facts = model.facts();
@@ -37,6 +38,7 @@ pub fn describe_model(config: &EngineConfig) -> Result<Value, Error> {
         "path": files.model.to_string_lossy(),
         "projector": files.projector.as_deref().map(Path::to_string_lossy),
         "architecture": facts.architecture,
+        "decision": facts.decision.as_ref().map(|it| it.kind.to_string()),
         "parameters": facts.parameters,
         "layers": facts.layers,
         "adapter": files.adapter.is_some(),
@@ -46,7 +48,7 @@ pub fn describe_model(config: &EngineConfig) -> Result<Value, Error> {
         "vocabulary_size": facts.vocabulary_size,
         "trained_context": facts.trained_context,
         "chat_template": facts.chat_template.is_some(),
-        "thinking": pipeline::chat_template(&model)?.frame(true, true).is_ok(),
+        "thinking": encoders::can_think(&setup, &model)?,
         "weight_bytes": facts.weight_bytes,
         // An estimate from the attention layers' sizes; a recurrent state comes on top.
         "cache_bytes_per_token": cache_bytes_per_token,

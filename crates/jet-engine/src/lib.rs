@@ -18,6 +18,7 @@
 
 mod config;
 mod document;
+mod encoders;
 mod engine;
 mod fingerprint;
 mod hardware;

@@ -30,7 +30,7 @@ impl LoadedModel {
 }
 
 pub(crate) fn load_weights(files: &ModelFiles, placement: Placement) -> Result<Model, Error> {
-    let model = Model::load(&files.model, placement)?;
+    let model = Model::load(files.loadable(), placement)?;
     match files.adapter {
         Some(adapter) => model.adapted(adapter.file),
         None => Ok(model),

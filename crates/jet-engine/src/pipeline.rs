@@ -2,18 +2,18 @@
 
 use std::sync::{Arc, Mutex};
 
-use jet_core::chat::ChatTemplate;
 use jet_core::judge::{Rules, Thinker};
 use jet_core::profile::Profile;
 use jet_core::prompt::{Encoder, Tokenizer};
-use jet_core::{Error, Provenance, Reworded, Setting, Templates, failure};
-use jet_llama::{Model, Options};
+use jet_core::{Error, Provenance, Reworded, Templates};
+use jet_llama::Options;
 use jet_models::Store;
 
+use crate::encoders::Encoders;
 use crate::image_preparer::ImagePreparer;
 use crate::loaded_model::LoadedModel;
 use crate::setup::Setup;
-use crate::{EngineConfig, Execution, KvCacheType, Thinking, hardware, model_files};
+use crate::{EngineConfig, Execution, KvCacheType, hardware, model_files};
 
 /// All that is settled when an engine loads, and shared by its threads. A request passes through
 /// `prepare` on its caller's thread, and then through `scorer` and `respond` on the model's.
@@ -24,14 +24,8 @@ pub(crate) struct Pipeline {
     /// Whether an adapter makes the direct answers calibrated.
     pub is_trained: bool,
     pub tokenizer: Arc<Tokenizer>,
-    pub direct: Encoder,
-    /// For probes of the model under an adapter, if that is to think and have its priors removed.
-    pub base: Option<Encoder>,
-    /// For prompts that open a reasoning block. Present if the model is to think, and can.
-    pub reasoned: Option<Encoder>,
+    pub encoders: Encoders,
     pub thinker: Option<Thinker>,
-    /// For the prompts whose hidden states the profile's heads read, or else those that learning does.
-    pub hidden: Encoder,
     pub images: Option<ImagePreparer>,
     pub rules: Rules,
     pub options: Options,
@@ -64,39 +58,17 @@ impl Pipeline {
         let loaded = shared.map_or_else(|| load().map(Arc::new), |(_, loaded)| Ok(loaded))?;
         let (LoadedModel { model, files, .. }, facts) = (&*loaded, loaded.model.facts());
 
-        let chat = chat_template(model)?;
-        let reasoning = wants_reasoning(config.thinking, &chat)?;
         let tokenizer = Arc::new(Tokenizer::new(model.clone()));
         let trained_context = facts.trained_context;
         let context_size = config.context_size.unwrap_or(trained_context);
-        let encoder = |templates, chat, reasoning| {
-            Encoder::new(
-                (templates, setup.scoring),
-                chat,
-                tokenizer.clone(),
-                reasoning,
-                config.explain,
-            )
-            .map(|encoder| encoder.for_context(context_size))
-        };
-        // An adapter cannot write, so the model under it thinks, from prompts that it can read.
-        let (default, trained_chat) = (Templates::default(), ChatTemplate::trained());
-        let of_base =
-            if setup.templates == Templates::trained() { &default } else { &setup.templates };
-        let direct_chat = if is_trained { &trained_chat } else { &chat };
-        let reasoned = reasoning.then(|| encoder(of_base, &chat, true)).transpose()?;
-        let debiases_base = reasoning && is_trained && config.debias;
-        let base = debiases_base.then(|| encoder(of_base, &chat, false)).transpose()?;
-        let thinker = reasoned.as_ref().and_then(Encoder::end_marker).map(|marker| {
+        let encoders = Encoders::new(&mut setup, model, &tokenizer, context_size)?;
+        let config = &setup.config;
+        let thinker = encoders.reasoned.as_ref().and_then(Encoder::end_marker).map(|marker| {
             let (tokenizer, end_marker) = (tokenizer.clone(), marker.to_owned());
             Thinker { tokenizer, end_marker, budget: config.thinking_tokens, seed: config.seed }
         });
-        let direct = encoder(&setup.templates, direct_chat, false)?;
         let profile = config.profile.as_deref();
-        profile.iter().try_for_each(|it| it.check_heads(facts.layers as usize, facts.width))?;
-        let current = setup.templates.for_hidden_states();
-        let hidden_templates = profile.and_then(|it| it.hidden_templates.as_ref());
-        let hidden = encoder(hidden_templates.unwrap_or(&current), direct_chat, false)?;
+        profile.iter().try_for_each(|it| it.check_heads(facts.layers_of_body(), facts.width))?;
         let images =
             files.projector.as_deref().map(|path| ImagePreparer::load(path, model, &setup));
         let images = images.transpose()?;
@@ -113,13 +85,14 @@ impl Pipeline {
                 output_rows: config.max_output_rows,
                 quantised_cache: config.kv_cache_type == KvCacheType::Q8_0,
                 // Thinking reads whole rows of logits, and a context cannot switch to that for free.
-                device_readout: if reasoning { Some(false) } else { device_readout },
+                device_readout: if thinker.is_some() { Some(false) } else { device_readout },
                 image_tokens: if images.is_some() { setup.image_tokens } else { 0 },
                 is_base: false,
             },
             rules: Rules {
                 scoring: setup.scoring,
                 reference: config.execution == Execution::Reference,
+                is_bidirectional: facts.is_encoder(),
                 // A profile or a prior can raise a pruned candidate, and profiles are fitted on
                 // explanations.
                 prune: profile.is_none_or(Profile::is_only_cascade)
@@ -135,11 +108,8 @@ impl Pipeline {
             loaded,
             is_trained,
             tokenizer,
-            direct,
-            base,
-            reasoned,
+            encoders,
             thinker,
-            hidden,
             images,
         })
     }
@@ -149,31 +119,6 @@ impl Pipeline {
     }
 
     pub fn layers(&self) -> usize {
-        self.loaded.model.facts().layers as usize
-    }
-}
-
-pub(crate) fn chat_template(model: &Model) -> Result<ChatTemplate, Error> {
-    let source = model.facts().chat_template.as_deref().filter(|source| !source.trim().is_empty());
-    if source.is_none() {
-        tracing::warn!(
-            "the model has no chat template, so it gets a plain prompt; answers may be poor"
-        );
-    }
-    let [bos, eos] = model.boundary_texts();
-    ChatTemplate::new(source, &bos, &eos)
-}
-
-fn wants_reasoning(thinking: Thinking, chat: &ChatTemplate) -> Result<bool, Error> {
-    match (thinking, chat.frame(true, true)) {
-        (Thinking::Disabled, _) => Ok(false),
-        (_, Ok(_)) => Ok(true),
-        (Thinking::Auto | Thinking::Unsure, Err(_)) => {
-            tracing::info!("the model has no reasoning block, so it is scored directly");
-            Ok(false)
-        }
-        (_, Err(cause)) => {
-            Err(failure!(Unsupported, Setting::Thinking.set_to(thinking), ": ", cause))
-        }
+        self.loaded.model.facts().layers_of_body()
     }
 }

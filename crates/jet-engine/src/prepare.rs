@@ -95,7 +95,7 @@ impl Pipeline {
         let about = |encoder| Encoder::about(encoder, &request.state, &shown);
         let (mut direct, mut reasoned, mut hidden) = (None, None, None);
         let config = &self.setup.config;
-        let always_thinks = self.reasoned.is_some() && config.thinking != Thinking::Unsure;
+        let always_thinks = self.encoders.reasoned.is_some() && config.thinking != Thinking::Unsure;
         let mut questions = Vec::with_capacity(request.questions.len());
         for (id, whole) in &request.questions {
             let shared = Arc::new(whole.clone());
@@ -107,13 +107,13 @@ impl Pipeline {
                     let without_list = || encoder.cells_with_two_options(request, question, &shown);
                     self.fitting(begun.task(question), Task::cells, budget, id, without_list)
                 };
-                let reasoning = self.reasoned.as_ref().filter(|_| is_scored);
+                let reasoning = self.encoders.reasoned.as_ref().filter(|_| is_scored);
                 let reasoned =
                     reasoning.map(|it| scored(it, &mut reasoned, config.thinking_tokens));
-                let direct =
-                    (is_scored && !always_thinks).then(|| scored(&self.direct, &mut direct, 0));
+                let direct = (is_scored && !always_thinks)
+                    .then(|| scored(&self.encoders.direct, &mut direct, 0));
                 let hidden = features.map(|features| {
-                    let begun = hidden.get_or_insert_with(|| about(&self.hidden));
+                    let begun = hidden.get_or_insert_with(|| about(&self.encoders.hidden));
                     let task = begun.hidden_task(question, features);
                     self.fitting(task, |hidden| hidden.task.cells(), 0, id, || None)
                 });
@@ -132,7 +132,7 @@ impl Pipeline {
                     // A later tag shares the state, too, with the one before it.
                     let other = match questions.last().filter(|_| tag > Some(0)) {
                         Some(before) => PreparedQuestion::first(before).prompt.clone(),
-                        None => self.direct.probe(question, "", images.len())?.prompt,
+                        None => self.encoders.direct.probe(question, "", images.len())?.prompt,
                     };
                     let pairs = other.symbols().zip(prepared.first().prompt.symbols());
                     prepared.shared_start = pairs.take_while(|(a, b)| a == b).count();
@@ -198,7 +198,8 @@ impl Pipeline {
 
     /// The question put directly about each neutral state, in place of a request's own.
     pub fn probes(&self, prepared: &PreparedQuestion, of_base: bool) -> Result<Vec<Task>, Error> {
-        let encoder = self.base.as_ref().filter(|_| of_base).unwrap_or(&self.direct);
+        let encoder =
+            self.encoders.base.as_ref().filter(|_| of_base).unwrap_or(&self.encoders.direct);
         let probe = |state| encoder.probe(&prepared.question, state, prepared.images());
         NEUTRAL_STATES
             .into_iter()

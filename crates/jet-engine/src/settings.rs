@@ -35,7 +35,7 @@ impl Settings {
         let (setup, profile) = (&pipeline.setup, pipeline.profile());
         let deciding = (
             (&pipeline.model_id, profile.map(Profile::sha256), setup.templates.digest()),
-            (setup.scoring, config.debias),
+            (setup.scoring, config.debias, &setup.chat_template),
             (config.thinking, config.thinking_tokens, config.thinking_below, config.seed),
             (config.explain, config.windows, config.max_state_tokens, config.kv_cache_type),
             (pipeline.images.is_some(), setup.image_tokens),

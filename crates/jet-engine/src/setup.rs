@@ -1,14 +1,18 @@
 //! Settles the templates, the scoring rule and the profile, which must agree with each other.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::num::NonZeroU32;
 use std::path::Path;
 
+use encoding_rs_io::DecodeReaderBytes;
+use jet_core::hash::sha256_hex;
 use jet_core::profile::Profile;
 use jet_core::{
     Conditions, Error, Provenance, Scoring, Setting, Templates, Thinking, ensure, failure, phrase,
 };
 use jet_models::{ModelFiles, Store};
+use serde_json::Value;
 
 use crate::EngineConfig;
 use crate::config::MOST_IMAGE_TOKENS;
@@ -20,6 +24,8 @@ pub(crate) struct Setup {
     /// With its profile read, and with that profile's thinking and debiasing.
     pub config: EngineConfig,
     pub templates: Templates,
+    /// The source of one that was given in place of the model's.
+    pub chat_template: Option<String>,
     pub scoring: Scoring,
     /// The most that one image may become.
     pub image_tokens: usize,
@@ -29,6 +35,7 @@ impl Setup {
     pub fn new(mut config: EngineConfig) -> Result<Self, Error> {
         config.check()?;
         let templates = config.template.as_deref().map(read_templates).transpose()?;
+        let chat_template = config.chat_template.as_deref().map(read_chat_template).transpose()?;
         let Some(profile) = config.read_profile()? else {
             let earlier = config.continues.as_ref();
             let classic = Some(Templates::classic()).filter(|classic| {
@@ -41,9 +48,10 @@ impl Setup {
             let mean = (was_mean || config.template.is_some()).then_some(Scoring::Mean);
             let scoring = config.scoring.or(mean).unwrap_or_default();
             let image_tokens = config.image_max_tokens.unwrap_or(DEFAULT_IMAGE_TOKENS);
-            return Ok(Self { config, templates, scoring, image_tokens });
+            return Ok(Self { config, templates, chat_template, scoring, image_tokens });
         };
-        adopt(&mut config, templates, &profile).map_err(|error| config.blame_profile(error))?;
+        adopt(&mut config, (templates, chat_template.as_deref()), &profile)
+            .map_err(|error| config.blame_profile(error))?;
         let learned_under = profile.image_limit().map(|it| it.min(MOST_IMAGE_TOKENS));
         // It is no conflict, since a small image is the same under any limit.
         if let (Some(given), Some(learned)) = (config.image_max_tokens, learned_under)
@@ -57,7 +65,7 @@ impl Setup {
         let image_tokens =
             config.image_max_tokens.or(learned_under).unwrap_or(DEFAULT_IMAGE_TOKENS);
         let (templates, scoring) = (profile.templates.clone(), profile.scoring);
-        Ok(Self { config, templates, scoring, image_tokens })
+        Ok(Self { config, templates, chat_template, scoring, image_tokens })
     }
 
     /// The model of the output that is being continued, or else of the profile.
@@ -72,6 +80,7 @@ impl Setup {
         Ok(Conditions {
             projector_sha256: projector.map(|it| Store::from_env()?.sha256(it)).transpose()?,
             image_max_tokens: projector.and(NonZeroU32::new(self.image_tokens as u32)),
+            chat_template_sha256: self.chat_template.as_ref().map(sha256_hex),
             ..thinking_of(&self.config)
         })
     }
@@ -88,7 +97,7 @@ impl Setup {
 /// Takes the profile's settings where `config` leaves them alone, and refuses those that conflict.
 fn adopt(
     config: &mut EngineConfig,
-    given: Option<Templates>,
+    (given, chat_template): (Option<Templates>, Option<&str>),
     profile: &Profile,
 ) -> Result<(), Error> {
     profile.templates.check()?;
@@ -113,10 +122,11 @@ fn adopt(
         config.thinking_below = config.thinking_below.or(fitted.thinking_below);
     }
     config.check()?;
-    profile.check_conditions(&thinking_of(config))
+    let chat_template_sha256 = chat_template.map(sha256_hex);
+    profile.check_conditions(&Conditions { chat_template_sha256, ..thinking_of(config) })
 }
 
-/// The conditions of a run, but for its images.
+/// The conditions of a run that its settings alone show.
 fn thinking_of(config: &EngineConfig) -> Conditions {
     Conditions {
         thinking: config.thinking,
@@ -145,6 +155,22 @@ fn read_templates(name: &str) -> Result<Templates, Error> {
         }
     }
     Templates::from_files(&files).map_err(|error| error.at(folder.display().to_string()))
+}
+
+/// The same text however it was saved, since profiles and sidecars hold its hash.
+fn read_chat_template(path: &Path) -> Result<String, Error> {
+    let read = || {
+        let mut text = String::new();
+        DecodeReaderBytes::new(File::open(path)?).read_to_string(&mut text)?;
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        ensure!(!text.trim().is_empty(), "it is empty");
+        // The template inside would be run, with all the other settings as its text.
+        let is_json = serde_json::from_str::<Value>(&text).is_ok();
+        ensure!(!is_json, "it is JSON; save the text of its chat_template as a file of its own");
+        // Jinja drops one last line end.
+        Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned() + "\n")
+    };
+    read().map_err(|error: Error| error.at(Setting::ChatTemplate.cannot_use(path)))
 }
 
 fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> Error {

@@ -95,10 +95,8 @@ mod tests {
                 tail: [vec![state; state_tokens], vec![question; own]].concat().into(),
                 ..Prompt::default()
             },
-            closing: Vec::new(),
             candidates: vec![Candidate { text: String::new(), tokens: vec![1] }],
-            is_long_list: false,
-            text: None,
+            ..Task::default()
         };
         let tasks: Vec<Task> = (100..).zip(states).map(task).collect();
         let parts = parts(&tasks.iter().collect::<Vec<_>>(), 0, 0);

@@ -1,5 +1,7 @@
 //! Jet's runtime on llama.cpp.
 
+mod copy;
+mod decision;
 mod ffi;
 mod gather;
 mod logits;
@@ -7,8 +9,10 @@ mod logits;
 mod picture;
 mod runtime;
 
+pub use copy::{CopiedTensor, GgufCopy};
 pub use ffi::device::{Gpu, gpus};
 pub use ffi::gguf::{GgufValue, GgufWriter, TensorLayout};
+pub use ffi::header::Header;
 pub use ffi::model::{Facts, Kernels, Model, Placement};
 #[cfg(feature = "vision")]
 pub use ffi::projector::Projector;

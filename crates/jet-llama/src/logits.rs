@@ -1,28 +1,27 @@
 //! Log-probabilities from a row of logits, on the host.
 
-use jet_core::plan::{Read, Reading, Token};
+use jet_core::plan::{Reading, Token};
 use jet_kernels::exp_of_negative;
 
 /// The loops below work on arrays of this many floats, which compilers turn into vector code.
 const LANES: usize = 16;
 
-/// Reads the wanted tokens, which must index `logits`.
-pub(crate) fn read(logits: &[f32], wanted: &Read) -> Reading {
+/// Reads these tokens, which must index `logits`.
+pub(crate) fn of_tokens(logits: &[f32], tokens: &[Token]) -> Reading {
     let normaliser = log_sum_exp(logits);
-    let logprob = |token: Token| (token, logits[token as usize] - normaliser);
-    match wanted {
-        Read::Tokens(tokens) => tokens.iter().copied().map(logprob).collect(),
-        Read::Likeliest(count) => {
-            let mut best: Reading = Vec::with_capacity(count + 1);
-            for next in (0..logits.len() as Token).map(logprob) {
-                if best.len() < *count || best.last().is_some_and(|last| next.1 > last.1) {
-                    best.insert(best.partition_point(|kept| kept.1 >= next.1), next);
-                    best.truncate(*count);
-                }
-            }
-            best
+    tokens.iter().map(|&token| (token, logits[token as usize] - normaliser)).collect()
+}
+
+/// Reads so many of the likeliest tokens, likeliest first.
+pub(crate) fn likeliest(logits: &[f32], count: usize) -> Reading {
+    let (normaliser, mut best) = (log_sum_exp(logits), Reading::with_capacity(count + 1));
+    for next in (0..).zip(logits.iter().map(|logit| logit - normaliser)) {
+        if best.len() < count || best.last().is_some_and(|last| next.1 > last.1) {
+            best.insert(best.partition_point(|kept| kept.1 >= next.1), next);
+            best.truncate(count);
         }
     }
+    best
 }
 
 /// NaN if any logit is.
@@ -66,7 +65,7 @@ mod tests {
 
     #[test]
     fn the_likeliest_come_first() {
-        let best = read(&[1.0, 5.0, 3.0, 5.0, 4.0], &Read::Likeliest(3));
+        let best = likeliest(&[1.0, 5.0, 3.0, 5.0, 4.0], 3);
         assert_eq!(best.iter().map(|(token, _)| *token).collect::<Vec<_>>(), [1, 3, 4]);
     }
 }

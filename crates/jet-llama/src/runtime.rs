@@ -62,6 +62,8 @@ pub struct LlamaRuntime {
     ids_per_sequence: usize,
     saved_states: Vec<Vec<u8>>,
     taps: Taps,
+    /// A context gets its graph callback only when it is made, so the first tap needs a new one.
+    has_tapped: bool,
     hidden_states: Vec<Vec<f32>>,
     counts: Counts,
 }
@@ -87,6 +89,7 @@ impl LlamaRuntime {
             options,
             saved_states: Vec::new(),
             taps: Taps::default(),
+            has_tapped: false,
             hidden_states: Vec::new(),
             counts: Counts::default(),
         }
@@ -99,6 +102,11 @@ impl LlamaRuntime {
 
     fn limits(&self, cells: usize) -> Limits {
         let facts = self.model.facts();
+        if facts.is_encoder() {
+            // It has no cache, so a prompt is one batch.
+            let (batch_tokens, output_rows) = (cells, cells);
+            return Limits { cells, sequences: 2, batch_tokens, output_rows, can_roll_back: true };
+        }
         let logits_bytes = match cells <= MOST_CELLS_OF_SMALL_CACHE {
             true => DEFAULT_LOGITS_BYTES,
             false => LOGITS_BYTES_WITH_LARGE_CACHE,
@@ -188,8 +196,10 @@ impl LlamaRuntime {
         match *step {
             Step::Decode(ref entries) => {
                 // llama.cpp regroups a recurrent model's batch of several sequences, and the hidden
-                // states would come in its order.
-                let in_any_order = !self.model.facts().recurrent || self.taps.layers.is_empty();
+                // states or the head's outputs would come in its order.
+                let facts = self.model.facts();
+                let is_copied = !self.taps.layers.is_empty() || facts.head().is_some();
+                let in_any_order = !facts.recurrent || !is_copied;
                 let width = context.gather_width();
                 let runs = entries.chunk_by(|a, b| in_any_order || a.sequences == b.sequences);
                 for entries in runs.flat_map(|run| gather::batches(run, width)) {
@@ -243,11 +253,10 @@ impl Runtime for LlamaRuntime {
             batch_tokens: limits.batch_tokens.max(self.options.image_tokens.min(cells)),
             output_rows: limits.output_rows,
             quantised_cache: self.options.quantised_cache,
-            device_readout: self
-                .options
-                .device_readout
-                .unwrap_or(self.model.offloaded_layers() > 0),
+            device_readout: model.facts().head().is_none()
+                && self.options.device_readout.unwrap_or(model.offloaded_layers() > 0),
             is_base: self.options.is_base,
+            may_tap: self.has_tapped || self.model.has_jets_kernels(),
         };
         self.saved_states.clear();
         // A context of another size is dropped first, so that the two never take memory together.
@@ -270,8 +279,10 @@ impl Runtime for LlamaRuntime {
         Ok(readings)
     }
 
-    fn set_taps(&mut self, taps: &Taps) {
+    fn set_taps(&mut self, taps: &Taps) -> bool {
         self.taps.clone_from(taps);
+        self.has_tapped |= !taps.layers.is_empty();
+        self.context.as_ref().is_some_and(|context| context.shape().may_tap >= self.has_tapped)
     }
 
     fn take_hidden_states(&mut self) -> Vec<Vec<f32>> {

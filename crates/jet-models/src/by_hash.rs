@@ -2,6 +2,7 @@
 //!
 //! Its name is not enough: what other programs hold under a name changes without Jet.
 
+use crate::copies::sha256_of_copy;
 use crate::external::ExternalModel;
 use crate::progress::Progress;
 use crate::spec::ModelSpec;
@@ -26,15 +27,15 @@ impl Store {
         if by_name().is_some_and(|found| found == sha256) {
             return None;
         }
+        let is_wanted = |file: String| sha256 == sha256_of_copy(&file) || sha256 == file;
         let is_likely = |model: &ExternalModel| {
-            let recorded = || Some(verifier.recorded(&model.parts[0].path)? == sha256);
-            let claim = model.parts[0].claims(sha256).or_else(recorded);
-            claim.unwrap_or_else(|| could_be_called(model, id))
+            let file = &model.parts[0];
+            let known = file.claimed_sha256().or_else(|| verifier.recorded(&file.path));
+            known.map_or_else(|| could_be_called(model, id), is_wanted)
         };
         let mut likely = self.others.gguf_models().into_iter().filter(is_likely);
-        let model =
-            likely.find(|it| verifier.sha256(&it.parts[0].path).is_ok_and(|it| it == sha256))?;
-        Some(ModelFiles::external(id.into(), model.verified(with_projector, verifier).ok()?))
+        let model = likely.find(|it| verifier.sha256(&it.parts[0].path).is_ok_and(is_wanted))?;
+        self.external_files(id.into(), model, (with_projector, verifier)).ok()
     }
 }
 

@@ -34,6 +34,9 @@ pub enum ModelError {
          usually end in -GGUF"
     )]
     Unsupported(String),
+    /// One of Ollama's own files that no copy would make work.
+    #[error("cannot use {name}: {cause}")]
+    Unusable { name: String, cause: String },
     /// The cache's disk is too full for what would be fetched and converted.
     #[error(
         "this model needs {:.1} GB more in {}, but only {:.1} GB are free. Free some space, or set \
@@ -59,7 +62,7 @@ impl From<ModelError> for Error {
     fn from(error: ModelError) -> Self {
         let code = match error {
             ModelError::InvalidSpec(_) => ErrorCode::InvalidConfig,
-            ModelError::Unsupported(_) => ErrorCode::Unsupported,
+            ModelError::Unsupported(_) | ModelError::Unusable { .. } => ErrorCode::Unsupported,
             _ => ErrorCode::ModelUnavailable,
         };
         Self::new(code, error.to_string())

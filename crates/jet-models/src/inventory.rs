@@ -28,11 +28,20 @@ pub struct ListedModel {
     pub cached_projector: Option<CachedFile>,
     /// The program that has the `cached` file, or else the safetensors to convert.
     pub held_by: Option<Program>,
+    /// Why Jet cannot run it, and what to use instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
 }
 
 impl From<ExternalModel> for ListedModel {
     fn from(model: ExternalModel) -> Self {
+        let copy = model.copy_needed();
+        let about = copy.iter().flatten().flat_map(|needed| {
+            ["runs from a copy in the cache"].into_iter().chain(needed.for_images.as_deref())
+        });
         Self {
+            about: about.collect::<Vec<_>>().join("; "),
+            problem: copy.err(),
             cached: CachedFile::find(model.parts.iter().map(|part| &part.path)),
             cached_projector: CachedFile::find(model.projector.iter().map(|file| &file.path)),
             held_by: Some(model.parts[0].program),

@@ -5,6 +5,7 @@
 mod adapter;
 mod by_hash;
 mod catalogue;
+mod copies;
 mod environment;
 mod error;
 mod external;
@@ -21,6 +22,7 @@ mod source;
 mod spec;
 mod store;
 mod verifier;
+mod writing;
 
 pub use adapter::Adapter;
 pub use catalogue::DEFAULT_MODEL;

@@ -37,13 +37,13 @@ impl PartialFile {
         if note_text(read, &hash) != text {
             (length, hash) = (0, Sha256::new());
         }
-        file.set_len(length)?;
-        file.seek(SeekFrom::End(0))?;
+        file.seek(SeekFrom::Start(length))?;
         Ok(Self { file, note, length, hash, noted: length })
     }
 
     /// Gives the file its name, with its hash beside it.
     pub fn finish(self, target: &Path) -> Result<()> {
+        self.file.set_len(self.length)?;
         self.file.sync_all()?;
         let hash = hex::encode(self.hash.finalize());
         write_atomically(&target.with_added_extension("sha256"), hash.as_bytes())?;

@@ -76,23 +76,20 @@ impl<'a> Resolver<'a> {
             Kind::Repository(name) => name,
             Kind::Ollama { name, .. } => {
                 let model = external::ollama_model(&self.store.others.ollama, name)?;
-                return Ok(ModelFiles::external(id, self.verified(model)?));
+                return self.store.external_files(id, model, (self.with_projector, self.verifier));
             }
             Kind::File(path) => {
                 self.store.check_if_cached(path, self.verifier.progress)?;
                 local::check_gguf(path)?;
-                return Ok(ModelFiles { id, model: path.clone(), projector: None, adapter });
+                let copy = self.store.copy_if_needed(path, self.verifier)?;
+                return Ok(ModelFiles { copy, adapter, ..ModelFiles::new(id, path.clone()) });
             }
         };
         let Some(model) = self.external()? else {
             let snapshot = self.snapshot()?.map_or_else(|| self.pin(repository), Ok)?;
             let projector = snapshot.provide(&id, self.with_projector, self.verifier)?;
-            return Ok(ModelFiles {
-                id,
-                model: snapshot.parts[0].path.clone(),
-                projector,
-                adapter,
-            });
+            let files = ModelFiles::new(id, snapshot.parts[0].path.clone());
+            return Ok(ModelFiles { projector, adapter, ..files });
         };
         let missing = self.missing_projector(&model)?;
         let mut files = ModelFiles { adapter, ..ModelFiles::external(id, model) };

@@ -3,7 +3,6 @@
 //! A file gets its final name only when it is whole and checked, so readers need no lock. Writers
 //! hold the folder's lock, and look again once they have it.
 
-use std::fs::TryLockError;
 use std::path::PathBuf;
 
 use fs_err::{self as fs, File};
@@ -16,6 +15,7 @@ use crate::partial::PartialFile;
 use crate::source::Source;
 use crate::store::Store;
 use crate::verifier::{Digest, Verifier, read_hash};
+use crate::writing::{require_space, with_lock};
 
 pub(crate) struct Snapshot<'a> {
     store: &'a Store,
@@ -42,7 +42,7 @@ impl Gguf {
         Ok(())
     }
 
-    fn is_present(&self) -> bool {
+    pub fn is_present(&self) -> bool {
         let size = size_of_file(&self.path);
         self.remote.as_ref().map_or(size.is_some(), |remote| size == Some(remote.bytes))
     }
@@ -53,11 +53,11 @@ impl Gguf {
         self.remote.as_ref().map(|remote| remote.digest.clone()).or_else(beside)
     }
 
-    fn has_its_hash(&self, verifier: Verifier) -> Result<Option<bool>> {
+    pub fn has_its_hash(&self, verifier: Verifier) -> Result<Option<bool>> {
         self.digest().map(|digest| verifier.matches(&self.path, &digest)).transpose()
     }
 
-    fn record_hash(&self, verifier: Verifier) -> Result<()> {
+    pub fn record_hash(&self, verifier: Verifier) -> Result<()> {
         let Some(Digest::Sha256(hash)) = self.digest() else { return Ok(()) };
         verifier.record(&self.path, &hash)
     }
@@ -105,14 +105,7 @@ impl<'a> Snapshot<'a> {
             present().try_for_each(|file| self.remove_if_damaged(file, verifier))?;
         }
         if !self.is_complete(with_projector) {
-            let _lock = self.lock()?;
-            let missing: Vec<_> =
-                self.files(with_projector).filter(|it| !it.is_present()).collect();
-            match &self.source {
-                _ if missing.is_empty() => {}
-                Source::Download { .. } => self.download(&missing, verifier)?,
-                Source::Convert { weights, quant } => self.convert(weights, *quant, verifier)?,
-            }
+            self.with_lock(|| self.add_missing(with_projector, verifier))?;
         }
         let verifier = Verifier { rehash: false, ..verifier };
         present().try_for_each(|file| file.refuse_if_damaged(verifier, Some(name)))?;
@@ -124,53 +117,39 @@ impl<'a> Snapshot<'a> {
         self.parts.iter().chain(self.projector.as_ref().filter(|_| with_projector))
     }
 
+    fn add_missing(&self, with_projector: bool, verifier: Verifier) -> Result<()> {
+        let missing: Vec<_> = self.files(with_projector).filter(|it| !it.is_present()).collect();
+        match &self.source {
+            _ if missing.is_empty() => Ok(()),
+            Source::Download { .. } => self.download(&missing, verifier),
+            Source::Convert { weights, quant } => self.convert(weights, *quant, verifier),
+        }
+    }
+
     fn remove_if_damaged(&self, file: &Gguf, verifier: Verifier) -> Result<()> {
-        if file.has_its_hash(verifier)? != Some(true) {
-            let _lock = self.lock()?;
+        if file.has_its_hash(verifier)? == Some(true) {
+            return Ok(());
+        }
+        self.with_lock(|| {
             // Another process may have dealt with it meanwhile.
             if file.path.exists() && file.has_its_hash(verifier)? != Some(true) {
                 tracing::warn!("{} is damaged: replacing it", file.path.display());
                 fs::remove_file(&file.path)?;
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
-    /// The system releases the lock when the file closes or the process dies.
-    fn lock(&self) -> Result<std::fs::File> {
-        let failed =
-            ModelError::io("write to the model cache (JET_HOME moves it) at", &self.folder);
-        std::fs::create_dir_all(&self.folder).map_err(&failed)?;
-        let file = std::fs::File::create(self.folder.join(".lock")).map_err(&failed)?;
-        let locked = file.try_lock().or_else(|error| match error {
-            TryLockError::WouldBlock => {
-                tracing::info!("waiting for another download of {}", self.listing.repository);
-                file.lock()
-            }
-            TryLockError::Error(error) => Err(error),
-        });
-        locked.map(|()| file).map_err(failed)
-    }
-
-    /// Checks that the disk can take what is missing of the files with these paths and sizes.
-    fn require_space(&self, files: impl Iterator<Item = (PathBuf, u64)>) -> Result<()> {
-        let missing = files.map(|(path, bytes)| {
-            let partial = || size_of_file(&path.with_added_extension("part"));
-            bytes.saturating_sub(size_of_file(&path).or_else(partial).unwrap_or(0))
-        });
-        let needed = missing.fold(0, u64::saturating_add);
-        match fs4::available_space(&self.folder) {
-            Ok(free) if free < needed => {
-                Err(ModelError::NoSpace { folder: self.folder.clone(), needed, free })
-            }
-            // Some file systems cannot say. Writing will then find out.
-            _ => Ok(()),
-        }
+    fn with_lock(&self, write: impl FnMut() -> Result<()>) -> Result<()> {
+        with_lock(&self.folder, &format!("download of {}", self.listing.repository), write)
     }
 
     fn download(&self, files: &[&Gguf], verifier: Verifier) -> Result<()> {
         let files = files.iter().filter_map(|file| Some((file, file.remote.as_ref()?)));
-        self.require_space(files.clone().map(|(file, remote)| (file.path.clone(), remote.bytes)))?;
+        require_space(
+            &self.folder,
+            files.clone().map(|(file, remote)| (file.path.clone(), remote.bytes)),
+        )?;
         for (file, remote) in files {
             self.fetch(remote, verifier)?;
             file.record_hash(verifier)?;
@@ -217,7 +196,7 @@ impl<'a> Snapshot<'a> {
         let downloads = copies.iter().filter(|(copy, _)| copy.is_none());
         let downloads = downloads.map(|(_, file)| (self.folder.join(&file.path), file.bytes));
         let sizes = outputs.iter().map(|(it, part)| (it.path.clone(), importer.size(*part, quant)));
-        self.require_space(downloads.chain(sizes))?;
+        require_space(&self.folder, downloads.chain(sizes))?;
 
         let paths = copies.into_iter().map(|(copy, file)| copy.map_or_else(|| fetch(file), Ok));
         let mut weights =

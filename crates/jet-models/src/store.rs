@@ -4,6 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use crate::adapter::Adapter;
+use crate::copies::sha256_of_copy;
 use crate::error::{ModelError, Result};
 use crate::external::{ExternalModel, OtherFolders};
 use crate::hub::{Hub, Listing};
@@ -20,18 +21,30 @@ pub struct ModelFiles {
     pub id: String,
     /// The GGUF file, or the first part of a split one.
     pub model: PathBuf,
+    /// What llama.cpp loads in its place, if that is one of Ollama's own files.
+    pub copy: Option<PathBuf>,
     pub projector: Option<PathBuf>,
     pub adapter: Option<&'static Adapter>,
 }
 
 impl ModelFiles {
+    pub(crate) fn new(id: String, model: PathBuf) -> Self {
+        Self { id, model, copy: None, projector: None, adapter: None }
+    }
+
+    /// The file to load.
+    pub fn loadable(&self) -> &Path {
+        self.copy.as_ref().unwrap_or(&self.model)
+    }
+
     pub(crate) fn external(id: String, model: ExternalModel) -> Self {
         let projector = model.projector.map(|file| file.path);
-        Self { id, model: model.parts[0].path.clone(), projector, adapter: None }
+        Self { projector, ..Self::new(id, model.parts[0].path.clone()) }
     }
 
     pub(crate) fn sha256(&self, verifier: Verifier) -> Result<String> {
         let file = verifier.sha256(&self.model)?;
+        let file = if self.copy.is_some() { sha256_of_copy(&file) } else { file };
         Ok(self.adapter.map(|adapter| adapter.sha256_on(&file)).unwrap_or(file))
     }
 }
@@ -41,6 +54,7 @@ pub struct Store {
     home: PathBuf,
     hashes: PathBuf,
     pub(crate) models: PathBuf,
+    pub(crate) copies: PathBuf,
     pub(crate) hub: Hub,
     pub(crate) others: OtherFolders,
 }
@@ -59,9 +73,10 @@ impl Store {
     /// A cache in `home` that fetches from huggingface.co without a token.
     pub fn at(home: impl AsRef<Path>) -> Self {
         let home = std::path::absolute(&home).unwrap_or_else(|_| home.as_ref().into());
-        let [hashes, models] = ["hashes", "models"].map(|it| home.join(LAYOUT_VERSION).join(it));
+        let [hashes, models, copies] =
+            ["hashes", "models", "ollama"].map(|it| home.join(LAYOUT_VERSION).join(it));
         let hub = Hub::new(Hub::DEFAULT_ENDPOINT, None);
-        Self { home, hashes, models, hub, others: OtherFolders::default() }
+        Self { home, hashes, models, copies, hub, others: OtherFolders::default() }
     }
 
     /// Fetches from `endpoint`, which is the only place that `token` is sent to.

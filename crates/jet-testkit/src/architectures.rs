@@ -27,10 +27,12 @@ pub enum Tiny {
     Lfm2,
     /// Compressed attention, with a cache of its own for each sequence.
     DeepSeek4,
+    /// As `Gemma3`, with SentencePiece's tokens joined by merges.
+    Gemma4,
 }
 
 impl Tiny {
-    /// All that see a whole prompt and attend on Jet's kernels, which leaves out the last two.
+    /// Those that see a whole prompt and attend on Jet's kernels. `Gemma4` would add nothing.
     pub const ALL: [Self; 8] = [
         Self::Llama,
         Self::Qwen3,
@@ -49,6 +51,7 @@ impl Tiny {
             Self::Qwen3Moe => "qwen3moe",
             Self::Qwen35 => "qwen35",
             Self::Gemma3 => "gemma3",
+            Self::Gemma4 => "gemma4",
             Self::GptOss => "gpt-oss",
             Self::LongRope => "phi3",
             Self::Lfm2 => "lfm2",
@@ -60,7 +63,11 @@ impl Tiny {
         let mut draft = Draft::new(self.architecture());
         self.add_settings(sizes, &mut draft);
         // Gemma multiplies its embeddings by the root of the width.
-        let gain = if self == Self::Gemma3 { 1.0 } else { (sizes.width as f32).sqrt() };
+        let gain = if matches!(self, Self::Gemma3 | Self::Gemma4) {
+            1.0
+        } else {
+            (sizes.width as f32).sqrt()
+        };
         draft.matrix("token_embd", &[sizes.width, vocabulary_size], gain);
         draft.norm(
             if self == Self::Lfm2 { "token_embd_norm" } else { "output_norm" },
@@ -75,6 +82,9 @@ impl Tiny {
         if self == Self::LongRope {
             draft.noise("rope_factors_short.weight", &[sizes.head / 2], 1.1, 0.05);
             draft.noise("rope_factors_long.weight", &[sizes.head / 2], 4.0, 1.0);
+        }
+        if self == Self::Gemma4 {
+            draft.noise("rope_freqs.weight", &[sizes.head / 2], 1.1, 0.05);
         }
         for layer in 0..sizes.layers {
             let block = format!("blk.{layer}");
@@ -121,6 +131,12 @@ impl Tiny {
                 ("attention.sliding_window", sizes.window),
                 ("attention.sliding_window_pattern", sizes.period),
             ],
+            Self::Gemma4 => &[
+                ("attention.sliding_window", sizes.window),
+                ("attention.key_length_swa", sizes.head),
+                ("attention.value_length_swa", sizes.head),
+                ("embedding_length_per_layer_input", 0),
+            ],
             Self::LongRope => &[("rope.scaling.original_context_length", 256)],
             Self::Lfm2 => {
                 &[("attention.sliding_window", sizes.window), ("shortconv.l_cache", CONVOLUTION)]
@@ -146,6 +162,9 @@ impl Tiny {
         if self == Self::Qwen35 {
             draft.set("qwen35.rope.dimension_sections", vec![6, 5, 5, 0]);
         }
+        if self == Self::Gemma4 {
+            draft.set("gemma4.attention.sliding_window_pattern", vec![1, 0]);
+        }
         if self == Self::Lfm2 {
             draft.set("lfm2.attention.head_count_kv", vec![0, 1]);
         }
@@ -158,7 +177,9 @@ impl Tiny {
     fn layer_norms(self) -> &'static [&'static str] {
         match self {
             Self::Qwen35 | Self::GptOss => &["attn_norm", "post_attention_norm"],
-            Self::Gemma3 => &["attn_norm", "post_attention_norm", "ffn_norm", "post_ffw_norm"],
+            Self::Gemma3 | Self::Gemma4 => {
+                &["attn_norm", "post_attention_norm", "ffn_norm", "post_ffw_norm"]
+            }
             _ => &["attn_norm", "ffn_norm"],
         }
     }

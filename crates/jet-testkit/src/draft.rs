@@ -68,6 +68,14 @@ impl Draft {
         self.noise(&format!("{name}.weight"), &[width], gain, 0.05);
     }
 
+    /// Puts a small tensor before the others, whose values stay the same.
+    pub fn put_first(&mut self, name: &str) {
+        self.noise(name, &[5, 3], 0.0, 1.0);
+        self.draw_all();
+        self.tensors.rotate_right(1);
+        self.values.rotate_right(1);
+    }
+
     /// The values of each tensor whose name ends in `ending`.
     pub fn values_mut(&mut self, ending: &str) -> impl Iterator<Item = &mut [f32]> {
         self.draw_all();

@@ -5,10 +5,12 @@
 
 mod architectures;
 mod checkpoint;
+mod decision;
 mod deepseek4;
 mod draft;
 mod large_models;
 mod mock_hub;
+mod ollama;
 mod other_programs;
 mod projector;
 mod sizes;
@@ -23,8 +25,10 @@ use proptest::test_runner::{Config, RngSeed};
 
 pub use architectures::Tiny;
 pub use checkpoint::Checkpoint;
+pub use jet_core::decision::Kind as DecisionKind;
 pub use large_models::LargeModel;
 pub use mock_hub::{Fault, MockHub, Seen};
+pub use ollama::ollama_twins;
 pub use other_programs::OtherPrograms;
 pub use tiny::{CHATML, CHATML_WITH_THINKING, TinyModel};
 

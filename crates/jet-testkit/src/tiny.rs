@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
+use jet_core::decision::Kind;
 use jet_llama::GgufValue;
 
 use crate::architectures::Tiny;
+use crate::draft::Draft;
 use crate::sizes::TINY;
-use crate::steering;
 use crate::vocabulary::Vocabulary;
+use crate::{decision, steering};
 
 /// ChatML without reasoning.
 pub const CHATML: &str = r"
@@ -39,11 +41,14 @@ pub struct TinyModel {
     successors: Vec<(String, String)>,
     words: Vec<String>,
     overflowing: Option<String>,
+    decision: Option<Kind>,
+    pub(crate) has_sentence_piece: bool,
 }
 
 impl TinyModel {
     pub fn new(kind: Tiny) -> Self {
-        Self { kind, ..Self::default() }.chat_template(Some(CHATML))
+        let has_sentence_piece = matches!(kind, Tiny::SentencePiece | Tiny::Gemma4);
+        Self { kind, has_sentence_piece, ..Self::default() }.chat_template(Some(CHATML))
     }
 
     /// A Llama model with [`CHATML_WITH_THINKING`] in which, for each pair, the second token all
@@ -54,6 +59,11 @@ impl TinyModel {
     pub fn successors(pairs: &[(&str, &str)]) -> Self {
         let successors = pairs.iter().map(|&(first, next)| (first.into(), next.into())).collect();
         Self { successors, ..Self::new(Tiny::Llama).chat_template(Some(CHATML_WITH_THINKING)) }
+    }
+
+    /// A decision model. Like the real ones, all but laya are Qwen3.5.
+    pub fn deciding(kind: Kind) -> Self {
+        Self { kind: Tiny::Qwen35, decision: Some(kind), ..Self::default() }
     }
 
     pub fn chat_template(self, source: Option<&str>) -> Self {
@@ -78,31 +88,48 @@ impl TinyModel {
 
     /// Writes the file under the target folder, unless it is there, and gives its path.
     pub fn build(&self) -> PathBuf {
-        let mut vocabulary = match self.kind {
-            Tiny::SentencePiece => Vocabulary::sentence_piece(),
-            _ => Vocabulary::byte_level(),
+        self.draft().save(&self.name())
+    }
+
+    fn name(&self) -> String {
+        let name = self.decision.map_or(format!("{:?}", self.kind), |kind| kind.to_string());
+        format!("tiny-{name}").to_lowercase()
+    }
+
+    pub(crate) fn draft(&self) -> Draft {
+        let mut vocabulary = match self.has_sentence_piece {
+            true => Vocabulary::sentence_piece(),
+            false => Vocabulary::byte_level(),
         };
         let rules: Vec<_> = (self.successors.iter())
             .map(|(first, next)| (vocabulary.find_or_add(first), vocabulary.find_or_add(next)))
             .collect();
         self.words.iter().for_each(|word| vocabulary.add_word(word));
         let overflowing = self.overflowing.as_ref().map(|token| vocabulary.find_or_add(token));
-        let mut draft = self.kind.draft(TINY, vocabulary.size());
+        self.decision.inspect(|&kind| decision::add_tokens(kind, &mut vocabulary));
+        let mut draft = match self.decision {
+            Some(Kind::Laya) => decision::encoder(vocabulary.size()),
+            _ => self.kind.draft(TINY, vocabulary.size()),
+        };
+        self.decision.inspect(|&kind| decision::add_head(kind, &mut draft, &mut vocabulary));
         if let Some(token) = overflowing {
             steering::overflow_at(&mut draft, token);
         }
         if !rules.is_empty() {
             steering::steer(&mut draft, &rules);
         }
-        let name = format!("tiny-{:?}", self.kind).to_lowercase();
-        draft.set("general.name", name.as_str());
+        draft.set("general.name", self.name());
         vocabulary.write_to(&mut draft);
+        if self.kind == Tiny::Gemma4 {
+            draft.set("tokenizer.ggml.model", "gemma4");
+            draft.set("tokenizer.ggml.merges", ["▁ t", "▁t h"].map(String::from).to_vec());
+        }
         if let Some(source) = &self.chat_template {
             draft.set("tokenizer.chat_template", source.as_str());
         }
         for (key, value) in &self.metadata {
             draft.set(key, value.clone());
         }
-        draft.save(&name)
+        draft
     }
 }

@@ -115,6 +115,10 @@ impl Vocabulary {
         }
     }
 
+    pub fn add_control(&mut self, texts: &[&str]) {
+        self.add(texts.iter().copied(), TokenType::Control);
+    }
+
     /// Adds tokens that no text is split into, until there are so many.
     pub fn fill_to(&mut self, size: usize) {
         self.add((self.size()..size).map(|id| format!("<{id}>")), TokenType::Normal);

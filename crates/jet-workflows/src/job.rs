@@ -169,12 +169,19 @@ impl Job {
     /// Gives the means to claim outputs, none of which may be a file that is `read` or that the job names.
     #[doc(hidden)]
     pub fn outputs_apart_from<'a>(&self, read: impl IntoIterator<Item = &'a Path>) -> Outputs {
-        let EngineConfig { model, template, model_path, mmproj_path, calibration, .. } =
-            &self.engine;
+        let EngineConfig {
+            model,
+            template,
+            model_path,
+            mmproj_path,
+            chat_template,
+            calibration,
+            ..
+        } = &self.engine;
         // These may be paths. The default model's name never is, even if a folder is called so.
         let model = Some(model).filter(|&name| *name != EngineConfig::auto().model);
         let names = template.iter().chain(model).map(PathBuf::from);
-        let paths = [model_path, mmproj_path, calibration, &self.questions_file];
+        let paths = [model_path, mmproj_path, chat_template, calibration, &self.questions_file];
         let paths = paths.into_iter().flatten().cloned().chain(names);
         let in_use = read.into_iter().flat_map(files_of).chain(paths).collect();
         let limit = self

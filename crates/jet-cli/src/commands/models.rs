@@ -49,6 +49,6 @@ fn row(model: &ListedModel) -> [String; 4] {
         None => format!("converts from {program}"),
     });
     let about = Some(model.about.clone()).filter(|about| !about.is_empty());
-    let notes: Vec<_> = about.into_iter().chain(place).collect();
+    let notes: Vec<_> = about.into_iter().chain(place).chain(model.problem.clone()).collect();
     [model.name.clone(), download, cached, notes.join("; ")]
 }

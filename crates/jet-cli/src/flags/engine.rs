@@ -8,9 +8,10 @@ use super::one_of;
 use crate::progress::download_bars;
 
 /// The flags that saved answers cannot follow.
-pub const MODEL_RUN_FLAGS: [&str; 8] = [
+pub const MODEL_RUN_FLAGS: [&str; 9] = [
     "model",
     "model_path",
+    "chat_template",
     "scoring",
     "template",
     "debias",
@@ -52,6 +53,10 @@ struct ModelFlags {
     /// The GGUF file of the model's image projector
     #[arg(long, value_name = "FILE")]
     mmproj_path: Option<PathBuf>,
+
+    /// A Jinja chat template, in place of the model's
+    #[arg(long, value_name = "FILE")]
+    chat_template: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -190,6 +195,7 @@ impl EngineFlags {
         config.model_path = model.model_path.clone();
         config.model_id = model.model_id.clone();
         config.mmproj_path = model.mmproj_path.clone();
+        config.chat_template = model.chat_template.clone();
         config.scoring = scoring.scoring;
         config.template = scoring.template.clone();
         // `calibration` is a profile's file, and `profile` one in memory.

@@ -261,10 +261,3 @@ fn a_model_without_a_chat_template_gets_a_plain_prompt_and_a_warning() {
     assert_contains(&run.stderr, "no chat template");
     assert_eq!(weights(&run.lines()).len(), 7);
 }
-
-#[test]
-fn a_purpose_trained_decision_model_is_refused() {
-    let model = TinyModel::new(Tiny::Llama).metadata("llama.decision.type", "other").build();
-    let run = Run::expect(jet_with_model("judge", &model).write_stdin(requests()), 2);
-    assert_contains(&run.stderr, "decision model");
-}

@@ -45,6 +45,12 @@ pub fn numbered_requests(count: usize) -> String {
     to_lines((0..count).map(|id| request(id, format!("Parcel {id} left on day {}.", id * 7))))
 }
 
+/// A table with the columns `text` and `q`, whose labels a word of the text gives away.
+pub fn labelled_table(rows: usize) -> String {
+    let row = |row| format!("Parcel {row} is {}\n", ["very late,yes", "on time,no"][row % 2]);
+    format!("text,q\n{}", (0..rows).map(row).collect::<String>())
+}
+
 /// Checks that a run said nothing but where its model was loaded.
 #[track_caller]
 pub fn assert_quiet(run: &Run) {

@@ -6,6 +6,7 @@ use assert_cmd::Command;
 use jet_testkit::{Tiny, real_model, tiny_model};
 
 use crate::equivalence::{assert_close, requests, weights};
+use crate::fixtures::{Folder, labelled_table};
 use crate::support::{Run, jet};
 
 /// The products and the attention nodes that a run with `--verbose` gave to Jet's kernels.
@@ -101,6 +102,21 @@ fn on_unquantised_weights_jets_kernels_agree_closely_with_llama_cpps() {
         assert_eq!(counts, (0, 0), "{name}");
         assert_close(&own, &stock, &name);
     }
+}
+
+/// llama.cpp's own kernels stand in for a GPU, on which Jet's do not run either.
+#[test]
+fn without_jets_kernels_the_graph_gets_a_callback_only_once_it_is_tapped() {
+    let folder = Folder::with(&[("in.csv", &labelled_table(24))]);
+    let callbacks = |subcommand, flags: &str| {
+        let command = on_cpu(subcommand, &tiny_model(Tiny::Llama), "stock");
+        let flags = format!("in.csv --question Late? --label-column q {flags}");
+        let log = folder.run(command, &flags, 0).stderr;
+        let lines = log.lines().filter_map(|line| line.strip_prefix("graph: callback "));
+        lines.map(str::to_owned).collect::<Vec<_>>()
+    };
+    assert_eq!(callbacks("eval", ""), ["not set"]);
+    assert_eq!(callbacks("learn", "-o profile.json")[..2], ["not set", "set"]);
 }
 
 #[cfg(feature = "vision")]

@@ -11,8 +11,10 @@ mod backends;
 #[cfg(target_os = "linux")]
 mod cgroups;
 mod chat_images;
+mod chat_templates;
 mod completions;
 mod debias;
+mod decision_models;
 mod default_model;
 mod equivalence;
 mod estimate;
@@ -36,6 +38,7 @@ mod measuring;
 mod model_choice;
 #[cfg(feature = "vision")]
 mod multimodal;
+mod ollama_layouts;
 mod other_programs;
 mod overflow;
 mod profiles;

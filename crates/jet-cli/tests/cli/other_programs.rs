@@ -11,17 +11,17 @@ use crate::fixtures::{Folder, numbered_requests, request, to_lines};
 use crate::support::{Run, assert_contains, jet};
 
 const MAIN: (&str, &str) = ("main", MockHub::REVISION);
-const MANIFEST: &str = "manifests/registry.ollama.ai/library/tiny/latest";
-const JUDGE: &str = "judge --threads 1 --input in.jsonl";
+pub const MANIFEST: &str = "manifests/registry.ollama.ai/library/tiny/latest";
+pub const JUDGE: &str = "judge --threads 1 --input in.jsonl";
 
-struct Setup {
-    hub: MockHub,
-    others: OtherPrograms,
-    folder: Folder,
+pub struct Setup {
+    pub hub: MockHub,
+    pub others: OtherPrograms,
+    pub folder: Folder,
 }
 
 impl Setup {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let hub = MockHub::serving([("m.gguf", b"from the hub".to_vec())]);
         let folder = Folder::with(&[("in.jsonl", &numbered_requests(2))]);
         Self { hub, others: OtherPrograms::default(), folder }
@@ -48,7 +48,7 @@ impl Setup {
     }
 
     #[track_caller]
-    fn run(&self, words: &str, status: i32) -> Run {
+    pub fn run(&self, words: &str, status: i32) -> Run {
         self.folder.run(self.jet(), words, status)
     }
 

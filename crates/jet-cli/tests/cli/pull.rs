@@ -48,6 +48,40 @@ fn pull_prints_the_model_then_its_projector() {
     assert_eq!(token.as_deref(), Some("Bearer test-token"));
 }
 
+/// A library that makes every `flock` fail, as NFS and Lustre may.
+#[cfg(target_os = "linux")]
+fn library_without_locks(folder: &Path, errno: &str) -> std::path::PathBuf {
+    let source =
+        format!("#include <errno.h>\nint flock(int f, int o) {{ errno = {errno}; return -1; }}");
+    let (mut compiler, library) = (Command::new("cc"), folder.join("no-locks.so"));
+    compiler.args(["-shared", "-fPIC", "-x", "c", "-", "-o"]).arg(&library);
+    Run::expect(compiler.write_stdin(source), 0);
+    library
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn several_pulls_at_once_succeed_on_a_file_system_with_no_locks() {
+    let model = fs::read(tiny_model(Tiny::Llama)).unwrap();
+    let repositories = [vec![("m.gguf", model)], Checkpoint::default().files().to_vec()];
+    for errno in ["ENOLCK", "ENOSYS", "EOPNOTSUPP"] {
+        for files in &repositories {
+            let new_setup =
+                || Setup { hub: MockHub::serving(files.clone()), home: TempDir::new().unwrap() };
+            let pulled = |run: Run| fs::read(run.stdout.trim()).unwrap();
+            let (usual, setup) = (new_setup(), new_setup());
+            let expected = pulled(usual.run(jet(), &["pull", "o/r"], 0));
+            let library = library_without_locks(usual.home.path(), errno);
+            let pull = || {
+                let mut command = jet();
+                command.env("LD_PRELOAD", &library);
+                assert!(pulled(setup.run(command, &["pull", "o/r"], 0)) == expected);
+            };
+            thread::scope(|scope| (0..3).for_each(|_| drop(scope.spawn(pull))));
+        }
+    }
+}
+
 #[test]
 fn a_failed_pull_exits_2_with_the_cause_and_prints_no_path() {
     let setup = Setup::holding(&["m.gguf"]);

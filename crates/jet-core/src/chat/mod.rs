@@ -12,11 +12,12 @@ mod renderer;
 mod tests;
 mod transformers;
 
-use crate::{Error, ErrorCode, Setting, failure};
+use crate::{Error, Setting, failure};
 use frame::SYSTEM;
 pub use frame::{Frame, ReasoningClose};
 use probe::Probe;
 use reasoning::ReasoningFormat;
+pub(crate) use renderer::Renderer;
 
 /// The prompt layouts of one model.
 #[derive(Clone, Debug)]
@@ -37,11 +38,12 @@ impl ChatTemplate {
     pub fn new(source: Option<&str>, bos: &str, eos: &str) -> Result<Self, Error> {
         match source {
             Some(source) => Self::analyse(source, bos, eos).map_err(|cause| {
-                let message = format!(
-                    "the model's chat template is unusable: {cause}; use a GGUF file whose \
-                     tokenizer.chat_template is the Jinja template from the model's makers"
-                );
-                Error::new(ErrorCode::Unsupported, message)
+                failure!(
+                    Unsupported,
+                    "the chat template is unusable: {cause}; give the Jinja template from the \
+                     model's makers with ",
+                    Setting::ChatTemplate,
+                )
             }),
             None => Ok(Self::plain()),
         }

@@ -58,8 +58,15 @@ pub(super) fn to_str(value: &Value) -> String {
 /// Python's `json.dumps`, which puts spaces after separators and does not escape HTML.
 fn to_json(value: &Value, options: Kwargs) -> Result<String, Error> {
     let indent: Option<usize> = options.get("indent")?;
-    let pretty = serde_json::to_string_pretty(value)
+    let mut value = serde_json::to_value(value)
         .map_err(|error| Error::new(ErrorKind::InvalidOperation, error.to_string()))?;
+    if options.get::<Option<bool>>("sort_keys")? == Some(true) {
+        value.sort_all_objects();
+    }
+    if options.get::<Option<Vec<String>>>("separators")?.is_some_and(|it| it == [",", ":"]) {
+        return Ok(value.to_string());
+    }
+    let pretty = format!("{value:#}");
     // JSON strings hold no raw line breaks, so the layout can be changed line by line.
     let lines = pretty.lines().map(|line| {
         let text = line.trim_start_matches(' ');

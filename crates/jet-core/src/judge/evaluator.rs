@@ -18,7 +18,7 @@ const SPARE_CELLS: usize = 256;
 const MOST_CELLS_TOGETHER: usize = 16_384;
 
 /// Stands in for the minus infinity of a token that a model masks out.
-const LOWEST_LOGPROB: f64 = -1e4;
+pub(super) const LOWEST_LOGPROB: f64 = -1e4;
 
 pub(super) struct Evaluator<R> {
     pub runtime: R,
@@ -99,11 +99,11 @@ impl<R: Runtime> Evaluator<R> {
         stop: ShouldStop,
     ) -> Result<Readings, Error> {
         // Cells from a pass that ended early lack the later layers.
-        if self.cached_depth.is_some_and(|cached| taps.depth().is_none_or(|it| it > cached)) {
+        let is_deeper = self.cached_depth.is_some_and(|it| taps.depth().is_none_or(|new| new > it));
+        if !self.runtime.set_taps(taps) || is_deeper {
             self.invalidate();
         }
         self.cached_depth = taps.depth();
-        self.runtime.set_taps(taps);
         // The planner is put back only once its whole plan has run.
         let mut planner = self.take_planner()?;
         let mut readings = HashMap::new();

@@ -26,6 +26,8 @@ impl Memo {
                 .iter()
                 .for_each(|&token| push_symbol(&mut bytes, Symbol::Token(token)));
         }
+        // Two types of question can have one prompt, and be read differently.
+        task.readout.iter().for_each(|readout| bytes.extend(readout.identity().bytes()));
         sha256(bytes)
     }
 

@@ -15,6 +15,7 @@ mod memo;
 mod multi_pass;
 mod outcome;
 mod pools;
+mod readout;
 mod rules;
 mod shortlist;
 mod task_state;
@@ -144,12 +145,12 @@ impl<R: Runtime> Judge<R> {
         let cells = cells.chain(hidden.iter().map(|it| it.task.cells()));
         let Some(longest) = cells.max() else { return Ok(Vec::new()) };
         self.evaluator.reserve(longest, self.rules.most_cells(longest));
-        if self.rules.reference {
+        if self.rules.reference || self.rules.is_bidirectional {
             tasks.iter_mut().try_for_each(|task| self.complete_unshared(task, stop))?;
             let mut vectors = Vec::new();
             for alone in hidden.chunks(1) {
                 self.evaluator.invalidate();
-                vectors.extend(self.read(&mut [], alone, false, stop)?);
+                vectors.extend(self.read(&mut [], alone, !self.rules.reference, stop)?);
             }
             return Ok(vectors);
         }
@@ -176,9 +177,12 @@ impl<R: Runtime> Judge<R> {
             multi_pass::run(&mut self.evaluator, &self.rules, vec![&mut *task], stop)?;
         }
         for candidate in 0..task.logprobs.len() {
-            self.evaluator.invalidate();
             task.wanted = task.unread([candidate]);
-            self.read(&mut [&mut *task], &[], false, stop)?;
+            // A readout gives all the candidates at once.
+            if !task.wanted.is_empty() {
+                self.evaluator.invalidate();
+                self.read(&mut [&mut *task], &[], false, stop)?;
+            }
         }
         Ok(())
     }

@@ -34,8 +34,9 @@ impl Outcome {
 
     /// Adds what the model read and wrote for its task to a response's usage.
     pub fn count(&self, task: &Task, usage: &mut Usage) {
-        let text = (task.prompt.tokens().count() + task.closing.len()) as u64;
-        let all = (task.prompt.cells() + task.closing.len()) as u64;
+        let more = task.closing.len() + task.second_cells();
+        let text = (task.prompt.tokens().count() + more) as u64;
+        let all = (task.prompt.cells() + more) as u64;
         usage.add(Usage {
             input_tokens: all,
             output_tokens: self.thought.as_ref().map_or(0, |it| it.tokens.len() as u64),

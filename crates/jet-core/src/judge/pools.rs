@@ -35,11 +35,7 @@ impl Pools {
         for hidden in tasks {
             let prompt = &hidden.task.prompt;
             tree.attach(&prompt.pictures);
-            let path = prompt.symbols().scan(Tree::ROOT, |node, symbol| {
-                *node = tree.extend(*node, [symbol]);
-                Some(*node)
-            });
-            let path: Vec<_> = path.collect();
+            let path = tree.path(prompt.symbols());
             let pools = hidden
                 .features
                 .iter()

@@ -17,6 +17,8 @@ pub struct Rules {
     pub scoring: Scoring,
     /// Score each candidate alone from an empty cache.
     pub reference: bool,
+    /// The model's tokens see those after them, so each prompt is evaluated alone too.
+    pub is_bidirectional: bool,
     /// Let `constrained` skip forks that lead to negligible probability.
     pub prune: bool,
     /// The most cells that the cache may grow to. Every task must fit in it.

@@ -120,6 +120,9 @@ impl<'a> TaskState<'a> {
     /// guesses at most `draft_tokens` ahead. Returns the nodes for [`Self::record`].
     pub fn ask(&mut self, tree: &mut Tree, end: NodeId, draft_tokens: usize) -> Vec<NodeId> {
         tree.attach(&self.task.prompt.pictures);
+        if let Some(readout) = &self.task.readout {
+            return readout.ask(self.task, tree);
+        }
         let Some(reasoning) = &self.reasoning else { return self.ask_places(tree, end) };
         let most = draft_tokens.min(reasoning.tokens_left() - 1);
         self.draft = drafts::guess(self.prompt.tail.iter(), &reasoning.tokens, most);
@@ -133,6 +136,11 @@ impl<'a> TaskState<'a> {
 
     /// Takes in what was read at the nodes that [`Self::ask`] returned.
     pub fn record(&mut self, readings: &Readings, nodes: &[NodeId]) -> Result<(), Error> {
+        if let Some(readout) = &self.task.readout {
+            let logprobs = readout.logprobs(self.task, readings, nodes)?;
+            self.logprobs = logprobs.into_iter().map(|it| vec![Some(it)]).collect();
+            return Ok(());
+        }
         let Some(reasoning) = &mut self.reasoning else {
             for (&(candidate, index), &node) in self.wanted.iter().zip(nodes) {
                 let token = self.task.candidates[candidate].tokens[index];
@@ -189,6 +197,6 @@ impl<'a> TaskState<'a> {
             }
         }
         let was_read = self.logprobs.iter().flatten().any(Option::is_some);
-        if was_read { self.prompt.cells() + nodes.len() } else { 0 }
+        if was_read { self.prompt.cells() + self.task.second_cells() + nodes.len() } else { 0 }
     }
 }

@@ -19,12 +19,20 @@ pub(super) fn task(prompt: Vec<Token>, candidates: impl IntoIterator<Item = Vec<
         closing: Vec::new(),
         candidates,
         is_long_list: false,
+        readout: None,
         text: None,
     }
 }
 
 pub(super) fn rules(scoring: Scoring) -> Rules {
-    Rules { scoring, reference: false, prune: false, context_size: 4096, short_context: None }
+    Rules {
+        scoring,
+        reference: false,
+        is_bidirectional: false,
+        prune: false,
+        context_size: 4096,
+        short_context: None,
+    }
 }
 
 fn judge(rules: Rules) -> Judge<Fake> {

@@ -93,6 +93,7 @@ impl Fake {
             let read = |token| (token, logprob(&history, token));
             readings.extend(entry.read.as_ref().map(|wanted| match wanted {
                 Read::Tokens(tokens) => tokens.iter().copied().map(read).collect(),
+                Read::Head => (0..VOCABULARY).map(read).collect(),
                 Read::Likeliest(count) => {
                     let mut all: Reading = (0..VOCABULARY).map(read).collect();
                     all.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -148,8 +149,9 @@ impl Runtime for Fake {
         Ok(Vec::new())
     }
 
-    fn set_taps(&mut self, taps: &Taps) {
+    fn set_taps(&mut self, taps: &Taps) -> bool {
         self.taps = taps.clone();
+        true
     }
 
     fn take_hidden_states(&mut self) -> Vec<Vec<f32>> {

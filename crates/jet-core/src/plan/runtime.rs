@@ -81,8 +81,8 @@ pub trait Runtime {
     /// An image step's part belongs to one of `pictures`. After an error only `reset` may follow.
     fn run(&mut self, step: &Step, pictures: &[Arc<dyn Picture>]) -> Result<Vec<Reading>, Error>;
 
-    /// Sets the taps of the steps that follow.
-    fn set_taps(&mut self, taps: &Taps);
+    /// Sets the taps of the steps that follow. False if a `reset` must come before those.
+    fn set_taps(&mut self, taps: &Taps) -> bool;
 
     /// For each tapped layer, the states of the cells that the last step evaluated, end to end.
     fn take_hidden_states(&mut self) -> Vec<Vec<f32>>;

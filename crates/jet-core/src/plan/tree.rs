@@ -19,6 +19,8 @@ pub enum Read {
     Tokens(Vec<Token>),
     /// So many of the likeliest tokens, likeliest first.
     Likeliest(usize),
+    /// Not the distribution, but the outputs of a decision model's head, each with its index.
+    Head,
 }
 
 /// A place in a [`Tree`]: the path from the root to it.
@@ -95,6 +97,15 @@ impl Tree {
         })
     }
 
+    /// The nodes of a whole path from the root.
+    pub fn path(&mut self, symbols: impl IntoIterator<Item = Symbol>) -> Vec<NodeId> {
+        let step = |node: &mut NodeId, symbol| {
+            *node = self.extend(*node, [symbol]);
+            Some(*node)
+        };
+        symbols.into_iter().scan(Self::ROOT, step).collect()
+    }
+
     /// Has `node` evaluated even if it is cached, for the sake of its hidden states.
     pub fn tap(&mut self, node: NodeId) {
         self.nodes[node.0].is_tapped = true;
@@ -130,6 +141,10 @@ impl Tree {
     /// Asks for the `count` likeliest tokens after `node`, in place of any named ones.
     pub fn ask_likeliest(&mut self, node: NodeId, count: usize) {
         self.nodes[node.0].read = Some(Read::Likeliest(count));
+    }
+
+    pub fn ask_head(&mut self, node: NodeId) {
+        self.nodes[node.0].read = Some(Read::Head);
     }
 
     /// Says that later trees will branch at `node`, for models that cannot go back to it.

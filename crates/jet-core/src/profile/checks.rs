@@ -29,10 +29,12 @@ impl Profile {
         Ok(())
     }
 
-    /// Refuses other thinking, or another projector, than it was fitted with.
+    /// Refuses other thinking, or another projector or chat template, than it was fitted with.
     pub fn check_conditions(&self, run: &Conditions) -> Result<(), Error> {
-        let unmet = self.conditions.as_ref().and_then(|fitted| fitted.unmet_by(run));
-        let Some(needed) = unmet else { return Ok(()) };
+        // A profile that records none may have had any thinking, but had the model's chat template.
+        let unrecorded = || Conditions { chat_template_sha256: None, ..run.clone() };
+        let fitted = self.conditions.clone().unwrap_or_else(unrecorded);
+        let Some(needed) = fitted.unmet_by(run) else { return Ok(()) };
         let remedy = "; use that, or fit the profile again";
         Err(failure!(InvalidConfig, "the profile was fitted with ", needed, remedy))
     }

@@ -1,17 +1,19 @@
-//! Joins the rendered texts, the model's chat markup and images into the tokens to score.
+//! Makes the tasks of a request's questions, in the layout of a chat model or of a decision model.
 
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use serde_json::Value;
 use tera::Context;
 
+use super::chat_layout::ChatLayout;
+use super::decision::DecisionLayout;
 use super::prefix_cache::PrefixCache;
-use super::render::{Rendered, Renderer};
-use super::tokenizer::{Markup, PIECE_BYTES};
-use super::writer::{PromptImage, Writer};
+use super::tokenizer::PIECE_BYTES;
+use super::writer::{PromptImage, Written};
 use super::{HiddenTask, Prompt, Task, Templates, Tokenizer, Tokens};
-use crate::chat::{ChatTemplate, Frame};
+use crate::chat::ChatTemplate;
+use crate::decision::DecisionModel;
 use crate::hidden::Feature;
 use crate::{Error, Question, Request, Scoring, failure};
 
@@ -19,49 +21,40 @@ use crate::{Error, Question, Request, Scoring, failure};
 /// Learned profiles depend on it.
 const STAND_IN_STATE: &str = "¤";
 
-type Compile = Box<dyn FnOnce() -> Result<Renderer, Error> + Send>;
-
 /// Turns requests into tasks for one model and one set of templates.
 pub struct Encoder {
-    renderer: Renderer,
-    /// Most runs have no long list, and compiling templates slows every start.
-    long_lists: Option<LazyLock<Result<Renderer, Error>, Compile>>,
+    layout: Layout,
     tokenizer: Arc<Tokenizer>,
-    /// A frame's [markup](Frame::markup), cut at its special tokens.
-    with_system: [Vec<Markup>; 3],
-    without_system: [Vec<Markup>; 3],
-    /// The reasoning block's end marker, and the markup from that marker to the answer.
-    reasoning: Option<(String, Vec<Markup>)>,
     keeps_text: bool,
     context_size: usize,
+}
+
+enum Layout {
+    Chat(Box<ChatLayout>),
+    Decision(Box<DecisionLayout>),
 }
 
 impl Encoder {
     /// Fails as `Unsupported` if `reasoning` is asked of a chat template that has none.
     pub fn new(
-        (templates, scoring): (&Templates, Scoring),
+        templates: (&Templates, Scoring),
         chat: &ChatTemplate,
         tokenizer: Arc<Tokenizer>,
         reasoning: bool,
         keeps_text: bool,
     ) -> Result<Self, Error> {
-        let split = |frame: &Frame| frame.markup().map(|text| tokenizer.split_markup(text));
-        let frame = chat.frame(reasoning, true)?;
-        let long_lists = templates.for_long_lists().filter(|_| scoring == Scoring::Auto);
-        let compile = |it| Box::new(move || Renderer::new(&it, reasoning)) as Compile;
-        Ok(Self {
-            renderer: Renderer::new(templates, reasoning)?,
-            long_lists: long_lists.map(compile).map(LazyLock::new),
-            with_system: split(&frame),
-            without_system: split(&chat.frame(reasoning, false)?),
-            reasoning: frame.close_reasoning.map(|close| {
-                let markup = format!("{}{}", close.end_marker, close.continuation);
-                (close.end_marker, tokenizer.split_markup(&markup))
-            }),
-            tokenizer,
-            keeps_text,
-            context_size: usize::MAX,
-        })
+        let layout = Layout::Chat(ChatLayout::new(templates, chat, &tokenizer, reasoning)?.into());
+        Ok(Self { layout, tokenizer, keeps_text, context_size: usize::MAX })
+    }
+
+    /// Tries the model's template on each type of question, so that a fault shows at the start.
+    pub fn for_decisions(
+        model: &DecisionModel,
+        tokenizer: Arc<Tokenizer>,
+        keeps_text: bool,
+    ) -> Result<Self, Error> {
+        let layout = Layout::Decision(DecisionLayout::new(model.clone(), &tokenizer)?.into());
+        Ok(Self { layout, tokenizer, keeps_text, context_size: usize::MAX })
     }
 
     /// A long text that is far from fitting then fails as `ContextOverflow`, before it is tokenised
@@ -73,11 +66,12 @@ impl Encoder {
 
     /// The text that ends a reasoning block, if prompts open one.
     pub fn end_marker(&self) -> Option<&str> {
-        self.reasoning.as_ref().map(|(marker, _)| marker.as_str())
+        let Layout::Chat(chat) = &self.layout else { return None };
+        chat.reasoning.as_ref().map(|(marker, _)| marker.as_str())
     }
 
     /// Begins the tasks for the questions about one state.
-    pub fn about<'a>(&'a self, state: &Value, images: &'a [PromptImage]) -> StateEncoder<'a> {
+    pub fn about<'a>(&'a self, state: &'a Value, images: &'a [PromptImage]) -> StateEncoder<'a> {
         self.worded_for(images.len(), state, images)
     }
 
@@ -85,14 +79,15 @@ impl Encoder {
     fn worded_for<'a>(
         &'a self,
         image_count: usize,
-        state: &Value,
+        state: &'a Value,
         images: &'a [PromptImage],
     ) -> StateEncoder<'a> {
         StateEncoder {
             encoder: self,
-            state: Renderer::state(state, image_count),
-            stand_in: if state.is_null() { Value::Null } else { STAND_IN_STATE.into() },
+            state,
+            variables: None,
             images,
+            image_count,
             cache: PrefixCache::new(&self.tokenizer),
             first: None,
             longest_counted: 0,
@@ -106,7 +101,11 @@ impl Encoder {
         question: &Question,
         images: &[PromptImage],
     ) -> Option<usize> {
-        let Question::Choice { instructions, options } = question else { return None };
+        let (Layout::Chat(_), Question::Choice { instructions, options }) =
+            (&self.layout, question)
+        else {
+            return None;
+        };
         let first_two = options.get_range(..2).filter(|_| options.len() > 2)?;
         let short = Question::choice(
             instructions.clone(),
@@ -125,10 +124,13 @@ impl Encoder {
 /// Makes tasks about one state. They share the tokens that their prompts begin with.
 pub struct StateEncoder<'a> {
     encoder: &'a Encoder,
-    state: Context,
-    stand_in: Value,
-    images: &'a [PromptImage<'a>],
-    cache: PrefixCache<'a>,
+    pub(super) state: &'a Value,
+    /// What Tera templates see of the state, once they have needed it.
+    pub(super) variables: Option<Context>,
+    pub(super) images: &'a [PromptImage<'a>],
+    /// How many images the templates are told of.
+    pub(super) image_count: usize,
+    pub(super) cache: PrefixCache<'a>,
     /// The tail of the first prompt.
     first: Option<Tokens>,
     /// The bytes of the longest text that has been found not to be far too long.
@@ -137,10 +139,10 @@ pub struct StateEncoder<'a> {
 
 impl StateEncoder<'_> {
     pub fn task(&mut self, question: &Question) -> Result<Task, Error> {
-        let Encoder { renderer, long_lists, .. } = self.encoder;
-        let long_lists = long_lists.as_ref().filter(|_| question.is_long_list());
-        let renderer = long_lists.map_or(Ok(renderer), |it| it.as_ref().map_err(Error::clone))?;
-        self.encode(renderer.render(&self.state, question)?)
+        match &self.encoder.layout {
+            Layout::Chat(layout) => self.chat_task(layout, question, true),
+            Layout::Decision(layout) => self.decision_task(layout, question),
+        }
     }
 
     /// The task that reads these features. The encoder's templates must list no options.
@@ -149,12 +151,18 @@ impl StateEncoder<'_> {
         question: &Question,
         features: Arc<[Feature]>,
     ) -> Result<HiddenTask, Error> {
-        let Encoder { renderer, tokenizer, .. } = self.encoder;
-        let mut task = self.encode(renderer.render_prompt(&self.state, question)?)?;
-        let mut stand_in = self.encoder.worded_for(self.images.len(), &self.stand_in, &[]);
-        let other = stand_in.encode(renderer.render_prompt(&stand_in.state, question)?)?;
+        let Encoder { layout, tokenizer, .. } = self.encoder;
+        let without_options = |about: &mut StateEncoder| match layout {
+            Layout::Chat(layout) => about.chat_task(layout, question, false),
+            Layout::Decision(layout) => about.decision_prompt(layout, question, &[]),
+        };
+        let mut task = without_options(self)?;
+        let stand_in = if self.state.is_null() { Value::Null } else { STAND_IN_STATE.into() };
+        let other =
+            without_options(&mut self.encoder.worded_for(self.image_count, &stand_in, &[]))?;
         let state = differing(&task.prompt, &other.prompt);
-        if features.iter().all(|feature| feature.pooling.is_of_state()) {
+        let sees_ahead = matches!(layout, Layout::Decision(it) if it.model.kind.is_bidirectional());
+        if !sees_ahead && features.iter().all(|feature| feature.pooling.is_of_state()) {
             let Prompt { head, tail, .. } = &mut task.prompt;
             let kept = state.end.saturating_sub(head.len());
             if let Some((text, _)) = &mut task.text {
@@ -166,48 +174,24 @@ impl StateEncoder<'_> {
         Ok(HiddenTask { task, state, features })
     }
 
-    fn encode(&mut self, rendered: Rendered) -> Result<Task, Error> {
-        self.refuse_far_too_long(&rendered)?;
-        let (encoder, images) = (self.encoder, self.images);
-        let mut writer = Writer::new(&mut self.cache);
-        let [before_system, before_user, after_user] =
-            if rendered.system.is_empty() { &encoder.without_system } else { &encoder.with_system };
-        writer.markup(before_system);
-        writer.text(&rendered.system);
-        writer.markup(before_user);
-        writer.images(images);
-        writer.text(&rendered.user);
-        writer.markup(after_user);
-        let mut closing_cache = PrefixCache::new(&encoder.tokenizer);
-        let mut closing = Writer::new(&mut closing_cache);
-        let last = match &encoder.reasoning {
-            None => &mut writer,
-            Some((_, markup)) => {
-                writer.end_segment();
-                closing.markup(markup);
-                &mut closing
-            }
-        };
-        last.text(&rendered.reply);
-        let candidates = last.end_with(rendered.candidates)?;
-        writer.add_bos();
-        if writer.tail.is_empty() {
+    /// A task that has only its prompt.
+    pub(super) fn task_of(&mut self, Written { head, tail, text }: Written) -> Result<Task, Error> {
+        if tail.is_empty() {
             return Err(failure!(InvalidRequest, "the templates gave an empty prompt"));
         }
-        let text = encoder.keeps_text.then_some((writer.whole, closing.whole));
-        let first = self.first.get_or_insert_with(|| writer.tail.clone().into());
-        let tail = Tokens::sharing(first, &writer.tail);
-        let pictures = images.iter().map(|image| image.picture.clone()).collect();
-        let prompt = Prompt { head: writer.head, tail, pictures };
-        let is_long_list = rendered.is_long_list;
-        Ok(Task { prompt, closing: closing.tail, candidates, is_long_list, text })
+        let tail = Tokens::sharing(self.first.get_or_insert_with(|| tail.clone().into()), &tail);
+        let pictures = self.images.iter().map(|image| image.picture.clone()).collect();
+        let text = self.encoder.keeps_text.then_some((text, String::new()));
+        Ok(Task { prompt: Prompt { head, tail, pictures }, text, ..Task::default() })
     }
 
-    fn refuse_far_too_long(&mut self, texts: &Rendered) -> Result<(), Error> {
+    pub(super) fn refuse_far_too_long<'t>(
+        &mut self,
+        texts: impl Iterator<Item = &'t String>,
+    ) -> Result<(), Error> {
         // A text that nearly fits is tokenised whole, so that the error can give its exact length.
         let far = self.encoder.context_size.saturating_mul(2);
-        for text in [&texts.system, &texts.user, &texts.reply].into_iter().chain(&texts.candidates)
-        {
+        for text in texts {
             // Questions repeat their state, which is counted once.
             if text.len() > far.max(self.longest_counted + PIECE_BYTES) {
                 if self.encoder.tokenizer.exceeds(text, far) {

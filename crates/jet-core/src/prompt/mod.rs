@@ -2,8 +2,12 @@
 //!
 //! Tera templates render each question as text, which goes into the slots of the model's chat
 //! markup and becomes a [`Task`] of tokens. A long state is tokenised once, and its tasks share
-//! those tokens. Users' text is never parsed for control tokens or as a template.
+//! those tokens. A decision model's own template takes the place of the Tera ones and of the markup.
+//! Users' text is never parsed for control tokens or as a template.
 
+mod chat_layout;
+mod decision;
+mod decision_template;
 mod encode;
 mod labels;
 mod prefix_cache;

@@ -41,11 +41,7 @@ impl Renderer {
             .map_err(|cause| invalid(cause.to_string()))?;
         let renderer = Self { tera, thinking };
         let state = Self::state(&"state".into(), 0);
-        for question in [
-            Question::noul("question"),
-            Question::choice("question", [("a", "first"), ("b", "second")]),
-            Question::score("question", ["first", "second"]),
-        ] {
+        for question in trial_questions() {
             let trial = renderer.render(&state, &question);
             let trial =
                 trial.map_err(|cause| Error::new(ErrorCode::InvalidConfig, cause.message()))?;
@@ -119,6 +115,15 @@ impl Renderer {
             Error::new(ErrorCode::InvalidRequest, format!("template {name} failed: {cause}"))
         })
     }
+}
+
+/// One of each type that a template can meet.
+pub(super) fn trial_questions() -> [Question; 3] {
+    [
+        Question::noul("question"),
+        Question::choice("question", [("a", "first"), ("b", "second")]),
+        Question::score("question", ["first", "second"]),
+    ]
 }
 
 impl Templates {

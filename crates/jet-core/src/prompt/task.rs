@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Tokens;
+use crate::decision::Readout;
 use crate::hidden::{Feature, Pooling};
 use crate::plan::{Picture, Symbol, Token};
 
@@ -49,7 +50,7 @@ pub struct Candidate {
 }
 
 /// One question, ready for the model.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Task {
     pub prompt: Prompt,
     /// Where the prompt ends in an open reasoning block: what leads from its body to the answer.
@@ -57,6 +58,8 @@ pub struct Task {
     /// In the order of the question's keys.
     pub candidates: Vec<Candidate>,
     pub is_long_list: bool,
+    /// A decision model's, in place of teacher-forcing the candidates.
+    pub readout: Option<Readout>,
     /// The text of `prompt` and of `closing`, if the encoder keeps it.
     pub text: Option<(String, String)>,
 }
@@ -65,7 +68,12 @@ impl Task {
     /// The cells of its longest path, without any reasoning.
     pub fn cells(&self) -> usize {
         let longest = self.candidates.iter().map(|candidate| candidate.tokens.len()).max();
-        self.prompt.cells() + self.closing.len() + longest.unwrap_or(0)
+        self.prompt.cells().max(self.second_cells()) + self.closing.len() + longest.unwrap_or(0)
+    }
+
+    /// The cells of any prompt that its readout adds.
+    pub fn second_cells(&self) -> usize {
+        self.readout.as_ref().and_then(Readout::second_prompt).map_or(0, Prompt::cells)
     }
 }
 

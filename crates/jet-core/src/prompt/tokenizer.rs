@@ -72,6 +72,11 @@ impl Tokenizer {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
+    /// The special token that is spelled so.
+    pub(super) fn special(&self, text: &str) -> Option<Token> {
+        self.specials.values().find(|special| special.text == text).map(|special| special.token)
+    }
+
     /// Cuts trusted text at its special tokens, taking the longest at each place.
     pub(super) fn split_markup(&self, mut text: &str) -> Vec<Markup> {
         let present: Vec<_> = self.specials.values().filter(|s| text.contains(&s.text)).collect();

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::Candidate;
 use super::prefix_cache::{OVERLAP_BYTES, PrefixCache};
 use super::tokenizer::Markup;
@@ -14,16 +16,22 @@ pub struct PromptImage<'a> {
     pub picture: Arc<dyn Picture>,
 }
 
+/// A prompt's symbols, divided as in a `Prompt`, and its text.
+pub(super) struct Written {
+    pub head: Vec<Symbol>,
+    pub tail: Vec<Token>,
+    pub text: String,
+}
+
 /// Collects text up to each special token or image, and tokenises that segment in one piece, as the
 /// model's own tokeniser would.
 pub(super) struct Writer<'a, 't> {
     cache: &'a mut PrefixCache<'t>,
-    /// As in a `Prompt`.
-    pub head: Vec<Symbol>,
-    pub tail: Vec<Token>,
+    head: Vec<Symbol>,
+    tail: Vec<Token>,
     segment: String,
     strips_segment_start: bool,
-    pub whole: String,
+    whole: String,
 }
 
 impl<'a, 't> Writer<'a, 't> {
@@ -55,19 +63,27 @@ impl<'a, 't> Writer<'a, 't> {
         }
     }
 
+    /// Each on a line of its own, after its id or its number.
     pub fn images(&mut self, images: &[PromptImage]) {
-        for (index, image) in images.iter().enumerate() {
-            match image.id {
-                Some(id) => self.text(&format!("Image {}:", serde_json::Value::from(id))),
-                None if images.len() > 1 => self.text(&format!("Image {}:", index + 1)),
-                None => {}
-            }
-            self.end_segment();
-            self.head.extend(self.tail.drain(..).map(Symbol::Token));
-            self.head.extend(image.picture.symbols());
-            self.whole.push_str("[image]");
+        for (number, image) in (1..).zip(images) {
+            self.image(
+                image,
+                image.id.map(Into::into).or((images.len() > 1).then(|| number.into())),
+            );
             self.text("\n");
         }
+    }
+
+    pub fn image(&mut self, image: &PromptImage, name: Option<Value>) {
+        name.inspect(|name| self.text(&format!("Image {name}:")));
+        self.end_segment();
+        self.head.extend(self.tail.drain(..).map(Symbol::Token));
+        self.head.extend(image.picture.symbols());
+        self.whole.push_str("[image]");
+    }
+
+    pub fn finish(self) -> Written {
+        Written { head: self.head, tail: self.tail, text: self.whole }
     }
 
     pub fn end_segment(&mut self) {

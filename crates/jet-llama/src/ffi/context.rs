@@ -34,6 +34,7 @@ pub(crate) struct Shape {
     pub device_readout: bool,
     /// Whether the model's adapter is left out.
     pub is_base: bool,
+    pub may_tap: bool,
 }
 
 pub(crate) struct Context {
@@ -70,8 +71,9 @@ impl Context {
         // batch.
         params.op_offload = placement.gpu_layers.is_none() && placement.cpu_moe_layers == 0;
         let adapter = model.adapter.as_ref().filter(|_| !shape.is_base);
-        let hook = Hook::new(&model.kernels, adapter.map_or(0..0, |it| it.skipped_blocks.clone()));
-        (params.cb_eval, params.cb_eval_user_data) = hook.callback();
+        let hook = Hook::new(&model.kernels, adapter.map_or(0..0, |it| it.skipped_blocks.clone()))
+            .with_head(model.facts().head());
+        (params.cb_eval, params.cb_eval_user_data) = hook.callback(shape.may_tap);
         if shape.quantised_cache {
             (params.type_k, params.type_v) = (sys::GGML_TYPE_Q8_0, sys::GGML_TYPE_Q8_0);
         }
@@ -103,7 +105,8 @@ impl Context {
 
     /// Starts to collect the hidden states of the next so many cells.
     pub fn begin_tap(&mut self, taps: &Taps, cells: usize) {
-        self.hook.begin_tap(taps, cells * self.model.facts().width);
+        let facts = self.model.facts();
+        self.hook.begin_tap(taps, cells * facts.width, facts.is_encoder());
     }
 
     /// Those hidden states, for each tapped layer.
@@ -134,7 +137,7 @@ impl Context {
         }
         let mut tokens: Vec<_> = entries.iter().map(|entry| entry.token).collect();
         let mut positions: Vec<_> = entries.iter().map(|entry| entry.position as i32).collect();
-        let mut flags: Vec<_> = entries.iter().map(|it| i8::from(it.read.is_some())).collect();
+        let mut flags: Vec<_> = entries.iter().map(|it| i8::from(self.is_output(it))).collect();
         let mut counts: Vec<_> = lists.iter().map(|list| list.len() as i32).collect();
         let mut sequences: Vec<_> = lists.iter_mut().map(Vec::as_mut_ptr).collect();
         let batch = sys::llama_batch {
@@ -151,6 +154,9 @@ impl Context {
             // llama.cpp asserts were checked above, and it checks token ids itself.
             (unsafe { sys::llama_decode(self.raw(), batch) } == 0).then_some(())
         })?;
+        if self.model.facts().head().is_some() {
+            return Ok((self.head_readings(entries)?, Duration::ZERO));
+        }
         let (mut readings, mut host_time) = (Vec::new(), Duration::ZERO);
         for (index, entry) in (0..).zip(entries) {
             let Some(wanted) = &entry.read else { continue };
@@ -161,11 +167,34 @@ impl Context {
                     let value = |token| values[gathered.partition_point(|&other| other < token)];
                     tokens.iter().map(|&token| (token, value(token))).collect()
                 }
-                _ => logits::read(values, wanted),
+                (Read::Tokens(tokens), None) => logits::of_tokens(values, tokens),
+                (Read::Likeliest(count), _) => logits::likeliest(values, *count),
+                (Read::Head, _) => return require(false, "heads").map(|()| Default::default()),
             });
             host_time += started.elapsed();
         }
         Ok((readings, host_time))
+    }
+
+    fn is_output(&self, entry: &Entry) -> bool {
+        entry.read.is_some() || self.model.facts().is_encoder()
+    }
+
+    /// What the head gave for the entries of the last decode that are read.
+    fn head_readings(&mut self, entries: &[Entry]) -> Result<Vec<Reading>, Error> {
+        let (facts, outputs) = (self.model.facts(), self.hook.take_head_outputs());
+        if entries.iter().all(|entry| entry.read.is_none()) {
+            return Ok(Vec::new());
+        }
+        let rows = entries.iter().filter(|entry| self.is_output(entry));
+        if outputs.len() != rows.clone().count() * facts.output_width {
+            return Err(failure!(
+                Unsupported,
+                "the decision model's file has no head that Jet can read"
+            ));
+        }
+        let read = rows.zip(outputs.chunks(facts.output_width)).filter(|(it, _)| it.read.is_some());
+        Ok(read.map(|(_, row)| (0..).zip(row.iter().copied()).collect()).collect())
     }
 
     /// The row of an output token of the last decode: the gathered log-probabilities if there is a

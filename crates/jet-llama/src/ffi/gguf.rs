@@ -171,17 +171,20 @@ impl<W: Write> GgufWriter<W> {
 }
 
 /// The zeros that follow a tensor of so many bytes.
-pub(super) fn padding(bytes: u64) -> u64 {
+pub(crate) fn padding(bytes: u64) -> u64 {
     bytes.next_multiple_of(ALIGNMENT) - bytes
 }
 
 /// Building a header.
 impl Header {
-    #[cfg(feature = "vision")]
-    pub fn without_tensors(&self) -> Self {
+    /// It has the usual alignment, whatever this one has.
+    pub(crate) fn without_tensors(&self) -> Self {
         let header = Self::empty();
         // SAFETY: both contexts are live, and ggml has read, and so checked, this one's values.
-        unsafe { sys::gguf_set_kv(header.raw(), self.raw()) };
+        unsafe {
+            sys::gguf_set_kv(header.raw(), self.raw());
+            sys::gguf_remove_key(header.raw(), c"general.alignment".as_ptr());
+        }
         header
     }
 
@@ -233,7 +236,12 @@ impl Header {
     }
 
     /// Adds a tensor whose rows divide into its type's blocks.
-    pub fn add(&mut self, name: &CStr, kind: sys::ggml_type, shape: [i64; 4]) -> io::Result<()> {
+    pub(crate) fn add(
+        &mut self,
+        name: &CStr,
+        kind: sys::ggml_type,
+        shape: [i64; 4],
+    ) -> io::Result<()> {
         // SAFETY: a plain C struct, for which zero is a valid value of every field.
         let mut tensor: sys::ggml_tensor = unsafe { std::mem::zeroed() };
         if name.count_bytes() >= tensor.name.len() || self.has_tensor(name) {
@@ -255,7 +263,7 @@ impl Header {
     }
 
     /// Padded, so that the first tensor can follow at once.
-    pub fn to_bytes(&self) -> Vec<u8> {
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
         // SAFETY: the buffer has the size that the live context asks for.
         unsafe {
             let mut bytes = vec![0u8; sys::gguf_get_meta_size(self.raw())];

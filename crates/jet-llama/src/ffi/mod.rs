@@ -10,7 +10,7 @@ pub(crate) mod context;
 pub(crate) mod device;
 mod format;
 pub(crate) mod gguf;
-mod header;
+pub(crate) mod header;
 mod hook;
 #[cfg(feature = "vision")]
 mod image_limit;

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::ptr::{NonNull, null, null_mut};
 use std::sync::Arc;
 
+use jet_core::decision::DecisionModel;
 use jet_core::{Error, ErrorCode, Phrase, Setting, failure, phrase};
 use jet_kernels::Instructions;
 use llama_cpp_sys_2 as sys;
@@ -17,6 +18,7 @@ use super::header::Header;
 use super::hook::ModelKernels;
 use super::library::{c_path, explained};
 use super::workers::Workers;
+use crate::decision;
 
 /// llama.cpp rounds the size of a cache up to a multiple of this.
 pub(super) const CELL_PADDING: usize = 256;
@@ -79,11 +81,14 @@ impl Placement {
 pub struct Facts {
     pub architecture: String,
     pub chat_template: Option<String>,
+    pub decision: Option<DecisionModel>,
     pub parameters: u64,
     pub weight_bytes: u64,
     pub layers: u32,
     /// The numbers in a hidden state.
     pub width: usize,
+    /// The numbers that its head gives for a token.
+    pub output_width: usize,
     pub trained_context: usize,
     /// For LongRoPE: the largest cache for which llama.cpp takes the short position factors.
     pub short_context: Option<usize>,
@@ -94,6 +99,23 @@ pub struct Facts {
     pub recurrent: bool,
     /// The keys and values that the attention layers cache for each token, counted as numbers.
     pub cached_numbers_per_token: u64,
+}
+
+impl Facts {
+    /// Whether its tokens see those after them.
+    pub fn is_encoder(&self) -> bool {
+        self.decision.as_ref().is_some_and(|it| it.kind.is_bidirectional())
+    }
+
+    /// The layers before any that belong to its head.
+    pub fn layers_of_body(&self) -> usize {
+        let of_head = self.decision.as_ref().and_then(|it| it.numbers.get("block_count"));
+        (self.layers as usize).saturating_sub(of_head.map_or(0, |&count| count as usize))
+    }
+
+    pub(crate) fn head(&self) -> Option<&'static str> {
+        self.decision.as_ref()?.kind.head()
+    }
 }
 
 /// Loaded weights, their vocabulary, and the threads that run them.
@@ -116,25 +138,25 @@ impl Model {
         let architecture = header.text("general.architecture").unwrap_or_default();
         let unsupported = |what: Phrase| {
             let path = path.display();
-            Err(failure!(Unsupported, "{path} is ", what, "; Jet needs an ordinary chat model"))
+            failure!(
+                Unsupported,
+                "{path} is ",
+                what,
+                "; Jet needs a chat model or a decision model"
+            )
         };
-        if header.has(&format!("{architecture}.decision.type")) {
-            return unsupported(
-                "a purpose-trained decision model with a readout of its own".into(),
-            );
-        }
+        let decision = decision::read(&header, &architecture)
+            .map_err(|what| failure!(Unsupported, format!("{} is ", path.display()), what))?;
         if architecture == "clip" {
-            return unsupported(phrase!(
-                "an image projector, which belongs with ",
-                Setting::MmprojPath
-            ));
+            let what = phrase!("an image projector, which belongs with ", Setting::MmprojPath);
+            return Err(unsupported(what));
         }
         let layers = header.number(&format!("{architecture}.block_count")).unwrap_or(0);
         let instructions = placement.instructions();
         // llama.cpp can repack some formats for its own kernels, which hides them from Jet's.
         let repacks = instructions.is_none() || !is_mostly_for_jets_kernels(&header);
         let raw = load_weights(path, &placement, layers, repacks)?;
-        let facts = facts(raw, &header, architecture);
+        let facts = Facts { decision, ..facts(raw, &header, architecture) };
         let kernels = ModelKernels::new(instructions, placement.threads, facts.weight_bytes)
             // SAFETY: nothing else has the model.
             .inspect_err(|_| unsafe { sys::llama_model_free(raw.as_ptr()) })?
@@ -147,8 +169,9 @@ impl Model {
                 && sys::llama_vocab_type(model.vocab()) != sys::LLAMA_VOCAB_TYPE_NONE
         };
         let pools = header.has(&format!("{}.pooling_type", model.facts.architecture));
-        if !predicts_text || (pools && model.facts.chat_template.is_none()) {
-            return unsupported("not a model that predicts the next token".into());
+        let has_template = model.facts.chat_template.is_some() || model.facts.decision.is_some();
+        if !predicts_text || (pools && !has_template) {
+            return Err(unsupported("not a model that predicts the next token".into()));
         }
         Ok(model)
     }
@@ -183,6 +206,10 @@ impl Model {
     /// The share of its matrix work so far that Jet's kernels did.
     pub fn kernel_share(&self) -> f64 {
         self.kernels.counter.share()
+    }
+
+    pub(crate) fn has_jets_kernels(&self) -> bool {
+        self.kernels.instructions.is_some()
     }
 
     pub(crate) fn workers(&self) -> &Workers {
@@ -273,10 +300,12 @@ fn facts(model: NonNull<sys::llama_model>, header: &Header, architecture: String
         let trained_context = count(sys::llama_model_n_ctx_train(model)).max(1) as usize;
         Facts {
             chat_template: header.text("tokenizer.chat_template"),
+            decision: None,
             parameters: sys::llama_model_n_params(model),
             weight_bytes: sys::llama_model_size(model),
             layers: layers as u32,
             width: width as usize,
+            output_width: count(sys::llama_model_n_embd_out(model)) as usize,
             trained_context,
             short_context: short_context(header, &architecture, trained_context),
             vocabulary_size: count(sys::llama_vocab_n_tokens(sys::llama_model_get_vocab(model)))

@@ -82,7 +82,7 @@ impl Projector {
         params.image_max_tokens = max_tokens.min(own_limit) as i32;
         (params.print_timings, params.warmup) = (false, false);
         let hook = Hook::new(&model.kernels, 0..0);
-        (params.cb_eval, params.cb_eval_user_data) = hook.callback();
+        (params.cb_eval, params.cb_eval_user_data) = hook.callback(false);
         let what = format_args!("cannot load {} as this model's image projector", path.display());
         let raw = explained(ErrorCode::ModelUnavailable, what, || {
             // SAFETY: the name is NUL-terminated, and the model and the hook outlive the result.

@@ -6,14 +6,14 @@
 //! Embeddings sampled from all over the large tile would make neighbouring patches seem far apart,
 //! and the model could no longer read printed text.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter};
+use std::ops::Range;
 use std::path::Path;
 
 use tempfile::TempPath;
 
-use super::gguf::padding;
 use super::header::Header;
+use crate::GgufCopy;
 
 const SIDE: &str = "clip.vision.image_size";
 const POSITIONS: &std::ffi::CStr = c"v.position_embd.weight";
@@ -39,32 +39,17 @@ pub(super) fn choose(header: &Header, max_tokens: usize) -> Option<(u32, Vec<u64
 
 /// Copies the projector at `path`, whose header this is, with what [`choose`] gave.
 pub(super) fn copy(path: &Path, header: &Header, side: u32, kept: &[u64]) -> io::Result<TempPath> {
-    let mut new_header = header.without_tensors();
+    let mut copy = GgufCopy::of(header);
     for key in [SIDE, "clip.vision.preproc_image_size"] {
-        new_header.set(key, &side.into())?;
+        copy.metadata.set(key, &side.into())?;
     }
-    for mut tensor in header.tensors() {
-        if tensor.name == POSITIONS {
-            tensor.shape[1] = kept.len() as i64;
-        }
-        new_header.add(tensor.name, tensor.kind, tensor.shape)?;
+    for tensor in copy.tensors.iter_mut().filter(|it| it.name.as_bytes() == POSITIONS.to_bytes()) {
+        let Range { start, end } = tensor.ranges[0];
+        let row_bytes = (end - start) / tensor.shape[1] as u64;
+        let row = |row: &u64| start + row * row_bytes..start + (row + 1) * row_bytes;
+        (tensor.ranges, tensor.shape[1]) = (kept.iter().map(row).collect(), kept.len() as i64);
     }
-    let (mut source, copy) = (File::open(path)?, tempfile::NamedTempFile::new()?);
-    let mut out = BufWriter::new(copy.as_file());
-    out.write_all(&new_header.to_bytes())?;
-    for tensor in header.tensors() {
-        let (rows, row_bytes) = match tensor.name == POSITIONS {
-            true => (kept, tensor.bytes / tensor.shape[1] as u64),
-            false => (&[0][..], tensor.bytes),
-        };
-        for row in rows {
-            source.seek(SeekFrom::Start(tensor.offset + row * row_bytes))?;
-            if io::copy(&mut (&source).take(row_bytes), &mut out)? < row_bytes {
-                return Err(io::Error::other("the file is cut short"));
-            }
-        }
-        out.write_all(&vec![0; padding(rows.len() as u64 * row_bytes) as usize])?;
-    }
-    out.into_inner()?;
-    Ok(copy.into_temp_path())
+    let file = tempfile::NamedTempFile::new()?;
+    copy.write(path, (0, &mut BufWriter::new(file.as_file())), &|_, _| ())?;
+    Ok(file.into_temp_path())
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::{NeededCopy, copy_needed};
 use crate::error::{ModelError, Result};
 use crate::verifier::{Digest, Verifier};
 
@@ -29,9 +30,9 @@ pub(crate) struct ExternalFile {
 
 impl ExternalFile {
     /// Without reading it. `None` if no such hash is on record.
-    pub fn claims(&self, sha256: &str) -> Option<bool> {
+    pub fn claimed_sha256(&self) -> Option<String> {
         let Some(Digest::Sha256(claimed)) = &self.digest else { return None };
-        Some(claimed == sha256)
+        Some(claimed.clone())
     }
 
     /// Fails unless it has the hash on record.
@@ -64,6 +65,14 @@ pub(crate) struct ExternalModel {
 }
 
 impl ExternalModel {
+    /// The copy that llama.cpp needs, if it is one of Ollama's own files; or why none would do.
+    pub fn copy_needed(&self) -> std::result::Result<Option<NeededCopy>, String> {
+        match &self.parts[0] {
+            ExternalFile { program: Program::Ollama, path, .. } => copy_needed(&self.name, path),
+            _ => Ok(None),
+        }
+    }
+
     /// Drops a projector that is not wanted, and verifies the rest.
     pub fn verified(mut self, with_projector: bool, verifier: Verifier) -> Result<Self> {
         self.projector.take_if(|_| !with_projector);

@@ -45,7 +45,7 @@ impl ExternalRepository {
     pub fn candidate(&self, wanted: &RemoteFile) -> Option<ExternalFile> {
         let file = self.files.get(&wanted.path).filter(|file| file.bytes == wanted.bytes)?;
         match &wanted.digest {
-            Digest::Sha256(hash) if file.claims(hash) == Some(false) => None,
+            Digest::Sha256(hash) if file.claimed_sha256().is_some_and(|it| it != *hash) => None,
             digest => Some(ExternalFile { digest: Some(digest.clone()), ..file.clone() }),
         }
     }

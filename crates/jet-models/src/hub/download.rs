@@ -17,7 +17,7 @@ const PIECE_BYTES: u64 = 1 << 30;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'/');
 
 impl Hub {
-    /// The caller holds the lock of `target`'s folder.
+    /// The caller holds the lock of `target`'s folder, if it can have one.
     pub fn download(
         &self,
         listing: &Listing,
@@ -67,10 +67,16 @@ impl Transfer<'_> {
 
     /// Makes one request, and returns how many bytes the partial file then holds.
     fn resume(&mut self, hub: &Hub, progress: &dyn Fn(u64, u64)) -> Attempt<u64> {
-        let mut done = match size_of_file(self.partial).filter(|&held| held <= self.size) {
-            Some(held) if held == self.size => return Ok(held),
-            held => held.unwrap_or(0),
-        };
+        // It stays open, so a file that another process finishes and renames is not begun again.
+        let mut file = File::options().write(true).create(true).open(self.partial)?;
+        let mut done = file.metadata()?.len();
+        if done == self.size {
+            return Ok(done);
+        }
+        if done > self.size {
+            file.set_len(0)?;
+            done = 0;
+        }
         let mut end = self.size.min(done.saturating_add(self.piece.unwrap_or(u64::MAX)));
         let range = match self.piece {
             Some(_) => Some(format!("{done}-{}", end - 1)),
@@ -86,8 +92,7 @@ impl Transfer<'_> {
             return Err(not_the_file(self.url, &problem).into());
         }
 
-        let mut file = File::options().write(true).create(true).open(self.partial)?;
-        file.set_len(done).and_then(|()| file.seek(SeekFrom::End(0)))?;
+        file.seek(SeekFrom::Start(done))?;
         let mut body = response.into_body().into_reader().take(end - done);
         let mut buffer = vec![0; 1 << 18];
         while done < end {

@@ -100,6 +100,25 @@ fn each_opens_the_answer_and_the_reasoning_in_the_right_place() {
 }
 
 #[test]
+#[ignore = "needs the folder ../shared"]
+fn jets_own_for_ollamas_files_give_their_makers_prompts() {
+    let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../templates/chat");
+    for (ours, theirs) in [
+        ("gemma3", "google-gemma-2-2b-it"),
+        ("gemma4", "google-gemma-4-31B-it"),
+        ("gpt-oss", "openai-gpt-oss-120b"),
+        ("qwen35", "Qwen3.5-4B"),
+    ] {
+        let ours = template(&format!("{{% set is_large = true %}}{}", read(&own, ours)));
+        let theirs = template(&read(&folder(), theirs));
+        for with_system in [true, false] {
+            assert_eq!(direct(&ours, with_system), direct(&theirs, with_system));
+            assert_eq!(reasoned(&ours, with_system), reasoned(&theirs, with_system));
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs the folder ../shared, and JINJA2_PYTHON, the path of a Python that has jinja2"]
 fn each_renders_as_in_jinja2() {
     assert_render_as_in_jinja2(&folder(), &EXPECTED.map(|(name, ..)| name));

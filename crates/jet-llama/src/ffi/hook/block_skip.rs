@@ -9,10 +9,8 @@ use std::ops::Range;
 
 use llama_cpp_sys_2 as sys;
 
-use super::tap::{LAYER_OUTPUT, layer_of};
+use super::tap::{BLOCK_INPUT, LAYER_OUTPUT, layer_of};
 use super::tensor::COMPUTE;
-
-const BLOCK_INPUT: &str = "ffn_inp-";
 
 pub(super) struct BlockSkip {
     layers: Range<usize>,
@@ -25,8 +23,12 @@ impl BlockSkip {
         Self { layers, is_in_block: false, states: Vec::new() }
     }
 
+    pub fn has_blocks(&self) -> bool {
+        !self.layers.is_empty()
+    }
+
     fn is(&self, node: &sys::ggml_tensor, kind: &str) -> bool {
-        !self.layers.is_empty() && layer_of(node, kind).is_some_and(|it| self.layers.contains(&it))
+        self.has_blocks() && layer_of(node, kind).is_some_and(|it| self.layers.contains(&it))
     }
 
     /// Whether the scheduler is to pause after `node`.

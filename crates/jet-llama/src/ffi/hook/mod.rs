@@ -20,6 +20,7 @@ mod custom;
 mod dispatch;
 mod float_rows;
 mod fusion;
+mod head;
 mod memory;
 mod output_rows;
 mod packed_weights;

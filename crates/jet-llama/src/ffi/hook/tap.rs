@@ -11,11 +11,15 @@ use llama_cpp_sys_2 as sys;
 use super::tensor::COMPUTE;
 
 pub(super) const LAYER_OUTPUT: &str = "l_out-";
+/// An encoder's graph does not name its layers' outputs, so it is tapped after their attention.
+pub(super) const BLOCK_INPUT: &str = "ffn_inp-";
 
 /// The taps of one step, which may be several graphs, and what they have given so far.
 #[derive(Default)]
 pub(super) struct Tap {
     taps: Taps,
+    /// How the names of the tapped nodes start.
+    nodes: &'static str,
     /// The values that each layer must give: a row for each of the step's cells.
     expected: usize,
     states: Vec<Vec<f32>>,
@@ -25,9 +29,9 @@ pub(super) struct Tap {
 }
 
 impl Tap {
-    pub fn new(taps: &Taps, expected: usize) -> Self {
+    pub fn new(taps: &Taps, nodes: &'static str, expected: usize) -> Self {
         let states = vec![Vec::new(); taps.layers.len()];
-        Self { taps: taps.clone(), expected, states, has_ended: false, held_flags: 0 }
+        Self { taps: taps.clone(), nodes, expected, states, has_ended: false, held_flags: 0 }
     }
 
     /// None unless every layer gave a row for each cell.
@@ -62,14 +66,8 @@ impl Tap {
         }
         let Some(place) = self.place_of(node) else { return true };
         let states = &mut self.states[place];
-        // SAFETY: the node is allocated and computed, and the buffer has room for all its floats.
-        unsafe {
-            if node.type_ == sys::GGML_TYPE_F32 && sys::ggml_is_contiguous(node) {
-                let (start, bytes) = (states.len(), sys::ggml_nbytes(node));
-                states.resize(start + bytes / size_of::<f32>(), 0.0);
-                sys::ggml_backend_tensor_get(node, states[start..].as_mut_ptr().cast(), 0, bytes);
-            }
-        }
+        // SAFETY: the caller vouches for the node.
+        unsafe { append_floats(node, states) };
         // A step's earlier graphs run whole, since nothing tells where the next one begins.
         let is_complete = states.len() == self.expected;
         self.has_ended = self.taps.ends_pass && place + 1 == self.states.len() && is_complete;
@@ -79,13 +77,30 @@ impl Tap {
     /// Where a node's layer stands among the taps, if it is the output of one of them.
     fn place_of(&self, node: &sys::ggml_tensor) -> Option<usize> {
         self.taps.layers.first()?;
-        self.taps.layers.binary_search(&(layer_of(node, LAYER_OUTPUT)? + 1)).ok()
+        self.taps.layers.binary_search(&(layer_of(node, self.nodes)? + 1)).ok()
     }
 }
 
 /// A node's layer, counted from 0, if its name is of that kind.
 pub(super) fn layer_of(node: &sys::ggml_tensor, kind: &str) -> Option<usize> {
-    let name = node.name.map(|letter| letter.to_ne_bytes()[0]);
-    let name = CStr::from_bytes_until_nul(&name).ok()?.to_str().ok()?;
-    name.strip_prefix(kind)?.parse().ok()
+    name_of(node)?.strip_prefix(kind)?.parse().ok()
+}
+
+pub(super) fn name_of(node: &sys::ggml_tensor) -> Option<&str> {
+    CStr::from_bytes_until_nul(bytemuck::cast_slice(&node.name)).ok()?.to_str().ok()
+}
+
+/// Adds nothing unless the node is floats that lie end to end.
+///
+/// # Safety
+/// The node is allocated and computed, and its backend is idle.
+pub(super) unsafe fn append_floats(node: &sys::ggml_tensor, values: &mut Vec<f32>) {
+    // SAFETY: the caller vouches for the node, and the buffer has room for all its floats.
+    unsafe {
+        if node.type_ == sys::GGML_TYPE_F32 && sys::ggml_is_contiguous(node) {
+            let (start, bytes) = (values.len(), sys::ggml_nbytes(node));
+            values.resize(start + bytes / size_of::<f32>(), 0.0);
+            sys::ggml_backend_tensor_get(node, values[start..].as_mut_ptr().cast(), 0, bytes);
+        }
+    }
 }
