@@ -28,6 +28,8 @@ pub fn describe_model(config: &EngineConfig) -> Result<Value, Error> {
     let model = load_weights(&files, Placement { describe_only: true, ..Placement::default() })?;
     let facts = model.facts();
     let cache_bytes_per_token = match config.kv_cache_type {
+        // It has no cache, but llama.cpp keeps room for each token's logits.
+        _ if facts.is_encoder() => 4 * facts.vocabulary_size as u64,
         KvCacheType::F16 => facts.cached_numbers_per_token * 2,
         // A block of 32 numbers has a 2-byte scale.
         KvCacheType::Q8_0 => facts.cached_numbers_per_token * 34 / 32,

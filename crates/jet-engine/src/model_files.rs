@@ -17,8 +17,7 @@ pub(crate) fn locate(config: &EngineConfig, earlier: Earlier) -> Result<ModelFil
         }
     };
     let with_projector = cfg!(feature = "vision") && config.vision && config.mmproj_path.is_none();
-    let store = Store::from_env()?;
-    let earlier_hash = earlier.map(|(_, hash)| hash);
+    let store = Store::from_env()?.continuing(earlier.map(|(_, hash)| hash));
     let earlier = earlier.filter(|_| !config.names_model());
     let moved =
         earlier.and_then(|(id, hash)| store.find_by_hash(id, hash, with_projector, &report));
@@ -26,10 +25,6 @@ pub(crate) fn locate(config: &EngineConfig, earlier: Earlier) -> Result<ModelFil
         Some(files) => files,
         None => store.resolve(&choose(config, earlier, &store)?, with_projector, &report)?,
     };
-    // A few of Ollama's own files load with no copy, if poorly. What was made so holds only so.
-    if files.copy.is_some() && earlier_hash == Some(&store.sha256(&files.model)?) {
-        files.copy = None;
-    }
     if let Some(path) = &config.mmproj_path {
         store.check_if_cached(path, &report)?;
         files.projector = Some(path.clone());

@@ -2,11 +2,10 @@
 //!
 //! Its name is not enough: what other programs hold under a name changes without Jet.
 
-use crate::copies::sha256_of_copy;
 use crate::external::ExternalModel;
 use crate::progress::Progress;
 use crate::spec::ModelSpec;
-use crate::store::{ModelFiles, Store};
+use crate::store::{ModelFiles, Store, sha256_of_copy};
 
 impl Store {
     /// Searches other programs' folders for the model that answered as `id` from a file with this

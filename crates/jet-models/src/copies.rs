@@ -4,7 +4,6 @@
 
 use std::path::{Path, PathBuf};
 
-use jet_core::hash::sha256_hex;
 use jet_llama::GgufCopy;
 
 use crate::error::{ModelError, Result};
@@ -17,11 +16,6 @@ use crate::writing::{require_space, with_lock};
 
 /// Part of a copy's name. Raise it when copies come out otherwise.
 const VERSION: u32 = 1;
-
-/// The hash that profiles and sidecars hold of a model that runs from a copy: never change it.
-pub(crate) fn sha256_of_copy(source_sha256: &str) -> String {
-    sha256_hex(format!("{source_sha256}+copy"))
-}
 
 impl Store {
     /// The files of another program's model. One that cannot work is refused before it is hashed.
@@ -38,7 +32,7 @@ impl Store {
             copy.iter().flat_map(|it| &it.for_images).for_each(|it| tracing::warn!("{it}"));
         }
         let files = ModelFiles::external(id, model.verified(with_projector, verifier)?);
-        let copy = copy.map(|it| self.copy(&files.model, &it.copy, verifier)).transpose()?;
+        let copy = copy.map_or(Ok(None), |it| self.copy(&files.model, &it.copy, verifier))?;
         Ok(ModelFiles { copy, ..files })
     }
 
@@ -49,12 +43,15 @@ impl Store {
         verifier: Verifier,
     ) -> Result<Option<PathBuf>> {
         let copy = copy_needed("", path).unwrap_or_default();
-        copy.map(|it| self.copy(path, &it.copy, verifier)).transpose()
+        copy.map_or(Ok(None), |it| self.copy(path, &it.copy, verifier))
     }
 
-    fn copy(&self, source: &Path, copy: &GgufCopy, verifier: Verifier) -> Result<PathBuf> {
-        let recorded = Verifier { rehash: false, ..verifier };
-        let path = self.copies.join(format!("{}-{VERSION}.gguf", recorded.sha256(source)?));
+    fn copy(&self, source: &Path, copy: &GgufCopy, verifier: Verifier) -> Result<Option<PathBuf>> {
+        let hash = Verifier { rehash: false, ..verifier }.sha256(source)?;
+        if self.never_copied.as_ref() == Some(&hash) {
+            return Ok(None);
+        }
+        let path = self.copies.join(format!("{hash}-{VERSION}.gguf"));
         let file = Gguf { path, remote: None };
         let is_whole = |verifier| {
             Ok::<_, ModelError>(file.is_present() && file.has_its_hash(verifier)? == Some(true))
@@ -75,6 +72,6 @@ impl Store {
                 out.finish(&file.path).and_then(|()| file.record_hash(verifier))
             })?;
         }
-        Ok(file.path)
+        Ok(Some(file.path))
     }
 }

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::error::Result;
 use crate::local::write_atomically;
+use crate::writing::rename_if_whole;
 
 /// About a second's work.
 const BYTES_BETWEEN_NOTES: u64 = 64 << 20;
@@ -47,7 +48,7 @@ impl PartialFile {
         self.file.sync_all()?;
         let hash = hex::encode(self.hash.finalize());
         write_atomically(&target.with_added_extension("sha256"), hash.as_bytes())?;
-        fs::rename(self.file.into_path(), target)?;
+        rename_if_whole(&self.file.into_path(), self.length, target)?;
         drop(fs::remove_file(self.note));
         Ok(())
     }

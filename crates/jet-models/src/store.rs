@@ -3,8 +3,9 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use jet_core::hash::sha256_hex;
+
 use crate::adapter::Adapter;
-use crate::copies::sha256_of_copy;
 use crate::error::{ModelError, Result};
 use crate::external::{ExternalModel, OtherFolders};
 use crate::hub::{Hub, Listing};
@@ -49,6 +50,11 @@ impl ModelFiles {
     }
 }
 
+/// The hash that profiles and sidecars hold of a model that runs from a copy: never change it.
+pub(crate) fn sha256_of_copy(source_sha256: &str) -> String {
+    sha256_hex(format!("{source_sha256}+copy"))
+}
+
 /// A cache folder, the hub that fills it, and the folders of other programs that spare it.
 pub struct Store {
     home: PathBuf,
@@ -57,6 +63,8 @@ pub struct Store {
     pub(crate) copies: PathBuf,
     pub(crate) hub: Hub,
     pub(crate) others: OtherFolders,
+    /// The hash of a file that gets no copy.
+    pub(crate) never_copied: Option<String>,
 }
 
 impl Store {
@@ -76,7 +84,15 @@ impl Store {
         let [hashes, models, copies] =
             ["hashes", "models", "ollama"].map(|it| home.join(LAYOUT_VERSION).join(it));
         let hub = Hub::new(Hub::DEFAULT_ENDPOINT, None);
-        Self { home, hashes, models, copies, hub, others: OtherFolders::default() }
+        Self {
+            home,
+            hashes,
+            models,
+            copies,
+            hub,
+            others: OtherFolders::default(),
+            never_copied: None,
+        }
     }
 
     /// Fetches from `endpoint`, which is the only place that `token` is sent to.
@@ -87,6 +103,12 @@ impl Store {
     /// Uses the models in these folders where they lie.
     pub fn with_other_folders(self, others: OtherFolders) -> Self {
         Self { others, ..self }
+    }
+
+    /// For a profile or an output that holds this hash of its model. A few of Ollama's own files load
+    /// with no copy, if poorly, and what was made that way holds only that way.
+    pub fn continuing(self, model_sha256: Option<&str>) -> Self {
+        Self { never_copied: model_sha256.map(Into::into), ..self }
     }
 
     pub fn home(&self) -> &Path {

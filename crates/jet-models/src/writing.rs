@@ -1,6 +1,7 @@
 //! What a process needs before it writes large files into a folder of the cache: its turn, and room.
 
 use std::fs::{self, File, TryLockError};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::error::{ModelError, Result};
@@ -33,6 +34,15 @@ pub(crate) fn with_lock(
             if matches!(result, Err(ModelError::Io(_))) { write() } else { result }
         }),
     }
+}
+
+/// Gives a partial file of so many bytes its name. Without a lock, another process may have done so,
+/// and a third have begun a new one.
+pub(crate) fn rename_if_whole(partial: &Path, bytes: u64, target: &Path) -> Result<()> {
+    if size_of_file(partial) != Some(bytes) {
+        return Err(io::Error::other(format!("{} has changed", partial.display())).into());
+    }
+    Ok(fs_err::rename(partial, target)?)
 }
 
 /// Checks that the disk can take what is missing of the files with these paths and sizes.

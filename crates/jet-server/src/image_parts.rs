@@ -16,7 +16,7 @@ pub fn take(
     };
     let messages = messages.and_then(Value::as_array_mut).into_iter().flatten();
     let mut images = Vec::new();
-    for (number, message) in messages.enumerate().filter(|(_, it)| it["role"].is_string()) {
+    for (number, message) in messages.enumerate() {
         let Some(Value::Array(content)) = message.get_mut("content") else { continue };
         for (index, url) in content.iter().enumerate().filter_map(|(i, it)| Some((i, url(it)?))) {
             let place = [number.to_string(), "content".into(), index.to_string()];

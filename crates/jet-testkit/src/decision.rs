@@ -8,7 +8,10 @@ use crate::vocabulary::Vocabulary;
 
 /// Each use of a variable that the real ones make, in other words.
 fn template(kind: Kind) -> String {
-    let show = "{% macro show(it) %}{{ it if it is string else it | tojson }}{% endmacro %}";
+    let options = if kind == Kind::Nimble { "separators=[',', ':'], sort_keys=true" } else { "" };
+    let show = format!(
+        "{{% macro show(it) %}}{{{{ it if it is string else it | tojson({options}) }}}}{{% endmacro %}}"
+    );
     let body = match kind {
         Kind::OpenJev => {
             "{% set names = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz' %}\
@@ -40,7 +43,7 @@ fn template(kind: Kind) -> String {
              [SEP]{{ show(state) }}[SEP]"
         }
     };
-    [show, body].concat()
+    show + body
 }
 
 pub(crate) fn add_tokens(kind: Kind, vocabulary: &mut Vocabulary) {

@@ -22,7 +22,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let spec = ModelSpec::parse(&args.model)?;
     let files = Store::from_env()?.pull(&spec, !args.no_projector, &download_bars())?;
-    for path in std::iter::once(files.loadable()).chain(files.projector.as_deref()) {
+    for path in std::iter::once(files.model).chain(files.projector) {
         writeln!(io::stdout(), "{}", path.display())?;
     }
     Ok(Outcome::Success)

@@ -59,9 +59,10 @@ fn each_answers_as_llama_cpps_own_file_does_and_ollamas_folder_is_left_alone() {
 
 #[test]
 fn the_copy_is_made_once_continued_and_mended_and_a_profile_does_not_need_it() {
-    let (setup, _) = holding(&twins(Tiny::Qwen35, "qwen35")[0]);
-    let copy = setup.run("pull ollama:tiny", 0).stdout.trim().to_owned();
-    assert!(Path::new(&copy).starts_with(setup.folder.path("home")));
+    let (setup, blob) = holding(&twins(Tiny::Qwen35, "qwen35")[0]);
+    assert_eq!(setup.run("pull ollama:tiny", 0).stdout.trim(), blob);
+    let copy = setup.folder.path(&format!("home/v1/ollama/{}-1.gguf", &blob[blob.len() - 64..]));
+    let copy = copy.display().to_string();
     let whole = fs::read(&copy).unwrap();
     setup.folder.write("in.csv", labelled_table(24));
     let table = "--threads 1 in.csv --question Late? --label-column q";
@@ -97,6 +98,7 @@ fn what_was_made_from_a_file_that_loaded_with_no_copy_still_holds() {
     for flags in ["--profile profile.json", "--profile profile.json --model ollama:tiny"] {
         assert_close(&run(flags), &stored("calibrated.jsonl"), flags);
     }
+    assert!(!setup.folder.path("home/v1/ollama").exists());
     let (new, old) = (run("--model ollama:tiny"), stored("whole.jsonl"));
     assert!(new.iter().zip(old).any(|(new, old)| (new - old).abs() > 0.02));
 }

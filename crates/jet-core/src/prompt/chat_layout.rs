@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use super::encode::StateEncoder;
 use super::prefix_cache::PrefixCache;
 use super::render::Renderer;
+use super::shared_state::SharedState;
 use super::tokenizer::Markup;
 use super::writer::Writer;
 use super::{Task, Templates, Tokenizer};
@@ -48,7 +48,7 @@ impl ChatLayout {
     }
 }
 
-impl StateEncoder<'_> {
+impl SharedState<'_> {
     /// Without `has_options`, it has no candidates, and the templates are given none to list.
     pub(super) fn chat_task(
         &mut self,

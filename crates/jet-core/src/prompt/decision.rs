@@ -1,8 +1,8 @@
 //! Turns a question into the task that a decision model answers.
 
 use super::decision_template::{DecisionTemplate, Piece};
-use super::encode::StateEncoder;
 use super::render::trial_questions;
+use super::shared_state::SharedState;
 use super::writer::Writer;
 use super::{Candidate, Task, Tokenizer};
 use crate::decision::{DecisionModel, Kind, MOST_LEVELS, MOST_OPTIONS, RATINGS, Readout, Scores};
@@ -113,7 +113,7 @@ impl DecisionLayout {
     }
 }
 
-impl StateEncoder<'_> {
+impl SharedState<'_> {
     pub(super) fn decision_task(
         &mut self,
         layout: &DecisionLayout,

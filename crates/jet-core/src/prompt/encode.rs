@@ -4,18 +4,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use serde_json::Value;
-use tera::Context;
 
 use super::chat_layout::ChatLayout;
 use super::decision::DecisionLayout;
-use super::prefix_cache::PrefixCache;
-use super::tokenizer::PIECE_BYTES;
-use super::writer::{PromptImage, Written};
-use super::{HiddenTask, Prompt, Task, Templates, Tokenizer, Tokens};
+use super::shared_state::SharedState;
+use super::writer::PromptImage;
+use super::{HiddenTask, Prompt, Task, Templates, Tokenizer};
 use crate::chat::ChatTemplate;
 use crate::decision::DecisionModel;
 use crate::hidden::Feature;
-use crate::{Error, Question, Request, Scoring, failure};
+use crate::{Error, Question, Request, Scoring};
 
 /// A prompt is encoded again with this as its state, and the symbols that differ are the state's.
 /// Learned profiles depend on it.
@@ -82,15 +80,10 @@ impl Encoder {
         state: &'a Value,
         images: &'a [PromptImage],
     ) -> StateEncoder<'a> {
+        let settings = (&*self.tokenizer, self.keeps_text, self.context_size);
         StateEncoder {
             encoder: self,
-            state,
-            variables: None,
-            images,
-            image_count,
-            cache: PrefixCache::new(&self.tokenizer),
-            first: None,
-            longest_counted: 0,
+            about: SharedState::new(state, (images, image_count), settings),
         }
     }
 
@@ -124,24 +117,14 @@ impl Encoder {
 /// Makes tasks about one state. They share the tokens that their prompts begin with.
 pub struct StateEncoder<'a> {
     encoder: &'a Encoder,
-    pub(super) state: &'a Value,
-    /// What Tera templates see of the state, once they have needed it.
-    pub(super) variables: Option<Context>,
-    pub(super) images: &'a [PromptImage<'a>],
-    /// How many images the templates are told of.
-    pub(super) image_count: usize,
-    pub(super) cache: PrefixCache<'a>,
-    /// The tail of the first prompt.
-    first: Option<Tokens>,
-    /// The bytes of the longest text that has been found not to be far too long.
-    longest_counted: usize,
+    about: SharedState<'a>,
 }
 
 impl StateEncoder<'_> {
     pub fn task(&mut self, question: &Question) -> Result<Task, Error> {
         match &self.encoder.layout {
-            Layout::Chat(layout) => self.chat_task(layout, question, true),
-            Layout::Decision(layout) => self.decision_task(layout, question),
+            Layout::Chat(layout) => self.about.chat_task(layout, question, true),
+            Layout::Decision(layout) => self.about.decision_task(layout, question),
         }
     }
 
@@ -152,14 +135,14 @@ impl StateEncoder<'_> {
         features: Arc<[Feature]>,
     ) -> Result<HiddenTask, Error> {
         let Encoder { layout, tokenizer, .. } = self.encoder;
-        let without_options = |about: &mut StateEncoder| match layout {
+        let without_options = |about: &mut SharedState| match layout {
             Layout::Chat(layout) => about.chat_task(layout, question, false),
             Layout::Decision(layout) => about.decision_prompt(layout, question, &[]),
         };
-        let mut task = without_options(self)?;
-        let stand_in = if self.state.is_null() { Value::Null } else { STAND_IN_STATE.into() };
-        let other =
-            without_options(&mut self.encoder.worded_for(self.image_count, &stand_in, &[]))?;
+        let mut task = without_options(&mut self.about)?;
+        let stand_in = if self.about.state.is_null() { Value::Null } else { STAND_IN_STATE.into() };
+        let mut other = self.encoder.worded_for(self.about.image_count, &stand_in, &[]);
+        let other = without_options(&mut other.about)?;
         let state = differing(&task.prompt, &other.prompt);
         let sees_ahead = matches!(layout, Layout::Decision(it) if it.model.kind.is_bidirectional());
         if !sees_ahead && features.iter().all(|feature| feature.pooling.is_of_state()) {
@@ -172,35 +155,6 @@ impl StateEncoder<'_> {
             tail.truncate(kept);
         }
         Ok(HiddenTask { task, state, features })
-    }
-
-    /// A task that has only its prompt.
-    pub(super) fn task_of(&mut self, Written { head, tail, text }: Written) -> Result<Task, Error> {
-        if tail.is_empty() {
-            return Err(failure!(InvalidRequest, "the templates gave an empty prompt"));
-        }
-        let tail = Tokens::sharing(self.first.get_or_insert_with(|| tail.clone().into()), &tail);
-        let pictures = self.images.iter().map(|image| image.picture.clone()).collect();
-        let text = self.encoder.keeps_text.then_some((text, String::new()));
-        Ok(Task { prompt: Prompt { head, tail, pictures }, text, ..Task::default() })
-    }
-
-    pub(super) fn refuse_far_too_long<'t>(
-        &mut self,
-        texts: impl Iterator<Item = &'t String>,
-    ) -> Result<(), Error> {
-        // A text that nearly fits is tokenised whole, so that the error can give its exact length.
-        let far = self.encoder.context_size.saturating_mul(2);
-        for text in texts {
-            // Questions repeat their state, which is counted once.
-            if text.len() > far.max(self.longest_counted + PIECE_BYTES) {
-                if self.encoder.tokenizer.exceeds(text, far) {
-                    return Err(failure!(ContextOverflow, "the prompt is too long"));
-                }
-                self.longest_counted = text.len();
-            }
-        }
-        Ok(())
     }
 }
 

@@ -13,6 +13,7 @@ mod labels;
 mod prefix_cache;
 pub(crate) mod readable;
 mod render;
+mod shared_state;
 mod tags;
 mod task;
 mod templates;

@@ -13,6 +13,7 @@ use llama_cpp_sys_2 as sys;
 
 use super::format::ggml_type;
 use super::header::Header;
+use crate::GgufValue;
 
 /// The default of the format, which holds because `general.alignment` cannot be set.
 const ALIGNMENT: u64 = 32;
@@ -21,30 +22,6 @@ const MAX_AXES: usize = 4;
 const MAX_TENSOR_VALUES: u64 = 1 << 40;
 /// Every type but F32 and BF16 keeps its values or its scales in half precision.
 const MAX_HALF: f32 = 65504.0;
-
-/// A metadata value.
-#[derive(Clone, Debug, PartialEq)]
-pub enum GgufValue {
-    Bool(bool),
-    U32(u32),
-    F32(f32),
-    Text(String),
-    I32s(Vec<i32>),
-    F32s(Vec<f32>),
-    Texts(Vec<String>),
-}
-
-macro_rules! value_from {
-    ($($source:ty => $variant:ident),*) => {$(
-        impl From<$source> for GgufValue {
-            fn from(value: $source) -> Self {
-                Self::$variant(value.into())
-            }
-        }
-    )*};
-}
-value_from!(bool => Bool, u32 => U32, f32 => F32, &str => Text, String => Text);
-value_from!(Vec<i32> => I32s, Vec<f32> => F32s, Vec<String> => Texts);
 
 /// A tensor's entry in the header.
 #[derive(Clone, Debug, PartialEq)]

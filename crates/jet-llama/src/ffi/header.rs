@@ -8,8 +8,8 @@ use bytemuck::Pod;
 use jet_core::{Error, ErrorCode};
 use llama_cpp_sys_2 as sys;
 
-use super::gguf::GgufValue;
 use super::library::{self, c_path, explained, string};
+use crate::GgufValue;
 
 /// Owns a live `gguf_context`. llama-cpp-2's `GgufContext` cannot write, and refuses a path or a
 /// text that is not UTF-8.

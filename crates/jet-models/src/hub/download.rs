@@ -10,6 +10,7 @@ use super::{Attempt, Failure, Hub, Listing, RemoteFile, with_retries};
 use crate::error::{ModelError, Result};
 use crate::local::{create_parent, size_of_file};
 use crate::progress::{Progress, reporter};
+use crate::writing::rename_if_whole;
 
 /// The hub does not promise to serve a larger file in one answer, but does serve ranges of it.
 const LARGEST_WHOLE_FILE: u64 = 50_000_000_000;
@@ -38,7 +39,7 @@ impl Hub {
             Transfer { url, partial, size: file.bytes, piece, furthest: inherited }
                 .complete(self, &report("Downloading"))?;
             if file.digest.matches(partial, &report("Verifying"))? {
-                return Ok(fs::rename(partial, target)?);
+                return rename_if_whole(partial, file.bytes, target);
             }
             fs::remove_file(partial)?;
             // The fault may lie in what an earlier run left, so that earns one fresh start.

@@ -112,7 +112,8 @@ fn image_url_parts_are_images_that_follow_the_listed_ones() {
     let (red, blue) = (png(RED, 96, 96), png(BLUE, 96, 96));
     let post = |wraps: bool, parts: &[Value], images: &[Value]| {
         let content = [&[json!({"type": "text", "text": "Look"})], parts].concat();
-        let messages = json!([{"role": "user", "content": content}]);
+        // llama.cpp's server needs no role.
+        let messages = json!([{"role": wraps.then_some("user"), "content": content}]);
         let mut request = about_colour(images);
         request["state"] = if wraps { json!({"messages": messages}) } else { messages };
         server.post(&request)
