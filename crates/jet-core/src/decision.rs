@@ -2,7 +2,7 @@
 //! readout of its own.
 //!
 //! This is where the kinds differ. `prompt/decision.rs` turns a question into an ordinary `Task` that
-//! carries a [`Readout`], and `judge/readout.rs` turns what the model gave into one log-probability
+//! carries a `Readout`, and `judge/readout.rs` turns what the model gave into one log-probability
 //! for each candidate. Everything after that takes them as it takes a chat model's.
 //!
 //! The conventions are those of llama.cpp's server, for which the files are made.
@@ -12,7 +12,6 @@ use std::collections::HashMap;
 use strum::{Display, EnumString, VariantNames};
 
 use crate::plan::Token;
-use crate::prompt::Prompt;
 use crate::{Error, Phrase, Question, QuestionKind, failure};
 
 /// The most options that a kind with no shorter list of labels was trained on.
@@ -123,46 +122,5 @@ impl DecisionModel {
         };
         let keys = [format!("temperature.{kind}.{range}"), format!("temperature.{kind}")];
         keys.iter().find_map(|key| self.numbers.get(key)).copied().unwrap_or(1.0)
-    }
-}
-
-/// How a decision model's answer is read. Each candidate of its task is one token.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Readout {
-    pub(crate) scores: Scores,
-    /// Divides the scores before their softmax.
-    pub(crate) temperature: f64,
-}
-
-/// Lists are in the order of the question's keys.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Scores {
-    /// The candidates' logits after the prompt.
-    Labels,
-    /// The mean of the probabilities from those, and from this prompt with the options reversed.
-    BothOrders(Prompt),
-    /// The mean rating is the probability of yes. These are the ratings' labels, lowest first.
-    Ratings(Vec<Token>),
-    /// The last token's query times the key at each of these places in the prompt.
-    Pointer(Vec<usize>),
-    /// One of the head's outputs at each of these places.
-    Marked { places: Vec<usize>, output: usize },
-}
-
-impl Readout {
-    /// Differs between readouts of one prompt that differ.
-    pub(crate) fn identity(&self) -> String {
-        match &self.scores {
-            Scores::BothOrders(_) => format!("both {}", self.temperature),
-            _ => format!("{self:?}"),
-        }
-    }
-
-    /// A prompt that is read beside the task's own.
-    pub(crate) fn second_prompt(&self) -> Option<&Prompt> {
-        match &self.scores {
-            Scores::BothOrders(reversed) => Some(reversed),
-            _ => None,
-        }
     }
 }

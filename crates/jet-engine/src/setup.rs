@@ -167,8 +167,9 @@ fn read_chat_template(path: &Path) -> Result<String, Error> {
         // The template inside would be run, with all the other settings as its text.
         let is_json = serde_json::from_str::<Value>(&text).is_ok();
         ensure!(!is_json, "it is JSON; save the text of its chat_template as a file of its own");
-        // Jinja drops one last line end.
-        Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned() + "\n")
+        // Jinja drops one last line end. More white space is meant after text, but not after a tag.
+        let after_tag = Some(text.trim_end()).filter(|it| it.ends_with('}'));
+        Ok(after_tag.or(text.strip_suffix('\n')).unwrap_or(&text).to_owned() + "\n")
     };
     read().map_err(|error: Error| error.at(Setting::ChatTemplate.cannot_use(path)))
 }

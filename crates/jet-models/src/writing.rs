@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::error::{ModelError, Result};
-use crate::local::size_of_file;
+use crate::local::{create_parent, size_of_file};
 
 /// Without a lock, another process may rename or delete a file that this one is using. It does that
 /// only a few times, and each time less is left to do.
@@ -36,13 +36,19 @@ pub(crate) fn with_lock(
     }
 }
 
-/// Gives a partial file of so many bytes its name. Without a lock, another process may have done so,
-/// and a third have begun a new one.
-pub(crate) fn rename_if_whole(partial: &Path, bytes: u64, target: &Path) -> Result<()> {
-    if size_of_file(partial) != Some(bytes) {
-        return Err(io::Error::other(format!("{} has changed", partial.display())).into());
-    }
-    Ok(fs_err::rename(partial, target)?)
+/// Fails unless a partial file that was finished still has its bytes. Without a lock, another process
+/// may have renamed it, and a third have begun a new one.
+pub(crate) fn require_whole(partial: &Path, bytes: u64) -> io::Result<()> {
+    let changed = || io::Error::other(format!("{} has changed", partial.display()));
+    (size_of_file(partial) == Some(bytes)).then_some(()).ok_or_else(changed)
+}
+
+/// Gives a finished partial file its name, by way of one that no other process can change it under.
+pub(crate) fn rename_if_whole(partial: &Path, bytes: u64, target: &Path) -> io::Result<()> {
+    let claim = |own: &Path| fs_err::rename(partial, own);
+    let own = tempfile::Builder::new().suffix(".part").make_in(create_parent(target)?, claim)?;
+    require_whole(own.path(), bytes)?;
+    fs_err::rename(own.path(), target)
 }
 
 /// Checks that the disk can take what is missing of the files with these paths and sizes.

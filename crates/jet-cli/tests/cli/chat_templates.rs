@@ -13,7 +13,8 @@ fn a_model_answers_as_if_the_template_were_its_own_however_the_file_was_saved() 
     let own = folder.run(jet_with_model("judge", &with(Some(CHATML_WITH_THINKING))), flags, 0);
     let windows = format!("\u{feff}{}\r\n", CHATML_WITH_THINKING.replace('\n', "\r\n"));
     let utf_16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for saved in [CHATML_WITH_THINKING.into(), windows.into_bytes(), utf_16] {
+    let padded = format!("{CHATML_WITH_THINKING}  \n\n \n");
+    for saved in [CHATML_WITH_THINKING.into(), padded.into_bytes(), windows.into_bytes(), utf_16] {
         folder.write("t.jinja", saved);
         for model in [with(None), with(Some(CHATML)), with(Some("{% broken"))] {
             let flags = format!("{flags} --chat-template t.jinja");

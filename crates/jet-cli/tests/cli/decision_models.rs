@@ -11,7 +11,7 @@ use crate::equivalence::{assert_close, judge, requests, weights};
 use crate::fixtures::{Folder, labelled_table, noul, repository, request, to_lines};
 use crate::support::{Run, assert_contains, jet_with_model, json_lines};
 
-const KINDS: [DecisionKind; 5] = [OpenJev, Lev, Nimble, Kev, Laya];
+pub const KINDS: [DecisionKind; 5] = [OpenJev, Lev, Nimble, Kev, Laya];
 
 fn model(kind: DecisionKind) -> PathBuf {
     TinyModel::deciding(kind).build()

@@ -2,9 +2,8 @@
 
 use super::evaluator::{LOWEST_LOGPROB, Readings, not_a_number};
 use crate::Error;
-use crate::decision::{Readout, Scores};
 use crate::plan::{NodeId, Token, Tree};
-use crate::prompt::{Prompt, Task};
+use crate::prompt::{Prompt, Readout, Scores, Task};
 use crate::scoring::{mean_level, softmax};
 
 impl Readout {

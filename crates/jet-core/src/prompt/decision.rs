@@ -4,8 +4,8 @@ use super::decision_template::{DecisionTemplate, Piece};
 use super::render::trial_questions;
 use super::shared_state::SharedState;
 use super::writer::Writer;
-use super::{Candidate, Task, Tokenizer};
-use crate::decision::{DecisionModel, Kind, MOST_LEVELS, MOST_OPTIONS, RATINGS, Readout, Scores};
+use super::{Candidate, Readout, Scores, Task, Tokenizer};
+use crate::decision::{DecisionModel, Kind, MOST_LEVELS, MOST_OPTIONS, RATINGS};
 use crate::plan::Token;
 use crate::{Error, Question, QuestionKind, failure};
 

@@ -25,7 +25,8 @@ mod writer;
 
 pub use encode::{Encoder, StateEncoder};
 pub use tags::tag_questions;
-pub use task::{Candidate, HiddenTask, Prompt, Task};
+pub(crate) use task::Scores;
+pub use task::{Candidate, HiddenTask, Prompt, Readout, Task};
 pub use templates::Templates;
 pub use tokenizer::{Special, TOKENISING_STACK_BYTES, Tokenizer, Vocabulary};
 pub use tokens::Tokens;

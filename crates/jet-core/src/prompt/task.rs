@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Tokens;
-use crate::decision::Readout;
 use crate::hidden::{Feature, Pooling};
 use crate::plan::{Picture, Symbol, Token};
 
@@ -101,5 +100,46 @@ impl HiddenTask {
     /// The cells of a span.
     pub fn cells(&self, span: Range<usize>) -> usize {
         self.task.prompt.symbols().take(span.end).skip(span.start).map(Symbol::cells).sum()
+    }
+}
+
+/// How a decision model's answer is read. Each candidate of its task is one token.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Readout {
+    pub(crate) scores: Scores,
+    /// Divides the scores before their softmax.
+    pub(crate) temperature: f64,
+}
+
+/// Lists are in the order of the question's keys.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Scores {
+    /// The candidates' logits after the prompt.
+    Labels,
+    /// The mean of the probabilities from those, and from this prompt with the options reversed.
+    BothOrders(Prompt),
+    /// The mean rating is the probability of yes. These are the ratings' labels, lowest first.
+    Ratings(Vec<Token>),
+    /// The last token's query times the key at each of these places in the prompt.
+    Pointer(Vec<usize>),
+    /// One of the head's outputs at each of these places.
+    Marked { places: Vec<usize>, output: usize },
+}
+
+impl Readout {
+    /// Differs between readouts of one prompt that differ.
+    pub(crate) fn identity(&self) -> String {
+        match &self.scores {
+            Scores::BothOrders(_) => format!("both {}", self.temperature),
+            _ => format!("{self:?}"),
+        }
+    }
+
+    /// A prompt that is read beside the task's own.
+    pub(crate) fn second_prompt(&self) -> Option<&Prompt> {
+        match &self.scores {
+            Scores::BothOrders(reversed) => Some(reversed),
+            _ => None,
+        }
     }
 }

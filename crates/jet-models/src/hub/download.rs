@@ -10,7 +10,7 @@ use super::{Attempt, Failure, Hub, Listing, RemoteFile, with_retries};
 use crate::error::{ModelError, Result};
 use crate::local::{create_parent, size_of_file};
 use crate::progress::{Progress, reporter};
-use crate::writing::rename_if_whole;
+use crate::writing::{rename_if_whole, require_whole};
 
 /// The hub does not promise to serve a larger file in one answer, but does serve ranges of it.
 const LARGEST_WHOLE_FILE: u64 = 50_000_000_000;
@@ -38,9 +38,11 @@ impl Hub {
             let piece = (file.bytes > LARGEST_WHOLE_FILE).then_some(PIECE_BYTES);
             Transfer { url, partial, size: file.bytes, piece, furthest: inherited }
                 .complete(self, &report("Downloading"))?;
+            require_whole(partial, file.bytes)?;
             if file.digest.matches(partial, &report("Verifying"))? {
-                return rename_if_whole(partial, file.bytes, target);
+                return Ok(rename_if_whole(partial, file.bytes, target)?);
             }
+            require_whole(partial, file.bytes)?;
             fs::remove_file(partial)?;
             // The fault may lie in what an earlier run left, so that earns one fresh start.
             if inherited == 0 {

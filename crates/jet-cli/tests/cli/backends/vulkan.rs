@@ -70,6 +70,19 @@ fn a_hybrid_model_agrees_with_the_cpu() {
 }
 
 #[test]
+fn each_kind_of_decision_model_agrees_with_the_cpu() {
+    for kind in crate::decision_models::KINDS {
+        let model = jet_testkit::TinyModel::deciding(kind).build();
+        let [cpu, gpu] = ["cpu", "vulkan"].map(|backend| {
+            Run::expect(explained("judge", &model, requests()).args(["--backend", backend]), 0)
+        });
+        assert_contains(&gpu.stderr, "Vulkan0 model buffer size");
+        assert_eq!(gpu.stderr.contains("graph: callback set"), kind.head().is_some());
+        assert_close(&weights(&gpu.lines()), &weights(&cpu.lines()), &kind.to_string());
+    }
+}
+
+#[test]
 fn a_mixture_of_experts_agrees_with_the_cpu() {
     let placements = [("", 3), ("--cpu-moe-layers 1", 3), ("--gpu-layers 2 --cpu-moe-layers 2", 2)];
     let logs = assert_agrees(|| judge(Tiny::Qwen3Moe), &placements);
