@@ -100,6 +100,10 @@ impl LlamaRuntime {
         std::mem::take(&mut self.counts)
     }
 
+    fn suits_taps(&self, context: &Context) -> bool {
+        context.has_callback() || !self.has_tapped
+    }
+
     fn limits(&self, cells: usize) -> Limits {
         let facts = self.model.facts();
         if facts.is_encoder() {
@@ -256,14 +260,13 @@ impl Runtime for LlamaRuntime {
             device_readout: model.facts().head().is_none()
                 && self.options.device_readout.unwrap_or(model.offloaded_layers() > 0),
             is_base: self.options.is_base,
-            may_tap: self.has_tapped || self.model.has_jets_kernels(),
         };
         self.saved_states.clear();
         // A context of another size is dropped first, so that the two never take memory together.
-        self.context = self.context.take().filter(|context| context.shape() == shape);
+        self.context = self.context.take().filter(|it| it.shape() == shape && self.suits_taps(it));
         match &mut self.context {
             Some(context) => context.clear(),
-            None => self.context = Some(Context::new(self.model.clone(), shape)?),
+            None => self.context = Some(Context::new(self.model.clone(), shape, self.has_tapped)?),
         }
         Ok(limits)
     }
@@ -282,7 +285,7 @@ impl Runtime for LlamaRuntime {
     fn set_taps(&mut self, taps: &Taps) -> bool {
         self.taps.clone_from(taps);
         self.has_tapped |= !taps.layers.is_empty();
-        self.context.as_ref().is_some_and(|context| context.shape().may_tap >= self.has_tapped)
+        self.context.as_ref().is_some_and(|context| self.suits_taps(context))
     }
 
     fn take_hidden_states(&mut self) -> Vec<Vec<f32>> {

@@ -4,10 +4,8 @@
 
 use std::path::{Path, PathBuf};
 
-use jet_llama::GgufCopy;
-
 use crate::error::{ModelError, Result};
-use crate::external::{ExternalModel, copy_needed};
+use crate::external::{ExternalModel, NeededCopy, copy_needed};
 use crate::partial::PartialFile;
 use crate::snapshot::Gguf;
 use crate::store::{ModelFiles, Store};
@@ -32,7 +30,7 @@ impl Store {
             copy.iter().flat_map(|it| &it.for_images).for_each(|it| tracing::warn!("{it}"));
         }
         let files = ModelFiles::external(id, model.verified(with_projector, verifier)?);
-        let copy = copy.map_or(Ok(None), |it| self.copy(&files.model, &it.copy, verifier))?;
+        let copy = copy.map_or(Ok(None), |it| self.copy(&files.model, &it, verifier))?;
         Ok(ModelFiles { copy, ..files })
     }
 
@@ -43,26 +41,31 @@ impl Store {
         verifier: Verifier,
     ) -> Result<Option<PathBuf>> {
         let copy = copy_needed("", path).unwrap_or_default();
-        copy.map_or(Ok(None), |it| self.copy(path, &it.copy, verifier))
+        copy.map_or(Ok(None), |it| self.copy(path, &it, verifier))
     }
 
-    fn copy(&self, source: &Path, copy: &GgufCopy, verifier: Verifier) -> Result<Option<PathBuf>> {
+    fn copy(
+        &self,
+        source: &Path,
+        needed: &NeededCopy,
+        verifier: Verifier,
+    ) -> Result<Option<PathBuf>> {
         let hash = Verifier { rehash: false, ..verifier }.sha256(source)?;
         if self.never_copied.as_ref() == Some(&hash) {
             return Ok(None);
         }
         let path = self.copies.join(format!("{hash}-{VERSION}.gguf"));
         let file = Gguf { path, remote: None };
-        let is_whole = |verifier| {
-            Ok::<_, ModelError>(file.is_present() && file.has_its_hash(verifier)? == Some(true))
-        };
-        if !is_whole(verifier)? {
+        let is_whole =
+            || Ok::<_, ModelError>(file.is_present() && file.has_its_hash(verifier)? == Some(true));
+        if !is_whole()? {
             with_lock(&self.copies, "copy of one of Ollama's models", || {
-                if is_whole(verifier)? {
+                if is_whole()? {
                     return Ok(());
                 }
                 // Making it again needs no network, so a damaged one is simply replaced.
                 drop(fs_err::remove_file(&file.path));
+                let copy = needed.adjusted();
                 require_space(&self.copies, [(file.path.clone(), copy.bytes())])?;
                 let checking = verifier.reporter("Checking the start of", &file.path);
                 let mut out = PartialFile::open(&file.path, &checking)?;

@@ -21,8 +21,7 @@ use crate::access::Access;
 use crate::error::HttpError;
 use crate::parser_pool::{ParserPool, internal_error};
 use crate::queue::Queue;
-use crate::request;
-use crate::request::Received;
+use crate::request::{self, Received};
 use crate::uploads::Uploads;
 
 const HEALTH_PATH: &str = "/health";

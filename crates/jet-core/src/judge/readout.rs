@@ -3,24 +3,22 @@
 use super::evaluator::{LOWEST_LOGPROB, Readings, not_a_number};
 use crate::Error;
 use crate::plan::{NodeId, Token, Tree};
-use crate::prompt::{Prompt, Readout, Scores, Task};
+use crate::prompt::{Readout, Scores, Task};
 use crate::scoring::{mean_level, softmax};
 
 impl Readout {
-    /// Puts the task's reads in the tree, and returns their nodes.
-    pub(super) fn ask(&self, task: &Task, tree: &mut Tree) -> Vec<NodeId> {
-        let path = tree.path(task.prompt.symbols());
-        let end = path[path.len() - 1];
+    /// Puts the task's reads in the tree, where its prompt ends at `end`, and returns their nodes.
+    pub(super) fn ask(&self, task: &Task, tree: &mut Tree, end: NodeId) -> Vec<NodeId> {
         let heads = |tree: &mut Tree, places: &[usize], more: Option<NodeId>| {
+            let path = tree.path(task.prompt.symbols());
             let nodes: Vec<_> = places.iter().map(|&place| path[place]).chain(more).collect();
             nodes.iter().for_each(|&node| tree.ask_head(node));
             nodes
         };
-        let after = |tree: &mut Tree, prompt: &Prompt| tree.extend(Tree::ROOT, prompt.symbols());
         let ends = match &self.scores {
             Scores::Pointer(places) => return heads(tree, places, Some(end)),
             Scores::Marked { places, .. } => return heads(tree, places, None),
-            Scores::BothOrders(reversed) => vec![end, after(tree, reversed)],
+            Scores::BothOrders(reversed) => vec![end, tree.extend(Tree::ROOT, reversed.symbols())],
             Scores::Labels | Scores::Ratings(_) => vec![end],
         };
         for label in self.labels(task) {

@@ -121,7 +121,7 @@ impl<'a> TaskState<'a> {
     pub fn ask(&mut self, tree: &mut Tree, end: NodeId, draft_tokens: usize) -> Vec<NodeId> {
         tree.attach(&self.task.prompt.pictures);
         if let Some(readout) = &self.task.readout {
-            return readout.ask(self.task, tree);
+            return readout.ask(self.task, tree, end);
         }
         let Some(reasoning) = &self.reasoning else { return self.ask_places(tree, end) };
         let most = draft_tokens.min(reasoning.tokens_left() - 1);

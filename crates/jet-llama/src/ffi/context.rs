@@ -34,7 +34,6 @@ pub(crate) struct Shape {
     pub device_readout: bool,
     /// Whether the model's adapter is left out.
     pub is_base: bool,
-    pub may_tap: bool,
 }
 
 pub(crate) struct Context {
@@ -43,13 +42,14 @@ pub(crate) struct Context {
     readout: Option<DeviceReadout>,
     model: Arc<Model>,
     hook: Hook,
+    has_callback: bool,
 }
 
 // SAFETY: a context is tied to no thread, and every use of it here takes `&mut`.
 unsafe impl Send for Context {}
 
 impl Context {
-    pub fn new(model: Arc<Model>, shape: Shape) -> Result<Self, Error> {
+    pub fn new(model: Arc<Model>, shape: Shape, may_tap: bool) -> Result<Self, Error> {
         // SAFETY: no preconditions.
         let mut params = unsafe { sys::llama_context_default_params() };
         // llama.cpp reserves a token and an output row for each sequence, and clamps the batch to
@@ -73,7 +73,7 @@ impl Context {
         let adapter = model.adapter.as_ref().filter(|_| !shape.is_base);
         let hook = Hook::new(&model.kernels, adapter.map_or(0..0, |it| it.skipped_blocks.clone()))
             .with_head(model.facts().head());
-        (params.cb_eval, params.cb_eval_user_data) = hook.callback(shape.may_tap);
+        (params.cb_eval, params.cb_eval_user_data) = hook.callback(may_tap);
         if shape.quantised_cache {
             (params.type_k, params.type_v) = (sys::GGML_TYPE_Q8_0, sys::GGML_TYPE_Q8_0);
         }
@@ -96,11 +96,16 @@ impl Context {
             }
             Some(raw)
         })?;
-        Ok(Self { raw, shape, readout, model, hook })
+        Ok(Self { raw, shape, readout, model, hook, has_callback: params.cb_eval.is_some() })
     }
 
     pub fn shape(&self) -> Shape {
         self.shape
+    }
+
+    /// Without one it cannot tap.
+    pub fn has_callback(&self) -> bool {
+        self.has_callback
     }
 
     /// Starts to collect the hidden states of the next so many cells.

@@ -208,10 +208,6 @@ impl Model {
         self.kernels.counter.share()
     }
 
-    pub(crate) fn has_jets_kernels(&self) -> bool {
-        self.kernels.instructions.is_some()
-    }
-
     pub(crate) fn workers(&self) -> &Workers {
         &self.kernels.workers
     }

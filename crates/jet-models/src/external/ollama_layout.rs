@@ -37,9 +37,22 @@ macro_rules! chat_template {
 }
 
 pub(crate) struct NeededCopy {
-    pub copy: GgufCopy,
+    source: Header,
+    architecture: String,
+    adjust: fn(&mut Adjusting),
     /// What to use for images, if the copy leaves an image encoder behind.
     pub for_images: Option<String>,
+}
+
+impl NeededCopy {
+    /// What to write. This copies the vocabulary, which listing a model or starting it does not need.
+    pub fn adjusted(&self) -> GgufCopy {
+        let (source, architecture) = (&self.source, self.architecture.clone());
+        let mut adjusting = Adjusting { source, copy: GgufCopy::of(source), architecture };
+        adjusting.copy.tensors.retain(|tensor| !is_unused(&tensor.name));
+        (self.adjust)(&mut adjusting);
+        adjusting.copy
+    }
 }
 
 /// The copy that llama.cpp needs of the file called `name`, if it needs one. It reads only the header.
@@ -57,7 +70,6 @@ pub(crate) fn copy_needed(name: &str, path: &Path) -> Result<Option<NeededCopy>,
         return Ok(None);
     }
     let own = |key: &str| format!("{architecture}.{key}");
-    let is_unused = |name: &str| UNUSED_TENSORS.iter().any(|start| name.starts_with(start));
     let has_unused = header.tensor_names().any(|name| is_unused(&name));
     let has_tensor = |ending: &str| header.tensor_names().any(|name| name.ends_with(ending));
     let refusal = || instead("llama.cpp cannot run Ollama's form of this model", &architecture);
@@ -87,17 +99,14 @@ pub(crate) fn copy_needed(name: &str, path: &Path) -> Result<Option<NeededCopy>,
         other if has_unused || OWN_NAMES.contains(&other) => return Err(refusal()),
         _ => return Ok(None),
     };
-    let mut adjusting = Adjusting {
-        source: &header,
-        copy: GgufCopy::of(&header),
-        architecture: architecture.clone(),
-    };
-    adjusting.copy.tensors.retain(|tensor| !is_unused(&tensor.name));
-    adjust(&mut adjusting);
     let sees = header.tensor_names().any(|name| name.starts_with("v.") || name.starts_with("mm."));
     let for_images =
         sees.then(|| instead("Ollama's file cannot read images in Jet", &architecture));
-    Ok(Some(NeededCopy { copy: adjusting.copy, for_images }))
+    Ok(Some(NeededCopy { source: header, architecture, adjust, for_images }))
+}
+
+fn is_unused(tensor: &str) -> bool {
+    UNUSED_TENSORS.iter().any(|start| tensor.starts_with(start))
 }
 
 fn has_more_tokens_than_embeddings(header: &Header) -> bool {
@@ -171,8 +180,10 @@ fn gpt_oss(file: &mut Adjusting) {
     file.architecture = "gpt-oss".into();
     file.set("general.architecture", "gpt-oss");
     for key in file.copy.metadata.keys() {
-        if let Some((key, value)) = key.strip_prefix("gptoss.").zip(file.copy.metadata.get(&key)) {
-            file.set(key, value);
+        if let Some(own) = key.strip_prefix("gptoss.")
+            && let Some(value) = file.copy.metadata.get(&key)
+        {
+            file.set(own, value);
         }
     }
     let inner = file.source.rows("blk.0.ffn_gate_exps.weight").unwrap_or(0);

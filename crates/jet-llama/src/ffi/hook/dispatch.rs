@@ -20,7 +20,7 @@ use crate::ffi::workers::Workers;
 /// What the hooks of a model's contexts and of its image projector share.
 pub(in crate::ffi) struct ModelKernels {
     /// None if the model runs on llama.cpp's kernels.
-    pub instructions: Option<Instructions>,
+    instructions: Option<Instructions>,
     pub counter: KernelCounter,
     pub workers: Workers,
     packed: PackedWeights,
